@@ -1,0 +1,1 @@
+"""A file per algorithm, each with its independent verifier."""

@@ -1,0 +1,33 @@
+"""Every error that graphmill raises on purpose."""
+
+
+class GraphmillError(Exception):
+    """The base of all graphmill errors. Its message is written for the user."""
+
+
+class InputError(GraphmillError, ValueError):
+    """A file, table or argument is wrong."""
+
+
+class LimitError(InputError):
+    """The job needs more memory than this machine has, or passes a stated limit."""
+
+
+class OutputError(GraphmillError):
+    """A result cannot be written where, or in the format, it was asked for."""
+
+
+class KernelError(GraphmillError):
+    """A function given to an operator is outside the subset, or failed while it ran."""
+
+
+class VerificationError(GraphmillError):
+    """A result failed its independent check."""
+
+
+class MissingExtraError(GraphmillError):
+    """An optional package is not installed. The message has the install command."""
+
+
+def file_error(path: object, cause: str, line: int | None = None) -> InputError:
+    return InputError(f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}")

@@ -1,0 +1,1 @@
+"""The Graph, its ids, and conversion among representations."""

@@ -1,0 +1,91 @@
+"""Weights and named columns.
+
+A column is a read-only NumPy array with a row for each vertex or edge. Numbers keep their type and may
+have more dimensions. Text, and integers with gaps, are object arrays with None for a missing value.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..runtime.arrays import Array, frozen
+
+NUMERIC_KINDS = "biufcmM"
+EXACT_INTEGERS = 2**53
+
+
+def from_arrow_column(column: Any) -> Array:
+    import pyarrow as pa
+
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_fixed_size_list(column.type) and not column.null_count:
+        inner = from_arrow_column(column.flatten())
+        return inner.reshape(len(column), column.type.list_size, *inner.shape[1:])
+    if pa.types.is_nested(column.type) or (column.null_count and pa.types.is_integer(column.type)):
+        return np.fromiter(column.to_pylist(), object, len(column))  # as floats they would round
+    return column.to_numpy(zero_copy_only=False)
+
+
+def to_arrow_column(column: Array) -> Any:
+    import pyarrow as pa
+
+    if column.ndim > 1:
+        inner = column.reshape(len(column) * column.shape[1], *column.shape[2:])
+        return pa.FixedSizeListArray.from_arrays(to_arrow_column(inner), column.shape[1])
+    return pa.array(column, from_pandas=column.dtype == object)
+
+
+def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> dict[str, Array]:
+    """Private, read-only copies; `kind` is "vertex" or "edge"."""
+    checked = {}
+    for name, values in (columns or {}).items():
+        if not isinstance(name, str):
+            raise InputError(f"a column's name must be text, not {name!r}")
+        column = _column(values, f"{kind} column {name!r}")
+        if column.ndim == 0 or len(column) != rows:
+            found = len(column) if column.ndim else "no"
+            raise InputError(f"{kind} column {name!r} has {found} rows, but needs {rows}")
+        checked[name] = frozen(column)
+    return checked
+
+
+def _column(values: Any, what: str) -> Array:
+    is_extension = not isinstance(getattr(values, "dtype", np.dtype(int)), np.dtype)  # of pandas
+    if not (type(values).__module__.startswith("pyarrow") or is_extension or np.ma.is_masked(values)):
+        try:
+            column = np.array(values, order="C")
+        except ValueError:  # rows of different lengths
+            column = np.empty(1, object)
+        if column.dtype.kind in NUMERIC_KINDS or column.ndim == 0:
+            return column.astype(column.dtype.newbyteorder("="), copy=False)
+        if column.dtype.kind == "T":
+            values = column.astype(object)
+    import pyarrow as pa
+
+    try:
+        return np.array(from_arrow_column(values if hasattr(values, "null_count") else pa.array(values)))
+    except (pa.ArrowException, TypeError, OverflowError) as error:
+        raise InputError(f"{what} must hold values of one type ({error})") from None
+
+
+def checked_weights(values: Any, rows: int) -> Array:
+    """A private float64 copy. Infinity is a weight; NaN is not."""
+    column = checked_columns({"weight": values}, rows, "edge")["weight"]
+    if column.dtype.kind in "iu" and rows and max(int(column.max()), -int(column.min())) > EXACT_INTEGERS:
+        raise InputError("an integer weight is beyond 2^53 and would be rounded; keep it as a column")
+    try:
+        if column.ndim != 1 or column.dtype.kind not in "biufO":
+            raise TypeError(f"{column.dtype}, of shape {column.shape}")
+        weights = column.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"weights must be one real number for each edge ({error})") from None
+    missing = np.isnan(weights)
+    if missing.any():
+        row = int(missing.argmax())
+        raise InputError(f"the weight of the edge in row {row + 1} (index {row}) is missing or NaN")
+    return weights

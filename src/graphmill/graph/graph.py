@@ -1,0 +1,315 @@
+"""The Graph."""
+
+import importlib
+from collections.abc import Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..runtime.arrays import Array, frozen
+from ..runtime.checks import one_of
+from .columns import checked_columns, checked_weights
+from .grouping import take
+from .ids import Ids
+from .record import Record
+from .topology import Topology
+
+
+class Graph:
+    """An immutable graph. Make one with `graphmill.read` or a `from_*` method.
+
+    Vertex arrays, in and out, line up with `ids`; edge arrays line up with `edges()`. Both stay so
+    after any lossless pre-processing. Loops, parallel edges and zero weights are kept.
+    """
+
+    def __init__(
+        self,
+        topology: Topology,
+        ids: Ids,
+        weights: Array | None,
+        vertex_columns: Mapping[str, Array],
+        edge_columns: Mapping[str, Array],
+        history: tuple[Record, ...],
+    ) -> None:
+        self._topology = topology
+        self._ids = ids
+        self._weights = None if weights is None else frozen(weights)
+        self._vertex_columns = {name: frozen(column) for name, column in vertex_columns.items()}
+        self._edge_columns = {name: frozen(column) for name, column in edge_columns.items()}
+        self._history = history
+
+    def _parts(self) -> dict[str, Any]:
+        names = ("topology", "ids", "weights", "vertex_columns", "edge_columns", "history")
+        return {name: getattr(self, f"_{name}") for name in names}
+
+    def _with(self, record: Record | None = None, **changes: Any) -> "Graph":
+        history = {"history": (*self._history, record)} if record else {}
+        return Graph(**self._parts() | history | changes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Graph, tuple(self._parts().values())
+
+    def __repr__(self) -> str:
+        kind = ("directed" if self.directed else "undirected") + ", weighted" * (self.weights is not None)
+        return f"<Graph: {self.num_vertices:,} vertices, {self.num_edges:,} edges, {kind}>"
+
+    # What it holds
+
+    @property
+    def num_vertices(self) -> int:
+        return self._topology.num_vertices
+
+    @property
+    def num_edges(self) -> int:
+        """An undirected edge counts once."""
+        return self._topology.num_edges
+
+    @property
+    def num_arcs(self) -> int:
+        """Stored arcs: two for an undirected edge, one for a loop or a directed edge."""
+        return self._topology.num_arcs
+
+    @property
+    def directed(self) -> bool:
+        return self._topology.directed
+
+    @property
+    def ids(self) -> Array:
+        """The vertices' ids: 64-bit integers, or `str` objects."""
+        return self._ids.values
+
+    @property
+    def weights(self) -> Array | None:
+        """A float64 for each edge, or None."""
+        return self._weights
+
+    @property
+    def vertex_columns(self) -> Mapping[str, Array]:
+        return MappingProxyType(self._vertex_columns)
+
+    @property
+    def edge_columns(self) -> Mapping[str, Array]:
+        return MappingProxyType(self._edge_columns)
+
+    @property
+    def history(self) -> tuple[Record, ...]:
+        """How the graph was read, and each step applied since."""
+        return self._history
+
+    @property
+    def order(self) -> Array:
+        """The internal vertex order, as positions in `ids`: internal vertex i is `ids[order[i]]`."""
+        order = self._topology.order
+        return frozen(np.arange(self.num_vertices)) if order is None else order
+
+    def edges(self) -> tuple[Array, Array]:
+        """The ids of each edge's source and target, by source and then in input order.
+
+        The source of an undirected edge is the end that comes first in `ids`.
+        """
+        listing = self._topology.listing
+        return np.repeat(self.ids, listing.degrees()), take(self.ids, listing.neighbors)
+
+    def degrees(self, direction: str = "out") -> Array:
+        """Arcs that leave ("out") or enter ("in") each vertex. An undirected loop counts once."""
+        outward = one_of("direction", direction, ("out", "in")) == "out"
+        return self.from_internal(self._topology.out_degrees if outward else self._topology.in_degrees)
+
+    def neighbors(self, vertex: int | str) -> Array:
+        """The ids that `vertex` has an edge to, in the order of `ids`, once for each edge."""
+        offsets, neighbors = self._topology.outgoing
+        (row,) = self.internal_positions([vertex])
+        return self.ids[np.sort(self._topology.positions(neighbors[offsets[row] : offsets[row + 1]]))]
+
+    # Between ids and the internal positions that operators' functions see
+
+    def positions(self, ids: Any) -> Array:
+        """Where each of `ids` stands in `self.ids`."""
+        return self._ids.positions(ids, "ids")
+
+    def internal_positions(self, ids: Any) -> Array:
+        return self._topology.internal_positions(self.positions(ids))
+
+    def to_internal(self, values: Any) -> Array:
+        """A vertex array in internal order. It is the same array if the graph was never reordered."""
+        return self._topology.to_internal(self._vertex_array(values))
+
+    def from_internal(self, values: Any) -> Array:
+        """An array in internal order, lined up with `ids` again."""
+        return self._topology.from_internal(self._vertex_array(values))
+
+    def _vertex_array(self, values: Any) -> Array:
+        array = np.asarray(values)
+        if array.shape[:1] != (self.num_vertices,):
+            raise InputError(f"expected a row for each of {self.num_vertices} vertices, not {array.shape}")
+        return array
+
+    @cached_property
+    def _outgoing_weights(self) -> Array | None:
+        if self._weights is None or (self.directed and self._topology.order is None):
+            return self._weights
+        return frozen(take(self._weights, self._topology.outgoing_edges))
+
+    @cached_property
+    def _incoming_weights(self) -> Array | None:
+        if self._weights is None or not self.directed:
+            return self._outgoing_weights
+        return frozen(take(self._weights, self._topology.incoming_edges))
+
+    # New graphs from this one
+
+    def with_columns(
+        self, *, vertex: Mapping[str, Any] | None = None, edge: Mapping[str, Any] | None = None
+    ) -> "Graph":
+        """This graph with named columns added or replaced."""
+        return self._with(
+            vertex_columns=self._vertex_columns | checked_columns(vertex, self.num_vertices, "vertex"),
+            edge_columns=self._edge_columns | checked_columns(edge, self.num_edges, "edge"),
+        )
+
+    def with_weights(self, weights: Any) -> "Graph":
+        """This graph with other weights, or with none."""
+        return self._with(weights=None if weights is None else checked_weights(weights, self.num_edges))
+
+    def to_undirected(self, *, merge: str = "min") -> "Graph":
+        """One edge for `u v`, `v u` and their repeats, and a loop once.
+
+        `merge` is "min", "max", "sum", "mean" or "first", for the weights. Edge columns keep the first
+        edge's value.
+        """
+        return _module("derive").to_undirected(self, merge)
+
+    def subgraph(self, ids: Any) -> "Graph":
+        """These vertices, in this graph's order, with the edges among them and every column."""
+        return _module("derive").subgraph(self, self.positions(ids), "subgraph")
+
+    def drop_isolated(self) -> "Graph":
+        """The subgraph of the vertices that have an edge."""
+        touched = np.flatnonzero(self.degrees("out") + self.degrees("in"))
+        return _module("derive").subgraph(self, touched, "drop-isolated")
+
+    def relabel(self) -> "Graph":
+        """A graph whose `ids` and columns really are in the internal order, for other tools."""
+        return _module("derive").relabel(self)
+
+    # Conversions
+
+    @staticmethod
+    def from_edges(
+        src: Any,
+        dst: Any,
+        weights: Any = None,
+        ids: Any = None,
+        directed: bool = True,
+        *,
+        vertex_columns: Mapping[str, Any] | None = None,
+        edge_columns: Mapping[str, Any] | None = None,
+    ) -> "Graph":
+        """A graph with an edge from `src[i]` to `dst[i]`; weights and edge columns line up with those.
+
+        `ids` lists all vertices, isolated ones too, in the order to keep. Without it they are the ids
+        that appear, ascending. With `directed=False` each pair is one undirected edge, so give each once,
+        or merge the two directions with `to_undirected`.
+        """
+        graph = _module("build").from_edges(src, dst, weights, ids, directed, edge_columns)
+        return graph.with_columns(vertex=vertex_columns)
+
+    @staticmethod
+    def from_scipy(matrix: Any, directed: bool = True) -> "Graph":
+        """An edge for each stored entry: the row is its source, the value its weight. Ids are 0..n-1.
+
+        With `directed=False`, give a symmetric matrix or one triangle. A rectangular matrix is a
+        bipartite graph: the rows, then the columns, told apart by the vertex column `side`.
+        """
+        return _module("matrices").from_scipy(matrix, directed)
+
+    @staticmethod
+    def from_dense(matrix: Any, directed: bool = True) -> "Graph":
+        """As `from_scipy`, with an edge for each entry that is not zero."""
+        return _module("matrices").from_dense(matrix, directed)
+
+    @staticmethod
+    def from_coo(
+        rows: Any, columns: Any, weights: Any = None, *, num_vertices: int, directed: bool = True
+    ) -> "Graph":
+        """A graph on 0..num_vertices-1 from what `to_coo` gives."""
+        return _module("matrices").from_coo(rows, columns, weights, num_vertices, directed)
+
+    @staticmethod
+    def from_csr(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
+        return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=True)
+
+    @staticmethod
+    def from_csc(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
+        return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=False)
+
+    @staticmethod
+    def from_arrow(
+        edges: Any,
+        vertices: Any = None,
+        *,
+        directed: bool | None = None,
+        source_column: str | int | None = None,
+        target_column: str | int | None = None,
+        weight_column: str | int | None = None,
+    ) -> "Graph":
+        """A graph from an Arrow table (or a data frame) of edges, and optionally one of vertices.
+
+        Columns are chosen by name as in an edge list; the others are kept. `vertices` needs a column
+        `id`. The graph is directed unless the table came from an undirected graph's `to_arrow`.
+        """
+        chosen = source_column, target_column, weight_column
+        return _module("tables").from_arrow(edges, vertices, directed, *chosen)
+
+    @staticmethod
+    def from_networkx(graph: Any, *, weight: str | None = "weight") -> "Graph":
+        """A NetworkX graph's nodes, edges and attributes. An edge that lacks `weight` weighs 1."""
+        return _module(".interop.networkx_graphs").from_networkx(graph, weight)
+
+    def to_scipy(self, format: str = "csr") -> Any:
+        """The adjacency matrix as a SciPy "csr", "csc" or "coo" array; symmetric if undirected.
+
+        Parallel edges stay separate entries, which SciPy adds up.
+        """
+        return _module("matrices").to_scipy(self, format)
+
+    def to_dense(self) -> Array:
+        """The adjacency matrix. The weights of parallel edges add up."""
+        return _module("matrices").to_dense(self)
+
+    def to_coo(self) -> tuple[Array, Array, Array | None]:
+        """Rows, columns and weights of all arcs, as positions in `ids`."""
+        return _module("matrices").to_coo(self)
+
+    def to_csr(self) -> tuple[Array, Array, Array | None]:
+        """Offsets, targets and weights of all arcs, as positions in `ids`."""
+        return _module("matrices").to_compressed(self, by_row=True)
+
+    def to_csc(self) -> tuple[Array, Array, Array | None]:
+        """Offsets, sources and weights of all arcs, as positions in `ids`."""
+        return _module("matrices").to_compressed(self, by_row=False)
+
+    def to_arrow(self) -> tuple[Any, Any]:
+        """Two Arrow tables: the edges (`src`, `dst`, `weight`, columns) and the vertices (`id`, columns)."""
+        tables = _module("tables")
+        return tables.edge_table(self), tables.vertex_table(self)
+
+    def to_networkx(self) -> Any:
+        """A NetworkX graph with the columns as attributes; a multigraph if there are parallel edges."""
+        return _module(".interop.networkx_graphs").to_networkx(self)
+
+
+def _module(name: str) -> Any:
+    """These modules make graphs, so they import this one; and some import a heavy library."""
+    return importlib.import_module(f".{name}", __package__)
+
+
+def require_graph(value: Any) -> Topology:
+    if not isinstance(value, Graph):
+        raise InputError(
+            f"expected a graphmill Graph, not {type(value).__name__}; see graphmill.read and Graph.from_*"
+        )
+    return value._topology

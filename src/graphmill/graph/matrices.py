@@ -1,0 +1,141 @@
+"""A Graph as an adjacency matrix, and back: COO, CSR, CSC, dense and SciPy."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..runtime.arrays import Array, index_dtype
+from ..runtime.checks import one_of, whole_number
+from ..runtime.memory import require_memory
+from .build import EdgeList, require_room, sides
+from .columns import checked_weights
+from .graph import Graph
+from .ids import Ids, id_column, is_text
+from .record import Record
+
+
+def _indices(values: Any, what: str, limit: int) -> Array:
+    column = id_column(values, what)
+    if is_text(column):
+        raise InputError(f"{what} must hold integers")
+    outside = (column < 0) | (column >= limit)
+    if outside.any():
+        raise InputError(f"{what} has {column[outside.argmax()]}, outside 0..{limit - 1}")
+    return column
+
+
+def from_entries(rows: Any, columns: Any, weights: Any, shape: tuple[int, int], directed: bool) -> Graph:
+    height, width = shape
+    size = height if height == width else height + width
+    require_room(size, 0)
+    sources = _indices(rows, "the row indices", height).astype(index_dtype(size))
+    targets = _indices(columns, "the column indices", width).astype(index_dtype(size))
+    if len(sources) != len(targets):
+        raise InputError(f"there are {len(sources)} row indices but {len(targets)} column indices")
+    weights = None if weights is None else checked_weights(weights, len(sources))
+    edges = EdgeList(Ids.numbered(size, 0), sources, targets, weights, directed=bool(directed))
+    history = []
+    if height != width:
+        targets += height
+        edges.vertex_columns = sides(height, width)
+    elif not directed and (sources < targets).any() and (sources > targets).any():
+        _keep_one_triangle(edges)
+        history = [Record("undirected", counts={"merged_edges": len(sources) - len(edges.sources)})]
+    del sources, targets
+    return edges.build(*history)
+
+
+def _keep_one_triangle(edges: EdgeList) -> None:
+    sources, targets, weights = edges.sources, edges.targets, edges.weights
+    values = np.zeros(len(sources), np.int8) if weights is None else weights
+
+    def half(mask: Array, low: Array, high: Array) -> list[Array]:
+        keys = [values[mask], high[mask], low[mask]]
+        order = np.lexsort(keys)
+        return [key[order] for key in keys]
+
+    upper, lower = half(sources < targets, sources, targets), half(sources > targets, targets, sources)
+    if not all(map(np.array_equal, upper, lower)):
+        raise InputError(
+            "an undirected graph needs a symmetric matrix or one triangle; to merge the two "
+            "directions of this one, build it as directed and call to_undirected()"
+        )
+    kept = sources <= targets
+    edges.sources, edges.targets = sources[kept], targets[kept]
+    edges.weights = None if weights is None else weights[kept]
+
+
+def from_coo(rows: Any, columns: Any, weights: Any, num_vertices: int, directed: bool) -> Graph:
+    size = whole_number("num_vertices", num_vertices, 0)
+    return from_entries(rows, columns, weights, (size, size), directed)
+
+
+def expand_offsets(offsets: Any, entries: int) -> Array:
+    """The row of each entry of a compressed matrix, whose offsets are checked first."""
+    offsets = _indices(offsets, "offsets", entries + 1)
+    if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != entries or (np.diff(offsets) < 0).any():
+        raise InputError(f"offsets must rise from 0 to the number of entries, {entries}")
+    return np.repeat(np.arange(len(offsets) - 1, dtype=index_dtype(len(offsets))), np.diff(offsets))
+
+
+def from_compressed(offsets: Any, neighbors: Any, weights: Any, directed: bool, *, by_row: bool) -> Graph:
+    neighbors = id_column(neighbors, "neighbors")
+    major = expand_offsets(offsets, len(neighbors))
+    rows, columns = (major, neighbors) if by_row else (neighbors, major)
+    return from_coo(rows, columns, weights, len(offsets) - 1, directed)
+
+
+def from_scipy(matrix: Any, directed: bool) -> Graph:
+    if not hasattr(matrix, "tocoo") or matrix.ndim != 2:
+        raise InputError(f"expected a two-dimensional SciPy sparse matrix, not {type(matrix).__name__}")
+    entries = matrix.tocoo()
+    weights = None if entries.dtype == np.bool_ else entries.data
+    return from_entries(entries.row, entries.col, weights, entries.shape, directed)
+
+
+def from_dense(matrix: Any, directed: bool) -> Graph:
+    matrix = np.asarray(matrix)
+    if matrix.ndim != 2:
+        raise InputError(f"expected a matrix, not an array of shape {matrix.shape}")
+    rows, columns = np.nonzero(matrix)
+    weights = None if matrix.dtype == np.bool_ else matrix[rows, columns]
+    return from_entries(rows, columns, weights, matrix.shape, directed)
+
+
+def _in_id_order(graph: Graph) -> Graph:
+    return graph if graph._topology.order is None else graph._with(topology=graph._topology.in_id_order())
+
+
+def to_compressed(graph: Graph, *, by_row: bool) -> tuple[Array, Array, Array | None]:
+    graph = _in_id_order(graph)
+    if by_row:
+        return *graph._topology.outgoing, graph._outgoing_weights
+    return *graph._topology.incoming, graph._incoming_weights
+
+
+def to_coo(graph: Graph) -> tuple[Array, Array, Array | None]:
+    graph = _in_id_order(graph)
+    arcs = graph._topology.outgoing
+    return arcs.sources(), arcs.neighbors, graph._outgoing_weights
+
+
+def to_scipy(graph: Graph, format: str) -> Any:
+    from scipy import sparse
+
+    one_of("format", format, ("csr", "csc", "coo"))
+    offsets, neighbors, weights = to_compressed(graph, by_row=format != "csc")
+    # Copies, because SciPy sorts in place; and 32-bit indices, which csgraph needs.
+    dtype = index_dtype(max(graph.num_vertices, graph.num_arcs))
+    values = np.ones(len(neighbors)) if weights is None else weights.copy()
+    kind = sparse.csc_array if format == "csc" else sparse.csr_array
+    matrix = kind((values, neighbors.astype(dtype), offsets.astype(dtype)), shape=(graph.num_vertices,) * 2)
+    return matrix.asformat(format)
+
+
+def to_dense(graph: Graph) -> Array:
+    require_memory(8 * graph.num_vertices**2, f"a dense matrix of {graph.num_vertices:,} vertices")
+    rows, columns, weights = to_coo(graph)
+    matrix = np.zeros((graph.num_vertices,) * 2)
+    np.add.at(matrix, (rows, columns), 1.0 if weights is None else weights)
+    return matrix

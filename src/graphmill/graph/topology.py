@@ -1,0 +1,132 @@
+"""A graph's arcs as kernels see them, and what is derived from them on first use.
+
+Three numberings meet here. A *position* indexes `Graph.ids`. An *internal position* indexes the rows
+of `outgoing`; the two differ after a reordering. An *edge* indexes `Graph.edges()`, whatever the order.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..runtime.arrays import Array, frozen, index_dtype
+from ..runtime.phases import phase
+from .csr import Csr, copy_runs, renumber, symmetrize, transpose, upper_half
+from .grouping import inverse_permutation, take
+
+
+class Topology:
+    """`order[i]` is the position of internal vertex i; None means that they are the same."""
+
+    def __init__(self, outgoing: Csr, directed: bool, num_edges: int, order: Array | None = None) -> None:
+        self.outgoing = outgoing
+        self.directed = directed
+        self.num_edges = num_edges
+        self.order = None if order is None else frozen(order)
+
+    @property
+    def num_vertices(self) -> int:
+        return self.outgoing.num_rows
+
+    @property
+    def num_arcs(self) -> int:
+        return len(self.outgoing.neighbors)
+
+    @property
+    def has_incoming(self) -> bool:
+        """Whether `incoming` is there at no further cost."""
+        return not self.directed or "incoming" in vars(self)
+
+    @cached_property
+    def incoming(self) -> Csr:
+        if not self.directed:
+            return self.outgoing
+        with phase("transpose"):
+            return transpose(self.outgoing)
+
+    @cached_property
+    def sorted_outgoing(self) -> Csr:
+        """`outgoing` with each row in ascending order."""
+        with phase("sort neighbours"):
+            return transpose(self.incoming)
+
+    @cached_property
+    def out_degrees(self) -> Array:
+        return frozen(self.outgoing.degrees())
+
+    @cached_property
+    def in_degrees(self) -> Array:
+        return frozen(self.incoming.degrees()) if self.directed else self.out_degrees
+
+    @cached_property
+    def internal_of(self) -> Array | None:
+        """The inverse of `order`."""
+        return None if self.order is None else frozen(inverse_permutation(self.order))
+
+    def to_internal(self, values: Array) -> Array:
+        return values if self.order is None else take(values, self.order)
+
+    def from_internal(self, values: Array) -> Array:
+        return values if self.internal_of is None else take(values, self.internal_of)
+
+    def internal_positions(self, positions: Array) -> Array:
+        return positions if self.internal_of is None else take(self.internal_of, positions)
+
+    def positions(self, internal: Array) -> Array:
+        return internal if self.order is None else take(self.order, internal)
+
+    def reordered(self, old_of_new: Array) -> "Topology":
+        """The same graph with internal vertex `old_of_new[i]` moved to i."""
+        old_of_new = old_of_new.astype(self.outgoing.neighbors.dtype, copy=False)
+        new_of_old = inverse_permutation(old_of_new)
+        outgoing = renumber(self.outgoing, old_of_new, new_of_old)
+        result = Topology(outgoing, self.directed, self.num_edges, self.positions(old_of_new))
+        result.internal_of = frozen(self.from_internal(new_of_old))
+        return result
+
+    def in_id_order(self) -> "Topology":
+        """The same graph with no reordering."""
+        if self.order is None or self.internal_of is None:
+            return self
+        return Topology(renumber(self.outgoing, self.internal_of, self.order), self.directed, self.num_edges)
+
+    @cached_property
+    def listing(self) -> Csr:
+        """Each edge once, between positions; the index of an arc here is its edge."""
+        arcs = self.in_id_order().outgoing
+        listing = arcs if self.directed else upper_half(arcs)
+        self._require(len(listing.neighbors) == self.num_edges)
+        return listing
+
+    @cached_property
+    def edge_ends(self) -> tuple[Array, Array]:
+        """The source and target of each edge, as internal positions."""
+        sources, targets = self.listing.sources(), self.listing.neighbors
+        return frozen(self.internal_positions(sources)), frozen(self.internal_positions(targets))
+
+    @cached_property
+    def outgoing_edges(self) -> Array:
+        """The edge of each arc of `outgoing`."""
+        edges = np.arange(self.num_edges, dtype=index_dtype(self.num_edges))
+        offsets = self.listing.offsets
+        if not self.directed:
+            offsets, edges = symmetrize(self.listing, edges)
+        self._require(np.array_equal(self.to_internal(np.diff(offsets)), self.out_degrees))
+        if self.order is None:
+            return frozen(edges)
+        moved = np.empty_like(edges)
+        copy_runs(edges, take(offsets, self.order), self.out_degrees, moved, self.outgoing.offsets)
+        return frozen(moved)
+
+    @cached_property
+    def incoming_edges(self) -> Array:
+        """The edge of each arc of `incoming`."""
+        if not self.directed:
+            return self.outgoing_edges
+        with phase("transpose"):
+            return transpose(self.outgoing, self.outgoing_edges).neighbors
+
+    @staticmethod
+    def _require(consistent: bool) -> None:
+        if not consistent:
+            raise InputError("the graph's arcs do not match its edges: its store was written wrongly")

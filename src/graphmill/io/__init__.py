@@ -1,0 +1,1 @@
+"""Graph files, the store and the generators."""

@@ -1,0 +1,1 @@
+"""Whether pre-processing paid, and on what machine."""

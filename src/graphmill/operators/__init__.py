@@ -1,0 +1,1 @@
+"""Frontiers, and the parallel operators that algorithms are written on."""

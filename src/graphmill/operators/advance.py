@@ -1,0 +1,170 @@
+"""Advance: from a frontier, along its edges, to the next frontier."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph.graph import Graph
+from ..runtime.arrays import NO_FLOATS, NO_INTEGERS, Array, frozen, index_dtype
+from ..runtime.captures import reads_argument
+from ..runtime.checks import one_of, whole_number
+from ..runtime.phases import progress
+from ..runtime.portable import portable, portable_state, short_errors
+from . import rounds
+from .elementwise import EDGE_PARAMETERS, uniquify
+from .frontier import EDGES, VERTICES, Frontier, Momentum, as_frontier
+from .rounds import Arcs, Plan, Workspace
+
+Function = Callable[..., Any]
+DIRECTIONS = {"auto": rounds.AUTO, "push": rounds.PUSH, "pull": rounds.PULL}
+_ROUNDS_PER_CALL = 4096
+
+
+@dataclass(frozen=True)
+class Traversal:
+    """What `traverse` did. The arrays have an entry for each round."""
+
+    frontier: Frontier  # what is left: empty, unless `max_rounds` ended the traversal
+    frontier_sizes: Array
+    edges_visited: Array
+    pulled: Array
+
+    @property
+    def rounds(self) -> int:
+        return len(self.frontier_sizes)
+
+
+def advance(
+    graph: Graph,
+    frontier: Any,
+    visit: Function,
+    state: Any,
+    wanted: Function | None = None,
+    first_only: bool = False,
+    *,
+    direction: str = "auto",
+    output: str = VERTICES,
+) -> Frontier:
+    """Call `visit(src, dst, edge, weight, state)` on each edge that leaves the frontier.
+
+    Returns each `dst` for which it was true, once, in no fixed order; with `output="edges"`, each such
+    edge. `src` and `dst` are internal positions, `edge` indexes `graph.edges()`, and `weight` is 1.0 if
+    there are no weights. Visits run on several threads, also for one `dst`: see `graphmill.atomic`.
+
+    `wanted(dst, state)` skips finished vertices. `first_only` lets a pull stop at the first success,
+    which is right for BFS and wrong for shortest paths. `direction` is "auto", "push" or "pull".
+    The frontier counts as a set. One of edges stands for their targets, or both ends if undirected.
+    """
+    emits_edges = one_of("output", output, (VERTICES, EDGES)) == EDGES
+    if emits_edges and direction == "pull":
+        raise InputError('a pull cannot give a frontier of edges; use direction="push"')
+    plan = _plan(visit, wanted, None, first_only, emits_edges)
+    direction = "push" if emits_edges and direction == "auto" else direction
+    with short_errors(visit, wanted):
+        return _run(graph, frontier, plan, state, direction, 1).frontier
+
+
+def traverse(
+    graph: Graph,
+    frontier: Any,
+    visit: Function,
+    state: Any,
+    wanted: Function | None = None,
+    first_only: bool = False,
+    *,
+    after_round: Function | None = None,
+    direction: str = "auto",
+    max_rounds: int | None = None,
+) -> Traversal:
+    """Repeat `advance` until the frontier is empty, without returning to Python between rounds.
+
+    `after_round(state)` runs on one thread after each round.
+    """
+    limit = 2**62 if max_rounds is None else whole_number("max_rounds", max_rounds, 0)
+    plan = _plan(visit, wanted, after_round, first_only, emits_edges=False)
+    with short_errors(visit, wanted, after_round):
+        return _run(graph, frontier, plan, state, direction, limit)
+
+
+def _plan(
+    visit: Function, wanted: Function | None, after_round: Function | None, first_only: bool, emits_edges: bool
+) -> Plan:
+    return Plan(
+        portable(visit, EDGE_PARAMETERS),
+        portable(wanted, "dst, state") if wanted else rounds.always,
+        portable(after_round, "state") if after_round else rounds.nothing,
+        bool(first_only),
+        reads_edge=emits_edges or reads_argument(visit.__code__, 2),
+        reads_weight=reads_argument(visit.__code__, 3),
+        emits_edges=emits_edges,
+    )
+
+
+def _no_edges(graph: Graph) -> Array:
+    return frozen(np.empty(0, index_dtype(graph.num_edges)))
+
+
+def _outgoing(graph: Graph, plan: Plan) -> Arcs:
+    topology = graph._topology
+    arcs_are_edges = graph.directed and topology.order is None
+    edges = topology.outgoing_edges if plan.reads_edge and not arcs_are_edges else _no_edges(graph)
+    weights = graph._outgoing_weights if plan.reads_weight else None
+    return Arcs(*topology.outgoing, edges, NO_FLOATS if weights is None else weights)
+
+
+def _incoming(graph: Graph, plan: Plan) -> Arcs:
+    topology = graph._topology
+    edges = topology.incoming_edges if plan.reads_edge else _no_edges(graph)
+    weights = graph._incoming_weights if plan.reads_weight else None
+    return Arcs(*topology.incoming, edges, NO_FLOATS if weights is None else weights)
+
+
+def _as_vertex_set(graph: Graph, frontier: Frontier) -> Frontier:
+    if frontier.kind == EDGES:
+        sources, targets = graph._topology.edge_ends
+        ends = [end[frontier.items] for end in ([targets] if graph.directed else [sources, targets])]
+        frontier = Frontier(graph, VERTICES, np.concatenate(ends), distinct=False)
+    return uniquify(graph, frontier)
+
+
+def _workspace(graph: Graph, frontier: Frontier, plan: Plan, limit: int) -> Workspace:
+    capacity = max(graph.num_vertices, graph.num_edges if plan.emits_edges else 0)
+    work = Workspace(
+        queues=np.empty((2, capacity), index_dtype(capacity)),
+        bitmaps=np.zeros((2, capacity // 64 + 1), np.int64),
+        block_starts=np.empty(graph.num_vertices // rounds.BLOCK + 2, np.int64),
+        cells=np.zeros(rounds.CELLS, np.int64),
+        log=np.empty((min(limit, _ROUNDS_PER_CALL), 3), np.int64),
+    )
+    work.queues[0, : len(frontier)] = frontier.items
+    work.cells[rounds.SIZE], work.cells[rounds.LISTED] = len(frontier), 1
+    work.cells[rounds.EXPLORED] = frontier._momentum.explored_arcs
+    work.cells[rounds.PULLED_SIZE] = frontier._momentum.pulled_size
+    return work
+
+
+def _run(graph: Graph, start: Any, plan: Plan, state: Any, direction: str, limit: int) -> Traversal:
+    mode = DIRECTIONS[one_of("direction", direction, DIRECTIONS)]
+    frontier = _as_vertex_set(graph, as_frontier(graph, start)[1])
+    state, kernel = portable_state(state), rounds.rounds_kernel(plan)
+    work = _workspace(graph, frontier, plan, limit)
+    outgoing = _outgoing(graph, plan)
+    incoming = outgoing._replace(offsets=NO_INTEGERS)  # built only if a round wants to pull
+    logs, done = [], 0
+    while True:
+        ran = kernel(outgoing, incoming, state, work, mode, min(limit - done, _ROUNDS_PER_CALL))
+        logs.append(work.log[:ran].copy())
+        done += ran
+        size, side, _, _, explored, pulled_size, wants_incoming = work.cells[: rounds.WANTS_INCOMING + 1]
+        if size == 0 or done == limit:
+            break
+        if wants_incoming and len(incoming.offsets) == 0:
+            incoming = _incoming(graph, plan)
+        progress(f"round {done:,}")
+    kind = EDGES if plan.emits_edges else VERTICES
+    left = Frontier(graph, kind, work.queues[side, :size].copy(), True, Momentum(explored, pulled_size))
+    sizes, visited, pulled = np.concatenate(logs).T
+    return Traversal(left, sizes, visited, pulled.astype(bool))

@@ -1,0 +1,169 @@
+"""Operators that treat each vertex or edge of a frontier by itself.
+
+Their function takes `(vertex, state)` on a frontier of vertices, and `(src, dst, edge, weight, state)`
+on one of edges.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..graph.graph import Graph
+from ..runtime.arrays import NO_FLOATS, Array, frozen
+from ..runtime.checks import one_of
+from ..runtime.intrinsics import is_float, widen
+from ..runtime.jit import helper, kernel
+from ..runtime.parallel import parallel
+from ..runtime.portable import portable, portable_state, short_errors
+from .frontier import EDGES, Frontier, as_frontier
+
+Function = Callable[..., Any]
+EDGE_PARAMETERS = "src, dst, edge, weight, state"
+_GRAIN = 1 << 12
+
+
+class _EdgeData(NamedTuple):
+    sources: Array
+    targets: Array
+    weights: Array
+
+
+@functools.cache
+def _applier(function: Any, on_edges: bool, on_all: bool) -> Any:
+    """`function` of the frontier's item at an index."""
+
+    @helper
+    def to_vertex(index: int, items: Array, _edges: None, state: Any) -> Any:
+        return function(index if on_all else np.int64(items[index]), state)
+
+    @helper
+    def to_edge(index: int, items: Array, edges: _EdgeData, state: Any) -> Any:
+        edge = index if on_all else np.int64(items[index])
+        weight = edges.weights[edge] if len(edges.weights) else 1.0
+        return function(np.int64(edges.sources[edge]), np.int64(edges.targets[edge]), edge, weight, state)
+
+    return to_edge if on_edges else to_vertex
+
+
+def _bind(graph: Graph, frontier: Frontier, function: Function, state: Any) -> tuple[Any, tuple[Any, ...]]:
+    """The compiled applier, and the arguments that it takes after the index."""
+    on_edges, on_all = frontier.kind == EDGES, frontier._items is None
+    compiled = portable(function, EDGE_PARAMETERS if on_edges else "vertex, state")
+    edges = None
+    if on_edges:
+        edges = _EdgeData(*graph._topology.edge_ends, NO_FLOATS if graph.weights is None else graph.weights)
+    items = frozen(np.empty(0, frontier._dtype)) if on_all else frontier.items
+    return _applier(compiled, on_edges, on_all), (items, edges, portable_state(state))
+
+
+@functools.cache
+def _for_each_loop(apply: Any) -> Function:
+    @parallel
+    def each(start: int, stop: int, items: Array, edges: Any, state: Any) -> None:
+        for index in range(start, stop):
+            apply(index, items, edges, state)
+
+    return each
+
+
+def for_each(graph: Graph, frontier: Any, action: Function, state: Any) -> None:
+    """Call `action` on each item of the frontier, on several threads and in no fixed order."""
+    frontier = as_frontier(graph, frontier)[1]
+    apply, args = _bind(graph, frontier, action, state)
+    with short_errors(action):
+        _for_each_loop(apply)(len(frontier), *args, grain=_GRAIN)
+
+
+@functools.cache
+def _filter_loop(apply: Any) -> Function:
+    @parallel
+    def select(start: int, stop: int, items: Array, edges: Any, state: Any, kept: Array) -> None:
+        for index in range(start, stop):
+            kept[index] = bool(apply(index, items, edges, state))
+
+    return select
+
+
+def filter(graph: Graph, frontier: Any, keep: Function, state: Any) -> Frontier:
+    """The items for which `keep` is true, in their order. `keep` is called once for each."""
+    frontier = as_frontier(graph, frontier)[1]
+    apply, args = _bind(graph, frontier, keep, state)
+    kept = np.empty(len(frontier), np.bool_)
+    with short_errors(keep):
+        _filter_loop(apply)(len(frontier), *args, kept, grain=_GRAIN)
+    items = np.flatnonzero(kept) if frontier._items is None else frontier.items.compress(kept)
+    return Frontier(graph, frontier.kind, items, frontier._distinct, frontier._momentum)
+
+
+@kernel
+def _first_occurrences(items: Array, seen: Array, out: Array) -> int:
+    count = 0
+    for index in range(len(items)):
+        item = items[index]
+        bit = 1 << (item & 63)
+        out[count] = item
+        count += not seen[item >> 6] & bit
+        seen[item >> 6] |= bit
+    return count
+
+
+def uniquify(graph: Graph, frontier: Any) -> Frontier:
+    """The first occurrence of each item, in their order."""
+    frontier = as_frontier(graph, frontier)[1]
+    if frontier._distinct:
+        return frontier
+    out = np.empty_like(frontier.items)
+    count = _first_occurrences(frontier.items, np.zeros(frontier._universe // 64 + 1, np.int64), out)
+    return Frontier(graph, frontier.kind, out[:count], True, frontier._momentum)
+
+
+@helper
+def _add(a: Any, b: Any) -> Any:
+    return a + b
+
+
+@helper
+def _least(a: Any, b: Any) -> Any:
+    return b if b < a or b != b else a  # NaN wins, as in NumPy
+
+
+@helper
+def _greatest(a: Any, b: Any) -> Any:
+    return b if b > a or b != b else a
+
+
+_REDUCTIONS = {"sum": (_add, np.sum), "min": (_least, np.min), "max": (_greatest, np.max)}
+
+
+@functools.cache
+def _reduce_loop(apply: Any, combine: Any) -> Function:
+    @parallel
+    def fold(start: int, stop: int, args: Any, integers: Array, floats: Array, floating: Array) -> None:
+        total = widen(apply(start, *args))
+        for index in range(start + 1, stop):
+            total = combine(total, widen(apply(index, *args)))
+        if is_float(total):
+            floats[start // _GRAIN], floating[0] = total, True
+        else:
+            integers[start // _GRAIN] = total
+
+    return fold
+
+
+def reduce(graph: Graph, frontier: Any, value: Function, state: Any, op: str = "sum") -> int | float | None:
+    """The "sum", "min" or "max" of `value` over the frontier, in 64 bits, the same at any thread count.
+
+    An empty frontier sums to 0, and has None as its least and greatest value.
+    """
+    combine, finish = _REDUCTIONS[one_of("op", op, _REDUCTIONS)]
+    frontier = as_frontier(graph, frontier)[1]
+    apply, args = _bind(graph, frontier, value, state)
+    chunks = -(-len(frontier) // _GRAIN)
+    integers, floats, floating = np.empty(chunks, np.int64), np.empty(chunks), np.zeros(1, np.bool_)
+    with short_errors(value):
+        _reduce_loop(apply, combine)(len(frontier), args, integers, floats, floating, grain=_GRAIN)
+    if chunks == 0:
+        return 0 if op == "sum" else None
+    return finish(floats if floating[0] else integers).item()

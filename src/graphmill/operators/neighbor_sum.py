@@ -1,0 +1,90 @@
+"""For each vertex, the sum of a value over its in-neighbours: a sparse matrix-vector product.
+
+The sum goes straight into the caller's function, so one pass does a whole PageRank iteration. Chunks
+depend only on the graph, so the result is the same at any thread count.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..graph.csr import Csr
+from ..graph.graph import Graph
+from ..runtime.arrays import NO_FLOATS, Array, frozen
+from ..runtime.intrinsics import prefetch
+from ..runtime.jit import helper
+from ..runtime.parallel import parallel_for, parallel_kernel
+from ..runtime.portable import portable, portable_state
+from .balance import MOST_CHUNKS, chunk_size, row_at
+
+_AHEAD = 64
+_HEAD, _TAIL, _FIRST, _SECOND = range(4)  # columns of the per-chunk results
+
+
+@functools.cache
+def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float]]:
+    @helper
+    def sum_arcs(first: int, last: int, neighbors: Array, weights: Array, values: Array) -> float:
+        total = 0.0
+        for arc in range(first, last):
+            if _AHEAD and arc + _AHEAD < len(neighbors):
+                prefetch(values, neighbors[arc + _AHEAD])
+            total += values[neighbors[arc]] * weights[arc] if weighted else values[neighbors[arc]]
+        return total
+
+    @helper
+    def sum_chunk(
+        start: int, stop: int, csr: Csr, weights: Array, values: Array, state: Any, results: Array, grain: int
+    ) -> None:
+        offsets, neighbors = csr
+        first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
+        arc, chunk = start - first_row, start // grain
+        first = second = 0.0
+        # The first row may have begun in an earlier chunk, so it is finished afterwards.
+        if first_row < last_row:
+            results[chunk, _HEAD] = sum_arcs(arc, offsets[first_row + 1], neighbors, weights, values)
+            arc = offsets[last_row]
+        for row in range(first_row + 1, last_row):
+            one, two = finish(row, sum_arcs(offsets[row], offsets[row + 1], neighbors, weights, values), state)
+            first, second = first + one, second + two
+        results[chunk, _TAIL] = sum_arcs(arc, stop - last_row, neighbors, weights, values)
+        results[chunk, _FIRST], results[chunk, _SECOND] = first, second
+
+    @parallel_kernel
+    def sum_all(csr: Csr, weights: Array, values: Array, state: Any, results: Array) -> tuple[float, float]:
+        units = len(csr.offsets) - 1 + len(csr.neighbors)
+        grain = chunk_size(units)
+        parallel_for(sum_chunk, units, grain, (csr, weights, values, state, results, grain))
+        carried = first = second = 0.0
+        row = 0
+        for chunk in range((units + grain - 1) // grain):
+            next_row = row_at(csr.offsets, (chunk + 1) * grain)
+            if row < next_row:
+                one, two = finish(row, carried + results[chunk, _HEAD], state)
+                carried, first, second = 0.0, first + one, second + two
+            carried += results[chunk, _TAIL]
+            first, second = first + results[chunk, _FIRST], second + results[chunk, _SECOND]
+            row = next_row
+        return first, second
+
+    return sum_all
+
+
+def sum_neighbors(
+    graph: Graph, values: Array, finish: Callable[..., Any], state: Any, *, weighted: bool = False
+) -> tuple[float, float]:
+    """Call `finish(vertex, total, state)` once for each vertex; `values` are in internal order.
+
+    `finish` returns two floats, such as a change and a norm. Their sums over all vertices are returned.
+    """
+    weights = graph._incoming_weights if weighted else None
+    kernel = _sum_kernel(portable(finish, "vertex, total, state"), weights is not None)
+    return kernel(
+        graph._topology.incoming,
+        NO_FLOATS if weights is None else weights,
+        frozen(values),
+        portable_state(state),
+        np.empty((MOST_CHUNKS + 1, 4)),
+    )

@@ -1,0 +1,310 @@
+"""The compiled loop behind `advance` and `traverse`: push, pull, and the choice between them.
+
+A frontier is a queue for pushing and a bitmap for pulling; the bitmap also keeps repeats out of the
+queue. The switch follows Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search",
+SC 2012. The loop over rounds is compiled too, because a road network has thousands of tiny ones.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..runtime import atomic
+from ..runtime.arrays import Array
+from ..runtime.intrinsics import count_ones, prefetch, stack_array, trailing_zeros
+from ..runtime.jit import helper
+from ..runtime.parallel import parallel_for, parallel_kernel
+from .balance import chunk_size, row_at
+
+AUTO, PUSH, PULL = 0, 1, 2
+
+# Cells of `Workspace.cells`, which carry a traversal from one call to the next.
+SIZE, SIDE, LISTED, MARKED, EXPLORED, PULLED_SIZE, WANTS_INCOMING = range(7)
+_FOUND, _SCANNED = 16, 32  # on cache lines of their own
+CELLS = 48
+
+BLOCK = 64  # frontier vertices that share one entry of the work's prefix sum
+_BUFFER = 1024
+_MEASURE_GRAIN = 64
+_LIST_GRAIN = 2048
+_PUSH_GRAIN = 2048
+_WORK_PER_CALL = 1 << 26  # then Python gets a turn, to see Ctrl-C
+
+_PULL_ABOVE_ARC_SHARE = 15  # Beamer's alpha
+_PUSH_BELOW_VERTEX_SHARE = 18  # Beamer's beta
+_PULL_SCAN_SHARE = 8  # a pull looks at every vertex, for about an eighth of a pushed arc's cost each
+
+
+class Arcs(NamedTuple):
+    """`edges` and `weights` are empty unless the visit reads them."""
+
+    offsets: Array
+    neighbors: Array
+    edges: Array
+    weights: Array
+
+
+class Workspace(NamedTuple):
+    queues: Array  # two rows: this round's and the next
+    bitmaps: Array
+    block_starts: Array
+    cells: Array
+    log: Array  # a row for each round: frontier size, arcs scanned, whether it pulled
+
+
+@helper
+def _measure_blocks(start: int, stop: int, arcs: Arcs, queue: Array, size: int, block_starts: Array) -> None:
+    for block in range(start, stop):
+        first = block * BLOCK
+        last = first + BLOCK if first + BLOCK < size else size
+        units = last - first
+        for item in range(first, last):
+            units += arcs.offsets[queue[item] + 1] - arcs.offsets[queue[item]]
+        block_starts[block + 1] = units
+
+
+@helper
+def _measure(arcs: Arcs, queue: Array, size: int, block_starts: Array) -> int:
+    """The units of work in a push from `queue`; `block_starts` becomes their prefix sum."""
+    blocks = (size + BLOCK - 1) // BLOCK
+    parallel_for(_measure_blocks, blocks, _MEASURE_GRAIN, (arcs, queue, size, block_starts))
+    block_starts[0] = 0
+    for block in range(blocks):
+        block_starts[block + 1] += block_starts[block]
+    return block_starts[blocks]
+
+
+@helper
+def _list_words(start: int, stop: int, bitmap: Array, queue: Array, cells: Array) -> None:
+    count = 0
+    for index in range(start, stop):
+        count += count_ones(bitmap[index])
+    slot = atomic.add(cells, _FOUND, count)
+    for index in range(start, stop):
+        word = bitmap[index]
+        while word:
+            queue[slot] = index * 64 + trailing_zeros(word)
+            slot += 1
+            word &= word - 1
+
+
+@helper
+def _enqueue(found: Array, count: int, bitmap: Array, queue: Array, cells: Array, alone: bool) -> None:
+    """Add to the queue those of `found` that are not in it yet."""
+    fresh = 0
+    for index in range(count):
+        item = found[index]
+        bit = 1 << (item & 63)
+        before = bitmap[item >> 6]
+        if alone:
+            bitmap[item >> 6] = before | bit
+        elif not before & bit:
+            before = atomic.bit_or(bitmap, item >> 6, bit)
+        found[fresh] = item
+        fresh += not before & bit
+    slot = atomic.add(cells, _FOUND, fresh)
+    for index in range(fresh):
+        queue[slot + index] = found[index]
+
+
+@helper
+def _clear(bitmap: Array, queue: Array, size: int, listed: bool) -> None:
+    if listed and size < len(bitmap) // 4:
+        for item in range(size):
+            bitmap[queue[item] >> 6] = 0
+    else:
+        for index in range(len(bitmap)):
+            bitmap[index] = 0
+
+
+@helper
+def always(_vertex: int, _state: Any) -> bool:
+    return True
+
+
+@helper
+def nothing(_state: Any) -> None:
+    return
+
+
+class Plan(NamedTuple):
+    """What a kernel is specialised on."""
+
+    visit: Any
+    wanted: Any
+    after_round: Any
+    first_only: bool
+    reads_edge: bool
+    reads_weight: bool
+    emits_edges: bool
+
+
+def _arc_readers(plan: Plan) -> tuple[Any, Any]:
+    reads_edge, reads_weight = plan.reads_edge, plan.reads_weight
+
+    @helper
+    def edge_of(arcs: Arcs, arc: int) -> int:
+        return arcs.edges[arc] if reads_edge and len(arcs.edges) else arc
+
+    @helper
+    def weight_of(arcs: Arcs, arc: int) -> float:
+        return arcs.weights[arc] if reads_weight and len(arcs.weights) else 1.0
+
+    return edge_of, weight_of
+
+
+def _push_body(plan: Plan) -> Any:
+    visit, wanted, emits_edges = plan.visit, plan.wanted, plan.emits_edges
+    edge_of, weight_of = _arc_readers(plan)
+
+    @helper
+    def push(start: int, stop: int, arcs: Arcs, state: Any, work: Workspace, alone: bool) -> None:
+        side, size = work.cells[SIDE], work.cells[SIZE]
+        queue, next_queue, next_bitmap = work.queues[side], work.queues[1 - side], work.bitmaps[1 - side]
+        offsets, neighbors = arcs.offsets, arcs.neighbors
+        block, beyond = 0, (size + BLOCK - 1) // BLOCK
+        while beyond - block > 1:
+            middle = (block + beyond) >> 1
+            if work.block_starts[middle] <= start:
+                block = middle
+            else:
+                beyond = middle
+        found = stack_array(_BUFFER, np.int64)
+        count, item, unit = 0, block * BLOCK, work.block_starts[block]
+        while unit < stop:
+            if item + 16 < size:
+                prefetch(offsets, queue[item + 16])
+                prefetch(neighbors, offsets[queue[item + 8]])
+            src = np.int64(queue[item])
+            first, degree = offsets[src], offsets[src + 1] - offsets[src]
+            skipped = start - unit if start > unit else 0
+            taken = stop - unit if stop - unit < degree else degree
+            for arc in range(first + skipped, first + taken):
+                dst = np.int64(neighbors[arc])
+                if wanted(dst, state) and visit(src, dst, edge_of(arcs, arc), weight_of(arcs, arc), state):
+                    found[count] = edge_of(arcs, arc) if emits_edges else dst
+                    count += 1
+                    if count == _BUFFER:
+                        _enqueue(found, count, next_bitmap, next_queue, work.cells, alone)
+                        count = 0
+            unit += degree + 1
+            item += 1
+        _enqueue(found, count, next_bitmap, next_queue, work.cells, alone)
+
+    return push
+
+
+def _pull_body(plan: Plan) -> Any:
+    visit, wanted, first_only = plan.visit, plan.wanted, plan.first_only
+    edge_of, weight_of = _arc_readers(plan)
+
+    @helper
+    def pull(start: int, stop: int, arcs: Arcs, state: Any, work: Workspace) -> None:
+        side = work.cells[SIDE]
+        bitmap, next_bitmap = work.bitmaps[side], work.bitmaps[1 - side]
+        offsets, neighbors = arcs.offsets, arcs.neighbors
+        row, last_row = row_at(offsets, start), row_at(offsets, stop)
+        first_arc, last_arc = start - row, stop - last_row
+        end_row = last_row + (last_row < len(offsets) - 1)
+        candidates = stack_array(_BUFFER, np.int64)
+        found = scanned = word = 0
+        word_index = row >> 6
+        while row < end_row:
+            # Gather candidates without branching, so that their rows can be fetched ahead of the scan.
+            count = 0
+            batch_end = row + _BUFFER if row + _BUFFER < end_row else end_row
+            for dst in range(row, batch_end):
+                candidates[count] = dst
+                count += bool(wanted(dst, state)) & (offsets[dst + 1] > offsets[dst])
+            row = batch_end
+            for index in range(count):
+                if index + 16 < count:
+                    prefetch(neighbors, offsets[candidates[index + 16]])
+                dst = candidates[index]
+                if dst >> 6 != word_index:
+                    if word:
+                        found += count_ones(word & ~atomic.bit_or(next_bitmap, word_index, word))
+                    word_index, word = dst >> 6, 0
+                begin = arc = offsets[dst] if offsets[dst] > first_arc else first_arc
+                end = offsets[dst + 1] if offsets[dst + 1] < last_arc else last_arc
+                while arc < end:
+                    src = np.int64(neighbors[arc])
+                    arc += 1
+                    if bitmap[src >> 6] >> (src & 63) & 1 and visit(
+                        src, dst, edge_of(arcs, arc - 1), weight_of(arcs, arc - 1), state
+                    ):
+                        word |= 1 << (dst & 63)
+                        if first_only or not wanted(dst, state):
+                            break
+                scanned += arc - begin
+        if word:
+            found += count_ones(word & ~atomic.bit_or(next_bitmap, word_index, word))
+        atomic.add(work.cells, _FOUND, found)
+        atomic.add(work.cells, _SCANNED, scanned)
+
+    return pull
+
+
+@functools.cache
+def rounds_kernel(plan: Plan) -> Callable[..., int]:
+    push, pull = _push_body(plan), _pull_body(plan)
+    after_round, first_only = plan.after_round, plan.first_only
+
+    @parallel_kernel
+    def run_rounds(
+        outgoing: Arcs, incoming: Arcs, state: Any, work: Workspace, direction: int, limit: int
+    ) -> int:
+        """Run up to `limit` rounds, and return how many ran. The frontier is left in its queue."""
+        cells = work.cells
+        vertices, arcs = len(outgoing.offsets) - 1, len(outgoing.neighbors)
+        rounds = spent = 0
+        while True:
+            side, size = cells[SIDE], cells[SIZE]
+            queue, bitmap = work.queues[side], work.bitmaps[side]
+            stopping = size == 0 or rounds == limit or spent > _WORK_PER_CALL
+            still_large = size >= cells[PULLED_SIZE] or size > vertices // _PUSH_BELOW_VERTEX_SHARE
+            pulling = direction == PULL or (
+                direction == AUTO and first_only and cells[PULLED_SIZE] > 0 and still_large
+            )
+            if (stopping or not pulling) and size and not cells[LISTED]:
+                cells[_FOUND] = 0
+                parallel_for(_list_words, len(bitmap), _LIST_GRAIN, (bitmap, queue, cells))
+                cells[LISTED] = 1
+            if stopping:
+                return rounds
+
+            units = 0
+            if not pulling:
+                units = _measure(outgoing, queue, size, work.block_starts)
+                if direction == AUTO and units > vertices // _PULL_SCAN_SHARE + _PUSH_GRAIN:
+                    unexplored = arcs - cells[EXPLORED]
+                    pulling = units > (unexplored // _PULL_ABOVE_ARC_SHARE if first_only else arcs // 2)
+            if pulling and len(incoming.offsets) == 0:
+                cells[WANTS_INCOMING] = 1
+                return rounds
+
+            cells[_FOUND] = cells[_SCANNED] = 0
+            if pulling:
+                if not cells[MARKED]:
+                    for item in range(size):
+                        bitmap[queue[item] >> 6] |= 1 << (queue[item] & 63)
+                units = vertices + len(incoming.neighbors)
+                parallel_for(pull, units, chunk_size(units), (incoming, state, work))
+            else:
+                grain = _PUSH_GRAIN if units < 256 * _PUSH_GRAIN else units // 256
+                alone = units <= 2 * _PUSH_GRAIN
+                parallel_for(push, units, units if alone else grain, (outgoing, state, work, alone))
+                cells[_SCANNED] = units - size
+                cells[EXPLORED] += units - size
+            _clear(bitmap, queue, size, cells[LISTED] != 0)
+            after_round(state)
+
+            work.log[rounds, 0], work.log[rounds, 1], work.log[rounds, 2] = size, cells[_SCANNED], pulling
+            rounds += 1
+            spent += cells[_SCANNED] + (vertices if pulling else size)
+            cells[SIZE], cells[SIDE], cells[MARKED] = cells[_FOUND], 1 - side, 1
+            cells[LISTED], cells[PULLED_SIZE] = not pulling, size if pulling else 0
+
+    return run_rounds

@@ -1,0 +1,1 @@
+"""Pre-processing: a package per family, a file per method."""

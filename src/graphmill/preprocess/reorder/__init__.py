@@ -1,0 +1,1 @@
+"""Methods that renumber vertices so that workloads miss the cache less."""

@@ -1,0 +1,52 @@
+"""What reorderings share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...graph.graph import Graph
+from ...graph.grouping import Grouping
+from ...graph.topology import Topology
+from ...runtime.arrays import Array
+from ...runtime.checks import one_of
+from ..step import Step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reordering(Step):
+    family = "reorder"
+
+    @abstractmethod
+    def order(self, topology: Topology) -> Array:
+        """New to old: for each new internal position, the present one of the vertex that goes there."""
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        return graph._with(topology=graph._topology.reordered(self.order(graph._topology))), {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DegreeReordering(Reordering):
+    """Vertices by falling key, and in their present order where keys are equal.
+
+    A pull reads a vertex once for each of its out-edges, and a push writes it once for each in-edge;
+    so `by="out"` suits PageRank, and `by="in"` a pushing workload.
+    """
+
+    by: str = "out"
+
+    def __post_init__(self) -> None:
+        one_of("value of by", self.by, ("out", "in", "total"))
+
+    @abstractmethod
+    def keys(self, degrees: Array, mean: int) -> Array:
+        """A small whole number for each vertex. `mean` is the mean degree, rounded down."""
+
+    def order(self, topology: Topology) -> Array:
+        if self.by == "total":
+            degrees = topology.out_degrees + topology.in_degrees
+        else:
+            degrees = topology.out_degrees if self.by == "out" else topology.in_degrees
+        keys = self.keys(degrees, int(degrees.sum()) // max(len(degrees), 1))
+        highest = int(keys.max(initial=0))
+        return Grouping(np.subtract(highest, keys, dtype=np.int64), highest + 1).order()

@@ -1,0 +1,27 @@
+"""A random order.
+
+Result: a seeded uniform permutation. It destroys locality, which makes it the control that shows how
+much the input order was worth. Method: a Fisher-Yates shuffle, O(n + m).
+"""
+
+from dataclasses import dataclass
+
+from ...graph.topology import Topology
+from ...runtime.arrays import Array
+from ...runtime.checks import valid_seed
+from ...runtime.random import permutation, stream
+from ._base import Reordering
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomOrder(Reordering):
+    """A seeded random order: the control for experiments."""
+
+    method = "random"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", valid_seed(self.seed))
+
+    def order(self, topology: Topology) -> Array:
+        return permutation(topology.num_vertices, stream(self.seed, "reorder"))

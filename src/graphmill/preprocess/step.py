@@ -1,0 +1,49 @@
+"""The one shape of every pre-processing method."""
+
+import dataclasses
+import inspect
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from ..graph.graph import Graph, require_graph
+from ..graph.record import Record
+from ..runtime.phases import phase, stopwatch
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Step(ABC):
+    """A method with its settings. Calling it maps a graph to a graph; `str` gives its STEP string.
+
+    A method is a frozen dataclass whose fields, each with a default, are its parameters. The first
+    line of its docstring is what `graphmill methods` shows.
+    """
+
+    family: ClassVar[str]
+    method: ClassVar[str]
+    lossless: ClassVar[bool] = True
+
+    @abstractmethod
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        """The new graph, and counts of whatever was dropped or merged."""
+
+    def __call__(self, graph: Graph) -> Graph:
+        require_graph(graph)
+        with phase(self.name), stopwatch() as watch:
+            result, counts = self.transform(graph)
+        return result._with(Record(self.name, self.parameters, watch.seconds, counts))
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}:{self.method}"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self) or "").partition("\n")[0]
+
+    def __str__(self) -> str:
+        changed = [field.name for field in dataclasses.fields(self) if getattr(self, field.name) != field.default]
+        return ",".join([self.name, *(f"{name}={getattr(self, name)}" for name in changed)])

@@ -1,0 +1,1 @@
+"""Compile and run: the JIT, atomics, the thread team, phase timing."""

@@ -1,0 +1,106 @@
+"""Plain Python functions and states, made ready for an operator's kernel.
+
+Users' functions are checked against the subset, have their indices checked as they run, and raise on
+division by zero as Python does. graphmill's own skip all three; a test checks them instead.
+"""
+
+import collections
+import contextlib
+import functools
+import re
+from collections.abc import Callable, Hashable, Iterator
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from ..errors import KernelError
+from .captures import captures
+from .jit import helper
+from .subset import NUMBERS, check_subset, refuse
+
+_compiled: dict[Hashable, Any] = {}
+
+
+def portable(function: Callable[..., Any], parameters: str) -> Any:
+    """`function` as compiled code can call it. It must take the comma-separated `parameters`."""
+    if not isinstance(function, FunctionType):
+        raise KernelError(f"expected a plain Python function of ({parameters}), not {function!r}")
+    if function.__code__.co_argcount != parameters.count(",") + 1:
+        refuse(function, f"it must take ({parameters})")
+    return _compile(function, ())
+
+
+def _compile(function: FunctionType, callers: tuple[FunctionType, ...]) -> Any:
+    if function in callers:
+        refuse(function, "recursion is outside the subset")
+    # Looked at anew on each call: a notebook may have changed a constant or a callee.
+    captured = {
+        name: _compile(value, (*callers, function)) if isinstance(value, FunctionType) else value
+        for name, value in captures(function).items()
+    }
+    values = [repr(value) if isinstance(value, NUMBERS) else id(value) for value in captured.values()]
+    code = function.__code__
+    key = (code, code.co_filename, repr(function.__defaults__), *values)
+    if key not in _compiled:
+        if str(function.__module__).startswith("graphmill."):
+            _compiled[key] = helper(_rebound(function, captured))
+        else:
+            check_subset(function)
+            place = (code.co_filename, list(code.co_lines()))  # compiled into its error messages
+            _compiled[key] = helper(
+                _rebound(function, captured), salt=place, boundscheck=True, error_model="python"
+            )
+    return _compiled[key]
+
+
+def _rebound(function: FunctionType, captured: dict[tuple[str, ...], Any]) -> FunctionType:
+    """A copy of `function` that sees `captured` and nothing else of the module it came from."""
+    scope: dict[str, Any] = {"__name__": __name__}
+    for name, value in captured.items():
+        holder = scope
+        for part in name[:-1]:
+            holder = vars(holder.setdefault(part, ModuleType(part)))
+        holder[name[-1]] = value
+    cells = tuple(CellType(scope.get(name)) for name in function.__code__.co_freevars)
+    return FunctionType(function.__code__, scope, function.__code__.co_name, function.__defaults__, cells)
+
+
+@functools.cache
+def _state_class(fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple("State_" + "_".join(fields), fields)
+
+
+def portable_state(state: Any) -> Any:
+    """The state in a class that depends only on its field names, so that cached kernels match it."""
+    if state is None:
+        return _state_class(("empty",))(0)
+    if not (isinstance(state, tuple) and hasattr(state, "_fields")):
+        raise KernelError(f"state must be a named tuple of arrays and numbers, not {type(state).__name__}")
+    for name, value in zip(state._fields, state, strict=True):
+        is_array = type(value) in (np.ndarray, np.memmap) and value.ndim > 0
+        if not (is_array or isinstance(value, NUMBERS)):
+            raise KernelError(f"state.{name} must be a NumPy array or a number, not {type(value).__name__}")
+        if is_array and (value.dtype.kind not in "biuf" or value.dtype == np.float16):
+            raise KernelError(f"state.{name} holds {value.dtype}; use bool, integers, float32 or float64")
+    return _state_class(state._fields)(*state)
+
+
+@contextlib.contextmanager
+def short_errors(*functions: Any) -> Iterator[None]:
+    """Turn the compiler's pages of errors about `functions` into one line."""
+    names = " or ".join(function.__name__ for function in functions if function)
+    try:
+        yield
+    except ZeroDivisionError:
+        raise KernelError(f"division by zero in {names}") from None
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+        lines = [line.strip() for line in text.splitlines() if line.strip()]
+        atomics = [line.removeprefix("TypingError: ") for line in lines if " atomic " in line]
+        causes = atomics or [line for line in lines if not line.startswith(("Failed in", ">>>"))]
+        cause = " ".join(causes[:1] + [line[4:] for line in lines[:4] if line.startswith(">>>")])
+        place = re.search(r'File "(.+?)", line (\d+)', text)
+        where = f"{place[1]}, line {place[2]}: " if place else ""
+        raise KernelError(f"{where}cannot compile {names}: {cause[:300]}") from error
