@@ -20,7 +20,7 @@ from ..graph.graph import Graph, require_graph
 from ..operators.elementwise import for_each, reduce
 from ..operators.frontier import Frontier
 from ..operators.neighbor_sum import sum_neighbors
-from ..runtime.arrays import Array, frozen
+from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.checks import whole_number
 from ..runtime.phases import progress
 from .verification import require
@@ -31,27 +31,35 @@ _ROUNDING = 1e-9
 class _Ranks(NamedTuple):
     shares: Array
     next_shares: Array
-    outflow: Array  # out-degree, or the weight of the edges that leave
+    offsets: Array
+    out_weights: Array  # the weight that leaves each vertex; empty if weights are ignored
     base: float
     damping: float
 
 
+def _outflow(vertex: int, state: _Ranks) -> float:
+    if len(state.out_weights):
+        return state.out_weights[vertex]
+    return float(state.offsets[vertex + 1] - state.offsets[vertex])
+
+
 def _start(vertex: int, state: _Ranks) -> bool:
-    outflow = state.outflow[vertex]
+    outflow = _outflow(vertex, state)
     state.shares[vertex] = state.base / (outflow if outflow > 0 else 1)
     return outflow == 0
 
 
 def _update(vertex: int, pulled: float, state: _Ranks) -> tuple[float, float]:
-    is_sink = state.outflow[vertex] == 0
-    divisor = state.outflow[vertex] + is_sink
+    outflow = _outflow(vertex, state)
+    is_sink = 1.0 * (outflow == 0)
+    divisor = outflow + is_sink
     rank = state.base + state.damping * pulled
     state.next_shares[vertex] = rank / divisor
     return abs(rank - state.shares[vertex] * divisor), rank * is_sink
 
 
 def _share_to_rank(vertex: int, state: _Ranks) -> None:
-    outflow = state.outflow[vertex]
+    outflow = _outflow(vertex, state)
     state.shares[vertex] *= outflow if outflow > 0 else 1
 
 
@@ -68,10 +76,8 @@ def _iteration_limit(damping: Any, tol: Any, iterations: Any) -> int:
     return 2 + (math.ceil(math.log(min(max(tol, 1e-18), 2) / 2, damping)) if damping else 0)
 
 
-def _outflow(graph: Graph, weighted: bool) -> Array:
+def _out_weights(graph: Graph) -> Array:
     topology, weights = graph._topology, graph.weights
-    if not weighted:
-        return topology.out_degrees
     if weights is None:
         raise InputError("weighted PageRank needs a graph with weights")
     unusable = (weights < 0) | np.isinf(weights)
@@ -103,7 +109,8 @@ def pagerank(
     if size == 0:
         return np.empty(0)
     vertices = Frontier.all_vertices(graph)
-    state = _Ranks(np.empty(size), np.empty(size), _outflow(graph, weighted), 1 / size, damping)
+    out_weights = _out_weights(graph) if weighted else NO_FLOATS
+    state = _Ranks(np.empty(size), np.empty(size), topology.outgoing.offsets, out_weights, 1 / size, damping)
     sink_rank = (reduce(graph, vertices, _start, state) or 0) / size
     for iteration in range(limit):
         state = state._replace(base=(1 - damping + damping * sink_rank) / size)

@@ -15,7 +15,7 @@ from ..runtime.phases import progress
 from ..runtime.portable import portable, portable_state, short_errors
 from . import rounds
 from .elementwise import EDGE_PARAMETERS, uniquify
-from .frontier import EDGES, VERTICES, Frontier, Momentum, as_frontier
+from .frontier import EDGES, VERTICES, Frontier, as_frontier
 from .rounds import Arcs, Plan, Workspace
 
 Function = Callable[..., Any]
@@ -141,8 +141,7 @@ def _workspace(graph: Graph, frontier: Frontier, plan: Plan, limit: int) -> Work
     )
     work.queues[0, : len(frontier)] = frontier.items
     work.cells[rounds.SIZE], work.cells[rounds.LISTED] = len(frontier), 1
-    work.cells[rounds.EXPLORED] = frontier._momentum.explored_arcs
-    work.cells[rounds.PULLED_SIZE] = frontier._momentum.pulled_size
+    work.cells[rounds.MOMENTUM] = frontier._momentum
     return work
 
 
@@ -158,13 +157,13 @@ def _run(graph: Graph, start: Any, plan: Plan, state: Any, direction: str, limit
         ran = kernel(outgoing, incoming, state, work, mode, min(limit - done, _ROUNDS_PER_CALL))
         logs.append(work.log[:ran].copy())
         done += ran
-        size, side, _, _, explored, pulled_size, wants_incoming = work.cells[: rounds.WANTS_INCOMING + 1]
+        size, side = work.cells[rounds.SIZE], work.cells[rounds.SIDE]
         if size == 0 or done == limit:
             break
-        if wants_incoming and len(incoming.offsets) == 0:
+        if work.cells[rounds.WANTS_INCOMING] and len(incoming.offsets) == 0:
             incoming = _incoming(graph, plan)
         progress(f"round {done:,}")
     kind = EDGES if plan.emits_edges else VERTICES
-    left = Frontier(graph, kind, work.queues[side, :size].copy(), True, Momentum(explored, pulled_size))
+    left = Frontier(graph, kind, work.queues[side, :size].copy(), True, work.cells[rounds.MOMENTUM])
     sizes, visited, pulled = np.concatenate(logs).T
     return Traversal(left, sizes, visited, pulled.astype(bool))

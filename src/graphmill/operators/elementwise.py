@@ -21,7 +21,11 @@ from .frontier import EDGES, Frontier, as_frontier
 
 Function = Callable[..., Any]
 EDGE_PARAMETERS = "src, dst, edge, weight, state"
-_GRAIN = 1 << 12
+_SMALLEST_CHUNK, _MOST_CHUNKS = 1 << 10, 1 << 8
+
+
+def _grain(frontier: Frontier) -> int:
+    return max(_SMALLEST_CHUNK, len(frontier) // _MOST_CHUNKS)
 
 
 class _EdgeData(NamedTuple):
@@ -73,7 +77,7 @@ def for_each(graph: Graph, frontier: Any, action: Function, state: Any) -> None:
     frontier = as_frontier(graph, frontier)[1]
     apply, args = _bind(graph, frontier, action, state)
     with short_errors(action):
-        _for_each_loop(apply)(len(frontier), *args, grain=_GRAIN)
+        _for_each_loop(apply)(len(frontier), *args, grain=_grain(frontier))
 
 
 @functools.cache
@@ -92,7 +96,7 @@ def filter(graph: Graph, frontier: Any, keep: Function, state: Any) -> Frontier:
     apply, args = _bind(graph, frontier, keep, state)
     kept = np.empty(len(frontier), np.bool_)
     with short_errors(keep):
-        _filter_loop(apply)(len(frontier), *args, kept, grain=_GRAIN)
+        _filter_loop(apply)(len(frontier), *args, kept, grain=_grain(frontier))
     items = np.flatnonzero(kept) if frontier._items is None else frontier.items.compress(kept)
     return Frontier(graph, frontier.kind, items, frontier._distinct, frontier._momentum)
 
@@ -140,14 +144,14 @@ _REDUCTIONS = {"sum": (_add, np.sum), "min": (_least, np.min), "max": (_greatest
 @functools.cache
 def _reduce_loop(apply: Any, combine: Any) -> Function:
     @parallel
-    def fold(start: int, stop: int, args: Any, integers: Array, floats: Array, floating: Array) -> None:
+    def fold(start: int, stop: int, args: Any, grain: int, integers: Array, floats: Array, floating: Array) -> None:
         total = widen(apply(start, *args))
         for index in range(start + 1, stop):
             total = combine(total, widen(apply(index, *args)))
         if is_float(total):
-            floats[start // _GRAIN], floating[0] = total, True
+            floats[start // grain], floating[0] = total, True
         else:
-            integers[start // _GRAIN] = total
+            integers[start // grain] = total
 
     return fold
 
@@ -160,10 +164,11 @@ def reduce(graph: Graph, frontier: Any, value: Function, state: Any, op: str = "
     combine, finish = _REDUCTIONS[one_of("op", op, _REDUCTIONS)]
     frontier = as_frontier(graph, frontier)[1]
     apply, args = _bind(graph, frontier, value, state)
-    chunks = -(-len(frontier) // _GRAIN)
+    grain = _grain(frontier)
+    chunks = -(-len(frontier) // grain)
     integers, floats, floating = np.empty(chunks, np.int64), np.empty(chunks), np.zeros(1, np.bool_)
     with short_errors(value):
-        _reduce_loop(apply, combine)(len(frontier), args, integers, floats, floating, grain=_GRAIN)
+        _reduce_loop(apply, combine)(len(frontier), args, grain, integers, floats, floating, grain=grain)
     if chunks == 0:
         return 0 if op == "sum" else None
     return finish(floats if floating[0] else integers).item()

@@ -1,6 +1,5 @@
 """The vertices or edges that an operator works on."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,6 @@ from ..runtime.arrays import Array, frozen, index_dtype
 VERTICES, EDGES = "vertices", "edges"
 
 
-@dataclass(frozen=True)
-class Momentum:
-    """What earlier rounds of a traversal tell the choice between push and pull."""
-
-    explored_arcs: int = 0
-    pulled_size: int = 0  # the size of the frontier before this one, if that round pulled
-
-
 class Frontier:
     """Vertices or edges of one graph. Make one with `of`, `of_edges`, `all_vertices` or `all_edges`.
 
@@ -29,7 +20,7 @@ class Frontier:
     """
 
     def __init__(
-        self, graph: Graph, kind: str, items: Array | None, distinct: bool, momentum: Momentum | None = None
+        self, graph: Graph, kind: str, items: Array | None, distinct: bool, momentum: Array | int = 0
     ) -> None:
         self._graph = graph
         self._kind = kind
@@ -37,7 +28,7 @@ class Frontier:
         self._dtype = index_dtype(self._universe)
         self._items = None if items is None else frozen(items.astype(self._dtype, copy=False))  # None: all
         self._distinct = distinct or len(self) < 2
-        self._momentum = momentum or Momentum()
+        self._momentum = momentum  # what earlier rounds tell the choice between push and pull
 
     @classmethod
     def of(cls, graph: Graph, ids: Any) -> "Frontier":

@@ -19,20 +19,30 @@ from ..runtime.parallel import parallel_for, parallel_kernel
 from ..runtime.portable import portable, portable_state
 from .balance import MOST_CHUNKS, chunk_size, row_at
 
-_AHEAD = 64
-_HEAD, _TAIL, _FIRST, _SECOND = range(4)  # columns of the per-chunk results
+_AHEAD = 96
+_HEAD, _TAIL, _FIRST, _SECOND, _LAST_ROW = range(5)  # columns of the per-chunk results
 
 
 @functools.cache
 def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float]]:
     @helper
-    def sum_arcs(first: int, last: int, neighbors: Array, weights: Array, values: Array) -> float:
-        total = 0.0
-        for arc in range(first, last):
-            if _AHEAD and arc + _AHEAD < len(neighbors):
-                prefetch(values, neighbors[arc + _AHEAD])
-            total += values[neighbors[arc]] * weights[arc] if weighted else values[neighbors[arc]]
-        return total
+    def term(arc: int, ahead: int, neighbors: Array, weights: Array, values: Array) -> float:
+        prefetch(values, neighbors[arc + ahead])
+        return values[neighbors[arc]] * weights[arc] if weighted else values[neighbors[arc]]
+
+    @helper
+    def sum_arcs(arc: int, end: int, args: tuple[Any, ...]) -> float:
+        even = odd = 0.0
+        while arc + 4 <= end:
+            even += term(arc, *args) + term(arc + 1, *args)
+            odd += term(arc + 2, *args) + term(arc + 3, *args)
+            arc += 4
+        if arc + 2 <= end:
+            even += term(arc, *args) + term(arc + 1, *args)
+            arc += 2
+        if arc < end:
+            odd += term(arc, *args)
+        return even + odd
 
     @helper
     def sum_chunk(
@@ -40,17 +50,18 @@ def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float
     ) -> None:
         offsets, neighbors = csr
         first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
-        arc, chunk = start - first_row, start // grain
+        arc, last_arc, chunk = start - first_row, stop - last_row, start // grain
+        args = (_AHEAD if last_arc + _AHEAD < len(neighbors) else 0, neighbors, weights, values)
         first = second = 0.0
         # The first row may have begun in an earlier chunk, so it is finished afterwards.
         if first_row < last_row:
-            results[chunk, _HEAD] = sum_arcs(arc, offsets[first_row + 1], neighbors, weights, values)
+            results[chunk, _HEAD] = sum_arcs(arc, offsets[first_row + 1], args)
             arc = offsets[last_row]
         for row in range(first_row + 1, last_row):
-            one, two = finish(row, sum_arcs(offsets[row], offsets[row + 1], neighbors, weights, values), state)
+            one, two = finish(row, sum_arcs(offsets[row], offsets[row + 1], args), state)
             first, second = first + one, second + two
-        results[chunk, _TAIL] = sum_arcs(arc, stop - last_row, neighbors, weights, values)
-        results[chunk, _FIRST], results[chunk, _SECOND] = first, second
+        results[chunk, _TAIL] = sum_arcs(arc, last_arc, args)
+        results[chunk, _FIRST], results[chunk, _SECOND], results[chunk, _LAST_ROW] = first, second, last_row
 
     @parallel_kernel
     def sum_all(csr: Csr, weights: Array, values: Array, state: Any, results: Array) -> tuple[float, float]:
@@ -60,7 +71,7 @@ def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float
         carried = first = second = 0.0
         row = 0
         for chunk in range((units + grain - 1) // grain):
-            next_row = row_at(csr.offsets, (chunk + 1) * grain)
+            next_row = int(results[chunk, _LAST_ROW])
             if row < next_row:
                 one, two = finish(row, carried + results[chunk, _HEAD], state)
                 carried, first, second = 0.0, first + one, second + two
@@ -86,5 +97,5 @@ def sum_neighbors(
         NO_FLOATS if weights is None else weights,
         frozen(values),
         portable_state(state),
-        np.empty((MOST_CHUNKS + 1, 4)),
+        np.empty((MOST_CHUNKS + 1, 5)),
     )

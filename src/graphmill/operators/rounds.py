@@ -1,7 +1,7 @@
 """The compiled loop behind `advance` and `traverse`: push, pull, and the choice between them.
 
 A frontier is a queue for pushing and a bitmap for pulling; the bitmap also keeps repeats out of the
-queue. The switch follows Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search",
+queue. The switch compares estimated costs, after Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search",
 SC 2012. The loop over rounds is compiled too, because a road network has thousands of tiny ones.
 """
 
@@ -21,7 +21,8 @@ from .balance import chunk_size, row_at
 AUTO, PUSH, PULL = 0, 1, 2
 
 # Cells of `Workspace.cells`, which carry a traversal from one call to the next.
-SIZE, SIDE, LISTED, MARKED, EXPLORED, PULLED_SIZE, WANTS_INCOMING = range(7)
+SIZE, SIDE, LISTED, MARKED, WANTS_INCOMING, EXPLORED, REACHED, KEEP_PULLING = range(8)
+MOMENTUM = slice(EXPLORED, KEEP_PULLING + 1)
 _FOUND, _SCANNED = 16, 32  # on cache lines of their own
 CELLS = 48
 
@@ -32,9 +33,10 @@ _LIST_GRAIN = 2048
 _PUSH_GRAIN = 2048
 _WORK_PER_CALL = 1 << 26  # then Python gets a turn, to see Ctrl-C
 
-_PULL_ABOVE_ARC_SHARE = 15  # Beamer's alpha
-_PUSH_BELOW_VERTEX_SHARE = 18  # Beamer's beta
-_PULL_SCAN_SHARE = 8  # a pull looks at every vertex, for about an eighth of a pushed arc's cost each
+_ALONE_BELOW = 1 << 14  # units of work: fewer cost more to share between two caches than to do
+
+_PULLED_PER_PUSHED = 4  # a pull scans this many arcs in the time that a push takes for one
+_SMALL_FRONTIER = 18  # as a share of all vertices: Beamer's beta
 
 
 class Arcs(NamedTuple):
@@ -62,6 +64,8 @@ def _measure_blocks(start: int, stop: int, arcs: Arcs, queue: Array, size: int, 
         units = last - first
         for item in range(first, last):
             units += arcs.offsets[queue[item] + 1] - arcs.offsets[queue[item]]
+            if size < _PUSH_GRAIN:  # so few rows will still be cached when the push comes to them
+                prefetch(arcs.neighbors, arcs.offsets[queue[item]])
         block_starts[block + 1] = units
 
 
@@ -120,6 +124,25 @@ def _clear(bitmap: Array, queue: Array, size: int, listed: bool) -> None:
 
 
 @helper
+def _pull_is_cheaper(frontier_arcs: int, vertices: int, arcs: int, cells: Array, first_only: bool) -> bool:
+    scanned = 2.0 * arcs  # with no early exit, a pull must also visit as much as a push does
+    if first_only:
+        # An unvisited vertex scans until it meets the frontier, or to the end of its row.
+        unexplored = arcs - cells[EXPLORED] if cells[EXPLORED] < arcs else 0
+        unvisited = vertices - cells[REACHED] if cells[REACHED] < vertices else 0
+        scanned = unexplored * (unvisited / frontier_arcs if unvisited < frontier_arcs else 1.0)
+    return frontier_arcs * _PULLED_PER_PUSHED > vertices + scanned
+
+
+@helper
+def _pull_paid(size: int, vertices: int, arcs: int, cells: Array) -> bool:
+    """Whether to pull again, without first listing and measuring the new frontier."""
+    found = cells[_FOUND]
+    is_large = found >= size or found > vertices // _SMALL_FRONTIER
+    return is_large and cells[_SCANNED] < found * (arcs / vertices) * _PULLED_PER_PUSHED / 2
+
+
+@helper
 def always(_vertex: int, _state: Any) -> bool:
     return True
 
@@ -160,9 +183,23 @@ def _push_body(plan: Plan) -> Any:
     edge_of, weight_of = _arc_readers(plan)
 
     @helper
+    def visit_batch(
+        sources: Array, batch: Array, count: int, arcs: Arcs, state: Any, work: Workspace, alone: bool
+    ) -> None:
+        found = 0
+        for index in range(count):
+            arc = batch[index]
+            dst, edge = np.int64(arcs.neighbors[arc]), edge_of(arcs, arc)
+            if wanted(dst, state) and visit(sources[index], dst, edge, weight_of(arcs, arc), state):
+                prefetch(arcs.offsets, dst)
+                batch[found] = edge if emits_edges else dst
+                found += 1
+        side = 1 - work.cells[SIDE]
+        _enqueue(batch, found, work.bitmaps[side], work.queues[side], work.cells, alone)
+
+    @helper
     def push(start: int, stop: int, arcs: Arcs, state: Any, work: Workspace, alone: bool) -> None:
-        side, size = work.cells[SIDE], work.cells[SIZE]
-        queue, next_queue, next_bitmap = work.queues[side], work.queues[1 - side], work.bitmaps[1 - side]
+        size, queue = work.cells[SIZE], work.queues[work.cells[SIDE]]
         offsets, neighbors = arcs.offsets, arcs.neighbors
         block, beyond = 0, (size + BLOCK - 1) // BLOCK
         while beyond - block > 1:
@@ -171,27 +208,27 @@ def _push_body(plan: Plan) -> Any:
                 block = middle
             else:
                 beyond = middle
-        found = stack_array(_BUFFER, np.int64)
+        # Arcs to wanted vertices are gathered without branching, so that their cache misses overlap.
+        sources, batch = stack_array(_BUFFER, np.int64), stack_array(_BUFFER, np.int64)
         count, item, unit = 0, block * BLOCK, work.block_starts[block]
         while unit < stop:
+            if item + 32 < size:
+                prefetch(offsets, queue[item + 32])
             if item + 16 < size:
-                prefetch(offsets, queue[item + 16])
-                prefetch(neighbors, offsets[queue[item + 8]])
+                prefetch(neighbors, offsets[queue[item + 16]])
             src = np.int64(queue[item])
             first, degree = offsets[src], offsets[src + 1] - offsets[src]
             skipped = start - unit if start > unit else 0
             taken = stop - unit if stop - unit < degree else degree
             for arc in range(first + skipped, first + taken):
-                dst = np.int64(neighbors[arc])
-                if wanted(dst, state) and visit(src, dst, edge_of(arcs, arc), weight_of(arcs, arc), state):
-                    found[count] = edge_of(arcs, arc) if emits_edges else dst
-                    count += 1
-                    if count == _BUFFER:
-                        _enqueue(found, count, next_bitmap, next_queue, work.cells, alone)
-                        count = 0
+                sources[count], batch[count] = src, arc
+                count += bool(wanted(np.int64(neighbors[arc]), state))
+                if count == _BUFFER:
+                    visit_batch(sources, batch, count, arcs, state, work, alone)
+                    count = 0
             unit += degree + 1
             item += 1
-        _enqueue(found, count, next_bitmap, next_queue, work.cells, alone)
+        visit_batch(sources, batch, count, arcs, state, work, alone)
 
     return push
 
@@ -264,10 +301,7 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
             side, size = cells[SIDE], cells[SIZE]
             queue, bitmap = work.queues[side], work.bitmaps[side]
             stopping = size == 0 or rounds == limit or spent > _WORK_PER_CALL
-            still_large = size >= cells[PULLED_SIZE] or size > vertices // _PUSH_BELOW_VERTEX_SHARE
-            pulling = direction == PULL or (
-                direction == AUTO and first_only and cells[PULLED_SIZE] > 0 and still_large
-            )
+            pulling = direction == PULL or (direction == AUTO and first_only and cells[KEEP_PULLING] != 0)
             if (stopping or not pulling) and size and not cells[LISTED]:
                 cells[_FOUND] = 0
                 parallel_for(_list_words, len(bitmap), _LIST_GRAIN, (bitmap, queue, cells))
@@ -278,14 +312,15 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
             units = 0
             if not pulling:
                 units = _measure(outgoing, queue, size, work.block_starts)
-                if direction == AUTO and units > vertices // _PULL_SCAN_SHARE + _PUSH_GRAIN:
-                    unexplored = arcs - cells[EXPLORED]
-                    pulling = units > (unexplored // _PULL_ABOVE_ARC_SHARE if first_only else arcs // 2)
+                if direction == AUTO and units - size > _PUSH_GRAIN:
+                    pulling = _pull_is_cheaper(units - size, vertices, arcs, cells, first_only)
             if pulling and len(incoming.offsets) == 0:
                 cells[WANTS_INCOMING] = 1
                 return rounds
 
             cells[_FOUND] = cells[_SCANNED] = 0
+            cells[EXPLORED] += units - size if units else 0
+            cells[REACHED] += size
             if pulling:
                 if not cells[MARKED]:
                     for item in range(size):
@@ -294,10 +329,9 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
                 parallel_for(pull, units, chunk_size(units), (incoming, state, work))
             else:
                 grain = _PUSH_GRAIN if units < 256 * _PUSH_GRAIN else units // 256
-                alone = units <= 2 * _PUSH_GRAIN
+                alone = units < _ALONE_BELOW
                 parallel_for(push, units, units if alone else grain, (outgoing, state, work, alone))
                 cells[_SCANNED] = units - size
-                cells[EXPLORED] += units - size
             _clear(bitmap, queue, size, cells[LISTED] != 0)
             after_round(state)
 
@@ -305,6 +339,7 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
             rounds += 1
             spent += cells[_SCANNED] + (vertices if pulling else size)
             cells[SIZE], cells[SIDE], cells[MARKED] = cells[_FOUND], 1 - side, 1
-            cells[LISTED], cells[PULLED_SIZE] = not pulling, size if pulling else 0
+            cells[LISTED] = not pulling
+            cells[KEEP_PULLING] = pulling and _pull_paid(size, vertices, arcs, cells)
 
     return run_rounds
