@@ -9,10 +9,12 @@ parent, so the visit needs no atomic.
 Paper: Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search", SC 2012.
 """
 
+from numbers import Real
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
+from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..operators.advance import traverse
 from ..operators.frontier import VERTICES, Frontier
@@ -43,6 +45,14 @@ def _go_deeper(state: _Search) -> None:
     state.next_depth[0] += 1
 
 
+def _source_position(graph: Graph, source: Any) -> Array:
+    if source is None and graph.num_vertices == 0:  # the command line's default, where there is no vertex
+        return np.empty(0, np.int32)
+    if not isinstance(source, str | Real):
+        raise InputError(f"source must be one vertex id, not {source!r}")
+    return graph._ids.positions([source], "source")
+
+
 @overload
 def bfs(graph: Graph, source: int | str, *, parents: Literal[False] = ..., direction: str = ...) -> Array: ...
 @overload
@@ -59,7 +69,7 @@ def bfs(
     source, and masked where unreachable. `direction` pins the search to "push" or "pull".
     """
     topology = require_graph(graph)
-    start = topology.internal_positions(graph._ids.positions([source], "source"))
+    start = topology.internal_positions(_source_position(graph, source))
     size, dtype = graph.num_vertices, topology.outgoing.neighbors.dtype
     state = _Search(np.full(size, UNREACHED, dtype), np.zeros(size * bool(parents), dtype), np.ones(1, dtype))
     state.depths[start] = 0
@@ -80,7 +90,8 @@ def verify_bfs(graph: Graph, result: Any, source: int | str, **_options: Any) ->
     """Depths are right if no edge skips a level and each reached vertex has an edge from the level above."""
     depths, parents = result if isinstance(result, tuple) else (result, None)
     depths = np.asarray(depths)
-    is_source = graph.ids == graph.ids[graph.positions([source])]
+    start, is_source = _source_position(graph, source), np.zeros(graph.num_vertices, np.bool_)
+    is_source[start] = True
     require(graph, (depths == 0) == is_source, "depth 0 must be the source's, and no other's")
     require(graph, depths >= UNREACHED, "a depth is below -1")
     reached = depths != UNREACHED
@@ -88,7 +99,7 @@ def verify_bfs(graph: Graph, result: Any, source: int | str, **_options: Any) ->
     if parents is not None:
         require(graph, np.ma.getmaskarray(parents) != reached, "only reached vertices have parents")
         parent_of[reached] = graph.positions(np.ma.getdata(parents)[reached])
-        require(graph, ~is_source | (parent_of == is_source.argmax()), "the source must be its own parent")
+        require(graph, ~is_source | (parent_of == start), "the source must be its own parent")
     too_deep, supported = np.zeros_like(reached), is_source | ~reached
     for sources, targets in arc_batches(graph):
         above, below = depths[sources], depths[targets]
@@ -96,4 +107,8 @@ def verify_bfs(graph: Graph, result: Any, source: int | str, **_options: Any) ->
         descends = (above >= 0) & (below == above + 1)
         supported[targets[descends if parents is None else descends & (parent_of[targets] == sources)]] = True
     require(graph, ~too_deep, "there is a shorter path than its depth says")
-    require(graph, supported, f"no edge reaches it from {'a vertex' if parents is None else 'a parent'} one level up")
+    require(
+        graph,
+        supported,
+        f"no edge reaches it from {'a vertex' if parents is None else 'a parent'} one level up",
+    )

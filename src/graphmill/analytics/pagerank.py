@@ -83,7 +83,9 @@ def _out_weights(graph: Graph) -> Array:
     unusable = (weights < 0) | np.isinf(weights)
     if unusable.any():
         source, target, weight = (part[unusable][:1].tolist()[0] for part in (*graph.edges(), weights))
-        raise InputError(f"PageRank needs finite weights of at least 0; {source!r} -> {target!r} has {weight}")
+        raise InputError(
+            f"PageRank needs finite weights of at least 0; {source!r} -> {target!r} has {weight}"
+        )
     outflow = np.bincount(topology.outgoing.sources(), graph._outgoing_weights, graph.num_vertices)
     if np.isinf(outflow).any() or (outflow[outflow > 0] < 1e-290).any():
         raise InputError("the weights are too large or too small to divide by; rescale them")

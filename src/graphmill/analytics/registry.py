@@ -36,7 +36,8 @@ def _bfs_columns(result: Any) -> Columns:
 
 
 def _bfs_summary(_graph: Graph, columns: Columns) -> dict[str, Any]:
-    return {"reached": int(np.ma.count(columns["depth"])), "max_depth": int(columns["depth"].max())}
+    reached = np.ma.compressed(columns["depth"])
+    return {"reached": len(reached), "max_depth": int(reached.max(initial=0))}
 
 
 def _pagerank_summary(graph: Graph, columns: Columns) -> dict[str, Any]:

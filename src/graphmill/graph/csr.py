@@ -63,6 +63,10 @@ def _upper_degrees(csr: Csr, gap: int) -> Array:
     return counts
 
 
+def is_upper(csr: Csr) -> bool:
+    return int(_upper_degrees(csr, 0).sum()) == len(csr.neighbors)
+
+
 def count_loops(csr: Csr) -> int:
     return int(_upper_degrees(csr, 0).sum() - _upper_degrees(csr, 1).sum())
 

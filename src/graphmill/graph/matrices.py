@@ -13,6 +13,7 @@ from .columns import checked_weights
 from .graph import Graph
 from .ids import Ids, id_column, is_text
 from .record import Record
+from .symmetry import find_unmatched
 
 
 def _indices(values: Any, what: str, limit: int) -> Array:
@@ -48,15 +49,7 @@ def from_entries(rows: Any, columns: Any, weights: Any, shape: tuple[int, int], 
 
 def _keep_one_triangle(edges: EdgeList) -> None:
     sources, targets, weights = edges.sources, edges.targets, edges.weights
-    values = np.zeros(len(sources), np.int8) if weights is None else weights
-
-    def half(mask: Array, low: Array, high: Array) -> list[Array]:
-        keys = [values[mask], high[mask], low[mask]]
-        order = np.lexsort(keys)
-        return [key[order] for key in keys]
-
-    upper, lower = half(sources < targets, sources, targets), half(sources > targets, targets, sources)
-    if not all(map(np.array_equal, upper, lower)):
+    if find_unmatched(sources, targets, weights, len(edges.ids)):
         raise InputError(
             "an undirected graph needs a symmetric matrix or one triangle; to merge the two "
             "directions of this one, build it as directed and call to_undirected()"

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.phases import phase
-from .csr import Csr, copy_runs, renumber, symmetrize, transpose, upper_half
+from .csr import Csr, copy_runs, is_upper, renumber, symmetrize, transpose, upper_half
 from .grouping import inverse_permutation, take
 
 
@@ -95,7 +95,7 @@ class Topology:
         """Each edge once, between positions; the index of an arc here is its edge."""
         arcs = self.in_id_order().outgoing
         listing = arcs if self.directed else upper_half(arcs)
-        self._require(len(listing.neighbors) == self.num_edges)
+        self._require(len(listing.neighbors) == self.num_edges and (self.directed or is_upper(listing)))
         return listing
 
     @cached_property

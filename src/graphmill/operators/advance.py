@@ -90,7 +90,11 @@ def traverse(
 
 
 def _plan(
-    visit: Function, wanted: Function | None, after_round: Function | None, first_only: bool, emits_edges: bool
+    visit: Function,
+    wanted: Function | None,
+    after_round: Function | None,
+    first_only: bool,
+    emits_edges: bool,
 ) -> Plan:
     return Plan(
         portable(visit, EDGE_PARAMETERS),

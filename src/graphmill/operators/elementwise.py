@@ -144,7 +144,9 @@ _REDUCTIONS = {"sum": (_add, np.sum), "min": (_least, np.min), "max": (_greatest
 @functools.cache
 def _reduce_loop(apply: Any, combine: Any) -> Function:
     @parallel
-    def fold(start: int, stop: int, args: Any, grain: int, integers: Array, floats: Array, floating: Array) -> None:
+    def fold(
+        start: int, stop: int, args: Any, grain: int, integers: Array, floats: Array, floating: Array
+    ) -> None:
         total = widen(apply(start, *args))
         for index in range(start + 1, stop):
             total = combine(total, widen(apply(index, *args)))

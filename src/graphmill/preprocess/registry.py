@@ -59,7 +59,9 @@ def _parse(text: str, keywords: dict[str, Any], seed: int) -> Step:
         if not colon:
             known = [found.name for found in methods() if family in (found.family, found.method)]
             raise InputError(f"write it as family:method, such as {(known or ['reorder:dbg'])[0]}")
-        default = _default_step(one_of("family", family, _families()), one_of("method", method, _methods_of(family)))
+        default = _default_step(
+            one_of("family", family, _families()), one_of("method", method, _methods_of(family))
+        )
         given = {"seed": seed} if "seed" in default.parameters else {}
         given |= parse_settings(settings, default.parameters)
         given |= {one_of("parameter", key, default.parameters): value for key, value in keywords.items()}

@@ -45,5 +45,7 @@ class Step(ABC):
         return (inspect.getdoc(self) or "").partition("\n")[0]
 
     def __str__(self) -> str:
-        changed = [field.name for field in dataclasses.fields(self) if getattr(self, field.name) != field.default]
+        changed = [
+            field.name for field in dataclasses.fields(self) if getattr(self, field.name) != field.default
+        ]
         return ",".join([self.name, *(f"{name}={getattr(self, name)}" for name in changed)])

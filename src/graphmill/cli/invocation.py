@@ -1,0 +1,90 @@
+"""What every command that reads a graph does around its own work: read, time, and print."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import _IMPORTED_AT
+from ..graph.graph import Graph
+from ..io.catalog import output_format
+from ..io.options import WriteOptions
+from ..io.output import check_destination
+from ..io.read import read
+from ..io.write import inputs_of, write_graph
+from ..measure.environment import environment
+from ..preprocess.registry import parse_steps, prepare
+from ..runtime.checks import valid_seed
+from ..runtime.phases import recording
+from ..runtime.threads import set_threads
+from . import printing
+from .status import showing_status
+
+
+class Invocation:
+    """Collects a report for JSON and paragraphs for people; one of them is printed at the end."""
+
+    def __init__(self, source: str, steps: tuple[str, ...], flags: dict[str, Any]) -> None:
+        self.as_json, config, threads = flags.pop("as_json"), flags.pop("config"), flags.pop("threads")
+        if threads is not None:
+            set_threads(threads)
+        self.steps = parse_steps(steps, valid_seed(flags["seed"]))
+        self.inputs: list[str | Path] = [source, *filter(None, [config])]
+        self.report: dict[str, Any] = {}
+        self.paragraphs: list[str] = []
+        self._source, self._reading = source, flags
+
+    def read(self) -> Graph:
+        graph = read(self._source, **self._reading)
+        self.inputs += inputs_of(graph)
+        self.report["graph"] = {
+            "vertices": graph.num_vertices,
+            "edges": graph.num_edges,
+            "directed": graph.directed,
+        }
+        kind = "directed" if graph.directed else "undirected"
+        self.paragraphs.append(
+            f"{self._source}: {graph.num_vertices:,} vertices, {graph.num_edges:,} edges, {kind}"
+        )
+        return graph
+
+    def prepare(self, graph: Graph) -> Graph:
+        graph = prepare(graph, *self.steps)
+        self.report["history"] = [record.as_dict() for record in graph.history]
+        return graph
+
+    def convert(self, output: Path, given_format: str | None, escape: bool) -> None:
+        check_destination(output, self.inputs)
+        name = output_format(output, given_format)
+        write_graph(self.prepare(self.read()), output, name, WriteOptions(escape), self.inputs)
+        self.wrote(output)
+
+    def wrote(self, output: Path) -> None:
+        self.report["output"] = str(output)
+        self.paragraphs.append(f"Wrote {output}")
+
+
+@contextlib.contextmanager
+def invocation(source: str, steps: tuple[str, ...], flags: dict[str, Any]) -> Iterator[Invocation]:
+    start_up = time.perf_counter() - _IMPORTED_AT
+    with recording() as timeline, showing_status(timeline):
+        call = Invocation(source, steps, flags)
+        yield call
+        machine = environment()
+    seconds = {"start-up": start_up, **timeline.seconds}
+    seconds["other"] = seconds.pop("other")
+    if call.as_json:
+        phases = [{"name": name, "seconds": spent} for name, spent in seconds.items()]
+        click.echo(printing.to_json({**call.report, "phases": phases, "environment": machine}))
+        return
+    rows = [
+        (name, printing.duration(spent))
+        for name, spent in (*seconds.items(), ("total", sum(seconds.values())))
+    ]
+    times = (
+        f"Time, on {machine['threads']} thread{'s' * (machine['threads'] > 1)}\n{printing.table(rows, '<>')}"
+    )
+    click.echo("\n\n".join([call.paragraphs[0], times, *call.paragraphs[1:]]))

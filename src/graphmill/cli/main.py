@@ -1,0 +1,53 @@
+"""The `graphmill` command. Commands import the library only once they run, so that help is instant."""
+
+import sys
+from typing import NoReturn
+
+import click
+
+from .. import __version__
+from ..errors import GraphmillError, VerificationError
+from .convert import convert
+from .info import info
+from .methods import methods
+from .prep import prep
+from .run import run
+
+
+@click.group(
+    commands=[info, convert, prep, run, methods], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="graphmill")
+def cli() -> None:
+    """Read a graph, pre-process it, run it fast, and learn whether the pre-processing paid.
+
+    GRAPH is a graph file (plain, gzip, bz2, xz or zstd), a store (NAME.gm), or a generator: kron:20,
+    urand:20, grid:1000.
+
+    \b
+    Try: graphmill run pagerank kron:20 --prep reorder:dbg --compare
+    """
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"graphmill: {message}", err=True)
+    sys.exit(status)
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Exit with 0; 1 if a verification fails; 2 for bad input; 130 after Ctrl-C."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
+    try:
+        sys.exit(cli.main(arguments, "graphmill", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        _fail(f"error: {error.format_message()}", 2)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("interrupted", 130)
+    except GraphmillError as error:
+        _fail(f"error: {error}", 1 if isinstance(error, VerificationError) else 2)
+    except MemoryError:
+        _fail("error: out of memory", 2)

@@ -1,0 +1,53 @@
+"""Reports, as text and as JSON."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:,.2f} s"
+    return f"{seconds * 1e3:.3g} ms" if 1e-5 <= seconds < 0.1 else f"{seconds * 1e3:.0f} ms"
+
+
+def value(item: Any) -> str:
+    if isinstance(item, dict):
+        return ", ".join(f"{key.replace('_', ' ')} {value(part)}" for key, part in item.items())
+    if isinstance(item, list | tuple):
+        return ", ".join(repr(part) if isinstance(part, int) else value(part) for part in item)
+    if isinstance(item, bool):
+        return "yes" if item else "no"
+    if isinstance(item, int | float):
+        return f"{int(item):,}" if abs(item) < 1e15 and item == int(item) else f"{item:.4g}"
+    return str(item) if str(item).isprintable() else repr(item)  # users' text must not drive the terminal
+
+
+def table(rows: Iterable[Sequence[str]], align: str) -> str:
+    """Indented columns; `align` has a < or a > for each."""
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True))
+        for row in rows
+    )
+    return "\n".join(f"  {line}".rstrip() for line in lines)
+
+
+def facts(items: dict[str, Any]) -> str:
+    shown = {key: item for key, item in items.items() if item not in (None, [], {})}
+    return table(((key.replace("_", " "), value(item)) for key, item in shown.items()), "<<")
+
+
+def _finite(item: Any) -> Any:
+    """JSON has no infinity and no NaN."""
+    if isinstance(item, dict):
+        return {key: _finite(part) for key, part in item.items()}
+    if isinstance(item, list | tuple):
+        return [_finite(part) for part in item]
+    return None if isinstance(item, float) and not math.isfinite(item) else item
+
+
+def to_json(report: dict[str, Any]) -> str:
+    return json.dumps(_finite(report), indent=2)

@@ -1,0 +1,106 @@
+"""The formats: their names, suffixes and abilities, and how a file's format is recognised."""
+
+import importlib
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import OutputError, file_error
+from ..runtime.checks import one_of
+from .compression import open_source, split_suffixes
+from .text.blocks import TextFile
+
+# What a format can hold, beyond edges and weights.
+IDS, ISOLATED, DIRECTION, ORDER = "ids", "isolated vertices", "direction", "order"
+VERTEX_COLUMNS, EDGE_COLUMNS = "vertex columns", "edge columns"
+
+
+@dataclass(frozen=True)
+class Format:
+    module: str
+    suffixes: tuple[str, ...]
+    holds: tuple[str, ...] = ()
+    style: str | None = None  # for a module that writes several formats
+
+    def load(self) -> Any:
+        return importlib.import_module(f"{__package__}.formats.{self.module}")
+
+
+_SNAP_SUFFIXES = (".txt", ".el", ".wel", ".edges", ".edgelist", ".snap")
+FORMATS = {
+    "store": Format("store", (".gm",), (IDS, ISOLATED, DIRECTION, ORDER, VERTEX_COLUMNS, EDGE_COLUMNS)),
+    "edgelist": Format("edge_list", _SNAP_SUFFIXES, (IDS, DIRECTION, EDGE_COLUMNS), "edgelist"),
+    "konect": Format("edge_list", (".konect",), (IDS, DIRECTION, EDGE_COLUMNS), "konect"),
+    "csv": Format("edge_list", (".csv",), (IDS, EDGE_COLUMNS), "csv"),
+    "tsv": Format("edge_list", (".tsv",), (IDS, EDGE_COLUMNS), "tsv"),
+    "parquet": Format("parquet", (".parquet", ".pq"), (IDS, DIRECTION, EDGE_COLUMNS)),
+    "mtx": Format("matrix_market", (".mtx", ".mm", ".mmio"), (ISOLATED, DIRECTION)),
+    "metis": Format("metis", (".graph", ".metis"), (ISOLATED, DIRECTION)),
+    "gr": Format("dimacs", (".gr",), (ISOLATED, DIRECTION)),
+    "graphalytics": Format("graphalytics", (".e", ".v"), (IDS, ISOLATED, DIRECTION)),
+    "npz": Format("npz", (".npz",), (IDS, ISOLATED, DIRECTION)),
+    "adjacency": Format("adjacency", (".adjlist", ".adj")),
+}
+WRITABLE = [name for name in FORMATS if name != "adjacency"]
+
+_BY_SUFFIX = {suffix: name for name, format_ in FORMATS.items() for suffix in format_.suffixes}
+_BY_MAGIC = {b"\x89GMILL": "store", b"PAR1\x15": "parquet", b"PK\x03\x04": "npz", b"PK\x05\x06": "npz"}
+_FOREIGN = {
+    r"<[?!]|<(graphml|gexf|html)\b": "XML or HTML",
+    r"\[\s*([\[{]|$)|\{\s*(\"|$)": "JSON",
+    r"graph\s*\[|Creator \"": "GML",
+    r"(strict )?(di)?graph\b.*\{": "DOT",
+    r"\*(vertices|network)\b": "Pajek",
+    r"version https://git-lfs": "a Git LFS pointer",
+}
+
+
+def _named(name: str, choices: Any) -> str:
+    return one_of("format", _BY_SUFFIX.get(f".{name}".lower(), str(name).lower()), choices)
+
+
+def input_format(path: Path, given: str | None, encoding: str | None) -> str:
+    """What the content declares; failing that, what the name says; failing that, an edge list."""
+    if given is not None:
+        return _named(given, FORMATS)
+    if path.is_dir():
+        if FORMATS["parquet"].load().parts_in(path):
+            return "parquet"
+        raise file_error(path, "this is a folder, and holds no Parquet parts; name a graph file")
+    with open_source(path) as source:
+        start = source.read(512)
+    for magic, name in _BY_MAGIC.items():
+        if start.startswith(magic):
+            return name
+    if start[257:262] == b"ustar":
+        raise file_error(path, "this is a tar archive; unpack it, and name the graph file inside")
+    by_suffix = _BY_SUFFIX.get(split_suffixes(path)[0], "edgelist")
+    if by_suffix in ("store", "parquet", "npz"):
+        return by_suffix
+    lines = (line.text for line in itertools.islice(TextFile(path, encoding).lines(), 10_000) if line.text)
+    first = next(lines, "")
+    if re.match(r"%+\s*MatrixMarket\b", first, re.IGNORECASE):
+        return "mtx"
+    problem = next((text for text in itertools.chain([first], lines) if text[:1] not in "cC"), "")
+    if re.fullmatch(r"p\s+[a-z]+\s+\d+\s+\d+", problem, re.IGNORECASE):
+        return "gr"
+    for pattern, kind in _FOREIGN.items():
+        if re.match(pattern, first, re.IGNORECASE):
+            raise file_error(
+                path, f"this looks like {kind}, which graphmill does not read; see --input-format"
+            )
+    return by_suffix
+
+
+def output_format(path: Path, given: str | None) -> str:
+    if given is not None:
+        return _named(given, WRITABLE)
+    name = _BY_SUFFIX.get(split_suffixes(path)[0])
+    if name is None or name not in WRITABLE:
+        suffixes = ", ".join(FORMATS[name].suffixes[0] for name in WRITABLE)
+        raise OutputError(
+            f"{path}: its name gives no format; end it in one of {suffixes}, or pass --output-format"
+        )
+    return name

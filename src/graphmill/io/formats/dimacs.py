@@ -1,0 +1,69 @@
+"""The two formats called `.gr`, both with `c` comments and vertices 1..n.
+
+The 9th DIMACS Challenge's is directed and weighted: `p sp N M`, then `a U V W`. PACE's is undirected:
+`p tw N M` (or another problem's name), then `U V`. DIMACS colouring files, `p edge N M` and then
+`e U V`, are read too.
+"""
+
+from pathlib import Path
+
+from ...graph.build import EdgeList
+from ...graph.graph import Graph
+from ...graph.ids import Ids
+from ...runtime.arrays import Array
+from ...runtime.phases import notice
+from ..options import ReadOptions, WriteOptions
+from ..output import Outputs
+from ..text.blocks import START, TextFile
+from ..text.bulk import header_numbers, read_declared, require_declared_room
+from ..text.fields import Block
+from ..text.scanner import Dialect
+
+_LETTER_OF_PROBLEM = {"sp": "a", "edge": "e", "col": "e"}
+
+
+def read(path: Path, options: ReadOptions) -> EdgeList:
+    file = TextFile(path, options.encoding)
+    header = next((line for line in file.lines() if line.text[:1] not in "cC"), START)
+    words = header.text.lower().split()
+    numbers = words[2:] if words[:1] == ["p"] else []
+    size, declared = header_numbers(file, header, numbers, [2], "p sp N M` or `p tw N M")
+    require_declared_room(file, header, size, declared)
+    letter, weighted = _LETTER_OF_PROBLEM.get(words[1], ""), words[1] == "sp"
+    first = len(letter)
+
+    def parse(block: Block) -> list[Array]:
+        if letter:
+            block.column(0).require_letter(letter, f"an edge's line must begin with `{letter}`, not {{}}")
+        ends = [block.column(index).positions("vertex", size) for index in (first, first + 1)]
+        return [*ends, block.column(3).floats("the weight", options.decimal)] if weighted else ends
+
+    parts = read_declared(
+        file, header, Dialect(comments="cC"), first + 2 + weighted, declared, "edges", parse
+    )
+    return EdgeList(Ids.numbered(size, 1), *parts, directed=weighted)
+
+
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+    """PACE's format for an undirected graph with no weights, and otherwise DIMACS's."""
+    import numpy as np
+    import pyarrow as pa
+
+    from ..text.writing import whole_if_possible, write_numbers
+
+    if graph.directed or graph.weights is not None:
+        sources, targets, weights = graph.to_coo()
+        if weights is None:
+            notice(f"{path}: the format needs weights, so each is 1")
+        if not graph.directed:
+            notice(
+                f"{path}: the weighted format is directed, so each edge is two arcs; read it with --undirected"
+            )
+        weights = np.ones(len(sources), np.int8) if weights is None else whole_if_possible(weights)
+        problem, columns = "sp", [pa.repeat("a", len(sources)), sources + 1, targets + 1, weights]
+    else:
+        listing = graph._topology.listing
+        problem, columns = "tw", [listing.sources() + 1, listing.neighbors + 1]
+    with outputs.open(path) as stream:
+        stream.write(f"p {problem} {graph.num_vertices} {len(columns[-1])}\n".encode())
+        write_numbers(stream, columns)

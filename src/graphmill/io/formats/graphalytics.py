@@ -1,0 +1,117 @@
+"""LDBC Graphalytics: `NAME.v` has an id on each line, and `NAME.e` has `source target [weight]`.
+
+The graph is directed unless `NAME.properties` says otherwise.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError, OutputError, file_error
+from ...graph.build import EdgeList
+from ...graph.graph import Graph
+from ...graph.ids import Ids, as_text, is_text
+from ..compression import split_suffixes
+from ..options import ReadOptions, WriteOptions
+from ..output import Outputs
+from ..text.blocks import START, TextFile
+from ..text.bulk import parse_blocks
+from ..text.id_fields import IdColumns, parse_ids
+from ..text.layout import Layout
+from ..text.scanner import Dialect
+from .edge_list import read_columns
+
+_DIALECT = Dialect(comments="#", comments_need_gap=True, quoted=True)
+_DIRECTED = re.compile(r"graph\..*\.directed\s*[=:]\s*(\S*)", re.IGNORECASE)
+
+
+def _stem(path: Path) -> str:
+    suffix, compression = split_suffixes(path)
+    bare = Path(path.stem) if compression else path
+    return bare.stem if suffix in (".v", ".e") else bare.name
+
+
+def files_of(path: Path) -> dict[str, Path]:
+    """Those of the graph's files that exist, by suffix; each may be compressed."""
+    stem = _stem(path)
+    beside = (other for other in sorted(path.parent.iterdir(), reverse=True) if other.name.startswith(stem))
+    found = {split_suffixes(other)[0]: other for other in [*beside, path] if _stem(other) == stem}
+    if (properties := path.with_name(f"{stem}.properties")).exists():
+        found[".properties"] = properties
+    return {suffix: found[suffix] for suffix in (".v", ".e", ".properties") if suffix in found}
+
+
+def _is_directed(properties: Path | None) -> bool:
+    for line in TextFile(properties).lines() if properties else ():
+        if match := _DIRECTED.fullmatch(line.text):
+            if match[1].lower() not in ("true", "false"):
+                raise file_error(properties, f"expected true or false, not {match[1]!r}", line.number)
+            return match[1].lower() == "true"
+    return True
+
+
+def _read_vertices(file: TextFile, id_type: str) -> Any:
+    column = IdColumns(file, 1, id_type)
+    for part, extent in parse_blocks(
+        file, START, _DIALECT, 1, lambda block: parse_ids(block.column(0), id_type)
+    ):
+        column.append([part], extent)
+    return column.take()[0]
+
+
+def _line_of_row(file: TextFile, row: int) -> int | None:
+    for _, extent in parse_blocks(file, START, _DIALECT, 0, len):
+        if row < len(extent.row_lines):
+            return extent.first_line + int(extent.row_lines[row])
+        row -= len(extent.row_lines)
+    return None
+
+
+def read(path: Path, options: ReadOptions) -> EdgeList:
+    files = files_of(path)
+    for suffix in (".v", ".e"):
+        if suffix not in files:
+            hint = "; --input-format edgelist reads the edges alone" * (suffix == ".v")
+            raise file_error(path, f"{_stem(path)}{suffix} is not beside it{hint}")
+    vertex_file, edge_file = (TextFile(files[suffix], options.encoding) for suffix in (".v", ".e"))
+    vertices = _read_vertices(vertex_file, options.id_type)
+    ends, weights, columns = read_columns(edge_file, Layout.without_header(edge_file, _DIALECT), options)
+    if is_text(vertices) or any(map(is_text, ends)):
+        vertices, ends = as_text(vertices), [as_text(end) for end in ends]
+    try:
+        ids = Ids.given(vertices, "it")
+    except InputError as error:
+        raise vertex_file.error(str(error)) from None
+    sources, targets = (ids.find(end) for end in ends)
+    unknown = (sources < 0) | (targets < 0)
+    if unknown.any():
+        row = int(unknown.argmax())
+        vertex = np.asarray(ends[int(sources[row] >= 0)][row : row + 1]).tolist()[0]
+        raise edge_file.error(f"vertex {vertex!r} is not in {files['.v'].name}", _line_of_row(edge_file, row))
+    return EdgeList(ids, sources, targets, weights, columns, directed=_is_directed(files.get(".properties")))
+
+
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+    from ...graph.tables import edge_table
+    from ..text.writing import write_numbers
+
+    stem, compression = _stem(path), split_suffixes(path)[1]
+    if not stem.isprintable():
+        raise OutputError(f"{stem!r} cannot name a Graphalytics graph")
+    with outputs.open(path.with_name(f"{stem}.v{compression}")) as stream:
+        write_numbers(stream, [graph._ids.column])
+    with outputs.open(path.with_name(f"{stem}.e{compression}")) as stream:
+        write_numbers(stream, edge_table(graph).columns[: 2 + (graph.weights is not None)])
+    properties = {
+        "vertex-file": f"{stem}.v",
+        "edge-file": f"{stem}.e",
+        "meta.vertices": graph.num_vertices,
+        "meta.edges": graph.num_edges,
+        "directed": str(graph.directed).lower(),
+    }
+    if graph.weights is not None:
+        properties |= {"edge-properties.names": "weight", "edge-properties.types": "real"}
+    with outputs.open(path.with_name(f"{stem}.properties")) as stream:
+        stream.write("".join(f"graph.{stem}.{key} = {value}\n" for key, value in properties.items()).encode())

@@ -1,0 +1,95 @@
+"""NumPy archives: a SciPy sparse matrix, or arrays of edges. Nothing in one is ever unpickled.
+
+graphmill writes a CSR matrix that `scipy.sparse.load_npz` opens, with the further arrays `ids`,
+`directed` and `weighted`.
+"""
+
+import tokenize
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError, file_error
+from ...graph.graph import Graph
+from ...graph.ids import Ids
+from ...graph.matrices import expand_offsets, from_entries
+from ..compression import seekable
+from ..options import ReadOptions, WriteOptions
+from ..output import Outputs
+
+_DAMAGE = (ValueError, TypeError, KeyError, OSError, EOFError, RuntimeError, OverflowError, MemoryError)
+_DAMAGE_IN_ARCHIVE = (zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError)
+
+
+def _from_matrix(archive: Any, prefix: str) -> Graph:
+    height, width = map(int, archive[f"{prefix}shape"])
+    layout = archive["format"].astype(str).item() if "format" in archive else "csr"
+    if layout == "coo":
+        rows, columns = archive["coords"] if "coords" in archive else (archive["row"], archive["col"])
+    elif layout in ("csr", "csc"):
+        minor = archive[f"{prefix}indices"]
+        major = expand_offsets(archive[f"{prefix}indptr"], len(minor))
+        rows, columns = (major, minor) if layout == "csr" else (minor, major)
+    else:
+        raise InputError(f"it holds a {layout} matrix; save it as CSR, CSC or COO")
+    values = archive[f"{prefix}data"]
+    weights = values if archive.get("weighted", values.dtype != np.bool_) else None
+    graph = from_entries(rows, columns, weights, (height, width), bool(archive.get("directed", True)))
+    if "ids" not in archive:
+        return graph
+    ids = Ids.given(archive["ids"])
+    if len(ids) != graph.num_vertices:
+        raise InputError(f"it has {len(ids)} ids for {graph.num_vertices} vertices")
+    return graph._with(ids=ids)
+
+
+def _from_arrays(archive: Any) -> Graph:
+    weights = next((archive[key] for key in ("weights", "weight", "edge_weight") if key in archive), None)
+    if "edge_index" not in archive:
+        return Graph.from_edges(archive["src"], archive["dst"], weights, archive.get("ids"))
+    pairs = archive["edge_index"]
+    if pairs.ndim != 2 or len(pairs) != 2:
+        raise InputError(f"edge_index must have the shape (2, edges), not {pairs.shape}")
+    if "num_nodes" in archive or "x" in archive:
+        size = int(archive["num_nodes"].item()) if "num_nodes" in archive else len(archive["x"])
+    else:
+        size = int(pairs.max(initial=-1)) + 1
+    graph = Graph.from_coo(*pairs, weights, num_vertices=size)
+    return graph.with_columns(vertex={key: archive[key] for key in ("x", "y") if key in archive})
+
+
+def read(path: Path, _options: ReadOptions) -> Graph:
+    try:
+        with np.lib.npyio.NpzFile(seekable(path), allow_pickle=False) as archive:
+            for prefix in ("", "adj_"):
+                if f"{prefix}shape" in archive:
+                    return _from_matrix(archive, prefix)
+            if "edge_index" in archive or "src" in archive:
+                return _from_arrays(archive)
+            raise InputError(
+                "expected an .npz with a SciPy matrix, `edge_index`, or `src` and `dst`; this archive has "
+                f"{', '.join(archive.files[:5]) or 'nothing'}. Unpack a zip, and save a workbook as CSV"
+            )
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except (*_DAMAGE, *_DAMAGE_IN_ARCHIVE) as error:
+        raise file_error(path, f"not a readable .npz ({error})") from None
+
+
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+    offsets, neighbors, weights = graph.to_csr()
+    with outputs.open(path) as stream:
+        np.savez(
+            stream,
+            format=b"csr",
+            shape=(graph.num_vertices,) * 2,
+            indptr=offsets,
+            indices=neighbors,
+            data=np.ones(len(neighbors), np.float32) if weights is None else weights,
+            ids=graph.ids.astype(str) if graph._ids.is_text else graph.ids,
+            directed=graph.directed,
+            weighted=weights is not None,
+        )

@@ -1,0 +1,40 @@
+"""Parquet edge tables: one file, or a folder of parts."""
+
+from pathlib import Path
+
+from ...errors import InputError, file_error
+from ...graph.graph import Graph
+from ..compression import seekable
+from ..options import ReadOptions, WriteOptions
+from ..output import Outputs
+
+
+def parts_in(folder: Path) -> list[Path]:
+    return sorted(part for part in folder.glob("[!._]*.parquet") if part.is_file())
+
+
+def read(path: Path, options: ReadOptions) -> Graph:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    from ...graph.tables import from_arrow
+
+    try:
+        parts = parts_in(path) if path.is_dir() else [path]
+        table = pa.concat_tables(parquet.ParquetFile(seekable(part)).read() for part in parts)
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise file_error(path, f"not a readable Parquet table ({error})") from None
+    try:
+        return from_arrow(table, None, None, *options.columns)
+    except InputError as error:
+        raise file_error(path, str(error)) from None
+
+
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+    from pyarrow import parquet
+
+    from ...graph.tables import edge_table
+
+    with outputs.open(path) as stream:
+        parquet.write_table(edge_table(graph), stream)

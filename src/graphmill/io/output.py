@@ -1,0 +1,72 @@
+"""Output files: written under a temporary name, and renamed only when all of them are whole."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import OutputError
+from .compression import split_suffixes, wrap
+
+
+def check_destination(path: Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Cheap enough to call before the work whose result would be lost."""
+    if os.path.isdir(path):
+        raise OutputError(f"{path} is a folder; give a file name")
+    if not os.path.isdir(path.parent):
+        raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
+    if os.path.isfile(path) and any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        raise OutputError(f"{path} is an input; write to another name")
+    if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+        raise OutputError(f"cannot write {path}: permission denied")
+
+
+class Outputs:
+    """The files of one result. A failure or Ctrl-C leaves whatever was there before."""
+
+    def __init__(self, inputs: Iterable[str | Path] = ()) -> None:
+        self._inputs = list(inputs)
+        self._pending: dict[Path, Path] = {}
+
+    def __enter__(self) -> "Outputs":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            for temporary, final in self._pending.items() if failure is None else ():
+                with _explained(final):
+                    if final.exists():
+                        shutil.copymode(final, temporary)
+                    temporary.replace(final)
+        finally:
+            for temporary in self._pending:
+                temporary.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def open(self, path: Path) -> Iterator[Any]:
+        """A binary stream to `path`, compressed if its name says so."""
+        check_destination(path, self._inputs)
+        with _explained(path):
+            is_device = path.exists() and not path.is_file()  # a pipe or /dev/stdout must not be replaced
+            target = path
+            if not is_device:
+                final = path.resolve()
+                target = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
+                self._pending[target] = final
+            compression = split_suffixes(path)[1]
+            with target.open("wb" if is_device else "xb") as file:
+                with wrap(file, compression, "wb") if compression else file as stream:
+                    yield stream
+            if not is_device:
+                with target.open("rb+") as file:
+                    os.fsync(file.fileno())
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from None

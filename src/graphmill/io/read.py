@@ -1,0 +1,138 @@
+"""Any graph source to a Graph."""
+
+import contextlib
+import dataclasses
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import GraphmillError, InputError, file_error
+from ..graph.build import EdgeList
+from ..graph.derive import MERGES, merge_edges
+from ..graph.graph import Graph
+from ..graph.record import Record
+from ..graph.roles import NO_WEIGHT
+from ..runtime.checks import one_of
+from ..runtime.phases import notice, phase, stopwatch
+from .catalog import FORMATS, input_format
+from .generators import generate
+from .options import ReadOptions
+
+_COLUMN_OPTIONS = {"source_column", "target_column", "weight_column"}
+_TEXT_OPTIONS = {"encoding", "decimal"}
+_OPTIONS_OF = {  # an edge list takes them all
+    "parquet": _COLUMN_OPTIONS,
+    "graphalytics": _COLUMN_OPTIONS | _TEXT_OPTIONS | {"id_type"},
+    "adjacency": {"encoding", "id_type", "separator", "comment"},
+    **dict.fromkeys(("mtx", "metis", "gr"), _TEXT_OPTIONS),
+    **dict.fromkeys(("store", "npz", "generated"), set[str]()),
+}
+
+
+def read(
+    source: str | os.PathLike[str],
+    undirected: bool = False,
+    *,
+    merge: str = "min",
+    format: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    skip_rows: int = 0,
+    comment: str | None = None,
+    decimal: str = ".",
+    encoding: str | None = None,
+    id_type: str = "auto",
+    source_column: str | int | None = None,
+    target_column: str | int | None = None,
+    weight_column: str | int | None = None,
+    seed: int = 0,
+) -> Graph:
+    """Read a graph file (plain, gzip, bz2, xz or zstd), a store, or a generator such as "kron:20".
+
+    Loops, parallel edges and zero weights are kept. `undirected` merges `u v`, `v u` and their repeats
+    into one edge, with weights by `merge`: "min", "max", "sum", "mean" or "first".
+
+    The rest override what is detected. A column is a name, or a number from 1; `weight_column="none"`
+    drops the weights of any format. `comment` holds the characters that start a comment, or is "none".
+    `id_type` is "auto", "integer" (so that 007 is 7) or "text". `seed` is for generators.
+    """
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"expected a path or a generator such as 'kron:20', not {type(source).__name__}")
+    one_of("merge", merge, MERGES)
+    columns = source_column, target_column, weight_column
+    options = ReadOptions(separator, header, skip_rows, comment, decimal, encoding, id_type, *columns)
+    if not os.path.exists(source):
+        with phase("generate"):
+            generated = generate(os.fspath(source), seed)
+        if generated is None:
+            raise file_error(
+                source, "there is no such file; a generator is written kron:20, urand:20 or grid:1000"
+            )
+        _mention_unused(options, "generated")
+        return generated.with_weights(None) if _drops_weights(options) else generated
+    try:
+        with phase("read"), _regular_file(Path(source)) as path:
+            return _read_file(path, format, options, merge if undirected else None)
+    except OSError as error:
+        raise file_error(error.filename or source, error.strerror or str(error)) from None
+
+
+def _drops_weights(options: ReadOptions) -> bool:
+    return isinstance(options.weight_column, str) and options.weight_column.lower() == NO_WEIGHT
+
+
+def _mention_unused(options: ReadOptions, format_name: str) -> None:
+    """Not an error, since one config file may serve graphs of several formats."""
+    for field in dataclasses.fields(options) if format_name in _OPTIONS_OF else ():
+        applies = field.name in _OPTIONS_OF[format_name] or (
+            field.name == "weight_column" and _drops_weights(options)
+        )
+        if not applies and getattr(options, field.name) != field.default:
+            notice(f"--{field.name.replace('_', '-')} does not apply to {format_name} input, and is ignored")
+
+
+@contextlib.contextmanager
+def _regular_file(path: Path) -> Iterator[Path]:
+    """Readers open a file more than once, so a pipe is first copied to one."""
+    if path.is_file() or path.is_dir():
+        yield path
+        return
+    if not path.is_fifo():
+        raise file_error(path, "this is neither a file nor a pipe")
+    with tempfile.TemporaryDirectory(prefix="graphmill-") as folder:
+        copy = Path(folder, path.name)
+        with path.open("rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        try:
+            yield copy
+        except GraphmillError as error:
+            raise type(error)(str(error).replace(str(copy), str(path))) from None
+
+
+def input_files(path: Path, format_name: str) -> list[Path]:
+    if format_name == "graphalytics":
+        return list(FORMATS[format_name].load().files_of(path).values())
+    return FORMATS["parquet"].load().parts_in(path) if path.is_dir() else [path]
+
+
+def _read_file(path: Path, given_format: str | None, options: ReadOptions, merge: str | None) -> Graph:
+    name = input_format(path, given_format, options.encoding)
+    _mention_unused(options, name)
+    with stopwatch() as watch:
+        loaded = FORMATS[name].load().read(path, options)
+        if isinstance(loaded, EdgeList):
+            loaded.weights = None if _drops_weights(options) else loaded.weights
+            graph = merge_edges(loaded, merge) if merge else loaded.build()
+        else:
+            graph = loaded.with_weights(None) if _drops_weights(options) else loaded
+            graph = graph.to_undirected(merge=merge) if merge else graph
+    if name == "store":
+        return graph
+    if graph.num_vertices == 0:
+        notice(f"{path} holds no vertices")
+    files = tuple(str(file.resolve()) for file in input_files(path, name))
+    seconds = watch.seconds - sum(record.seconds for record in graph.history)
+    record = Record("read", {"file": path.name, "format": name}, seconds, files=files)
+    return graph._with(history=(record, *graph.history))

@@ -1,0 +1,53 @@
+"""Tables of results, as CSV, TSV or Parquet."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import OutputError
+from .compression import split_suffixes
+from .options import WriteOptions
+from .output import Outputs
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
+_PARQUET = (".parquet", ".pq")
+
+
+def check_table_name(path: Path) -> None:
+    if split_suffixes(path)[0] not in (*_SEPARATORS, *_PARQUET):
+        raise OutputError(f"{path}: results are written as .csv, .tsv or .parquet")
+
+
+def write_table(columns: Mapping[str, Any], path: Path, outputs: Outputs, options: WriteOptions) -> None:
+    """Masked values are written as null."""
+    import pyarrow as pa
+
+    from .text.writing import escape_formulas, header_line, write_rows
+
+    check_table_name(path)
+    table = pa.table({name: _to_arrow(values) for name, values in columns.items()})
+    suffix = split_suffixes(path)[0]
+    with outputs.open(path) as stream:
+        if suffix in _PARQUET:
+            from pyarrow import parquet
+
+            parquet.write_table(table, stream)
+        else:
+            table = escape_formulas(table, path) if options.escape_formulas else table
+            stream.write(header_line(table.column_names, _SEPARATORS[suffix]))
+            write_rows(stream, table, _SEPARATORS[suffix])
+
+
+def _to_arrow(values: Any) -> Any:
+    import pyarrow as pa
+
+    if not isinstance(values, np.ndarray):
+        return values
+    data, missing = np.ascontiguousarray(np.ma.getdata(values)), np.ma.getmaskarray(values)
+    if data.dtype.kind not in "iuf":
+        return pa.array(data, mask=missing)
+    # From buffers, because pyarrow.array imports pandas, which takes longer than a small run.
+    buffers = [pa.py_buffer(np.packbits(~missing, bitorder="little")), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(data.dtype), len(data), buffers)

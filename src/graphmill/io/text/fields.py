@@ -1,0 +1,173 @@
+"""The fields of one block of lines, as numbers, ids or text."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from ...graph.columns import EXACT_INTEGERS
+from ...graph.csr import offsets_of
+from ...runtime.arrays import Array, index_dtype
+from . import scanner
+from .scanner import EMPTY, INTEGER, PADDED, TEXT_WITH_QUOTES, Buffers, Dialect
+
+NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?|inf|infinity|nan)", re.ASCII | re.IGNORECASE)
+GROUPED_NUMBER = re.compile(r"[+-]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
+
+
+class BadLine(Exception):
+    """A fault at a line of a block, counted from 0. The block's reader knows where the block began."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        self.line, self.cause = int(line), cause
+
+
+def shown(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+class Block:
+    """A scanned block. Its arrays are views of `buffers`, and last until those are used again."""
+
+    def __init__(self, data: bytes, dialect: Dialect, width: int = 0, buffers: Buffers | None = None) -> None:
+        self.data, self._width = data, width
+        self.buffers = buffers or Buffers.for_bytes(len(data))
+        stop, count, rows, self.line_count = scanner.scan(
+            np.frombuffer(data, np.uint8), dialect.rules, width, self.buffers
+        )
+        self.row_ends, self.row_lines = self.buffers.row_ends[:rows], self.buffers.row_lines[:rows]
+        self.field_count = int(self.row_ends[-1]) if rows else 0
+        self.fault = None
+        if stop != scanner.FINISHED:
+            found = count - self.field_count
+            cause = {
+                scanner.WRONG_WIDTH: f"expected {width} field{'s' * (width != 1)} but found {found}",
+                scanner.OPEN_QUOTE: "a quote is never closed",
+                scanner.TEXT_AFTER_QUOTE: "text follows a closing quote",
+            }[stop]
+            line = data.splitlines()[self.line_count].decode(errors="replace")
+            self.fault = BadLine(self.line_count, f"{cause}: {shown(line)}")
+
+    def __len__(self) -> int:
+        return len(self.row_ends)
+
+    def column(self, index: int) -> "Fields":
+        return Fields(self, slice(index, self.field_count, self._width))
+
+    def fields(self, chosen: Array | None = None) -> "Fields":
+        return Fields(self, slice(self.field_count) if chosen is None else chosen)
+
+    def row_lengths(self) -> Array:
+        return np.diff(self.row_ends, prepend=0)
+
+
+class Fields:
+    """Some of a block's fields. Each conversion returns arrays of its own."""
+
+    def __init__(self, block: Block, chosen: slice | Array) -> None:
+        self._block, self._chosen = block, chosen
+        self.values, self.kinds, self._starts, self._ends = (part[chosen] for part in block.buffers[:4])
+        self._worst = self.kinds.max(initial=INTEGER)
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def line(self, index: int) -> int:
+        field = np.arange(self._block.field_count)[self._chosen][index]
+        return int(self._block.row_lines[np.searchsorted(self._block.row_ends, field, side="right")])
+
+    def spelling(self, index: int) -> str:
+        return self._block.data[self._starts[index] : self._ends[index]].decode(errors="replace")
+
+    def refuse(self, wrong: Array, cause: str) -> None:
+        """Raise for the first field that is `wrong`; `{}` in `cause` stands for it."""
+        if wrong.any():
+            index = int(wrong.argmax())
+            raise BadLine(self.line(index), cause.replace("{}", shown(self.spelling(index))))
+
+    def require_letter(self, letter: str, cause: str) -> None:
+        first = np.frombuffer(self._block.data, np.uint8)[self._starts] | 0x20
+        self.refuse((first != ord(letter)) | (self._ends - self._starts != 1), cause)
+
+    def integers(self, what: str) -> Array:
+        if self._worst > PADDED:
+            self.refuse(self.kinds > PADDED, f"{what} must be a 64-bit integer, not {{}}")
+        values = self.values.copy()
+        fits = values.min(initial=0) >= -(2**31) and values.max(initial=0) < 2**31
+        return values.astype(np.int32) if fits else values
+
+    def positions(self, what: str, count: int) -> Array:
+        """Numbers from 1 to `count`, less one."""
+        numbers = self.integers(what)
+        if numbers.min(initial=1) < 1 or int(numbers.max(initial=0)) > count:
+            self.refuse((numbers < 1) | (numbers > count), f"{what} {{}} is outside 1..{count}")
+        return (numbers - 1).astype(index_dtype(count), copy=False)
+
+    def integers_or_text(self) -> Any:
+        return self.integers("") if self._worst == INTEGER else self.text()
+
+    def floats(self, what: str, decimal: str = ".") -> Array:
+        if self._worst <= PADDED:
+            numbers = self.values.astype(np.float64)
+        else:
+            self.refuse(self.kinds == EMPTY, f"{what} is missing")
+            numbers = self._parse_floats(what, decimal)
+            self.refuse(np.isnan(numbers), f"{what} is {{}}, which is not a number")
+        if np.abs(numbers).max(initial=0) >= EXACT_INTEGERS:
+            rounded = (self.kinds <= PADDED) & (np.abs(self.values) > EXACT_INTEGERS)
+            self.refuse(rounded, f"{what} {{}} is beyond 2^53 and would be rounded; see --weight-column")
+        return numbers
+
+    def _parse_floats(self, what: str, decimal: str) -> Array:
+        import pyarrow as pa
+
+        offsets, data = self._bytes()
+        if decimal == ",":
+            points, commas = data == ord("."), data == ord(",")
+            data[points], data[commas] = ord(","), ord(".")  # so that a point is an error, not a guess
+        for _ in range(2):
+            try:
+                parsed = _arrow_text(offsets, data).cast(pa.float64())
+                return np.frombuffer(parsed.buffers()[1], np.float64, len(parsed))
+            except (pa.ArrowInvalid, UnicodeError):
+                data[data | 0x20 == ord("d")] = ord("e")  # Fortran's exponent
+        swapped = str.maketrans(".,", ",." if decimal == "," else ".,")
+        spellings = [self.spelling(index) for index in range(len(self))]
+        index = next(
+            (i for i, text in enumerate(spellings) if not NUMBER.fullmatch(text.translate(swapped))), 0
+        )
+        hint = ""
+        if GROUPED_NUMBER.fullmatch(spellings[index]):
+            hint = "; --decimal sets the decimal mark, and thousands separators are not read"
+        raise BadLine(self.line(index), f"{what} {shown(spellings[index])} is not a number{hint}")
+
+    def _bytes(self) -> tuple[Array, Array]:
+        offsets = offsets_of(self._ends - self._starts)
+        out = np.empty(offsets[-1], np.uint8)
+        scanner.copy_spans(np.frombuffer(self._block.data, np.uint8), self._starts.copy(), offsets, out)
+        return offsets, out
+
+    def text(self) -> Any:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        offsets, data = self._bytes()
+        text = _arrow_text(offsets, data)
+        if not data.all():
+            index = int(np.searchsorted(offsets, data.argmin(), side="right")) - 1
+            raise BadLine(self.line(index), "there is a NUL byte: the file is damaged, or needs --encoding")
+        try:
+            text.validate(full=True)
+        except pa.ArrowInvalid:
+            wrong = np.array(["\ufffd" in self.spelling(index) for index in range(len(self))])
+            self.refuse(wrong, "{} is not UTF-8; name the file's encoding, as in --encoding cp1252")
+        if self._worst == TEXT_WITH_QUOTES:
+            text = pc.if_else(self.kinds == TEXT_WITH_QUOTES, pc.replace_substring(text, '""', '"'), text)
+        return text
+
+
+def _arrow_text(offsets: Array, data: Array) -> Any:
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)

@@ -1,0 +1,95 @@
+"""Columns as lines of text."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from ...errors import OutputError
+from ...runtime.arrays import Array
+from ...runtime.phases import notice, progress
+
+_BATCH_ROWS = 1 << 19
+# A sign or @ starts a formula, unless all that follows is a number or one plain word such as @bob.
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_HARMLESS = r"^(@[\pL\pN_.]*|[+\-][0-9.]*([eE][+\-]?[0-9]+)?)$"
+
+
+def _is_text(column: Any) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def _escaped(column: Any) -> tuple[Any, int]:
+    risky = pc.and_not(
+        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _HARMLESS)
+    )
+    count = pc.sum(risky).as_py() or 0
+    return (pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column) if count else column), count
+
+
+def escape_formulas(table: Any, path: Path) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    names, total = _escaped(pa.array(table.column_names))
+    columns = []
+    for column in table.columns:
+        column, count = _escaped(column) if _is_text(column) else (column, 0)
+        columns.append(column)
+        total += count
+    if total:
+        notice(
+            f"{path}: an apostrophe was put before {total:,} values that a spreadsheet would run as "
+            "formulas; --no-escape writes them as they are"
+        )
+    return pa.table(columns, names=names.to_pylist())
+
+
+def header_line(names: list[str], separator: str) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(names)
+    return line.getvalue().encode()
+
+
+def write_rows(stream: Any, table: Any, separator: str) -> None:
+    """Floats are written with the fewest digits that read back exactly. Text is quoted if any needs it."""
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_nested(column.type):
+            raise OutputError(f"column {name!r} has several values a row; write Parquet or a store")
+    text = filter(_is_text, table.columns)
+    quoted = any(pc.any(pc.match_substring_regex(column, r'[\s,;|"]|^[#%]|^$')).as_py() for column in text)
+    options = arrow_csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
+    )
+    for start in range(0, len(table), _BATCH_ROWS):
+        sink = pa.BufferOutputStream()
+        arrow_csv.write_csv(table.slice(start, _BATCH_ROWS), sink, options)
+        stream.write(sink.getvalue())
+        progress(f"{start / len(table):.0%}")
+
+
+def write_numbers(stream: Any, columns: list[Any], separator: str = " ") -> None:
+    write_rows(stream, pa.table(columns, names=[""] * len(columns)), separator)
+
+
+def whole_if_possible(weights: Array) -> Array:
+    """As integers if all are whole, so that none is written with an exponent."""
+    is_whole = ((weights == np.floor(weights)) & (np.abs(weights) <= 2**53)).all()
+    return weights.astype(np.int64) if is_whole else weights
+
+
+def ragged_lines(offsets: Array, values: Any) -> Iterator[Any]:
+    """A line for each row of `values`, separated by spaces."""
+    space, newline, nothing = (pa.scalar(text, pa.large_string()) for text in (" ", "\n", ""))
+    rows = pa.LargeListArray.from_arrays(offsets, values)
+    for start in range(0, len(rows), _BATCH_ROWS >> 4):
+        batch = rows.slice(start, _BATCH_ROWS >> 4)
+        words = batch.flatten().cast(pa.large_string())
+        batch = pa.LargeListArray.from_arrays(pc.subtract(batch.offsets, batch.offsets[0]), words)
+        lines = pc.binary_join_element_wise(pc.binary_join(batch, space), newline, nothing)
+        yield lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+        progress(f"{start / len(rows):.0%}")

@@ -1,0 +1,133 @@
+"""Whether pre-processing paid: one workload timed on the plain graph and on the prepared one.
+
+Both sides are warmed up, then timed in pairs, with the order swapped each time so that drift in the
+machine falls on both alike. The interval around the speed-up comes from the sign test on the pairs'
+ratios, which assumes nothing about the shape of the noise.
+"""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError
+from ..graph.graph import Graph, require_graph
+from ..runtime.checks import whole_number
+from ..runtime.phases import phase, progress, recording
+
+FASTER, SLOWER, NO_DIFFERENCE = "faster", "slower", "no difference"
+
+FEWEST_PAIRS, _MOST_PAIRS = 7, 31
+_TIME_BUDGET = 5.0  # seconds, after which the fewest pairs will do
+_SHORTEST_SAMPLE = 0.005  # seconds; quicker runs are timed in batches
+_FALSE_ALARM_RATE = 0.02
+_SMALLEST_EFFECT = 1.03  # two copies of one graph can differ by this much, from where they lie in memory
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Times are medians for one run. `verdict` is "faster", "slower" or "no difference"."""
+
+    baseline_seconds: float
+    prepared_seconds: float
+    prep_seconds: float
+    speedup: float
+    speedup_interval: tuple[float, float]
+    break_even_runs: int | None  # None if it never pays
+    verdict: str
+    pairs: int
+
+    def __str__(self) -> str:
+        low, high = self.speedup_interval
+        speedup = f"Speed-up {self.speedup:.2f}x ({low:.2f} to {high:.2f})"
+        if self.break_even_runs is not None:
+            runs = f"{self.break_even_runs:,} run{'s' * (self.break_even_runs > 1)}"
+            return f"{speedup}: the pre-processing pays after {runs}."
+        effect = "slower" if self.verdict == SLOWER else "no difference beyond the noise"
+        return f"{speedup}: {effect}, so the pre-processing never pays."
+
+
+def _median_interval(values: Sequence[float]) -> tuple[float, float]:
+    ordered, count = sorted(values), len(values)
+    outside, ways = 0, 1 + count
+    while 2 * ways / 2**count <= _FALSE_ALARM_RATE:
+        outside += 1
+        ways += math.comb(count, outside + 1)
+    return ordered[outside], ordered[-1 - outside]
+
+
+def judge(baseline: Sequence[float], prepared: Sequence[float], prep_seconds: float) -> Comparison:
+    """The verdict on paired timings."""
+    low, high = _median_interval([before / after for before, after in zip(baseline, prepared, strict=True)])
+    before, after = statistics.median(baseline), statistics.median(prepared)
+    speedup, verdict, break_even = before / after, NO_DIFFERENCE, None
+    if low > 1 and speedup > _SMALLEST_EFFECT:
+        verdict, break_even = FASTER, max(1, math.ceil(prep_seconds / (before - after)))
+    elif high < 1 and speedup < 1 / _SMALLEST_EFFECT:
+        verdict = SLOWER
+    return Comparison(before, after, prep_seconds, speedup, (low, high), break_even, verdict, len(baseline))
+
+
+def time_runs(
+    name: str, workload: Callable[[Graph], Any], graph: Graph, repeat: int
+) -> tuple[Any, list[float]]:
+    """The result, and the seconds of each run in the phase `name`: compiling and transposing have their own."""
+    seconds: list[float] = []
+    with recording() as timeline:
+        for _ in range(repeat):
+            before = timeline.seconds.get(name, 0.0)
+            with phase(name):
+                result = workload(graph)
+            seconds.append(timeline.seconds[name] - before)
+    return result, seconds
+
+
+def unprepared(graph: Graph) -> Graph:
+    """A stored graph as it was before its reorderings, to compare it with."""
+    if graph._topology.order is None:
+        raise InputError("--compare needs a --prep step, or a store that was prepared with one")
+    earlier = tuple(record for record in graph.history if not record.step.startswith("reorder:"))
+    return graph._with(topology=graph._topology.in_id_order(), history=earlier)
+
+
+def _seconds_per_run(workload: Callable[[Graph], object], graph: Graph, runs: int) -> float:
+    start = time.perf_counter()
+    for _ in range(runs):
+        workload(graph)
+    return max(time.perf_counter() - start, 1e-9) / runs
+
+
+def compare(
+    workload: Callable[[Graph], object], baseline: Graph, prepared: Graph, *, repeat: int | None = None
+) -> Comparison:
+    """Time `workload(graph)` on both graphs, and say after how many runs the preparation pays.
+
+    Its cost is that of the steps in `prepared.history` that `baseline` lacks. Compilation, and transposes
+    that both sides need, are charged to neither. `repeat` is the number of timed pairs, at least 7; by
+    default it is up to 31, as five seconds allow.
+    """
+    require_graph(baseline)
+    require_graph(prepared)
+    if not callable(workload):
+        raise InputError(
+            f"the workload must be a function of a graph, such as graphmill.pagerank; not {workload!r}"
+        )
+    most = _MOST_PAIRS if repeat is None else max(whole_number("repeat", repeat, 1), FEWEST_PAIRS)
+    prep_seconds = sum(record.seconds for record in prepared.history if record not in baseline.history)
+    graphs = baseline, prepared
+    with phase("warm-up"):
+        for graph in graphs:
+            workload(graph)
+        runs = math.ceil(_SHORTEST_SAMPLE / max(_seconds_per_run(workload, prepared, 1), 1e-6))
+    times: tuple[list[float], list[float]] = [], []
+    deadline = time.perf_counter() + _TIME_BUDGET
+    with phase("compare"):
+        for pair in range(most):
+            if repeat is None and pair >= FEWEST_PAIRS and time.perf_counter() > deadline:
+                break
+            progress(f"pair {pair + 1}")
+            for side in (pair % 2, 1 - pair % 2):
+                times[side].append(_seconds_per_run(workload, graphs[side], runs))
+    return judge(*times, prep_seconds)

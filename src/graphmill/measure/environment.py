@@ -1,0 +1,36 @@
+"""The machine and the software that a measurement was made on."""
+
+import contextlib
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from .. import __version__
+from ..runtime.memory import total_memory
+from ..runtime.threads import available_cores, get_threads
+
+
+def _processor() -> str:
+    with contextlib.suppress(OSError):
+        if match := re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            return match[1]
+    return platform.machine()
+
+
+def environment() -> dict[str, Any]:
+    return {
+        "graphmill": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "numba": numba.__version__,
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": _processor(),
+        "cores": available_cores(),
+        "memory_bytes": total_memory(),
+        "device": "cpu",
+        "threads": get_threads(),
+    }
