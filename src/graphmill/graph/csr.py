@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.arrays import Array, frozen
-from ..runtime.intrinsics import prefetch
+from ..runtime.intrinsics import prefetch, prefetch_far
 from ..runtime.parallel import parallel
 from .grouping import Grouping, take
 
 _ROWS_PER_CHUNK = 1 << 10
-_ROWS_AHEAD = 8
+_ROWS_AHEAD, _ARCS_AHEAD = 8, 128
 
 
 class Csr(NamedTuple):
@@ -121,7 +121,7 @@ def _renumber(start: int, stop: int, csr: Csr, new_of_old: Array, offsets: Array
             prefetch(offsets, new_of_old[row + _ROWS_AHEAD])
         shift = offsets[new_of_old[row]] - csr.offsets[row]
         for arc in range(csr.offsets[row], csr.offsets[row + 1]):
-            prefetch(new_of_old, csr.neighbors[arc + 64 if arc + 64 < last else last])
+            prefetch_far(new_of_old, csr.neighbors[arc + _ARCS_AHEAD if arc + _ARCS_AHEAD < last else last])
             out[arc + shift] = new_of_old[csr.neighbors[arc]]
 
 

@@ -13,13 +13,13 @@ import numpy as np
 from ..graph.csr import Csr
 from ..graph.graph import Graph
 from ..runtime.arrays import NO_FLOATS, Array, frozen
-from ..runtime.intrinsics import prefetch
+from ..runtime.intrinsics import prefetch_far
 from ..runtime.jit import helper
 from ..runtime.parallel import parallel_for, parallel_kernel
 from ..runtime.portable import portable, portable_state
 from .balance import MOST_CHUNKS, chunk_size, row_at
 
-_AHEAD = 96
+_AHEAD, _STREAM_AHEAD = 128, 768  # arcs; the random reads crowd out the processor's own prefetching
 _HEAD, _TAIL, _FIRST, _SECOND, _LAST_ROW = range(5)  # columns of the per-chunk results
 
 
@@ -27,13 +27,14 @@ _HEAD, _TAIL, _FIRST, _SECOND, _LAST_ROW = range(5)  # columns of the per-chunk 
 def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float]]:
     @helper
     def term(arc: int, ahead: int, neighbors: Array, weights: Array, values: Array) -> float:
-        prefetch(values, neighbors[arc + ahead])
+        prefetch_far(values, neighbors[arc + ahead])
         return values[neighbors[arc]] * weights[arc] if weighted else values[neighbors[arc]]
 
     @helper
     def sum_arcs(arc: int, end: int, args: tuple[Any, ...]) -> float:
         even = odd = 0.0
         while arc + 4 <= end:
+            prefetch_far(args[1], arc + _STREAM_AHEAD)
             even += term(arc, *args) + term(arc + 1, *args)
             odd += term(arc + 2, *args) + term(arc + 3, *args)
             arc += 4

@@ -29,17 +29,32 @@ def array_at(context: Any, builder: Any, array_type: Any, pointer: Any, length: 
     return array._getvalue()
 
 
+def _prefetcher(locality: int) -> Any:
+    def load(_typing: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            data = context.make_array(array)(context, builder, args[0]).data
+            address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+            call_external(
+                builder, "llvm.prefetch.p0", ir.VoidType(), [address, _I32(0), _I32(locality), _I32(1)]
+            )
+            return context.get_dummy_value()
+
+        return types.none(array, types.intp), generate
+
+    load.__name__ = f"prefetch_{locality}"  # fingerprints tell intrinsics apart by name
+    return intrinsic(load)
+
+
+# Each starts loading `array[index]`, and is safe with any index. The second stops short of the first-level
+# cache, which lets many more loads be under way at once.
+prefetch = _prefetcher(3)
+prefetch_far = _prefetcher(2)
+
+
 @intrinsic
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. Any index is safe."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        call_external(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _I32(0), _I32(3), _I32(1)])
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp), generate
+def fused_multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded once."""
+    return types.float64(*[types.float64] * 3), lambda _context, builder, _signature, args: builder.fma(*args)
 
 
 @intrinsic

@@ -9,6 +9,7 @@ from ...graph.columns import EXACT_INTEGERS
 from ...graph.csr import offsets_of
 from ...runtime.arrays import Array, index_dtype
 from . import scanner
+from .decimals import parse_decimals
 from .scanner import EMPTY, INTEGER, PADDED, TEXT_WITH_QUOTES, Buffers, Dialect
 
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?|inf|infinity|nan)", re.ASCII | re.IGNORECASE)
@@ -72,8 +73,11 @@ class Fields:
     def __len__(self) -> int:
         return len(self.kinds)
 
+    def _indices(self) -> Array:
+        return np.arange(self._block.field_count)[self._chosen]
+
     def line(self, index: int) -> int:
-        field = np.arange(self._block.field_count)[self._chosen][index]
+        field = self._indices()[index]
         return int(self._block.row_lines[np.searchsorted(self._block.row_ends, field, side="right")])
 
     def spelling(self, index: int) -> str:
@@ -111,7 +115,10 @@ class Fields:
             numbers = self.values.astype(np.float64)
         else:
             self.refuse(self.kinds == EMPTY, f"{what} is missing")
-            numbers = self._parse_floats(what, decimal)
+            numbers = parse_decimals(self._block.data, self._starts, self._ends, decimal)
+            if (unusual := np.isnan(numbers)).any():
+                rest = self._block.fields(self._indices()[unusual])
+                numbers[unusual] = rest._parse_floats(what, decimal)
             self.refuse(np.isnan(numbers), f"{what} is {{}}, which is not a number")
         if np.abs(numbers).max(initial=0) >= EXACT_INTEGERS:
             rounded = (self.kinds <= PADDED) & (np.abs(self.values) > EXACT_INTEGERS)

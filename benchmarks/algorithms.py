@@ -1,0 +1,77 @@
+"""BFS, PageRank and components beside GAP, NetworKit, SciPy and NetworkX."""
+
+import statistics
+import sys
+from operator import methodcaller
+
+from . import graphs
+from .peers import Gap, Graphmill, NetworKit, NetworkX, SciPy
+from .timing import best_of, geometric_mean, markdown_table, milliseconds
+
+_SOURCES = 4
+_SLOW_PEER_ROUNDS = 2
+_PEERS = ["GAP", "NetworKit", "SciPy", "NetworkX"]
+
+
+def _time_all(libraries, sources, rounds):
+    def measure(method, *args):
+        call = methodcaller(method, *args)
+        return best_of({one.name: lambda one=one: call(one) for one in libraries}, rounds)
+
+    searches = [measure("time_bfs", source) for source in sources]
+    return {
+        "BFS": {one.name: statistics.mean(times[one.name] for times in searches) for one in libraries},
+        "PageRank": measure("time_pagerank"),
+        "components": measure("time_components"),
+    }
+
+
+def _measure_graph(name, settings):
+    graph = graphs.load(name, settings.data)
+    ours, sources = Graphmill(graph), graphs.pick_sources(graph, _SOURCES)
+    answers = ours.verified_answers(sources[0])
+    rivals = [Gap(graph, settings.gap, settings.scratch)] if settings.gap else []
+    for rival in rivals:
+        rival.check(sources[0], *answers)
+    cells = _time_all([ours, *rivals], sources, settings.rounds)
+    for kind in [NetworKit, SciPy] + [NetworkX] * (graph.num_edges <= NetworkX.most_edges):
+        peer = kind(graph)  # one at a time, since each holds its own copy of the graph
+        peer.check(sources[0], *answers)
+        for algorithm, times in _time_all([peer], sources, min(settings.rounds, _SLOW_PEER_ROUNDS)).items():
+            cells[algorithm] |= times
+        del peer
+    print(name, cells, file=sys.stderr)
+    return cells
+
+
+def measure(settings):
+    by_graph = {name: _measure_graph(name, settings) for name in settings.graphs}
+    cells = {
+        f"{algorithm}, {name}": by_graph[name][algorithm]
+        for algorithm in ("BFS", "PageRank", "components")
+        for name in by_graph
+    }
+    rows = [
+        [
+            label,
+            milliseconds(times["graphmill"]),
+            *(milliseconds(times[peer]) if peer in times else "" for peer in _PEERS),
+            f"{times['graphmill'] / times['GAP']:.2f}" if settings.gap else "",
+        ]
+        for label, times in cells.items()
+    ]
+    summary = []
+    if settings.gap:
+        ratios = [times["graphmill"] / times["GAP"] for times in cells.values()]
+        summary.append(
+            f"- Against GAP: **{geometric_mean(ratios):.2f}x** its time as a geometric mean (target: at most "
+            f"1.0), and {max(ratios):.2f}x in the worst cell (target: at most 1.5)."
+        )
+    for peer in _PEERS[1:]:
+        if gains := [times[peer] / times["graphmill"] for times in cells.values() if peer in times]:
+            target = " (target: at least 3)" * (peer == "NetworKit")
+            summary.append(
+                f"- Against {peer}: **{geometric_mean(gains):.1f}x** faster on the same mean{target}."
+            )
+    table = markdown_table(["ms", "graphmill", *_PEERS, "graphmill / GAP"], rows)
+    return "\n".join([table, "", *summary])

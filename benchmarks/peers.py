@@ -1,0 +1,205 @@
+"""BFS, PageRank and components in each library, behind one interface.
+
+A method returns the seconds it took. `check` first compares the library's answers with verified ones.
+"""
+
+import os
+import re
+import struct
+import subprocess
+
+import numpy as np
+from scipy.sparse import csgraph
+
+import graphmill as gm
+from graphmill.runtime.extras import require
+
+from .timing import seconds_of
+
+ITERATIONS = 20
+DAMPING = 0.85
+
+
+class Library:
+    """One that runs in this process, and is timed from outside."""
+
+    trials = 1
+
+    def _best(self, call):
+        return min(seconds_of(call) for _ in range(self.trials))
+
+    def time_bfs(self, source):
+        return self._best(lambda: self.bfs(source))
+
+    def time_pagerank(self):
+        return self._best(self.pagerank) / ITERATIONS
+
+    def time_components(self):
+        return self._best(self.components)
+
+
+class Graphmill(Library):
+    name, trials = "graphmill", 3
+
+    def __init__(self, graph):
+        self.graph = graph
+
+    def bfs(self, source):
+        return gm.bfs(self.graph, source)
+
+    def pagerank(self):
+        return gm.pagerank(self.graph, iterations=ITERATIONS)
+
+    def components(self):
+        return gm.components(self.graph)
+
+    def verified_answers(self, source):
+        depths, ranks, labels = self.bfs(source), self.pagerank(), self.components()
+        gm.verify("bfs", self.graph, depths, source=source)
+        gm.verify("pagerank", self.graph, ranks, iterations=ITERATIONS)
+        gm.verify("components", self.graph, labels)
+        return depths, ranks, len(np.unique(labels))
+
+
+class Gap:
+    """The GAP Benchmark Suite's programs, which time their own kernels.
+
+    They get huge pages, as NumPy's arrays do, and PageRank is the faster of their two.
+    """
+
+    name = "GAP"
+
+    def __init__(self, graph, programs, scratch):
+        self.programs, self.file = programs, scratch / "graph.sg"
+        with self.file.open("wb") as file:
+            file.write(struct.pack("<?qq", graph.directed, graph.num_arcs, graph.num_vertices))
+            for array in graph.to_csr()[:2] + (graph.to_csc()[:2] if graph.directed else ()):
+                array.tofile(file)
+
+    def _run(self, program, *flags):
+        settings = {"OMP_NUM_THREADS": str(gm.get_threads()), "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+        command = [self.programs / program, "-f", self.file, *map(str, flags)]
+        return subprocess.run(
+            command, env=os.environ | settings, capture_output=True, text=True, check=True
+        ).stdout
+
+    def _time(self, program, *flags):
+        output = self._run(program, "-n", Graphmill.trials, *flags)
+        return min(map(float, re.findall(r"Trial Time:\s*(\S+)", output)))
+
+    def time_bfs(self, source):
+        return self._time("bfs", "-r", source)
+
+    def time_pagerank(self):
+        return (
+            min(self._time(program, "-i", ITERATIONS, "-t", 0) for program in ("pr", "pr_spmv")) / ITERATIONS
+        )
+
+    def time_components(self):
+        return self._time("cc")
+
+    def check(self, source, depths, _ranks, components):
+        """Its PageRank lets the rank of sinks leak, so only its own verifier applies."""
+        assert f"has {(depths >= 0).sum()} nodes" in self._run("bfs", "-r", source, "-n", 1, "-a")
+        assert f"There are {components} components" in self._run("cc", "-n", 1, "-a")
+        assert "PASS" in self._run("pr", "-n", 1, "-i", 100, "-v")
+
+
+class NetworKit(Library):
+    name = "NetworKit"
+
+    def __init__(self, graph):
+        self.nk = require("networkit", "bench")
+        self.nk.setNumberOfThreads(gm.get_threads())
+        self.graph = self.nk.Graph(graph.num_vertices, directed=graph.directed)
+        self.graph.addEdges(tuple(end.astype(np.uint64) for end in graph.edges()))
+
+    def bfs(self, source):
+        return self.nk.distance.BFS(self.graph, source, storePaths=False).run()
+
+    def pagerank(self):
+        sinks = self.nk.centrality.SinkHandling.DistributeSinks
+        ranking = self.nk.centrality.PageRank(self.graph, DAMPING, 0.0, distributeSinks=sinks)
+        ranking.maxIterations = ITERATIONS
+        return ranking.run()
+
+    def components(self):
+        kinds = self.nk.components
+        if self.graph.isDirected():
+            return kinds.WeaklyConnectedComponents(self.graph).run()
+        return kinds.ConnectedComponents(self.graph).run()
+
+    def time_components(self):
+        """The faster of its serial and parallel methods."""
+        times = [super().time_components()]
+        if not self.graph.isDirected():
+            times.append(seconds_of(self.nk.components.ParallelConnectedComponents(self.graph).run))
+        return min(times)
+
+    def check(self, source, depths, ranks, components):
+        distances = np.array(self.bfs(source).getDistances())
+        assert np.array_equal(np.where(distances > 1e300, -1, distances), depths)
+        ranking = self.pagerank()
+        assert ranking.numberOfIterations() == ITERATIONS
+        assert np.abs(np.array(ranking.scores()) - ranks).sum() < 0.01  # it rescales, where others spread
+        assert self.components().numberOfComponents() == components
+
+
+class SciPy(Library):
+    name = "SciPy"
+
+    def __init__(self, graph):
+        self.matrix, self.directed = graph.to_scipy(), graph.directed
+        self.incoming = graph.to_scipy("csc").T if graph.directed else self.matrix
+
+    def bfs(self, source):
+        return csgraph.breadth_first_order(self.matrix, source, return_predecessors=False)
+
+    def pagerank(self):
+        degrees, size = np.diff(self.matrix.indptr), self.matrix.shape[0]
+        sinks, scale = np.flatnonzero(degrees == 0), DAMPING / np.maximum(degrees, 1)
+        ranks = np.full(size, 1 / size)
+        for _ in range(ITERATIONS):
+            ranks = self.incoming @ (ranks * scale) + (1 - DAMPING + DAMPING * ranks[sinks].sum()) / size
+        return ranks
+
+    def components(self):
+        # On a symmetric matrix the strong components are the same, and need no transpose.
+        return csgraph.connected_components(self.matrix, connection="weak" if self.directed else "strong")[0]
+
+    def check(self, source, depths, ranks, components):
+        assert np.array_equal(np.sort(self.bfs(source)), np.flatnonzero(depths >= 0))
+        assert np.allclose(self.pagerank(), ranks, rtol=1e-9, atol=0)
+        assert self.components() == components
+
+
+class NetworkX(Library):
+    name = "NetworkX"
+    most_edges = 2_000_000
+
+    def __init__(self, graph):
+        self.nx, self.graph = require("networkx", "bench"), graph.to_networkx()
+
+    def bfs(self, source):
+        return self.nx.single_source_shortest_path_length(self.graph, source)
+
+    def pagerank(self):
+        """It has no fixed count; this includes its conversion to SciPy, which a user cannot avoid."""
+        try:
+            self.nx.pagerank(self.graph, DAMPING, max_iter=ITERATIONS, tol=0)
+        except self.nx.PowerIterationFailedConvergence:
+            return
+
+    def components(self):
+        find = (
+            self.nx.weakly_connected_components if self.graph.is_directed() else self.nx.connected_components
+        )
+        return sum(1 for _ in find(self.graph))
+
+    def check(self, source, depths, ranks, components):
+        assert self.bfs(source) == {
+            vertex: depth for vertex, depth in enumerate(depths.tolist()) if depth >= 0
+        }
+        converged = self.nx.pagerank(self.graph, DAMPING, tol=1e-4 / len(ranks))
+        assert np.abs(np.array(list(converged.values())) - ranks).sum() < 2 * DAMPING**ITERATIONS
+        assert self.components() == components
