@@ -48,8 +48,9 @@ def _machine():
     names = ("Numba", "NumPy", "SciPy", "NetworKit", "NetworkX")
     packages = ", ".join(f"{name} {installed[name.lower()]}" for name in names if name.lower() in installed)
     return (
-        f"{facts['processor']}, {facts['cores']} cores, {facts['memory_bytes'] / 2**30:.0f} GiB, {facts['system']}; "
-        f"{facts['threads']} threads for every side that can use them. Python {facts['python']}, {packages}."
+        f"{facts['processor']}, {facts['cores']} cores, {facts['memory_bytes'] / 2**30:.0f} GiB, "
+        f"{facts['system']}; {facts['threads']} threads for every side that can use them. "
+        f"Python {facts['python']}, {packages}."
     )
 
 

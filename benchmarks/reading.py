@@ -42,7 +42,8 @@ def _write(folder, name, edges, weighted):
     random, size = np.random.default_rng(0), max(edges // 10, 1)
     columns = [random.integers(1, size + 1, edges) for _ in range(2)]
     columns += [random.random(edges)] * weighted
-    banner = f"%%MatrixMarket matrix coordinate {'real' if weighted else 'pattern'} general\n{size} {size} {edges}\n"
+    field = "real" if weighted else "pattern"
+    banner = f"%%MatrixMarket matrix coordinate {field} general\n{size} {size} {edges}\n"
     for suffix, header in [(".txt", ""), (".mtx", banner)]:
         with (folder / f"{name}{suffix}").open("wb") as file:
             file.write(header.encode())

@@ -73,7 +73,7 @@ def _iteration_limit(damping: Any, tol: Any, iterations: Any) -> int:
     if damping == 1:
         raise InputError("with damping 1 the ranks need not converge; give a number of iterations")
     # The change shrinks by `damping` each time, from at most 2. Past this count only rounding is left.
-    return 2 + (math.ceil(math.log(min(max(tol, 1e-18), 2) / 2, damping)) if damping else 0)
+    return 2 + (math.ceil(math.log(min(max(float(tol), 1e-18), 2) / 2, damping)) if damping else 0)
 
 
 def _out_weights(graph: Graph) -> Array:

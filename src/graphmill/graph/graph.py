@@ -46,7 +46,7 @@ class Graph:
         return {name: getattr(self, f"_{name}") for name in names}
 
     def _with(self, record: Record | None = None, **changes: Any) -> "Graph":
-        history = {"history": (*self._history, record)} if record else {}
+        history: dict[str, Any] = {"history": (*self._history, record)} if record else {}
         return Graph(**self._parts() | history | changes)
 
     def __reduce__(self) -> tuple[Any, ...]:

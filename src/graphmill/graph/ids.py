@@ -30,7 +30,7 @@ def id_column(values: Any, what: str) -> IdColumn:
         raise InputError(f"{what} must have one dimension, not the shape {values.shape}")
     if not hasattr(values, "__array__"):
         values = list(values)
-        if all(issubclass(kind, Integral) and kind is not bool for kind in set(map(type, values))):
+        if all(kind is not bool and issubclass(kind, Integral) for kind in set(map(type, values))):
             values = _exact_integers(values, what)
     if type(values) is np.ndarray and values.dtype.kind in "iu":
         fits = values.dtype != np.uint64 or values.max(initial=0) < 2**63

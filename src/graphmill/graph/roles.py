@@ -8,7 +8,17 @@ from ..errors import InputError
 from ..runtime.phases import notice
 
 _SOURCE_WORDS = ("src", "source", "from", "origin", "start", "sender", "parent", "citing")
-_TARGET_WORDS = ("dst", "dest", "destination", "target", "tgt", "to", "end", "receiver", "recipient")
+_TARGET_WORDS: tuple[str, ...] = (
+    "dst",
+    "dest",
+    "destination",
+    "target",
+    "tgt",
+    "to",
+    "end",
+    "receiver",
+    "recipient",
+)
 _TARGET_WORDS += ("child", "cited")
 _VERTEX = "(?:node|vertex)?(?:id|idx|index|name)?"
 _SOURCE = re.compile(f"{_VERTEX}(?:{'|'.join(_SOURCE_WORDS)}){_VERTEX}")
@@ -16,7 +26,17 @@ _TARGET = re.compile(f"{_VERTEX}(?:{'|'.join(_TARGET_WORDS)}){_VERTEX}")
 _PAIRS = [("u", "v"), ("i", "j"), ("row", "col"), ("row", "column"), ("head", "tail")]
 _PAIRS += [(f"{stem}1", f"{stem}2") for stem in ("id", "node", "vertex", "nodeid")]
 # In order of preference.
-_WEIGHTS = ("weight", "weights", "edgeweight", "w", "wt", "cost", "length", "distance", "dist")
+_WEIGHTS: tuple[str, ...] = (
+    "weight",
+    "weights",
+    "edgeweight",
+    "w",
+    "wt",
+    "cost",
+    "length",
+    "distance",
+    "dist",
+)
 _WEIGHTS += ("value", "val", "capacity", "strength", "score", "rating")
 _ROW_NUMBERS = ("", "unnamed0", "index", "indexlevel0")
 

@@ -56,9 +56,11 @@ class Outputs:
                 target = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
                 self._pending[target] = final
             compression = split_suffixes(path)[1]
-            with target.open("wb" if is_device else "xb") as file:
-                with wrap(file, compression, "wb") if compression else file as stream:
-                    yield stream
+            with (
+                target.open("wb" if is_device else "xb") as file,
+                wrap(file, compression, "wb") if compression else file as stream,
+            ):
+                yield stream
             if not is_device:
                 with target.open("rb+") as file:
                     os.fsync(file.fileno())

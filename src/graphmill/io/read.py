@@ -5,7 +5,7 @@ import dataclasses
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..errors import GraphmillError, InputError, file_error
@@ -22,12 +22,12 @@ from .options import ReadOptions
 
 _COLUMN_OPTIONS = {"source_column", "target_column", "weight_column"}
 _TEXT_OPTIONS = {"encoding", "decimal"}
-_OPTIONS_OF = {  # an edge list takes them all
+_OPTIONS_OF: dict[str, Collection[str]] = {  # an edge list takes them all
     "parquet": _COLUMN_OPTIONS,
     "graphalytics": _COLUMN_OPTIONS | _TEXT_OPTIONS | {"id_type"},
     "adjacency": {"encoding", "id_type", "separator", "comment"},
     **dict.fromkeys(("mtx", "metis", "gr"), _TEXT_OPTIONS),
-    **dict.fromkeys(("store", "npz", "generated"), set[str]()),
+    **dict.fromkeys(("store", "npz", "generated"), frozenset()),
 }
 
 

@@ -73,7 +73,7 @@ def judge(baseline: Sequence[float], prepared: Sequence[float], prep_seconds: fl
 def time_runs(
     name: str, workload: Callable[[Graph], Any], graph: Graph, repeat: int
 ) -> tuple[Any, list[float]]:
-    """The result, and the seconds of each run in the phase `name`: compiling and transposing have their own."""
+    """The result, and each run's seconds in the phase `name`; compiling and transposing are apart."""
     seconds: list[float] = []
     with recording() as timeline:
         for _ in range(repeat):

@@ -138,7 +138,7 @@ def _greatest(a: Any, b: Any) -> Any:
     return b if b > a or b != b else a
 
 
-_REDUCTIONS = {"sum": (_add, np.sum), "min": (_least, np.min), "max": (_greatest, np.max)}
+_REDUCTIONS: dict[str, Any] = {"sum": (_add, np.sum), "min": (_least, np.min), "max": (_greatest, np.max)}
 
 
 @functools.cache

@@ -1,8 +1,9 @@
 """The compiled loop behind `advance` and `traverse`: push, pull, and the choice between them.
 
 A frontier is a queue for pushing and a bitmap for pulling; the bitmap also keeps repeats out of the
-queue. The switch compares estimated costs, after Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search",
-SC 2012. The loop over rounds is compiled too, because a road network has thousands of tiny ones.
+queue. The switch compares estimated costs, after Beamer, Asanović and Patterson, "Direction-Optimizing
+Breadth-First Search", SC 2012. The loop over rounds is compiled too, because a road network has
+thousands of tiny ones.
 """
 
 import functools

@@ -97,10 +97,14 @@ def short_errors(*functions: Any) -> Iterator[None]:
         raise KernelError(f"division by zero in {names}") from None
     except (NumbaError, UnsupportedBytecodeError) as error:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-        lines = [line.strip() for line in text.splitlines() if line.strip()]
-        atomics = [line.removeprefix("TypingError: ") for line in lines if " atomic " in line]
-        causes = atomics or [line for line in lines if not line.startswith(("Failed in", ">>>"))]
-        cause = " ".join(causes[:1] + [line[4:] for line in lines[:4] if line.startswith(">>>")])
+        # The innermost failure comes first, after a preamble for each caller.
+        innermost = text.partition('File "')[0].rpartition("Failed in nopython mode pipeline")[2]
+        lines = [line.strip() for line in innermost.splitlines()[1:] if line.strip()] or [text]
+        cause = next((line.removeprefix("TypingError: ") for line in lines if " atomic " in line), lines[0])
+        if call := next(
+            (line[4:] for line in lines if line.startswith(">>> ") and " atomic " not in cause), None
+        ):
+            cause = f"these types do not fit: {call}"
         place = re.search(r'File "(.+?)", line (\d+)', text)
         where = f"{place[1]}, line {place[2]}: " if place else ""
         raise KernelError(f"{where}cannot compile {names}: {cause[:300]}") from error

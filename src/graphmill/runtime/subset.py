@@ -13,11 +13,12 @@ import numpy as np
 from ..errors import KernelError
 from . import atomic
 from .captures import Name, captures
+from .intrinsics import prefetch
 
 NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
 
 _BUILTINS = ("abs", "bool", "float", "int", "len", "max", "min")
-_ATOMICS = [getattr(atomic, name) for name in atomic.__all__]
+_INTRINSICS = [*(getattr(atomic, name) for name in atomic.__all__), prefetch]
 _ALLOWED = (
     *(ast.Assign, ast.AugAssign, ast.AnnAssign, ast.If, ast.While, ast.For, ast.Expr),
     *(ast.Return, ast.Break, ast.Continue, ast.Pass),
@@ -51,7 +52,7 @@ def refuse(function: FunctionType, cause: str, line: int | None = None) -> NoRet
 
 def is_callable_in_kernel(value: Any) -> bool:
     is_math = inspect.isbuiltin(value) and getattr(math, value.__name__, None) is value
-    return is_math or isinstance(value, FunctionType) or any(value is known for known in _ATOMICS)
+    return is_math or isinstance(value, FunctionType) or any(value is known for known in _INTRINSICS)
 
 
 def check_subset(function: FunctionType) -> None:

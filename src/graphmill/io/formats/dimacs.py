@@ -41,7 +41,9 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     parts = read_declared(
         file, header, Dialect(comments="cC"), first + 2 + weighted, declared, "edges", parse
     )
-    return EdgeList(Ids.numbered(size, 1), *parts, directed=weighted)
+    return EdgeList(
+        Ids.numbered(size, 1), parts[0], parts[1], parts[2] if weighted else None, directed=weighted
+    )
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
@@ -56,9 +58,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
         if weights is None:
             notice(f"{path}: the format needs weights, so each is 1")
         if not graph.directed:
-            notice(
-                f"{path}: the weighted format is directed, so each edge is two arcs; read it with --undirected"
-            )
+            notice(f"{path}: the weighted format has only arcs, two for an edge; read it with --undirected")
         weights = np.ones(len(sources), np.int8) if weights is None else whole_if_possible(weights)
         problem, columns = "sp", [pa.repeat("a", len(sources)), sources + 1, targets + 1, weights]
     else:

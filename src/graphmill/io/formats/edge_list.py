@@ -88,6 +88,8 @@ def read_columns(
     names, roles = _roles(file, layout, options)
     others = {index: Column() for index in range(layout.width) if index not in roles}
 
+    comments: list[int] = []
+
     def parse(block: Block) -> tuple[Any, ...]:
         ends = [parse_ids(block.column(index), options.id_type) for index in roles[:2]]
         if layout.names:
@@ -95,6 +97,7 @@ def read_columns(
         weights = None
         if roles.weight is not None:
             weights = block.column(roles.weight).floats("the weight", options.decimal)
+        comments.append(block.comment_count)
         return ends, weights, [block.column(index).integers_or_text() for index in others]
 
     ids, weights = IdColumns(file, 2, options.id_type), Column(np.float64)
@@ -104,6 +107,10 @@ def read_columns(
             weights.append(weight)
         for column, part in zip(others.values(), rest, strict=True):
             column.append(part)
+    if options.comment is None and layout.dialect.comments_need_gap and sum(comments):
+        notice(
+            f"{file.path}: {sum(comments):,} lines among the edges were skipped as comments; see --comment"
+        )
     columns = {}
     for index, column in others.items():
         values = column.take()

@@ -4,6 +4,7 @@ graphmill writes a CSR matrix that `scipy.sparse.load_npz` opens, with the furth
 `directed` and `weighted`.
 """
 
+import io
 import tokenize
 import zipfile
 import zlib
@@ -16,7 +17,7 @@ from ...errors import InputError, file_error
 from ...graph.graph import Graph
 from ...graph.ids import Ids
 from ...graph.matrices import expand_offsets, from_entries
-from ..compression import seekable
+from ..compression import seekable, split_suffixes
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 
@@ -57,7 +58,7 @@ def _from_arrays(archive: Any) -> Graph:
         size = int(archive["num_nodes"].item()) if "num_nodes" in archive else len(archive["x"])
     else:
         size = int(pairs.max(initial=-1)) + 1
-    graph = Graph.from_coo(*pairs, weights, num_vertices=size)
+    graph = Graph.from_coo(pairs[0], pairs[1], weights, num_vertices=size)
     return graph.with_columns(vertex={key: archive[key] for key in ("x", "y") if key in archive})
 
 
@@ -82,8 +83,9 @@ def read(path: Path, _options: ReadOptions) -> Graph:
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
     offsets, neighbors, weights = graph.to_csr()
     with outputs.open(path) as stream:
+        archive = io.BytesIO() if split_suffixes(path)[1] else stream  # writing a zip needs to seek
         np.savez(
-            stream,
+            archive,
             format=b"csr",
             shape=(graph.num_vertices,) * 2,
             indptr=offsets,
@@ -93,3 +95,5 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
             directed=graph.directed,
             weighted=weights is not None,
         )
+        if archive is not stream:
+            stream.write(archive.getbuffer())

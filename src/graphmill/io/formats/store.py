@@ -50,6 +50,7 @@ class _Writer:
         """Write an array, and return its entry in the manifest."""
         if values is None:
             return None
+        entry: dict[str, Any]
         if is_text(values) or values.dtype == object:
             entry, data = (
                 {"encoding": "arrow"},
@@ -63,7 +64,7 @@ class _Writer:
         for start in range(0, len(data), _PIECE):
             piece = data[start : start + _PIECE]
             self._stream.write(piece.data)
-            checksums.append(f"{checksum(piece):016x}")
+            checksums.append(f"{checksum(piece.data):016x}")
             progress(f"{(self._offset + start) >> 20:,} MiB")
         self._stream.write(_padding(len(data)))
         offset, self._offset = self._offset, self._offset + len(data) + len(_padding(len(data)))
@@ -138,7 +139,8 @@ def _read_manifest(path: Path, data: Array) -> tuple[dict[str, Any], int]:
     _require(magic == MAGIC, "it is cut short")
     start = len(data) - _FOOTER.size - length
     _require(
-        start >= _ALIGNMENT and checksum(data[start : -_FOOTER.size]) == expected, "its manifest has changed"
+        start >= _ALIGNMENT and checksum(data[start : -_FOOTER.size].data) == expected,
+        "its manifest has changed",
     )
     return json.loads(data[start : -_FOOTER.size].tobytes()), start
 

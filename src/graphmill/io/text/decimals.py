@@ -3,7 +3,7 @@
 The digits and the power of ten are each held as the sum of two floats, so their product is good to
 about 29 digits. That settles the rounding unless the number lies on a tie. Those few, and anything
 unusual (inf, a huge exponent, not a number at all), come out as NaN for Arrow's parser to decide.
-Arrow alone took twice as long over a weighted file, and 50 MB more to import.
+Leaving every number to Arrow is slower, and importing it costs 50 MB.
 """
 
 import functools
@@ -14,11 +14,12 @@ import numpy as np
 from ...runtime.arrays import Array, frozen
 from ...runtime.intrinsics import fused_multiply_add
 from ...runtime.jit import helper, kernel
+from .scanner import digit_at
 
 _LARGEST_POWER = 270
 _LEADING_LIMIT = 10**14  # one more digit still fits a float exactly
 _DOUBT = 1e-27
-_PLUS, _MINUS, _ZERO, _E, _D = b"+-0ed"
+_PLUS, _MINUS, _E, _D = b"+-ed"
 
 
 @functools.cache
@@ -37,7 +38,7 @@ def _exponent(data: Array, at: int, end: int) -> int:
     if not 0 < end - first < 5:
         return invalid
     for place in range(first, end):
-        digit = np.int64(data[place]) - _ZERO
+        digit = digit_at(data, place)
         if digit < 0 or digit > 9:
             return invalid
         value = value * 10 + digit
@@ -50,7 +51,7 @@ def _parse(data: Array, start: int, end: int, mark: int, powers: Array) -> float
     leading = trailing = power = digits = past_mark = 0
     scale = 1
     while at < end:
-        digit = np.int64(data[at]) - _ZERO
+        digit = digit_at(data, at)
         if digit >= 0 and digit <= 9:
             digits += 1
             if leading < _LEADING_LIMIT:

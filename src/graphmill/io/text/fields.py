@@ -33,7 +33,7 @@ class Block:
     def __init__(self, data: bytes, dialect: Dialect, width: int = 0, buffers: Buffers | None = None) -> None:
         self.data, self._width = data, width
         self.buffers = buffers or Buffers.for_bytes(len(data))
-        stop, count, rows, self.line_count = scanner.scan(
+        stop, count, rows, self.line_count, self.comment_count = scanner.scan(
             np.frombuffer(data, np.uint8), dialect.rules, width, self.buffers
         )
         self.row_ends, self.row_lines = self.buffers.row_ends[:rows], self.buffers.row_lines[:rows]

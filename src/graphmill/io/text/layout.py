@@ -155,16 +155,18 @@ def _count_titles(rows: list[Row]) -> int:
     return len(list(itertools.takewhile(lambda row: len(row.filled) == 1, odd)))
 
 
-def _is_header(file: TextFile, row: Row, rest: list[Row]) -> bool:
+def _is_header(file: TextFile, row: Row, rest: list[Row], separator: str) -> bool:
     if _heads_numbers(row, rest):
         return True
     if any(NUMBER.fullmatch(cell) for cell in row.cells) or len(row.cells) < 2:
         return False
-    where = f"{file.path}, line {row.line.number}: {shown(row.line.text)}"
     ends, recurs = named_ends(row.cells), _recurs(row, rest)
-    if (ends and not recurs) or _looks_like_names(row, rest):
-        if not ends or len(row.cells[ends[0]]) == 1:
-            notice(f"{where} is taken as a header; pass --no-header if it is an edge")
+    has_words = ends is not None and len(row.cells[ends[0]]) > 1  # `u` and `v` could well be vertices
+    if has_words and not recurs:
+        return True
+    where = f"{file.path}, line {row.line.number}: {shown(row.line.text)}"
+    if (has_words and separator != WHITESPACE) or (ends and not recurs) or _looks_like_names(row, rest):
+        notice(f"{where} is taken as a header; pass --no-header if it is an edge")
         return True
     if ends or not recurs:
         notice(f"{where} is taken as an edge; pass --header if it names the columns")
@@ -224,7 +226,7 @@ def find_layout(file: TextFile, options: ReadOptions) -> Layout:
     if names:
         has_header = bool(named_ends(first.cells)) and len(first.cells[0]) > 1 and not _recurs(first, rest)
     elif has_header is None:
-        has_header = _is_header(file, first, rest)
+        has_header = _is_header(file, first, rest, separator)
     start = first.line
     if has_header:
         names, rows = first.cells, rest
@@ -232,7 +234,7 @@ def find_layout(file: TextFile, options: ReadOptions) -> Layout:
     width = first.width if names else max(row.width for row in rows if len(row.cells) == len(first.cells))
 
     dialect = Dialect(separator, markers, quoted=True)
-    if options.comment is None and not all(row.starts_with_numbers for row in rows):
+    if options.comment is None and not (rows and all(row.starts_with_numbers for row in rows)):
         dialect = replace(dialect, comments_need_gap=True)  # text ids may begin with a marker
         if has_header:
             start = first.line.following if b'"' not in first.line.raw else start

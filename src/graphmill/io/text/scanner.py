@@ -6,7 +6,7 @@ lines or tell `007` from `7`, and its errors lose the line number.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,10 +99,16 @@ def _is_comment(data: Array, at: int, rules: Rules) -> bool:
 
 
 @helper
+def digit_at(data: Array, at: int) -> Any:
+    """From 0 to 9 if the byte is a digit."""
+    return np.int64(data[at]) - _ZERO
+
+
+@helper
 def _leading_digits(data: Array, at: int) -> tuple[int, int]:
     value = 0
     while True:
-        digit = np.int64(data[at]) - _ZERO
+        digit = digit_at(data, at)
         if digit < 0 or digit > 9:
             return at, value
         value = value * 10 + digit
@@ -117,7 +123,7 @@ def _classify(data: Array, start: int, end: int) -> tuple[int, int]:
     first = start + (data[start] == _MINUS or data[start] == _PLUS)
     value = 0  # negated, because -2^63 has no positive
     for at in range(first, end):
-        digit = np.int64(data[at]) - _ZERO
+        digit = digit_at(data, at)
         if digit < 0 or digit > 9 or value < -_LARGEST_TENTH or (value == -_LARGEST_TENTH and digit > 8):
             return TEXT, 0
         value = value * 10 - digit
@@ -163,19 +169,19 @@ def _last_unquoted_break(data: Array, rules: Rules) -> int:
 
 
 @kernel
-def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int, int, int]:
+def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int, int, int, int]:
     """Split `data`, which ends in a line break. Rows must have `width` fields, unless that is 0.
 
-    Returns why it stopped, and how many fields, rows and lines it had passed by then.
+    Returns why it stopped, and how many fields, rows, lines and comments it had passed by then.
     """
     classes = rules.classes
-    at = field = row = line = 0
+    at = field = row = line = comments = 0
     while at < len(data):
         at = _skip(data, at, classes, _BLANK)
         first_field, first_line, filled = field, line, 0
         is_comment = _is_comment(data, at, rules)
         if is_comment:
-            at = _seek(data, at, classes, _BREAK)
+            at, comments = _seek(data, at, classes, _BREAK), comments + 1
         more = not classes[data[at]] & _BREAK
         while more:
             start, kind = at, INTEGER
@@ -188,10 +194,10 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
                     start += 1
                     end, breaks, has_quotes = _closing_quote(data, start, classes)
                     if end < 0:
-                        return OPEN_QUOTE, field, row, line
+                        return OPEN_QUOTE, field, row, line, comments
                     at = end + 1 if rules.blanks_separate else _skip(data, end + 1, classes, _BLANK)
                     if not classes[data[at]] & _ENDS_FIELD:
-                        return TEXT_AFTER_QUOTE, field, row, line
+                        return TEXT_AFTER_QUOTE, field, row, line, comments
                     line += breaks
                 else:
                     at = end = _seek(data, at, classes, _ENDS_FIELD)
@@ -209,7 +215,7 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
         if filled or (rules.keeps_blank_lines and not is_comment):
             if width:
                 if not filled <= width <= field - first_field:  # spare separators at the end are harmless
-                    return WRONG_WIDTH, field, row, first_line
+                    return WRONG_WIDTH, field, row, first_line, comments
                 field = first_field + width
             out.row_ends[row], out.row_lines[row] = field, first_line
             row += 1
@@ -217,7 +223,7 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
             field = first_field
         at += 1 + (data[at] == _CR and at + 1 < len(data) and data[at + 1] == _LF)
         line += 1
-    return FINISHED, field, row, line
+    return FINISHED, field, row, line, comments
 
 
 @kernel

@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import graphmill as gm
+
+os.environ.setdefault("GRAPHMILL_CACHE_DIR", str(Path(__file__).parent.parent / "build" / "cache"))
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("GRAPHMILL_TEST_DATA")
+    if not folder:
+        pytest.skip("set GRAPHMILL_TEST_DATA to the folder of real graphs")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _restore_threads():
+    before = gm.get_threads()
+    yield
+    gm.set_threads(before)
+
+
+@pytest.fixture(params=[1, 4], ids=lambda count: f"{count}threads")
+def threads(request):
+    gm.set_threads(request.param)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def make(content, name="graph.txt"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return make
+
+
+@pytest.fixture
+def read(file):
+    return lambda content, name="graph.txt", **options: gm.read(file(content, name), **options)
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch):
+    """Every few bytes become a block of their own, so that small files cross block boundaries."""
+    monkeypatch.setattr("graphmill.io.text.blocks.BLOCK_BYTES", 7)

@@ -1,0 +1,63 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import graphmill as gm
+from graphmill.measure.comparison import judge
+from graphmill.runtime import phases
+
+
+def test_a_clear_gain_gives_the_break_even():
+    result = judge([1.0, 1.1, 0.9] * 3, [0.5, 0.6, 0.4] * 3, prep_seconds=2.2)
+    assert (result.verdict, result.speedup, result.break_even_runs) == ("faster", 2.0, 5)
+    assert "pays after 5 runs" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("prepared", "verdict"),
+    [
+        ([2.0] * 7, "slower"),
+        ([0.99] * 7, "no difference"),
+        ([0.8, 0.8, 0.8, 0.8, 0.9, 1.2, 1.3], "no difference"),
+    ],
+)
+def test_a_loss_a_sliver_and_noise_never_pay(prepared, verdict):
+    result = judge([1.0] * 7, prepared, prep_seconds=0.001)
+    assert (result.verdict, result.break_even_runs) == (verdict, None)
+    assert "never pays" in str(result)
+
+
+@pytest.mark.parametrize("pairs", [7, 15, 31])
+def test_noise_alone_is_seldom_called_a_difference_and_a_real_gain_usually_is(pairs):
+    samples = np.random.default_rng(0).lognormal(0, 0.2, (1000, 2, pairs))
+    assert sum(judge(a, b, 1).verdict != "no difference" for a, b in samples) <= 30
+    assert sum(judge(2 * a, b, 1).verdict == "faster" for a, b in samples) >= 900
+
+
+def test_both_sides_are_warmed_up_and_then_alternate(monkeypatch):
+    baseline = gm.prepare(gm.grid(3), "reorder:random")
+    prepared, calls, clock = gm.prepare(baseline, "reorder:dbg"), [], [0.0]
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
+
+    def workload(graph):
+        side = "p" if graph is prepared else "b"
+        clock[0] += 100 if side not in calls else {"b": 3, "p": 1}[side]
+        calls.append(side)
+
+    result = gm.compare(workload, baseline, prepared, repeat=8)
+    assert "".join(calls).endswith("bppb" * 4)
+    assert (result.baseline_seconds, result.prepared_seconds) == (3, 1)
+    assert result.prep_seconds == prepared.history[-1].seconds
+
+
+def test_a_second_is_charged_to_the_innermost_phase_and_a_stopwatch_skips_compiling(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
+    with phases.recording() as timeline, phases.stopwatch() as watch:
+        for outer, inner in itertools.product([2], [5, 7]):
+            with phases.phase("work"):
+                clock[0] += outer
+                with phases.phase(phases.COMPILE):
+                    clock[0] += inner
+    assert (timeline.seconds, watch.seconds) == ({"other": 0, "work": 4, "compile": 12}, 4)
