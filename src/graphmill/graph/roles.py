@@ -117,6 +117,16 @@ def choose_roles(
     if len({source, target, weight}) < 3 or -1 in (source, target):
         raise InputError("the source, the target and the weight must be three different columns")
 
+    misnamed = (
+        _TARGET.fullmatch(plain[source])
+        or _SOURCE.fullmatch(plain[target])
+        or "weight" in (plain[source], plain[target])
+    )
+    if has_names and misnamed and choices[:2] == (None, None):
+        raise InputError(
+            f"the columns {', '.join(names)} have no clear source and target; "
+            "pass --source-column and --target-column"
+        )
     if not has_names and weight is None and not unweighted and free and numeric[free[0]]:
         weight = free.pop(0)
     if guessed and free:

@@ -62,8 +62,8 @@ class Outputs:
             ):
                 yield stream
             if not is_device:
-                with target.open("rb+") as file:
-                    os.fsync(file.fileno())
+                with target.open("rb+") as written:
+                    os.fsync(written.fileno())
 
 
 @contextlib.contextmanager

@@ -107,10 +107,9 @@ def read_columns(
             weights.append(weight)
         for column, part in zip(others.values(), rest, strict=True):
             column.append(part)
-    if options.comment is None and layout.dialect.comments_need_gap and sum(comments):
-        notice(
-            f"{file.path}: {sum(comments):,} lines among the edges were skipped as comments; see --comment"
-        )
+    skipped = sum(comments)
+    if options.comment is None and layout.dialect.comments_need_gap and skipped:
+        notice(f"{file.path}: {skipped:,} lines among the edges were skipped as comments; see --comment")
     columns = {}
     for index, column in others.items():
         values = column.take()

@@ -94,9 +94,14 @@ class Fields:
         self.refuse((first != ord(letter)) | (self._ends - self._starts != 1), cause)
 
     def integers(self, what: str) -> Array:
-        if self._worst > PADDED:
-            self.refuse(self.kinds > PADDED, f"{what} must be a 64-bit integer, not {{}}")
+        """Whole numbers, which may be spelled as NumPy and pandas spell them: 7.0, 7e+00."""
         values = self.values.copy()
+        if self._worst > PADDED:
+            spelled = self.kinds > PADDED
+            numbers = parse_decimals(self._block.data, self._starts, self._ends, ".")
+            is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
+            self.refuse(spelled & ~is_whole, f"{what} must be a 64-bit integer, not {{}}")
+            values[spelled] = numbers[spelled]
         fits = values.min(initial=0) >= -(2**31) and values.max(initial=0) < 2**31
         return values.astype(np.int32) if fits else values
 

@@ -76,7 +76,7 @@ class IdColumns:
         for line, text, *_ in strays[:1] or [odd for odd in self._odd_ones[:2] if _is_decimal(odd[1])][:1]:
             notice(
                 f"{self._file.path}, line {line}: {shown(text)} is not a plain integer, so all ids are "
-                "read as text, exactly as written; see --id-type"
+                "read as text, exactly as written; --id-type integer reads 7.0 and 007 as 7"
             )
         return columns
 

@@ -14,7 +14,7 @@ from ...runtime.phases import notice
 from ..options import WHITESPACE, ReadOptions
 from .blocks import START, Line, TextFile
 from .fields import GROUPED_NUMBER, NUMBER, Block, shown
-from .scanner import Dialect
+from .scanner import SPREADSHEET_ERROR, Dialect
 
 _SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)  # in order of preference
 _SAMPLE_LINES, _SAMPLE_FIELDS, _TITLE_ROWS = 200, 4096, 20
@@ -180,7 +180,7 @@ def _first_lines(file: TextFile, skip_rows: int, markers: str) -> tuple[list[Lin
     for line in itertools.islice(file.lines(), skip_rows, None):
         if b"\0" in line.raw:
             raise file.error("this is not text; if it is UTF-16, pass --encoding utf-16-le", line.number)
-        is_comment = line.text.startswith(tuple(markers))
+        is_comment = line.text.startswith(tuple(markers)) and not SPREADSHEET_ERROR.match(line.text)
         if is_comment and not body and len(comments) < _MOST_COMMENTS:
             comments.append(line)
         elif not is_comment and line.text.strip(",;\t \x1a"):

@@ -4,6 +4,7 @@ Arrow's CSV reader does not serve here: it cannot split on runs of blanks, skip 
 lines or tell `007` from `7`, and its errors lose the line number.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ FINISHED, WRONG_WIDTH, OPEN_QUOTE, TEXT_AFTER_QUOTE = range(4)
 _BLANK, _ENDS_FIELD, _BREAK, _QUOTE, _COMMENT = 1, 2, 4, 8, 16
 
 _LF, _CR, _PLUS, _MINUS, _ZERO = b"\n\r+-0"
+_HASH, _SLASH, _BANG, _QUERY, _A, _Z = b"#/!?AZ"
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]{3,}[!?])")
 _LARGEST_TENTH = (2**63 - 1) // 10
 
 
@@ -92,8 +95,18 @@ def _seek(data: Array, at: int, classes: Array, mask: int) -> int:
 
 
 @helper
+def _is_spreadsheet_error(data: Array, at: int) -> bool:
+    """As SPREADSHEET_ERROR: a row that starts with one must not pass for a comment."""
+    end = at + 1
+    while _SLASH <= data[end] <= _ZERO or _A <= data[end] <= _Z:
+        end += 1
+    is_missing = end - at == 4 and data[at + 2] == _SLASH
+    return data[at] == _HASH and end - at > 3 and (is_missing or data[end] == _BANG or data[end] == _QUERY)
+
+
+@helper
 def _is_comment(data: Array, at: int, rules: Rules) -> bool:
-    if not rules.classes[data[at]] & _COMMENT:
+    if not rules.classes[data[at]] & _COMMENT or _is_spreadsheet_error(data, at):
         return False
     return not rules.comments_need_gap or rules.classes[data[at + 1]] & (_BLANK | _BREAK | _COMMENT) != 0
 
