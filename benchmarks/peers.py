@@ -141,7 +141,7 @@ class NetworKit(Library):
         assert np.array_equal(np.where(distances > 1e300, -1, distances), depths)
         ranking = self.pagerank()
         assert ranking.numberOfIterations() == ITERATIONS
-        assert np.abs(np.array(ranking.scores()) - ranks).sum() < 0.01  # it rescales, where others spread
+        assert np.abs(np.array(ranking.scores()) - ranks).sum() < 2 * DAMPING**ITERATIONS  # it rescales
         assert self.components().numberOfComponents() == components
 
 

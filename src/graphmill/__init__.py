@@ -11,102 +11,119 @@ __version__ = "0.1.0"
 _IMPORTED_AT = time.perf_counter()
 
 _HOMES = {
+    "analytics.betweenness": ["betweenness"],
+    "analytics.bfs": ["bfs", "k_hop"],
+    "analytics.closeness": ["closeness"],
+    "analytics.coloring": ["coloring"],
+    "analytics.components": ["components"],
+    "analytics.cores": ["core_numbers"],
+    "analytics.dfs": ["dfs_order"],
+    "analytics.diameter": ["Diameter", "diameter"],
+    "analytics.hits": ["hits"],
+    "analytics.label_propagation": ["label_propagation"],
+    "analytics.louvain": ["louvain", "modularity"],
+    "analytics.matching": ["bipartite_matching"],
+    "analytics.max_flow": ["MaxFlow", "max_flow"],
+    "analytics.pagerank": ["pagerank", "personalized_pagerank"],
+    "analytics.registry": ["verify"],
+    "analytics.spanning_forest": ["spanning_forest"],
+    "analytics.spmv": ["spmv"],
+    "analytics.sssp": ["sssp"],
+    "analytics.strong_components": ["strong_components"],
+    "analytics.triangles": ["clustering", "triangles"],
     "errors": [
         "GraphmillError",
         "InputError",
         "KernelError",
         "LimitError",
         "MissingExtraError",
+        "NegativeCycleError",
         "OutputError",
         "VerificationError",
     ],
-    "runtime.threads": ["get_threads", "set_threads"],
     "graph.graph": ["Graph"],
     "graph.record": ["Record"],
     "graph.statistics": ["describe"],
+    "io.generators": ["grid", "kronecker", "uniform_random"],
     "io.read": ["read"],
     "io.write": ["write"],
-    "io.generators": ["grid", "kronecker", "uniform_random"],
-    "operators.frontier": ["Frontier"],
-    "operators.advance": ["Traversal", "advance", "traverse"],
-    "operators.elementwise": ["filter", "for_each", "reduce", "uniquify"],
-    "analytics.bfs": ["bfs"],
-    "analytics.components": ["components"],
-    "analytics.pagerank": ["pagerank"],
-    "analytics.registry": ["verify"],
-    "preprocess.step": ["Step"],
-    "preprocess.registry": ["methods", "prepare", "step"],
     "measure.comparison": ["Comparison", "compare"],
+    "operators.advance": ["Traversal", "advance", "traversals", "traverse"],
+    "operators.elementwise": ["filter", "for_each", "reduce", "uniquify"],
+    "operators.frontier": ["Frontier"],
+    "operators.models": ["edge_centric", "gather_apply_scatter", "vertex_centric"],
+    "preprocess.registry": ["methods", "prepare", "step"],
+    "preprocess.step": ["Step"],
+    "runtime.threads": ["get_threads", "set_threads"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
-__all__ = [
-    "Comparison",
-    "Frontier",
-    "Graph",
-    "GraphmillError",
-    "InputError",
-    "KernelError",
-    "LimitError",
-    "MissingExtraError",
-    "OutputError",
-    "Record",
-    "Step",
-    "Traversal",
-    "VerificationError",
-    "advance",
-    "atomic",
-    "bfs",
-    "compare",
-    "components",
-    "describe",
-    "filter",
-    "for_each",
-    "get_threads",
-    "grid",
-    "kronecker",
-    "methods",
-    "pagerank",
-    "prepare",
-    "read",
-    "reduce",
-    "set_threads",
-    "step",
-    "traverse",
-    "uniform_random",
-    "uniquify",
-    "verify",
-    "write",
-]
+__all__ = sorted([*_HOME_OF, "atomic"])
 
 if TYPE_CHECKING:
-    from .analytics.bfs import bfs
-    from .analytics.components import components
-    from .analytics.pagerank import pagerank
-    from .analytics.registry import verify
-    from .errors import (
-        GraphmillError,
-        InputError,
-        KernelError,
-        LimitError,
-        MissingExtraError,
-        OutputError,
-        VerificationError,
-    )
-    from .graph.graph import Graph
-    from .graph.record import Record
-    from .graph.statistics import describe
-    from .io.generators import grid, kronecker, uniform_random
-    from .io.read import read
-    from .io.write import write
-    from .measure.comparison import Comparison, compare
-    from .operators.advance import Traversal, advance, traverse
-    from .operators.elementwise import filter, for_each, reduce, uniquify
-    from .operators.frontier import Frontier
-    from .preprocess.registry import methods, prepare, step
-    from .preprocess.step import Step
-    from .runtime import atomic
-    from .runtime.threads import get_threads, set_threads
+    from .analytics.betweenness import betweenness as betweenness
+    from .analytics.bfs import bfs as bfs
+    from .analytics.bfs import k_hop as k_hop
+    from .analytics.closeness import closeness as closeness
+    from .analytics.coloring import coloring as coloring
+    from .analytics.components import components as components
+    from .analytics.cores import core_numbers as core_numbers
+    from .analytics.dfs import dfs_order as dfs_order
+    from .analytics.diameter import Diameter as Diameter
+    from .analytics.diameter import diameter as diameter
+    from .analytics.hits import hits as hits
+    from .analytics.label_propagation import label_propagation as label_propagation
+    from .analytics.louvain import louvain as louvain
+    from .analytics.louvain import modularity as modularity
+    from .analytics.matching import bipartite_matching as bipartite_matching
+    from .analytics.max_flow import MaxFlow as MaxFlow
+    from .analytics.max_flow import max_flow as max_flow
+    from .analytics.pagerank import pagerank as pagerank
+    from .analytics.pagerank import personalized_pagerank as personalized_pagerank
+    from .analytics.registry import verify as verify
+    from .analytics.spanning_forest import spanning_forest as spanning_forest
+    from .analytics.spmv import spmv as spmv
+    from .analytics.sssp import sssp as sssp
+    from .analytics.strong_components import strong_components as strong_components
+    from .analytics.triangles import clustering as clustering
+    from .analytics.triangles import triangles as triangles
+    from .errors import GraphmillError as GraphmillError
+    from .errors import InputError as InputError
+    from .errors import KernelError as KernelError
+    from .errors import LimitError as LimitError
+    from .errors import MissingExtraError as MissingExtraError
+    from .errors import NegativeCycleError as NegativeCycleError
+    from .errors import OutputError as OutputError
+    from .errors import VerificationError as VerificationError
+    from .graph.graph import Graph as Graph
+    from .graph.record import Record as Record
+    from .graph.statistics import describe as describe
+    from .io.generators import grid as grid
+    from .io.generators import kronecker as kronecker
+    from .io.generators import uniform_random as uniform_random
+    from .io.read import read as read
+    from .io.write import write as write
+    from .measure.comparison import Comparison as Comparison
+    from .measure.comparison import compare as compare
+    from .operators.advance import Traversal as Traversal
+    from .operators.advance import advance as advance
+    from .operators.advance import traversals as traversals
+    from .operators.advance import traverse as traverse
+    from .operators.elementwise import filter as filter
+    from .operators.elementwise import for_each as for_each
+    from .operators.elementwise import reduce as reduce
+    from .operators.elementwise import uniquify as uniquify
+    from .operators.frontier import Frontier as Frontier
+    from .operators.models import edge_centric as edge_centric
+    from .operators.models import gather_apply_scatter as gather_apply_scatter
+    from .operators.models import vertex_centric as vertex_centric
+    from .preprocess.registry import methods as methods
+    from .preprocess.registry import prepare as prepare
+    from .preprocess.registry import step as step
+    from .preprocess.step import Step as Step
+    from .runtime import atomic as atomic
+    from .runtime.threads import get_threads as get_threads
+    from .runtime.threads import set_threads as set_threads
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,12 @@ class LimitError(InputError):
     """The job needs more memory than this machine has, or passes a stated limit."""
 
 
+class NegativeCycleError(InputError):
+    """Shortest paths are undefined. `cycle` has the ids along one such cycle, if one was found."""
+
+    cycle: tuple[int | str, ...] = ()
+
+
 class OutputError(GraphmillError):
     """A result cannot be written where, or in the format, it was asked for."""
 

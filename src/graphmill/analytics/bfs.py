@@ -9,16 +9,16 @@ parent, so the visit needs no atomic.
 Paper: Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search", SC 2012.
 """
 
-from numbers import Real
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..operators.advance import traverse
 from ..operators.frontier import VERTICES, Frontier
 from ..runtime.arrays import Array
+from ..runtime.checks import whole_number
+from .arguments import masked_ids, source_position, source_positions
 from .verification import arc_batches, require
 
 UNREACHED = -1
@@ -45,52 +45,79 @@ def _go_deeper(state: _Search) -> None:
     state.next_depth[0] += 1
 
 
-def _source_position(graph: Graph, source: Any) -> Array:
-    if source is None and graph.num_vertices == 0:  # the command line's default, where there is no vertex
-        return np.empty(0, np.int32)
-    if not isinstance(source, str | Real):
-        raise InputError(f"source must be one vertex id, not {source!r}")
-    return graph._ids.positions([source], "source")
-
-
-@overload
-def bfs(graph: Graph, source: int | str, *, parents: Literal[False] = ..., direction: str = ...) -> Array: ...
-@overload
-def bfs(
-    graph: Graph, source: int | str, *, parents: Literal[True], direction: str = ...
-) -> tuple[Array, Array]: ...
-def bfs(
-    graph: Graph, source: int | str, *, parents: bool = False, direction: str = "auto"
-) -> Array | tuple[Array, Array]:
-    """The number of edges on a shortest path from `source` to each vertex; -1 if there is none.
-
-    Edges are followed in their direction. Weights, loops and repeats make no difference. With
-    `parents`, also returns a masked array of ids: a vertex's parent in a search tree, the source for the
-    source, and masked where unreachable. `direction` pins the search to "push" or "pull".
-    """
-    topology = require_graph(graph)
-    start = topology.internal_positions(_source_position(graph, source))
-    size, dtype = graph.num_vertices, topology.outgoing.neighbors.dtype
+def _search(graph: Graph, positions: Array, parents: bool, **options: Any) -> _Search:
+    start = graph._topology.internal_positions(positions)
+    size, dtype = graph.num_vertices, graph._topology.outgoing.neighbors.dtype
     state = _Search(np.full(size, UNREACHED, dtype), np.zeros(size * bool(parents), dtype), np.ones(1, dtype))
     state.depths[start] = 0
     if parents:
         state.parents[start] = start
     frontier = Frontier(graph, VERTICES, start, distinct=True)
-    traverse(graph, frontier, _visit, state, _unvisited, True, after_round=_go_deeper, direction=direction)
+    traverse(graph, frontier, _visit, state, _unvisited, True, after_round=_go_deeper, **options)
+    return state
+
+
+def depths_from(graph: Graph, positions: Array, **options: Any) -> Array:
+    """Depths from the nearest of several distinct positions."""
+    return graph._topology.from_internal(_search(graph, positions, False, **options).depths)
+
+
+@overload
+def bfs(
+    graph: Graph,
+    source: int | str,
+    *,
+    parents: Literal[False] = ...,
+    direction: str = ...,
+    balance: str = ...,
+) -> Array: ...
+@overload
+def bfs(
+    graph: Graph, source: int | str, *, parents: Literal[True], direction: str = ..., balance: str = ...
+) -> tuple[Array, Array]: ...
+def bfs(
+    graph: Graph, source: int | str, *, parents: bool = False, direction: str = "auto", balance: str = "edges"
+) -> Array | tuple[Array, Array]:
+    """The number of edges on a shortest path from `source` to each vertex; -1 if there is none.
+
+    Edges are followed in their direction. Weights, loops and repeats make no difference. With
+    `parents`, also returns a masked array of ids: a vertex's parent in a search tree, the source for the
+    source, and masked where unreachable. `direction` and `balance` are those of `advance`.
+    """
+    topology = require_graph(graph)
+    state = _search(graph, source_position(graph, source), parents, direction=direction, balance=balance)
     depths = topology.from_internal(state.depths)
-    if not parents:
-        return depths
-    parent_ids = graph.ids[topology.positions(topology.from_internal(state.parents))]
-    if parent_ids.dtype != np.uint64:
-        parent_ids[depths == UNREACHED] = None if graph._ids.is_text else UNREACHED
-    return depths, np.ma.masked_array(parent_ids, depths == UNREACHED)
+    return (depths, masked_ids(graph, state.parents, depths == UNREACHED)) if parents else depths
+
+
+def k_hop(
+    graph: Graph, sources: Any, hops: int = 1, *, direction: str = "auto", balance: str = "edges"
+) -> Array:
+    """Each vertex's depth from the nearest of `sources`, one id or several; -1 beyond `hops` edges.
+
+    `graph.subgraph(graph.ids[depths >= 0])` is then the neighbourhood as a graph.
+    """
+    require_graph(graph)
+    limit = whole_number("hops", hops, 0)
+    return depths_from(
+        graph, source_positions(graph, sources), max_rounds=limit, direction=direction, balance=balance
+    )
+
+
+def verify_k_hop(graph: Graph, depths: Array, sources: Any, hops: int = 1, **_options: Any) -> None:
+    from scipy.sparse.csgraph import dijkstra
+
+    if graph.num_vertices:
+        matrix, starts = graph.with_weights(None).to_scipy(), source_positions(graph, sources)
+        expected = dijkstra(matrix, indices=starts, unweighted=True, min_only=True, limit=hops + 0.5)
+        require(graph, depths == np.nan_to_num(expected, posinf=UNREACHED), "SciPy gives another depth")
 
 
 def verify_bfs(graph: Graph, result: Any, source: int | str, **_options: Any) -> None:
     """Depths are right if no edge skips a level and each reached vertex has an edge from the level above."""
     depths, parents = result if isinstance(result, tuple) else (result, None)
     depths = np.asarray(depths)
-    start, is_source = _source_position(graph, source), np.zeros(graph.num_vertices, np.bool_)
+    start, is_source = source_position(graph, source), np.zeros(graph.num_vertices, np.bool_)
     is_source[start] = True
     require(graph, (depths == 0) == is_source, "depth 0 must be the source's, and no other's")
     require(graph, depths >= UNREACHED, "a depth is below -1")

@@ -1,7 +1,8 @@
 """PageRank.
 
 Result: the stationary distribution of a walk that follows an edge with probability `damping`, and
-otherwise, or at a vertex with no way out, jumps to any vertex.
+otherwise, or at a vertex with no way out, jumps to any vertex. Personalised, it jumps only to chosen
+vertices: a random walk with restart.
 
 Method: Jacobi power iteration, pulling. Only each vertex's *share* is stored: its rank divided by its
 out-degree. Nobody pulls from a sink, so a sink's share holds its whole rank.
@@ -10,12 +11,13 @@ Paper: Page, Brin, Motwani and Winograd, "The PageRank Citation Ranking", Stanfo
 """
 
 import math
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, VerificationError
+from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..operators.elementwise import for_each, reduce
 from ..operators.frontier import Frontier
@@ -23,9 +25,10 @@ from ..operators.neighbor_sum import sum_neighbors
 from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.checks import whole_number
 from ..runtime.phases import progress
-from .verification import require
+from .arguments import real_numbers, require_weights, source_positions, vertex_numbers
+from .verification import insist, require_close
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-12
 
 
 class _Ranks(NamedTuple):
@@ -33,7 +36,8 @@ class _Ranks(NamedTuple):
     next_shares: Array
     offsets: Array
     out_weights: Array  # the weight that leaves each vertex; empty if weights are ignored
-    base: float
+    restart: Array  # where the walk jumps to; empty if anywhere alike
+    base: float  # the rank that jumps; divided by the number of vertices if `restart` is empty
     damping: float
 
 
@@ -43,17 +47,18 @@ def _outflow(vertex: int, state: _Ranks) -> float:
     return float(state.offsets[vertex + 1] - state.offsets[vertex])
 
 
-def _start(vertex: int, state: _Ranks) -> bool:
+def _start(vertex: int, state: _Ranks) -> float:
     outflow = _outflow(vertex, state)
-    state.shares[vertex] = state.base / (outflow if outflow > 0 else 1)
-    return outflow == 0
+    rank = state.next_shares[vertex] if state.base == 0 else state.base
+    state.shares[vertex] = rank / (outflow if outflow > 0 else 1)
+    return rank * (outflow == 0)
 
 
 def _update(vertex: int, pulled: float, state: _Ranks) -> tuple[float, float]:
     outflow = _outflow(vertex, state)
     is_sink = 1.0 * (outflow == 0)
     divisor = outflow + is_sink
-    rank = state.base + state.damping * pulled
+    rank = state.damping * pulled + (state.base * state.restart[vertex] if len(state.restart) else state.base)
     state.next_shares[vertex] = rank / divisor
     return abs(rank - state.shares[vertex] * divisor), rank * is_sink
 
@@ -77,19 +82,57 @@ def _iteration_limit(damping: Any, tol: Any, iterations: Any) -> int:
 
 
 def _out_weights(graph: Graph) -> Array:
-    topology, weights = graph._topology, graph.weights
-    if weights is None:
-        raise InputError("weighted PageRank needs a graph with weights")
-    unusable = (weights < 0) | np.isinf(weights)
-    if unusable.any():
-        source, target, weight = (part[unusable][:1].tolist()[0] for part in (*graph.edges(), weights))
-        raise InputError(
-            f"PageRank needs finite weights of at least 0; {source!r} -> {target!r} has {weight}"
-        )
+    topology = graph._topology
+    require_weights(graph, "weighted PageRank", at_least=0)
     outflow = np.bincount(topology.outgoing.sources(), graph._outgoing_weights, graph.num_vertices)
     if np.isinf(outflow).any() or (outflow[outflow > 0] < 1e-290).any():
         raise InputError("the weights are too large or too small to divide by; rescale them")
     return frozen(outflow.astype(np.float64, copy=False))
+
+
+def _distribution(graph: Graph, given: Any) -> Array:
+    if isinstance(given, Mapping):
+        values = np.zeros(graph.num_vertices)
+        values[graph._ids.positions(list(given), "personalization")] = real_numbers(list(given.values()))
+    else:
+        values = vertex_numbers(graph, given, "personalization")
+    if not (values.min() >= 0 and 0 < values.sum() < math.inf):
+        raise InputError("personalization must be finite, at least 0, and not all 0")
+    return values / values.sum()
+
+
+def power_iteration(
+    graph: Graph,
+    *,
+    damping: float,
+    tol: float,
+    limit: int,
+    weighted: bool,
+    restart: Array | None = None,
+    start: Array | None = None,
+) -> tuple[Array, bool]:
+    """The ranks, and whether a change below `tol` was reached. `restart` and `start` each sum to 1."""
+    topology, size, vertices = graph._topology, graph.num_vertices, Frontier.all_vertices(graph)
+    state = _Ranks(
+        np.empty(size),
+        np.empty(size) if start is None else np.array(topology.to_internal(start)),
+        topology.outgoing.offsets,
+        _out_weights(graph) if weighted else NO_FLOATS,
+        NO_FLOATS if restart is None else frozen(topology.to_internal(restart)),
+        1 / size if start is None else 0.0,
+        float(damping),
+    )
+    sink_rank, change = reduce(graph, vertices, _start, state) or 0.0, math.inf
+    for iteration in range(limit):
+        jumping = 1 - state.damping + state.damping * sink_rank
+        state = state._replace(base=jumping / size if restart is None else jumping)
+        change, sink_rank = sum_neighbors(graph, state.shares, _update, state, weighted=weighted)
+        state = state._replace(shares=state.next_shares, next_shares=state.shares)
+        if change < tol:
+            break
+        progress(f"iteration {iteration + 1}, change {change:.1e}")
+    for_each(graph, vertices, _share_to_rank, state)
+    return topology.from_internal(state.shares), change < tol
 
 
 def pagerank(
@@ -99,30 +142,50 @@ def pagerank(
     tol: float = 1e-6,
     iterations: int | None = None,
     weighted: bool = False,
+    personalization: Any = None,
 ) -> Array:
     """Each vertex's PageRank, as float64 summing to 1.
 
     It stops once an iteration changes the ranks by less than `tol` in total (L1), or after exactly
-    `iterations` if given. The rank of sinks is spread over all vertices. Each loop and each parallel edge
+    `iterations` if given. The rank of sinks is spread like the jumps. Each loop and each parallel edge
     counts; an undirected edge counts in both directions. Weights are ignored unless `weighted`.
+    `personalization` says where the walk starts and jumps to: a vertex array, or a mapping from ids.
     """
-    topology, limit = require_graph(graph), _iteration_limit(damping, tol, iterations)
-    size, damping = graph.num_vertices, float(damping)
-    if size == 0:
+    require_graph(graph)
+    limit = _iteration_limit(damping, tol, iterations)
+    if graph.num_vertices == 0:
         return np.empty(0)
-    vertices = Frontier.all_vertices(graph)
-    out_weights = _out_weights(graph) if weighted else NO_FLOATS
-    state = _Ranks(np.empty(size), np.empty(size), topology.outgoing.offsets, out_weights, 1 / size, damping)
-    sink_rank = (reduce(graph, vertices, _start, state) or 0) / size
-    for iteration in range(limit):
-        state = state._replace(base=(1 - damping + damping * sink_rank) / size)
-        change, sink_rank = sum_neighbors(graph, state.shares, _update, state, weighted=weighted)
-        state = state._replace(shares=state.next_shares, next_shares=state.shares)
-        if iterations is None and change < tol:
-            break
-        progress(f"iteration {iteration + 1}, change {change:.1e}")
-    for_each(graph, vertices, _share_to_rank, state)
-    return topology.from_internal(state.shares)
+    restart = None if personalization is None else _distribution(graph, personalization)
+    settings: dict[str, Any] = {
+        "damping": damping,
+        "weighted": weighted,
+        "restart": restart,
+        "start": restart,
+    }
+    return power_iteration(graph, tol=tol if iterations is None else 0, limit=limit, **settings)[0]
+
+
+def _indicator(graph: Graph, sources: Any) -> Array:
+    chosen = np.zeros(graph.num_vertices)
+    chosen[source_positions(graph, sources)] = 1
+    return chosen
+
+
+def personalized_pagerank(
+    graph: Graph,
+    sources: Any,
+    *,
+    damping: float = 0.85,
+    tol: float = 1e-6,
+    iterations: int | None = None,
+    weighted: bool = False,
+) -> Array:
+    """PageRank whose walk restarts at `sources`, one id or several. What they cannot reach gets 0."""
+    require_graph(graph)
+    chosen = _indicator(graph, sources)
+    return pagerank(
+        graph, damping=damping, tol=tol, iterations=iterations, weighted=weighted, personalization=chosen
+    )
 
 
 def verify_pagerank(
@@ -133,22 +196,27 @@ def verify_pagerank(
     tol: float = 1e-6,
     iterations: int | None = None,
     weighted: bool = False,
+    personalization: Any = None,
+    sources: Any = None,
 ) -> None:
     """With SciPy: one more iteration must change less than `tol`; a fixed count is simply repeated."""
     size, ranks = graph.num_vertices, np.asarray(ranks)
     if size == 0:
         return
+    personalization = personalization if sources is None else _indicator(graph, sources)
+    restart = _distribution(graph, np.ones(size) if personalization is None else personalization)
     matrix = (graph if weighted else graph.with_weights(None)).to_scipy()
     outflow = matrix.sum(axis=1)
 
     def iterate(before: Array) -> Array:
         shares = np.divide(before, outflow, out=np.zeros(size), where=outflow > 0)
-        return damping * (shares @ matrix + before[outflow == 0].sum() / size) + (1 - damping) / size
+        return damping * (shares @ matrix) + (damping * before[outflow == 0].sum() + 1 - damping) * restart
 
     if iterations is not None:
-        expected = np.full(size, 1 / size)
+        expected = restart
         for _ in range(iterations):
             expected = iterate(expected)
-        require(graph, np.isclose(ranks, expected, rtol=_ROUNDING, atol=0), "SciPy gives another rank")
-    elif not (change := np.abs(iterate(ranks) - ranks).sum()) <= tol + _ROUNDING / 1000:
-        raise VerificationError(f"verification failed: one more iteration changes the ranks by {change:.2g}")
+        require_close(graph, ranks, expected, "SciPy gives another rank")
+    else:
+        change = np.abs(iterate(ranks) - ranks).sum()
+        insist(change <= tol + _ROUNDING, f"one more iteration changes the ranks by {change:.2g}")

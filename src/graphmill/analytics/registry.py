@@ -1,5 +1,6 @@
-"""The algorithms that `graphmill run` offers."""
+"""The algorithms that `graphmill run` offers, and how each one's result becomes a table."""
 
+import importlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,57 +12,143 @@ from ..errors import VerificationError
 from ..graph.graph import Graph, require_graph
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
-from .bfs import UNREACHED, bfs, verify_bfs
-from .components import components, verify_components
-from .pagerank import pagerank, verify_pagerank
 
-Columns = dict[str, Array]
+Columns = dict[str, Any]
+Summary = Callable[[Graph, Any, dict[str, Any]], dict[str, Any]]
+VERTEX, EDGE, GRAPH = "vertex", "edge", "graph"
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    run: Callable[..., Any]
-    verify: Callable[..., None]
-    columns: Callable[[Any], Columns]  # a result as table columns; masked values are null
-    summary: Callable[[Graph, Columns], dict[str, Any]]
+    """`function` and its verifier are loaded from `module` on first use."""
+
+    module: str
+    function: str
+    names: tuple[str, ...]  # of the result's columns
+    summary: Summary
+    rows: str = VERTEX  # what a row of its table describes
+    missing: float | None = None  # the value that stands for unreachable
+    verifier: str = ""
+
+    def _load(self, name: str) -> Callable[..., Any]:
+        return getattr(importlib.import_module(f"{__package__}.{self.module}"), name)
 
     @property
-    def options(self) -> list[str]:
-        return list(inspect.signature(self.run).parameters)[1:]
+    def run(self) -> Callable[..., Any]:
+        return self._load(self.function)
+
+    @property
+    def verify(self) -> Callable[..., None]:
+        return self._load(self.verifier or f"verify_{self.function}")
+
+    @property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        return dict(list(inspect.signature(self.run).parameters.items())[1:])
+
+    def values(self, result: Any) -> Columns:
+        """A vertex result's columns; masked values are null."""
+        first, *rest = result if isinstance(result, tuple) else [result]
+        first = first if self.missing is None else np.ma.masked_array(first, first == self.missing)
+        return dict(zip(self.names, [first, *rest], strict=False))
+
+    def table(self, graph: Graph, result: Any) -> Columns:
+        if self.rows == VERTEX:
+            return {"id": graph._ids.column, **self.values(result)}
+        if self.rows == GRAPH:
+            return {name: np.array([getattr(result, name)]) for name in self.names}
+        listing = graph._topology.listing
+        sources, targets, columns = listing.sources(), listing.neighbors, {"weight": graph.weights}
+        rows = slice(None) if self.names else result
+        if self.names:
+            one, other = result.source_side[sources], result.source_side[targets]
+            columns = dict(
+                zip(self.names, [result.flows, one & ~other if graph.directed else one != other], strict=True)
+            )
+        values = {name: column[rows] for name, column in columns.items() if column is not None}
+        return {"src": graph._ids.take(sources[rows]), "dst": graph._ids.take(targets[rows]), **values}
 
 
-def _bfs_columns(result: Any) -> Columns:
-    depths, *parents = result if isinstance(result, tuple) else [result]
-    return dict(zip(["depth", "parent"], [np.ma.masked_equal(depths, UNREACHED), *parents], strict=False))
+def _first(result: Any) -> Array:
+    return result[0] if isinstance(result, tuple) else result
 
 
-def _bfs_summary(_graph: Graph, columns: Columns) -> dict[str, Any]:
-    reached = np.ma.compressed(columns["depth"])
-    return {"reached": len(reached), "max_depth": int(reached.max(initial=0))}
+def _reach(farthest: str) -> Summary:
+    def summarize(_graph: Graph, result: Any, _options: Any) -> dict[str, Any]:
+        values = _first(result)
+        reached = values[np.isfinite(values) if values.dtype.kind == "f" else values >= 0]
+        return {"reached": len(reached), farthest: reached.max(initial=0).item()}
+
+    return summarize
 
 
-def _pagerank_summary(graph: Graph, columns: Columns) -> dict[str, Any]:
-    ranks = columns["pagerank"]
-    top = np.argsort(-ranks, kind="stable")[:5]
-    return {"top_ids": graph.ids[top].tolist(), "top_ranks": ranks[top].tolist()}
+def _top(graph: Graph, result: Any, _options: Any) -> dict[str, Any]:
+    top = np.argsort(-_first(result), kind="stable")[:5]
+    return {"top_ids": graph.ids[top].tolist(), "top_values": _first(result)[top].tolist()}
 
 
-def _components_summary(_graph: Graph, columns: Columns) -> dict[str, Any]:
-    sizes = np.unique(columns["component"], return_counts=True)[1]
-    return {"components": len(sizes), "largest": int(sizes.max(initial=0))}
+def _groups(name: str) -> Summary:
+    def summarize(graph: Graph, labels: Array, options: dict[str, Any]) -> dict[str, Any]:
+        sizes = np.unique(labels, return_counts=True)[1]
+        facts: dict[str, Any] = {name: len(sizes), "largest": int(sizes.max(initial=0))}
+        if name == "communities":
+            from .louvain import modularity
+
+            settings = {key: options[key] for key in ("resolution", "weighted") if key in options}
+            facts["modularity"] = modularity(graph, labels, **settings)
+        return facts
+
+    return summarize
 
 
-ALGORITHMS = {
-    "bfs": Algorithm(bfs, verify_bfs, _bfs_columns, _bfs_summary),
-    "components": Algorithm(
-        components, verify_components, lambda labels: {"component": labels}, _components_summary
+def _chosen_edges(graph: Graph, chosen: Array, _options: Any) -> dict[str, Any]:
+    weight = {} if graph.weights is None else {"weight": float(graph.weights[chosen].sum())}
+    return {"edges": int(chosen.sum()), **weight}
+
+
+def _one(name: str, measure: Callable[[Any], Any]) -> Summary:
+    return lambda _graph, result, _options: {name: measure(result)}
+
+
+_ALL = [
+    Algorithm("bfs", "bfs", ("depth", "parent"), _reach("max_depth"), missing=-1),
+    Algorithm("bfs", "k_hop", ("depth",), _reach("max_depth"), missing=-1),
+    Algorithm("sssp", "sssp", ("distance", "parent"), _reach("max_distance"), missing=np.inf),
+    Algorithm("dfs", "dfs_order", ("order",), _reach("last"), missing=-1),
+    Algorithm("pagerank", "pagerank", ("pagerank",), _top),
+    Algorithm("pagerank", "personalized_pagerank", ("pagerank",), _top, verifier="verify_pagerank"),
+    Algorithm("hits", "hits", ("hub", "authority"), _top),
+    Algorithm("betweenness", "betweenness", ("betweenness",), _top),
+    Algorithm("closeness", "closeness", ("closeness",), _top),
+    Algorithm("components", "components", ("component",), _groups("components")),
+    Algorithm("strong_components", "strong_components", ("component",), _groups("components")),
+    Algorithm(
+        "triangles", "triangles", ("triangles",), _one("triangles", lambda counts: int(counts.sum()) // 3)
     ),
-    "pagerank": Algorithm(pagerank, verify_pagerank, lambda ranks: {"pagerank": ranks}, _pagerank_summary),
-}
+    Algorithm(
+        "triangles",
+        "clustering",
+        ("clustering",),
+        _one("mean", lambda scores: scores.sum() / max(len(scores), 1)),
+    ),
+    Algorithm("cores", "core_numbers", ("core",), _one("max_core", lambda cores: int(cores.max(initial=0)))),
+    Algorithm("coloring", "coloring", ("color",), _groups("colors")),
+    Algorithm("label_propagation", "label_propagation", ("community",), _groups("communities")),
+    Algorithm("louvain", "louvain", ("community",), _groups("communities")),
+    Algorithm("spmv", "spmv", ("value",), _top),
+    Algorithm("spanning_forest", "spanning_forest", (), _chosen_edges, EDGE),
+    Algorithm("matching", "bipartite_matching", (), _chosen_edges, EDGE),
+    Algorithm("max_flow", "max_flow", ("flow", "cut"), _one("value", lambda flow: flow.value), EDGE),
+    Algorithm(
+        "diameter", "diameter", ("lower", "upper"), lambda _graph, bounds, _options: bounds._asdict(), GRAPH
+    ),
+]
+ALGORITHMS = {algorithm.function.replace("_", "-"): algorithm for algorithm in _ALL}
+_OTHER_SPELLINGS = {"colouring": "coloring", "personalised-pagerank": "personalized-pagerank"}
 
 
-def find_algorithm(name: str) -> Algorithm:
-    return ALGORITHMS[one_of("algorithm", name.lower().replace("_", "-"), ALGORITHMS)]
+def algorithm_name(typed: str) -> str:
+    name = str(typed).lower().replace("_", "-")
+    return one_of("algorithm", _OTHER_SPELLINGS.get(name, name), ALGORITHMS)
 
 
 def verify(algorithm: str, graph: Graph, result: Any, **options: Any) -> None:
@@ -69,7 +156,8 @@ def verify(algorithm: str, graph: Graph, result: Any, **options: Any) -> None:
 
     `options` are the arguments that the algorithm was called with, by name.
     """
-    check, size = find_algorithm(algorithm).verify, require_graph(graph).num_vertices
-    if any(np.shape(part) != (size,) for part in (result if isinstance(result, tuple) else [result])):
+    chosen, size = ALGORITHMS[algorithm_name(algorithm)], require_graph(graph).num_vertices
+    parts = result if isinstance(result, tuple) else [result]
+    if chosen.rows == VERTEX and any(np.shape(part) != (size,) for part in parts):
         raise VerificationError(f"verification failed: the result must have {size} values, one a vertex")
-    check(graph, result, **options)
+    chosen.verify(graph, result, **options)

@@ -1,12 +1,14 @@
 """What the verifiers share. They use NumPy and SciPy, and none of the operators that they check."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from ..errors import VerificationError
 from ..graph.graph import Graph
 from ..runtime.arrays import Array
+from ..runtime.phases import notice
 
 _BATCH = 1 << 22
 
@@ -18,6 +20,49 @@ def require(graph: Graph, holds: Array, fault: str) -> None:
         others = np.count_nonzero(~holds) - 1
         where = f"vertex {vertex!r}" + f" and {others:,} more" * bool(others)
         raise VerificationError(f"verification failed at {where}: {fault}")
+
+
+def insist(holds: Any, fault: str) -> None:
+    if not holds:
+        raise VerificationError(f"verification failed: {fault}")
+
+
+def require_close(graph: Graph, found: Array, expected: Array, fault: str) -> None:
+    require(graph, np.isclose(found, expected, rtol=1e-9, atol=1e-300), fault)
+
+
+def edge_positions(graph: Graph) -> tuple[Array, Array]:
+    listing = graph._topology.listing
+    return listing.sources(), listing.neighbors
+
+
+def simple_matrix(graph: Graph, *, undirected: bool = False, weighted: bool = False) -> Any:
+    """A SciPy matrix with no loops, and one entry for parallel edges: their least weight, or 1."""
+    from scipy import sparse
+
+    sources, targets, weights = graph.to_coo()
+    weights = weights if weighted and weights is not None else np.ones(len(sources))
+    if undirected and graph.directed:
+        sources, targets, weights = np.r_[sources, targets], np.r_[targets, sources], np.r_[weights, weights]
+    keys = sources.astype(np.int64) * graph.num_vertices + targets
+    order = np.lexsort([weights, keys]) if weighted else np.argsort(keys)
+    kept = order[(np.diff(keys[order], prepend=-1) != 0) & (sources != targets)[order]]
+    return sparse.csr_array((weights[kept], (sources[kept], targets[kept])), shape=(graph.num_vertices,) * 2)
+
+
+def spot_check(graph: Graph, budget: float) -> Array:
+    """All positions if `budget` arc visits allow one pass for each; otherwise a seeded sample."""
+    count = max(8, int(budget / (graph.num_arcs + graph.num_vertices + 1)))
+    if count < graph.num_vertices:
+        notice(f"verifying a sample of {count:,} vertices, since all would take too long")
+    return np.sort(np.random.default_rng(0).permutation(graph.num_vertices)[:count])
+
+
+def named_by_smallest(graph: Graph, groups: Array) -> Array:
+    """For each vertex, the smallest id in its group."""
+    ascending = np.argsort(graph.ids)
+    names, first = np.unique(groups[ascending], return_index=True)
+    return graph.ids[ascending[first]][np.searchsorted(names, groups)]
 
 
 def arc_batches(graph: Graph) -> Iterator[tuple[Array, Array]]:

@@ -12,7 +12,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path, readable=False)
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -21,7 +21,7 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return decorate
 
 
-common = _together(
+common = together(
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
     click.option(
         "--config",
@@ -33,7 +33,7 @@ common = _together(
 )
 
 # `Invocation.read` hands these to `graphmill.read`, under these names.
-reading = _together(
+reading = together(
     click.option("--threads", type=int, help="Default: one for each core."),
     click.option("--seed", type=int, default=0, help="For generators and random steps. Default: 0."),
     click.option("--undirected/--no-undirected", help="Merge u v, v u and their repeats into one edge."),
@@ -63,6 +63,6 @@ escape = click.option(
     default=True,
     help="Put an apostrophe before CSV text that a spreadsheet would run.",
 )
-writing = _together(
+writing = together(
     click.option("--output-format", metavar="NAME", help="Default: told by the name's suffix."), escape
 )

@@ -2,32 +2,72 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from ..errors import InputError
 from . import flags, printing
+from .algorithm_flags import RANDOM, algorithm_flags, plan_runs, take_options
 
 if TYPE_CHECKING:
+    from ..analytics.registry import Algorithm
     from ..graph.graph import Graph
     from .invocation import Invocation
 
-_ALGORITHM_FLAGS = ("source", "parents", "direction", "damping", "tol", "iterations", "weighted")
+_MOST_SIZES_SHOWN = 12
 
 
-def _algorithm_options(name: str, accepted: list[str], given: dict[str, Any]) -> dict[str, Any]:
-    """Take the algorithm's flags out of `given`. Another algorithm's may come from a config file only."""
-    values = {flag: given.pop(flag) for flag in _ALGORITHM_FLAGS}
-    context = click.get_current_context()
-    for flag in values:
-        if flag not in accepted and context.get_parameter_source(flag) is ParameterSource.COMMANDLINE:
-            raise InputError(f"--{flag} does not apply to {name}")
-    return {flag: value for flag, value in values.items() if flag in accepted and value is not None}
+def _traversal_facts(log: list[Any]) -> dict[str, Any]:
+    edges, seconds = sum(int(one.edges_visited.sum()) for one in log), sum(one.seconds for one in log)
+    return {
+        "iterations": sum(one.rounds for one in log),
+        "frontier_sizes": [size for one in log for size in one.frontier_sizes.tolist()],
+        "pulls": sum(int(one.pulled.sum()) for one in log),
+        "edges_visited": edges,
+        "mteps": edges / max(seconds, 1e-9) / 1e6,
+    }
 
 
-def _source(graph: "Graph", typed: str | None) -> int | str | None:
-    if typed is not None:
-        return graph._ids.parse(typed)
-    return next(iter(graph.ids[:1].tolist()), None)
+def _run_once(
+    name: str, chosen: "Algorithm", graph: "Graph", options: dict[str, Any], repeat: int
+) -> tuple[Any, dict[str, Any]]:
+    """The result, and its entry in the report."""
+    from ..measure.comparison import time_runs
+    from ..operators.advance import traversals
+
+    logs = []
+
+    def workload(on: "Graph") -> Any:
+        with traversals() as log:
+            logs[:] = [log]
+            return chosen.run(on, **options)
+
+    result, seconds = time_runs(name, workload, graph, repeat)
+    entry = {"result": {**options, **chosen.summary(graph, result, options)}, "run_seconds": seconds}
+    return result, entry | ({"traversal": _traversal_facts(logs[0])} if logs[0] else {})
+
+
+def _describe(entry: dict[str, Any]) -> str:
+    import statistics
+
+    shown = {key: [item] if key in ("source", "sink") else item for key, item in entry["result"].items()}
+    shown |= entry.get("traversal", {})
+    if len(sizes := shown.get("frontier_sizes", [])) > _MOST_SIZES_SHOWN:
+        shown["frontier_sizes"] = [*sizes[:_MOST_SIZES_SHOWN], f"... (at most {max(sizes)})"]
+    if len(seconds := entry["run_seconds"]) > 1:
+        shown["one run"] = f"{printing.duration(statistics.median(seconds))}, the median of {len(seconds)}"
+    shown["verified"] = entry.get("verified")
+    return f"Result\n{printing.facts({key: item for key, item in shown.items() if item is not False})}"
+
+
+def _joined(tables: list[dict[str, Any]], runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """One table; with several sources, each one's columns end in its id."""
+    if len(tables) == 1:
+        return tables[0]
+    return {
+        name
+        if name in ("id", "src", "dst")
+        else f"{name}_{options.get('source', options.get('sources'))}": column
+        for table, options in zip(tables, runs, strict=True)
+        for name, column in table.items()
+    }
 
 
 def _report_comparison(call: "Invocation", comparison: Any) -> None:
@@ -52,13 +92,7 @@ def _report_comparison(call: "Invocation", comparison: Any) -> None:
 @click.option(
     "--repeat", type=click.IntRange(1), help="Timed runs; with --compare, timed pairs (at least 7)."
 )
-@click.option("--source", metavar="ID", help="bfs: where to start. Default: the first vertex.")
-@click.option("--parents", is_flag=True, help="bfs: also give each vertex's parent.")
-@click.option("--direction", metavar="WAY", help="bfs: auto (default), push or pull.")
-@click.option("--damping", type=float, help="pagerank. Default: 0.85.")
-@click.option("--tol", type=float, help="pagerank: stop below this L1 change. Default: 1e-6.")
-@click.option("--iterations", type=int, help="pagerank: do exactly this many.")
-@click.option("--weighted", is_flag=True, help="pagerank: follow edges in proportion to their weight.")
+@algorithm_flags
 @flags.escape
 @flags.common
 @flags.reading
@@ -73,10 +107,17 @@ def run(
     escape: bool,
     **shared: Any,
 ) -> None:
-    """Run bfs, pagerank or components on a graph."""
-    import statistics
+    """Run an algorithm on a graph.
 
-    from ..analytics.registry import find_algorithm
+    \b
+    Paths:       bfs, sssp, k-hop, dfs-order, diameter
+    Centrality:  pagerank, personalized-pagerank, hits, betweenness, closeness
+    Groups:      components, strong-components, label-propagation, louvain
+    Structure:   triangles, clustering, core-numbers, coloring
+    Edges:       spanning-forest, max-flow, bipartite-matching
+    Algebra:     spmv
+    """
+    from ..analytics.registry import ALGORITHMS, algorithm_name
     from ..io.options import WriteOptions
     from ..io.output import Outputs, check_destination
     from ..io.results import check_table_name, write_table
@@ -84,42 +125,37 @@ def run(
     from ..runtime.phases import phase
     from .invocation import invocation
 
-    chosen = find_algorithm(algorithm)
-    options = _algorithm_options(algorithm, chosen.options, shared)
+    name = algorithm_name(algorithm)
+    chosen = ALGORITHMS[name]
+    given = take_options(name, chosen.parameters, shared)
     with invocation(graph, steps, shared) as call:
         if output:
             check_destination(output, call.inputs)
             check_table_name(output)
         original = call.read()
-        if "source" in chosen.options:
-            options["source"] = _source(original, options.get("source"))
+        runs = plan_runs(original, chosen.parameters, given, repeat or 1, shared["seed"])
         baseline = comparison.unprepared(original) if compare and not steps else original
         prepared = call.prepare(original)
-
-        def workload(on: "Graph") -> Any:
-            return chosen.run(on, **options)
-
-        result, seconds = comparison.time_runs(
-            algorithm.lower(), workload, prepared, 1 if compare else repeat or 1
-        )
-        columns = chosen.columns(result)
-        summary = {**options, **chosen.summary(prepared, columns)}
-        call.report |= {"algorithm": algorithm.lower(), "result": summary, "run_seconds": seconds}
-        shown = {
-            key: [item] if key == "source" else item for key, item in summary.items() if item is not False
-        }
-        if len(seconds) > 1:
-            shown["one run"] = (
-                f"{printing.duration(statistics.median(seconds))}, the median of {len(seconds)}"
-            )
-        if verify:
-            with phase("verify"):
-                chosen.verify(original, result, **options)
-            call.report["verified"] = shown["verified"] = True
-        call.paragraphs.append(f"Result\n{printing.facts(shown)}")
+        times = 1 if compare or given.get("source") == RANDOM else repeat or 1
+        entries, tables = [], []
+        for options in runs:
+            result, entry = _run_once(name, chosen, prepared, options, times)
+            if verify:
+                with phase("verify"):
+                    chosen.verify(original, result, **options)
+                entry["verified"] = True
+            entries.append(entry)
+            tables += [chosen.table(original, result)] if output else []
+        call.report |= {"algorithm": name, **entries[0], "runs": entries}
+        call.paragraphs += map(_describe, entries)
         if output:
             with phase("write"), Outputs(call.inputs) as outputs:
-                write_table({"id": prepared._ids.column, **columns}, output, outputs, WriteOptions(escape))
+                write_table(_joined(tables, runs), output, outputs, WriteOptions(escape))
             call.wrote(output)
         if compare:
+
+            def workload(on: "Graph") -> None:
+                for options in runs:
+                    chosen.run(on, **options)
+
             _report_comparison(call, comparison.compare(workload, baseline, prepared, repeat=repeat))

@@ -46,7 +46,7 @@ def without_repeats(csr: Csr) -> tuple[Csr, Array, Array]:
     return make_csr(offsets, csr.neighbors[is_first]), kept_as, is_first
 
 
-def _merged_weights(weights: Array, kept_as: Array, is_first: Array, merge: str) -> Array:
+def merged_weights(weights: Array, kept_as: Array, is_first: Array, merge: str) -> Array:
     merged = weights[is_first]
     if merge != "first":
         combine = {"min": np.minimum, "max": np.maximum}.get(merge, np.add)
@@ -68,7 +68,7 @@ def merge_edges(edges: EdgeList, merge: str, *history: Record) -> Graph:
         listing, kept_as, is_first = without_repeats(make_csr(by_source.offsets, by_source.arrange(targets)))
         weights = edges.weights
         if weights is not None:
-            weights = _merged_weights(by_source.arrange(weights), kept_as, is_first, merge)
+            weights = merged_weights(by_source.arrange(weights), kept_as, is_first, merge)
         columns = {name: by_source.arrange(column)[is_first] for name, column in edges.edge_columns.items()}
         del by_source, targets, kept_as, is_first
         topology = topology_of(listing, directed=False)
@@ -84,12 +84,12 @@ def _edge_list(graph: Graph) -> EdgeList:
     return EdgeList(graph._ids, *ends, graph.weights, *columns, directed=graph.directed)
 
 
-def _in_order(graph: Graph, order: Array | None) -> Graph:
+def in_order(graph: Graph, order: Array | None) -> Graph:
     return graph if order is None else graph._with(topology=graph._topology.reordered(order))
 
 
 def to_undirected(graph: Graph, merge: str) -> Graph:
-    return _in_order(merge_edges(_edge_list(graph), merge, *graph.history), graph._topology.order)
+    return in_order(merge_edges(_edge_list(graph), merge, *graph.history), graph._topology.order)
 
 
 def _rows(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
@@ -122,7 +122,7 @@ def subgraph(graph: Graph, positions: Array, name: str) -> Graph:
     if order is not None:
         order = new_of_old[order]
         order = order[order >= 0]
-    return _in_order(edges.build(*graph.history, Record(name, counts=counts)), order)
+    return in_order(edges.build(*graph.history, Record(name, counts=counts)), order)
 
 
 def relabel(graph: Graph) -> Graph:

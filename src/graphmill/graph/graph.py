@@ -40,6 +40,7 @@ class Graph:
         self._vertex_columns = {name: frozen(column) for name, column in vertex_columns.items()}
         self._edge_columns = {name: frozen(column) for name, column in edge_columns.items()}
         self._history = history
+        self._views: dict[str, Any] = {}  # what algorithms derived from it, kept for the next call
 
     def _parts(self) -> dict[str, Any]:
         names = ("topology", "ids", "weights", "vertex_columns", "edge_columns", "history")

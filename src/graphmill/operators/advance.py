@@ -1,17 +1,21 @@
 """Advance: from a frontier, along its edges, to the next frontier."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, KernelError
 from ..graph.graph import Graph
 from ..runtime.arrays import NO_FLOATS, NO_INTEGERS, Array, frozen, index_dtype
 from ..runtime.captures import reads_argument
 from ..runtime.checks import one_of, whole_number
-from ..runtime.phases import progress
+from ..runtime.jit import helper
+from ..runtime.phases import progress, stopwatch
 from ..runtime.portable import portable, portable_state, short_errors
 from . import rounds
 from .elementwise import EDGE_PARAMETERS, uniquify
@@ -31,10 +35,30 @@ class Traversal:
     frontier_sizes: Array
     edges_visited: Array
     pulled: Array
+    seconds: float
+
+    @property
+    def mteps(self) -> float:
+        """Millions of edges really visited, each second. A pull that stops early visits few."""
+        return int(self.edges_visited.sum()) / max(self.seconds, 1e-9) / 1e6
 
     @property
     def rounds(self) -> int:
         return len(self.frontier_sizes)
+
+
+_traversals: ContextVar[list[Traversal] | None] = ContextVar("traversals", default=None)
+
+
+@contextmanager
+def traversals() -> Iterator[list[Traversal]]:
+    """Collect a Traversal for each `traverse` inside the block, the built-in algorithms' too."""
+    log: list[Traversal] = []
+    token = _traversals.set(log)
+    try:
+        yield log
+    finally:
+        _traversals.reset(token)
 
 
 def advance(
@@ -46,6 +70,7 @@ def advance(
     first_only: bool = False,
     *,
     direction: str = "auto",
+    balance: str = "edges",
     output: str = VERTICES,
 ) -> Frontier:
     """Call `visit(src, dst, edge, weight, state)` on each edge that leaves the frontier.
@@ -56,15 +81,16 @@ def advance(
 
     `wanted(dst, state)` skips finished vertices. `first_only` lets a pull stop at the first success,
     which is right for BFS and wrong for shortest paths. `direction` is "auto", "push" or "pull".
+    `balance` gives each thread equal numbers of "edges", or of "vertices".
     The frontier counts as a set. One of edges stands for their targets, or both ends if undirected.
     """
     emits_edges = one_of("output", output, (VERTICES, EDGES)) == EDGES
     if emits_edges and direction == "pull":
         raise InputError('a pull cannot give a frontier of edges; use direction="push"')
-    plan = _plan(visit, wanted, None, first_only, emits_edges)
+    plan = _plan(visit, wanted, None, None, first_only, emits_edges)
     direction = "push" if emits_edges and direction == "auto" else direction
     with short_errors(visit, wanted):
-        return _run(graph, frontier, plan, state, direction, 1).frontier
+        return _run(graph, frontier, plan, state, direction, balance, 1).frontier
 
 
 def traverse(
@@ -76,23 +102,31 @@ def traverse(
     first_only: bool = False,
     *,
     after_round: Function | None = None,
+    refill: Function | None = None,
     direction: str = "auto",
+    balance: str = "edges",
     max_rounds: int | None = None,
 ) -> Traversal:
     """Repeat `advance` until the frontier is empty, without returning to Python between rounds.
 
-    `after_round(state)` runs on one thread after each round.
+    `after_round(state)` runs on one thread after each round. So does `refill(queue, state)`, whenever a
+    round finds nothing: it may put distinct vertices at the front of `queue` and return how many, and the
+    traversal goes on from those. That is how buckets and priorities are written.
     """
     limit = 2**62 if max_rounds is None else whole_number("max_rounds", max_rounds, 0)
-    plan = _plan(visit, wanted, after_round, first_only, emits_edges=False)
-    with short_errors(visit, wanted, after_round):
-        return _run(graph, frontier, plan, state, direction, limit)
+    plan = _plan(visit, wanted, after_round, refill, first_only, emits_edges=False)
+    with short_errors(visit, wanted, after_round, refill):
+        traversal = _run(graph, frontier, plan, state, direction, balance, limit)
+    if (log := _traversals.get()) is not None:
+        log.append(traversal)
+    return traversal
 
 
 def _plan(
     visit: Function,
     wanted: Function | None,
     after_round: Function | None,
+    refill: Function | None,
     first_only: bool,
     emits_edges: bool,
 ) -> Plan:
@@ -100,11 +134,31 @@ def _plan(
         portable(visit, EDGE_PARAMETERS),
         portable(wanted, "dst, state") if wanted else rounds.always,
         portable(after_round, "state") if after_round else rounds.nothing,
+        _checked_refill(refill) if refill else rounds.no_more,
         bool(first_only),
         reads_edge=emits_edges or reads_argument(visit.__code__, 2),
         reads_weight=reads_argument(visit.__code__, 3),
         emits_edges=emits_edges,
     )
+
+
+def _checked_refill(refill: Function) -> Any:
+    return _guarded(portable(refill, "queue, state"))
+
+
+@functools.cache
+def _guarded(refill: Any) -> Any:
+    @helper
+    def guarded(queue: Array, state: Any) -> int:
+        count = refill(queue, state)
+        valid = 0 <= count <= len(queue)
+        for item in range(count if valid else 0):
+            valid &= 0 <= queue[item] < len(queue)
+        if not valid:
+            raise KernelError("refill must put vertices in the queue, and return how many")
+        return count
+
+    return guarded
 
 
 def _no_edges(graph: Graph) -> Array:
@@ -149,16 +203,21 @@ def _workspace(graph: Graph, frontier: Frontier, plan: Plan, limit: int) -> Work
     return work
 
 
-def _run(graph: Graph, start: Any, plan: Plan, state: Any, direction: str, limit: int) -> Traversal:
+def _run(
+    graph: Graph, start: Any, plan: Plan, state: Any, direction: str, balance: str, limit: int
+) -> Traversal:
     mode = DIRECTIONS[one_of("direction", direction, DIRECTIONS)]
     frontier = _as_vertex_set(graph, as_frontier(graph, start)[1])
     state, kernel = portable_state(state), rounds.rounds_kernel(plan)
     work = _workspace(graph, frontier, plan, limit)
+    work.cells[rounds.BY_VERTEX] = one_of("balance", balance, (EDGES, VERTICES)) == VERTICES
     outgoing = _outgoing(graph, plan)
     incoming = outgoing._replace(offsets=NO_INTEGERS)  # built only if a round wants to pull
-    logs, done = [], 0
+    logs, done, seconds = [], 0, 0.0
     while True:
-        ran = kernel(outgoing, incoming, state, work, mode, min(limit - done, _ROUNDS_PER_CALL))
+        with stopwatch() as watch:
+            ran = kernel(outgoing, incoming, state, work, mode, min(limit - done, _ROUNDS_PER_CALL))
+        seconds += watch.seconds
         logs.append(work.log[:ran].copy())
         done += ran
         size, side = work.cells[rounds.SIZE], work.cells[rounds.SIDE]
@@ -170,4 +229,4 @@ def _run(graph: Graph, start: Any, plan: Plan, state: Any, direction: str, limit
     kind = EDGES if plan.emits_edges else VERTICES
     left = Frontier(graph, kind, work.queues[side, :size].copy(), True, work.cells[rounds.MOMENTUM])
     sizes, visited, pulled = np.concatenate(logs).T
-    return Traversal(left, sizes, visited, pulled.astype(bool))
+    return Traversal(left, sizes, visited, pulled.astype(bool), seconds)

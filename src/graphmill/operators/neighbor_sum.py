@@ -85,16 +85,23 @@ def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float
 
 
 def sum_neighbors(
-    graph: Graph, values: Array, finish: Callable[..., Any], state: Any, *, weighted: bool = False
+    graph: Graph,
+    values: Array,
+    finish: Callable[..., Any],
+    state: Any,
+    *,
+    weighted: bool = False,
+    outward: bool = False,
 ) -> tuple[float, float]:
     """Call `finish(vertex, total, state)` once for each vertex; `values` are in internal order.
 
     `finish` returns two floats, such as a change and a norm. Their sums over all vertices are returned.
+    With `outward`, the sum is over out-neighbours instead.
     """
-    weights = graph._incoming_weights if weighted else None
+    weights = (graph._outgoing_weights if outward else graph._incoming_weights) if weighted else None
     kernel = _sum_kernel(portable(finish, "vertex, total, state"), weights is not None)
     return kernel(
-        graph._topology.incoming,
+        graph._topology.outgoing if outward else graph._topology.incoming,
         NO_FLOATS if weights is None else weights,
         frozen(values),
         portable_state(state),

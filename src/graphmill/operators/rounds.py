@@ -22,7 +22,7 @@ from .balance import chunk_size, row_at
 AUTO, PUSH, PULL = 0, 1, 2
 
 # Cells of `Workspace.cells`, which carry a traversal from one call to the next.
-SIZE, SIDE, LISTED, MARKED, WANTS_INCOMING, EXPLORED, REACHED, KEEP_PULLING = range(8)
+SIZE, SIDE, LISTED, MARKED, WANTS_INCOMING, BY_VERTEX, EXPLORED, REACHED, KEEP_PULLING = range(9)
 MOMENTUM = slice(EXPLORED, KEEP_PULLING + 1)
 _FOUND, _SCANNED = 16, 32  # on cache lines of their own
 CELLS = 48
@@ -153,12 +153,18 @@ def nothing(_state: Any) -> None:
     return
 
 
+@helper
+def no_more(_queue: Array, _state: Any) -> int:
+    return 0
+
+
 class Plan(NamedTuple):
     """What a kernel is specialised on."""
 
     visit: Any
     wanted: Any
     after_round: Any
+    refill: Any
     first_only: bool
     reads_edge: bool
     reads_weight: bool
@@ -182,6 +188,7 @@ def _arc_readers(plan: Plan) -> tuple[Any, Any]:
 def _push_body(plan: Plan) -> Any:
     visit, wanted, emits_edges = plan.visit, plan.wanted, plan.emits_edges
     edge_of, weight_of = _arc_readers(plan)
+    selective, reads_weight = wanted is not always, plan.reads_weight
 
     @helper
     def visit_batch(
@@ -191,7 +198,9 @@ def _push_body(plan: Plan) -> Any:
         for index in range(count):
             arc = batch[index]
             dst, edge = np.int64(arcs.neighbors[arc]), edge_of(arcs, arc)
-            if wanted(dst, state) and visit(sources[index], dst, edge, weight_of(arcs, arc), state):
+            if not selective or (
+                wanted(dst, state) and visit(sources[index], dst, edge, weight_of(arcs, arc), state)
+            ):
                 prefetch(arcs.offsets, dst)
                 batch[found] = edge if emits_edges else dst
                 found += 1
@@ -202,6 +211,8 @@ def _push_body(plan: Plan) -> Any:
     def push(start: int, stop: int, arcs: Arcs, state: Any, work: Workspace, alone: bool) -> None:
         size, queue = work.cells[SIZE], work.queues[work.cells[SIDE]]
         offsets, neighbors = arcs.offsets, arcs.neighbors
+        if work.cells[BY_VERTEX]:
+            start, stop = work.block_starts[start], work.block_starts[stop]
         block, beyond = 0, (size + BLOCK - 1) // BLOCK
         while beyond - block > 1:
             middle = (block + beyond) >> 1
@@ -210,6 +221,7 @@ def _push_body(plan: Plan) -> Any:
             else:
                 beyond = middle
         # Arcs to wanted vertices are gathered without branching, so that their cache misses overlap.
+        # Where all are wanted, the batch holds those whose visit succeeded.
         sources, batch = stack_array(_BUFFER, np.int64), stack_array(_BUFFER, np.int64)
         count, item, unit = 0, block * BLOCK, work.block_starts[block]
         while unit < stop:
@@ -217,13 +229,20 @@ def _push_body(plan: Plan) -> Any:
                 prefetch(offsets, queue[item + 32])
             if item + 16 < size:
                 prefetch(neighbors, offsets[queue[item + 16]])
+                if reads_weight:
+                    prefetch(arcs.weights, offsets[queue[item + 16]])
             src = np.int64(queue[item])
             first, degree = offsets[src], offsets[src + 1] - offsets[src]
             skipped = start - unit if start > unit else 0
             taken = stop - unit if stop - unit < degree else degree
             for arc in range(first + skipped, first + taken):
-                sources[count], batch[count] = src, arc
-                count += bool(wanted(np.int64(neighbors[arc]), state))
+                dst = np.int64(neighbors[arc])
+                if selective:
+                    sources[count], batch[count] = src, arc
+                    count += bool(wanted(dst, state))
+                elif visit(src, dst, edge_of(arcs, arc), weight_of(arcs, arc), state):
+                    batch[count] = arc
+                    count += 1
                 if count == _BUFFER:
                     visit_batch(sources, batch, count, arcs, state, work, alone)
                     count = 0
@@ -243,6 +262,8 @@ def _pull_body(plan: Plan) -> Any:
         side = work.cells[SIDE]
         bitmap, next_bitmap = work.bitmaps[side], work.bitmaps[1 - side]
         offsets, neighbors = arcs.offsets, arcs.neighbors
+        if work.cells[BY_VERTEX]:
+            start, stop = offsets[start] + start, offsets[stop] + stop
         row, last_row = row_at(offsets, start), row_at(offsets, stop)
         first_arc, last_arc = start - row, stop - last_row
         end_row = last_row + (last_row < len(offsets) - 1)
@@ -288,7 +309,7 @@ def _pull_body(plan: Plan) -> Any:
 @functools.cache
 def rounds_kernel(plan: Plan) -> Callable[..., int]:
     push, pull = _push_body(plan), _pull_body(plan)
-    after_round, first_only = plan.after_round, plan.first_only
+    after_round, refill, first_only = plan.after_round, plan.refill, plan.first_only
 
     @parallel_kernel
     def run_rounds(
@@ -326,12 +347,14 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
                 if not cells[MARKED]:
                     for item in range(size):
                         bitmap[queue[item] >> 6] |= 1 << (queue[item] & 63)
-                units = vertices + len(incoming.neighbors)
+                units = vertices if cells[BY_VERTEX] else vertices + len(incoming.neighbors)
                 parallel_for(pull, units, chunk_size(units), (incoming, state, work))
             else:
-                grain = _PUSH_GRAIN if units < 256 * _PUSH_GRAIN else units // 256
+                count, grain = units, _PUSH_GRAIN if units < 256 * _PUSH_GRAIN else units // 256
+                if cells[BY_VERTEX]:
+                    count, grain = (size + BLOCK - 1) // BLOCK, 1
                 alone = units < _ALONE_BELOW
-                parallel_for(push, units, units if alone else grain, (outgoing, state, work, alone))
+                parallel_for(push, count, count if alone else grain, (outgoing, state, work, alone))
                 cells[_SCANNED] = units - size
             _clear(bitmap, queue, size, cells[LISTED] != 0)
             after_round(state)
@@ -342,5 +365,8 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
             cells[SIZE], cells[SIDE], cells[MARKED] = cells[_FOUND], 1 - side, 1
             cells[LISTED] = not pulling
             cells[KEEP_PULLING] = pulling and _pull_paid(size, vertices, arcs, cells)
+            if cells[SIZE] == 0:
+                cells[SIZE] = refill(work.queues[1 - side], state)
+                cells[LISTED], cells[MARKED] = 1, 0
 
     return run_rounds

@@ -79,12 +79,16 @@ def portable_state(state: Any) -> Any:
     if not (isinstance(state, tuple) and hasattr(state, "_fields")):
         raise KernelError(f"state must be a named tuple of arrays and numbers, not {type(state).__name__}")
     for name, value in zip(state._fields, state, strict=True):
+        if hasattr(value, "_fields"):
+            continue
         is_array = type(value) in (np.ndarray, np.memmap) and value.ndim > 0
         if not (is_array or isinstance(value, NUMBERS)):
             raise KernelError(f"state.{name} must be a NumPy array or a number, not {type(value).__name__}")
         if is_array and (value.dtype.kind not in "biuf" or value.dtype == np.float16):
             raise KernelError(f"state.{name} holds {value.dtype}; use bool, integers, float32 or float64")
-    return _state_class(state._fields)(*state)
+    return _state_class(state._fields)(
+        *(portable_state(part) if hasattr(part, "_fields") else part for part in state)
+    )
 
 
 @contextlib.contextmanager

@@ -1,0 +1,232 @@
+"""Betweenness centrality.
+
+Result: for each vertex, the sum over pairs of others of the share of their shortest paths through it.
+
+Method: from each source, count paths forward and add up dependencies backward. Sources run side by
+side, each in one thread, so nothing is atomic. The forward pass lists the arcs that lie on shortest
+paths, and the backward pass reads only those. Scores add up in fixed point, which makes them the same
+whichever thread took which source. Where path counts overflow, as on a large grid, the source is done
+again in logarithms.
+
+Papers: Brandes, "A Faster Algorithm for Betweenness Centrality", 2001; Brandes and Pich, "Centrality
+Estimation in Large Networks", 2007.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph.graph import Graph, require_graph
+from ..graph.views import simple
+from ..operators.lanes import for_each_long_task, lane_count
+from ..runtime.arrays import Array, frozen
+from ..runtime.checks import valid_seed, whole_number
+from ..runtime.random import permutation, stream
+from . import searches
+from .arguments import require_weights, source_positions
+from .searches import FAR, Searches, forget, look_ahead, search_by_distance
+from .verification import require, simple_matrix
+
+_MOST_PATHS = 1e290
+
+
+class _State(NamedTuple):
+    search: Searches
+    sources: Array
+    paths: Array  # the count of shortest paths to a vertex; then (1 + its dependency) / that count
+    successors: Array
+    successor_ends: Array  # by place in the search's order, after a leading 0
+    scores: Array  # whole part and fraction
+    fraction_unit: float
+    endpoints: bool
+
+
+def _count_paths_by_depth(source: int, lane: int, state: _State) -> int:
+    search = state.search
+    search.order[lane, 0], search.depths[lane, source] = source, 0
+    index, count, listed = 0, 1, 0
+    while index < count and not search.stop[0]:
+        look_ahead(index, count, lane, search)
+        vertex, first = search.order[lane, index], listed
+        depth, paths = search.depths[lane, vertex], state.paths[lane, vertex]
+        for arc in range(search.offsets[vertex], search.offsets[vertex + 1]):
+            other = search.neighbors[arc]
+            state.successors[lane, listed] = other
+            listed += search.depths[lane, other] > depth
+        for slot in range(first, listed):
+            other = state.successors[lane, slot]
+            search.order[lane, count] = other
+            count += search.depths[lane, other] == FAR
+            search.depths[lane, other] = depth + 1
+            state.paths[lane, other] += paths
+        index += 1
+        state.successor_ends[lane, index] = listed
+    return index
+
+
+def _count_paths_by_distance(source: int, lane: int, state: _State) -> int:
+    search = state.search
+    count, listed = search_by_distance(source, lane, search), 0
+    for index in range(count):  # the heap is spent, so its slots can hold the order
+        search.heap_slots[lane, search.order[lane, index]] = index
+    for index in range(count):
+        vertex = search.order[lane, index]
+        for arc in range(search.offsets[vertex], search.offsets[vertex + 1]):
+            other = search.neighbors[arc]
+            is_tight = search.distances[lane, vertex] + search.weights[arc] == search.distances[lane, other]
+            if is_tight and search.heap_slots[lane, other] > index:
+                state.successors[lane, listed] = other
+                state.paths[lane, other] += state.paths[lane, vertex]
+                listed += 1
+        state.successor_ends[lane, index + 1] = listed
+    return count
+
+
+def _log_sum(one: float, other: float) -> float:
+    high, low = max(one, other), min(one, other)
+    return high if low == -math.inf else high + math.log1p(math.exp(low - high))
+
+
+def _recount_in_logarithms(count: int, lane: int, state: _State) -> None:
+    for index in range(count):
+        state.paths[lane, state.search.order[lane, index]] = -math.inf if index else 0.0
+    for index in range(count):
+        paths = state.paths[lane, state.search.order[lane, index]]
+        for slot in range(state.successor_ends[lane, index], state.successor_ends[lane, index + 1]):
+            other = state.successors[lane, slot]
+            state.paths[lane, other] = _log_sum(state.paths[lane, other], paths)
+
+
+def _credit(vertex: int, amount: float, lane: int, state: _State) -> None:
+    whole = int(amount)
+    state.scores[lane, vertex, 0] += whole
+    state.scores[lane, vertex, 1] += int((amount - whole) * state.fraction_unit + 0.5)
+
+
+def _add_dependencies(count: int, in_logarithms: bool, lane: int, state: _State) -> None:
+    for index in range(count - 1, 0, -1):
+        if state.search.stop[0]:
+            return
+        vertex = state.search.order[lane, index]
+        paths, dependency = state.paths[lane, vertex], 0.0
+        first, last = state.successor_ends[lane, index], state.successor_ends[lane, index + 1]
+        if in_logarithms:
+            for slot in range(first, last):
+                dependency += math.exp(paths + state.paths[lane, state.successors[lane, slot]])
+            state.paths[lane, vertex] = math.log1p(dependency) - paths
+        else:
+            for slot in range(first, last):
+                dependency += state.paths[lane, state.successors[lane, slot]]
+            dependency *= paths
+            state.paths[lane, vertex] = (1 + dependency) / paths
+        if first < last or state.endpoints:
+            _credit(vertex, dependency + state.endpoints, lane, state)
+
+
+def _from_source(task: int, lane: int, state: _State) -> None:
+    search, source = state.search, state.sources[task]
+    state.paths[lane, source] = 1.0
+    weighted = len(search.weights) > 0
+    count = (
+        _count_paths_by_distance(source, lane, state)
+        if weighted
+        else _count_paths_by_depth(source, lane, state)
+    )
+    overflowed = False
+    for index in range(count):
+        overflowed |= state.paths[lane, search.order[lane, index]] > _MOST_PATHS
+    if overflowed:
+        _recount_in_logarithms(count, lane, state)
+    _add_dependencies(count, overflowed, lane, state)
+    _credit(source, (count - 1.0) * state.endpoints, lane, state)
+    for index in range(count):
+        state.paths[lane, search.order[lane, index]] = 0.0
+        forget(search.order[lane, index], lane, search)
+
+
+def _chosen_sources(graph: Graph, sources: Any, samples: int | None, seed: int) -> tuple[Array, float]:
+    """The positions to search from, and what to multiply the sum by."""
+    size, halving = graph.num_vertices, 1 if graph.directed else 0.5
+    if sources is not None and samples is not None:
+        raise InputError("give either sources or samples")
+    if sources is not None:
+        return source_positions(graph, sources), halving
+    if samples is None or whole_number("samples", samples, 1) >= size:
+        return np.arange(size), halving
+    return permutation(size, stream(valid_seed(seed), "betweenness"))[:samples], halving * size / samples
+
+
+def betweenness(
+    graph: Graph,
+    *,
+    weighted: bool = False,
+    sources: Any = None,
+    samples: int | None = None,
+    seed: int = 0,
+    endpoints: bool = False,
+) -> Array:
+    """Each vertex's betweenness, unnormalised; an undirected pair counts once.
+
+    Direction is followed. Loops and repeats are ignored. With `weighted`, weights are lengths above 0.
+    `samples` estimates it from that many random sources, scaled up to be unbiased. `sources` counts only
+    the paths from those ids, unscaled. With `endpoints`, a path also counts for its two ends.
+    """
+    topology, size = require_graph(graph), graph.num_vertices
+    positions, scale = _chosen_sources(graph, sources, samples, seed)
+    plain = simple(graph)
+    if weighted:
+        require_weights(plain, "weighted betweenness", positive=True)
+    arcs = plain._topology.outgoing
+    lanes = lane_count(len(positions), (searches.BYTES_PER_VERTEX + 32) * size + 4 * plain.num_edges)
+    state = _State(
+        searches.new_searches(arcs, plain._outgoing_weights if weighted else None, lanes),
+        frozen(topology.internal_positions(positions).astype(np.int64)),
+        np.zeros((lanes, size)),
+        np.empty((lanes, plain.num_edges + 1), arcs.neighbors.dtype),
+        np.zeros((lanes, size + 1), np.int64),
+        np.zeros((lanes, size, 2), np.int64),
+        2.0 ** (62 - size.bit_length()),
+        bool(endpoints),
+    )
+    for_each_long_task(_from_source, len(positions), lanes, state, state.search.stop)
+    whole, fraction = state.scores.sum(axis=0).T
+    return topology.from_internal((whole + fraction / state.fraction_unit) * scale)
+
+
+def verify_betweenness(
+    graph: Graph,
+    scores: Array,
+    *,
+    weighted: bool = False,
+    sources: Any = None,
+    samples: int | None = None,
+    seed: int = 0,
+    endpoints: bool = False,
+) -> None:
+    """With SciPy: distances, and then path counts and dependencies as two triangular systems."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import dijkstra
+    from scipy.sparse.linalg import spsolve_triangular
+
+    matrix, expected = simple_matrix(graph, weighted=weighted), np.zeros(graph.num_vertices)
+    arcs, (positions, scale) = matrix.tocoo(), _chosen_sources(graph, sources, samples, seed)
+    for source in positions:
+        distances = dijkstra(matrix, indices=source)
+        order = np.argsort(distances)[: np.isfinite(distances).sum()]
+        place = np.zeros(graph.num_vertices, np.int32)
+        place[order] = np.arange(len(order))
+        tight = np.isfinite(distances[arcs.row]) & (distances[arcs.row] + arcs.data == distances[arcs.col])
+        ends = place[arcs.row[tight]], place[arcs.col[tight]]
+        steps = sparse.csr_array((-np.ones(tight.sum()), ends), shape=(len(order),) * 2)
+        system = (steps + sparse.eye_array(len(order))).tocsr()
+        paths = spsolve_triangular(system.T, np.eye(1, len(order))[0], lower=True, unit_diagonal=True)
+        if not paths.max() < _MOST_PATHS:
+            raise InputError("there are too many shortest paths for the verifier to count")
+        through = paths * spsolve_triangular(system, 1 / paths, lower=False, unit_diagonal=True)
+        expected[order[1:]] += through[1:] - (not endpoints)
+        expected[source] += (len(order) - 1) * endpoints
+    require(
+        graph, np.isclose(scores, expected * scale, rtol=1e-8, atol=1e-8 * scale), "SciPy gives another score"
+    )

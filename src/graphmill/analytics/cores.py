@@ -1,0 +1,84 @@
+"""Core numbers.
+
+Result: for each vertex, the largest k such that it lies in a subgraph whose degrees are all at least k.
+
+Method: peel the vertices of least degree. Removing one lowers its neighbours' degrees, and those that
+fall to k are peeled in the next round. When none is left at k, a scan of the survivors finds the next k.
+
+Paper: Kabir and Madduri, "Parallel k-Core Decomposition on Multicore Platforms", IPDPSW 2017.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph.graph import Graph, require_graph
+from ..graph.views import simple
+from ..operators.advance import traverse
+from ..operators.frontier import VERTICES, Frontier
+from ..runtime import atomic
+from ..runtime.arrays import Array
+from .verification import require, simple_matrix
+
+_LEVEL, _SURVIVORS = 0, 1
+
+
+class _Peeling(NamedTuple):
+    degrees: Array  # which end as the core numbers
+    survivors: Array
+    cells: Array
+
+
+def _survives(dst: int, state: _Peeling) -> bool:
+    return state.degrees[dst] > state.cells[_LEVEL]
+
+
+def _lose_neighbor(src: int, dst: int, edge: int, weight: float, state: _Peeling) -> bool:
+    before = atomic.add(state.degrees, dst, -1)
+    if before <= state.cells[_LEVEL]:  # another thread got there first
+        atomic.add(state.degrees, dst, 1)
+    return before == state.cells[_LEVEL] + 1
+
+
+def _next_level(queue: Array, state: _Peeling) -> int:
+    peeled, least, left, taken = state.cells[_LEVEL], len(state.degrees), 0, 0
+    for index in range(state.cells[_SURVIVORS]):
+        vertex = state.survivors[index]
+        degree = state.degrees[vertex]
+        state.survivors[left] = vertex
+        left += degree > peeled
+        if peeled < degree <= least:
+            taken = taken if degree == least else 0
+            queue[taken], least = vertex, degree
+            taken += 1
+    state.cells[_LEVEL], state.cells[_SURVIVORS] = least, left
+    return taken
+
+
+def core_numbers(graph: Graph) -> Array:
+    """Each vertex's core number. Direction, weights, loops and repeats are ignored."""
+    topology, plain = require_graph(graph), simple(graph, undirected=True)
+    size, dtype = graph.num_vertices, topology.outgoing.neighbors.dtype
+    degrees = plain._topology.out_degrees.astype(dtype)
+    least = int(degrees.min(initial=size))
+    state = _Peeling(degrees, np.arange(size, dtype=dtype), np.array([least, size]))
+    start = Frontier(plain, VERTICES, np.flatnonzero(degrees == least), distinct=True)
+    traverse(plain, start, _lose_neighbor, state, _survives, refill=_next_level, direction="push")
+    return topology.from_internal(degrees)
+
+
+def verify_core_numbers(graph: Graph, cores: Array) -> None:
+    """None is too high if each has that many neighbours at least as high; none too low if all can be peeled."""
+    matrix = simple_matrix(graph, undirected=True)
+    arcs = matrix.tocoo()
+    support = np.bincount(arcs.row[cores[arcs.col] >= cores[arcs.row]], minlength=graph.num_vertices)
+    require(graph, (support >= cores) & (cores >= 0), "too few neighbours have so high a core number")
+    left = np.ones(graph.num_vertices, np.bool_)
+    peeled = np.flatnonzero(support == cores)
+    while len(peeled):
+        left[peeled] = False
+        lost = matrix[peeled].tocoo()
+        touched = lost.col[cores[lost.col] == cores[peeled[lost.row]]]
+        np.subtract.at(support, touched, 1)
+        peeled = np.unique(touched[left[touched] & (support[touched] <= cores[touched])])
+    require(graph, ~left, "it lies in a higher core")

@@ -1,0 +1,142 @@
+"""Vertices move to the best community among their neighbours: the core of Louvain and label propagation.
+
+A community is worth the weight of the edges to it, less `penalty` times both volumes. Only vertices whose
+neighbourhood changed are looked at again. To be parallel and still repeatable, the active vertices go in
+blocks of chunks: a chunk sees its own moves at once, and those of the others after the block.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph.csr import Csr
+from ..operators.lanes import for_each_task, lane_count
+from ..runtime.arrays import NO_FLOATS, Array, frozen
+from ..runtime.phases import progress
+
+_CHUNK = 256
+_BLOCKS = 16  # to a sweep, so that few neighbours decide at the same time
+_SERIAL_BELOW = 1 << 14
+_PARALLEL_SWEEPS = 30  # neighbours can chase each other in parallel; one thread always comes to rest
+_SMALLEST_GAIN = 1e-12
+
+
+class _Moving(NamedTuple):
+    offsets: Array
+    neighbors: Array
+    weights: Array
+    volumes: Array
+    labels: Array
+    proposals: Array
+    community_volumes: Array
+    is_active: Array
+    tables: Array  # for each lane and community: the weight to it, and this chunk's change to its volume
+    touched: Array
+    block: Array
+    chunk: int
+    penalty: float
+    key: int
+
+
+def _tie_breaker(vertex: int, community: int, key: int) -> int:
+    mixed = (community * 1103515245 + vertex * 747796405 + key) & 0x7FFFFFFF
+    return ((mixed ^ mixed >> 15) * 277803737) & 0x7FFFFFFF
+
+
+def _best_community(vertex: int, low: int, lane: int, state: _Moving) -> int:
+    """The chunk has already decided for the vertices from `low` up to this one."""
+    found = 0
+    for arc in range(state.offsets[vertex], state.offsets[vertex + 1]):
+        other = state.neighbors[arc]
+        community = state.proposals[other] if low <= other < vertex else state.labels[other]
+        weight = (state.weights[arc] if len(state.weights) else 1.0) * (other != vertex)
+        state.touched[lane, found] = community
+        found += (state.tables[lane, community, 0] == 0) & (weight > 0)
+        state.tables[lane, community, 0] += weight
+    own, volume = state.labels[vertex], state.volumes[vertex]
+    cost = state.penalty * volume
+    own_volume = state.community_volumes[own] + state.tables[lane, own, 1] - volume
+    best, best_tie = own, 1 << 31
+    best_worth = state.tables[lane, own, 0] - cost * own_volume + _SMALLEST_GAIN * volume
+    for index in range(found):
+        community = state.touched[lane, index]
+        worth = state.tables[lane, community, 0]
+        state.tables[lane, community, 0] = 0
+        if worth >= best_worth and community != own:
+            worth -= cost * (state.community_volumes[community] + state.tables[lane, community, 1])
+            tie = _tie_breaker(vertex, community, state.key)
+            if worth > best_worth or (worth == best_worth and tie > best_tie):
+                best, best_worth, best_tie = community, worth, tie
+    return best
+
+
+def _propose(task: int, lane: int, state: _Moving) -> None:
+    first, last = task * state.chunk, min((task + 1) * state.chunk, len(state.block))
+    for index in range(first, last):
+        vertex = state.block[index]
+        own, best = state.labels[vertex], _best_community(vertex, state.block[first], lane, state)
+        if best != own:
+            state.proposals[vertex] = best
+            state.tables[lane, own, 1] -= state.volumes[vertex]
+            state.tables[lane, best, 1] += state.volumes[vertex]
+    for index in range(first, last):
+        vertex = state.block[index]
+        if state.proposals[vertex] != state.labels[vertex]:
+            state.tables[lane, state.labels[vertex], 1] = state.tables[lane, state.proposals[vertex], 1] = 0
+
+
+def _commit(task: int, lane: int, state: _Moving) -> None:
+    """On one thread, so that volumes add up in one order. It leaves the movers at the block's front."""
+    movers = 0
+    for index in range(len(state.block)):
+        vertex = state.block[index]
+        own, best = state.labels[vertex], state.proposals[vertex]
+        state.is_active[vertex], state.block[index] = False, -1
+        if own != best:
+            state.community_volumes[own] -= state.volumes[vertex]
+            state.community_volumes[best] += state.volumes[vertex]
+            state.labels[vertex], state.block[movers] = best, vertex
+            movers += 1
+
+
+def _wake_neighbors(task: int, lane: int, state: _Moving) -> None:
+    vertex = state.block[task]
+    for arc in range(state.offsets[vertex], state.offsets[vertex + 1]):
+        other = state.neighbors[arc]
+        if not state.is_active[other] and state.labels[other] != state.labels[vertex]:
+            state.is_active[other] = True
+
+
+def move_locally(
+    arcs: Csr, weights: Array | None, volumes: Array, penalty: float, key: int, enough: float = 0
+) -> Array:
+    """Each vertex's community, once at most the share `enough` of vertices might still move."""
+    size, dtype = arcs.num_rows, arcs.neighbors.dtype
+    lanes, labels = lane_count(size, 20 * size), np.arange(size, dtype=dtype)
+    state = _Moving(
+        *arcs,
+        NO_FLOATS if weights is None else frozen(weights),
+        frozen(volumes),
+        labels,
+        labels.copy(),
+        volumes.copy(),
+        arcs.degrees() > 0,
+        np.zeros((lanes, size, 2)),
+        np.empty((lanes, size + 1), dtype),
+        np.empty(0, np.int64),
+        _CHUNK,
+        float(penalty),
+        key & 0x7FFFFFFF,
+    )
+    sweep = 0
+    while len(active := np.flatnonzero(state.is_active)) > (enough * size if sweep else 0):
+        sweep += 1
+        progress(f"sweep {sweep}, {len(active):,} vertices active")
+        is_serial = len(active) < _SERIAL_BELOW or sweep > _PARALLEL_SWEEPS
+        for block in np.array_split(active, 1 if is_serial else _BLOCKS):
+            state = state._replace(block=block, chunk=len(block) if is_serial else _CHUNK)
+            tasks = -(-len(block) // state.chunk)
+            for_each_task(_propose, tasks, min(lanes, tasks), state)
+            for_each_task(_commit, 1, 1, state)
+            for_each_task(_wake_neighbors, int(np.count_nonzero(block >= 0)), lanes, state, batch=_CHUNK)
+    return labels

@@ -1,0 +1,94 @@
+"""Minimum spanning forest.
+
+Result: the lightest edges that connect each component. Ties go to the earlier edge, so it is Kruskal's.
+
+Method: Borůvka's rounds. Each tree finds the weight of its lightest way out, then the first edge of that
+weight, and all those edges are added at once. Edges inside a tree drop out of the frontier.
+
+Paper: Nešetřil, Milková and Nešetřilová, "Otakar Borůvka on Minimum Spanning Tree Problem", 2001.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph.graph import Graph, require_graph
+from ..operators.elementwise import filter, for_each
+from ..operators.frontier import VERTICES, Frontier
+from ..runtime import atomic
+from ..runtime.arrays import Array, index_dtype
+from .union_find import flatten, link
+from .verification import edge_positions, insist, simple_matrix
+
+
+class _Forest(NamedTuple):
+    parents: Array
+    lightest: Array
+    choices: Array
+    chosen: Array
+    sources: Array
+    targets: Array
+
+
+def _offer_weight(src: int, dst: int, edge: int, weight: float, state: _Forest) -> bool:
+    one, other = state.parents[src], state.parents[dst]
+    if one != other and weight < state.lightest[one]:
+        atomic.min(state.lightest, one, weight)
+    if one != other and weight < state.lightest[other]:
+        atomic.min(state.lightest, other, weight)
+    return one != other
+
+
+def _offer_edge(src: int, dst: int, edge: int, weight: float, state: _Forest) -> None:
+    one, other = state.parents[src], state.parents[dst]
+    if weight == state.lightest[one] and edge < state.choices[one]:
+        atomic.min(state.choices, one, edge)
+    if weight == state.lightest[other] and edge < state.choices[other]:
+        atomic.min(state.choices, other, edge)
+
+
+def _add_choice(root: int, state: _Forest) -> bool:
+    edge = state.choices[root]
+    if edge == len(state.chosen):
+        return False
+    state.chosen[edge], state.lightest[root], state.choices[root] = True, math.inf, len(state.chosen)
+    link(state.sources[edge], state.targets[edge], state.parents)
+    return True
+
+
+def spanning_forest(graph: Graph) -> Array:
+    """For each edge, whether it is in the minimum spanning forest.
+
+    Direction is ignored. Edges weigh 1 if the graph has no weights, and weights may be negative.
+    """
+    topology, size, edges = require_graph(graph), graph.num_vertices, graph.num_edges
+    parents = np.arange(size, dtype=topology.outgoing.neighbors.dtype)
+    choices = np.full(size, edges, index_dtype(edges))
+    state = _Forest(parents, np.full(size, math.inf), choices, np.zeros(edges, np.bool_), *topology.edge_ends)
+    roots, between = Frontier.all_vertices(graph), Frontier.all_edges(graph)
+    while between := filter(graph, between, _offer_weight, state):
+        for_each(graph, between, _offer_edge, state)
+        grown = filter(graph, roots, _add_choice, state).items
+        for_each(graph, Frontier.all_vertices(graph), flatten, state)
+        roots = Frontier(graph, VERTICES, grown[parents[grown] == grown], distinct=True)
+    return state.chosen
+
+
+def verify_spanning_forest(graph: Graph, chosen: Array) -> None:
+    """It must be a forest that spans each component, with the same weights as SciPy's."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+    size, (sources, targets) = graph.num_vertices, edge_positions(graph)
+    if size == 0:
+        return
+    # Ranks stand in for the weights, because SciPy takes 0 for no edge.
+    ranks = (
+        np.unique(np.ones(len(sources)) if graph.weights is None else graph.weights, return_inverse=True)[1]
+        + 1
+    )
+    expected = minimum_spanning_tree(simple_matrix(graph.with_weights(ranks), undirected=True, weighted=True))
+    forest = sparse.csr_array((ranks[chosen], (sources[chosen], targets[chosen])), shape=(size, size))
+    insist(connected_components(forest, directed=False)[0] == size - chosen.sum(), "the edges form a cycle")
+    insist(np.array_equal(np.sort(ranks[chosen]), np.sort(expected.data)), "SciPy's forest has other weights")

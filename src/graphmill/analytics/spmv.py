@@ -1,0 +1,55 @@
+"""Sparse matrix-vector product.
+
+Result: the adjacency matrix, or its transpose, times a vector. Method: the neighbour-sum operator.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..graph.graph import Graph, require_graph
+from ..operators.neighbor_sum import sum_neighbors
+from ..runtime.arrays import Array
+from ..runtime.checks import one_of
+from .arguments import vertex_numbers
+from .verification import require
+
+
+class _Product(NamedTuple):
+    out: Array
+
+
+def _store(vertex: int, total: float, state: _Product) -> tuple[float, float]:
+    state.out[vertex] = total
+    return total, 0.0
+
+
+def multiply(graph: Graph, values: Array, out: Array, *, weighted: bool, transpose: bool) -> float:
+    """On internal arrays. Returns the sum of `out`."""
+    return sum_neighbors(graph, values, _store, _Product(out), weighted=weighted, outward=not transpose)[0]
+
+
+def _vector(graph: Graph, vector: Any) -> Array:
+    if isinstance(vector, str):
+        vector = graph.vertex_columns[one_of("vertex column", vector, graph.vertex_columns)]
+    return vertex_numbers(graph, np.ones(graph.num_vertices) if vector is None else vector, "the vector")
+
+
+def spmv(graph: Graph, vector: Any = None, *, transpose: bool = False) -> Array:
+    """For each vertex, the sum over its out-edges of the weight times `vector` at the target.
+
+    With `transpose`, over its in-edges, at the source. `vector` is a vertex array, or a vertex column's
+    name; by default it is all ones. Edges weigh 1 if there are no weights. Loops and repeats count.
+    """
+    topology, out = require_graph(graph), np.empty(graph.num_vertices)
+    multiply(graph, topology.to_internal(_vector(graph, vector)), out, weighted=True, transpose=transpose)
+    return topology.from_internal(out)
+
+
+def verify_spmv(graph: Graph, product: Array, vector: Any = None, *, transpose: bool = False) -> None:
+    matrix, values = graph.to_scipy().T if transpose else graph.to_scipy(), _vector(graph, vector)
+    expected = matrix @ values
+    allowed = np.nan_to_num(1e-9 * (abs(matrix) @ abs(values)))
+    require(
+        graph, np.isclose(product, expected, rtol=0, atol=allowed, equal_nan=True), "SciPy gives another sum"
+    )

@@ -1,0 +1,228 @@
+"""Single-source shortest paths.
+
+Result: each vertex's distance from the source, or infinity; on request, its parent on a shortest path.
+
+Method: delta-stepping with a near frontier and a far pile. Vertices under a threshold are relaxed until
+none improves; the others wait. Then the threshold moves on by a step that grows when a bucket held less
+work than the scan of the pile cost, and shrinks when it held much more. With negative weights:
+Bellman-Ford, looking now and then for a cycle among each vertex's best in-edges.
+
+Papers: Meyer and Sanders, "Delta-stepping", J. Algorithms 2003; Davidson et al., "Work-Efficient
+Parallel GPU Methods for Single-Source Shortest Paths", IPDPS 2014.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError, NegativeCycleError
+from ..graph.graph import Graph, require_graph
+from ..graph.views import weight_range
+from ..operators.advance import traverse
+from ..operators.frontier import VERTICES, Frontier
+from ..runtime import atomic
+from ..runtime.arrays import Array
+from ..runtime.checks import one_of
+from .arguments import masked_ids, positive_number, refuse_edge, source_position
+from .verification import require
+
+_THRESHOLD, _STEP = 0, 1
+_FIRST_CYCLE_CHECK = 32
+_STEP_IN_MEAN_WEIGHTS = 8  # for a graph of mean degree 1; it falls with the square of the degree
+
+
+class _Buckets(NamedTuple):
+    distances: Array
+    offsets: Array
+    pile: Array
+    pile_size: Array
+    in_pile: Array
+    bounds: Array
+    delta: float
+    adapts: bool
+
+
+def _relax_near(src: int, dst: int, edge: int, weight: float, state: _Buckets) -> bool:
+    distance = state.distances[src] + weight
+    if distance >= state.distances[dst] or distance >= atomic.min(state.distances, dst, distance):
+        return False
+    if distance <= state.bounds[_THRESHOLD]:
+        return True
+    if not state.in_pile[dst] and not atomic.exchange(state.in_pile, dst, 1):
+        state.pile[atomic.add(state.pile_size, 0, 1)] = dst
+    return False
+
+
+def _next_bucket(queue: Array, state: _Buckets) -> int:
+    taken = arcs = 0
+    while taken == 0 and state.pile_size[0]:
+        done = state.bounds[_THRESHOLD]
+        threshold, nearest, waiting = done + state.bounds[_STEP], math.inf, 0
+        for index in range(state.pile_size[0]):
+            vertex = state.pile[index]
+            distance = state.distances[vertex]
+            if distance > threshold:
+                state.pile[waiting] = vertex
+                waiting += 1
+                nearest = distance if distance < nearest else nearest
+            elif distance > done:  # the others were improved into an earlier bucket
+                queue[taken] = vertex
+                taken += 1
+                arcs += state.offsets[vertex + 1] - state.offsets[vertex]
+        state.pile_size[0], state.bounds[_THRESHOLD] = waiting, threshold
+        if taken == 0 and waiting:
+            # Jump the gap, stopping just short of the nearest; and make sure that a step moves at all.
+            state.bounds[_THRESHOLD] = max(threshold, nearest * (1 - 1e-15))
+            state.bounds[_STEP] = max(state.bounds[_STEP], nearest * 2e-15)
+        elif state.adapts and arcs < waiting:
+            state.bounds[_STEP] *= 2
+        elif state.adapts and arcs > 8 * waiting:
+            state.bounds[_STEP] = max(state.bounds[_STEP] / 2, state.delta)
+    return taken
+
+
+def _default_delta(graph: Graph) -> float:
+    sample = np.ones(1) if graph.weights is None else graph.weights[:: graph.num_edges // 1024 + 1]
+    sample = sample[(sample > 0) & np.isfinite(sample)]
+    degree = max(graph.num_arcs / max(graph.num_vertices, 1), 1)
+    return float(np.median(sample) if len(sample) else 1) * _STEP_IN_MEAN_WEIGHTS / degree**2
+
+
+def _delta_stepping(
+    graph: Graph, start: Frontier, distances: Array, delta: float | None, **options: Any
+) -> None:
+    offsets, neighbors = graph._topology.outgoing
+    step, size = _default_delta(graph) if delta is None else positive_number("delta", delta), len(distances)
+    pile = np.empty(size, neighbors.dtype), np.zeros(1, np.int64), np.zeros(size, np.uint8)
+    state = _Buckets(distances, offsets, *pile, np.array([step, step]), step, delta is None)
+    traverse(graph, start, _relax_near, state, refill=_next_bucket, **options)
+
+
+class _Paths(NamedTuple):
+    distances: Array
+    parents: Array
+
+
+def _relax(src: int, dst: int, edge: int, weight: float, state: _Paths) -> bool:
+    distance = state.distances[src] + weight
+    return distance < state.distances[dst] and distance < atomic.min(state.distances, dst, distance)
+
+
+def _negative_cycle(graph: Graph, distances: Array) -> list[Any]:
+    """The ids along a negative cycle among the best in-edges of the reached vertices, if there is one."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    sources, targets, weights = graph.to_coo()
+    assert weights is not None
+    size, offered = graph.num_vertices, distances[sources] + weights
+    best = np.full(size, math.inf)
+    np.minimum.at(best, targets, offered)
+    chosen = np.full(size, -1)
+    arcs = np.flatnonzero((offered == best[targets]) & np.isfinite(offered))
+    chosen[targets[arcs]] = arcs
+    arcs = chosen[chosen >= 0]
+    links = sparse.csr_array((np.ones(len(arcs)), (sources[arcs], targets[arcs])), shape=(size, size))
+    ring = connected_components(links, connection="strong")[1]
+    arcs = arcs[ring[sources[arcs]] == ring[targets[arcs]]]
+    totals = np.bincount(ring[targets[arcs]], weights[arcs], size)
+    arcs = arcs[ring[targets[arcs]] == totals.argmin()]
+    if len(arcs) == 0 or math.fsum(weights[arcs]) >= 0:
+        return []
+    order = sparse.csgraph.depth_first_order(links, sources[arcs[0]], return_predecessors=False)
+    return graph.ids[order[ring[order] == ring[order[0]]]].tolist()
+
+
+def _bellman_ford(graph: Graph, start: Frontier, distances: Array, **options: Any) -> None:
+    state, rounds, allowed = _Paths(distances, np.empty(0, np.int64)), 0, _FIRST_CYCLE_CHECK
+    while start := traverse(graph, start, _relax, state, max_rounds=allowed, **options).frontier:
+        rounds += allowed
+        allowed = rounds
+        cycle = _negative_cycle(graph, graph.from_internal(distances)) if graph.weights is not None else []
+        if cycle or rounds > graph.num_vertices:
+            path = " -> ".join([*map(repr, cycle[:8]), *["..."] * (len(cycle) > 8), *map(repr, cycle[:1])])
+            error = NegativeCycleError(
+                f"the source reaches a cycle of negative weight{': ' * bool(cycle)}{path}"
+            )
+            error.cycle = tuple(cycle)
+            raise error
+
+
+def _is_orphan(dst: int, state: _Paths) -> bool:
+    return state.parents[dst] < 0 and state.distances[dst] < math.inf
+
+
+def _adopt(src: int, dst: int, edge: int, weight: float, state: _Paths) -> bool:
+    """A search over the tight edges gives a tree even where cycles weigh nothing."""
+    if state.distances[src] + weight != state.distances[dst]:
+        return False
+    state.parents[dst] = src
+    return True
+
+
+def sssp(
+    graph: Graph,
+    source: int | str,
+    *,
+    parents: bool = False,
+    method: str = "auto",
+    delta: float | None = None,
+    direction: str = "auto",
+    balance: str = "edges",
+) -> Any:
+    """The weight of a lightest path from `source` to each vertex, as float64; `inf` if there is none.
+
+    Edges are followed in their direction, and weigh 1 if the graph has no weights. With `parents`, also
+    returns a masked array of ids, as `bfs` does. `method` is "delta-stepping", "bellman-ford", or "auto",
+    which takes the second only if a weight is negative. A negative cycle within reach raises
+    NegativeCycleError; a negative undirected edge is one. `delta` fixes the buckets' width.
+    """
+    topology, lowest = require_graph(graph), weight_range(graph)[0]
+    one_of("method", method, ("auto", "delta-stepping", "bellman-ford"))
+    start = Frontier(graph, VERTICES, topology.internal_positions(source_position(graph, source)), True)
+    if graph.weights is not None and lowest == -math.inf:
+        refuse_edge(graph, graph.weights == lowest, "shortest paths need weights above -inf")
+    if graph.weights is not None and lowest < 0 and method == "delta-stepping":
+        refuse_edge(
+            graph, graph.weights < 0, 'delta-stepping needs weights of at least 0: use "bellman-ford"'
+        )
+    distances = np.full(graph.num_vertices, math.inf)
+    distances[start.items] = 0
+    if lowest < 0 or method == "bellman-ford":
+        if delta is not None:
+            raise InputError("delta applies only to delta-stepping")
+        _bellman_ford(graph, start, distances, direction=direction, balance=balance)
+    else:
+        pushing = "push" if direction == "auto" else direction  # a bucket is seldom large enough to pull
+        _delta_stepping(graph, start, distances, delta, direction=pushing, balance=balance)
+    if not parents:
+        return topology.from_internal(distances)
+    state = _Paths(distances, np.full(graph.num_vertices, -1))
+    state.parents[start.items] = start.items
+    traverse(graph, start, _adopt, state, _is_orphan, True, direction="push")
+    missing = topology.from_internal(state.parents < 0)
+    return topology.from_internal(distances), masked_ids(graph, np.maximum(state.parents, 0), missing)
+
+
+def verify_sssp(graph: Graph, result: Any, source: int | str, **_options: Any) -> None:
+    """Distances are right if no edge improves one, and tight edges lead from the source to each."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import breadth_first_order
+
+    distances, parents = result if isinstance(result, tuple) else (result, None)
+    if (size := graph.num_vertices) == 0:
+        return
+    (start,), (sources, targets, weights) = source_position(graph, source), graph.to_coo()
+    offered = distances[sources] + (1.0 if weights is None else weights)
+    holds = np.ones(size, np.bool_)
+    holds[targets[offered < distances[targets]]] = False
+    holds[start] &= distances[start] == 0
+    require(graph, holds, "there is a lighter path than its distance says")
+    tight = (offered == distances[targets]) & np.isfinite(offered)
+    if parents is not None:
+        tight &= np.ma.getdata(parents)[targets] == graph.ids[sources]
+    links = sparse.csr_array((np.ones(tight.sum()), (sources[tight], targets[tight])), shape=(size, size))
+    reached = np.zeros(size, np.bool_)
+    reached[breadth_first_order(links, start, return_predecessors=False)] = True
+    require(graph, reached | (distances == math.inf), "no path of that weight reaches it")

@@ -1,0 +1,50 @@
+"""Strongly connected components.
+
+Result: for each vertex, the smallest id among those that it reaches and that reach it.
+
+Method: SciPy's, which is Pearce's variant of Tarjan's depth-first search.
+"""
+
+import numpy as np
+
+from ..graph.graph import Graph
+from ..runtime.arrays import Array
+from .csgraph import matrix_of, require_scipy_size
+from .labels import smallest_ids
+from .verification import named_by_smallest, require
+
+
+def strong_components(graph: Graph) -> Array:
+    """For each vertex, the smallest id in its strong component. Weights, loops and repeats are ignored."""
+    from scipy.sparse.csgraph import connected_components
+
+    require_scipy_size(graph, "strong components")
+    if graph.num_vertices == 0:
+        return graph.ids.copy()
+    arcs = graph._topology.outgoing
+    matrix = matrix_of(arcs.sources(), arcs.neighbors, graph.num_vertices)
+    return smallest_ids(graph, connected_components(matrix, connection="strong")[1])
+
+
+def verify_strong_components(graph: Graph, labels: Array) -> None:
+    """Each group must reach its namesake and be reached from it, and the groups must form no cycle."""
+    from scipy.sparse.csgraph import dijkstra
+
+    if (size := graph.num_vertices) == 0:
+        return
+    groups, (sources, targets, _) = np.unique(labels, return_inverse=True)[1], graph.to_coo()
+    require(graph, labels == named_by_smallest(graph, groups), "the label is not its group's smallest id")
+    inside = groups[sources] == groups[targets]
+    within, roots = matrix_of(sources[inside], targets[inside], size), np.flatnonzero(labels == graph.ids)
+    for matrix in (within, within.T):
+        require(
+            graph, np.isfinite(dijkstra(matrix, indices=roots, min_only=True)), "its group is not connected"
+        )
+    between = matrix_of(groups[sources[~inside]], groups[targets[~inside]], len(roots))
+    waiting = np.bincount(between.indices, minlength=len(roots))
+    ready = np.flatnonzero(waiting == 0)
+    while len(ready):
+        after = between[ready].indices
+        np.subtract.at(waiting, after, 1)
+        ready = np.unique(after[waiting[after] == 0])
+    require(graph, waiting[groups] == 0, "its group lies on, or after, a cycle of groups")

@@ -1,0 +1,170 @@
+"""Triangles and local clustering.
+
+Result: the number of triangles at each vertex; and the share of its neighbours' possible edges that exist.
+
+Method: number the vertices by falling degree and keep each edge only at its lesser end, which leaves
+every row short. For each vertex, mark its row in a table and look its neighbours' rows up there. A hit
+is counted in the table itself, so the inner loop has no branch and no atomic.
+
+Paper: Chiba and Nishizeki, "Arboricity and Subgraph Listing Algorithms", SIAM J. Computing 1985.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..graph.csr import Csr, make_csr, offsets_of
+from ..graph.derive import without_repeats
+from ..graph.graph import Graph, require_graph
+from ..graph.grouping import Grouping, inverse_permutation, take
+from ..graph.views import both_ways, simple
+from ..operators.elementwise import for_each
+from ..operators.frontier import Frontier
+from ..operators.lanes import for_each_long_task, lane_count
+from ..runtime.arrays import Array, frozen
+from ..runtime.intrinsics import prefetch
+from .verification import require, require_close, simple_matrix, spot_check
+
+
+class _Orienting(NamedTuple):
+    arcs: Csr
+    ranks: Array
+    counts: Array
+    offsets: Array
+    out: Array
+
+
+def _count_higher(vertex: int, state: _Orienting) -> None:
+    rank, count = state.ranks[vertex], 0
+    for arc in range(state.arcs.offsets[vertex], state.arcs.offsets[vertex + 1]):
+        count += state.ranks[state.arcs.neighbors[arc]] < rank
+    state.counts[rank] = count
+
+
+def _list_higher(vertex: int, state: _Orienting) -> None:
+    rank, arc = state.ranks[vertex], state.arcs.offsets[vertex]
+    slot, end = state.offsets[rank], state.offsets[rank + 1]
+    while slot < end:
+        other = state.ranks[state.arcs.neighbors[arc]]
+        state.out[slot] = other
+        slot += other < rank
+        arc += 1
+
+
+def _oriented(graph: Graph, arcs: Csr) -> tuple[Csr, Array]:
+    """For each vertex by rank, the ranks of its neighbours of higher degree; and each vertex's rank."""
+    degrees, dtype = arcs.degrees(), arcs.neighbors.dtype
+    highest = int(degrees.max(initial=0))
+    ranks = inverse_permutation(Grouping(highest - degrees, highest + 1).order().astype(dtype))
+    state = _Orienting(arcs, ranks, degrees, degrees, np.empty(0, dtype))
+    for_each(graph, Frontier.all_vertices(graph), _count_higher, state)
+    offsets = offsets_of(state.counts)
+    state = state._replace(offsets=offsets, out=np.empty(offsets[-1], dtype))
+    for_each(graph, Frontier.all_vertices(graph), _list_higher, state)
+    return make_csr(offsets, state.out), ranks
+
+
+class _Counting(NamedTuple):
+    arcs: Csr
+    marks: Array  # for each lane; the low bit marks a neighbour, and the others count its hits
+    counts: Array
+
+
+def _count_triangles(vertex: int, lane: int, state: _Counting) -> None:
+    offsets, neighbors = state.arcs
+    first, last, total = offsets[vertex], offsets[vertex + 1], 0
+    for arc in range(first, last):
+        state.marks[lane, neighbors[arc]] = 1
+    for arc in range(first, last):
+        if arc + 8 < len(neighbors):
+            prefetch(offsets, neighbors[arc + 8])
+            prefetch(neighbors, offsets[neighbors[arc + 2]])
+        middle, hits = neighbors[arc], 0
+        for far_arc in range(offsets[middle], offsets[middle + 1]):
+            mark = state.marks[lane, neighbors[far_arc]]
+            state.marks[lane, neighbors[far_arc]] = mark + 2 * (mark & 1)
+            hits += mark & 1
+        state.marks[lane, middle] += 2 * hits
+        total += hits
+    for arc in range(first, last):
+        state.counts[lane, neighbors[arc]] += state.marks[lane, neighbors[arc]] >> 1
+        state.marks[lane, neighbors[arc]] = 0
+    state.counts[lane, vertex] += total
+
+
+def _count_opposite_arcs(vertex: int, lane: int, state: _Counting) -> None:
+    """Each corner counts the arcs opposite it. Here an entry is twice a rank, plus 1 for a mutual pair."""
+    offsets, entries = state.arcs
+    first, last = offsets[vertex], offsets[vertex + 1]
+    for arc in range(first, last):
+        state.marks[lane, entries[arc] >> 1] = 1 + (entries[arc] & 1)
+    for arc in range(first, last):
+        middle = entries[arc] >> 1
+        for far_arc in range(offsets[middle], offsets[middle + 1]):
+            other = entries[far_arc] >> 1
+            if state.marks[lane, other]:
+                state.counts[lane, vertex] += 1 + (entries[far_arc] & 1)
+                state.counts[lane, middle] += state.marks[lane, other]
+                state.counts[lane, other] += 1 + (entries[arc] & 1)
+    for arc in range(first, last):
+        state.marks[lane, entries[arc] >> 1] = 0
+
+
+def _count(action: Any, arcs: Csr, ranks: Array) -> Array:
+    size = arcs.num_rows
+    lanes = lane_count(size, 12 * size)
+    state = _Counting(arcs, np.zeros((lanes, size), np.int32), np.zeros((lanes, size), np.int64))
+    for_each_long_task(action, size, lanes, state, np.zeros(1, np.int64), batch=64)
+    return take(state.counts.sum(axis=0), frozen(ranks))
+
+
+def triangles(graph: Graph) -> Array:
+    """The number of triangles that each vertex is in. Direction, weights, loops and repeats are ignored."""
+    topology = require_graph(graph)
+    arcs = simple(graph, undirected=True)._topology.outgoing
+    return topology.from_internal(_count(_count_triangles, *_oriented(graph, arcs)))
+
+
+def _possible(neighbors: Array, found: Array) -> Array:
+    return found / np.maximum(neighbors * (neighbors - 1), 1)
+
+
+def clustering(graph: Graph) -> Array:
+    """For each vertex with k neighbours, the arcs among them divided by k(k - 1); 0 if k is below 2.
+
+    In a directed graph, neighbours are those on either side, as LDBC Graphalytics defines it. Weights,
+    loops and repeats are ignored.
+    """
+    topology = require_graph(graph)
+    if not graph.directed:
+        return _possible(simple(graph).degrees(), 2 * triangles(graph))
+    repeated, ranks = _oriented(graph, both_ways(simple(graph), weighted=False)[0])
+    distinct, kept_as, _ = without_repeats(repeated)
+    entries = 2 * distinct.neighbors.astype(np.int64) + np.bincount(kept_as) - 1
+    neighbors = distinct.degrees() + np.bincount(distinct.neighbors, minlength=graph.num_vertices)
+    found = _count(_count_opposite_arcs, make_csr(distinct.offsets, entries), ranks)
+    return topology.from_internal(_possible(neighbors[ranks], found))
+
+
+def _arcs_among_neighbors(graph: Graph, undirected: bool) -> tuple[Array, Array, Array]:
+    """With SciPy: the positions checked, the arcs among each one's neighbours, and how many those are."""
+    around, arcs = simple_matrix(graph, undirected=True), simple_matrix(graph, undirected=undirected)
+    work = around @ np.diff(arcs.indptr) + 1
+    chosen = np.arange(graph.num_vertices) if work.sum() < 2e9 else spot_check(graph, 1e11)
+    batches = np.split(chosen, np.flatnonzero(np.diff(np.cumsum(work[chosen]) // 2e7)) + 1)
+    found = [(around[batch] @ arcs).multiply(around[batch]).sum(axis=1) for batch in batches]
+    return chosen, np.concatenate(found), np.diff(around.indptr)[chosen].astype(np.int64)
+
+
+def verify_triangles(graph: Graph, counts: Array) -> None:
+    chosen, found, _ = _arcs_among_neighbors(graph, undirected=True)
+    expected = np.array(counts)
+    expected[chosen] = found // 2
+    require(graph, counts == expected, "SciPy counts other triangles")
+
+
+def verify_clustering(graph: Graph, scores: Array) -> None:
+    chosen, found, neighbors = _arcs_among_neighbors(graph, undirected=False)
+    expected = np.array(scores)
+    expected[chosen] = _possible(neighbors, found)
+    require_close(graph, scores, expected, "SciPy gives another coefficient")

@@ -1,0 +1,75 @@
+"""Simpler forms of a graph that algorithms need, built on first use and kept.
+
+Each has the graph's own ids and internal order, so vertex arrays pass between them unchanged.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..runtime.phases import phase
+from .build import topology_of
+from .csr import Csr, copy_runs, count_loops, make_csr, offsets_of
+from .derive import in_order, merged_weights, without_repeats
+from .graph import Graph
+
+
+def kept(graph: Graph, name: str, make: Callable[[], Any]) -> Any:
+    if name not in graph._views:
+        graph._views[name] = make()
+    return graph._views[name]
+
+
+def weight_range(graph: Graph) -> tuple[float, float]:
+    weights = graph.weights
+    if weights is None or len(weights) == 0:
+        return 1.0, 1.0
+    return kept(graph, "weight range", lambda: (float(weights.min()), float(weights.max())))
+
+
+def _simplified(graph: Graph, undirected: bool) -> Graph | None:
+    """None if there is nothing to do, since a graph that kept itself would never be freed."""
+    with phase("simplify"):
+        plain = graph._with(vertex_columns={}, edge_columns={})
+        plain = plain.to_undirected() if undirected else plain
+        listing = plain._topology.listing
+        distinct, kept_as, is_first = without_repeats(listing)
+        if is_first.all() and not count_loops(listing):
+            return plain if undirected else None
+        sources = distinct.sources()
+        proper = sources != distinct.neighbors
+        degrees = np.bincount(sources[proper], minlength=graph.num_vertices)
+        topology = topology_of(make_csr(offsets_of(degrees), distinct.neighbors[proper]), plain.directed)
+        weights = plain.weights
+        if weights is not None:
+            weights = merged_weights(weights, kept_as, is_first, "min")[proper]
+        return in_order(plain._with(topology=topology, weights=weights), graph._topology.order)
+
+
+def simple(graph: Graph, *, undirected: bool = False) -> Graph:
+    """With no loops, and the lightest of parallel edges; and with no direction, if `undirected`."""
+    undirected = undirected and graph.directed
+    return kept(graph, f"simple {undirected}", lambda: _simplified(graph, undirected)) or graph
+
+
+def both_ways(graph: Graph, weighted: bool) -> tuple[Csr, Any]:
+    """Each vertex's out-arcs and then its in-arcs, loops and repeats included, and their weights or None."""
+
+    def join(outward: Any, inward: Any) -> Any:
+        out = np.empty(len(outward) + len(inward), outward.dtype)
+        copy_runs(outward, topology.outgoing.offsets, topology.out_degrees, out, offsets)
+        copy_runs(
+            inward, topology.incoming.offsets, topology.in_degrees, out, offsets[:-1] + topology.out_degrees
+        )
+        out.flags.writeable = False
+        return out
+
+    topology = graph._topology
+    if not graph.directed:
+        return topology.outgoing, graph._outgoing_weights if weighted else None
+    offsets = topology.outgoing.offsets + topology.incoming.offsets
+    arcs = kept(
+        graph, "both ways", lambda: make_csr(offsets, join(topology.outgoing[1], topology.incoming[1]))
+    )
+    return arcs, join(graph._outgoing_weights, graph._incoming_weights) if weighted else None

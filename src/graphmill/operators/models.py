@@ -1,0 +1,153 @@
+"""Three classic programming models, each a thin layer over `advance` and `filter`.
+
+Their functions keep to the operators' subset. Values that meet at a vertex are floats, combined by
+"sum", "min" or "max". Each returns the number of rounds it ran.
+
+Papers: Malewicz et al., "Pregel", SIGMOD 2010; Roy, Mihailovic and Zwaenepoel, "X-Stream", SOSP 2013;
+Gonzalez et al., "PowerGraph", OSDI 2012.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..graph.graph import Graph, require_graph
+from ..runtime import atomic
+from ..runtime.arrays import Array
+from ..runtime.checks import one_of, whole_number
+from ..runtime.phases import progress
+from ..runtime.portable import portable, portable_state
+from .advance import advance
+from .elementwise import EDGE_PARAMETERS, filter, uniquify
+from .frontier import VERTICES, Frontier, as_frontier
+
+Function = Callable[..., Any]
+_COMBINERS = {"sum": (atomic.add, 0.0), "min": (atomic.min, math.inf), "max": (atomic.max, -math.inf)}
+
+
+class _Mail(NamedTuple):
+    inbox: Array
+    active: Array
+    round: int
+    user: Any
+
+
+def _post(graph: Graph, on_edge: Function, state: Any, combine: str) -> tuple[Function, _Mail, float]:
+    """A visit that combines `on_edge` of each edge into its target's inbox; the state; an empty inbox."""
+    require_graph(graph)
+    portable(on_edge, EDGE_PARAMETERS)
+    merge, empty = _COMBINERS[one_of("combine", combine, _COMBINERS)]
+
+    def deliver(src: int, dst: int, edge: int, weight: float, mail: _Mail) -> bool:
+        merge(mail.inbox, dst, on_edge(src, dst, edge, weight, mail.user))
+        return True
+
+    size = graph.num_vertices
+    return deliver, _Mail(np.full(size, empty), np.zeros(size, np.bool_), 0, portable_state(state)), empty
+
+
+def _opening(on_vertex: Function, empty: float) -> Function:
+    portable(on_vertex, "vertex, total, state")
+
+    def open_inbox(vertex: int, mail: _Mail) -> bool:
+        total, mail.inbox[vertex] = mail.inbox[vertex], empty
+        return on_vertex(vertex, total, mail.user)
+
+    return open_inbox
+
+
+def _rounds(limit: int | None) -> Iterator[int]:
+    for number in range(2**62 if limit is None else whole_number("max_rounds", limit, 0)):
+        progress(f"round {number:,}")
+        yield number
+
+
+def vertex_centric(
+    graph: Graph,
+    active: Any,
+    compute: Function,
+    message: Function,
+    state: Any,
+    *,
+    combine: str = "sum",
+    max_rounds: int | None = None,
+) -> int:
+    """Pregel's supersteps, until no vertex is active.
+
+    `compute(vertex, total, superstep, state)` gets the combined messages. If it is true, the vertex stays
+    active and sends `message(src, dst, edge, weight, state)` along its edges. A message wakes its target.
+    """
+    deliver, mail, empty = _post(graph, message, state, combine)
+    portable(compute, "vertex, total, superstep, state")
+
+    def step(vertex: int, mail: _Mail) -> bool:
+        total, mail.inbox[vertex] = mail.inbox[vertex], empty
+        return compute(vertex, total, mail.round, mail.user)
+
+    frontier = uniquify(graph, active)
+    for number in _rounds(max_rounds):
+        if not frontier:
+            return number
+        senders = filter(graph, frontier, step, mail._replace(round=number))
+        both = np.concatenate([senders.items, advance(graph, senders, deliver, mail).items])
+        frontier = uniquify(graph, Frontier(graph, VERTICES, both, distinct=False))
+    return max_rounds or 0
+
+
+def edge_centric(
+    graph: Graph,
+    scatter: Function,
+    gather: Function,
+    state: Any,
+    *,
+    combine: str = "sum",
+    max_rounds: int | None = None,
+) -> int:
+    """X-Stream's passes over all edges, until one changes nothing.
+
+    `scatter(src, dst, edge, weight, state)` gives each edge's update. Then each vertex gets its combined
+    updates in `gather(vertex, total, state)`, which says whether the vertex changed.
+    """
+    deliver, mail, empty = _post(graph, scatter, state, combine)
+    everything, receive = Frontier.all_vertices(graph), _opening(gather, empty)
+    for number in _rounds(max_rounds):
+        advance(graph, everything, deliver, mail, direction="push")
+        if not filter(graph, everything, receive, mail):
+            return number + 1
+    return max_rounds or 0
+
+
+def _is_active(dst: int, mail: _Mail) -> bool:
+    return mail.active[dst]
+
+
+def gather_apply_scatter(
+    graph: Graph,
+    active: Any,
+    gather: Function,
+    apply: Function,
+    scatter: Function,
+    state: Any,
+    *,
+    combine: str = "sum",
+    max_rounds: int | None = None,
+) -> int:
+    """PowerGraph's synchronous rounds, until no vertex is active.
+
+    An active vertex combines `gather(src, dst, edge, weight, state)` over its in-edges, and gets that in
+    `apply(vertex, total, state)`. If that is true, `scatter(src, dst, edge, weight, state)` runs on its
+    out-edges, and activates each target for which it is true.
+    """
+    deliver, mail, empty = _post(graph, gather, state, combine)
+    everything, update = Frontier.all_vertices(graph), _opening(apply, empty)
+    frontier = uniquify(graph, as_frontier(graph, active)[1])
+    for number in _rounds(max_rounds):
+        if not frontier:
+            return number
+        mail.active[frontier.items] = True
+        advance(graph, everything, deliver, mail, _is_active, direction="pull")
+        mail.active[frontier.items] = False
+        frontier = advance(graph, filter(graph, frontier, update, mail), scatter, state)
+    return max_rounds or 0
