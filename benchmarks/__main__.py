@@ -13,14 +13,19 @@ from graphmill.io.output import Outputs
 from graphmill.measure.environment import environment
 
 from . import graphs
+from .peers import Gap
 
-SUITES = ["algorithms", "reordering", "reading", "start_up"]
+SUITES = ["algorithms", "paths", "structure", "python_users", "reordering", "reading", "start_up"]
 
 
 def _arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--gap", type=Path, help="a folder of built GAP Benchmark Suite programs: bfs, pr, pr_spmv, cc")
+    add(
+        "--gap",
+        type=Path,
+        help="a folder of built GAP Benchmark Suite programs: bfs, pr, pr_spmv, cc, sssp, bc, tc",
+    )
     add(
         "--data",
         type=Path,
@@ -29,23 +34,25 @@ def _arguments():
     )
     add("--suites", nargs="+", choices=SUITES, default=SUITES)
     add("--graphs", nargs="+", default=graphs.DEFAULT, help="generators, FLA or web-NotreDame")
+    add("--small-graphs", nargs="+", default=graphs.SMALL, help="the same, for the suite `structure`")
     add("--lines", type=int, default=10_000_000, help="edges in the files that are read")
     add("--threads", type=int, default=2)
-    add("--rounds", type=int, default=5)
+    add("--rounds", type=int, default=3)
     add("--page", type=Path, default=Path(__file__).parent.parent / "docs" / "performance.md")
     settings = parser.parse_args()
     if missing := [name for name in settings.graphs if name in graphs.FILES and not settings.data]:
         print(f"Leaving out {' and '.join(missing)}: they need --data.")
-        settings.graphs = [name for name in settings.graphs if name not in missing]
-    if settings.gap and not all((settings.gap / name).is_file() for name in ("bfs", "pr", "pr_spmv", "cc")):
-        parser.error(f"{settings.gap} lacks one of the programs bfs, pr, pr_spmv and cc")
+    for names in (settings.graphs, settings.small_graphs):
+        names[:] = [name for name in names if settings.data or name not in graphs.FILES]
+    if absent := [name for name in Gap.PROGRAMS if settings.gap and not (settings.gap / name).is_file()]:
+        parser.error(f"{settings.gap} lacks the programs {', '.join(absent)}")
     return settings
 
 
 def _machine():
     facts = environment()
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
-    names = ("Numba", "NumPy", "SciPy", "NetworKit", "NetworkX")
+    names = ("Numba", "NumPy", "SciPy", "NetworKit", "igraph", "NetworkX")
     packages = ", ".join(f"{name} {installed[name.lower()]}" for name in names if name.lower() in installed)
     return (
         f"{facts['processor']}, {facts['cores']} cores, {facts['memory_bytes'] / 2**30:.0f} GiB, "

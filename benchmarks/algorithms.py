@@ -6,10 +6,10 @@ from operator import methodcaller
 
 from . import graphs
 from .peers import Gap, Graphmill, NetworKit, NetworkX, SciPy
-from .timing import best_of, geometric_mean, markdown_table, milliseconds
+from .timing import against_gap, best_of, geometric_mean, markdown_table, milliseconds
 
-_SOURCES = 4
-_SLOW_PEER_ROUNDS = 2
+_SOURCES = 3
+_SLOW_PEER_ROUNDS = 1
 _PEERS = ["GAP", "NetworKit", "SciPy", "NetworkX"]
 
 
@@ -62,16 +62,20 @@ def measure(settings):
     ]
     summary = []
     if settings.gap:
-        ratios = [times["graphmill"] / times["GAP"] for times in cells.values()]
-        summary.append(
-            f"- Against GAP: **{geometric_mean(ratios):.2f}x** its time as a geometric mean (target: at most "
-            f"1.0), and {max(ratios):.2f}x in the worst cell (target: at most 1.5)."
-        )
+        summary.append(against_gap([times["graphmill"] / times["GAP"] for times in cells.values()]))
     for peer in _PEERS[1:]:
         if gains := [times[peer] / times["graphmill"] for times in cells.values() if peer in times]:
             target = " (target: at least 3)" * (peer == "NetworKit")
             summary.append(
                 f"- Against {peer}: **{geometric_mean(gains):.1f}x** faster on the same mean{target}."
             )
+    if gains := [
+        times["NetworkX"] / times["graphmill"]
+        for label, times in cells.items()
+        if "BFS" in label and "NetworkX" in times
+    ]:
+        summary.append(
+            f"- BFS is at least **{min(gains):.0f}x** faster than NetworkX's (target: at least 100)."
+        )
     table = markdown_table(["ms", "graphmill", *_PEERS, "graphmill / GAP"], rows)
     return "\n".join([table, "", *summary])

@@ -1,13 +1,17 @@
 """The benchmark graphs: simple, with sorted neighbours and ids 0..n-1, so every side gets the same."""
 
+import functools
+
 import numpy as np
 
 import graphmill as gm
 
-FILES = {"FLA": "FLA.gr.xz", "web-NotreDame": "web-NotreDame.txt.gz"}
-DEFAULT = ["kron:20", "kron:22", "urand:20", *FILES]
+FILES = {"NY": "NY.gr.xz", "FLA": "FLA.gr.xz", "web-NotreDame": "web-NotreDame.txt.gz"}
+DEFAULT = ["kron:20", "kron:22", "urand:20", "FLA", "web-NotreDame"]
+SMALL = ["kron:18", "NY", "web-NotreDame"]  # igraph's community methods take many minutes on the others
 
 
+@functools.cache
 def load(name, data):
     if name not in FILES:
         return gm.read(name)
@@ -17,7 +21,7 @@ def load(name, data):
     matrix.eliminate_zeros()
     matrix.sum_duplicates()
     simple = gm.Graph.from_scipy(matrix.astype(bool), directed=graph.directed)
-    simple.degrees("in")  # builds the transpose
+    simple.to_csc()  # builds the transpose
     return simple
 
 
@@ -26,3 +30,12 @@ def pick_sources(graph, count):
     candidates = np.random.default_rng(0).permutation(np.flatnonzero(graph.degrees())).tolist()
     far = (vertex for vertex in candidates if 100 * (gm.bfs(graph, vertex) >= 0).sum() >= graph.num_vertices)
     return [next(far) for _ in range(count)]
+
+
+def undirected(graph):
+    return graph.to_undirected() if graph.directed else graph
+
+
+def with_weights(graph):
+    """Seeded whole weights from 1 to 255, as GAP uses."""
+    return graph.with_weights(np.random.default_rng(0).integers(1, 256, graph.num_edges))

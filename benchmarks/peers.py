@@ -69,40 +69,48 @@ class Gap:
 
     name = "GAP"
 
+    PROGRAMS = ("bfs", "pr", "pr_spmv", "cc", "sssp", "bc", "tc")
+
     def __init__(self, graph, programs, scratch):
-        self.programs, self.file = programs, scratch / "graph.sg"
+        self.programs, self.file = programs, scratch / ("graph.sg" if graph.weights is None else "graph.wsg")
         with self.file.open("wb") as file:
             file.write(struct.pack("<?qq", graph.directed, graph.num_arcs, graph.num_vertices))
-            for array in graph.to_csr()[:2] + (graph.to_csc()[:2] if graph.directed else ()):
-                array.tofile(file)
+            for offsets, neighbors, weights in [
+                graph.to_csr(),
+                *([graph.to_csc()] if graph.directed else []),
+            ]:
+                offsets.tofile(file)
+                (neighbors if weights is None else np.stack([neighbors, weights.astype(np.int32)], 1)).tofile(
+                    file
+                )
 
-    def _run(self, program, *flags):
+    def run(self, program, *flags):
         settings = {"OMP_NUM_THREADS": str(gm.get_threads()), "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
         command = [self.programs / program, "-f", self.file, *map(str, flags)]
         return subprocess.run(
             command, env=os.environ | settings, capture_output=True, text=True, check=True
         ).stdout
 
-    def _time(self, program, *flags):
-        output = self._run(program, "-n", Graphmill.trials, *flags)
-        return min(map(float, re.findall(r"Trial Time:\s*(\S+)", output)))
+    def time(self, program, *flags, trials=Graphmill.trials):
+        self.output = self.run(program, "-n", trials, *flags)
+        return min(map(float, re.findall(r"Trial Time:\s*(\S+)", self.output)))
 
     def time_bfs(self, source):
-        return self._time("bfs", "-r", source)
+        return self.time("bfs", "-r", source)
 
     def time_pagerank(self):
         return (
-            min(self._time(program, "-i", ITERATIONS, "-t", 0) for program in ("pr", "pr_spmv")) / ITERATIONS
+            min(self.time(program, "-i", ITERATIONS, "-t", 0) for program in ("pr", "pr_spmv")) / ITERATIONS
         )
 
     def time_components(self):
-        return self._time("cc")
+        return self.time("cc")
 
     def check(self, source, depths, _ranks, components):
         """Its PageRank lets the rank of sinks leak, so only its own verifier applies."""
-        assert f"has {(depths >= 0).sum()} nodes" in self._run("bfs", "-r", source, "-n", 1, "-a")
-        assert f"There are {components} components" in self._run("cc", "-n", 1, "-a")
-        assert "PASS" in self._run("pr", "-n", 1, "-i", 100, "-v")
+        assert f"has {(depths >= 0).sum()} nodes" in self.run("bfs", "-r", source, "-n", 1, "-a")
+        assert f"There are {components} components" in self.run("cc", "-n", 1, "-a")
+        assert "PASS" in self.run("pr", "-n", 1, "-i", 100, "-v")
 
 
 class NetworKit(Library):
@@ -111,8 +119,9 @@ class NetworKit(Library):
     def __init__(self, graph):
         self.nk = require("networkit", "bench")
         self.nk.setNumberOfThreads(gm.get_threads())
-        self.graph = self.nk.Graph(graph.num_vertices, directed=graph.directed)
-        self.graph.addEdges(tuple(end.astype(np.uint64) for end in graph.edges()))
+        self.graph = self.nk.Graph(graph.num_vertices, graph.weights is not None, graph.directed)
+        ends = tuple(end.astype(np.uint64) for end in graph.edges())
+        self.graph.addEdges(ends if graph.weights is None else (graph.weights.copy(), ends))
 
     def bfs(self, source):
         return self.nk.distance.BFS(self.graph, source, storePaths=False).run()

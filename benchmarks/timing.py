@@ -36,3 +36,10 @@ def milliseconds(seconds):
 def markdown_table(header, rows):
     lines = [header, ["---"] + ["---:"] * (len(header) - 1), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def against_gap(ratios):
+    return (
+        f"- Against GAP: **{geometric_mean(ratios):.2f}x** its time as a geometric mean (target: at most "
+        f"1.0), and {max(ratios):.2f}x in the worst cell (target: at most 1.5)."
+    )

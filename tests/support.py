@@ -9,6 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import graphmill as gm
+from graphmill.analytics.registry import ALGORITHMS
 
 REORDERINGS = ["reorder:degree", "reorder:hubsort", "reorder:hubcluster", "reorder:dbg", "reorder:random"]
 
@@ -70,3 +71,28 @@ def run_python(*arguments, env=None, **options):
     return subprocess.run(
         command, env=os.environ | (env or {}), capture_output=True, text=True, timeout=300, **options
     )
+
+
+def graph_cases(min_vertices=0):
+    return st.tuples(raw_graphs(min_vertices), st.lists(st.sampled_from(REORDERINGS), max_size=1))
+
+
+def build_prepared(case):
+    graph, reference = build(case[0])
+    return gm.prepare(graph, case[1]), reference
+
+
+def simple_reference(multigraph):
+    """With no loops, and the lightest of parallel edges."""
+    simple = nx.DiGraph() if multigraph.is_directed() else nx.Graph()
+    simple.add_nodes_from(multigraph)
+    edges = sorted(multigraph.edges(data="weight"), key=lambda edge: -edge[2])
+    simple.add_weighted_edges_from(edge for edge in edges if edge[0] != edge[1])
+    return simple
+
+
+def checked(name, graph, **options):
+    """An algorithm's result, once its verifier has accepted it."""
+    result = ALGORITHMS[name].run(graph, **options)
+    gm.verify(name, graph, result, **options)
+    return result

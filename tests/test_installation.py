@@ -72,10 +72,29 @@ def test_the_main_job_runs_from_a_read_only_install_in_several_processes(reposit
 
 
 def test_the_benchmarks_run_and_check_their_peers(tmp_path):
-    flags = ["--graphs", "kron:8", "--lines", "20000", "--rounds", "1", "--page", tmp_path / "page.md"]
+    flags = [
+        "--graphs",
+        "kron:8",
+        "--small-graphs",
+        "kron:8",
+        "--lines",
+        "20000",
+        "--rounds",
+        "1",
+        "--page",
+        tmp_path / "page.md",
+    ]
     done = run_python("-m", "benchmarks", *flags, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     page = (tmp_path / "page.md").read_text()
     assert all(
-        part in page for part in ("PageRank, kron:8", "Against NetworKit", "graphmill, store", "--help")
+        part in page
+        for part in (
+            "PageRank, kron:8",
+            "Against NetworKit",
+            "graphmill, store",
+            "Louvain",
+            "backend",
+            "--help",
+        )
     )

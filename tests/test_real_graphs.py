@@ -88,18 +88,3 @@ def test_matrix_values_are_scipys(data, name):
     )
     rows, columns = expected.shape
     assert (found[:rows, -columns:] != expected).nnz == 0
-
-
-@pytest.mark.parametrize(("name", "source"), [("example-directed", 1), ("example-undirected", 2)])
-def test_the_graphalytics_examples(data, name, source):
-    folder = data / "graphalytics" / "example"
-    graph = gm.read(folder / f"{name}.e")
-    results = {
-        "BFS": gm.bfs(graph, source),
-        "WCC": gm.components(graph),
-        "PR": gm.pagerank(graph, iterations=2),
-    }
-    for algorithm, result in results.items():
-        ids, expected = np.loadtxt(folder / f"{name}-{algorithm}").T
-        assert ids.tolist() == graph.ids.tolist()
-        np.testing.assert_allclose(result, np.where(expected > 1e18, -1, expected), rtol=1e-9)

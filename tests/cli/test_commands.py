@@ -201,3 +201,55 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
         finally:
             process.kill()
     assert not list(tmp_path.iterdir())
+
+
+def test_writing_to_stdout_appends_and_moves_the_report_aside(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("old\n")
+    with log.open("a") as stdout:
+        command = [sys.executable, "-m", "graphmill", "run", "bfs", "grid:1", "-o", "/dev/stdout"]
+        done = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, timeout=300)
+    assert (log.read_text(), "Result" in done.stderr) == ("old\nid,depth\n0,0\n", True)
+
+
+def test_several_sources_each_get_a_run_a_column_and_statistics(cli):
+    report = cli("run bfs grid:3 --source 0,4 --direction pull --balance vertices --verify -o out.csv --json")
+    assert [run["traversal"]["frontier_sizes"] for run in report["runs"]] == [[1, 2, 3, 2, 1], [1, 4, 4]]
+    assert (
+        report["traversal"]["pulls"] == report["traversal"]["iterations"] == 5
+        and report["traversal"]["mteps"] > 0
+    )
+    assert list(pd.read_csv("out.csv")) == ["id", "depth_0", "depth_4"]
+    assert cli("run sssp grid:3 --direction push --json")["traversal"]["edges_visited"] == 24
+    assert cli("run k-hop grid:3 --source 0,8 --json")["result"]["reached"] == 6
+    assert "9 is not a vertex" in cli("run sssp grid:3 --source 0,9", status=2)
+
+
+def test_random_sources_are_seeded_and_have_an_edge(cli):
+    def sources(seed):
+        runs = cli(f"run sssp kron:8,seed=1 --source random --repeat 5 --seed {seed} --json")["runs"]
+        assert all(run["result"]["reached"] > 1 for run in runs)
+        return [run["result"]["source"] for run in runs]
+
+    assert sources(1) == sources(1) != sources(2) and len(set(sources(1))) == 5
+
+
+@pytest.mark.parametrize(
+    ("line", "table"),
+    [
+        ("spanning-forest", "src,dst,weight a,b,2 b,c,1"),
+        ("max-flow --source a --sink c", "src,dst,flow,cut a,b,1,false a,c,5,true b,c,1,true"),
+        ("sssp --source b --parents", "id,distance,parent a,, b,0,b c,1,b"),
+        ("diameter --sweeps all", "lower,upper 1,1"),
+        ("colouring", "id,color a,0 b,1 c,2"),
+        ("spmv --transpose", "id,value a,0 b,2 c,6"),
+    ],
+)
+def test_each_kind_of_result_as_a_table(cli, file, tmp_path, line, table):
+    file("src dst weight\na b 2\nb c 1\na c 5\n")
+    cli(f"run {line} graph.txt --prep reorder:random --verify -o out.csv")
+    assert (tmp_path / "out.csv").read_text().split() == table.split()
+
+
+def test_help_names_every_algorithm(cli):
+    assert set(ALGORITHMS) <= set(cli("run --help").replace(",", " ").split())

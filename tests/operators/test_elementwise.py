@@ -86,3 +86,8 @@ def test_the_neighbour_sum_is_a_matrix_product(threads, weighted, directed):
         graph.num_vertices,
     )
     np.testing.assert_array_equal(state.values, expected)
+
+
+def test_reduce_keeps_unsigned_integers():
+    values = Values(np.array([2**63 + 1, 1, 2, 3], np.uint64))
+    assert gm.reduce(gm.grid(2), [0, 1, 2], value_of, values, "max") == 2**63 + 1

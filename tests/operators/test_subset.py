@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import graphmill as gm
+from graphmill.analytics.registry import ALGORITHMS
 from graphmill.runtime import portable, subset
 
 State = namedtuple("State", "values")
@@ -87,6 +88,14 @@ def test_recursion_and_division_by_zero_are_errors():
         total(lambda vertex, state: 1 // (vertex - 9000))
 
 
+def test_rows_of_a_table_are_checked_and_arrays_cannot_hide_in_defaults():
+    with pytest.raises(gm.KernelError, match="outside its array"):
+        total(lambda vertex, state: state.values[vertex % 2 - 1][0], size=(3, 3))
+    table = np.ones(3)
+    with pytest.raises(gm.KernelError, match="default must be a number"):
+        total(lambda vertex, state=table: 1)
+
+
 def test_a_function_with_no_source_still_runs_with_its_indices_checked():
     rule = eval("lambda vertex, state: state.values[vertex]")
     assert total(rule, size=10_000) == 10_000
@@ -101,11 +110,12 @@ def test_the_built_in_algorithms_keep_to_the_subset(monkeypatch):
         portable, "_rebound", lambda function, names: seen.add(function) or rebound(function, names)
     )
     graph = gm.prepare(gm.grid(3), "reorder:random")
-    gm.bfs(graph, 0), gm.pagerank(graph), gm.components(graph)
-    assert {inspect.getmodule(function).__name__.split(".")[-1] for function in seen} == {
-        "bfs",
-        "pagerank",
-        "components",
-    }
+    directed = gm.Graph.from_edges([0, 1], [1, 2], [-1, 2])
+    gm.sssp(directed, 0, parents=True), gm.clustering(directed), gm.label_propagation(graph, iterations=1)
+    for algorithm in ALGORITHMS.values():
+        required = [name for name, one in algorithm.parameters.items() if one.default is one.empty]
+        algorithm.run(graph, *range(len(required)))
+    modules = {inspect.getmodule(function).__name__.split(".")[-1] for function in seen}
+    assert {"bfs", "sssp", "betweenness", "searches", "triangles", "local_moving", "louvain"} < modules
     for function in seen:
         subset.check_subset(function)

@@ -32,7 +32,7 @@ def source_positions(graph: Graph, sources: Any) -> Array:
 
 
 def refuse_edge(graph: Graph, wrong: Array, need: str) -> None:
-    if wrong.any():
+    if graph.weights is not None and wrong.any():
         source, target, weight = (part[wrong][:1].tolist()[0] for part in (*graph.edges(), graph.weights))
         raise InputError(f"{need}; {source!r} -> {target!r} has {weight}")
 

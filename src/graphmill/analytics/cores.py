@@ -68,7 +68,7 @@ def core_numbers(graph: Graph) -> Array:
 
 
 def verify_core_numbers(graph: Graph, cores: Array) -> None:
-    """None is too high if each has that many neighbours at least as high; none too low if all can be peeled."""
+    """None is too high if each has that many neighbours as high; none is too low if all can be peeled."""
     matrix = simple_matrix(graph, undirected=True)
     arcs = matrix.tocoo()
     support = np.bincount(arcs.row[cores[arcs.col] >= cores[arcs.row]], minlength=graph.num_vertices)

@@ -44,7 +44,7 @@ def dfs_order(graph: Graph, source: int | str) -> Array:
 
 
 def verify_dfs_order(graph: Graph, places: Array, source: int | str) -> None:
-    """A vertex's parent is its latest earlier in-neighbour. The order is depth-first if no tree edges cross."""
+    """A vertex's parent is its latest earlier in-neighbour; in a depth-first order, no such edges cross."""
     if graph.num_vertices == 0:
         return
     sources, targets = (places[end] for end in graph.to_coo()[:2])

@@ -43,7 +43,7 @@ def diameter(graph: Graph, *, sweeps: int | None = 16) -> Diameter:
     _, component, sizes = np.unique(components(plain), return_inverse=True, return_counts=True)
     members = np.flatnonzero(component == sizes.argmax())
     at_least, at_most = np.zeros(len(members), np.int64), np.full(len(members), len(members) - 1)
-    lower, upper, ends, start = -1, len(members), [], int(plain.degrees()[members].argmax())
+    lower, upper, ends, start = -1, len(members), members[:0], int(plain.degrees()[members].argmax())
     for number in numbers:
         depths = depths_from(plain, members[start : start + 1])[members]
         eccentricity = int(depths.max())

@@ -85,7 +85,8 @@ def _merged(arcs: Csr, weights: Array | None, communities: Array, count: int) ->
 def _volumes(graph: Graph, weighted: bool) -> Array:
     """Each position's degree with direction ignored; a loop counts twice."""
     weights, size = graph.weights if weighted else None, graph.num_vertices
-    return sum(np.bincount(end, weights, size) for end in edge_positions(graph)) * 1.0
+    sources, targets = edge_positions(graph)
+    return np.add(np.bincount(sources, weights, size), np.bincount(targets, weights, size), dtype=np.float64)
 
 
 def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool = False, seed: int = 0) -> Array:
@@ -118,7 +119,7 @@ def _between(graph: Graph, labels: Any, weighted: bool) -> tuple[Array, Array, A
     if weighted:
         require_weights(graph, "weighted modularity", at_least=0)
     communities, volumes = np.unique(labels, return_inverse=True)[1], _volumes(graph, weighted)
-    weights, total = graph.weights if weighted else np.ones(graph.num_edges), volumes.sum() or 1
+    weights, total = np.asarray(graph.weights) if weighted else np.ones(graph.num_edges), volumes.sum() or 1
     sources, targets = edge_positions(graph)
     return (
         communities[sources],

@@ -48,7 +48,7 @@ def _share_out(keys: Array, totals: Array, capacities: Array) -> Array:
 
 
 def max_flow(graph: Graph, source: int | str, sink: int | str) -> MaxFlow:
-    """Weights are capacities: whole numbers, or 1 if there are none. Parallel edges add up; loops carry nothing."""
+    """Weights are capacities: whole numbers, or 1 if there are none. Parallel edges add up."""
     from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
     require_scipy_size(graph, "maximum flow")

@@ -128,7 +128,7 @@ _ALL = [
         "triangles",
         "clustering",
         ("clustering",),
-        _one("mean", lambda scores: scores.sum() / max(len(scores), 1)),
+        _one("mean", lambda scores: float(scores.sum()) / max(len(scores), 1)),
     ),
     Algorithm("cores", "core_numbers", ("core",), _one("max_core", lambda cores: int(cores.max(initial=0)))),
     Algorithm("coloring", "coloring", ("color",), _groups("colors")),

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 RANDOM = "random"
 
 
-def _sweeps(_context: Any, _option: Any, typed: str | None) -> Any:
-    return typed if typed in (None, "all") else click.INT.convert(typed, None, None)
+def _sweeps(_context: Any, _option: Any, typed: Any) -> Any:
+    return typed if typed in (None, "all") else click.INT(typed)
 
 
 _FLAGS: dict[str, dict[str, Any]] = {

@@ -1,6 +1,7 @@
 """What every command that reads a graph does around its own work: read, time, and print."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from .. import _IMPORTED_AT
 from ..graph.graph import Graph
 from ..io.catalog import output_format
 from ..io.options import WriteOptions
-from ..io.output import check_destination
+from ..io.output import check_destination, is_stream
 from ..io.read import read
 from ..io.write import inputs_of, write_graph
 from ..measure.environment import environment
@@ -35,6 +36,7 @@ class Invocation:
         self.inputs: list[str | Path] = [source, *filter(None, [config])]
         self.report: dict[str, Any] = {}
         self.paragraphs: list[str] = []
+        self.uses_stdout = False  # for its output, so that the report must go elsewhere
         self._source, self._reading = source, flags
 
     def read(self) -> Graph:
@@ -64,6 +66,7 @@ class Invocation:
 
     def wrote(self, output: Path) -> None:
         self.report["output"] = str(output)
+        self.uses_stdout = is_stream(output, 1) and str(output) != os.devnull
         self.paragraphs.append(f"Wrote {output}")
 
 
@@ -78,7 +81,9 @@ def invocation(source: str, steps: tuple[str, ...], flags: dict[str, Any]) -> It
     seconds["other"] = seconds.pop("other")
     if call.as_json:
         phases = [{"name": name, "seconds": spent} for name, spent in seconds.items()]
-        click.echo(printing.to_json({**call.report, "phases": phases, "environment": machine}))
+        click.echo(
+            printing.to_json({**call.report, "phases": phases, "environment": machine}), err=call.uses_stdout
+        )
         return
     rows = [
         (name, printing.duration(spent))
@@ -87,4 +92,4 @@ def invocation(source: str, steps: tuple[str, ...], flags: dict[str, Any]) -> It
     times = (
         f"Time, on {machine['threads']} thread{'s' * (machine['threads'] > 1)}\n{printing.table(rows, '<>')}"
     )
-    click.echo("\n\n".join([call.paragraphs[0], times, *call.paragraphs[1:]]))
+    click.echo("\n\n".join([call.paragraphs[0], times, *call.paragraphs[1:]]), err=call.uses_stdout)

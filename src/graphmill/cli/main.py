@@ -49,5 +49,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         _fail("interrupted", 130)
     except GraphmillError as error:
         _fail(f"error: {error}", 1 if isinstance(error, VerificationError) else 2)
+    except OSError as error:
+        _fail(f"error: {error}", 2)
     except MemoryError:
         _fail("error: out of memory", 2)

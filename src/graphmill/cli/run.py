@@ -32,7 +32,7 @@ def _run_once(
     from ..measure.comparison import time_runs
     from ..operators.advance import traversals
 
-    logs = []
+    logs: list[Any] = []
 
     def workload(on: "Graph") -> Any:
         with traversals() as log:

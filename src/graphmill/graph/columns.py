@@ -4,12 +4,13 @@ A column is a read-only NumPy array with a row for each vertex or edge. Numbers 
 have more dimensions. Text, and integers with gaps, are object arrays with None for a missing value.
 """
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, OutputError
 from ..runtime.arrays import Array, frozen
 
 NUMERIC_KINDS = "biufcmM"
@@ -37,7 +38,12 @@ def to_arrow_column(column: Array) -> Any:
     if column.ndim > 1:
         inner = column.reshape(len(column) * column.shape[1], *column.shape[2:])
         return pa.FixedSizeListArray.from_arrays(to_arrow_column(inner), column.shape[1])
-    return pa.array(column, from_pandas=column.dtype == object)
+    try:
+        return pa.array(column, from_pandas=column.dtype == object)
+    except (pa.ArrowException, OverflowError, TypeError) as error:
+        with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
+            return pa.array(column, pa.uint64())
+        raise OutputError(f"a column of {column.dtype} cannot be written ({error})") from None
 
 
 def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> dict[str, Array]:

@@ -74,6 +74,20 @@ def _place(values: Array, slots: Array) -> Array:
     return out
 
 
+def _count_in_slices(keys: Array, groups: int) -> tuple[Array, int]:
+    size = len(keys)
+    # More slices would spend more memory on counters than on the items.
+    slices = max(1, min(get_threads(), size // _SMALLEST_SLICE, size // max(2 * groups, 1)))
+    slice_size = max(1, -(-size // slices))
+    counts = np.zeros((slices, groups), index_dtype(size))
+    _count(size, frozen(keys), counts, slice_size, grain=slice_size)
+    return counts, slice_size
+
+
+def count_keys(keys: Array, groups: int) -> Array:
+    return _count_in_slices(keys, groups)[0].sum(axis=0, dtype=np.int64)
+
+
 class Grouping:
     """Items sorted by their key, which must lie in [0, groups).
 
@@ -83,11 +97,7 @@ class Grouping:
     def __init__(self, keys: Array, groups: int, *, consume: bool = False) -> None:
         size = len(keys)
         dtype = index_dtype(size)
-        # More slices would spend more memory on counters than on the items.
-        slices = max(1, min(get_threads(), size // _SMALLEST_SLICE, size // max(2 * groups, 1)))
-        slice_size = max(1, -(-size // slices))
-        counts = np.zeros((slices, groups), dtype)
-        _count(size, frozen(keys), counts, slice_size, grain=slice_size)
+        counts, slice_size = _count_in_slices(keys, groups)
         self.offsets = np.zeros(groups + 1, np.int64)
         np.cumsum(counts.sum(axis=0, dtype=dtype), out=self.offsets[1:])
 

@@ -7,38 +7,20 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..runtime.phases import notice
 
-_SOURCE_WORDS = ("src", "source", "from", "origin", "start", "sender", "parent", "citing")
-_TARGET_WORDS: tuple[str, ...] = (
-    "dst",
-    "dest",
-    "destination",
-    "target",
-    "tgt",
-    "to",
-    "end",
-    "receiver",
-    "recipient",
-)
-_TARGET_WORDS += ("child", "cited")
+# Each in order of preference.
+_SOURCE_WORDS = ["src", "source", "origin", "sender", "parent", "citing", "caller", "from", "start"]
+_TARGET_WORDS = ["dst", "dest", "destination", "target", "tgt", "receiver", "recipient", "child", "cited"]
+_TARGET_WORDS += ["callee", "to", "end"]
+_WEIGHTS = ["weight", "weights", "edgeweight", "w", "wt", "cost", "length", "distance", "dist", "value"]
+_WEIGHTS += ["val", "capacity", "strength", "score", "rating"]
 _VERTEX = "(?:node|vertex)?(?:id|idx|index|name)?"
-_SOURCE = re.compile(f"{_VERTEX}(?:{'|'.join(_SOURCE_WORDS)}){_VERTEX}")
-_TARGET = re.compile(f"{_VERTEX}(?:{'|'.join(_TARGET_WORDS)}){_VERTEX}")
+_SOURCE = re.compile(f"{_VERTEX}({'|'.join(_SOURCE_WORDS)}){_VERTEX}")
+_TARGET = re.compile(f"{_VERTEX}({'|'.join(_TARGET_WORDS)}){_VERTEX}")
 _PAIRS = [("u", "v"), ("i", "j"), ("row", "col"), ("row", "column"), ("head", "tail")]
 _PAIRS += [(f"{stem}1", f"{stem}2") for stem in ("id", "node", "vertex", "nodeid")]
-# In order of preference.
-_WEIGHTS: tuple[str, ...] = (
-    "weight",
-    "weights",
-    "edgeweight",
-    "w",
-    "wt",
-    "cost",
-    "length",
-    "distance",
-    "dist",
-)
-_WEIGHTS += ("value", "val", "capacity", "strength", "score", "rating")
-_ROW_NUMBERS = ("", "unnamed0", "index", "indexlevel0")
+_OFTEN_TIMES = ("from", "to", "start", "end")
+_TIME_WORDS = {"time", "date", "year", "timestamp", "valid", "day", "at", "ts"}
+_ROW_NUMBERS = ("", "unnamed0", "index", "indexlevel0", "id", "edgeid")
 
 Choice = str | int | None
 NO_WEIGHT = "none"
@@ -55,22 +37,35 @@ def _plain(name: str) -> str:
 
 
 def _first(pattern: re.Pattern[str], words: Sequence[str], plain: list[str]) -> int | None:
-    """With `start`, `end`, `src` and `dst`, the last two are the vertices: earlier words win."""
-    matches = [index for index, name in enumerate(plain) if pattern.fullmatch(name)]
+    found = [
+        (words.index(match[1]), index) for index, match in enumerate(map(pattern.fullmatch, plain)) if match
+    ]
+    return min(found)[1] if found else None
 
-    def rank(index: int) -> int:
-        return min(place for place, word in enumerate(words) if word in plain[index])
 
-    return min(matches, key=rank, default=None)
+def _sharing_a_stem(names: Sequence[str]) -> tuple[int, int] | None:
+    """Such as `from_address` and `to_address`, or `userSource` and `userTarget`."""
+    found: tuple[dict[tuple[str, ...], int], ...] = {}, {}
+    for index, name in enumerate(names):
+        parts = [part.lower() for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name)]
+        for stems, words in zip(found, (_SOURCE_WORDS[:-1], _TARGET_WORDS[:-1]), strict=True):
+            stem = tuple(part for part in parts if part not in words)
+            if stem and len(stem) == len(parts) - 1 and not _TIME_WORDS.intersection(stem):
+                stems.setdefault(stem, index)
+    return next(((index, found[1][stem]) for stem, index in found[0].items() if stem in found[1]), None)
 
 
 def named_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """The source and target columns, if their names say so."""
     plain = [_plain(name) for name in names]
     source, target = _first(_SOURCE, _SOURCE_WORDS, plain), _first(_TARGET, _TARGET_WORDS, plain)
-    if source is not None and target is not None:
-        return source, target
-    return next(((plain.index(a), plain.index(b)) for a, b in _PAIRS if a in plain and b in plain), None)
+    worded = None if source is None or target is None else (source, target)
+    if worded and plain[worded[0]] not in _OFTEN_TIMES:
+        return worded
+    paired = next(((plain.index(a), plain.index(b)) for a, b in _PAIRS if a in plain and b in plain), None)
+    leading = [name for name in plain[: min(worded or [0])] if name not in (*_ROW_NUMBERS, *_WEIGHTS)]
+    # After two other columns, `from` and `to` are more likely when an edge held than where it led.
+    return paired or _sharing_a_stem(names) or (worded if len(leading) < 2 else None)
 
 
 def _chosen(choice: Choice, role: str, names: Sequence[str]) -> int | None:
@@ -89,7 +84,11 @@ def _chosen(choice: Choice, role: str, names: Sequence[str]) -> int | None:
 
 
 def choose_roles(
-    names: Sequence[str], numeric: Sequence[bool], has_names: bool, choices: tuple[Choice, Choice, Choice]
+    names: Sequence[str],
+    numeric: Sequence[bool],
+    has_names: bool,
+    choices: tuple[Choice, Choice, Choice],
+    unused: Sequence[int] = (),
 ) -> Roles:
     """`choices` are the user's own for the three roles: a name, a number from 1, or None to detect."""
     if len(names) < 2:
@@ -104,8 +103,8 @@ def choose_roles(
             weight = None
 
     named = named_ends(names) if has_names else None
-    free = [index for index in range(len(names)) if index not in (source, target, weight)]
-    if has_names and len(free) > 2 and plain[free[0]] in _ROW_NUMBERS:
+    free = [index for index in range(len(names)) if index not in (source, target, weight, *unused)]
+    if has_names and len(free) > 2 and plain[free[0]] in _ROW_NUMBERS and (named or plain[free[0]] != "id"):
         free.pop(0)
     guessed = named is None and None in (source, target)
     if source is None:
@@ -127,7 +126,14 @@ def choose_roles(
             f"the columns {', '.join(names)} have no clear source and target; "
             "pass --source-column and --target-column"
         )
-    if not has_names and weight is None and not unweighted and free and numeric[free[0]]:
+    if (
+        not has_names
+        and weight is None
+        and not unweighted
+        and free
+        and free[0] > max(source, target)
+        and numeric[free[0]]
+    ):
         weight = free.pop(0)
     if guessed and free:
         weighed = "" if weight is None else f", weighted by {names[weight]!r}"
@@ -138,6 +144,11 @@ def choose_roles(
     elif weight is None and not unweighted and (others := [index for index in free if numeric[index]]):
         notice(f"{names[others[0]]!r} is kept as an edge column; --weight-column makes it the weight")
     return Roles(source, target, weight)
+
+
+def taken_for_weight(names: Sequence[str]) -> str | None:
+    """The first of these further columns that a reader would take for the weights."""
+    return next((name for name in names if _plain(name) in _WEIGHTS), None)
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..errors import InputError, OutputError
+from ..errors import InputError
 from ..runtime.arrays import Array
 from .columns import to_arrow_column
 from .graph import Graph
@@ -58,11 +58,7 @@ def from_arrow(edges: Any, vertices: Any, directed: bool | None, *choices: Choic
 
 def _with_columns(leading: dict[str, Any], columns: Mapping[str, Array]) -> Any:
     arrays = [pa.array(values) for values in leading.values()]
-    for name, column in columns.items():
-        try:
-            arrays.append(to_arrow_column(column))
-        except pa.ArrowException:
-            raise OutputError(f"a table cannot hold column {name!r}, of type {column.dtype}") from None
+    arrays += map(to_arrow_column, columns.values())
     return pa.table(arrays, names=distinct_names([*leading, *columns]))
 
 

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.phases import phase
 from .csr import Csr, copy_runs, is_upper, renumber, symmetrize, transpose, upper_half
-from .grouping import inverse_permutation, take
+from .grouping import count_keys, inverse_permutation, take
 
 
 class Topology:
@@ -56,7 +56,9 @@ class Topology:
 
     @cached_property
     def in_degrees(self) -> Array:
-        return frozen(self.incoming.degrees()) if self.directed else self.out_degrees
+        if not self.directed:
+            return self.out_degrees
+        return frozen(count_keys(self.outgoing.neighbors, self.num_vertices))
 
     @cached_property
     def internal_of(self) -> Array | None:

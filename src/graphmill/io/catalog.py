@@ -3,6 +3,7 @@
 import importlib
 import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,9 +80,13 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
     by_suffix = _BY_SUFFIX.get(split_suffixes(path)[0], "edgelist")
     if by_suffix in ("store", "parquet", "npz"):
         return by_suffix
-    lines = (line.text for line in itertools.islice(TextFile(path, encoding).lines(), 10_000) if line.text)
+    lines: Iterator[str] = (
+        line.text for line in itertools.islice(TextFile(path, encoding).lines(), 10_000) if line.text
+    )
     first = next(lines, "")
-    if re.match(r"%+\s*MatrixMarket\b", first, re.IGNORECASE):
+    lines, leading = itertools.tee(lines)
+    comments = itertools.takewhile(lambda text: text[:1] in "%#", itertools.chain([first], leading))
+    if any(re.match(r"%+\s*MatrixMarket\b", text, re.IGNORECASE) for text in comments):
         return "mtx"
     problem = next((text for text in itertools.chain([first], lines) if text[:1] not in "cC"), "")
     if re.fullmatch(r"p\s+[a-z]+\s+\d+\s+\d+", problem, re.IGNORECASE):

@@ -23,6 +23,13 @@ def check_destination(path: Path, inputs: Iterable[str | Path] = ()) -> None:
         raise OutputError(f"cannot write {path}: permission denied")
 
 
+def is_stream(path: Path, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except OSError:
+        return False
+
+
 class Outputs:
     """The files of one result. A failure or Ctrl-C leaves whatever was there before."""
 
@@ -49,15 +56,16 @@ class Outputs:
         """A binary stream to `path`, compressed if its name says so."""
         check_destination(path, self._inputs)
         with _explained(path):
-            is_device = path.exists() and not path.is_file()  # a pipe or /dev/stdout must not be replaced
+            # A pipe, or a log that stdout is appending to, must not be replaced.
+            is_device = path.exists() and (not path.is_file() or is_stream(path, 1) or is_stream(path, 2))
             target = path
             if not is_device:
-                final = path.resolve()
+                final = Path(os.path.realpath(path))
                 target = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
                 self._pending[target] = final
             compression = split_suffixes(path)[1]
             with (
-                target.open("wb" if is_device else "xb") as file,
+                target.open("ab" if is_device else "xb") as file,
                 wrap(file, compression, "wb") if compression else file as stream,
             ):
                 yield stream

@@ -8,12 +8,15 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import GraphmillError, InputError, file_error
 from ..graph.build import EdgeList
 from ..graph.derive import MERGES, merge_edges
 from ..graph.graph import Graph
 from ..graph.record import Record
 from ..graph.roles import NO_WEIGHT
+from ..graph.symmetry import find_unmatched
 from ..runtime.checks import one_of
 from ..runtime.phases import notice, phase, stopwatch
 from .catalog import FORMATS, input_format
@@ -117,6 +120,12 @@ def input_files(path: Path, format_name: str) -> list[Path]:
     return FORMATS["parquet"].load().parts_in(path) if path.is_dir() else [path]
 
 
+def _mention_doubling(path: Path, edges: EdgeList) -> None:
+    up, down = (np.count_nonzero(compare(edges.sources, edges.targets)) for compare in (np.less, np.greater))
+    if up == down > 0 and not find_unmatched(edges.sources, edges.targets, None, len(edges.ids)):
+        notice(f"{path} is undirected but lists both directions, so edges are doubled; see --undirected")
+
+
 def _read_file(path: Path, given_format: str | None, options: ReadOptions, merge: str | None) -> Graph:
     name = input_format(path, given_format, options.encoding)
     _mention_unused(options, name)
@@ -124,6 +133,8 @@ def _read_file(path: Path, given_format: str | None, options: ReadOptions, merge
         loaded = FORMATS[name].load().read(path, options)
         if isinstance(loaded, EdgeList):
             loaded.weights = None if _drops_weights(options) else loaded.weights
+            if not (merge or loaded.directed):
+                _mention_doubling(path, loaded)
             graph = merge_edges(loaded, merge) if merge else loaded.build()
         else:
             graph = loaded.with_weights(None) if _drops_weights(options) else loaded

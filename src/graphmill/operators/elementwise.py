@@ -13,7 +13,7 @@ import numpy as np
 from ..graph.graph import Graph
 from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.checks import one_of
-from ..runtime.intrinsics import is_float, widen
+from ..runtime.intrinsics import kind_and_bits, widen
 from ..runtime.jit import helper, kernel
 from ..runtime.parallel import parallel
 from ..runtime.portable import portable, portable_state, short_errors
@@ -144,16 +144,11 @@ _REDUCTIONS: dict[str, Any] = {"sum": (_add, np.sum), "min": (_least, np.min), "
 @functools.cache
 def _reduce_loop(apply: Any, combine: Any) -> Function:
     @parallel
-    def fold(
-        start: int, stop: int, args: Any, grain: int, integers: Array, floats: Array, floating: Array
-    ) -> None:
+    def fold(start: int, stop: int, args: Any, grain: int, kind: Array, bits: Array) -> None:
         total = widen(apply(start, *args))
         for index in range(start + 1, stop):
             total = combine(total, widen(apply(index, *args)))
-        if is_float(total):
-            floats[start // grain], floating[0] = total, True
-        else:
-            integers[start // grain] = total
+        kind[0], bits[start // grain] = kind_and_bits(total)
 
     return fold
 
@@ -168,9 +163,9 @@ def reduce(graph: Graph, frontier: Any, value: Function, state: Any, op: str = "
     apply, args = _bind(graph, frontier, value, state)
     grain = _grain(frontier)
     chunks = -(-len(frontier) // grain)
-    integers, floats, floating = np.empty(chunks, np.int64), np.empty(chunks), np.zeros(1, np.bool_)
+    kind, bits = np.empty(1, np.int64), np.empty(chunks, np.int64)
     with short_errors(value):
-        _reduce_loop(apply, combine)(len(frontier), args, grain, integers, floats, floating, grain=grain)
+        _reduce_loop(apply, combine)(len(frontier), args, grain, kind, bits, grain=grain)
     if chunks == 0:
         return 0 if op == "sum" else None
-    return finish(floats if floating[0] else integers).item()
+    return finish(bits.view(f"{chr(kind[0])}8")).item()

@@ -108,12 +108,25 @@ def stack_array(_typing: Any, length: Any, dtype: Any) -> Any:
 
 @intrinsic
 def widen(_typing: Any, number: Any) -> Any:
-    """A float as float64; an integer or a truth value as int64."""
-    wide = types.float64 if isinstance(number, types.Float) else types.int64
+    """A float as float64, uint64 as it is, and any other integer or a truth value as int64."""
+    wide = (
+        types.float64
+        if isinstance(number, types.Float)
+        else number
+        if number == types.uint64
+        else types.int64
+    )
     return wide(wide), lambda _context, _builder, _signature, args: args[0]
 
 
 @intrinsic
-def is_float(_typing: Any, number: Any) -> Any:
-    answer = cgutils.true_bit if isinstance(number, types.Float) else cgutils.false_bit
-    return types.boolean(number), lambda _context, _builder, _signature, _args: answer
+def kind_and_bits(_typing: Any, wide: Any) -> Any:
+    """NumPy's letter for the kind of a 64-bit number, as a code, and its bits as an int64."""
+    kind = ord("f" if wide == types.float64 else "u" if wide == types.uint64 else "i")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_tuple(
+            builder, signature.return_type, [_I64(kind), builder.bitcast(args[0], _I64)]
+        )
+
+    return types.UniTuple(types.int64, 2)(wide), generate

@@ -13,14 +13,19 @@ from numba.core.compiler_machinery import register_pass
 from ..errors import KernelError
 
 
-def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, indices: list[Any]) -> Any:
-    """The address of an element, given LLVM indices of type intp."""
-    view = context.make_array(array_type)(context, builder, array)
+def _check_bounds(context: Any, builder: Any, array_type: Any, array: Any, indices: list[Any]) -> None:
     if context.enable_boundscheck:
+        shape = context.make_array(array_type)(context, builder, array).shape
         message = f"{getattr(builder, 'source_line', 'a kernel')}: an index is outside its array"
-        for index, length in zip(indices, cgutils.unpack_tuple(builder, view.shape), strict=True):
+        for index, length in zip(indices, cgutils.unpack_tuple(builder, shape), strict=False):
             with builder.if_then(builder.icmp_unsigned(">=", index, length), likely=False):
                 context.call_conv.return_user_exc(builder, KernelError, (message,))
+
+
+def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, indices: list[Any]) -> Any:
+    """The address of an element, given LLVM indices of type intp."""
+    _check_bounds(context, builder, array_type, array, indices)
+    view = context.make_array(array_type)(context, builder, array)
     return cgutils.get_item_pointer(context, builder, array_type, view, indices, wraparound=False)
 
 
@@ -52,7 +57,6 @@ class _Lower(lowering.Lower):
         index_types = list(index_type) if is_tuple else [index_type]
         if not (
             isinstance(array_type, types.Array)
-            and len(index_types) == array_type.ndim
             and all(isinstance(type_, types.Integer) for type_ in index_types)
         ):
             return None
@@ -62,7 +66,11 @@ class _Lower(lowering.Lower):
             self.context.cast(self.builder, value, type_, types.intp)
             for value, type_ in zip(values, index_types, strict=True)
         ]
-        return element_pointer(self.context, self.builder, array_type, self.loadvar(array.name), indices)
+        operands = self.context, self.builder, array_type, self.loadvar(array.name), indices
+        if len(indices) == array_type.ndim:
+            return element_pointer(*operands)
+        _check_bounds(*operands)
+        return None
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from ..errors import KernelError
+from ..errors import GraphmillError, KernelError
 from .captures import captures
 from .jit import helper
 from .subset import NUMBERS, check_subset, refuse
@@ -97,8 +97,10 @@ def short_errors(*functions: Any) -> Iterator[None]:
     names = " or ".join(function.__name__ for function in functions if function)
     try:
         yield
-    except ZeroDivisionError:
-        raise KernelError(f"division by zero in {names}") from None
+    except GraphmillError:
+        raise
+    except (ZeroDivisionError, IndexError, ValueError) as error:
+        raise KernelError(f"{error} in {names}") from error
     except (NumbaError, UnsupportedBytecodeError) as error:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
         # The innermost failure comes first, after a preamble for each caller.

@@ -63,6 +63,8 @@ def check_subset(function: FunctionType) -> None:
     code = function.__code__
     if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS) or code.co_kwonlyargcount:
         refuse(function, "only plain positional parameters are allowed")
+    if not all(isinstance(value, NUMBERS) for value in function.__defaults__ or ()):
+        refuse(function, "a parameter's default must be a number; pass arrays in the state")
     definition = _definition(function)
     if isinstance(definition, ast.Lambda):
         _Checker(function).visit(definition.body)

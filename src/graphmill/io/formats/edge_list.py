@@ -11,18 +11,19 @@ from ...graph.build import EdgeList, sides
 from ...graph.columns import from_arrow_column
 from ...graph.graph import Graph
 from ...graph.ids import is_text, number_ids
-from ...graph.roles import Roles, choose_roles, distinct_names
+from ...graph.roles import Roles, choose_roles, distinct_names, taken_for_weight
 from ...runtime.arrays import Array
 from ...runtime.phases import notice
-from ..options import ReadOptions, WriteOptions
+from ..options import WHITESPACE, ReadOptions, WriteOptions
 from ..output import Outputs
 from ..text.blocks import TextFile
 from ..text.bulk import Column, parse_blocks
 from ..text.fields import BadLine, Block, shown
 from ..text.id_fields import IdColumns, parse_ids
-from ..text.layout import Layout, find_layout, is_number
+from ..text.layout import Layout, find_layout
+from ..text.rows import is_number
 
-_SYMMETRIC = re.compile(r"%\s*sym\b|#\s*(undirected|symmetric)(\s+graph\b|\s*$)", re.IGNORECASE)
+_SYMMETRIC = re.compile(r"[#%]+\s*(sym|symmetric|undirected)\b", re.IGNORECASE)
 _BIPARTITE = re.compile(r"%\s*bip\b", re.IGNORECASE)
 _SNAP_COUNTS = re.compile(r"#\s*Nodes:\s*\d+\s+Edges:\s*(\d{1,19})\b")
 _KONECT_KIND = re.compile(r"%\s*(a?sym|bip)\b", re.IGNORECASE)
@@ -41,14 +42,14 @@ def _roles(file: TextFile, layout: Layout, options: ReadOptions) -> tuple[list[s
         cause = f"an edge needs two fields, but {shown(layout.start.text)} has one; see --separator"
         raise file.error(cause, layout.start.number)
     names = distinct_names(given)
-    numeric = [any(map(is_number, columns[index])) for index in used]
+    numeric = [any(map(is_number, column)) for column in columns]
+    unused = [index for index in range(layout.width) if index not in used]
     try:
-        shown_names = [(layout.names or names)[index] for index in used]
-        roles = choose_roles(shown_names, numeric, layout.names is not None, options.columns)
+        return names, choose_roles(
+            layout.names or names, numeric, bool(layout.names), options.columns, unused
+        )
     except InputError as error:
         raise file.error(str(error)) from None
-    weight = None if roles.weight is None else used[roles.weight]
-    return names, Roles(used[roles.source], used[roles.target], weight)
 
 
 def _refuse_second_header(block: Block, ends: list[Any], names: list[str]) -> None:
@@ -108,7 +109,11 @@ def read_columns(
         for column, part in zip(others.values(), rest, strict=True):
             column.append(part)
     skipped = sum(comments)
-    if options.comment is None and layout.dialect.comments_need_gap and skipped:
+    if (
+        options.comment is None
+        and skipped
+        and (layout.dialect.comments_need_gap or layout.dialect.separator != WHITESPACE)
+    ):
         notice(f"{file.path}: {skipped:,} lines among the edges were skipped as comments; see --comment")
     columns = {}
     for index, column in others.items():
@@ -149,6 +154,9 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     ids = number_ids(ends, consume=True)
     edges = EdgeList(ids, ends.pop(0), ends.pop(), weights, columns)
     edges.directed = not (is_bipartite or any(map(_SYMMETRIC.match, comments)))
+    kinds: Any = next((column for name, column in columns.items() if name.lower() == "type"), [])
+    if edges.directed and len(kinds) and str(kinds[0]).lower() == "undirected":  # as Gephi exports it
+        notice(f"{path}: its column `Type` says undirected, which takes --undirected")
     if is_bipartite:
         on_left = int(np.searchsorted(ids.values, left, side="right"))
         edges.vertex_columns = sides(on_left, len(ids) - on_left)
@@ -163,6 +171,8 @@ def write(graph: Graph, path: Path, outputs: Outputs, options: WriteOptions, sty
     table, separator = edge_table(graph), "," if style == "csv" else "\t"
     if style in ("csv", "tsv") and options.escape_formulas:
         table = escape_formulas(table, path)
+    if graph.weights is None and (name := taken_for_weight(list(graph.edge_columns))):
+        notice(f"{path}: {name!r} will be read back as the weight, unless --weight-column is none")
     header = header_line(table.column_names, separator)
     if style == "konect":
         kind = (

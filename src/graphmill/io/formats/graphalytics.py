@@ -13,6 +13,7 @@ from ...errors import InputError, OutputError, file_error
 from ...graph.build import EdgeList
 from ...graph.graph import Graph
 from ...graph.ids import Ids, as_text, is_text
+from ...runtime.phases import notice
 from ..compression import split_suffixes
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
@@ -36,7 +37,8 @@ def _stem(path: Path) -> str:
 def files_of(path: Path) -> dict[str, Path]:
     """Those of the graph's files that exist, by suffix; each may be compressed."""
     stem = _stem(path)
-    beside = (other for other in sorted(path.parent.iterdir(), reverse=True) if other.name.startswith(stem))
+    beside = sorted((other for other in path.parent.iterdir() if other.name.startswith(stem)), reverse=True)
+    beside.sort(key=lambda other: split_suffixes(other)[1] == split_suffixes(path)[1])  # the last one wins
     found = {split_suffixes(other)[0]: other for other in [*beside, path] if _stem(other) == stem}
     if (properties := path.with_name(f"{stem}.properties")).exists():
         found[".properties"] = properties
@@ -104,6 +106,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
         write_numbers(stream, [graph._ids.column])
     with outputs.open(path.with_name(f"{stem}.e{compression}")) as stream:
         write_numbers(stream, edge_table(graph).columns[: 2 + (graph.weights is not None)])
+    notice(f"{path}: Graphalytics is three files, {stem}.v, {stem}.e and {stem}.properties")
     properties = {
         "vertex-file": f"{stem}.v",
         "edge-file": f"{stem}.e",

@@ -100,7 +100,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     )
     if header.is_dense:
         parts = _dense_indices(header) + parts
-    elif header.symmetry != "general" and (parts[0] < parts[1]).any() and (parts[0] > parts[1]).any():
+    elif header.symmetry in _SYMMETRIES[2:] and (parts[0] < parts[1]).any() and (parts[0] > parts[1]).any():
         notice(
             f"{path} is {header.symmetry} but fills both triangles; each entry is read as an edge of its own"
         )

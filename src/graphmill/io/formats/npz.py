@@ -17,6 +17,7 @@ from ...errors import InputError, file_error
 from ...graph.graph import Graph
 from ...graph.ids import Ids
 from ...graph.matrices import expand_offsets, from_entries
+from ...runtime.phases import notice
 from ..compression import seekable, split_suffixes
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
@@ -47,18 +48,24 @@ def _from_matrix(archive: Any, prefix: str) -> Graph:
     return graph._with(ids=ids)
 
 
-def _from_arrays(archive: Any) -> Graph:
-    weights = next((archive[key] for key in ("weights", "weight", "edge_weight") if key in archive), None)
-    if "edge_index" not in archive:
-        return Graph.from_edges(archive["src"], archive["dst"], weights, archive.get("ids"))
-    pairs = archive["edge_index"]
-    if pairs.ndim != 2 or len(pairs) != 2:
+def _from_arrays(path: Path, archive: Any) -> Graph:
+    weight_key = next((key for key in ("weights", "weight", "edge_weight") if key in archive), "")
+    weights, directed, ids = archive.get(weight_key), bool(archive.get("directed", True)), archive.get("ids")
+    pairs: Any = archive["edge_index"] if "edge_index" in archive else (archive["src"], archive["dst"])
+    if len(pairs) != 2:
         raise InputError(f"edge_index must have the shape (2, edges), not {pairs.shape}")
+    size = None
     if "num_nodes" in archive or "x" in archive:
         size = int(archive["num_nodes"].item()) if "num_nodes" in archive else len(archive["x"])
-    else:
+    elif "edge_index" in archive:
         size = int(pairs.max(initial=-1)) + 1
-    graph = Graph.from_coo(pairs[0], pairs[1], weights, num_vertices=size)
+    if ids is not None or size is None:
+        graph = Graph.from_edges(pairs[0], pairs[1], weights, ids, directed)
+    else:
+        graph = Graph.from_coo(pairs[0], pairs[1], weights, num_vertices=size, directed=directed)
+    known = {weight_key, "edge_index", "src", "dst", "ids", "directed", "num_nodes", "x", "y"}
+    if unused := sorted(set(archive.files) - known):
+        notice(f"{path}: the arrays {', '.join(unused)} are not read")
     return graph.with_columns(vertex={key: archive[key] for key in ("x", "y") if key in archive})
 
 
@@ -69,7 +76,7 @@ def read(path: Path, _options: ReadOptions) -> Graph:
                 if f"{prefix}shape" in archive:
                     return _from_matrix(archive, prefix)
             if "edge_index" in archive or "src" in archive:
-                return _from_arrays(archive)
+                return _from_arrays(path, archive)
             raise InputError(
                 "expected an .npz with a SciPy matrix, `edge_index`, or `src` and `dst`; this archive has "
                 f"{', '.join(archive.files[:5]) or 'nothing'}. Unpack a zip, and save a workbook as CSV"

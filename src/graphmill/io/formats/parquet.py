@@ -10,7 +10,14 @@ from ..output import Outputs
 
 
 def parts_in(folder: Path) -> list[Path]:
-    return sorted(part for part in folder.glob("[!._]*.parquet") if part.is_file())
+    parts = sorted(
+        part for suffix in ("parquet", "pq") for part in folder.glob(f"[!._]*.{suffix}") if part.is_file()
+    )
+    if nested := next(folder.glob("[!._]*=*/"), None):
+        raise file_error(
+            folder, f"its parts are partitioned into folders such as {nested.name}; put them in one"
+        )
+    return parts
 
 
 def read(path: Path, options: ReadOptions) -> Graph:

@@ -12,7 +12,7 @@ from . import scanner
 from .decimals import parse_decimals
 from .scanner import EMPTY, INTEGER, PADDED, TEXT_WITH_QUOTES, Buffers, Dialect
 
-NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?|inf|infinity|nan)", re.ASCII | re.IGNORECASE)
+NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)([eEdD][+-]?\d+)?|inf|infinity|nan)", re.ASCII | re.IGNORECASE)
 GROUPED_NUMBER = re.compile(r"[+-]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
 
 

@@ -67,7 +67,12 @@ def write_rows(stream: Any, table: Any, separator: str) -> None:
     )
     for start in range(0, len(table), _BATCH_ROWS):
         sink = pa.BufferOutputStream()
-        arrow_csv.write_csv(table.slice(start, _BATCH_ROWS), sink, options)
+        try:
+            arrow_csv.write_csv(table.slice(start, _BATCH_ROWS), sink, options)
+        except pa.ArrowException as error:
+            raise OutputError(
+                f"a column cannot be written as text ({error}); write Parquet or a store"
+            ) from None
         stream.write(sink.getvalue())
         progress(f"{start / len(table):.0%}")
 
