@@ -38,8 +38,8 @@ class _Moving(NamedTuple):
     key: int
 
 
-def _tie_breaker(vertex: int, community: int, key: int) -> int:
-    mixed = (community * 1103515245 + vertex * 747796405 + key) & 0x7FFFFFFF
+def _tie_breaker(community: int, key: int) -> int:
+    mixed = (community * 1103515245 + key) & 0x7FFFFFFF
     return ((mixed ^ mixed >> 15) * 277803737) & 0x7FFFFFFF
 
 
@@ -64,7 +64,7 @@ def _best_community(vertex: int, low: int, lane: int, state: _Moving) -> int:
         state.tables[lane, community, 0] = 0
         if worth >= best_worth and community != own:
             worth -= cost * (state.community_volumes[community] + state.tables[lane, community, 1])
-            tie = _tie_breaker(vertex, community, state.key)
+            tie = _tie_breaker(community, state.key)
             if worth > best_worth or (worth == best_worth and tie > best_tie):
                 best, best_worth, best_tie = community, worth, tie
     return best

@@ -4,7 +4,8 @@ Result: the number of triangles at each vertex; and the share of its neighbours'
 
 Method: number the vertices by falling degree and keep each edge only at its lesser end, which leaves
 every row short. For each vertex, mark its row in a table and look its neighbours' rows up there. A hit
-is counted in the table itself, so the inner loop has no branch and no atomic.
+is counted in the table itself, so the inner loop has no branch and no atomic. Where all rows are short
+already, as in a road network, renumbering would cost more than the count, so rows are compared directly.
 
 Paper: Chiba and Nishizeki, "Arboricity and Subgraph Listing Algorithms", SIAM J. Computing 1985.
 """
@@ -21,9 +22,12 @@ from ..graph.views import both_ways, simple
 from ..operators.elementwise import for_each
 from ..operators.frontier import Frontier
 from ..operators.lanes import for_each_long_task, lane_count
-from ..runtime.arrays import Array, frozen
+from ..runtime import atomic
+from ..runtime.arrays import NO_INTEGERS, Array, frozen
 from ..runtime.intrinsics import prefetch
 from .verification import require, require_close, simple_matrix, spot_check
+
+_SHORT_MEAN, _SHORT_MOST = 6, 64
 
 
 class _Orienting(NamedTuple):
@@ -110,6 +114,25 @@ def _count_opposite_arcs(vertex: int, lane: int, state: _Counting) -> None:
         state.marks[lane, entries[arc] >> 1] = 0
 
 
+def _compare_rows(vertex: int, state: _Counting) -> None:
+    offsets, neighbors = state.arcs
+    first, last, lower = offsets[vertex], offsets[vertex + 1], 0
+    if first + 4 <= len(neighbors) and last - first <= 4:  # most rows can be ruled out with one branch
+        for arc in range(first, first + 4):
+            lower += (arc < last) & (neighbors[arc] < vertex)
+        if lower < 2:
+            return
+    for arc in range(first, last):
+        middle = neighbors[arc]
+        for near_arc in range(arc + 1, last if middle < vertex else arc):
+            other = neighbors[near_arc]
+            for far_arc in range(offsets[middle], offsets[middle + 1] if other < vertex else 0):
+                if neighbors[far_arc] == other:
+                    atomic.add(state.counts, vertex, 1)
+                    atomic.add(state.counts, middle, 1)
+                    atomic.add(state.counts, other, 1)
+
+
 def _count(action: Any, arcs: Csr, ranks: Array) -> Array:
     size = arcs.num_rows
     lanes = lane_count(size, 12 * size)
@@ -121,7 +144,12 @@ def _count(action: Any, arcs: Csr, ranks: Array) -> Array:
 def triangles(graph: Graph) -> Array:
     """The number of triangles that each vertex is in. Direction, weights, loops and repeats are ignored."""
     topology = require_graph(graph)
-    arcs = simple(graph, undirected=True)._topology.outgoing
+    plain = simple(graph, undirected=True)
+    arcs, size = plain._topology.outgoing, graph.num_vertices
+    if plain.num_arcs <= _SHORT_MEAN * size and plain._topology.out_degrees.max(initial=0) <= _SHORT_MOST:
+        state = _Counting(arcs, NO_INTEGERS, np.zeros(size, np.int64))
+        for_each(graph, Frontier.all_vertices(graph), _compare_rows, state)
+        return topology.from_internal(state.counts)
     return topology.from_internal(_count(_count_triangles, *_oriented(graph, arcs)))
 
 
