@@ -55,7 +55,7 @@ def test_negative_weights_and_cycles(threads, case, shift):
         }
 
 
-@pytest.mark.parametrize("weights", ["small", "spread", "huge", "infinite"])
+@pytest.mark.parametrize("weights", ["small", "spread", "huge", "subnormal", "infinite"])
 @pytest.mark.parametrize("balance", ["edges", "vertices"])
 def test_sssp_on_a_larger_graph_with_awkward_weights(threads, weights, balance):
     graph, random = skewed_graph(False).to_undirected(), np.random.default_rng(0)
@@ -63,6 +63,7 @@ def test_sssp_on_a_larger_graph_with_awkward_weights(threads, weights, balance):
         "small": graph.weights,
         "spread": 10 ** random.uniform(-30, 30, graph.num_edges),
         "huge": np.where(random.random(graph.num_edges) < 0.4, 1e300, 1.0),
+        "subnormal": graph.weights * 5e-324,
         "infinite": np.where(graph.weights > 4, math.inf, 1.0),
     }
     graph = graph.with_weights(values[weights])
@@ -194,6 +195,7 @@ def test_dfs_order_through_hubs():
         (lambda g: gm.sssp(g.with_weights([-math.inf]), 1), "1 -> 2 has -inf"),
         (lambda g: gm.betweenness(g, weighted=True), "above 0; 1 -> 2 has 0"),
         (lambda g: gm.betweenness(g, samples=0), "samples must be"),
+        (lambda g: gm.betweenness(g.with_weights([1e308]), weighted=True), "rescale"),
         (lambda g: gm.k_hop(g, []), "sources is empty"),
         (lambda g: gm.closeness(g.with_weights([-1]), weighted=True), "at least 0"),
     ],
@@ -201,3 +203,11 @@ def test_dfs_order_through_hubs():
 def test_bad_arguments_are_refused(call, message):
     with pytest.raises(gm.InputError, match=message):
         call(gm.Graph.from_edges([1], [2], [0]))
+
+
+def test_rounding_does_not_make_a_weightless_cycle_negative():
+    graph = gm.Graph.from_edges([9, 0, 1, 2], [0, 1, 2, 0], [5.9, 0.1, 0.1, -0.2])
+    with gm.traversals() as log:
+        distances, parents = checked("sssp", graph, source=9, parents=True)
+    assert (distances.tolist(), parents.tolist()) == (pytest.approx([5.9, 6, 6.1, 0]), [9, 0, 1, 9])
+    assert [one.rounds for one in log] == [4]

@@ -208,3 +208,22 @@ def test_each_verifier_rejects_a_wrong_result(name):
         wrong = (wrong, result[1]) if name == "hits" else wrong
     with pytest.raises(gm.VerificationError):
         gm.verify(name, graph, wrong, **options)
+
+
+def test_matching_a_shuffled_mesh():
+    ids = np.random.default_rng(0).permutation(200 * 200)
+    graph = gm.Graph.from_edges(*(ids[end] for end in gm.grid(200).edges()))
+    assert checked("bipartite-matching", graph).sum() == 20_000
+
+
+def test_labels_settle_along_rising_weights_and_beside_heavy_loops():
+    path = gm.Graph.from_edges(np.arange(9999), np.arange(1, 10_000), np.arange(1, 10_000))
+    assert not checked("label-propagation", path, weighted=True).any()
+    looped = gm.Graph.from_edges([0, 0, 1, 1], [0, 1, 1, 2], [1e13, 1, 1e13, 1])
+    assert not checked("label-propagation", looped, weighted=True).any()
+
+
+def test_a_hub_is_verified_on_a_sample(caplog):
+    star = gm.Graph.from_edges(np.zeros(40_000, int), np.arange(1, 40_001))
+    assert not checked("triangles", star).any()
+    assert "verifying a sample" in caplog.text

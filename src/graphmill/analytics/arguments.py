@@ -46,6 +46,8 @@ def require_weights(graph: Graph, what: str, *, at_least: float = -math.inf, pos
         bound = " above 0" if positive else f" of at least {at_least:g}" if at_least > -math.inf else ""
         wrong = np.isinf(graph.weights) | (graph.weights <= 0 if positive else graph.weights < at_least)
         refuse_edge(graph, wrong, f"{what} needs finite weights{bound}")
+    if highest and not 1e-150 < highest < 1e150:
+        raise InputError(f"{what} cannot add up and divide weights as far from 1 as {highest}; rescale them")
 
 
 def positive_number(name: str, value: Any) -> float:

@@ -218,6 +218,8 @@ def verify_betweenness(
         place = np.zeros(graph.num_vertices, np.int32)
         place[order] = np.arange(len(order))
         tight = np.isfinite(distances[arcs.row]) & (distances[arcs.row] + arcs.data == distances[arcs.col])
+        if (distances[arcs.row] == distances[arcs.col])[tight].any():
+            raise InputError("a weight is too small beside the distances for the verifier to order them")
         ends = place[arcs.row[tight]], place[arcs.col[tight]]
         steps = sparse.csr_array((-np.ones(tight.sum()), ends), shape=(len(order),) * 2)
         system = (steps + sparse.eye_array(len(order))).tocsr()

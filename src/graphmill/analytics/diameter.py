@@ -60,10 +60,11 @@ def diameter(graph: Graph, *, sweeps: int | None = 16) -> Diameter:
     return Diameter(lower, upper, tuple(graph.ids[ends].tolist()))
 
 
-def verify_diameter(graph: Graph, result: Diameter, **_options: Any) -> None:
+def verify_diameter(graph: Graph, result: Diameter, *, sweeps: int | None = 16) -> None:
     """With SciPy: the ends must be `lower` apart, and no vertex of their component beyond `upper`."""
     from scipy.sparse.csgraph import connected_components, dijkstra
 
+    insist(sweeps is not None or result.lower == result.upper, "the bounds of an exact diameter must meet")
     if graph.num_vertices == 0:
         return
     matrix, (one, other) = simple_matrix(graph, undirected=True), graph.positions(result.ends)

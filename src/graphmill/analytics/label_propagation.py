@@ -19,12 +19,14 @@ from ..graph.views import both_ways
 from ..operators.lanes import for_each_task, lane_count
 from ..runtime.arrays import Array
 from ..runtime.checks import valid_seed, whole_number
-from ..runtime.phases import progress
+from ..runtime.phases import notice, progress
 from ..runtime.random import stream
 from .arguments import require_weights
 from .labels import id_ranks, ids_of_ranks, smallest_ids
 from .local_moving import move_locally
 from .verification import edge_positions, require
+
+_MOST_SWEEPS = 1000
 
 
 class _Voting(NamedTuple):
@@ -76,10 +78,16 @@ def label_propagation(
     if weighted:
         require_weights(graph, "weighted label propagation", at_least=0)
     arcs, weights = both_ways(graph, weighted)
-    volumes = (
-        arcs.degrees() * 1.0 if weights is None else np.bincount(arcs.sources(), weights, arcs.num_rows) * 1.0
+    volumes = arcs.degrees().astype(np.float64)
+    if weights is not None:
+        rows = arcs.sources()
+        volumes[:] = np.bincount(rows, weights * (rows != arcs.neighbors), arcs.num_rows)
+    labels, settled = move_locally(
+        arcs, weights, volumes, 0, stream(valid_seed(seed), "labels"), _MOST_SWEEPS
     )
-    return smallest_ids(graph, move_locally(arcs, weights, volumes, 0, stream(valid_seed(seed), "labels")))
+    if not settled:
+        notice(f"labels were still moving after {_MOST_SWEEPS:,} sweeps")
+    return smallest_ids(graph, labels)
 
 
 def verify_label_propagation(

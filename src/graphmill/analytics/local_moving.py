@@ -43,12 +43,12 @@ def _tie_breaker(community: int, key: int) -> int:
     return ((mixed ^ mixed >> 15) * 277803737) & 0x7FFFFFFF
 
 
-def _best_community(vertex: int, low: int, lane: int, state: _Moving) -> int:
-    """The chunk has already decided for the vertices from `low` up to this one."""
+def _best_community(vertex: int, low: int, high: int, lane: int, state: _Moving) -> int:
+    """The vertices from `low` to `high` are this chunk's, so their proposals hold already."""
     found = 0
     for arc in range(state.offsets[vertex], state.offsets[vertex + 1]):
         other = state.neighbors[arc]
-        community = state.proposals[other] if low <= other < vertex else state.labels[other]
+        community = state.proposals[other] if low <= other <= high else state.labels[other]
         weight = (state.weights[arc] if len(state.weights) else 1.0) * (other != vertex)
         state.touched[lane, found] = community
         found += (state.tables[lane, community, 0] == 0) & (weight > 0)
@@ -72,9 +72,10 @@ def _best_community(vertex: int, low: int, lane: int, state: _Moving) -> int:
 
 def _propose(task: int, lane: int, state: _Moving) -> None:
     first, last = task * state.chunk, min((task + 1) * state.chunk, len(state.block))
+    low, high = min(state.block[first], state.block[last - 1]), max(state.block[first], state.block[last - 1])
     for index in range(first, last):
         vertex = state.block[index]
-        own, best = state.labels[vertex], _best_community(vertex, state.block[first], lane, state)
+        own, best = state.labels[vertex], _best_community(vertex, low, high, lane, state)
         if best != own:
             state.proposals[vertex] = best
             state.tables[lane, own, 1] -= state.volumes[vertex]
@@ -108,9 +109,15 @@ def _wake_neighbors(task: int, lane: int, state: _Moving) -> None:
 
 
 def move_locally(
-    arcs: Csr, weights: Array | None, volumes: Array, penalty: float, key: int, enough: float = 0
-) -> Array:
-    """Each vertex's community, once at most the share `enough` of vertices might still move."""
+    arcs: Csr,
+    weights: Array | None,
+    volumes: Array,
+    penalty: float,
+    key: int,
+    most_sweeps: int,
+    enough: float = 0,
+) -> tuple[Array, bool]:
+    """Each vertex's community, and whether at most the share `enough` of vertices might still move."""
     size, dtype = arcs.num_rows, arcs.neighbors.dtype
     lanes, labels = lane_count(size, 20 * size), np.arange(size, dtype=dtype)
     state = _Moving(
@@ -130,7 +137,11 @@ def move_locally(
     )
     sweep = 0
     while len(active := np.flatnonzero(state.is_active)) > (enough * size if sweep else 0):
+        if sweep == most_sweeps:
+            return labels, False
         sweep += 1
+        if sweep > _PARALLEL_SWEEPS and sweep % 2:  # along rising weights, a label travels well only one way
+            active = active[::-1].copy()
         progress(f"sweep {sweep}, {len(active):,} vertices active")
         is_serial = len(active) < _SERIAL_BELOW or sweep > _PARALLEL_SWEEPS
         for block in np.array_split(active, 1 if is_serial else _BLOCKS):
@@ -139,4 +150,4 @@ def move_locally(
             for_each_task(_propose, tasks, min(lanes, tasks), state)
             for_each_task(_commit, 1, 1, state)
             for_each_task(_wake_neighbors, int(np.count_nonzero(block >= 0)), lanes, state, batch=_CHUNK)
-    return labels
+    return labels, True

@@ -59,9 +59,12 @@ def max_flow(graph: Graph, source: int | str, sink: int | str) -> MaxFlow:
     capacities = _capacities(graph) * (sources != targets)
     network = matrix_of(sources, targets, size, capacities)
     network = network if graph.directed else network + network.T
-    if (network + network.T).data.max(initial=0) > _LARGEST_CAPACITY:
+    both_ways = (network + network.T).tocoo()
+    if both_ways.data.max(initial=0) > _LARGEST_CAPACITY:
+        one, other = graph.ids[[end[both_ways.data.argmax()] for end in both_ways.coords]].tolist()
         raise LimitError(
-            f"the capacities between two vertices, both ways together, pass {_LARGEST_CAPACITY:,}"
+            f"the capacities between {one!r} and {other!r}, both ways together, pass {_LARGEST_CAPACITY:,}; "
+            "an undirected edge counts twice"
         )
     flow = maximum_flow(network.astype(np.int32), int(start[0]), int(end[0])).flow.astype(np.int64)
     source_side = np.zeros(size, np.bool_)

@@ -85,8 +85,8 @@ def _out_weights(graph: Graph) -> Array:
     topology = graph._topology
     require_weights(graph, "weighted PageRank", at_least=0)
     outflow = np.bincount(topology.outgoing.sources(), graph._outgoing_weights, graph.num_vertices)
-    if np.isinf(outflow).any() or (outflow[outflow > 0] < 1e-290).any():
-        raise InputError("the weights are too large or too small to divide by; rescale them")
+    if (outflow[outflow > 0] < 1e-290).any():
+        raise InputError("the weights are too small to divide by; rescale them")
     return frozen(outflow.astype(np.float64, copy=False))
 
 

@@ -160,4 +160,8 @@ def verify(algorithm: str, graph: Graph, result: Any, **options: Any) -> None:
     parts = result if isinstance(result, tuple) else [result]
     if chosen.rows == VERTEX and any(np.shape(part) != (size,) for part in parts):
         raise VerificationError(f"verification failed: the result must have {size} values, one a vertex")
+    if not chosen.names and np.shape(result) != (graph.num_edges,):
+        raise VerificationError(
+            f"verification failed: the result must have {graph.num_edges} values, one an edge"
+        )
     chosen.verify(graph, result, **options)

@@ -19,7 +19,7 @@ import numpy as np
 from ..errors import InputError, NegativeCycleError
 from ..graph.graph import Graph, require_graph
 from ..graph.views import weight_range
-from ..operators.advance import traverse
+from ..operators.advance import traversals, traverse
 from ..operators.frontier import VERTICES, Frontier
 from ..runtime import atomic
 from ..runtime.arrays import Array
@@ -29,7 +29,7 @@ from .verification import require
 
 _THRESHOLD, _STEP = 0, 1
 _FIRST_CYCLE_CHECK = 32
-_STEP_IN_MEAN_WEIGHTS = 8  # for a graph of mean degree 1; it falls with the square of the degree
+_STEP_IN_MEDIAN_WEIGHTS = 8  # for a graph of mean degree 1; it falls with the square of the degree
 
 
 class _Buckets(NamedTuple):
@@ -55,10 +55,10 @@ def _relax_near(src: int, dst: int, edge: int, weight: float, state: _Buckets) -
 
 
 def _next_bucket(queue: Array, state: _Buckets) -> int:
-    taken = arcs = 0
+    taken, arcs, start = 0, 0, state.bounds[_THRESHOLD]
     while taken == 0 and state.pile_size[0]:
         done = state.bounds[_THRESHOLD]
-        threshold, nearest, waiting = done + state.bounds[_STEP], math.inf, 0
+        threshold, nearest, waiting = start + state.bounds[_STEP], math.inf, 0
         for index in range(state.pile_size[0]):
             vertex = state.pile[index]
             distance = state.distances[vertex]
@@ -71,10 +71,8 @@ def _next_bucket(queue: Array, state: _Buckets) -> int:
                 taken += 1
                 arcs += state.offsets[vertex + 1] - state.offsets[vertex]
         state.pile_size[0], state.bounds[_THRESHOLD] = waiting, threshold
-        if taken == 0 and waiting:
-            # Jump the gap, stopping just short of the nearest; and make sure that a step moves at all.
-            state.bounds[_THRESHOLD] = max(threshold, nearest * (1 - 1e-15))
-            state.bounds[_STEP] = max(state.bounds[_STEP], nearest * 2e-15)
+        if taken == 0:
+            start = nearest  # jump the gap
         elif state.adapts and arcs < waiting:
             state.bounds[_STEP] *= 2
         elif state.adapts and arcs > 8 * waiting:
@@ -86,7 +84,7 @@ def _default_delta(graph: Graph) -> float:
     sample = np.ones(1) if graph.weights is None else graph.weights[:: graph.num_edges // 1024 + 1]
     sample = sample[(sample > 0) & np.isfinite(sample)]
     degree = max(graph.num_arcs / max(graph.num_vertices, 1), 1)
-    return float(np.median(sample) if len(sample) else 1) * _STEP_IN_MEAN_WEIGHTS / degree**2
+    return float(np.median(sample) if len(sample) else 1) * _STEP_IN_MEDIAN_WEIGHTS / degree**2
 
 
 def _delta_stepping(
@@ -102,11 +100,19 @@ def _delta_stepping(
 class _Paths(NamedTuple):
     distances: Array
     parents: Array
+    slack: float
+
+
+def _slack(graph: Graph) -> float:
+    """Without it, a cycle that weighs exactly nothing could lose a rounding error on every lap."""
+    return 2.0**-48 if weight_range(graph)[0] < 0 else 0.0
 
 
 def _relax(src: int, dst: int, edge: int, weight: float, state: _Paths) -> bool:
     distance = state.distances[src] + weight
-    return distance < state.distances[dst] and distance < atomic.min(state.distances, dst, distance)
+    if not distance + state.slack * (abs(distance) + abs(weight)) < state.distances[dst]:
+        return False
+    return distance < atomic.min(state.distances, dst, distance)
 
 
 def _negative_cycle(graph: Graph, distances: Array) -> list[Any]:
@@ -135,7 +141,7 @@ def _negative_cycle(graph: Graph, distances: Array) -> list[Any]:
 
 
 def _bellman_ford(graph: Graph, start: Frontier, distances: Array, **options: Any) -> None:
-    state, rounds, allowed = _Paths(distances, np.empty(0, np.int64)), 0, _FIRST_CYCLE_CHECK
+    state, rounds, allowed = _Paths(distances, np.empty(0, np.int64), _slack(graph)), 0, _FIRST_CYCLE_CHECK
     while start := traverse(graph, start, _relax, state, max_rounds=allowed, **options).frontier:
         rounds += allowed
         allowed = rounds
@@ -155,7 +161,8 @@ def _is_orphan(dst: int, state: _Paths) -> bool:
 
 def _adopt(src: int, dst: int, edge: int, weight: float, state: _Paths) -> bool:
     """A search over the tight edges gives a tree even where cycles weigh nothing."""
-    if state.distances[src] + weight != state.distances[dst]:
+    distance = state.distances[src] + weight
+    if distance == math.inf or distance - state.distances[dst] > state.slack * (abs(distance) + abs(weight)):
         return False
     state.parents[dst] = src
     return True
@@ -181,8 +188,8 @@ def sssp(
     topology, lowest = require_graph(graph), weight_range(graph)[0]
     one_of("method", method, ("auto", "delta-stepping", "bellman-ford"))
     start = Frontier(graph, VERTICES, topology.internal_positions(source_position(graph, source)), True)
-    if graph.weights is not None and lowest == -math.inf:
-        refuse_edge(graph, graph.weights == lowest, "shortest paths need weights above -inf")
+    if graph.weights is not None and lowest < -1e150:
+        refuse_edge(graph, graph.weights == lowest, "shortest paths need weights above -1e150")
     if graph.weights is not None and lowest < 0 and method == "delta-stepping":
         refuse_edge(
             graph, graph.weights < 0, 'delta-stepping needs weights of at least 0: use "bellman-ford"'
@@ -198,9 +205,10 @@ def sssp(
         _delta_stepping(graph, start, distances, delta, direction=pushing, balance=balance)
     if not parents:
         return topology.from_internal(distances)
-    state = _Paths(distances, np.full(graph.num_vertices, -1))
+    state = _Paths(distances, np.full(graph.num_vertices, -1), _slack(graph))
     state.parents[start.items] = start.items
-    traverse(graph, start, _adopt, state, _is_orphan, True, direction="push")
+    with traversals():  # kept out of the caller's statistics
+        traverse(graph, start, _adopt, state, _is_orphan, True, direction="push")
     missing = topology.from_internal(state.parents < 0)
     return topology.from_internal(distances), masked_ids(graph, np.maximum(state.parents, 0), missing)
 
@@ -214,12 +222,20 @@ def verify_sssp(graph: Graph, result: Any, source: int | str, **_options: Any) -
     if (size := graph.num_vertices) == 0:
         return
     (start,), (sources, targets, weights) = source_position(graph, source), graph.to_coo()
-    offered = distances[sources] + (1.0 if weights is None else weights)
+    weights = np.ones(len(sources)) if weights is None else weights
+    offered = distances[sources] + weights
+    slack = np.nan_to_num(abs(offered) + abs(weights), posinf=0) * (
+        1e-12 if weights.min(initial=0) < 0 else 0
+    )
     holds = np.ones(size, np.bool_)
-    holds[targets[offered < distances[targets]]] = False
-    holds[start] &= distances[start] == 0
+    holds[targets[offered + slack < distances[targets]]] = False
+    holds[start] &= distances[start] == 0 and (parents is None or parents[start] == graph.ids[start])
     require(graph, holds, "there is a lighter path than its distance says")
-    tight = (offered == distances[targets]) & np.isfinite(offered)
+    tight = (
+        (offered - slack <= distances[targets])
+        & (offered + slack >= distances[targets])
+        & np.isfinite(offered)
+    )
     if parents is not None:
         tight &= np.ma.getdata(parents)[targets] == graph.ids[sources]
     links = sparse.csr_array((np.ones(tight.sum()), (sources[tight], targets[tight])), shape=(size, size))

@@ -178,7 +178,7 @@ def _arcs_among_neighbors(graph: Graph, undirected: bool) -> tuple[Array, Array,
     """With SciPy: the positions checked, the arcs among each one's neighbours, and how many those are."""
     around, arcs = simple_matrix(graph, undirected=True), simple_matrix(graph, undirected=undirected)
     work = around @ np.diff(arcs.indptr) + 1
-    chosen = np.arange(graph.num_vertices) if work.sum() < 2e9 else spot_check(graph, 1e11)
+    chosen = spot_check(graph, 5e8, work.sum() / max(graph.num_vertices, 1))
     batches = np.split(chosen, np.flatnonzero(np.diff(np.cumsum(work[chosen]) // 2e7)) + 1)
     found = [(around[batch] @ arcs).multiply(around[batch]).sum(axis=1) for batch in batches]
     return chosen, np.concatenate(found), np.diff(around.indptr)[chosen].astype(np.int64)

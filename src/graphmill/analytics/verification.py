@@ -50,9 +50,9 @@ def simple_matrix(graph: Graph, *, undirected: bool = False, weighted: bool = Fa
     return sparse.csr_array((weights[kept], (sources[kept], targets[kept])), shape=(graph.num_vertices,) * 2)
 
 
-def spot_check(graph: Graph, budget: float) -> Array:
-    """All positions if `budget` arc visits allow one pass for each; otherwise a seeded sample."""
-    count = max(8, int(budget / (graph.num_arcs + graph.num_vertices + 1)))
+def spot_check(graph: Graph, budget: float, cost: float | None = None) -> Array:
+    """All positions if `budget` arc visits allow `cost` (by default, a pass) for each; else a sample."""
+    count = max(8, int(budget / (cost or graph.num_arcs + graph.num_vertices + 1)))
     if count < graph.num_vertices:
         notice(f"verifying a sample of {count:,} vertices, since all would take too long")
     return np.sort(np.random.default_rng(0).permutation(graph.num_vertices)[:count])

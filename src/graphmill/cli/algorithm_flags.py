@@ -66,7 +66,7 @@ def take_options(
     return options | ({"seed": given["seed"]} if "seed" in parameters else {})
 
 
-def _sources(graph: "Graph", typed: str | None, count: int, seed: int) -> list[Any]:
+def _sources(graph: "Graph", typed: str | None, count: int, seed: int, sink: Any) -> list[Any]:
     import numpy as np
 
     from ..graph.ids import id_column
@@ -79,6 +79,8 @@ def _sources(graph: "Graph", typed: str | None, count: int, seed: int) -> list[A
     if typed != RANDOM:
         return [graph._ids.parse(part.strip()) for part in typed.split(",")]
     candidates = graph.ids[graph.degrees() > 0] if graph.num_edges else graph.ids
+    if sink is not None and len(candidates) > 1:
+        candidates = candidates[candidates != sink]
     return np.resize(candidates[permutation(len(candidates), stream(seed, "sources"))], count).tolist()
 
 
@@ -93,7 +95,7 @@ def plan_runs(
     takes_set = "sources" in parameters and (typed is not None or parameters["sources"].default is not None)
     if not (takes_set or "source" in parameters):
         return [options]
-    sources = _sources(graph, typed, repeat, seed)
+    sources = _sources(graph, typed, repeat, seed, options.get("sink"))
     for source in sources if sources != [None] else ():
         graph._ids.positions([source], "source")  # before any run
     if takes_set and typed != RANDOM:

@@ -44,7 +44,7 @@ def _post(graph: Graph, on_edge: Function, state: Any, combine: str) -> tuple[Fu
         merge(mail.inbox, dst, on_edge(src, dst, edge, weight, mail.user))
         return True
 
-    size = graph.num_vertices
+    deliver.__name__, size = on_edge.__name__, graph.num_vertices  # errors then name the user's function
     return deliver, _Mail(np.full(size, empty), np.zeros(size, np.bool_), 0, portable_state(state)), empty
 
 
@@ -55,6 +55,7 @@ def _opening(on_vertex: Function, empty: float) -> Function:
         total, mail.inbox[vertex] = mail.inbox[vertex], empty
         return on_vertex(vertex, total, mail.user)
 
+    open_inbox.__name__ = on_vertex.__name__
     return open_inbox
 
 
@@ -86,6 +87,7 @@ def vertex_centric(
         total, mail.inbox[vertex] = mail.inbox[vertex], empty
         return compute(vertex, total, mail.round, mail.user)
 
+    step.__name__ = compute.__name__
     frontier = uniquify(graph, active)
     for number in _rounds(max_rounds):
         if not frontier:

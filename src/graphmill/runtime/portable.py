@@ -99,7 +99,7 @@ def short_errors(*functions: Any) -> Iterator[None]:
         yield
     except GraphmillError:
         raise
-    except (ZeroDivisionError, IndexError, ValueError) as error:
+    except (ZeroDivisionError, IndexError, TypeError, ValueError) as error:
         raise KernelError(f"{error} in {names}") from error
     except (NumbaError, UnsupportedBytecodeError) as error:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
