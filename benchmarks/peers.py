@@ -150,7 +150,8 @@ class NetworKit(Library):
         assert np.array_equal(np.where(distances > 1e300, -1, distances), depths)
         ranking = self.pagerank()
         assert ranking.numberOfIterations() == ITERATIONS
-        assert np.abs(np.array(ranking.scores()) - ranks).sum() < 2 * DAMPING**ITERATIONS  # it rescales
+        scores = np.array(ranking.scores())  # on an undirected graph it lets the rank of sinks leak
+        assert np.abs(scores / scores.sum() - ranks).sum() < 2 * DAMPING**ITERATIONS
         assert self.components().numberOfComponents() == components
 
 

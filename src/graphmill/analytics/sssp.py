@@ -29,7 +29,7 @@ from .verification import require
 
 _THRESHOLD, _STEP = 0, 1
 _FIRST_CYCLE_CHECK = 32
-_STEP_IN_MEDIAN_WEIGHTS = 8  # for a graph of mean degree 1; it falls with the square of the degree
+_STEP_IN_MEDIAN_WEIGHTS = 32  # for a graph of mean degree 1; it falls with the square of the degree
 
 
 class _Buckets(NamedTuple):

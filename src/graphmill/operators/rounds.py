@@ -14,7 +14,7 @@ import numpy as np
 
 from ..runtime import atomic
 from ..runtime.arrays import Array
-from ..runtime.intrinsics import count_ones, prefetch, stack_array, trailing_zeros
+from ..runtime.intrinsics import count_ones, prefetch, prefetch_far, stack_array, trailing_zeros
 from ..runtime.jit import helper
 from ..runtime.parallel import parallel_for, parallel_kernel
 from .balance import chunk_size, row_at
@@ -171,6 +171,14 @@ class Plan(NamedTuple):
     emits_edges: bool
 
 
+@helper
+def _prefetch_row(arcs: Arcs, vertex: int) -> None:
+    first, last = arcs.offsets[vertex], arcs.offsets[vertex + 1]
+    for arc in range(first + 8, last + 7 if last < first + 64 else first + 64, 8):
+        prefetch_far(arcs.weights, arc)
+        prefetch_far(arcs.neighbors, arc)
+
+
 def _arc_readers(plan: Plan) -> tuple[Any, Any]:
     reads_edge, reads_weight = plan.reads_edge, plan.reads_weight
 
@@ -231,6 +239,8 @@ def _push_body(plan: Plan) -> Any:
                 prefetch(neighbors, offsets[queue[item + 16]])
                 if reads_weight:
                     prefetch(arcs.weights, offsets[queue[item + 16]])
+            if reads_weight and item + 4 < size:  # weights make even a short row several cache lines long
+                _prefetch_row(arcs, queue[item + 4])
             src = np.int64(queue[item])
             first, degree = offsets[src], offsets[src + 1] - offsets[src]
             skipped = start - unit if start > unit else 0
