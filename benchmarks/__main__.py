@@ -40,6 +40,7 @@ def _arguments():
     add("--small-graphs", nargs="+", default=graphs.SMALL, help="the same, for the suite `structure`")
     add("--lines", type=int, default=10_000_000, help="edges in the files that are read")
     add("--gnn-scale", type=float, default=1.0, help="below 1, smaller stand-ins and one hidden width")
+    add("--scale", type=float, default=1.0, help="below 1, smaller tables, partitions and samples")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=3)
     add("--page", type=Path, default=Path(__file__).parent.parent / "docs" / "performance.md")

@@ -7,11 +7,16 @@ import click
 
 from .. import __version__
 from ..errors import GraphmillError, VerificationError
+from .build import build
 from .convert import convert
 from .export import export
+from .gs_partition import gs_partition
+from .gs_processing import gs_processing
+from .gs_repartition import gs_repartition
 from .infer import infer
 from .info import info
 from .methods import methods
+from .partition import partition
 from .prep import prep
 from .profile import profile
 from .run import run
@@ -19,7 +24,10 @@ from .train import train
 
 
 @click.group(
-    commands=[info, convert, prep, run, infer, train, export, profile, methods],
+    commands=[
+        *(info, convert, build, prep, partition, run, infer, train, export, profile, methods),
+        *(gs_processing, gs_repartition, gs_partition),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="graphmill")

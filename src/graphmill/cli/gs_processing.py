@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("gs-processing")
+def gs_processing() -> None:
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("gs-repartition")
+def gs_repartition() -> None:
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("partition")
+def partition() -> None:
+    raise NotImplementedError

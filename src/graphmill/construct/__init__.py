@@ -1,0 +1,1 @@
+"""Tables to a graph: the config, the transformations and the two engines."""
