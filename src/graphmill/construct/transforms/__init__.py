@@ -1,0 +1,1 @@
+"""Features, labels and masks. Each is fitted once and then applied to Arrow batches, in either engine."""
