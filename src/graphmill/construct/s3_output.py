@@ -1,0 +1,153 @@
+"""An output on S3, where nothing can be renamed.
+
+The result is written below a hidden prefix and then copied into place by the server, with the files that
+mark it as finished last. A manifest lists the objects that are ours; no other is replaced or deleted.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ..errors import GraphmillError, OutputError
+from ..io.folders import MANIFEST
+from .storage import Prefix
+
+_SCRATCH = ".graphmill-tmp"
+_IN_FLUX = "unfinished"  # in place of a fingerprint: ours, whatever it holds
+_LARGEST_COPY = 5 << 30  # S3's limit for a copy in one request
+_REQUESTS_AT_ONCE = 16
+_MOST_NAMED = 3
+
+
+def _objects(prefix: Prefix) -> dict[str, Any]:
+    return {
+        name: info
+        for name, info in prefix.entries().items()
+        if info.is_file and name != MANIFEST and not name.startswith(f"{_SCRATCH}/")
+    }
+
+
+def _fingerprint(info: Any) -> str:
+    return f"{info.size} bytes at {info.mtime_ns}"
+
+
+def _for_each(action: Callable[[str], None], names: Iterable[str]) -> None:
+    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+    try:
+        list(pool.map(action, names))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _copy(source: Prefix, target: Prefix, objects: dict[str, Any], names: Iterable[str]) -> None:
+    def copy(name: str) -> None:
+        if objects[name].size <= _LARGEST_COPY:
+            with (target / name).explained("write"):
+                source.filesystem.copy_file((source / name).root, (target / name).root)
+        else:
+            with source.open(name) as old, target.create(name) as new:
+                shutil.copyfileobj(old, new, 1 << 24)
+
+    _for_each(copy, names)
+
+
+class S3Output:
+    def __init__(self, prefix: Prefix, command: str, inputs: list[Prefix], last: list[str]) -> None:
+        self._prefix, self._command, self._inputs, self._last = prefix, command, inputs, last
+        bucket = prefix.root.partition("/")[0]
+        if not Prefix(bucket, True, prefix.endpoint, prefix.region).is_folder():
+            raise OutputError(f"cannot write {prefix}: there is no bucket {bucket!r}")
+        if prefix.is_file():
+            raise OutputError(f"{prefix} is an object; name a prefix")
+        self._check()
+
+    def _check(self) -> dict[str, Any]:
+        """The objects of an earlier result, all of which may go."""
+        prefix, found = self._prefix, _objects(self._prefix)
+        if not found:
+            return found
+        written = self._written_before()
+        for source in self._inputs:
+            if source.is_s3 and f"{source.root}/".startswith(f"{prefix.root}/"):
+                raise OutputError(f"{prefix} holds the input {source}; name another prefix")
+        others = [
+            repr(name)
+            for name, info in found.items()
+            if written.get(name) not in (_IN_FLUX, _fingerprint(info))
+        ]
+        if others:
+            more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
+            raise OutputError(
+                f"replacing {prefix} would lose what was added or edited there: "
+                f"{', '.join(others[:_MOST_NAMED])}{more}; move that away, or name another prefix"
+            )
+        return found
+
+    def _written_before(self) -> dict[str, str]:
+        if self._prefix.is_file(MANIFEST):
+            content = self._prefix.read_bytes(MANIFEST)
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                manifest = json.loads(content)
+                if manifest["command"] == self._command:
+                    return dict(manifest["files"])
+        raise OutputError(
+            f"{self._prefix} is not empty, and `graphmill {self._command}` did not make it; name another prefix"
+        )
+
+    def _claim(self, files: dict[str, str]) -> None:
+        manifest = {"command": self._command, "files": files}
+        self._prefix.write_bytes(MANIFEST, json.dumps(manifest, indent=1).encode())
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Prefix]:
+        scratch = self._prefix / _SCRATCH / os.urandom(6).hex()
+        try:
+            yield scratch / "new"
+            self._publish(scratch / "new", scratch / "old")
+        except BaseException:
+            with contextlib.suppress(GraphmillError):
+                if not scratch.is_folder("old"):  # else it may be the only copy of the earlier result
+                    scratch.remove()
+            raise
+        self._prefix.remove(_SCRATCH)  # with whatever killed runs left
+
+    def _publish(self, staged: Prefix, backup: Prefix) -> None:
+        final, new, old = self._prefix, _objects(staged), self._check()
+        clashes = old.keys() & new.keys() | old.keys() & set(self._last)
+        _copy(final, backup, old, clashes)
+        self._claim(dict.fromkeys([*old, *new], _IN_FLUX))
+        try:
+            self._replace(staged, new, new.keys())
+        except BaseException:
+            with contextlib.suppress(GraphmillError):
+                self._replace(backup, old, clashes)
+                self._settle(old, new)
+                backup.remove()
+            raise
+        self._settle(new, old)
+
+    def _replace(self, source: Prefix, objects: dict[str, Any], names: Iterable[str]) -> None:
+        """While old and new objects are mixed, nothing says that the result is finished."""
+        names = set(names)
+        for name in reversed(self._last):
+            self._prefix.remove(name)
+        _copy(source, self._prefix, objects, names.difference(self._last))
+        for name in self._last:
+            _copy(source, self._prefix, objects, names & {name})
+
+    def _settle(self, kept: dict[str, Any], dropped: dict[str, Any]) -> None:
+        final = self._prefix
+        _for_each(final.remove, dropped.keys() - kept.keys())
+        # Arrow leaves an empty marker object for the folder of each object that it deletes.
+        for folder in sorted(_folders(dropped) - _folders(kept), reverse=True):
+            if not _objects(final / folder):
+                final.remove(folder)
+        self._claim({name: _fingerprint(info) for name, info in _objects(final).items() if name in kept})
+
+
+def _folders(names: Iterable[str]) -> set[str]:
+    return {name[:end] for name in names for end, letter in enumerate(name) if letter == "/"}

@@ -1,0 +1,229 @@
+"""A local folder or an `s3://` prefix, behind one small class that can be sent to another process."""
+
+import contextlib
+import dataclasses
+import fnmatch
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow.fs
+
+from ..errors import InputError, OutputError
+from ..io.folders import OutputFolder
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+class File(NamedTuple):
+    name: str  # what `Prefix.open` takes
+    size: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Prefix:
+    """Names below it are relative, with `/`. It holds no credentials: each process finds its own."""
+
+    root: str  # an absolute path, or BUCKET/KEY
+    is_s3: bool = False
+    endpoint: str | None = None
+    region: str | None = None
+
+    @classmethod
+    def of(cls, location: "str | os.PathLike[str] | Prefix") -> "Prefix":
+        if isinstance(location, Prefix):
+            return location
+        text = os.fspath(location)
+        scheme = _SCHEME.match(text)
+        if not scheme:
+            return cls(os.path.abspath(text))
+        kind, rest = scheme[1].lower(), text[scheme.end() :]
+        if kind == "file":
+            return cls(os.path.abspath(rest))
+        if kind not in ("s3", "s3a", "s3n"):
+            raise InputError(f"{text}: give a local folder or an s3:// prefix")
+        if not rest or rest.startswith("/"):
+            raise InputError(f"{text} names no bucket")
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+        return cls(rest.rstrip("/"), True, endpoint or None, region or None)
+
+    def __str__(self) -> str:
+        return f"s3://{self.root}" if self.is_s3 else self.root
+
+    def __truediv__(self, name: str) -> "Prefix":
+        """What lies below. An absolute name or a URL stands for itself."""
+        if _SCHEME.match(name):
+            return Prefix.of(name)
+        if not self.is_s3:
+            return Prefix(str(Path(self.root, name)))
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        return dataclasses.replace(self, root=os.path.normpath("/".join([self.root, *parts])))
+
+    @property
+    def name(self) -> str:
+        return self.root.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Prefix":
+        return dataclasses.replace(self, root=os.path.dirname(self.root) or self.root)
+
+    @property
+    def local(self) -> Path | None:
+        return None if self.is_s3 else Path(self.root)
+
+    @property
+    def filesystem(self) -> Any:
+        """The `pyarrow.fs` file system on which `root` is a path."""
+        if not self.is_s3:
+            return pyarrow.fs.LocalFileSystem()
+        key = os.environ.get("AWS_ACCESS_KEY_ID"), os.environ.get("AWS_PROFILE"), os.getpid()
+        return _s3(self.root.partition("/")[0], self.endpoint, self.region, key)
+
+    @contextlib.contextmanager
+    def explained(self, verb: str = "read") -> Iterator[None]:
+        """Turns a failure of the storage into a message that names this place."""
+        try:
+            yield
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else str(error)
+            raise (InputError if verb == "read" else OutputError)(f"cannot {verb} {self}: {cause}") from None
+
+    def _info(self) -> Any:
+        with self.explained():
+            return self.filesystem.get_file_info(self.root)
+
+    def is_file(self, name: str = "") -> bool:
+        return (self / name)._info().is_file
+
+    def is_folder(self, name: str = "") -> bool:
+        return (self / name)._info().type == pyarrow.fs.FileType.Directory
+
+    def entries(self, *, recursive: bool = True) -> dict[str, Any]:
+        """The `FileInfo` of each file and folder below, hidden ones too. Empty if there is no such folder."""
+        selector = pyarrow.fs.FileSelector(self.root, allow_not_found=True, recursive=recursive)
+        with self.explained():
+            found = self.filesystem.get_file_info(selector)
+        named = {info.path[len(self.root) :].lstrip("/"): info for info in found}
+        return {name: named[name] for name in sorted(named, key=_natural)}
+
+    def find(self, pattern: str) -> list[File]:
+        """The files that a file name, a folder or a glob stands for, in name order (2 before 10).
+
+        Folders and wildcards leave out names that begin with `.` or `_`, such as `_SUCCESS`.
+        """
+        place = self / pattern
+        info = place._info()
+        if info.is_file:
+            return [File(pattern.removeprefix("./"), info.size)]
+        if info.type == pyarrow.fs.FileType.Directory:
+            return [
+                File(_joined(pattern, name), entry.size)
+                for name, entry in place.entries().items()
+                if entry.is_file and not any(map(_hidden, name.split("/")))
+            ]
+        return [file for name in self._expand(pattern) for file in self.find(name)]
+
+    def _expand(self, pattern: str) -> list[str]:
+        """The existing names that match, one level at a time, so that a large bucket is never listed."""
+        parts = pattern.split("/")
+        first = next((index for index, part in enumerate(parts) if _WILDCARD.search(part)), None)
+        if first is None:
+            return []
+        names = ["".join(f"{part}/" for part in parts[:first])]
+        for part in filter(None, parts[first:]):
+            names = [
+                _joined(folder, name)
+                for folder in names
+                if self.is_folder(folder)
+                for name in (self / folder).entries(recursive=False)
+                if name == part or (fnmatch.fnmatchcase(name, part) and (_hidden(part) or not _hidden(name)))
+            ]
+        return [name for name in names if name != pattern]  # a broken link matches itself
+
+    def open(self, name: str = "") -> Any:
+        """A seekable `pyarrow.NativeFile` of the bytes as stored."""
+        place = self / name
+        with place.explained():
+            return place.filesystem.open_input_file(place.root)
+
+    def read_bytes(self, name: str = "") -> bytes:
+        with self.open(name) as file, (self / name).explained():
+            return file.read()
+
+    @contextlib.contextmanager
+    def create(self, name: str = "") -> Iterator[Any]:
+        """A `pyarrow.NativeFile` to fill. Folders are made as needed. For use inside `Output.writing`."""
+        place = self / name
+        with place.explained("write"):
+            if place.local:
+                place.local.parent.mkdir(parents=True, exist_ok=True)
+            with place.filesystem.open_output_stream(place.root, compression=None) as file:
+                yield file
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        with self.create(name) as file:
+            file.write(content)
+
+    def remove(self, name: str = "") -> None:
+        """Deletes a file, or a folder with all that it holds, if it is there."""
+        place = self / name
+        with place.explained("delete"), contextlib.suppress(FileNotFoundError):
+            (place.filesystem.delete_file if place.is_file() else place.filesystem.delete_dir)(place.root)
+
+
+class Output:
+    """A result that is finished only when whole. Making one checks the destination, so make it early.
+
+    `last` are the files whose presence says that the result is finished.
+    """
+
+    def __init__(
+        self,
+        location: "str | os.PathLike[str] | Prefix",
+        command: str,
+        inputs: "Iterable[str | Path | Prefix]" = (),
+        last: Iterable[str] = ("updated_row_counts_metadata.json", "metadata.json"),
+    ) -> None:
+        from .s3_output import S3Output
+
+        self.prefix = Prefix.of(location)
+        sources = [Prefix.of(source) for source in inputs]
+        self._target: S3Output | OutputFolder = (
+            OutputFolder(self.prefix.local, command, [one.local for one in sources if one.local])
+            if self.prefix.local
+            else S3Output(self.prefix, command, sources, list(last))
+        )
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Prefix]:
+        """An empty prefix to fill. A failure or Ctrl-C leaves whatever was there before."""
+        with self._target.writing() as place:
+            yield Prefix.of(place)
+
+
+@functools.cache
+def _s3(bucket: str, endpoint: str | None, region: str | None, _identity: object) -> Any:
+    if not hasattr(pyarrow.fs, "S3FileSystem"):
+        raise InputError("this build of pyarrow cannot reach S3; install the one from PyPI")
+    if endpoint is None:  # Amazon refuses a request that is signed for another region than the bucket's
+        with contextlib.suppress(OSError):
+            region = pyarrow.fs.resolve_s3_region(bucket)
+    return pyarrow.fs.S3FileSystem(endpoint_override=endpoint, region=region or "us-east-1")
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith((".", "_"))
+
+
+def _joined(folder: str, name: str) -> str:
+    return (f"{folder.rstrip('/')}/{name}" if folder else name).removeprefix("./")
+
+
+def _natural(name: str) -> tuple[list[Any], str]:
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
