@@ -6,8 +6,8 @@ that it is handed do, on Arrow batches. Those can be pickled, may run anywhere a
 `GraphmillError` that one raises must reach the driver as it is.
 
 Column names are the driver's own plain identifiers, never the user's, and do not begin with an underscore.
-Columns are booleans, signed integers, float32, float64, strings, or lists of these. Keys are int64, float64
-without NaN or -0.0, or strings, which compare by their UTF-8 bytes. Keys that meet have the same type.
+Columns are booleans, signed integers, float32, float64, strings, or lists of these. Keys are int64, or
+strings, which compare by their UTF-8 bytes. Keys that meet have the same type.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -67,12 +67,14 @@ class Table(Protocol):
         """These rows, then those of a table with the same schema."""
 
     def sort(self, key: str) -> "Table":
-        """Ascending, with nulls first. Ties keep their order."""
+        """Ascending by a key with no nulls. Ties keep their order."""
 
-    def count_values(self, keys: Sequence[str], count: str) -> "Table":
-        """Each distinct `keys` without a null, and an int64 `count` of its rows, in no particular order.
+    def sum_by(
+        self, columns: Sequence[str], function: Callable[[pa.RecordBatch], pa.RecordBatch], schema: pa.Schema
+    ) -> "Table":
+        """Sums, in no particular order: `function` turns a batch into any number of rows of `schema`.
 
-        A lone key may be a list, whose items are then counted under the same name.
+        Those have no null. Their last column, an int64, is summed for each distinct value of the others.
         """
 
     def first_of_each(self, key: str, name: str) -> "Table":
