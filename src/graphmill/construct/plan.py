@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 Task = Literal["classification", "regression", "link_prediction"]
 DEFAULT_MASKS = ("train_mask", "val_mask", "test_mask")
+TOKEN_OUTPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Plan:
     homogeneous: bool = False  # the types are already renamed _N and _E
     config: Mapping[str, Any] = field(default_factory=dict)  # the graph in the native format
     notices: tuple[str, ...] = ()  # to show the user before any work
+    saved: Mapping[str, Any] = field(default_factory=dict)  # all of precomputed_transformations.json
 
     @property
     def tables(self) -> tuple[Table, ...]:
@@ -124,3 +126,10 @@ class Plan:
         """Those with a node entry first, then those that only edges name."""
         ends = [end for table in self.edges for end in (table.src_type, table.dst_type)]
         return tuple(dict.fromkeys([table.type for table in self.nodes] + ends))
+
+
+def edge_type_of(entry: Mapping[str, Any]) -> str:
+    """The type of an edge entry in the native format."""
+    relation = entry["relation"]
+    name = f"{relation['column']}-{relation['type']}" if relation.get("column") else relation["type"]
+    return f"{entry['source']['type']}:{name}:{entry['dest']['type']}"

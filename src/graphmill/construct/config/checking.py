@@ -1,0 +1,129 @@
+"""Pydantic's verdicts as messages that give the JSON path, and the field types that the formats share."""
+
+import difflib
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ...errors import InputError
+from .text import Location, json_path
+
+_MOST_ERRORS = 10
+_EXPECTED = {
+    "model_type": "should be an object",
+    "dict_type": "should be an object",
+    "list_type": "should be a list",
+    "string_type": "should be a string",
+    "string_too_short": "should not be empty",
+}
+
+
+class Model(BaseModel):
+    """Unknown keys are kept, to be named in a notice."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {json.dumps(value)}")
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else [] if value is None else value
+
+
+AS_LIST = BeforeValidator(_as_list)
+Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[list[Name], AS_LIST]
+SomeNames = Annotated[list[Name], Field(min_length=1), AS_LIST]
+Number = Annotated[float, BeforeValidator(_not_boolean)]
+Count = Annotated[int, Field(ge=1, le=2**20), BeforeValidator(_not_boolean)]
+
+
+def suggestion(key: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(key.strip().lower(), list(known), n=1, cutoff=0.7)
+    return f' (did you mean "{close[0]}"?)' if close else ""
+
+
+class Checker:
+    """Collects the errors and notices of one file. `spell` gives a location as that file spells it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.spell: Callable[[Location], Location] = tuple
+        self.notices: list[str] = []
+        self._errors: list[str] = []
+
+    def path(self, location: Location) -> str:
+        return json_path(self.spell(location))
+
+    def error(self, location: Location, cause: str) -> None:
+        self._errors.append(f"{self.path(location)}: {cause}")
+
+    def notice(self, location: Location, text: str) -> None:
+        self.notices.append(f"{self.name}: {self.path(location)}: {text}")
+
+    def stop_on_errors(self) -> None:
+        errors = list(dict.fromkeys(self._errors))
+        if len(errors) == 1:
+            raise InputError(f"{self.name}: {errors[0]}")
+        if errors:
+            lines = errors[:_MOST_ERRORS] + ["..."] * (len(errors) > _MOST_ERRORS)
+            raise InputError(f"{self.name} has {len(errors)} errors:" + "".join(f"\n  {x}" for x in lines))
+
+    def parse(self, model: type[M], value: Any, location: Location = ()) -> M | None:
+        try:
+            parsed = model.model_validate(value)
+        except ValidationError as failure:
+            for error in failure.errors():
+                self.error([*location, *error["loc"]], _cause(error, model))
+            return None
+        self._notice_unknown(parsed, location)
+        return parsed
+
+    def require(self, model: type[M], value: Any) -> M:
+        parsed = self.parse(model, value)
+        self.stop_on_errors()
+        assert parsed is not None
+        return parsed
+
+    def _notice_unknown(self, value: Any, location: Location) -> None:
+        if isinstance(value, list):
+            for index, item in enumerate(value):
+                self._notice_unknown(item, [*location, index])
+        elif isinstance(value, BaseModel):
+            known = type(value).model_fields
+            for key in value.model_extra or ():
+                self.notice([*location, key], f"unknown key, ignored{suggestion(key, known)}")
+            for key in known:
+                self._notice_unknown(getattr(value, key), [*location, key])
+
+
+def _cause(error: Mapping[str, Any], model: type[BaseModel]) -> str:
+    kind, given = error["type"], error["input"]
+    if kind == "missing":
+        keys = {str(key).strip().lower(): key for key in given} if isinstance(given, dict) else {}
+        close = difflib.get_close_matches(str(error["loc"][-1]), keys, n=1, cutoff=0.75)
+        return "this key is required" + (f' (is "{keys[close[0]]}" meant for it?)' if close else "")
+    if kind == "extra_forbidden":
+        hint = suggestion(str(error["loc"][-1]), model.model_fields)
+        return f"unknown parameter{hint or '; it takes ' + (', '.join(model.model_fields) or 'none')}"
+    if kind == "value_error":
+        return str(error["ctx"]["error"])
+    if kind in ("too_short", "too_long"):
+        bound = (
+            f"least {error['ctx']['min_length']}"
+            if kind == "too_short"
+            else f"most {error['ctx']['max_length']}"
+        )
+        return f"should list at {bound}, not {error['ctx']['actual_length']}"
+    text = _EXPECTED.get(kind) or error["msg"].removeprefix("Input ").replace("'", '"').split(", unable")[0]
+    shown = json.dumps(given, default=repr, ensure_ascii=False, skipkeys=True)
+    return text if kind == "string_too_short" else f"{text}, not {shown[:40]}{'...' * (len(shown) > 40)}"

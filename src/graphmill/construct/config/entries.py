@@ -1,0 +1,80 @@
+"""The parts of one node or edge entry, as the plan's records."""
+
+from .. import plan
+from . import native
+from .checking import Checker
+from .options import OPTIONS
+from .text import Location
+
+
+def _relative(paths: list[str]) -> tuple[str, ...]:
+    return tuple(path.removeprefix("./") or "." for path in paths)
+
+
+def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
+    at = [*at, "data"]
+    files, where = _relative(data.files), checker.path([*at, "files"])
+    if data.format == "parquet":
+        for key in ("column_names", "null_values"):
+            if getattr(data, key):
+                checker.error([*at, key], "this key is for CSV files only")
+        return plan.Source("parquet", files, where=where)
+    if data.separator is None:
+        checker.error([*at, "separator"], 'this key is required for CSV; it is usually ","')
+    names = tuple(data.column_names) if data.column_names else None
+    return plan.Source("csv", files, data.separator, names, tuple(data.null_values), where)
+
+
+def feature(given: native.Feature, at: Location, on_edges: bool, checker: Checker) -> plan.Feature:
+    column = given.column[0]
+    if len(given.column) > 1:
+        if given.name is None:
+            checker.error([*at, "name"], "this key is required with a list of columns")
+        checker.notice([*at, "column"], f'only "{column}" is written; give each column a feature of its own')
+    if given.data is not None:
+        checker.notice([*at, "data"], "ignored: a feature is read from the files of its node or edge entry")
+    if given.precomputed_transformation is not None:
+        checker.notice(
+            [*at, "precomputed_transformation"],
+            "ignored: to apply saved statistics, put precomputed_transformations.json in the input prefix",
+        )
+    transformation = given.transformation or native.Transformation(name="no-op")
+    if transformation.name == "edge_dst_hard_negative" and not on_edges:
+        checker.error([*at, "transformation", "name"], "hard negatives are for edges only")
+    kwargs = {key: value for key, value in (transformation.kwargs or {}).items() if value is not None}
+    options = checker.parse(OPTIONS[transformation.name], kwargs, [*at, "transformation", "kwargs"])
+    values = options.model_dump() if options else {}
+    return plan.Feature(given.name or column, column, transformation.name, values, where=checker.path(at))
+
+
+def label(given: native.Label, at: Location, on_edges: bool, checker: Checker) -> plan.Label:
+    column = given.column or ""
+    if given.type == "link_prediction":
+        column = ""
+        if not on_edges:
+            checker.error([*at, "type"], "link prediction is for edges only")
+    elif not column:
+        checker.error([*at, "column"], f"{given.type} needs the name of the label column")
+    separator = given.separator if given.type == "classification" else None
+    if given.separator and not separator:
+        checker.notice([*at, "separator"], "ignored: only a classification can have several labels in a row")
+    masks = tuple(given.mask_field_names or plan.DEFAULT_MASKS)
+    return plan.Label(
+        given.type, column, _split(given, at, on_edges, checker), separator, masks, checker.path(at)
+    )
+
+
+def _split(
+    given: native.Label, at: Location, on_edges: bool, checker: Checker
+) -> plan.RateSplit | plan.CustomSplit:
+    rate, files = given.split_rate, given.custom_split_filenames
+    if files is None:
+        return plan.RateSplit(rate.train, rate.val, rate.test) if rate else plan.RateSplit()
+    if rate:
+        checker.notice([*at, "split_rate"], "ignored: custom_split_filenames decides the split")
+    if len(files.column) != 1 + on_edges:
+        wanted = "two columns, the source and the destination" if on_edges else "one column, the node id"
+        checker.error([*at, "custom_split_filenames", "column"], f"should name {wanted}")
+    return plan.CustomSplit(
+        _relative(files.train), _relative(files.valid), _relative(files.test), tuple(files.column)
+    )

@@ -1,0 +1,201 @@
+"""A whole config to a plan: which format it is in, and the rules that span its entries."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ...errors import InputError
+from ..plan import TOKEN_OUTPUTS, EdgeSource, EdgeTable, Feature, Label, NodeTable, Plan, Table, edge_type_of
+from . import entries, gconstruct, native
+from .checking import Checker
+from .saved import Saved
+from .text import Location, parse
+
+T = TypeVar("T", bound=Table)
+
+
+def load_plan(data: bytes, name: str, saved: bytes | None = None, *, add_reverse_edges: bool = False) -> Plan:
+    """`name` is for messages. `saved` is the content of precomputed_transformations.json."""
+    return plan_from(parse(data, name), name, saved, add_reverse_edges=add_reverse_edges)
+
+
+def plan_from(
+    document: Any, name: str, saved: bytes | None = None, *, add_reverse_edges: bool = False
+) -> Plan:
+    checker = Checker(name)
+    if not isinstance(document, Mapping):
+        raise InputError(f'{name}: a config is a JSON object, with "graph" or with "nodes" and "edges"')
+    document = copy.deepcopy(dict(document))
+    if not _is_native(document):
+        document = gconstruct.to_native(document, checker)
+        checker.spell = gconstruct.spelling
+    graph = checker.require(native.Config, document).graph
+    plan = _plan(graph, document["graph"], checker)
+    plan = _with_distinct_names(plan, checker)
+    if add_reverse_edges:
+        _check_reverse_names(plan, name)
+    as_written = plan
+    if len(plan.node_types) == 1 and len(plan.edges) == 1:
+        plan = _homogeneous(plan)
+    if saved is not None:
+        plan = _with_saved(plan, as_written, Saved(saved))
+    return replace(plan, notices=(*checker.notices, *plan.notices))
+
+
+def _is_native(document: Mapping[str, Any]) -> bool:
+    version = str(document.get("version")).lower()
+    if version.startswith(("gsprocessing", "gconstruct")):
+        return version.startswith("gsprocessing")
+    return "edges" not in document and any(str(key).strip().lower() == "graph" for key in document)
+
+
+def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan:
+    if not graph.nodes and not graph.edges:
+        checker.error(["graph", "edges"], "the config has no node entry and no edge entry")
+    nodes = [_node(node, ("graph", "nodes", index), checker) for index, node in enumerate(graph.nodes or ())]
+    edges: dict[str, EdgeTable] = {}
+    for index, edge in enumerate(graph.edges):
+        at = ("graph", "edges", index)
+        table = _edge(edge, edge_type_of(config["edges"][index]), at, checker)
+        if first := edges.get(table.type):
+            if _content(first) != _content(table):
+                checker.error(
+                    at, f"{first.where} is also {table.type}; both need the same features and labels"
+                )
+            table = replace(first, sources=first.sources + table.sources)
+        edges[table.type] = table
+    checker.stop_on_errors()
+    plan = Plan(tuple(nodes), tuple(edges.values()), config=config)
+    ends = {end for table in plan.edges for end in (table.src_type, table.dst_type)}
+    for index, node in enumerate(nodes):
+        if node.type not in ends:
+            checker.notice(
+                ("graph", "nodes", index), f'no edge has the type "{node.type}", so the graph leaves it out'
+            )
+    return plan
+
+
+def _content(table: Table) -> tuple[list[Feature], list[Label]]:
+    return [replace(item, where="") for item in table.features], [
+        replace(item, where="") for item in table.labels
+    ]
+
+
+def _parts(
+    entry: native.Entry, at: Location, checker: Checker
+) -> tuple[tuple[Feature, ...], tuple[Label, ...], str]:
+    on_edges = isinstance(entry, native.Edge)
+    features = tuple(
+        entries.feature(item, [*at, "features", index], on_edges, checker)
+        for index, item in enumerate(entry.features or ())
+    )
+    labels = tuple(
+        entries.label(item, [*at, "labels", index], on_edges, checker)
+        for index, item in enumerate(entry.labels or ())
+    )
+    return features, labels, checker.path(at)
+
+
+def _node(node: native.Node, at: Location, checker: Checker) -> NodeTable:
+    table = NodeTable(
+        node.type, *_parts(node, at, checker), entries.source(node.data, at, checker), node.column
+    )
+    _check_columns(node.data, [node.column, *table.columns], at, checker)
+    return table
+
+
+def _edge(edge: native.Edge, name: str, at: Location, checker: Checker) -> EdgeTable:
+    source = EdgeSource(entries.source(edge.data, at, checker), edge.source.column, edge.dest.column)
+    src_type, relation, dst_type = name.split(":")
+    if edge.relation.column:
+        checker.notice([*at, "relation", "column"], f'this only renames the relation to "{relation}"')
+    table = EdgeTable(name, *_parts(edge, at, checker), src_type, relation, dst_type, (source,))
+    _check_columns(edge.data, [source.src_column, source.dst_column, *table.columns], at, checker)
+    return table
+
+
+def _check_columns(data: native.Data, used: list[str], at: Location, checker: Checker) -> None:
+    for column in used:
+        if data.column_names and column not in data.column_names:
+            checker.error(
+                [*at, "data", "column_names"], f'the entry reads "{column}", which is not listed here'
+            )
+
+
+def _with_distinct_names(plan: Plan, checker: Checker) -> Plan:
+    """Names the outputs of tokenizers, and refuses two outputs of one name on a type."""
+    owners: dict[tuple[str, str], str] = {}
+
+    def claim(table: Table, names: tuple[str, ...], where: str, remedy: str) -> None:
+        for name in names:
+            if (owner := owners.setdefault((table.type, name), where)) != where:
+                raise InputError(f'{checker.name}: {where}: {owner} already writes "{name}"; {remedy}')
+
+    def named(table: T) -> T:
+        features = []
+        for feature in table.features:
+            if feature.options.get("action") == "tokenize_hf":
+                prefix = f"{feature.name}_" if (table.type, TOKEN_OUTPUTS[0]) in owners else ""
+                feature = replace(feature, outputs=tuple(prefix + name for name in TOKEN_OUTPUTS))
+                if prefix:
+                    checker.notices.append(
+                        f"{checker.name}: {feature.where}: writes {', '.join(feature.outputs)}"
+                    )
+            claim(table, (feature.name, *feature.outputs), feature.where, "give the feature another name")
+            features.append(feature)
+        for label in table.labels:
+            if label.column in label.masks:
+                raise InputError(
+                    f'{checker.name}: {label.where}: "{label.column}" is both the label and a mask'
+                )
+            if label.column:
+                claim(
+                    table, (label.column,), label.where, "a label has its column's name, so rename the other"
+                )
+            claim(table, label.masks, label.where, "give each label its own mask_field_names")
+        return replace(table, features=tuple(features))
+
+    return replace(plan, nodes=tuple(map(named, plan.nodes)), edges=tuple(map(named, plan.edges)))
+
+
+def _check_reverse_names(plan: Plan, name: str) -> None:
+    forward = {table.type: table for table in plan.edges}
+    for table in plan.edges:
+        if other := forward.get(table.reverse_type):
+            raise InputError(
+                f"{name}: {other.where}: {other.type} is also the name of the reverse of {table.where}; "
+                "rename the relation, or build without reverse edges"
+            )
+
+
+def _homogeneous(plan: Plan) -> Plan:
+    for node in plan.config.get("nodes") or ():
+        node["type"] = "_N"
+    for edge in plan.config["edges"]:
+        edge["source"] = {**edge["source"], "type": "_N"}
+        edge["dest"] = {**edge["dest"], "type": "_N"}
+        edge["relation"] = {"type": "_E"}
+    nodes = tuple(replace(table, type="_N") for table in plan.nodes)
+    edge = replace(plan.edges[0], type="_N:_E:_N", src_type="_N", relation="_E", dst_type="_N")
+    return replace(plan, nodes=nodes, edges=(edge,), homogeneous=True)
+
+
+def _with_saved(plan: Plan, as_written: Plan, saved: Saved) -> Plan:
+    def attached(section: str, tables: tuple[T, ...], written: tuple[T, ...]) -> tuple[T, ...]:
+        return tuple(
+            replace(
+                table,
+                features=tuple(saved.attach(f, section, (table.type, old.type)) for f in table.features),
+            )
+            for table, old in zip(tables, written, strict=True)
+        )
+
+    nodes = attached("node_features", plan.nodes, as_written.nodes)
+    edges = attached("edge_features", plan.edges, as_written.edges)
+    saved.checker.stop_on_errors()
+    used = sum(feature.saved is not None for table in (*nodes, *edges) for feature in table.features)
+    summary = f"{saved.checker.name}: applying the saved statistics of {used} feature{'s' * (used != 1)}"
+    return replace(
+        plan, nodes=nodes, edges=edges, saved=saved.entries, notices=(summary, *saved.checker.notices)
+    )

@@ -1,0 +1,143 @@
+"""GSProcessing's own config format."""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ..plan import Task
+from .checking import AS_LIST, Model, Name, Names, Number, SomeNames, suggestion
+from .options import OPTIONS, Separator
+
+
+def _type_name(name: str) -> str:
+    if ":" in name:
+        raise ValueError(f'"{name}" holds a colon, which separates the parts of an edge type')
+    return name
+
+
+def _distinct(names: list[str]) -> list[str]:
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise ValueError(f'"{name}" is listed twice')
+    return names
+
+
+def _field_separator(text: str) -> str:
+    if any(character in text for character in '"\r\n\0'):
+        raise ValueError("should hold no double quote or line break")
+    return "\t" if text == "\\t" else text
+
+
+def one_of(known: Iterable[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in known:
+            hint = suggestion(name, known) or f"; choose from {', '.join(known)}"
+            raise ValueError(f'unknown transformation "{name}"{hint}')
+        return name
+
+    return AfterValidator(check)
+
+
+def check_rates(rates: list[float]) -> list[float]:
+    if abs(math.fsum(rates) - 1) > 1e-9:
+        raise ValueError(f"the three shares should add up to 1, not {math.fsum(rates):.10g}")
+    return rates
+
+
+TypeName = Annotated[Name, AfterValidator(_type_name)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+MaskNames = Annotated[list[Name], Field(min_length=3, max_length=3), AfterValidator(_distinct)]
+
+
+class Dialect(Model):
+    separator: Annotated[Name, AfterValidator(_field_separator)] | None = None
+    column_names: Annotated[list[Name], Field(min_length=1), AfterValidator(_distinct)] | None = None
+    null_values: Annotated[list[str], AS_LIST] = Field(default_factory=list)
+
+
+class Data(Dialect):
+    format: Literal["csv", "parquet"]
+    files: SomeNames
+
+
+class Transformation(Model):
+    name: Annotated[str, one_of(OPTIONS)]
+    kwargs: dict[str, Any] | None = None
+
+
+class Feature(Model):
+    column: SomeNames
+    name: Name | None = None
+    transformation: Transformation | None = None
+    data: Data | None = None
+    # These two are in a config that a build wrote.
+    dim: Any = None
+    precomputed_transformation: Any = None
+
+
+class SplitRate(Model):
+    train: Share
+    val: Share
+    test: Share
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        check_rates([self.train, self.val, self.test])
+        return self
+
+
+class SplitFiles(Model):
+    train: Names
+    valid: Names
+    test: Names
+    column: Annotated[SomeNames, AfterValidator(_distinct)]
+
+
+class Label(Model):
+    type: Task
+    column: str | None = None
+    split_rate: SplitRate | None = None
+    custom_split_filenames: SplitFiles | None = None
+    separator: Separator | None = None
+    mask_field_names: MaskNames | None = None
+
+
+class Entry(Model):
+    data: Data
+    features: list[Feature] | None = None
+    labels: list[Label] | None = None
+
+
+class Node(Entry):
+    type: TypeName
+    column: Name
+
+
+class End(Model):
+    column: Name
+    type: TypeName
+
+
+class Relation(Model):
+    type: TypeName
+    column: TypeName | None = None
+
+
+class Edge(Entry):
+    source: End
+    dest: End
+    relation: Relation
+
+
+class Graph(Model):
+    nodes: list[Node] | None = None
+    edges: list[Edge]
+    is_homogeneous: Any = None
+    add_reverse_edges: Any = None
+
+
+class Config(Model):
+    version: Any = None
+    graph: Graph

@@ -1,0 +1,142 @@
+"""Columns as read, turned into the text, numbers and lists that transformations work on."""
+
+import re
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .interface import ROW
+
+Array = npt.NDArray[Any]
+
+# Exactly what Arrow's cast accepts, so that a value reads the same whatever shares its batch.
+_NUMBER = r"(?i)^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan(\([a-z0-9_]*\))?)$"
+
+
+def plain(kind: pa.DataType) -> pa.DataType:
+    """One type for each family that engines and Parquet writers spell in several ways."""
+    types = pa.types
+    if types.is_dictionary(kind):
+        return plain(kind.value_type)
+    if types.is_large_string(kind) or types.is_string_view(kind) or types.is_null(kind):
+        return pa.string()
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        return pa.list_(plain(kind.value_type))
+    return pa.float32() if types.is_float16(kind) else kind
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
+
+
+def reads_as_number(kind: pa.DataType) -> bool:
+    return is_number(kind) or kind in (pa.string(), pa.bool_()) or pa.types.is_decimal(kind)
+
+
+def reads_as_text(kind: pa.DataType) -> bool:
+    return reads_as_number(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind)
+
+
+def column(batch: pa.RecordBatch, name: str) -> pa.Array:
+    values = batch.column(name)
+    if isinstance(values, pa.ChunkedArray):
+        values = values.combine_chunks()
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    return values.cast(plain(values.type))
+
+
+def positions(batch: pa.RecordBatch) -> Array:
+    return column(batch, ROW).to_numpy()
+
+
+def flags(values: pa.Array) -> Array:
+    """Booleans for NumPy, with null as false."""
+    return values.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def text(values: pa.Array) -> pa.Array:
+    """Strings, with null for an empty one. Whole floats end in `.0`, as in GSProcessing."""
+    strings = values.cast(pa.string())
+    if pa.types.is_floating(values.type):
+        strings = pc.replace_substring_regex(strings, r"^(-?[0-9]+)$", r"\1.0")
+        return pc.if_else(pc.is_nan(values), None, strings)
+    empty = pc.equal(strings, "")
+    return pc.if_else(empty, None, strings) if empty.true_count else strings
+
+
+def numbers(values: pa.Array) -> tuple[pa.Array, Array | None]:
+    """float64 values, and which were text that is no number (now null), if any was."""
+    if pa.types.is_decimal(values.type):
+        values = values.cast(pa.string())  # the direct cast is not correctly rounded
+    try:
+        return values.cast(pa.float64(), safe=False), None
+    except pa.ArrowInvalid:
+        trimmed = pc.utf8_trim_whitespace(values)
+        readable = pc.and_(pc.match_substring_regex(trimmed, _NUMBER), pc.string_is_ascii(trimmed))
+        unreadable = flags(pc.and_not(pc.not_equal(trimmed, ""), readable))
+        return pc.if_else(readable, trimmed, None).cast(pa.float64()), unreadable
+
+
+def floats(values: pa.Array) -> Array:
+    """For NumPy, with NaN for null."""
+    return values.to_numpy(zero_copy_only=False)
+
+
+def _is_literal(separator: str) -> bool:
+    # A pattern that can match nothing, such as "||", would split between all characters.
+    return len(separator) == 1 or set(separator) <= {"|"} or re.escape(separator) == separator
+
+
+def check_separator(separator: str) -> str:
+    if not _is_literal(separator):
+        try:
+            pc.match_substring_regex(pa.array([""]), separator)
+            takes_nothing = any(not match[0] for match in re.finditer(separator, "a 1,"))
+        except (pa.ArrowInvalid, re.error):
+            raise ValueError(
+                "a separator of several characters is a regular expression, and this is not one"
+            ) from None
+        if takes_nothing:
+            raise ValueError(
+                "as a regular expression this matches the empty string; escape its special characters"
+            )
+    return separator
+
+
+def split(values: pa.Array, separator: str | None) -> pa.Array:
+    """A list for each row. A column of lists is kept; with no separator, a row is its one item."""
+    if pa.types.is_list(values.type):
+        return values
+    if separator is None or values.type != pa.string():
+        present = flags(values.is_valid())
+        return lists(present, values.drop_null(), ~present)
+    splitter = pc.split_pattern if _is_literal(separator) else pc.split_pattern_regex
+    return splitter(text(values), separator)
+
+
+def lengths(rows: pa.Array) -> Array:
+    return pc.list_value_length(rows).fill_null(0).to_numpy()
+
+
+def owners(rows: pa.Array) -> Array:
+    """The row of each item of `rows.flatten()`."""
+    return np.repeat(np.arange(len(rows)), lengths(rows))
+
+
+def lists(sizes: Array, items: pa.Array, null: Array | None = None) -> pa.Array:
+    offsets = pa.array(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])).cast(pa.int32())
+    return pa.ListArray.from_arrays(
+        offsets, items, mask=pa.array(null) if null is not None and null.any() else None
+    )
+
+
+def vectors(matrix: Array, null: Array | None = None) -> pa.Array:
+    """A list for each row of a matrix."""
+    sizes = np.full(len(matrix), matrix.shape[1])
+    if null is not None and null.any():
+        matrix, sizes = matrix[~null], np.where(null, 0, sizes)
+    return lists(sizes, pa.array(matrix.reshape(-1)), null)
