@@ -43,6 +43,7 @@ _HOMES = {
         "VerificationError",
     ],
     "graph.graph": ["Graph"],
+    "graph.hetero": ["HeteroGraph"],
     "graph.record": ["Record"],
     "graph.statistics": ["describe"],
     "io.generators": ["grid", "kronecker", "uniform_random"],
@@ -106,6 +107,7 @@ if TYPE_CHECKING:
     from .errors import OutputError as OutputError
     from .errors import VerificationError as VerificationError
     from .graph.graph import Graph as Graph
+    from .graph.hetero import HeteroGraph as HeteroGraph
     from .graph.record import Record as Record
     from .graph.statistics import describe as describe
     from .io.generators import grid as grid

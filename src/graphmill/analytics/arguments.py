@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import DeviceError, InputError
 from ..graph.graph import Graph
+from ..graph.typed_ids import TypedIds
 from ..graph.views import weight_range
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
@@ -20,18 +21,24 @@ def require_cpu(algorithm: str) -> None:
         )
 
 
+def _is_one_id(graph: Graph, value: Any) -> bool:
+    if isinstance(value, tuple) and isinstance(graph._ids, TypedIds):
+        return len(value) == 2 and isinstance(value[0], str) and value[0] in graph._ids.by_type
+    return isinstance(value, str | Real)
+
+
 def source_position(graph: Graph, source: Any, what: str = "source") -> Array:
     """An array of the one position."""
     if source is None and graph.num_vertices == 0:  # the command line's default, where there is no vertex
         return np.empty(0, np.int32)
-    if not isinstance(source, str | Real):
+    if not _is_one_id(graph, source):
         raise InputError(f"{what} must be one vertex id, not {source!r}")
     return graph._ids.positions([source], what)
 
 
 def source_positions(graph: Graph, sources: Any) -> Array:
     """The distinct positions of one id or several."""
-    if sources is None or isinstance(sources, str | Real):
+    if sources is None or _is_one_id(graph, sources):
         return source_position(graph, sources)
     positions = np.unique(graph._ids.positions(sources, "sources"))
     if graph.num_vertices and len(positions) == 0:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import VerificationError
 from ..graph.graph import Graph, require_graph
+from ..io.results import edge_keys, vertex_keys
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import CPU, on_device
@@ -60,7 +61,7 @@ class Algorithm:
 
     def table(self, graph: Graph, result: Any) -> Columns:
         if self.rows == VERTEX:
-            return {"id": graph._ids.column, **self.values(result)}
+            return vertex_keys(graph) | self.values(result)
         if self.rows == GRAPH:
             return {name: np.array([getattr(result, name)]) for name in self.names}
         listing = graph._topology.listing
@@ -72,7 +73,7 @@ class Algorithm:
                 zip(self.names, [result.flows, one & ~other if graph.directed else one != other], strict=True)
             )
         values = {name: column[rows] for name, column in columns.items() if column is not None}
-        return {"src": graph._ids.take(sources[rows]), "dst": graph._ids.take(targets[rows]), **values}
+        return edge_keys(graph, rows) | values
 
 
 def _first(result: Any) -> Array:

@@ -4,6 +4,8 @@ import click
 
 from . import flags, printing
 
+_TYPES = {"vertex_types": "Vertex types", "edge_types": "Edge types"}
+
 
 @click.command()
 @click.argument("graph")
@@ -25,10 +27,16 @@ def info(graph: str, steps: tuple[str, ...], **shared: Any) -> None:
             for record in loaded.history
         ]
         call.paragraphs += [
-            f"Graph\n{printing.facts(statistics | {'locality': None})}",
+            f"Graph\n{printing.facts(statistics | dict.fromkeys(('locality', *_TYPES)))}",
+            *(_counts(title, statistics[key]) for key, title in _TYPES.items() if key in statistics),
             f"Locality\n{printing.facts(_marking_estimates(statistics['locality']))}",
             f"History\n{printing.table(rows, '<<')}",
         ]
+
+
+def _counts(title: str, counts: dict[str, int]) -> str:
+    rows = [(printing.value(name), printing.value(count)) for name, count in counts.items()]
+    return f"{title}\n{printing.table(rows, '<>')}"
 
 
 def _marking_estimates(locality: dict[str, Any]) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def _joined(tables: list[dict[str, Any]], runs: list[dict[str, Any]]) -> dict[st
         return tables[0]
     return {
         name
-        if name in ("id", "src", "dst")
+        if name in ("type", "id", "src_type", "src", "dst_type", "dst")
         else f"{name}_{options.get('source', options.get('sources'))}": column
         for table, options in zip(tables, runs, strict=True)
         for name, column in table.items()

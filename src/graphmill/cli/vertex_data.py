@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from ..gnn import Features, Model
     from ..graph.graph import Graph
+    from ..graph.hetero import HeteroGraph
 
 _SUFFIXES = (".npy", ".npz", ".parquet", ".pq")
 
@@ -29,11 +30,29 @@ def file_named(flag: str | None) -> Path | None:
     return Path(flag) if flag and ("/" in flag or suffixes.intersection(_SUFFIXES)) else None
 
 
+def _class_column(graph: "HeteroGraph") -> str | None:
+    columns = graph._vertex_columns
+    found = [name for name in columns.named("labels") if name in columns]
+    found = [name for name in found if columns[name].ndim == 1 and columns[name].dtype.kind == "i"]
+    return found[0] if len(found) == 1 and "y" not in columns else None
+
+
+def _with_added(graph: "Graph", columns: dict[str, Any]) -> "Graph":
+    """Without reading the columns that a store left on disk."""
+    from ..graph.hetero import HeteroGraph
+
+    own: Any = graph._vertex_columns
+    return graph._with(
+        vertex_columns=own | columns if isinstance(graph, HeteroGraph) else ChainMap(columns, own)
+    )
+
+
 def read_vertex_flags(
     graph: "Graph", features: str | None, labels: str | None, model: "Model | None"
 ) -> VertexData:
     """What the flags leave open is taken as the model was trained."""
     from ..gnn.features import Features, feature_column, features_of
+    from ..graph.hetero import HeteroGraph
     from ..io.features import read_labels, read_vertex_data
     from ..runtime.phases import notice, phase
 
@@ -44,6 +63,9 @@ def read_vertex_flags(
     column = "y" if label_file else labels or (trained_on if isinstance(trained_on, str) else None)
     columns: dict[str, Any] = {}
     given: Any = features or (model and model._trained_columns(graph)) or feature_column(graph)
+    if isinstance(graph, HeteroGraph):  # a built graph's columns have its user's names, and known roles
+        given = given or graph._vertex_columns.features() or None
+        column = column or _class_column(graph)
     if feature_file:
         with phase("read features"):
             values, columns = read_vertex_data(feature_file, graph, column)
@@ -53,7 +75,7 @@ def read_vertex_flags(
     if label_file:
         with phase("read labels"):
             columns |= read_labels(label_file, graph)
-    labelled = graph._with(vertex_columns=ChainMap(columns, graph._vertex_columns)) if columns else graph
+    labelled = _with_added(graph, columns) if columns else graph
     if not labels and column and column not in labelled.vertex_columns:
         if "y" in labelled.vertex_columns:
             notice(f"the model was trained on the labels in {column!r}; --labels y scores it on this graph's")

@@ -275,7 +275,7 @@ class Graph:
         """A PyG `Data`'s edges, with `edge_weight` as the weights and other attributes as columns.
 
         It is undirected if every edge is there both ways with the same values, unless it came from a
-        directed graph's `to_pyg` or `directed` says otherwise.
+        directed graph's `to_pyg` or `directed` says otherwise. A `HeteroData` gives a HeteroGraph.
         """
         return _module(".interop.pyg_graphs").from_pyg(data, directed)
 

@@ -8,6 +8,7 @@ from ..runtime.arrays import Array
 from .csr import count_loops
 from .derive import without_repeats
 from .graph import Graph, require_graph
+from .hetero import HeteroGraph
 from .locality import locality
 
 
@@ -17,6 +18,13 @@ def _summary(values: Array) -> dict[str, float]:
     with np.errstate(invalid="ignore", over="ignore"):  # weights may be infinite
         middle = {"median": float(np.median(values)), "mean": float(values.mean())}
     return {"min": values.min().item(), **middle, "max": values.max().item()}
+
+
+def _types(graph: HeteroGraph) -> dict[str, dict[str, int]]:
+    return {
+        "vertex_types": dict(graph._vertex_columns.counts),
+        "edge_types": {":".join(relation): count for relation, count in graph._edge_columns.counts.items()},
+    }
 
 
 def describe(graph: Graph) -> dict[str, Any]:
@@ -54,4 +62,5 @@ def describe(graph: Graph) -> dict[str, Any]:
         "locality": locality(topology.outgoing),
         "vertex_columns": list(graph.vertex_columns),
         "edge_columns": list(graph.edge_columns),
+        **(_types(graph) if isinstance(graph, HeteroGraph) else {}),
     }

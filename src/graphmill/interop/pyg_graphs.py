@@ -229,7 +229,11 @@ def _keep_one_direction(edges: EdgeList) -> Record:
 def from_pyg(data: Any, directed: bool | None) -> Graph:
     pyg = require("torch_geometric.data", "pyg")
     if isinstance(data, pyg.HeteroData):
-        raise InputError("a HeteroData has several types of vertex and edge; pass data.to_homogeneous()")
+        if directed is False:
+            raise InputError("a HeteroData makes a directed graph; call to_undirected() on the result")
+        from .pyg_typed import from_pyg as from_typed
+
+        return from_typed(data)
     if not isinstance(data, pyg.Data):
         hint = "; pass one of its graphs, such as dataset[0]" * isinstance(data, pyg.Dataset)
         raise InputError(f"expected a PyG Data, not {type(data).__name__}{hint}")

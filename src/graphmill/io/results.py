@@ -7,12 +7,33 @@ from typing import Any
 import numpy as np
 
 from ..errors import OutputError
+from ..graph.graph import Graph
+from ..graph.typed_ids import TypedIds
+from ..runtime.arrays import Array
 from .compression import split_suffixes
 from .options import WriteOptions
 from .output import Outputs
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
 _PARQUET = (".parquet", ".pq")
+
+
+def vertex_keys(graph: Graph) -> dict[str, Any]:
+    """The columns that name each vertex: `id`, after `type` where vertices have types."""
+    if isinstance(graph._ids, TypedIds):
+        return dict(zip(("type", "id"), graph._ids.keys(), strict=True))
+    return {"id": graph._ids.column}
+
+
+def edge_keys(graph: Graph, edges: Array | slice = slice(None)) -> dict[str, Any]:
+    """The columns that name these edges: `src` and `dst`, each after its type where vertices have types."""
+    listing, columns = graph._topology.listing, {}
+    for name, ends in (("src", listing.sources()[edges]), ("dst", listing.neighbors[edges])):
+        if isinstance(graph._ids, TypedIds):
+            columns[f"{name}_type"], columns[name] = graph._ids.keys(ends)
+        else:
+            columns[name] = graph._ids.take(ends)
+    return columns
 
 
 def check_table_name(path: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import LimitError
 from ..graph.graph import Graph, require_graph
+from ..graph.hetero import HeteroGraph
 from ..graph.ids import Ids
 from ..graph.streamed import StreamedGraph
 from ..runtime.phases import notice, phase
@@ -50,6 +51,8 @@ def write_graph(
             graph = graph._with(topology=topology.without_layouts())
         if ORDER not in format_.holds:
             graph = graph.relabel()
+        if format_.module != "store" and isinstance(graph, HeteroGraph):
+            graph = graph.homogeneous()
         ids, id_map = graph._ids, path.with_name(f"{path.name}.ids.csv")
         # An edge list has no vertex order but that of its ids, so a new order needs new ids.
         first = 1 if IDS not in format_.holds or format_.style == "konect" else 0

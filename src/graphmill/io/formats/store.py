@@ -15,10 +15,10 @@ from xxhash import xxh3_64_intdigest as checksum
 from ...graph.columns import from_arrow_column
 from ...graph.csr import make_csr
 from ...graph.graph import Graph
+from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids, is_text
 from ...graph.layout import layout_class, require, rises, within
 from ...graph.record import Record
-from ...graph.stored import StoredArray
 from ...graph.streamed import StreamedTopology
 from ...graph.topology import Topology
 from ...runtime.arrays import Array, index_dtype
@@ -29,33 +29,39 @@ from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from .store_sections import (
     PIECE,
-    VERSION,
     Content,
     Section,
     Writer,
     check_extents,
+    checked_permutation,
     decode,
     explaining_damage,
+    id_section,
+    is_vector,
     read_manifest,
     sections_of,
 )
+from .store_types import read_types, write_types
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
-    topology = graph._topology
+    topology, typed = graph._topology, graph if isinstance(graph, HeteroGraph) else None
     arrays = {
         "offsets": topology.offsets,
         "neighbors": (topology if isinstance(topology, StreamedTopology) else topology.outgoing).neighbors,
         "order": topology.order,
-        "ids": graph._ids.column,
+        "ids": None if typed else graph._ids.column,
         "weights": graph.weights,
     }
     vertex_columns = getattr(
         graph._vertex_columns, "copies", graph.vertex_columns
     )  # if they are still on disk
     groups = {"arrays": arrays, "vertex_columns": vertex_columns, "edge_columns": graph.edge_columns}
+    if typed:
+        groups |= {"vertex_columns": {}, "edge_columns": {}}
+    version = 3 if typed else 2 if topology.layouts else 1
     with outputs.open(path) as stream:
-        writer = Writer(stream, VERSION if topology.layouts else 1)
+        writer = Writer(stream, version)
 
         def sections(group: Any) -> dict[str, Section | None]:
             return {name: writer.section(array) for name, array in group.items()}
@@ -67,7 +73,9 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
             "history": [record.as_dict() for record in graph.history],
             **{key: sections(group) for key, group in groups.items()},
         }
-        if topology.layouts:
+        if typed:
+            manifest["types"] = write_types(typed, writer)
+        if version > 1:
             manifest["layouts"] = {
                 kind: {"settings": layout.settings, "arrays": sections(layout.stored_arrays(graph))}
                 for kind, layout in topology.layouts.items()
@@ -98,10 +106,6 @@ def _check_bytes(content: Content, manifest: dict[str, Any]) -> None:
             progress(f"{done / len(pieces):.0%}")
 
 
-def _is_vector(values: Any, *dtypes: Any) -> bool:
-    return isinstance(values, np.ndarray | StoredArray) and values.ndim == 1 and values.dtype in dtypes
-
-
 def check_counts(manifest: dict[str, Any]) -> None:
     size, edges, directed = (manifest[key] for key in ("vertices", "edges", "directed"))
     require(type(size) is type(edges) is int and size >= 0 and type(directed) is bool, "its counts are wrong")
@@ -111,26 +115,18 @@ def checked_rows(content: Content, manifest: dict[str, Any], neighbors: Any) -> 
     """The offsets and the order. Of `neighbors`, only the type and the length are checked."""
     size, edges, directed, arrays = (manifest[key] for key in ("vertices", "edges", "directed", "arrays"))
     offsets, order = decode(content, arrays["offsets"], size + 1), decode(content, arrays["order"], size)
-    require(_is_vector(offsets, np.int64) and _is_vector(neighbors, index_dtype(size)), "a type is wrong")
+    require(is_vector(offsets, np.int64) and is_vector(neighbors, index_dtype(size)), "a type is wrong")
     arcs = len(neighbors)
     require(rises(offsets, arcs) and edges <= arcs <= edges * (2 - directed), "its offsets are wrong")
-    if order is not None:
-        require(_is_vector(order, neighbors.dtype) and within(order, size), "its order is no permutation")
-        seen = np.zeros(size, np.bool_)
-        seen[order] = True
-        require(seen.all(), "its order is no permutation")
-    return offsets, order
+    return offsets, None if order is None else checked_permutation(order, size, "its order")
 
 
 def checked_ids(content: Content, manifest: dict[str, Any]) -> Ids:
-    ids = decode(content, manifest["arrays"]["ids"], manifest["vertices"])
-    is_valid_text = str(getattr(ids, "type", "")) == "large_string" and not ids.null_count
-    require(is_valid_text or _is_vector(ids, np.int64, np.uint64), "its ids are of a wrong type")
-    return Ids(ids)
+    return Ids(id_section(content, manifest["arrays"]["ids"], manifest["vertices"]))
 
 
 def check_weight_type(weights: Any, edges: int) -> None:
-    is_right = weights is None or (_is_vector(weights, np.float64) and len(weights) == edges)
+    is_right = weights is None or (is_vector(weights, np.float64) and len(weights) == edges)
     require(is_right, "its weights are of a wrong type or length")
 
 
@@ -156,17 +152,18 @@ def _graph(content: Content, manifest: dict[str, Any]) -> Graph:
     topology, weights = _topology(content, manifest), decode(content, manifest["arrays"]["weights"], None)
     check_weight_type(weights, topology.num_edges)
 
-    def columns(key: str, rows: int) -> dict[str, Array]:
-        return {name: column_of(decode(content, section, rows)) for name, section in manifest[key].items()}
+    def columns(sections: dict[str, Section], rows: int) -> dict[str, Array]:
+        return {name: column_of(decode(content, section, rows)) for name, section in sections.items()}
 
-    graph = Graph(
-        topology,
-        checked_ids(content, manifest),
-        weights,
-        columns("vertex_columns", topology.num_vertices),
-        columns("edge_columns", topology.num_edges),
-        tuple(Record(**record) for record in manifest["history"]),
-    )
+    history = tuple(Record(**record) for record in manifest["history"])
+    if "types" in manifest:
+        graph: Graph = read_types(content, manifest["types"], topology, weights, history, columns)
+    else:
+        vertex_columns = columns(manifest["vertex_columns"], topology.num_vertices)
+        edge_columns = columns(manifest["edge_columns"], topology.num_edges)
+        graph = Graph(
+            topology, checked_ids(content, manifest), weights, vertex_columns, edge_columns, history
+        )
     for layout in topology.layouts.values():
         layout.opened(graph)
     return graph

@@ -16,13 +16,13 @@ from xxhash import xxh3_64_intdigest as checksum
 from ...errors import InputError, OutputError, file_error
 from ...graph.columns import NUMERIC_KINDS, to_arrow_column
 from ...graph.ids import is_text
-from ...graph.layout import LayoutFault, require
+from ...graph.layout import LayoutFault, require, within
 from ...graph.stored import StoredArray, refuse_whole_graph
-from ...runtime.arrays import Array
+from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import progress
 
 MAGIC = b"\x89GMILL\r\n"
-VERSION = 2  # a store with no layout is written as version 1, which every release reads
+VERSION = 3  # a store is written as the oldest version that holds it: 2 added layouts, and 3 types
 PIECE = 1 << 22  # bytes under one checksum
 _HEADER = struct.Struct("<8sQ")  # magic, version
 _FOOTER = struct.Struct("<QQ8s")  # the manifest's length and checksum, magic
@@ -134,13 +134,16 @@ def read_manifest(path: Path, data: Any, longest: float = math.inf) -> tuple[dic
     text = data[start : -_FOOTER.size]
     require(checksum(text.data) == expected, "its manifest has changed")
     manifest = json.loads(text.tobytes())
-    require(("layouts" in manifest) == (version > 1), "its header is wrong")
+    require(("layouts" in manifest, "types" in manifest) == (version > 1, version > 2), "its header is wrong")
     return manifest, start
 
 
 def sections_of(manifest: dict[str, Any]) -> Iterable[Section]:
     groups = [manifest[key] for key in ("arrays", "vertex_columns", "edge_columns")]
     groups += [entry["arrays"] for entry in manifest.get("layouts", {}).values()]
+    if types := manifest.get("types"):
+        groups += [entry["columns"] for entry in (*types["vertices"], *types["edges"])]
+        groups += [{"ids": entry["ids"]} for entry in types["vertices"]] + [{"rows": types["rows"]}]
     return [section for group in groups for section in group.values() if section]
 
 
@@ -177,3 +180,23 @@ def decode(content_of: Content, section: Section | None, rows: int | None) -> An
         values = content.view(dtype).reshape(shape)
     require(rows in (None, len(values)), "an array has the wrong length")
     return values
+
+
+def is_vector(values: Any, *dtypes: Any) -> bool:
+    return isinstance(values, np.ndarray | StoredArray) and values.ndim == 1 and values.dtype in dtypes
+
+
+def checked_permutation(values: Any, size: int, what: str) -> Array:
+    fault = f"{what} is no permutation"
+    require(is_vector(values, index_dtype(size)) and len(values) == size and within(values, size), fault)
+    seen = np.zeros(size, np.bool_)
+    seen[values] = True
+    require(seen.all(), fault)
+    return values
+
+
+def id_section(content: Content, section: Section, rows: int) -> Any:
+    ids = decode(content, section, rows)
+    is_valid_text = str(getattr(ids, "type", "")) == "large_string" and not ids.null_count
+    require(is_valid_text or is_vector(ids, np.int64, np.uint64), "its ids are of a wrong type")
+    return ids

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping
+from ...graph.hetero import HeteroGraph
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
@@ -26,6 +27,7 @@ class Reordering(Step):
 
     @staticmethod
     def _applied(graph: Graph, order: Array) -> Graph:
+        order = graph._within_types(order) if isinstance(graph, HeteroGraph) else order
         return graph._with(topology=graph._topology.reordered(order))
 
 

@@ -1,0 +1,287 @@
+"""The HeteroGraph: a Graph whose vertices and edges have types."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..runtime.arrays import Array, frozen, index_dtype
+from ..runtime.checks import one_of
+from .build import EdgeList, require_room
+from .columns import checked_columns
+from .graph import Graph, _module
+from .grouping import Grouping, take
+from .ids import Ids
+from .record import Record
+from .roles import distinct_names
+from .topology import Topology
+from .typed_columns import Roles, TypedColumns
+from .typed_ids import TypedIds, kinds_of
+
+Relation = tuple[str, str, str]
+Tables = Mapping[Any, Mapping[str, Any]]
+
+
+class HeteroGraph(Graph):
+    """A directed Graph with typed vertices and edges. Get one from `graphmill.read` or `from_types`.
+
+    Every algorithm, step and model takes it as one graph: all the vertices, type after type, and all the
+    edges. With one vertex type, `ids` are that type's own. With more they are the text `type:id`, and
+    wherever an id is asked for, a `(type, id)` pair or an id that only one type has will do too.
+
+    `vertex_columns` and `edge_columns` span the types. Where a type lacks a column, or has a narrower one,
+    it is filled with 0; a label with -1 or NaN, and text with None.
+    """
+
+    _ids: TypedIds
+    _vertex_columns: TypedColumns  # type: ignore[assignment]
+    _edge_columns: TypedColumns  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        topology: Topology,
+        ids: TypedIds,
+        weights: Array | None,
+        vertex_columns: TypedColumns,
+        edge_columns: TypedColumns,
+        history: tuple[Record, ...],
+    ) -> None:
+        super().__init__(topology, ids, weights, {}, {}, history)
+        self._vertex_columns, self._edge_columns = vertex_columns, edge_columns
+
+    def _with(self, record: Record | None = None, **changes: Any) -> Graph:
+        """Other ids, or edge columns that are not by type, make a plain Graph."""
+        parts = self._parts() | ({"history": (*self._history, record)} if record else {}) | changes
+        if not (isinstance(parts["ids"], TypedIds) and isinstance(parts["edge_columns"], TypedColumns)):
+            return Graph(**parts)
+        if not isinstance(parts["vertex_columns"], TypedColumns):
+            parts["vertex_columns"] = self._vertex_columns.emptied() | parts["vertex_columns"]
+        return HeteroGraph(**parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HeteroGraph, tuple(self._parts().values())
+
+    def __repr__(self) -> str:
+        vertices, edges = len(self.vertex_types), len(self.edge_types)
+        return (
+            f"<HeteroGraph: {self.num_vertices:,} vertices of {vertices} type{'s' * (vertices != 1)}, "
+            f"{self.num_edges:,} edges of {edges} type{'s' * (edges != 1)}>"
+        )
+
+    @staticmethod
+    def from_types(
+        vertices: Mapping[str, Any],
+        edges: Mapping[Relation, tuple[Any, Any]],
+        *,
+        vertex_columns: Tables | None = None,
+        edge_columns: Tables | None = None,
+    ) -> "HeteroGraph":
+        """From each vertex type's ids, and for each `(source type, relation, target type)` the ids of its
+        edges' sources and targets. Columns are given by type, with rows as those.
+        """
+        for name, given in (("vertices", vertices), ("edges", edges)):
+            if not isinstance(given, Mapping):
+                raise InputError(f"{name} must be a dictionary by type, not {type(given).__name__}")
+        ids = {name: Ids.given(values, f"the vertex type {name!r}") for name, values in vertices.items()}
+        ends = {relation: _ends(ids, relation, pair) for relation, pair in edges.items()}
+        return assemble(
+            ids,
+            ends,
+            _checked(vertex_columns, {name: len(own) for name, own in ids.items()}, "vertex"),
+            _checked(edge_columns, {relation: len(pair[0]) for relation, pair in ends.items()}, "edge"),
+        )
+
+    # By type
+
+    @property
+    def vertex_types(self) -> tuple[str, ...]:
+        return tuple(self._ids.by_type)
+
+    @property
+    def edge_types(self) -> tuple[Relation, ...]:
+        """Each is (source type, relation, target type)."""
+        return tuple(self._edge_columns.counts)
+
+    @property
+    def type_of_vertex(self) -> Array:
+        """For each of `ids`, an index into `vertex_types`."""
+        return self._ids.kinds
+
+    @cached_property
+    def type_of_edge(self) -> Array:
+        """For each of `edges()`, an index into `edge_types`."""
+        return frozen(kinds_of(np.diff(self._edge_columns.starts))[self._edge_columns.rows])
+
+    def span(self, vertex_type: str) -> slice:
+        """The type's rows in `ids`, and so in any result: `pagerank(g)[g.span("user")]`."""
+        return self._ids.span(vertex_type)
+
+    def ids_of(self, vertex_type: str) -> Array:
+        """The type's own ids."""
+        return self._ids.by_type[one_of("vertex type", vertex_type, self.vertex_types)].values
+
+    def edges_of(self, edge_type: Relation | str) -> tuple[Array, Array]:
+        """The own ids of the sources and targets of one type of edge, in input order.
+
+        The type is a triple, the text `source:relation:target`, or a relation that only one type has.
+        """
+        relation = self._relation(edge_type)
+        sources, targets = self._relation_ends(relation)
+        return self.ids_of(relation[0])[sources], self.ids_of(relation[2])[targets]
+
+    def columns_of(self, vertex_or_edge_type: Relation | str) -> Mapping[str, Array]:
+        """One type's columns, with rows as `ids_of` or `edges_of`."""
+        if isinstance(vertex_or_edge_type, str) and vertex_or_edge_type in self.vertex_types:
+            return MappingProxyType(self._vertex_columns.tables[vertex_or_edge_type])
+        return MappingProxyType(self._edge_columns.tables[self._relation(vertex_or_edge_type, True)])
+
+    def _relation(self, given: Any, or_vertex_type: bool = False) -> Relation:
+        key = tuple(given) if isinstance(given, list) else given
+        found = [one for one in self.edge_types if key in (one, ":".join(one), one[1])]
+        if len(found) > 1:
+            raise InputError(f"{given!r} could be {' or '.join(map(':'.join, found))}; say which")
+        if not found:
+            known = ", ".join([*self.vertex_types * or_vertex_type, *map(":".join, self.edge_types)])
+            raise InputError(
+                f"there is no {'edge ' * (not or_vertex_type)}type {given!r}; there are: {known}"
+            )
+        return found[0]
+
+    def _relation_edges(self, relation: Relation) -> Array:
+        """Indices into `edges()`, in input order."""
+        return self._edge_columns.items_of(relation)
+
+    def _relation_ends(self, relation: Relation) -> tuple[Array, Array]:
+        """Sources and targets in input order, each counted within its type."""
+        listing, edges = self._topology.listing, self._relation_edges(relation)
+        sources, targets = take(listing.sources(), edges), take(listing.neighbors, edges)
+        return sources - self.span(relation[0]).start, targets - self.span(relation[2]).start
+
+    def _within_types(self, order: Array) -> Array:
+        """A new-to-old internal order, changed as little as keeping each type together needs."""
+        kinds = take(self._topology.to_internal(self.type_of_vertex.astype(np.int32)), order)
+        return Grouping(kinds, len(self.vertex_types)).arrange(order)
+
+    # New graphs from this one
+
+    def homogeneous(self) -> Graph:
+        """A plain Graph with the same ids, edges and columns, and `vertex_type` and `edge_type` as text."""
+        for columns in (self._vertex_columns, self._edge_columns):
+            columns.mention_unjoined()
+        names = np.array(self.vertex_types, object), np.array([*map(":".join, self.edge_types)], object)
+        return self._with(
+            ids=Ids(self._ids.column),
+            vertex_columns=_beside(self.vertex_columns, "vertex_type", names[0][self.type_of_vertex]),
+            edge_columns=_beside(self.edge_columns, "edge_type", names[1][self.type_of_edge]),
+        )
+
+    def _derived(self, change: Callable[[Graph], Graph]) -> "HeteroGraph":
+        """`change` gets a plain twin whose ids are positions, and drops or moves its vertices and edges."""
+        numbers = Ids.numbered(self.num_vertices, 0)
+        twin = change(
+            self._with(ids=numbers, vertex_columns={}, edge_columns={"row": self._edge_columns.rows})
+        )
+        kinds, ids = self.type_of_vertex[twin.ids], {}
+        for number, (name, own) in enumerate(self._ids.by_type.items()):
+            ids[name] = Ids(own.take(twin.ids[kinds == number] - self._ids.starts[number]))
+        columns = (
+            self._vertex_columns.of_vertices(twin.ids),
+            self._edge_columns.of_edges(twin.edge_columns["row"]),
+        )
+        return HeteroGraph(twin._topology, TypedIds(ids), twin.weights, *columns, twin.history)
+
+    def subgraph(self, ids: Any) -> "HeteroGraph":
+        positions = self.positions(ids)
+        return self._derived(lambda twin: twin.subgraph(positions))
+
+    def drop_isolated(self) -> "HeteroGraph":
+        return self._derived(Graph.drop_isolated)
+
+    def relabel(self) -> "HeteroGraph":
+        """A graph in which each type's ids and columns really are in the internal order."""
+        if self._topology.order is None:
+            return self
+        topology, order = self._topology, self._within_types(np.arange(self.num_vertices))
+        topology = topology.reordered(order) if (np.diff(order) < 0).any() else topology
+        return self._derived(lambda twin: twin._with(topology=topology).relabel())
+
+    def to_undirected(self, *, merge: str = "min") -> Graph:
+        """A plain Graph with these ids: edges of different types between two vertices become one."""
+        for columns in (self._vertex_columns, self._edge_columns):
+            columns.mention_unjoined()
+        return super().to_undirected(merge=merge)
+
+    def to_arrow(self) -> tuple[Any, Any]:
+        return self.homogeneous().to_arrow()
+
+    def to_networkx(self) -> Any:
+        return self.homogeneous().to_networkx()
+
+    def to_pyg(self) -> Any:
+        """A PyG `HeteroData` with rows as `ids_of` and `edges_of`, and copies of the columns."""
+        return _module(".interop.pyg_typed").to_pyg(self)
+
+
+def _beside(columns: Mapping[str, Array], name: str, values: Array) -> dict[str, Array]:
+    return {**columns, distinct_names([*columns, name])[-1]: values}
+
+
+def _ends(ids: Mapping[str, Ids], relation: Any, pair: Any) -> tuple[Array, Array]:
+    _check_relation(relation, ids)
+    name = ":".join(relation)
+    if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+        raise InputError(f"the edges of {name} must be two sequences: the sources and the targets")
+    sources = ids[relation[0]].positions(pair[0], f"the sources of {name}")
+    targets = ids[relation[2]].positions(pair[1], f"the targets of {name}")
+    if len(sources) != len(targets):
+        raise InputError(f"{name} has {len(sources)} sources but {len(targets)} targets")
+    return sources, targets
+
+
+def _check_relation(relation: Any, vertex_types: Any) -> None:
+    if not (isinstance(relation, tuple) and [type(part) for part in relation] == [str] * 3):
+        raise InputError(f"an edge type must be (source type, relation, target type), not {relation!r}")
+    for end in relation[::2]:
+        one_of(f"vertex type, in {':'.join(relation)},", end, vertex_types)
+
+
+def _checked(tables: Tables | None, counts: Mapping[Any, int], kind: str) -> dict[Any, dict[str, Array]]:
+    for key in tables or {}:
+        if key not in counts:
+            raise InputError(f"there are columns for the {kind} type {key!r}, but no such type")
+    return {
+        key: checked_columns(table, counts[key], f"{key!r} {kind}") for key, table in (tables or {}).items()
+    }
+
+
+def assemble(
+    ids: Mapping[str, Ids],
+    edges: Mapping[Relation, tuple[Array, Array]],
+    vertex_columns: Tables,
+    edge_columns: Tables,
+    roles: Roles | None = None,
+) -> HeteroGraph:
+    """For readers: ends count from 0 within their types, and are in range. Columns are not copied."""
+    typed, counts = TypedIds(ids), {relation: len(pair[0]) for relation, pair in edges.items()}
+    total, first = sum(counts.values()), 0
+    require_room(len(typed), total)
+    whole = EdgeList(typed, *(np.empty(total, index_dtype(len(typed))) for _ in range(2)))
+    for relation, (sources, targets) in edges.items():
+        _check_relation(relation, ids)
+        at = slice(first, first := first + len(sources))
+        whole.sources[at], whole.targets[at] = sources, targets
+        whole.sources[at] += typed.span(relation[0]).start
+        whole.targets[at] += typed.span(relation[2]).start
+    whole.edge_columns["row"] = np.arange(total, dtype=index_dtype(total))
+    plain, sizes = whole.build(), {name: len(own) for name, own in ids.items()}
+    return HeteroGraph(
+        plain._topology,
+        typed,
+        None,
+        TypedColumns(sizes, vertex_columns, roles or {}),
+        TypedColumns(counts, edge_columns, roles or {}, plain.edge_columns["row"]),
+        (),
+    )

@@ -1,0 +1,155 @@
+"""The columns of a typed graph: a table for each type, seen from outside as one padded table."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..runtime.arrays import Array, frozen, index_dtype
+from ..runtime.memory import require_memory
+from ..runtime.phases import notice
+from .grouping import inverse_permutation, take
+
+Roles = Mapping[Any, Mapping[str, list[str]]]  # for a type, which of its columns are "labels" and "masks"
+
+
+def _as_rows(column: Array) -> Array:
+    return column[:, None] if column.ndim == 1 else column
+
+
+def _joined_form(parts: list[Array]) -> tuple[np.dtype[Any], tuple[int, ...]] | None:
+    """The type and the row shape of one column that holds all these, if there is one."""
+    shapes, kinds = {part.shape[1:] for part in parts}, {part.dtype.kind for part in parts}
+    if len(kinds) > 1 and not kinds <= set("biuf"):
+        return None
+    if len(shapes) > 1 and ("O" in kinds or max(map(len, shapes)) > 1):
+        return None
+    widest = max(shapes, key=lambda shape: (len(shape), shape))
+    return np.result_type(*parts), widest if len(shapes) == 1 else (max(widest[0], 1),)
+
+
+class TypedColumns(Mapping[str, Array]):
+    """`counts` has each type's number of rows, and `tables` its columns.
+
+    The types' rows are numbered through, one type after another. `rows[i]` is the number of the graph's
+    item i; None means that it is i.
+    """
+
+    def __init__(
+        self,
+        counts: Mapping[Any, int],
+        tables: Mapping[Any, Mapping[str, Array]],
+        roles: Roles,
+        rows: Array | None = None,
+    ) -> None:
+        self.counts = dict(counts)
+        self.tables = {
+            key: {name: frozen(column) for name, column in tables.get(key, {}).items()} for key in counts
+        }
+        self.roles = {key: dict(roles[key]) for key in counts if roles.get(key)}
+        self.rows = None if rows is None else frozen(rows)
+        self.starts = np.cumsum([0, *self.counts.values()])
+        self._spans = dict(zip(counts, map(slice, self.starts, self.starts[1:]), strict=True))
+        self._joined: dict[str, Array] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TypedColumns, (self.counts, self.tables, self.roles, self.rows)
+
+    def _parts(self, name: str) -> dict[Any, Array]:
+        return {key: table[name] for key, table in self.tables.items() if name in table}
+
+    @cached_property
+    def _forms(self) -> dict[str, Any]:
+        names = dict.fromkeys(name for table in self.tables.values() for name in table)
+        return {name: form for name in names if (form := _joined_form(list(self._parts(name).values())))}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._forms)
+
+    def __len__(self) -> int:
+        return len(self._forms)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._forms
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._joined:
+            column = self._padded(name, *self._forms[name])
+            self._joined[name] = frozen(column if self.rows is None else column[self.rows])
+        return self._joined[name]
+
+    def mention_unjoined(self) -> None:
+        if names := {name: None for table in self.tables.values() for name in table if name not in self}:
+            notice(
+                f"left out, since the types hold unlike things under one name: {', '.join(map(repr, names))}"
+            )
+
+    def features(self) -> list[str]:
+        """The columns of numbers that are neither labels nor masks."""
+        others = {"y", *self.named("labels"), *self.named("masks")}
+        return [
+            name
+            for name, (dtype, shape) in self._forms.items()
+            if dtype.kind in "biuf" and len(shape) < 2 and name not in others and not name.endswith("_mask")
+        ]
+
+    def named(self, role: str) -> list[str]:
+        return list(dict.fromkeys(name for roles in self.roles.values() for name in roles.get(role, ())))
+
+    def _padded(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
+        parts, size = self._parts(name), int(self.starts[-1])
+        if whole := [part for part in parts.values() if part.shape == (size, *shape)]:
+            return whole[0]
+        filler: Any = {"O": None, "M": "NaT", "m": "NaT"}.get(dtype.kind, 0)
+        if name in ("y", *self.named("labels")) and shape in ((), (1,)) and dtype.kind in "biuf":
+            dtype, filler = (dtype, np.nan) if dtype.kind == "f" else (np.dtype(np.int64), -1)
+        require_memory(size * dtype.itemsize * int(np.prod(shape)), f"the column {name!r}, across all types,")
+        column = np.full((size, *shape), filler, dtype)
+        for key, part in parts.items():
+            if part.shape[1:] == shape:
+                column[self._spans[key]] = part
+            else:
+                column[self._spans[key], : _as_rows(part).shape[1]] = _as_rows(part)
+        return column
+
+    @cached_property
+    def _items(self) -> Array | None:
+        return None if self.rows is None else frozen(inverse_permutation(self.rows))
+
+    def items_of(self, key: Any) -> Any:
+        """Where the type's rows stand among the graph's items: a slice, or indices."""
+        return self._spans[key] if self._items is None else self._items[self._spans[key]]
+
+    def __or__(self, added: Mapping[str, Array]) -> "TypedColumns":
+        """With columns that have a row for each of the graph's items."""
+        tables = {
+            key: table | {name: column[self.items_of(key)] for name, column in added.items()}
+            for key, table in self.tables.items()
+        }
+        result = TypedColumns(self.counts, tables, self.roles, self.rows)
+        result._joined = {name: frozen(column) for name, column in added.items()}
+        return result
+
+    def emptied(self) -> "TypedColumns":
+        return TypedColumns(self.counts, {}, {}, self.rows)
+
+    def of_vertices(self, positions: Array) -> "TypedColumns":
+        """`positions` go type by type, in any order within each."""
+        ends = np.searchsorted(
+            np.searchsorted(self.starts, positions, "right"), range(1, len(self.starts) + 1)
+        )
+        own = {
+            key: positions[ends[number] : ends[number + 1]] - self.starts[number]
+            for number, key in enumerate(self.counts)
+        }
+        tables = {key: {name: one[own[key]] for name, one in self.tables[key].items()} for key in own}
+        return TypedColumns({key: len(rows) for key, rows in own.items()}, tables, self.roles)
+
+    def of_edges(self, rows: Array) -> "TypedColumns":
+        """`rows` are some of `self.rows`, in the new graph's order. Each type keeps its own order."""
+        is_kept = np.zeros(self.starts[-1], np.bool_)
+        is_kept[rows] = True
+        kept = self.of_vertices(np.flatnonzero(is_kept))
+        new_of_old = np.cumsum(is_kept, dtype=index_dtype(len(rows))) - 1
+        return TypedColumns(kept.counts, kept.tables, self.roles, take(new_of_old, rows))

@@ -1,0 +1,72 @@
+"""Typed graphs to and from PyTorch Geometric's `HeteroData`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph.columns import checked_columns
+from ..graph.hetero import HeteroGraph, assemble
+from ..graph.roles import distinct_names
+from ..runtime.arrays import Array
+from ..runtime.extras import require
+from ..runtime.phases import notice
+from .pyg_graphs import _ends, _plain, _rows, _size, _take_ids, _tensor, _unpack_adjacency
+
+
+def _fill(storage: Any, own: dict[str, Any], columns: Mapping[str, Array]) -> None:
+    """A column that has the name of one of `own` gets a number after it."""
+    values = [*own.values(), *map(_tensor, columns.values())]
+    for key, value in zip(distinct_names([*own, *columns]), values, strict=True):
+        storage[key] = value
+
+
+def to_pyg(graph: HeteroGraph) -> Any:
+    data = require("torch_geometric.data", "pyg").HeteroData()
+
+    def columns(key: Any, typed: Any) -> dict[str, Array]:
+        """PyTorch takes a mask of small integers for a list of rows."""
+        masks = typed.roles.get(key, {}).get("masks", ())
+        return {name: one != 0 if name in masks else one for name, one in typed.tables[key].items()}
+
+    for name in graph.vertex_types:
+        ids = graph.ids_of(name)
+        own = {"num_nodes": len(ids), "ids": ids.copy() if ids.dtype == object else _tensor(ids)}
+        _fill(data.get_node_store(name), own, columns(name, graph._vertex_columns))
+    for relation in graph.edge_types:
+        own = {"edge_index": _tensor(np.stack(graph._relation_ends(relation), dtype=np.int64))}
+        if graph.weights is not None:
+            own["edge_weight"] = _tensor(graph.weights[graph._relation_edges(relation)]).float()
+        _fill(data.get_edge_store(*relation), own, columns(relation, graph._edge_columns))
+    return data
+
+
+def _columns(attributes: dict[str, Any], rows: int, name: str) -> dict[str, Array]:
+    fitting = {key: value for key, value in attributes.items() if _rows(value) == rows}
+    fitting = {key: value for key, value in fitting.items() if not key.endswith("label_index")}
+    if left_out := [key for key in attributes if key not in fitting]:
+        notice(f"not kept, since they are not one for each of {name}: {', '.join(left_out)}")
+    return checked_columns(fitting, rows, name)
+
+
+def from_pyg(data: Any) -> HeteroGraph:
+    """`edge_weight` stays a column, since only some types may have it."""
+    ends, edge_columns, ids, vertex_columns = {}, {}, {}, {}
+    for relation, storage in data.edge_items():
+        attributes = dict(storage.items())
+        _unpack_adjacency(attributes)
+        attributes = {key: _plain(value, key) for key, value in attributes.items()}
+        ends[relation] = _ends(attributes)
+        edge_columns[relation] = _columns(attributes, ends[relation].shape[1], ":".join(relation))
+    stores = dict(data.node_items())
+    for name in dict.fromkeys([*stores, *(end for relation in ends for end in relation[::2])]):
+        attributes = {key: _plain(value, key) for key, value in stores.get(name, {}).items()}
+        named = [pair[side] for one, pair in ends.items() for side in (0, 1) if one[2 * side] == name]
+        try:
+            size = _size(attributes, np.concatenate([np.empty(0, np.int64), *named]))
+        except InputError as error:
+            raise InputError(f"the vertex type {name!r}: {error}") from None
+        ids[name] = _take_ids(attributes, size)
+        vertex_columns[name] = _columns(attributes, size, name)
+    return assemble(ids, {key: (one[0], one[1]) for key, one in ends.items()}, vertex_columns, edge_columns)
