@@ -48,10 +48,10 @@ def methods() -> list[Step]:
 
 def step(text: str, **parameters: Any) -> Step:
     """The step that `family:method[,key=value...]` names. Settings may also be given as keywords."""
-    return _parse(text, parameters, seed=0)
+    return parse_step(text, parameters, seed=0)
 
 
-def _parse(text: str, keywords: dict[str, Any], seed: int) -> Step:
+def parse_step(text: str, keywords: dict[str, Any], seed: int) -> Step:
     if not isinstance(text, str):
         raise InputError(f"a step must be text such as 'reorder:dbg', or a Step; not {text!r}")
     name, _, settings = text.partition(",")
@@ -74,7 +74,7 @@ def _parse(text: str, keywords: dict[str, Any], seed: int) -> Step:
 def parse_steps(steps: Iterable[Any], seed: int = 0) -> list[Step]:
     """Steps, STEP strings, or lists of them, in an order that wastes none."""
     flat = [one for given in steps for one in (given if isinstance(given, list | tuple) else [given])]
-    parsed = [one if isinstance(one, Step) else _parse(one, {}, valid_seed(seed)) for one in flat]
+    parsed = [one if isinstance(one, Step) else parse_step(one, {}, valid_seed(seed)) for one in flat]
     check_order([str(one) for one in parsed])
     return parsed
 

@@ -1,0 +1,196 @@
+"""What all samplers share: the step that names one, its epochs, and the making of a batch."""
+
+import dataclasses
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from ...errors import InputError
+from ...graph.batch import Batch, Kind
+from ...graph.graph import Graph
+from ...runtime.arrays import Array, frozen
+from ...runtime.checks import valid_seed, whole_number
+from ...runtime.random import permutation, stream
+from ..step import Step
+from ._arcs import Arcs, arcs_of, types_of
+from ._drawing import Picks, choose, subkey
+
+MOST = 2**31 - 1  # of any count among the parameters
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Sampling(Step):
+    """A step that changes no arcs. Its record in `history` tells a model to work in batches."""
+
+    family = "sample"
+    lossless = False
+    batch_size: int = 512
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self._set("seed", valid_seed(self.seed))
+        self._whole("batch_size", min(1, type(self).batch_size))  # 0 where that is the default
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    def _whole(self, name: str, low: int, high: int = MOST) -> None:
+        self._set(name, whole_number(name, getattr(self, name), low, high))
+
+    def _truth(self, name: str) -> None:
+        if not isinstance(getattr(self, name), bool | np.bool_):
+            raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
+        self._set(name, bool(getattr(self, name)))
+
+    def _fraction(self, name: str) -> None:
+        value = getattr(self, name)
+        if isinstance(value, bool) or not isinstance(value, int | float | np.floating) or not 0 <= value <= 1:
+            raise InputError(f"{name} must be a number from 0 to 1, not {value!r}")
+        self._set(name, float(value))
+
+    @abstractmethod
+    def sampler(self, graph: Graph) -> "Sampler[Any]": ...
+
+    def check(self, graph: Graph) -> None:
+        """Refuse a graph that these settings do not fit."""
+
+    def for_layers(self, count: int) -> Self:
+        """These settings for a model of `count` layers. Defaults stretch; other settings must fit."""
+        return self
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        self.check(graph)
+        return graph, {}
+
+
+S = TypeVar("S", bound=Sampling)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Epoch(Sequence[Batch]):
+    """One pass. `epoch[i]` is made when asked for, and is the same in any thread or process."""
+
+    sampler: "Sampler[Any]"
+    key: int
+    pool: Array  # the positions of the vertices to compute
+    order: Array  # what the batches take in turn, `size` at a time
+    size: int
+
+    def __len__(self) -> int:
+        return -(-len(self.order) // self.size)
+
+    def __getitem__(self, number: int) -> Batch:  # type: ignore[override]
+        number = range(len(self))[number]
+        share = self.order[number * self.size : (number + 1) * self.size].astype(np.int64)
+        return self._make(share, subkey(self.key, number))
+
+    def _make(self, share: Array, key: int) -> Batch:
+        return dataclasses.replace(self.sampler._around(self.pool[share], key), seed_indices=share)
+
+
+class Sampler(ABC, Generic[S]):
+    """Draws batches of one graph. It can be pickled, and used from several threads at once."""
+
+    kind: ClassVar[Kind]
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_arcs", "_runs", "_calls")
+
+    def __init__(self, graph: Graph, step: S) -> None:
+        step.check(graph)
+        self.graph, self.step = graph, step
+        self._calls_made = 0
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Index the graph now, so that workers share the index."""
+        self._arcs: Arcs = arcs_of(self.graph)
+        self._calls = itertools.count(self._calls_made)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._REBUILT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._prepare()
+
+    def __repr__(self) -> str:
+        return f"<Sampler: {self.step}>"
+
+    @property
+    def batch_size(self) -> int:
+        return self.step.batch_size
+
+    def sample(self, seed_ids: Any = None) -> Batch:
+        """A batch around these vertices, or one of the method's choosing. Each call draws afresh."""
+        seeds = None if seed_ids is None else self.graph.positions(seed_ids).astype(np.int64)
+        call = next(self._calls)
+        self._calls_made = call + 1
+        key = stream(self.step.seed, f"call {call}")
+        return self._anywhere(key) if seeds is None else self._around(seeds, key)
+
+    def epoch(
+        self, number: int = 0, seed_ids: Any = None, *, shuffle: bool = True, cover: bool = False
+    ) -> Epoch:
+        """The batches of one pass over `seed_ids`, by default all vertices.
+
+        With `cover`, each is a seed exactly once even if the method would choose its own, as inference needs.
+        """
+        pool = None if seed_ids is None else self.graph.positions(seed_ids)
+        return self.epoch_at(number, pool, shuffle=shuffle, cover=cover)
+
+    def epoch_at(
+        self, number: int, positions: Array | None, *, shuffle: bool = True, cover: bool = False
+    ) -> Epoch:
+        """As `epoch`, given positions in `graph.ids`."""
+        key = stream(self.step.seed, f"epoch {whole_number('the epoch', number, 0)}")
+        return self._epoch(key, self._pool(positions), shuffle, cover)
+
+    def _pool(self, positions: Array | None) -> Array:
+        size = self.graph.num_vertices
+        pool = np.arange(size) if positions is None else np.asarray(positions)
+        if pool.ndim != 1 or (
+            len(pool) and (pool.dtype.kind not in "iu" or pool.min() < 0 or pool.max() >= size)
+        ):
+            raise InputError(f"positions must be a list of whole numbers from 0 to {size - 1}")
+        return frozen(pool.astype(np.int64))
+
+    def _epoch(self, key: int, pool: Array, shuffle: bool, cover: bool) -> Epoch:
+        order = permutation(len(pool), subkey(key, "order")) if shuffle else np.arange(len(pool))
+        return Epoch(self, key, pool, order, self.batch_size)
+
+    def _anywhere(self, key: int) -> Batch:
+        seeds = choose(self.graph.num_vertices, self.batch_size, subkey(key, "seeds"))
+        return dataclasses.replace(self._around(seeds, key), seed_indices=seeds)
+
+    @abstractmethod
+    def _around(self, seeds: Array, key: int) -> Batch:
+        """The batch for these positions: a function of nothing but its arguments."""
+
+    def _batch(self, positions: Array, vertex_counts: list[int], hops: list[Picks], **rest: Any) -> Batch:
+        """`hops` have rows for their sources and owners. `rest` adds fields, or replaces the usual ones."""
+        columns = (
+            column[0] if len(hops) == 1 else np.concatenate(column) for column in zip(*hops, strict=True)
+        )
+        sources, targets, edges, weights = columns
+        positions, seeds = positions.copy(), vertex_counts[0]  # a view would keep its table alive
+        fields = {
+            "kind": self.kind,
+            "_ids": self.graph._ids,
+            "positions": positions,
+            "degrees": self._arcs.degrees(positions),
+            "loops": self._arcs.loops[positions],
+            "sources": sources,
+            "targets": targets,
+            "edges": edges,
+            "weights": weights,
+            "vertex_counts": tuple(vertex_counts),
+            "edge_counts": tuple(len(hop.sources) for hop in hops),
+            "loss_weights": np.full(seeds, 1 / max(seeds, 1), np.float32),
+            "seed_indices": np.arange(seeds),
+        } | rest
+        if types := types_of(self.graph):
+            fields["vertex_types"] = types[0][positions]
+            fields["edge_types"] = None if fields["edges"] is None else types[1][edges]
+        return Batch(**fields)
