@@ -95,7 +95,8 @@ class S3Output:
                 if manifest["command"] == self._command:
                     return dict(manifest["files"])
         raise OutputError(
-            f"{self._prefix} is not empty, and `graphmill {self._command}` did not make it; name another prefix"
+            f"{self._prefix} is not empty, and `graphmill {self._command}` did not make it; "
+            "name another prefix"
         )
 
     def _claim(self, files: dict[str, str]) -> None:

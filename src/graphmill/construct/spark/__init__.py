@@ -1,0 +1,1 @@
+"""The Spark engine, and the session that it and dispatch run in."""
