@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .graph import Graph
     from .topology import Topology
 
-KINDS = ("blocks", "merged")  # each is defined by the module of its name in this package
+KINDS = ("blocks", "merged", "parts")  # each is defined by the module of its name in this package
 
 
 class LayoutFault(Exception):

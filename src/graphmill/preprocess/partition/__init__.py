@@ -1,0 +1,1 @@
+"""Partitioning: edge-cut methods assign vertices to parts, and vertex-cut methods assign edges."""

@@ -1,0 +1,49 @@
+"""Hashes of vertices' ids. They depend on no other vertex, so they hold as a graph grows."""
+
+import numpy as np
+
+from ...graph.graph import Graph
+from ...runtime.arrays import Array, frozen
+from ...runtime.jit import kernel
+from ...runtime.random import random_bits, stream
+from ._groups import type_spans
+
+
+@kernel
+def _hash_integers(key: int, values: Array, out: Array) -> None:
+    for item in range(len(out)):
+        out[item] = random_bits(key, values[item])
+
+
+@kernel
+def _hash_text(key: int, offsets: Array, text: Array, out: Array) -> None:
+    for item in range(len(out)):
+        bits = key
+        for at in range(offsets[item], offsets[item + 1]):
+            bits = random_bits(bits, text[at])
+        out[item] = bits
+
+
+def hash_integers(key: int, values: Array) -> Array:
+    out = np.empty(len(values), np.int64)
+    _hash_integers(key, frozen(values), out)
+    return out
+
+
+def vertex_hashes(graph: Graph, seed: int) -> Array:
+    """63 bits for each vertex, from its id and the name of its type."""
+    out, spans = np.empty(graph.num_vertices, np.int64), type_spans(graph)
+    for name, own in getattr(graph._ids, "by_type", {"": graph._ids}).items():
+        key, ids, span = stream(seed, f"vertex hash {name}"), own.column, spans.get(name, slice(None))
+        if not own.is_text:
+            _hash_integers(key, frozen(ids.view(np.int64)), out[span])
+        elif len(ids):
+            _, offsets, text = ids.buffers()
+            arrays = np.frombuffer(offsets, np.int64)[ids.offset :], np.frombuffer(text or b"", np.uint8)
+            _hash_text(key, *map(frozen, arrays), out[span])
+    return out
+
+
+def hashed_parts(graph: Graph, seed: int, parts: int) -> Array:
+    hashes = vertex_hashes(graph, seed)
+    return np.remainder(hashes, parts, out=hashes).astype(np.int32)

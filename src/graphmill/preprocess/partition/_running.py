@@ -1,0 +1,67 @@
+"""From a method's name to its partition."""
+
+from typing import Any
+
+from ...errors import InputError, LimitError
+from ...graph.graph import Graph, require_graph
+from ...graph.streamed import StreamedGraph
+from ...runtime.checks import valid_seed
+from ...runtime.phases import phase
+from ..registry import _default_step, _methods_of, parse_step
+from ._base import Partitioning, VertexCut, check_parts
+from ._result import Partition
+from ._source import Column, Source
+
+
+def partitioners() -> list[Partitioning]:
+    """Every method, with its default settings."""
+    steps = [_default_step("partition", method) for method in _methods_of("partition")]
+    return [step for step in steps if isinstance(step, Partitioning)]
+
+
+def partitioner(method: str, *, parts: int, seed: int = 0, **parameters: Any) -> Partitioning:
+    """The step that `method[,key=value...]` names, with every setting checked."""
+    if not isinstance(method, str):
+        raise InputError(f"the method must be a name such as 'metis' or 'hdrf', not {method!r}")
+    text = method if ":" in method.partition(",")[0] else f"partition:{method}"
+    if not text.strip().lower().startswith("partition:"):
+        raise InputError(f"{method!r} is no method of partitioning")
+    step = parse_step(text, {"parts": parts, **parameters}, valid_seed(seed))
+    assert isinstance(step, Partitioning)
+    return step
+
+
+def refuse_limit(step: Partitioning) -> None:
+    if not step.streams:
+        raise LimitError(
+            f"{step.method} needs the whole graph in memory; leave out --memory-limit, "
+            "or use a streaming method such as fennel or hdrf"
+        )
+
+
+def _assigned(graph: Graph, step: Partitioning) -> tuple[Source, Column]:
+    require_graph(graph)
+    check_parts(step.parts, graph.num_vertices)
+    if isinstance(graph, StreamedGraph):
+        refuse_limit(step)
+    with phase(step.name):
+        source = Source(graph)
+        return source, step.assign(source) if isinstance(step, VertexCut) else step.owners(source)
+
+
+def assign(graph: Graph, step: Partitioning) -> Column:
+    """The assignment alone, for a caller that has no use for the metrics."""
+    return _assigned(graph, step)[1]
+
+
+def run(graph: Graph, step: Partitioning) -> Partition:
+    source, assignment = _assigned(graph, step)
+    return Partition(source, step, assignment)
+
+
+def partition(graph: Graph, method: str, *, parts: int, seed: int = 0, **parameters: Any) -> Partition:
+    """Split `graph` into `parts` parts. `method` is a name such as "metis" or "hdrf".
+
+    The result depends on the graph, the parameters and `seed`; not on threads or on a reordering.
+    """
+    return run(graph, partitioner(method, parts=parts, seed=seed, **parameters))
