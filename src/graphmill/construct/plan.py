@@ -19,6 +19,9 @@ class Source:
     column_names: tuple[str, ...] | None = None  # given when the files have no header row
     null_values: tuple[str, ...] = ()  # null like the empty field
     where: str = ""
+    quote: str = '"'  # empty for no quoting
+    encoding: str | None = None
+    skip_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,6 @@ class Plan:
     homogeneous: bool = False  # the types are already renamed _N and _E
     config: Mapping[str, Any] = field(default_factory=dict)  # the graph in the native format
     notices: tuple[str, ...] = ()  # to show the user before any work
-    saved: Mapping[str, Any] = field(default_factory=dict)  # all of precomputed_transformations.json
 
     @property
     def tables(self) -> tuple[Table, ...]:

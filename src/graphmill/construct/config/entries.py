@@ -15,14 +15,26 @@ def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
     at = [*at, "data"]
     files, where = _relative(data.files), checker.path([*at, "files"])
     if data.format == "parquet":
-        for key in ("column_names", "null_values"):
+        for key in ("column_names", "null_values", "skip_rows"):
             if getattr(data, key):
                 checker.error([*at, key], "this key is for CSV files only")
         return plan.Source("parquet", files, where=where)
     if data.separator is None:
         checker.error([*at, "separator"], 'this key is required for CSV; it is usually ","')
+    if data.separator == data.quote:
+        checker.error([*at, "separator"], "should differ from the quote character")
     names = tuple(data.column_names) if data.column_names else None
-    return plan.Source("csv", files, data.separator, names, tuple(data.null_values), where)
+    return plan.Source(
+        "csv",
+        files,
+        data.separator,
+        names,
+        tuple(data.null_values),
+        where,
+        data.quote,
+        data.encoding,
+        data.skip_rows,
+    )
 
 
 def feature(given: native.Feature, at: Location, on_edges: bool, checker: Checker) -> plan.Feature:

@@ -196,6 +196,4 @@ def _with_saved(plan: Plan, as_written: Plan, saved: Saved) -> Plan:
     saved.checker.stop_on_errors()
     used = sum(feature.saved is not None for table in (*nodes, *edges) for feature in table.features)
     summary = f"{saved.checker.name}: applying the saved statistics of {used} feature{'s' * (used != 1)}"
-    return replace(
-        plan, nodes=nodes, edges=edges, saved=saved.entries, notices=(summary, *saved.checker.notices)
-    )
+    return replace(plan, nodes=nodes, edges=edges, notices=(summary, *saved.checker.notices))

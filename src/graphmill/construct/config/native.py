@@ -1,5 +1,6 @@
 """GSProcessing's own config format."""
 
+import json
 import math
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
@@ -25,9 +26,21 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _field_separator(text: str) -> str:
-    if any(character in text for character in '"\r\n\0'):
-        raise ValueError("should hold no double quote or line break")
-    return "\t" if text == "\\t" else text
+    return _quote("\t" if text in ("\\t", "tab") else text)
+
+
+def _quote(text: str) -> str:
+    if len(text) > 1 or not text.isascii() or text in ("\r", "\n", "\0"):
+        raise ValueError(f"should be one ASCII character other than a line break, not {json.dumps(text)}")
+    return text
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f'unknown encoding "{name}"; try "utf-8", "cp1252" or "utf-16"') from None
+    return name
 
 
 def one_of(known: Iterable[str]) -> AfterValidator:
@@ -55,6 +68,9 @@ class Dialect(Model):
     separator: Annotated[Name, AfterValidator(_field_separator)] | None = None
     column_names: Annotated[list[Name], Field(min_length=1), AfterValidator(_distinct)] | None = None
     null_values: Annotated[list[str], AS_LIST] = Field(default_factory=list)
+    quote: Annotated[str, AfterValidator(_quote)] = '"'
+    encoding: Annotated[Name, AfterValidator(_encoding)] | None = None
+    skip_rows: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 0
 
 
 class Data(Dialect):

@@ -140,3 +140,20 @@ def vectors(matrix: Array, null: Array | None = None) -> pa.Array:
     if null is not None and null.any():
         matrix, sizes = matrix[~null], np.where(null, 0, sizes)
     return lists(sizes, pa.array(matrix.reshape(-1)), null)
+
+
+def any_in_row(rows: pa.Array, marked_items: Array | None) -> Array | None:
+    if marked_items is None:
+        return None
+    return np.bincount(owners(rows)[marked_items], minlength=len(rows)) > 0
+
+
+def kept_items(rows: pa.Array, items: pa.Array, keep: Array, null: Array | None = None) -> pa.Array:
+    """The lists again, with those of `items` (one for each of `rows.flatten()`) that `keep` marks."""
+    return lists(np.bincount(owners(rows)[keep], minlength=len(rows)), items.filter(pa.array(keep)), null)
+
+
+def places(rows: pa.Array) -> Array:
+    """The index within its list of each item of `rows.flatten()`."""
+    sizes = lengths(rows)
+    return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)

@@ -1,0 +1,230 @@
+"""The JSON files of a build, laid out as GSProcessing writes them."""
+
+import copy
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from ..errors import InputError
+from .layout import Folders
+from .plan import EdgeTable, Plan, edge_type_of
+from .transforms.interface import Fitted
+
+Files = Mapping[str, Sequence[tuple[str, int]]]
+
+_TASKS = {"classification": "class", "regression": "regression"}
+
+
+def encode(value: Any) -> bytes:
+    return json.dumps(value, indent=4, default=os.fspath).encode()
+
+
+def graph_name(given: str | None, input_prefix: object) -> str:
+    """A name that is derived from the input prefix is made valid; a given one must be."""
+    if given is None:
+        name = re.sub(r"[^\w-]", "_", str(input_prefix).rstrip("/").rpartition("/")[2])
+        return name if _is_valid(name) else "graph"
+    if not _is_valid(given):
+        raise InputError(
+            f'the graph name "{given}" should have only letters, digits, "_" and "-", and not only digits'
+        )
+    return given
+
+
+def _is_valid(name: str) -> bool:
+    return name.lstrip("0123456789").replace("-", "_").isidentifier()
+
+
+def launch_arguments(
+    *,
+    input_prefix: object,
+    output_prefix: object,
+    config_filename: str,
+    num_output_files: int | None = None,
+    add_reverse_edges: bool = True,
+    log_level: str = "INFO",
+    graph_name: str | None = None,
+    do_repartition: bool = False,
+    num_s3_threads: int = 16,
+) -> bytes:
+    return encode(
+        {
+            "input_prefix": str(input_prefix),
+            "output_prefix": str(output_prefix),
+            "config_filename": config_filename,
+            "num_output_files": -1 if num_output_files is None else num_output_files,
+            "add_reverse_edges": add_reverse_edges,
+            "log_level": log_level,
+            "graph_name": graph_name,
+            "do_repartition": do_repartition,
+            "num_s3_threads": num_s3_threads,
+        }
+    )
+
+
+def perf_counters(seconds: Mapping[str, float]) -> bytes:
+    return encode(dict(sorted(seconds.items(), key=lambda step: -step[1])))
+
+
+def documents(
+    plan: Plan,
+    fitted: Sequence[Fitted],
+    files: Files,
+    *,
+    graph_name: str,
+    add_reverse_edges: bool,
+    config_filename: str,
+    output_prefix: object,
+) -> dict[str, bytes]:
+    """Each file's content by its name, in the order to write them. `files` has (path, rows) by folder."""
+    order = {table.where: index for index, table in enumerate(plan.tables)}
+    fitted = sorted(fitted, key=lambda one: order[one.table.where])
+    saved: dict[str, dict[str, Any]] = {"node_features": {}, "edge_features": {}}
+    for one in fitted:
+        if one.saved:
+            saved[f"{_side(one)}_features"].setdefault(one.table.type, {}).update(one.saved)
+    config = _runtime_config(plan, fitted, add_reverse_edges, str(output_prefix))
+    contents = {
+        "precomputed_transformations.json": saved,
+        f"{PurePosixPath(config_filename).stem}_with_transformations.json": config,
+    }
+    if renamed := {out.name: out.column for one in fitted for out in one.outputs if out.name != out.column}:
+        contents["column_substitutions.json"] = renamed
+    metadata = _metadata(plan, fitted, files, graph_name, add_reverse_edges and not plan.homogeneous)
+    contents["updated_row_counts_metadata.json"] = contents["metadata.json"] = metadata
+    return {name: encode(content) for name, content in contents.items()}
+
+
+def _side(one: Fitted) -> str:
+    return "edge" if isinstance(one.table, EdgeTable) else "node"
+
+
+def _metadata(plan: Plan, fitted: Sequence[Fitted], files: Files, name: str, reverse: bool) -> dict[str, Any]:
+    folders = Folders(plan)
+
+    def entry(folder: str) -> dict[str, Any]:
+        paths, counts = [path for path, _ in files[folder]], [int(rows) for _, rows in files[folder]]
+        return {"format": {"name": "parquet", "delimiter": ""}, "data": paths, "row_counts": counts}
+
+    edge_types = [kind for table in plan.edges for kind in (table.type, table.reverse_type)[: 1 + reverse]]
+    node_types = sorted({end for table in plan.edges for end in (table.src_type, table.dst_type)})
+    node_types = node_types or sorted(plan.node_types)
+    fitted = [one for one in fitted if _side(one) == "edge" or one.table.type in node_types]
+    data: dict[str, dict[str, Any]] = {kind: {} for kind in (*node_types, *edge_types)}
+    for is_feature in (True, False):
+        for one in fitted:
+            table = one.table
+            for output in (output for output in one.outputs if (output.role == "feature") == is_feature):
+                data[table.type][output.name] = written = entry(folders.data(table.type, output.name))
+                if reverse and isinstance(table, EdgeTable) and not is_feature:
+                    data[table.reverse_type][output.name] = written
+    edges = {kind: entry(folders.edges(kind)) for kind in edge_types}
+    mappings = {kind: entry(folders.mapping(kind)) for kind in node_types}
+    node_counts = {kind: sum(mapping["row_counts"]) for kind, mapping in mappings.items()}
+    edge_counts = {kind: sum(structure["row_counts"]) for kind, structure in edges.items()}
+    return {
+        "edge_type": edge_types,
+        "node_type": node_types,
+        "graph_name": name,
+        "node_data": {kind: data[kind] for kind in node_types if data[kind]},
+        "edge_data": {kind: data[kind] for kind in edge_types if data[kind]},
+        "edges": edges,
+        "raw_id_mappings": mappings,
+        "num_nodes_per_type": list(node_counts.values()),
+        "num_edges_per_type": list(edge_counts.values()),
+        "graph_info": {
+            **_contents("n", [one for one in fitted if _side(one) == "node"]),
+            **_contents("e", [one for one in fitted if _side(one) == "edge"]),
+            **_task(fitted),
+            "graph_type": "heterogeneous",
+            "num_nodes": sum(node_counts.values()),
+            "num_edges": sum(edge_counts.values()),
+            "num_ntype": len(node_types),
+            "num_rels": len(edge_types),
+            "num_nodes_ntype": node_counts,
+            "num_edges_etype": edge_counts,
+            "label_properties": _label_properties(fitted),
+        },
+    }
+
+
+def _contents(letter: str, fitted: Sequence[Fitted]) -> dict[str, Any]:
+    sizes: dict[str, dict[str, int]] = {}
+    masks: dict[str, list[str]] = {}
+    labelled, columns = [], []
+    for one in fitted:
+        table = one.table
+        if one.sizes:
+            sizes.setdefault(table.type, {}).update(one.sizes)
+        if table.labels and table.type not in masks:
+            # GSProcessing names the reverse here even where there is none.
+            labelled += [table.type, table.reverse_type] if isinstance(table, EdgeTable) else [table.type]
+            columns += [table.labels[0].column] if table.labels[0].column else []
+        for label in table.labels:
+            masks.setdefault(table.type, []).extend(label.masks)
+    return {
+        f"{letter}feat_size": sizes,
+        f"{letter}type_label": labelled,
+        f"{letter}type_label_property": columns,
+        f"{letter}type_to_label_masks": masks,
+    }
+
+
+def _task(fitted: Sequence[Fitted]) -> dict[str, Any]:
+    """The format has room for one task, so the last label wins."""
+    task: dict[str, Any] = {"task_type": "link_prediction"}
+    for one in fitted:
+        for label in one.table.labels:
+            task["task_type"] = f"{_side(one)}_{_TASKS[label.task]}" if label.task in _TASKS else label.task
+            if _side(one) == "node" or label.task == "classification":
+                task["is_multilabel"] = label.separator is not None
+                task["label_map"] = one.label_maps.get(label.column, {})
+    return task
+
+
+def _label_properties(fitted: Sequence[Fitted]) -> dict[str, Any]:
+    merged: dict[str, dict[str, Any]] = {}
+    for one in fitted:
+        for column, found in one.label_properties.items():
+            known = merged.setdefault(one.table.type, {})
+            spanning = {
+                key: pick(known[key], found[key])
+                for key, pick in (("MIN_VALUE", min), ("MAX_VALUE", max))
+                if key in known and key in found
+            }
+            known.update({"COLUMN_NAME": column, **found, **spanning})
+    return merged
+
+
+def _runtime_config(
+    plan: Plan, fitted: Sequence[Fitted], reverse: bool, output_prefix: str
+) -> dict[str, Any]:
+    graph = copy.deepcopy(dict(plan.config))
+    graph["nodes"] = graph.get("nodes") or []
+    sizes = {(one.table.type, name): size for one in fitted for name, size in one.sizes.items()}
+    saved = {(one.table.type, name): record for one in fitted for name, record in one.saved.items()}
+    entries = [(node["type"], node) for node in graph["nodes"]] + [
+        (edge_type_of(edge), edge) for edge in graph["edges"]
+    ]
+    for kind, entry in entries:
+        for feature in entry.get("features") or ():
+            column = feature["column"]
+            key = kind, feature.get("name") or (column if isinstance(column, str) else column[0])
+            transformation = feature["transformation"] = feature.get("transformation") or {"name": "no-op"}
+            feature.pop("precomputed_transformation", None)
+            if key in sizes:
+                feature["dim"] = [sizes[key]]
+            if key in saved:
+                feature["precomputed_transformation"] = saved[key]
+            if transformation["name"] == "edge_dst_hard_negative":
+                mappings = f"{output_prefix.rstrip('/')}/raw_id_mappings/"
+                mapping = {"edge_type": kind, "mapping_path": mappings, "format_name": "parquet"}
+                transformation["kwargs"] = {
+                    **(transformation.get("kwargs") or {}),
+                    "hard_node_mapping_dict": mapping,
+                }
+    graph |= {"is_homogeneous": plan.homogeneous, "add_reverse_edges": reverse}
+    return {"graph": graph, "version": "gsprocessing-runtime-v1.0"}

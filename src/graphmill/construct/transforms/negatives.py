@@ -1,0 +1,50 @@
+"""`edge_dst_hard_negative`: lists of raw destination ids to integer ids, padded with -1."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from ..plan import EdgeTable, Feature
+from . import values
+from .categorical import Tokens
+from .passes import Fitter, Job, Pass
+from .summaries import Span, Tally
+
+
+def fit(job: Job, feature: Feature) -> Fitter[None]:
+    assert isinstance(job.table, EdgeTable)
+    job.expect(lambda kind: kind == pa.string() or pa.types.is_integer(kind), "node ids", lists=True)
+    tokens, found = Tokens(job.column, feature.options["separator"]), job.scratch("negatives")
+    job.rows.add_node_ids(found, [job.column], partial(_raw_ids, tokens), job.table.dst_type)
+    lengths, ids, unknown = yield Pass(
+        (job.column, found), partial(_summarise, tokens, found, job.rows.forward)
+    )
+    job.report(
+        unknown, f"lists of hard negatives name ids that are no {job.table.dst_type}, which are left out"
+    )
+    width, dtype = int(max(lengths.high, 1)), "int32" if ids.high < 2**31 else "int64"
+    padded = partial(_padded, found, width, dtype)
+    job.write(feature.name, pa.list_(pa.type_for_alias(dtype)), padded, width=width, inputs=(found,))
+
+
+def _raw_ids(tokens: Tokens, batch: pa.RecordBatch) -> pa.Array:
+    rows, items = tokens.read(batch)
+    return values.kept_items(rows, items, values.flags(items.is_valid()))
+
+
+def _summarise(tokens: Tokens, found: str, forward: int, batch: pa.RecordBatch) -> tuple[Span, Span, Tally]:
+    known = values.column(batch, found)
+    lost = values.lengths(known) < values.lengths(_raw_ids(tokens, batch))
+    return (
+        Span.of(values.lengths(tokens.read(batch)[0]).astype(np.float64)),
+        Span.of(known.flatten().to_numpy().astype(np.float64)),
+        Tally.of(batch, tokens.column, lost, forward),
+    )
+
+
+def _padded(found: str, width: int, dtype: str, batch: pa.RecordBatch) -> pa.Array:
+    known = values.column(batch, found)
+    matrix = np.full((len(known), width), -1, dtype)
+    matrix[values.owners(known), values.places(known)] = known.flatten().to_numpy()
+    return values.vectors(matrix)

@@ -1,0 +1,121 @@
+"""How a transformation is fitted.
+
+A fitter is a generator. It yields a `Pass` for each look at the data, is sent the merged summary, and
+returns its part of the table's result. The passes of all of a table's fitters share one scan.
+"""
+
+import re
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import pyarrow as pa
+
+from ...errors import InputError
+from ..plan import Table
+from . import values
+from .interface import ROW, BatchFunction, Output, Problem, Rows
+from .summaries import Tally
+
+T = TypeVar("T")
+
+
+class Pass(NamedTuple):
+    """`summarise` gives something that merges with `+`, or a tuple of such."""
+
+    columns: tuple[str, ...]
+    summarise: BatchFunction
+
+
+Fitter = Generator[Pass, Any, T]
+
+
+@dataclass
+class Job:
+    """One feature or label while it is fitted, and what it has found."""
+
+    table: Table
+    rows: Rows
+    column: str
+    where: str
+    number: int
+    problems: list[Problem] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
+    sizes: dict[str, int] = field(default_factory=dict)
+    saved: dict[str, Any] | None = None
+    label_map: dict[str, int] | None = None
+    label_properties: dict[str, Any] | None = None
+
+    @property
+    def kind(self) -> pa.DataType:
+        return values.plain(self.rows.schema.field(self.column).type)
+
+    def scratch(self, purpose: str) -> str:
+        """A name for a column that the engine adds."""
+        return f"__graphmill_{purpose}_{self.number}"
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f'{self.where}: column "{self.column}" of {self.table.type} {cause}')
+
+    def expect(self, accepts: Callable[[pa.DataType], bool], wanted: str, *, lists: bool = False) -> None:
+        kind = self.kind
+        if not accepts(kind.value_type if lists and pa.types.is_list(kind) else kind):
+            raise self.error(f"holds {kind}, but should hold {wanted}")
+
+    def notice(self, text: str) -> None:
+        self.notices.append(f"{self.where}: {text}")
+
+    def report(self, tally: Tally, cause: str) -> None:
+        if tally.count:
+            self.problems.append(Problem(self.column, cause, tally.count, tally.samples))
+
+    def write(
+        self,
+        name: str,
+        kind: pa.DataType,
+        apply: BatchFunction,
+        *,
+        width: int = 1,
+        role: Literal["feature", "label", "mask"] = "feature",
+        inputs: tuple[str, ...] | None = None,
+    ) -> None:
+        column = re.sub(r"[ \t\r\n,;{}()=]", "_", name)
+        inputs = (self.column,) if inputs is None else inputs
+        self.outputs.append(Output(name, column, role, kind, inputs, apply, width))
+        if role == "feature":
+            self.sizes[name] = width
+
+
+def run(fitters: Sequence[Fitter[None]], rows: Rows) -> None:
+    answers: list[tuple[Fitter[None], Any]] = [(fitter, None) for fitter in fitters]
+    while True:
+        asking, passes = [], []
+        for fitter, answer in answers:
+            try:
+                passes.append(fitter.send(answer))
+            except StopIteration:
+                continue
+            asking.append(fitter)
+        if not passes:
+            return
+        answers = list(zip(asking, _scan(passes, rows), strict=True))
+
+
+def _scan(passes: Sequence[Pass], rows: Rows) -> tuple[Any, ...]:
+    columns = list(dict.fromkeys(name for one in passes for name in one.columns))
+    summarise = partial(_summarise_all, tuple(one.summarise for one in passes))
+    merged = rows.fold(columns, summarise, _merge) if rows.count else None
+    if merged is None:
+        fields = [pa.field(ROW, pa.int64()), *map(rows.schema.field, columns)]
+        return summarise(pa.RecordBatch.from_pylist([], pa.schema(fields)))
+    return merged
+
+
+def _summarise_all(functions: Sequence[BatchFunction], batch: pa.RecordBatch) -> tuple[Any, ...]:
+    return tuple(function(batch) for function in functions)
+
+
+def _merge(first: Any, second: Any) -> Any:
+    return tuple(map(_merge, first, second)) if isinstance(first, tuple) else first + second
