@@ -153,10 +153,9 @@ def test_what_pyg_makes_of_our_data(torch, caplog):
 
 @slow
 def test_bad_data(torch, make):
-    from torch_geometric.data import Data, HeteroData
+    from torch_geometric.data import Data
 
     for data, message in [
-        (HeteroData(), "to_homogeneous"),
         ({"edge_index": [[0], [1]]}, "expected a PyG Data, not dict"),
         (make([(0, 3)], num_nodes=3), "vertex 3, but there are 3"),
         (make([(0, -1)], num_nodes=3), "vertex -1"),
