@@ -46,10 +46,18 @@ FORMATS = {
     "planetoid": Format("planetoid", ()),
     "linqs": Format("linqs", ()),
     "reddit": Format("reddit", ()),
+    "chunked": Format("chunked", ()),
+    "distdgl": Format("distdgl", ()),
 }
 _DATA_SETS = ("planetoid", "linqs", "reddit")
-SEVERAL_FILES = ("graphalytics", *_DATA_SETS)  # their modules have `files_of`
-WRITABLE = [name for name in FORMATS if name not in ("adjacency", *_DATA_SETS)]
+_DESCRIBED = {
+    "chunked": rb'"(num_nodes_per_(type|chunk)|node_data)"\s*:',
+    "distdgl": rb'"(node_map|part-0)"\s*:',
+}
+_DESCRIPTIONS = ("updated_row_counts_metadata.json", "metadata.json", "dist_graph/metadata.json")
+_LONGEST_DESCRIPTION = 1 << 26
+SEVERAL_FILES = ("graphalytics", *_DATA_SETS, *_DESCRIBED)  # their modules have `files_of`
+WRITABLE = [name for name in FORMATS if name not in ("adjacency", *_DATA_SETS, *_DESCRIBED)]
 
 _BY_SUFFIX = {suffix: name for name, format_ in FORMATS.items() for suffix in format_.suffixes}
 _BY_MAGIC = {b"\x89GMILL": "store", b"PAR1\x15": "parquet", b"PK\x03\x04": "npz", b"PK\x05\x06": "npz"}
@@ -68,7 +76,24 @@ def _named(name: str, choices: Any) -> str:
 
 
 def folder_format(folder: Path) -> str | None:
-    return "parquet" if FORMATS["parquet"].load().parts_in(folder) else _data_set_format(folder)
+    if FORMATS["parquet"].load().parts_in(folder):
+        return described_format(folder) or "parquet"
+    if found := _data_set_format(folder) or described_format(folder):
+        return found
+    # The metadata may be damaged, which its reader will explain.
+    present = next((folder / name for name in _DESCRIPTIONS if (folder / name).is_file()), None)
+    return present and ("distdgl" if (present.parent / "part0").is_dir() else "chunked")
+
+
+def described_format(path: Path) -> str | None:
+    """The format of a graph that a JSON file describes, from that file or its folder."""
+    files = [path / name for name in _DESCRIPTIONS] if path.is_dir() else [path]
+    file = next((one for one in files if one.suffix.lower() == ".json" and one.is_file()), None)
+    if file is None:
+        return None
+    with file.open("rb") as source:
+        text = source.read(_LONGEST_DESCRIPTION).replace(b"\0", b"")  # UTF-16 too
+    return next((name for name, keys in _DESCRIBED.items() if re.search(keys, text)), None)
 
 
 def _data_set_format(path: Path) -> str | None:
@@ -86,8 +111,11 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
     if path.is_dir():
         if found := folder_format(path):
             return found
-        raise file_error(path, "this is a folder, and holds no Parquet parts or data set; name a graph file")
-    if found := _data_set_format(path):
+        raise file_error(
+            path,
+            "this is a folder, and holds no Parquet parts or data set, nor a metadata.json; name a file",
+        )
+    if found := _data_set_format(path) or described_format(path):
         return found
     with open_source(path) as source:
         start = source.read(512)

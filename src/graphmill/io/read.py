@@ -39,6 +39,7 @@ _OPTIONS_OF: dict[str, Collection[str]] = {  # an edge list takes them all
     "adjacency": {"encoding", "id_type", "separator", "comment"},
     **dict.fromkeys(("mtx", "metis", "gr"), _TEXT_OPTIONS),
     **dict.fromkeys(("store", "npz", "planetoid", "reddit", "generated"), frozenset()),
+    **dict.fromkeys(("chunked", "distdgl"), frozenset()),
 }
 
 
@@ -65,7 +66,8 @@ def read(
     """Read a graph file (plain, gzip, bz2, xz or zstd), a store, a data set or a generator.
 
     A data set such as "cora" is looked for in `data_dir`, or else in GRAPHMILL_DATA, and failing that is
-    downloaded. A generator is written as "kron:20" or "synthetic:reddit".
+    downloaded. A generator is written as "kron:20" or "synthetic:reddit". A built or chunked folder, or one
+    of DistDGL partitions, gives a `HeteroGraph`.
 
     Loops, parallel edges and zero weights are kept. `undirected` merges `u v`, `v u` and their repeats
     into one edge, with weights by `merge`: "min", "max", "sum", "mean" or "first".

@@ -1,0 +1,1 @@
+"""DGL's chunked graph format, which `graphmill build` and GSProcessing write."""

@@ -1,0 +1,198 @@
+"""One data file of a chunked graph. Opening it reads only its description; `batches` reads rows."""
+
+import ast
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ...errors import GraphmillError, file_error
+from ...runtime.arrays import Array
+from ..formats.arrays import explained
+from .integer_text import integer_columns
+
+BATCH_ROWS = 1 << 18
+BATCH_BYTES = 1 << 23
+_BUFFER_BYTES = 1 << 20
+
+
+def batch_rows(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
+    return max(1, min(BATCH_ROWS, BATCH_BYTES // max(1, math.prod(shape) * dtype.itemsize)))
+
+
+def is_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+class Chunk:
+    path: Path
+    rows: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...] | None  # of a row; None where no row tells
+    pieces: list[int]  # the row counts of the stretches that can only be read from their start
+    is_scalar = False  # one plain column, which DGL makes (rows, 1)
+    has_gaps = False  # missing values among integers
+
+    def batches(self, start: int, stop: int, like: Array, fill: float) -> Iterator[Array]:
+        """Rows with the type and row shape of `like`, and `fill` for a missing value."""
+        raise NotImplementedError
+
+
+def _between(batches: Iterator[Any], at: int, start: int, stop: int) -> Iterator[tuple[int, Any]]:
+    """Rows [start, stop) of batches that begin at row `at`, each with the index of its first."""
+    for batch in batches:
+        if len(wanted := batch[max(start - at, 0) : stop - at]):
+            yield max(start, at), wanted
+        at += len(batch)
+        if at >= stop:
+            return
+
+
+class CsvChunk(Chunk):
+    def __init__(self, path: Path) -> None:
+        self.path, self.dtype, self.shape = path, np.dtype(np.int64), (2,)
+        self.rows = sum(len(sources) for sources, _ in self._blocks())
+        self.pieces = [self.rows]
+
+    def _blocks(self) -> Iterator[list[Array]]:
+        return integer_columns(self.path, 2, "a source id and a destination id, as whole numbers")
+
+    def batches(self, start: int, stop: int, like: Array, fill: float) -> Iterator[Array]:
+        return (rows for _, rows in _between((np.stack(ends).T for ends in self._blocks()), 0, start, stop))
+
+
+class NumpyChunk(Chunk):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        array = self._mapped()
+        if not is_number(array.dtype) or array.ndim == 0:
+            raise file_error(path, f"expected rows of numbers, not {array.dtype} of shape {array.shape}")
+        self.rows, self.dtype, self.shape = len(array), array.dtype.newbyteorder("="), array.shape[1:]
+        self.pieces = [min(BATCH_ROWS, self.rows - at) for at in range(0, self.rows, BATCH_ROWS)]
+
+    def _mapped(self) -> Array:
+        with explained(self.path, ".npy file of numbers"):
+            return np.lib.format.open_memmap(self.path, "r")  # which never unpickles
+
+    def batches(self, start: int, stop: int, like: Array, fill: float) -> Iterator[Array]:
+        step = batch_rows(like.shape[1:], like.dtype)
+        for at in range(start, stop, step):  # mapped anew, so that the pages read are let go
+            yield np.array(self._mapped()[at : min(at + step, stop)], like.dtype, order="C")
+
+
+@contextlib.contextmanager
+def open_parquet(path: Path) -> Iterator[Any]:
+    try:
+        with pa.OSFile(str(path)) as source:
+            yield pq.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    except GraphmillError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise file_error(path, f"not a readable Parquet file ({' '.join(str(error).split())})") from None
+
+
+def _is_list(type_: Any) -> bool:
+    return pa.types.is_list(type_) or pa.types.is_large_list(type_) or pa.types.is_fixed_size_list(type_)
+
+
+class ParquetChunk(Chunk):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_parquet(path) as file:
+            schema = file.schema_arrow
+            index = (schema.pandas_metadata or {}).get("index_columns", [])  # no part of the data
+            self._columns = [at for at, name in enumerate(schema.names) if name not in index]
+            fields = [schema.field(at) for at in self._columns]
+            self._has_lists = len(fields) == 1 and _is_list(fields[0].type)
+            self.dtype = np.result_type(*map(self._dtype_of, fields), np.bool_)
+            groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+            self.pieces = [group.num_rows for group in groups]
+            self.rows = sum(self.pieces)
+            width = self._list_width(file) if self._has_lists else len(fields)
+            self.shape = None if width is None else (width,)
+            if declared := (schema.metadata or {}).get(b"shape"):
+                self.shape = self._declared_shape(declared.decode(errors="replace"), width)
+            self.is_scalar = width == 1 and not (self._has_lists or declared)
+            self.has_gaps = self.dtype.kind != "f" and self._may_have_gaps(groups) and self._finds_gaps(file)
+
+    def _dtype_of(self, field: Any) -> np.dtype[Any]:
+        type_ = field.type.value_type if self._has_lists else field.type
+        if pa.types.is_integer(type_) or pa.types.is_floating(type_) or pa.types.is_boolean(type_):
+            return np.dtype(type_.to_pandas_dtype())
+        cause = (
+            f"column {field.name!r} holds {field.type}; expected columns of numbers, or one of their lists"
+        )
+        raise file_error(self.path, cause)
+
+    def _tables(self, file: Any, rows: int, groups: range | None = None) -> Iterator[Any]:
+        for batch in file.iter_batches(rows, row_groups=groups, use_threads=False):
+            yield batch.select(self._columns)
+
+    def _list_width(self, file: Any) -> int | None:
+        type_ = file.schema_arrow.field(self._columns[0]).type
+        if pa.types.is_fixed_size_list(type_):
+            return int(type_.list_size)
+        filled = (batch.column(0).drop_null() for batch in self._tables(file, 256))
+        return next((len(lists[0]) for lists in filled if len(lists)), None)
+
+    def _declared_shape(self, text: str, width: int | None) -> tuple[int, ...]:
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            rows, *shape = ast.literal_eval(text[:200])  # DGL runs this text as code
+            is_plain = all(type(size) is int and size >= 0 for size in shape)
+            if is_plain and rows in (self.rows, -1) and (math.prod(shape) == width or not self.rows):
+                return tuple(shape)
+        cause = f"its `shape` entry {text[:40]!r} does not describe {self.rows:,} rows of width {width}"
+        raise file_error(self.path, cause)
+
+    def _may_have_gaps(self, groups: list[Any]) -> bool:
+        found = (group.column(at).statistics for group in groups for at in range(group.num_columns))
+        return any(one is None or not one.has_null_count or one.null_count for one in found)
+
+    def _finds_gaps(self, file: Any) -> bool:
+        batches = self._tables(file, batch_rows(self.shape or (), self.dtype))
+        columns = (column for batch in batches for column in batch.columns)
+        return any(one.null_count or (self._has_lists and one.flatten().null_count) for one in columns)
+
+    def batches(self, start: int, stop: int, like: Array, fill: float) -> Iterator[Array]:
+        bounds = [0, *itertools.accumulate(self.pieces)]
+        groups = range(int(np.searchsorted(bounds, start, "right")) - 1, int(np.searchsorted(bounds, stop)))
+        with open_parquet(self.path) as file:
+            tables = self._tables(file, batch_rows(like.shape[1:], like.dtype), groups)
+            for first, batch in _between(tables, bounds[groups.start], start, stop):
+                if self._has_lists:
+                    rows = self._matrix(batch.column(0), first, like, fill)
+                else:
+                    rows = np.stack([self._numbers(column, like, fill) for column in batch.columns]).T
+                yield rows.reshape(len(batch), *like.shape[1:])
+
+    def _numbers(self, values: Any, like: Array, fill: float) -> Array:
+        if not values.null_count:
+            return values.to_numpy(zero_copy_only=False).astype(like.dtype, copy=False)
+        numbers = np.full(len(values), fill, like.dtype)
+        present = values.drop_null()
+        if pa.types.is_integer(values.type):  # Arrow's cast refuses to round
+            present = present.cast(pa.from_numpy_dtype(like.dtype))
+        numbers[np.asarray(values.is_valid())] = np.asarray(present)
+        return numbers
+
+    def _matrix(self, lists: Any, first: int, like: Array, fill: float) -> Array:
+        width, lengths = math.prod(like.shape[1:]), pc.list_value_length(lists)
+        if (odd := pc.index(pc.not_equal(lengths, width), True).as_py()) >= 0:
+            cause = f"row {first + odd + 1:,} has {lengths[odd]} values, but earlier rows have {width}"
+            raise file_error(self.path, cause)
+        present = self._numbers(lists.flatten(), like, fill).reshape(len(lists) - lists.null_count, width)
+        if not lists.null_count:
+            return present
+        rows = np.full((len(lists), width), fill, like.dtype)
+        rows[np.asarray(lists.is_valid())] = present
+        return rows
+
+
+CHUNKS = {"csv": CsvChunk, "numpy": NumpyChunk, "parquet": ParquetChunk}

@@ -1,0 +1,111 @@
+"""Which columns are labels, masks and hard negatives, as `graph_info` and the saved config say."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ...runtime.arrays import Array
+from .columns import MISSING
+from .document import Value
+from .metadata import Kind, Metadata, kind_name
+
+LAUNCH_ARGUMENTS = "launch_arguments.json"
+CONFIG_SUFFIX = "_with_transformations.json"
+_USUAL_MASKS = ("train_mask", "val_mask", "test_mask")
+
+
+@dataclass
+class Meaning:
+    """Column names of one type."""
+
+    labels: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)  # the labels that are one class for each row
+    masks: list[str] = field(default_factory=list)
+    negatives: list[str] = field(default_factory=list)
+
+    def is_index(self, name: str) -> bool:
+        return name in self.classes or name in self.negatives
+
+    def roles(self, columns: Collection[str]) -> dict[str, list[str]]:
+        named = {"labels": self.labels, "masks": [*self.masks, *_USUAL_MASKS]}
+        return {
+            role: [one for one in dict.fromkeys(names) if one in columns] for role, names in named.items()
+        }
+
+    def typed(self, name: str, values: Array) -> Array:
+        """As a graph holds them: masks as booleans, and classes as integers with -1 for none."""
+        if name in (*self.masks, *_USUAL_MASKS) and ((values == 0) | (values == 1)).all():
+            return values.astype(np.bool_)
+        if name in self.classes and values.dtype.kind == "f":
+            classes = np.where(np.isnan(values), MISSING, values)
+            if ((classes == np.floor(classes)) & (abs(classes) < 2**31)).all():
+                return classes.astype(np.int64)
+        return values
+
+
+def config_file(folder: Path) -> Path | None:
+    """Where `launch_arguments.json` says that the config was saved. The file may be missing."""
+    if not (folder / LAUNCH_ARGUMENTS).is_file():
+        return None
+    name = Path(Value.load(folder / LAUNCH_ARGUMENTS)["config_filename"].text()).name
+    return folder / (name.removesuffix(".json") + CONFIG_SUFFIX)
+
+
+def _entries(config: Value, kinds: Collection[Kind]) -> Iterator[tuple[Kind, Value]]:
+    graph = config["graph"].otherwise({})
+    is_renamed = set(kinds) == {"_N", ("_N", "_E", "_N")}  # a homogeneous graph
+    for entry in graph["nodes"].otherwise([]).items():
+        yield "_N" if is_renamed else entry["type"].text(), entry
+    for entry in graph["edges"].otherwise([]).items():
+        source, name, target = (entry[part]["type"].text() for part in ("source", "relation", "dest"))
+        if (source, name, target) not in kinds and (column := entry["relation"]["column"].raw):
+            name = f"{column}-{name}"
+        yield ("_N", "_E", "_N") if is_renamed else (source, name, target), entry
+
+
+def _note_config(meanings: dict[Kind, Meaning], config: Value, kinds: Collection[Kind]) -> None:
+    for kind, entry in _entries(config, kinds):
+        meaning = meanings[kind]
+        for label in entry["labels"].otherwise([]).items():
+            meaning.masks += label["mask_field_names"].otherwise([]).texts()
+            if label["type"].raw != "link_prediction" and label["column"].raw:
+                meaning.labels.append(label["column"].text())
+                if label["type"].raw == "classification" and not label["separator"].raw:
+                    meaning.classes.append(label["column"].text())
+        for feature in entry["features"].otherwise([]).items():
+            if feature["transformation"].otherwise({})["name"].raw == "edge_dst_hard_negative":
+                meaning.negatives.append(
+                    (feature["name"] if feature["name"].raw else feature["column"]).text()
+                )
+
+
+def _note_graph_info(meanings: dict[Kind, Meaning], info: Value, kinds: Collection[Kind]) -> None:
+    for kind in kinds:
+        meaning, name = meanings[kind], kind_name(kind)
+        masks = info["ntype_to_label_masks" if isinstance(kind, str) else "etype_to_label_masks"]
+        meaning.masks += masks.otherwise({})[name].otherwise([]).texts()
+        properties = info["label_properties"].otherwise({})[name].otherwise({})
+        if properties["COLUMN_NAME"].raw and not meaning.labels:  # it names only a type's last label
+            meaning.labels.append(properties["COLUMN_NAME"].text())
+            is_plain = properties["VALUE_COUNTS"].is_given and not properties["MIN_VALUE"].is_given
+            meaning.classes += meaning.labels * (is_plain and not info["is_multilabel"].raw)
+
+
+def find_meanings(kinds: Collection[Kind], config: Path | None, info: Value | None) -> dict[Kind, Meaning]:
+    meanings: dict[Kind, Meaning] = defaultdict(Meaning)
+    if config is not None and config.is_file():
+        _note_config(meanings, Value.load(config), kinds)
+    if info is not None and info.is_given:
+        _note_graph_info(meanings, info, kinds)
+    for kind in kinds:  # a reverse type shares the labels and masks of its forward type
+        if not isinstance(kind, str) and kind[1].endswith("-rev") and meanings[kind] == Meaning():
+            forward = meanings[kind[2], kind[1].removesuffix("-rev"), kind[0]]
+            meanings[kind] = Meaning(forward.labels, forward.classes, forward.masks)
+    return {kind: meanings[kind] for kind in kinds}
+
+
+def meanings_of(metadata: Metadata) -> dict[Kind, Meaning]:
+    return find_meanings(metadata.features, config_file(metadata.folder), metadata.document["graph_info"])

@@ -1,0 +1,1 @@
+"""DistDGL's partition files, written and read with NumPy alone."""

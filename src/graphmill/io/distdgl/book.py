@@ -1,0 +1,114 @@
+"""`dist_graph/metadata.json`, the partition book: the range of global ids of each type in each part."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ...runtime.arrays import Array
+from ..chunked.document import Value
+from ..chunked.metadata import Relation, kind_name, parse_relation
+
+DIST_GRAPH, BOOK, CONFIG = "dist_graph", "metadata.json", "data_transform_new.json"
+PART_FILES = {"node_feats": "node_feat.dgl", "edge_feats": "edge_feat.dgl", "part_graph": "graph.dgl"}
+ORIGINAL_NODES, ORIGINAL_EDGES = "orig_nids.dgl", "orig_eids.dgl"
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Global ids run by part, and within a part by type."""
+
+    counts: Array  # a row for each part, a column for each type
+
+    @cached_property
+    def bounds(self) -> Array:
+        return np.concatenate([[0], np.cumsum(self.counts, dtype=np.int64)])
+
+    @property
+    def starts(self) -> Array:
+        return self.bounds[:-1].reshape(self.counts.shape)
+
+    @property
+    def total(self) -> int:
+        return int(self.bounds[-1])
+
+    def of_part(self, part: int) -> range:
+        types = self.counts.shape[1]
+        return range(int(self.bounds[part * types]), int(self.bounds[(part + 1) * types]))
+
+    def type_of(self, ids: Array) -> Array:
+        return (np.searchsorted(self.bounds, ids, "right") - 1) % self.counts.shape[1]
+
+    def as_json(self, names: Sequence[str]) -> dict[str, list[list[int]]]:
+        pairs = np.stack([self.starts, self.starts + self.counts], axis=-1)
+        return {name: pairs[:, number].tolist() for number, name in enumerate(names)}
+
+
+@dataclass(frozen=True)
+class Book:
+    name: str
+    vertex_types: tuple[str, ...]
+    edge_types: tuple[Relation, ...]
+    vertices: Ranges
+    edges: Ranges
+
+    @property
+    def parts(self) -> int:
+        return len(self.vertices.counts)
+
+    def write(self, path: Path) -> None:
+        relations = list(map(kind_name, self.edge_types))
+        document = {
+            "edge_map": self.edges.as_json(relations),
+            "etypes": {name: number for number, name in enumerate(relations)},
+            "graph_name": self.name,
+            "halo_hops": 1,
+            "node_map": self.vertices.as_json(self.vertex_types),
+            "ntypes": {name: number for number, name in enumerate(self.vertex_types)},
+            "num_edges": self.edges.total,
+            "num_nodes": self.vertices.total,
+            "num_parts": self.parts,
+            "part_method": "metis",  # as DGL's dispatch writes after any method
+        } | {
+            f"part-{part}": {key: f"part{part}/{file}" for key, file in PART_FILES.items()}
+            for part in range(self.parts)
+        }
+        path.write_text(json.dumps(document, indent=4))
+
+
+def _types(numbers: Value) -> list[str]:
+    by_number = {value.count(): name for name, value in numbers.members().items()}
+    if sorted(by_number) != list(range(len(numbers.raw))):
+        raise numbers.error("must number its types from 0, once each")
+    return [by_number[number] for number in range(len(by_number))]
+
+
+def _ranges(mapped: Value, names: Sequence[str], parts: int, total: Value) -> Ranges:
+    by_type = [mapped[name].items(parts, "one for each part") for name in names]
+    counts, reached = [], 0
+    for pair in (pairs[part] for part in range(parts) for pairs in by_type):
+        start, stop = map(Value.count, pair.items(2, "a start and an end"))
+        if start != reached or stop < start:
+            raise pair.error(f"is [{start}, {stop}], but must go upwards from {reached}")
+        counts.append(stop - start)
+        reached = stop
+    if total.count() != reached:
+        raise total.error(f"is {total.raw:,}, but {mapped.path} covers {reached:,}")
+    return Ranges(np.array(counts, np.int64).reshape(parts, len(names)))
+
+
+def parse_book(document: Value) -> Book:
+    parts, vertex_types, names = document["num_parts"].count(), _types(document["ntypes"]), document["etypes"]
+    if not (parts and vertex_types):
+        raise document["ntypes" if parts else "num_parts"].error("must not be empty or 0")
+    relations = _types(names)
+    return Book(
+        document["graph_name"].text(),
+        tuple(vertex_types),
+        tuple(parse_relation(name, vertex_types, names[name]) for name in relations),
+        _ranges(document["node_map"], vertex_types, parts, document["num_nodes"]),
+        _ranges(document["edge_map"], relations, parts, document["num_edges"]),
+    )

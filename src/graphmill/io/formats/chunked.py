@@ -1,0 +1,100 @@
+"""A folder in DGL's chunked graph format, such as `graphmill build` and GSProcessing write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...graph.graph import Graph
+from ...graph.hetero import assemble
+from ...graph.ids import Ids
+from ...runtime.arrays import Array, index_dtype
+from ...runtime.memory import require_memory
+from ...runtime.phases import notice, progress
+from ..chunked.columns import open_ends, open_feature, require_files
+from ..chunked.meanings import LAUNCH_ARGUMENTS, Meaning, config_file, meanings_of
+from ..chunked.metadata import METADATA_NAMES, Kind, Metadata, Relation, kind_name, load_metadata
+from ..chunked.raw_ids import RAW_IDS, files_below, files_of_type, read_raw_ids
+from ..folders import MANIFEST
+from ..options import ReadOptions
+
+_BYTES_PER_VERTEX = 24
+
+Edges = dict[Relation, tuple[Array, Array]]
+
+
+def mapping_files(metadata: Metadata, name: str) -> Sequence[Path]:
+    if name in metadata.raw_ids:
+        require_files(metadata.raw_ids[name])
+        return metadata.raw_ids[name].files
+    return files_of_type(metadata.folder, name)
+
+
+def files_in(metadata: Metadata) -> list[Path]:
+    folder = metadata.folder
+    beside = [folder / name for name in (*METADATA_NAMES, LAUNCH_ARGUMENTS, MANIFEST)]
+    known = [metadata.document.file, *beside, config_file(folder), *files_below(folder / RAW_IDS)]
+    return [*(file for file in known if file and file.exists()), *metadata.data_files()]
+
+
+def files_of(path: Path) -> dict[str, Path]:
+    return {str(file): file for file in files_in(load_metadata(path))}
+
+
+def typed_graph(
+    counts: Mapping[str, int],
+    mappings: Mapping[str, Sequence[Path]],
+    edges: Edges,
+    columns: Mapping[Kind, Mapping[str, Array]],
+    meanings: Mapping[Kind, Meaning],
+) -> Graph:
+    typed: dict[Any, dict[str, Array]] = {
+        kind: {name: meaning.typed(name, values) for name, values in columns[kind].items()}
+        for kind, meaning in meanings.items()
+    }
+    ids = {}
+    for name, count in counts.items():
+        progress(f"ids of {name}")
+        ids[name], unusable = read_raw_ids(mappings[name], name, count)
+        typed[name] = unusable | typed[name]
+    roles: dict[Any, Any] = {kind: meaning.roles(typed[kind]) for kind, meaning in meanings.items()}
+    return assemble(ids, edges, {one: typed[one] for one in ids}, {one: typed[one] for one in edges}, roles)
+
+
+def _edges(metadata: Metadata) -> Edges:
+    vertices = sum(metadata.vertex_counts.values())
+    require_memory(vertices * _BYTES_PER_VERTEX, f"{metadata.document.file}: {vertices:,} nodes")
+    edges = {}
+    for relation in metadata.edges:
+        progress(kind_name(relation))
+        sources, targets = open_ends(metadata, relation).read(index_dtype(vertices), "F").T
+        edges[relation] = sources, targets
+    return edges
+
+
+def _features(metadata: Metadata, kind: Kind, rows: int, meaning: Meaning) -> Iterator[tuple[str, Array]]:
+    for name, entry in metadata.features[kind].items():
+        progress(f"{kind_name(kind)} {name}")
+        column = open_feature(entry, rows, is_index=meaning.is_index(name))
+        if column.has_gaps and not meaning.is_index(name):
+            notice(f"{name!r} of {kind_name(kind)!r} has missing values, so it is read as floats with NaN")
+        yield name, column.read().reshape(rows) if column.is_scalar else column.read()
+
+
+def read_structure(metadata: Metadata) -> Graph:
+    """Numbered vertices and the edges, which is all that a partitioner needs."""
+    edges = _edges(metadata)
+    return assemble({name: Ids.numbered(n, 0) for name, n in metadata.vertex_counts.items()}, edges, {}, {})
+
+
+def read(path: Path, _options: ReadOptions) -> Graph:
+    metadata = load_metadata(path)
+    meanings, edges, counts = meanings_of(metadata), _edges(metadata), metadata.vertex_counts
+    columns = {
+        kind: dict(
+            _features(metadata, kind, counts[kind] if isinstance(kind, str) else len(edges[kind][0]), meaning)
+        )
+        for kind, meaning in meanings.items()
+    }
+    return typed_graph(
+        counts, {one: mapping_files(metadata, one) for one in counts}, edges, columns, meanings
+    )
