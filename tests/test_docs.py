@@ -24,7 +24,8 @@ def test_the_examples_run(page, tmp_path):
 
 def test_the_reference_lists_every_public_name_and_flag():
     reference = "".join(page.read_text() for page in PAGES)
-    names = [*gm.__all__, *gm.gnn.__all__, *(name for name in vars(gm.Graph) if not name.startswith("_"))]
+    members = [*vars(gm.Graph), *vars(gm.HeteroGraph)]
+    names = [*gm.__all__, *gm.gnn.__all__, *(name for name in members if not name.startswith("_"))]
     assert all(getattr(gm, name) for name in gm.__all__)
     assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", reference)] == []
     flags = {param.opts[-1] for command in cli.commands.values() for param in command.params}

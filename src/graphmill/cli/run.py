@@ -168,8 +168,7 @@ def run(
             call.wrote(output)
         if compare:
 
-            def workload(on: "Graph") -> None:
-                for options in runs:
-                    chosen.run(on, **options)
+            def workload(on: "Graph") -> list[Any]:
+                return [chosen.run(on, **options) for options in runs]
 
             call.compared(comparison.compare(workload, baseline, prepared, repeat=repeat))

@@ -46,9 +46,12 @@ class Graph:
         names = ("topology", "ids", "weights", "vertex_columns", "edge_columns", "history")
         return {name: getattr(self, f"_{name}") for name in names}
 
-    def _with(self, record: Record | None = None, **changes: Any) -> "Graph":
+    def _changed_parts(self, record: Record | None, changes: dict[str, Any]) -> dict[str, Any]:
         history: dict[str, Any] = {"history": (*self._history, record)} if record else {}
-        return Graph(**self._parts() | history | changes)
+        return self._parts() | history | changes
+
+    def _with(self, record: Record | None = None, **changes: Any) -> "Graph":
+        return Graph(**self._changed_parts(record, changes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, tuple(self._parts().values())

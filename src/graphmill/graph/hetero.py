@@ -54,7 +54,7 @@ class HeteroGraph(Graph):
 
     def _with(self, record: Record | None = None, **changes: Any) -> Graph:
         """Other ids, or edge columns that are not by type, make a plain Graph."""
-        parts = self._parts() | ({"history": (*self._history, record)} if record else {}) | changes
+        parts = self._changed_parts(record, changes)
         if not (isinstance(parts["ids"], TypedIds) and isinstance(parts["edge_columns"], TypedColumns)):
             return Graph(**parts)
         if not isinstance(parts["vertex_columns"], TypedColumns):
@@ -268,7 +268,8 @@ def assemble(
     typed, counts = TypedIds(ids), {relation: len(pair[0]) for relation, pair in edges.items()}
     total, first = sum(counts.values()), 0
     require_room(len(typed), total)
-    whole = EdgeList(typed, *(np.empty(total, index_dtype(len(typed))) for _ in range(2)))
+    dtype = index_dtype(len(typed))
+    whole = EdgeList(typed, np.empty(total, dtype), np.empty(total, dtype))
     for relation, (sources, targets) in edges.items():
         _check_relation(relation, ids)
         at = slice(first, first := first + len(sources))

@@ -91,8 +91,7 @@ class StreamedGraph(Graph):
     def _with(self, record: Record | None = None, **changes: Any) -> "StreamedGraph":
         if not isinstance(changes.get("weights"), StoredArray | None):
             refuse_whole_graph()
-        history: dict[str, Any] = {"history": (*self._history, record)} if record else {}
-        return StreamedGraph(**self._parts() | history | changes)
+        return StreamedGraph(**self._changed_parts(record, changes))
 
     def __reduce__(self) -> NoReturn:
         refuse_whole_graph()

@@ -45,7 +45,7 @@ class TypedIds(Ids):
         return int(self.starts[-1])
 
     @cached_property
-    def column(self) -> IdColumn:  # type: ignore[override]
+    def column(self) -> IdColumn:
         if self._only is not None:
             return self._only.column
         import pyarrow as pa

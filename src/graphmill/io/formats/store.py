@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_64_intdigest as checksum
 
+from ...graph import mapped
 from ...graph.columns import from_arrow_column
 from ...graph.csr import make_csr
 from ...graph.graph import Graph
@@ -93,16 +94,21 @@ def _map(path: Path) -> Array:
 
 
 def _check_bytes(content: Content, manifest: dict[str, Any]) -> None:
+    def matches(section: Section, at: int, expected: str) -> bool:
+        piece = content(section)[at : at + PIECE]
+        found = checksum(piece)
+        if section["bytes"] > mapped.LARGE and len(section.get("shape", ())) > 1:
+            mapped.let_go(piece)  # features may be larger than memory
+        return found == int(expected, 16)
+
     pieces = [
-        (content(section)[at : at + PIECE], expected)
+        (section, at, expected)
         for section in sections_of(manifest)
         for at, expected in zip(range(0, section["bytes"], PIECE), section["checksums"], strict=True)
     ]
     with ThreadPoolExecutor(get_threads()) as pool:
-        for done, matches in enumerate(
-            pool.map(lambda piece: checksum(piece[0]) == int(piece[1], 16), pieces)
-        ):
-            require(matches, "its data has changed")
+        for done, is_whole in enumerate(pool.map(lambda piece: matches(*piece), pieces)):
+            require(is_whole, "its data has changed")
             progress(f"{done / len(pieces):.0%}")
 
 
