@@ -119,8 +119,13 @@ class S3Output:
     def _publish(self, staged: Prefix, backup: Prefix) -> None:
         final, new, old = self._prefix, _objects(staged), self._check()
         clashes = old.keys() & new.keys() | old.keys() & set(self._last)
-        _copy(final, backup, old, clashes)
-        self._claim(dict.fromkeys([*old, *new], _IN_FLUX))
+        try:
+            _copy(final, backup, old, clashes)
+            self._claim(dict.fromkeys([*old, *new], _IN_FLUX))
+        except BaseException:
+            with contextlib.suppress(GraphmillError):
+                backup.remove()
+            raise
         try:
             self._replace(staged, new, new.keys())
         except BaseException:

@@ -17,6 +17,7 @@ from ..io.folders import OutputFolder
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _WILDCARD = re.compile(r"[*?\[]")
+_ATTEMPT = ".attempt"
 
 
 class File(NamedTuple):
@@ -157,13 +158,24 @@ class Prefix:
 
     @contextlib.contextmanager
     def create(self, name: str = "") -> Iterator[Any]:
-        """A `pyarrow.NativeFile` to fill. Folders are made as needed. For use inside `Output.writing`."""
+        """A `pyarrow.NativeFile` to fill. Folders are made as needed. For use inside `Output.writing`.
+
+        It gets its name when it is closed, so two attempts at one task cannot mix their bytes.
+        """
         place = self / name
         with place.explained("write"):
-            if place.local:
-                place.local.parent.mkdir(parents=True, exist_ok=True)
-            with place.filesystem.open_output_stream(place.root, compression=None) as file:
-                yield file
+            if not place.local:
+                with place.filesystem.open_output_stream(place.root, compression=None) as file:
+                    yield file
+                return
+            place.local.parent.mkdir(parents=True, exist_ok=True)
+            attempt = place.local.with_name(f".{os.urandom(8).hex()}{_ATTEMPT}")
+            try:
+                with place.filesystem.open_output_stream(str(attempt), compression=None) as file:
+                    yield file
+                attempt.replace(place.local)
+            finally:
+                attempt.unlink(missing_ok=True)
 
     def write_bytes(self, name: str, content: bytes) -> None:
         with self.create(name) as file:
@@ -203,7 +215,9 @@ class Output:
     def writing(self) -> Iterator[Prefix]:
         """An empty prefix to fill. A failure or Ctrl-C leaves whatever was there before."""
         with self._target.writing() as place:
-            yield Prefix.of(place)
+            yield (staged := Prefix.of(place))
+            for leftover in staged.local.rglob(f".*{_ATTEMPT}") if staged.local else ():
+                leftover.unlink(missing_ok=True)  # of a task that was killed, and then run again
 
 
 @functools.cache
