@@ -36,6 +36,7 @@ class Draws(NamedTuple):
     positions: Array
     probabilities: Array
     counts: Array
+    scores: Array | None = None  # those that AS-GCN drew by
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...graph.csr import Csr, offsets_of, transpose
 from ...graph.graph import Graph
+from ...graph.hetero import HeteroGraph
 from ...graph.views import kept
 from ...runtime.arrays import Array, frozen
 from ...runtime.parallel import parallel
@@ -19,7 +20,7 @@ _ROWS_PER_CHUNK = 1 << 10
 
 
 class Arcs(NamedTuple):
-    """Row v holds the sources of the arcs into v. `edges` has each arc's edge, and `loops` each row's loops."""
+    """Row v holds the sources of the arcs into v. `edges` is for each arc, and `loops` for each row."""
 
     offsets: Array
     neighbors: Array
@@ -28,6 +29,10 @@ class Arcs(NamedTuple):
 
     def degrees(self, rows: Array) -> Array:
         return self.offsets[1:][rows] - self.offsets[rows]
+
+    def gcn_degrees(self, rows: Array) -> Array:
+        """With exactly one loop at each vertex."""
+        return self.degrees(rows) - self.loops[rows] + 1.0
 
 
 class Runs(NamedTuple):
@@ -79,9 +84,7 @@ def arcs_of(graph: Graph) -> Arcs:
 
 def types_of(graph: Graph) -> tuple[Array, Array] | None:
     """The type of each vertex and of each edge, if the graph has types."""
-    if not hasattr(graph, "type_of_vertex"):
-        return None
-    return graph.type_of_vertex, graph.type_of_edge  # type: ignore[attr-defined]
+    return (graph.type_of_vertex, graph.type_of_edge) if isinstance(graph, HeteroGraph) else None
 
 
 def runs_of(graph: Graph) -> Runs:

@@ -27,6 +27,9 @@ class Picks(NamedTuple):
     edges: Array
     weights: Array
 
+    def only(self, kept: Array) -> "Picks":
+        return Picks(*(column[kept] for column in self))
+
 
 def subkey(key: int, purpose: object) -> int:
     return stream(key, str(purpose))
@@ -135,7 +138,7 @@ def empty_picks(count: int) -> Picks:
 def pick(
     arcs: Arcs, starts: Array, lengths: Array, owners: Array, fanouts: Array | int, key: int, replace: bool
 ) -> Picks:
-    """Up to its fan-out of arcs from each range, uniformly; each weighs the range's length over the number."""
+    """Up to its fan-out of arcs from each range, uniformly; each weighs the length over their number."""
     limits = np.where(np.equal(fanouts, ALL), len(arcs.edges), fanouts)
     counts, replacing = np.minimum(lengths, limits), np.empty(0, np.bool_)
     if replace:

@@ -4,7 +4,7 @@ A step holds the text, so that its record can be stored and its STEP string read
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 from urllib.parse import quote, unquote
@@ -13,6 +13,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...graph.graph import Graph
+from ...graph.hetero import HeteroGraph
 from ...runtime.arrays import Array
 from ._base import MOST
 from ._drawing import ALL
@@ -80,7 +81,7 @@ def fanouts_text(fanouts: Fanouts) -> str:
 
 def fanout_table(fanouts: Fanouts, graph: Graph) -> Array:
     """A row for each hop and a column for each relation; a graph without types has one."""
-    relations = getattr(graph, "edge_types", None) or [()]
+    relations: Sequence[tuple[str, ...]] = (isinstance(graph, HeteroGraph) and graph.edge_types) or [()]
     known = {(), *relations, *(relation[1:2] for relation in relations)}
     if unknown := [names for names in fanouts if names not in known]:
         have = ", ".join(":".join(relation) for relation in relations) or "none"

@@ -1,0 +1,76 @@
+"""Variance-reduced sampling: very few neighbours, and a history of activations as a control variate.
+
+Result: the estimate  sum over all neighbours of M h_old  +  d/s * sum over s sampled ones of M (h - h_old),
+which is unbiased whatever the history, and exact if it is up to date. O(sum of the targets' degrees * width).
+
+Paper: Chen, Zhu and Song, "Stochastic Training of Graph Convolutional Networks with Variance Reduction", ICML
+2018. Its two neighbours count the vertex itself, so the fan-out here is 1.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...graph.batch import AGGREGATIONS, Batch, Layer
+from ...graph.graph import Graph
+from ...runtime.arrays import Array
+from ...runtime.checks import one_of
+from ._drawing import ALL, pick_neighbors
+from ._nodewise import ByFanout, WithFanouts
+from ._numbering import distinct
+from ._stores import fresh_rows, require_store
+
+
+@dataclass(frozen=True, kw_only=True)
+class VarianceReduced(WithFanouts):
+    """One neighbour at each hop, and stored activations for the rest."""
+
+    method = "vrgcn"
+    fanouts: Any = "1/1"
+
+    def sampler(self, graph: Graph) -> "VarianceReducedSampler":
+        return VarianceReducedSampler(graph, self)
+
+
+def _product(rows: int, targets: Array, sources: Array, weights: Array, x: Array) -> Array:
+    from scipy.sparse import coo_array
+
+    matrix = coo_array((weights.astype(np.float32), (targets, sources)), shape=(rows, len(x)))
+    return np.asarray(matrix.tocsr() @ x)
+
+
+class VarianceReducedSampler(ByFanout[VarianceReduced]):
+    """`layer` is one of `batch.layers(count, aggregation)`, and `history` has rows as `graph.ids`."""
+
+    def correction(self, batch: Batch, layer: Layer, aggregation: str, history: Array) -> Array:
+        """What to add to the layer's aggregation of fresh activations. It does not depend on them."""
+        one_of("aggregation", aggregation, AGGREGATIONS)
+        require_store("history", history, self.graph, writable=False)
+        targets = batch.positions[: layer.num_targets]
+        whole, sampled = pick_neighbors(self._arcs, targets, ALL), np.ones(len(layer.sources), np.bool_)
+        if aggregation == "gcn":  # a vertex's own term is fresh, and so needs no correction
+            whole = whole.only(whole.sources != targets[whole.owners])
+            sampled = batch.positions[layer.sources] != targets[layer.targets]
+            degrees = self._arcs.gcn_degrees(targets)[whole.owners] * self._arcs.gcn_degrees(whole.sources)
+            entries = 1 / np.sqrt(degrees)
+        else:
+            entries = (
+                1 / self._arcs.degrees(targets)[whole.owners] if aggregation == "mean" else whole.weights
+            )
+        read, sources = distinct(np.concatenate([whole.sources, batch.positions[layer.sources[sampled]]]))
+        owners = np.concatenate([whole.owners, layer.targets[sampled]])
+        entries = np.concatenate([entries, -layer.weights[sampled]])
+        return _product(len(targets), owners, sources, entries, history[read])
+
+    def estimate(self, batch: Batch, layer: Layer, aggregation: str, history: Array, fresh: Any) -> Array:
+        """The layer's aggregation, given `fresh` activations for its sources."""
+        correction = self.correction(batch, layer, aggregation, history)
+        rows = fresh_rows(fresh, layer.num_sources, batch.num_vertices, history)
+        return correction + _product(layer.num_targets, layer.targets, layer.sources, layer.weights, rows)
+
+    def remember(self, history: Array, batch: Batch, fresh: Any) -> None:
+        """Write `fresh`, the activations of the batch's first rows, into `history`."""
+        require_store("history", history, self.graph, writable=True)
+        rows = fresh_rows(fresh, 0, batch.num_vertices, history)
+        history[batch.positions[: len(rows)]] = rows
