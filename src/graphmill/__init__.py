@@ -42,6 +42,7 @@ _HOMES = {
         "OutputError",
         "VerificationError",
     ],
+    "graph.batch": ["Batch"],
     "graph.graph": ["Graph"],
     "graph.hetero": ["HeteroGraph"],
     "graph.record": ["Record"],
@@ -59,6 +60,8 @@ _HOMES = {
     "operators.models": ["edge_centric", "gather_apply_scatter", "vertex_centric"],
     "operators.placement": ["to_device", "to_host"],
     "preprocess.registry": ["methods", "prepare", "step"],
+    "preprocess.sample": ["sampler"],
+    "preprocess.sample._base": ["Sampler"],
     "preprocess.step": ["Step"],
     "runtime.gpu.choice": ["on_device"],
     "runtime.gpu.device": ["DeviceArray"],
@@ -106,6 +109,7 @@ if TYPE_CHECKING:
     from .errors import NegativeCycleError as NegativeCycleError
     from .errors import OutputError as OutputError
     from .errors import VerificationError as VerificationError
+    from .graph.batch import Batch as Batch
     from .graph.graph import Graph as Graph
     from .graph.hetero import HeteroGraph as HeteroGraph
     from .graph.record import Record as Record
@@ -139,6 +143,8 @@ if TYPE_CHECKING:
     from .preprocess.registry import methods as methods
     from .preprocess.registry import prepare as prepare
     from .preprocess.registry import step as step
+    from .preprocess.sample import sampler as sampler
+    from .preprocess.sample._base import Sampler as Sampler
     from .preprocess.step import Step as Step
     from .runtime import atomic as atomic
     from .runtime.gpu.choice import on_device as on_device

@@ -1,0 +1,140 @@
+"""`sage` beside DGL's NeighborSampler, and every sampler's time for a batch on a small and a large graph."""
+
+import math
+import os
+import time
+
+import numpy as np
+
+import graphmill as gm
+
+from .timing import best_of, markdown_table, milliseconds
+
+_FANOUTS, _BATCH_SIZE, _BATCHES = [15, 10, 5], 1024, 20
+_KRON_SCALE, _SMALL_SCALE, _GROWTH = 20, 16, 4  # each a power of two
+
+
+def _shrunk(scale, settings):
+    return max(6, scale + round(math.log2(min(settings.scale, 1))))
+
+
+def _seconds_each(make, items):
+    start = time.perf_counter()
+    for item in items:
+        make(item)
+    return (time.perf_counter() - start) / len(items)
+
+
+def _verify(graph, sources, targets, expanded, fanout):
+    """These are arcs of the graph, none twice, and each expanded vertex has as many as it should."""
+    offsets, neighbors, _ = graph.to_csc()
+    wanted = np.minimum(np.diff(offsets)[expanded], fanout)
+    assert np.array_equal(np.bincount(targets, minlength=graph.num_vertices)[expanded], wanted)
+    assert len(np.unique(sources * graph.num_vertices + targets)) == len(sources) == wanted.sum()
+    for source, target in zip(sources[::97], targets[::97], strict=True):
+        assert source in neighbors[offsets[target] : offsets[target + 1]]
+
+
+def _our_side(graph, seeds):
+    sampler = gm.sampler(graph, "sage", fanouts=_FANOUTS)
+    batch = sampler.sample(graph.ids[seeds[0]])
+    last, first_row = slice(sum(batch.edge_counts[:-1]), None), sum(batch.vertex_counts[:-2])
+    ends = batch.positions[batch.sources[last]], batch.positions[batch.targets[last]]
+    _verify(graph, *ends, batch.positions[first_row : first_row + batch.vertex_counts[-2]], _FANOUTS[-1])
+    ids = [graph.ids[some] for some in seeds]
+    sizes = [(batch.num_vertices, batch.num_edges) for batch in map(sampler.sample, ids)]
+    return lambda: _seconds_each(lambda some: sampler.sample(some).ids, ids), np.mean(sizes, axis=0)
+
+
+def _dgl_side(graph, seeds, index_type, fused):
+    import dgl
+    import torch
+
+    offsets, sources = (torch.tensor(part, dtype=index_type) for part in graph.to_csc()[:2])
+    arcs = dgl.graph(
+        ("csc", (offsets, sources, torch.empty(0, dtype=index_type))), num_nodes=graph.num_vertices
+    )
+    sampler = dgl.dataloading.NeighborSampler(_FANOUTS[::-1], fused=fused)  # it lists the first layer first
+    tensors = [torch.tensor(some, dtype=index_type) for some in seeds]
+    batches = [sampler.sample(arcs, some)[2] for some in tensors]
+    block = batches[0][0]
+    inputs, outputs = (data[dgl.NID].long().numpy() for data in (block.srcdata, block.dstdata))
+    sources, targets = (ends.numpy() for ends in block.edges())
+    _verify(graph, inputs[sources], outputs[targets], outputs, _FANOUTS[-1])
+    sizes = [(blocks[0].num_src_nodes(), sum(block.num_edges() for block in blocks)) for blocks in batches]
+    return lambda: _seconds_each(lambda some: sampler.sample(arcs, some), tensors), np.mean(sizes, axis=0)
+
+
+def _against_dgl(settings):
+    os.environ.setdefault("DGLBACKEND", "pytorch")
+    import dgl
+    import torch
+
+    name = f"kron:{_shrunk(_KRON_SCALE, settings)}"
+    graph, random = gm.read(name), np.random.default_rng(0)
+    size = min(_BATCH_SIZE, graph.num_vertices // 2)
+    seeds = [random.choice(graph.num_vertices, size, replace=False) for _ in range(_BATCHES)]
+    sides = {"graphmill": _our_side(graph, seeds)}
+    for bits, index_type in ((32, torch.int32), (64, torch.int64)):
+        for fused in (True, False):
+            sides[f"{bits}-bit ids{', fused' * fused}"] = _dgl_side(graph, seeds, index_type, fused)
+    rows = []
+    for threads in sorted({1, settings.threads}):
+        gm.set_threads(threads)
+        torch.set_num_threads(threads)
+        dgl.utils.set_num_threads(threads)
+        times = best_of({side: run for side, (run, _) in sides.items()}, 2 * settings.rounds)
+        peer = min(list(sides)[1:], key=times.get)
+        ratio = times[peer] / times["graphmill"]
+        per_edge = ratio * sides["graphmill"][1][1] / sides[peer][1][1]
+        rates = (f"{1 / times[side]:,.0f}" for side in ("graphmill", peer))
+        rows.append([str(threads), *rates, peer, f"**{ratio:.2f}x**", f"{per_edge:.2f}x"])
+    ours, theirs = (
+        f"{sides[side][1][0]:,.0f} vertices and {sides[side][1][1]:,.0f} edges"
+        for side in ("graphmill", peer)
+    )
+    header = ["threads", "graphmill, batches/s", "DGL, batches/s", "DGL's best", "ratio", "for each edge"]
+    return (
+        f"`sage` with fan-outs {', '.join(map(str, _FANOUTS))} and {size:,} uniform seeds on {name}, beside the "
+        "fastest of four settings of DGL's `NeighborSampler` (target: at least 2x). Neither side reads "
+        f"features. A batch has on average {ours}; DGL's has {theirs}, since it draws again for every vertex at "
+        f"each layer. The last column allows for that.\n\n{markdown_table(header, rows)}"
+    )
+
+
+def _batch_cost(graph, step, rounds):
+    """Seconds and edges for a batch. The number of presampled subgraphs does not change either."""
+    quick = {"coverage": 1} if "coverage" in step.parameters else {}
+    epoch = gm.sampler(graph, step, batch_size=min(_BATCH_SIZE, graph.num_vertices), **quick).epoch()
+    numbers = range(min(len(epoch), _BATCHES))
+    edges = np.mean([epoch[number].num_edges for number in numbers])
+    return min(_seconds_each(epoch.__getitem__, numbers) for _ in range(2 * rounds)), edges
+
+
+def _by_size(settings):
+    gm.set_threads(1)
+    small = _shrunk(_SMALL_SCALE, settings)
+    scales = small, small + _GROWTH
+    randoms, grids = (
+        [gm.read(f"urand:{scale}") for scale in scales],
+        [gm.grid(round(2 ** (scale / 2))) for scale in scales],
+    )
+    rows = []
+    for step in (step for step in gm.methods() if step.family == "sample"):
+        pair = grids if step.method == "cluster" else randoms
+        (one, few), (other, many) = (_batch_cost(graph, step, settings.rounds) for graph in pair)
+        cells = f"{few:,.0f}", milliseconds(one), f"{many:,.0f}", milliseconds(other), f"{other / one:.1f}x"
+        rows.append([step.method, *cells])
+    return (
+        f"A batch of each sampler on one thread, with `batch_size={_BATCH_SIZE}` and otherwise its defaults, on "
+        f"urand:{scales[0]} and on urand:{scales[1]}, which has {2**_GROWTH} times the vertices and edges and "
+        "the same degrees; `cluster` is on grids of those sizes. What growth there is comes of cache misses, and "
+        "of fewer repeats among the vertices drawn.\n\n"
+    ) + markdown_table(["sampler", "small: edges", "ms", "large: edges", "ms", "large / small"], rows)
+
+
+def measure(settings):
+    try:
+        return f"{_against_dgl(settings)}\n\n{_by_size(settings)}"
+    finally:
+        gm.set_threads(settings.threads)
