@@ -31,6 +31,8 @@ _HOMES = {
     "analytics.sssp": ["sssp"],
     "analytics.strong_components": ["strong_components"],
     "analytics.triangles": ["clustering", "triangles"],
+    "construct.bad_data": ["BadData"],
+    "construct.building": ["BuildReport", "build"],
     "errors": [
         "DeviceError",
         "GraphmillError",
@@ -100,6 +102,9 @@ if TYPE_CHECKING:
     from .analytics.strong_components import strong_components as strong_components
     from .analytics.triangles import clustering as clustering
     from .analytics.triangles import triangles as triangles
+    from .construct.bad_data import BadData as BadData
+    from .construct.building import BuildReport as BuildReport
+    from .construct.building import build as build
     from .errors import DeviceError as DeviceError
     from .errors import GraphmillError as GraphmillError
     from .errors import InputError as InputError

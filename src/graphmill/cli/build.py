@@ -1,6 +1,66 @@
+import functools
+from pathlib import Path
+from typing import Any
+
 import click
+
+from ..errors import OutputError
+from . import build_report, flags
 
 
 @click.command("build")
-def build() -> None:
-    raise NotImplementedError
+@click.argument("files", nargs=-1, required=True, metavar="CONFIG")
+@click.option("-o", "--output", metavar="DIR", help="A folder or an s3:// prefix. With --init, a file.")
+@click.option("--init", is_flag=True, help="Draft a config from the tables given in place of CONFIG.")
+@click.option("--input-prefix", metavar="DIR", help="Where the tables are. Default: the config's folder.")
+@click.option("--reverse-edges/--no-reverse-edges", help="Add the reverse of every edge. Default: no.")
+@click.option("--parts", type=int, help="Files in each data set. Default: by size.")
+@click.option("--graph-name", metavar="NAME", help="Default: the name of the input folder.")
+@build_report.options
+@flags.common
+def build(
+    files: tuple[str, ...],
+    output: str | None,
+    init: bool,
+    engine: str | None,
+    as_json: bool,
+    threads: int | None,
+    config: Path | None,
+    **options: Any,
+) -> None:
+    """Build a graph from CSV and Parquet tables.
+
+    CONFIG is a JSON file in the format of GraphStorm's GSProcessing or GConstruct.
+
+    \b
+    graphmill build --init users.csv follows.csv -o graph.json
+    graphmill build graph.json -o built
+    graphmill run pagerank built
+    """
+    if init:
+        _draft([Path(file) for file in files], None if output is None else Path(output), as_json)
+        return
+    if len(files) > 1:
+        raise click.UsageError("give one config, or add --init to draft one from tables")
+    if output is None:
+        raise click.UsageError("name the folder to write, with -o DIR")
+    from ..construct import building
+
+    work = functools.partial(building.build, files[0], output, engine=engine or "duckdb", **options)
+    build_report.run_and_print(work, as_json, threads)
+
+
+def _draft(files: list[Path], output: Path | None, as_json: bool) -> None:
+    from ..construct.drafting import draft
+    from ..io.output import Outputs
+
+    if output is not None and output.is_file():
+        raise OutputError(f"{output} exists, and may hold your edits; remove it, or name another file")
+    drafted = draft(files, output.parent if output else Path())
+    text = drafted.text.rstrip("\n") + "\n"
+    if output is not None:
+        with Outputs(files) as outputs, outputs.open(output) as stream:
+            stream.write(text.encode())
+    for note in drafted.notes:
+        click.echo(f"graphmill: {note}", err=True)
+    click.echo(text if output is None or as_json else f"Wrote {output}\n", nl=False)

@@ -1,6 +1,56 @@
+import logging
+from typing import Any
+
 import click
 
+from ..errors import InputError
+from . import build_report, gs_flags
 
-@click.command("gs-processing")
-def gs_processing() -> None:
-    raise NotImplementedError
+
+@click.command("gs-processing", cls=gs_flags.AbbreviatingCommand)
+@click.option("--input-prefix", required=True, metavar="DIR", help="A folder or an s3:// prefix.")
+@click.option("--output-prefix", required=True, metavar="DIR", help="A folder or an s3:// prefix.")
+@click.option("--config-filename", required=True, metavar="NAME", help="Relative to the input prefix.")
+@click.option("--num-output-files", type=int, help="Files in each data set. Default: one for each core.")
+@click.option("--add-reverse-edges", type=gs_flags.TRUTH, default="true", help="Default: true.")
+@click.option("--graph-name", metavar="NAME", help="Default: the last part of the input prefix.")
+@gs_flags.log_level
+@click.option("--do-repartition", type=gs_flags.TRUTH, default="false", help="No effect: files always align.")
+@click.option(
+    "--num-s3-threads", type=click.IntRange(1), default=16, help="No effect: rows are not recounted."
+)
+@build_report.options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def gs_processing(
+    input_prefix: str,
+    output_prefix: str,
+    num_output_files: int | None,
+    add_reverse_edges: bool,
+    engine: str | None,
+    keep_first: bool,
+    seed: int,
+    threads: int | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Build a graph, with the flags and defaults of GraphStorm's gs-processing."""
+    from ..construct.assembly import Choices
+    from ..construct.building import Job
+    from ..construct.storage import Prefix
+
+    if not output_prefix:
+        raise InputError("--output-prefix is empty")
+    names = ("config_filename", "log_level", "do_repartition", "num_s3_threads")
+    recorded = {"num_output_files": num_output_files, **{name: given.pop(name) for name in names}}
+    job = Job(
+        Prefix.of(input_prefix) / recorded["config_filename"],
+        Prefix.of(input_prefix),
+        Prefix.of(output_prefix),
+        Choices(add_reverse_edges, keep_first, seed),
+        engine=engine or "duckdb",
+        parts=num_output_files if (num_output_files or 0) > 0 else None,
+        has_part_per_core=True,
+        recorded=recorded,
+        **given,
+    )
+    build_report.run_and_print(job.run, as_json, threads, getattr(logging, recorded["log_level"]))

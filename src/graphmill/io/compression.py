@@ -30,6 +30,11 @@ def split_suffixes(path: Path) -> tuple[str, str]:
     return (Path(path.stem).suffix.lower(), last) if last in _MAGIC else (last, "")
 
 
+def compression_of(start: bytes) -> str:
+    """The suffix of the compression that a file's first ten bytes show, or ""."""
+    return next((name for name, magic in _MAGIC.items() if magic.match(start)), "")
+
+
 def wrap(file: BinaryIO, compression: str, mode: str) -> Any:
     """A stream that compresses into `file` (mode "wb") or decompresses from it ("rb")."""
     if compression == ".gz":
@@ -48,7 +53,7 @@ class Source:
         self._path, self._file, self._size = path, file, os.fstat(file.fileno()).st_size
         start = file.read(10)
         file.seek(0)
-        self.compression = next((name for name, magic in _MAGIC.items() if magic.match(start)), "")
+        self.compression = compression_of(start)
         self._stream = stack.enter_context(wrap(file, self.compression, "rb")) if self.compression else file
 
     def read(self, size: int) -> bytes:

@@ -5,17 +5,20 @@ ever replaced, and only while it holds nothing that its user added or changed.
 """
 
 import contextlib
+import glob
 import json
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 import xxhash
 
 from ..errors import OutputError
 
 MANIFEST = ".graphmill.json"
+_IN_USE = ".graphmill.lock"
 _MOST_NAMED = 3
 
 
@@ -35,6 +38,47 @@ def _entries(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
         yield prefix + path.name, path
         if path.is_dir() and not path.is_symlink():
             yield from _entries(path, f"{prefix}{path.name}/")
+
+
+def _try_lock(file: IO[bytes]) -> bool:
+    """The system lets go when the process ends, however it ends."""
+    try:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (ImportError, OSError):
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def scratch_folder(beside: Path) -> Iterator[Path]:
+    """A hidden folder that lasts for the block. Those that killed runs left for this name are removed."""
+    stem = f".{beside.name[:40]}."
+    for other in beside.parent.glob(f"{glob.escape(stem)}{'[0-9a-f]' * 12}.tmp"):
+        with contextlib.suppress(OSError), (other / _IN_USE).open("rb+") as lock:
+            if _try_lock(lock):
+                _remove(other)
+    scratch = beside.with_name(f"{stem}{os.urandom(6).hex()}.tmp")
+    scratch.mkdir()
+    try:
+        with (scratch / "lock").open("wb") as lock:
+            if _try_lock(lock):
+                (scratch / "lock").rename(scratch / _IN_USE)  # so it is never seen unlocked
+            yield scratch
+    finally:
+        _remove(scratch)
+
+
+def _remove(scratch: Path) -> None:
+    """The lock goes last, so that a removal that is cut short is taken up again."""
+    with contextlib.suppress(OSError):
+        for entry in [] if scratch.is_symlink() else list(scratch.iterdir()):
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry, ignore_errors=True)
+            elif entry.name != _IN_USE:
+                entry.unlink()
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 class OutputFolder:
@@ -101,19 +145,14 @@ class OutputFolder:
     @contextlib.contextmanager
     def writing(self) -> Iterator[Path]:
         """An empty folder to fill. A failure or Ctrl-C leaves whatever was there before."""
-        final = self._final
-        scratch = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
-        new, old = scratch / "new", scratch / "old"
-        with self._explained():
-            try:
-                new.mkdir(parents=True)
-                yield new
-                files = {name: _fingerprint(entry) for name, entry in _entries(new)}
-                (new / MANIFEST).write_text(json.dumps({"command": self._command, "files": files}, indent=1))
-                self._check()  # again, since the work may have taken long
-                _rename_all(self._moves(new, old))
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+        with self._explained(), scratch_folder(self._final) as scratch:
+            new, old = scratch / "new", scratch / "old"
+            new.mkdir()
+            yield new
+            files = {name: _fingerprint(entry) for name, entry in _entries(new)}
+            (new / MANIFEST).write_text(json.dumps({"command": self._command, "files": files}, indent=1))
+            self._check()  # again, since the work may have taken long
+            _rename_all(self._moves(new, old))
 
     def _moves(self, new: Path, old: Path) -> list[tuple[Path, Path]]:
         final = self._final

@@ -1,0 +1,72 @@
+"""The rows of an edge type: its tables one after another, with both ends turned into node numbers."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+from ..errors import InputError
+from .bad_data import Findings
+from .engine import Table
+from .keys import with_copies
+from .nodes import Nodes
+from .plan import EdgeTable
+from .sources import Opened, value_columns
+from .tables.files import ORIGIN
+from .tables.reading import common_type
+
+SRC, DST = "src", "dst"
+GIVEN_ENDS = ("given_src", "given_dst")  # as in the input, also in a flipped copy
+
+
+def edge_rows(
+    planned: EdgeTable, scans: Sequence[tuple[Opened, Table]], nodes: Mapping[str, Nodes], findings: Findings
+) -> Table:
+    values = value_columns(planned)
+    kinds = {
+        ours: _one_type(planned, theirs, [table.schema.field(ours).type for _, table in scans])
+        for theirs, ours in values.items()
+    }
+    causes = [
+        ("raw0", "an id is null"),
+        ("raw1", "an id is null"),
+        (SRC, f"the source is no node of type {planned.src_type}"),
+        (DST, f"the destination is no node of type {planned.dst_type}"),
+    ]
+    tables = []
+    for opened, table in scans:
+        table = nodes[planned.src_type].find(table, "raw0", SRC, opened.describe("raw0"))
+        table = nodes[planned.dst_type].find(table, "raw1", DST, opened.describe("raw1"))
+        table = findings.drop(planned.type, table, causes, opened.ids)
+        tables.append(_converted(table, kinds, planned.where))
+    joined = functools.reduce(lambda first, second: first.followed_by(second), tables)
+    return with_copies(joined, dict(zip(GIVEN_ENDS, (SRC, DST), strict=True)))
+
+
+def with_flipped_copies(table: Table) -> Table:
+    return table.followed_by(with_copies(table, {SRC: DST, DST: SRC}))
+
+
+def _one_type(planned: EdgeTable, name: str, kinds: list[pa.DataType]) -> pa.DataType:
+    """Numbers from Parquet meet those from CSV as text, which loses nothing."""
+    if (kind := common_type(kinds)) is None and any(map(pa.types.is_list, kinds)):
+        spelled = " and ".join(dict.fromkeys(map(str, kinds)))
+        raise InputError(f"{planned.where}: the tables of {planned.type} have {name!r} as {spelled}")
+    return pa.string() if kind is None else kind
+
+
+def _cast(schema: pa.Schema, where: str, batch: pa.RecordBatch) -> pa.RecordBatch:
+    try:
+        return batch.rename_columns(schema.names).cast(schema)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"{where}: the tables of this edge type differ in a column's type ({error})"
+        ) from None
+
+
+def _converted(table: Table, kinds: Mapping[str, pa.DataType], where: str) -> Table:
+    changed = {name: f"{name}_cast" for name, kind in kinds.items() if table.schema.field(name).type != kind}
+    if changed:
+        added = pa.schema([(new, kinds[name]) for name, new in changed.items()])
+        table = table.derive(list(changed), functools.partial(_cast, added, where), added)
+    return table.select({name: changed.get(name, name) for name in (SRC, DST, ORIGIN, *kinds)})

@@ -1,0 +1,1 @@
+"""The default engine: DuckDB in this process, over Arrow files in a scratch folder."""

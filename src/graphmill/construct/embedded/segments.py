@@ -1,0 +1,77 @@
+"""Rows kept on disk. A column of a segment is loaded only when it is wanted, and without a copy."""
+
+import functools
+import itertools
+import mmap
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Column = Callable[[], pa.Array]
+
+
+@dataclass(frozen=True)
+class Segment:
+    rows: int
+    columns: Mapping[str, Column]
+
+    def load(self, names: Iterable[str]) -> pa.RecordBatch:
+        return pa.record_batch({name: self.columns[name]() for name in names})
+
+    def plus(self, columns: Mapping[str, Column]) -> "Segment":
+        return Segment(self.rows, {**self.columns, **columns})
+
+
+class Scratch:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._numbers = folder, itertools.count()
+
+    def new_file(self) -> Path:
+        return self._folder / str(next(self._numbers))
+
+    def store(self, batch: pa.RecordBatch) -> Segment:
+        columns: dict[str, Column] = {
+            field.name: functools.partial(pa.nulls, batch.num_rows, field.type) for field in batch.schema
+        }
+        filled = batch.select([name for name in columns if batch[name].null_count < batch.num_rows])
+        if filled.num_columns:
+            path = str(self.new_file())
+            with pa.OSFile(path, "wb") as file, pa.ipc.new_file(file, filled.schema) as writer:
+                writer.write_batch(filled)
+            columns.update({name: functools.partial(_load, path, name) for name in filled.schema.names})
+        return Segment(batch.num_rows, columns)
+
+
+def _load(path: str, name: str) -> pa.Array:
+    with pa.memory_map(path) as file:
+        return pa.ipc.open_file(file).get_batch(0)[name]
+
+
+class Scattered:
+    """An array on disk, filled in any order. It puts a join's rows back in place without a sort."""
+
+    def __init__(self, scratch: Scratch, length: int, dtype: Any) -> None:
+        self._path, self._dtype = scratch.new_file(), np.dtype(dtype)
+        with self._path.open("w+b") as file:
+            # Written, not just sized: on a full disk that fails here, and not as a signal on some page.
+            size, zeros = max(length, 1) * self._dtype.itemsize, bytes(1 << 20)
+            for start in range(0, size, len(zeros)):
+                file.write(zeros[: size - start])
+            file.flush()
+            self._map = mmap.mmap(file.fileno(), size)
+
+    def put(self, positions: NDArray[Any], values: Any) -> None:
+        np.frombuffer(self._map, self._dtype)[positions] = values
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self._map.madvise(mmap.MADV_DONTNEED)  # the pages stay in the file, but leave this process
+
+    def finish(self) -> None:
+        self._map.close()
+
+    def get(self, start: int, count: int) -> NDArray[Any]:
+        return np.fromfile(self._path, self._dtype, count, offset=start * self._dtype.itemsize)

@@ -1,0 +1,226 @@
+"""A table as a list of segments on disk. Only keys and row numbers pass through DuckDB's joins."""
+
+import contextvars
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...runtime.phases import progress
+from ..engine import Part, Result, cut
+from .database import Database, Stream
+from .segments import Column, Scattered, Scratch, Segment
+from .workers import Workers
+
+BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
+_ROW = "_row"
+
+
+@dataclass(frozen=True)
+class Tools:
+    workers: Workers
+    scratch: Scratch
+    database: Database
+
+
+class EmbeddedTable:
+    """See `engine.Table`."""
+
+    def __init__(self, tools: Tools, schema: pa.Schema, segments: Iterable[Segment]) -> None:
+        self._tools, self.schema = tools, schema
+        self._segments = [segment for segment in segments if segment.rows]
+        *self._starts, self.rows = itertools.accumulate((one.rows for one in self._segments), initial=0)
+
+    def select(self, columns: Mapping[str, str]) -> "EmbeddedTable":
+        schema = pa.schema([self.schema.field(old).with_name(new) for new, old in columns.items()])
+        segments = (
+            Segment(one.rows, {new: one.columns[old] for new, old in columns.items()})
+            for one in self._segments
+        )
+        return EmbeddedTable(self._tools, schema, segments)
+
+    def derive(self, columns: Sequence[str], function: BatchFunction, added: pa.Schema) -> "EmbeddedTable":
+        store = self._tools.scratch.store
+        stored = self._map(lambda segment: store(function(segment.load(columns)).cast(added)))
+        return self._plus(added, (one.columns for one in stored))
+
+    def number(self, name: str) -> "EmbeddedTable":
+        return self._plus_column(
+            name, pa.int64(), lambda start, rows: pa.array(np.arange(start, start + rows))
+        )
+
+    def drop_nulls(self, columns: Sequence[str]) -> "EmbeddedTable":
+        def filtered(column: Column, mask: Column) -> Column:
+            return lambda: column().filter(mask())
+
+        def without_nulls(segment: Segment) -> Segment:
+            holed = [column.is_valid() for column in segment.load(columns).columns if column.null_count]
+            if not holed:
+                return segment
+            keep = functools.reduce(pc.and_, holed)
+            mask = self._tools.scratch.store(pa.record_batch({"keep": keep})).columns["keep"]
+            return Segment(
+                keep.true_count, {name: filtered(one, mask) for name, one in segment.columns.items()}
+            )
+
+        return EmbeddedTable(self._tools, self.schema, self._map(without_nulls))
+
+    def followed_by(self, other: Any) -> "EmbeddedTable":
+        return EmbeddedTable(self._tools, self.schema, self._segments + other._segments)
+
+    def sort(self, key: str) -> "EmbeddedTable":
+        sql = f'SELECT {_listed(self.schema.names)} FROM ours ORDER BY "{key}", {_ROW}'
+        return self._stored(sql, {"ours": self._numbered(self.schema.names)}, self.schema)
+
+    def sum_by(self, columns: Sequence[str], function: BatchFunction, schema: pa.Schema) -> "EmbeddedTable":
+        *keys, amount = schema.names
+        rows = Stream(schema, (function(batch).cast(schema) for batch in self._stream(columns).batches))
+        sql = f'SELECT {_listed(keys)}, sum("{amount}")::BIGINT AS "{amount}" FROM ours GROUP BY ALL'
+        return self._stored(sql, {"ours": rows}, schema)
+
+    def first_of_each(self, key: str, name: str) -> "EmbeddedTable":
+        sql = f'SELECT min({_ROW}), 1::BIGINT FROM ours GROUP BY "{key}"'
+        ones = self._scattered(sql, {"ours": self._numbered([key])})
+        return self._plus_column(name, pa.bool_(), lambda start, rows: ones(start, rows).cast(pa.bool_()))
+
+    def lookup(self, other: Any, on: Mapping[str, str], bring: Mapping[str, str]) -> "EmbeddedTable":
+        if pa.types.is_list(self.schema.field(next(iter(on))).type):
+            return self._lookup_items(other, on, bring)
+        added = other.select(bring).schema
+        streams = {"ours": self._numbered(on), "theirs": other._stream([*on.values(), *bring.values()])}
+        match = " AND ".join(f'ours."{ours}" = theirs."{theirs}"' for ours, theirs in on.items())
+        brought = ", ".join(f'theirs."{theirs}" AS "{new}"' for new, theirs in bring.items())
+        if added.types == [pa.int64()]:
+            found = self._scattered(
+                f"SELECT ours.{_ROW}, {brought} FROM ours JOIN theirs ON {match}", streams
+            )
+            return self._plus_column(added.names[0], pa.int64(), found)
+        sql = f"SELECT {brought} FROM ours LEFT JOIN theirs ON {match} ORDER BY ours.{_ROW}"
+        joined = self._stored(sql, streams, added)
+        for field in added:
+            self = self._plus_column(field.name, field.type, functools.partial(joined._slice, field.name))
+        return self
+
+    def fold(
+        self,
+        columns: Sequence[str],
+        summarize: Callable[[pa.RecordBatch], Result],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result | None:
+        summaries = self._map(lambda segment: summarize(segment.load(columns)))
+        return functools.reduce(merge, summaries) if self.rows else None
+
+    def each_part(
+        self, parts: int, columns: Sequence[str], write: Callable[[Part, Iterator[pa.RecordBatch]], Result]
+    ) -> list[Result]:
+        tasks = [
+            functools.partial(write, part, self._batches(columns, part.first_row, part.rows))
+            for part in cut(self.rows, parts)
+        ]
+        return list(_counted(self._tools.workers.in_order(tasks), len(tasks)))
+
+    def _lookup_items(self, other: Any, on: Mapping[str, str], bring: Mapping[str, str]) -> "EmbeddedTable":
+        (key,), (name,) = on, bring
+
+        def flat(segment: Segment) -> Segment:
+            return self._tools.scratch.store(pa.record_batch({key: segment.columns[key]().flatten()}))
+
+        def nested(lists: Column, start: int) -> pa.Array:
+            keys = lists()
+            offsets = np.append(0, np.cumsum(keys.value_lengths().fill_null(0))).astype(np.int32)
+            values = found._slice(name, start, int(offsets[-1]))
+            return pa.ListArray.from_arrays(offsets, values, mask=keys.is_null())
+
+        items = list(self._map(flat))
+        schema = pa.schema([(key, self.schema.field(key).type.value_type)])
+        found = EmbeddedTable(self._tools, schema, items).lookup(other, on, bring)
+        starts = itertools.accumulate((one.rows for one in items), initial=0)
+        columns = (
+            {name: functools.partial(nested, segment.columns[key], start)}
+            for segment, start in zip(self._segments, starts, strict=False)
+        )
+        return self._plus(pa.schema([(name, pa.list_(pa.int64()))]), columns)
+
+    def _map(self, function: Callable[[Segment], Result]) -> Iterator[Result]:
+        tasks = (functools.partial(function, segment) for segment in self._segments)
+        return _counted(self._tools.workers.in_order(tasks), len(self._segments))
+
+    def _plus(self, added: pa.Schema, columns: Iterable[Mapping[str, Column]]) -> "EmbeddedTable":
+        segments = itertools.starmap(Segment.plus, zip(self._segments, columns, strict=True))
+        return EmbeddedTable(self._tools, pa.schema([*self.schema, *added]), segments)
+
+    def _plus_column(
+        self, name: str, kind: pa.DataType, values: Callable[[int, int], Any]
+    ) -> "EmbeddedTable":
+        """`values` takes a first row and a count."""
+        columns = (
+            {name: functools.partial(values, start, segment.rows)}
+            for start, segment in zip(self._starts, self._segments, strict=True)
+        )
+        return self._plus(pa.schema([(name, kind)]), columns)
+
+    def _batches(self, columns: Iterable[str], first: int, rows: int) -> Iterator[pa.RecordBatch]:
+        for start, segment in zip(self._starts, self._segments, strict=True):
+            low, high = max(first - start, 0), min(first + rows - start, segment.rows)
+            if low < high:
+                self._tools.workers.check()
+                yield segment.load(columns).slice(low, high - low)
+
+    def _slice(self, name: str, first: int, rows: int) -> pa.Array:
+        arrays = [batch[name] for batch in self._batches([name], first, rows)]
+        return pa.concat_arrays(arrays) if arrays else pa.nulls(0, self.schema.field(name).type)
+
+    def _stream(self, columns: Iterable[str]) -> Stream:
+        names = list(dict.fromkeys(columns))
+        batches = _counted(self._batches(names, 0, self.rows), len(self._segments))
+        return Stream(pa.schema([self.schema.field(name) for name in names]), batches)
+
+    def _numbered(self, columns: Iterable[str]) -> Stream:
+        return self.number(_ROW)._stream([*columns, _ROW])
+
+    def _stored(self, sql: str, streams: Mapping[str, Stream], schema: pa.Schema) -> "EmbeddedTable":
+        def store(batches: Iterator[pa.RecordBatch]) -> list[Segment]:
+            return [self._tools.scratch.store(batch.cast(schema)) for batch in batches]
+
+        return EmbeddedTable(self._tools, schema, self._tools.database.query(sql, streams, store))
+
+    def _scattered(self, sql: str, streams: Mapping[str, Stream]) -> Callable[[int, int], pa.Array]:
+        """An int64 column from a query's (row, value) pairs. Other rows are null."""
+        values = Scattered(self._tools.scratch, self.rows, np.int64)
+        present = Scattered(self._tools.scratch, self.rows, bool)
+
+        def scatter(batches: Iterator[pa.RecordBatch]) -> None:
+            for batch in batches:
+                rows, found = (column.to_numpy() for column in batch.drop_null().columns)
+                values.put(rows, found)
+                present.put(rows, True)
+            values.finish()
+            present.finish()
+
+        def column(start: int, rows: int) -> pa.Array:
+            mask = present.get(start, rows)
+            return pa.array(values.get(start, rows), mask=None if mask.all() else ~mask)
+
+        self._tools.database.query(sql, streams, scatter)
+        return column
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def _counted(items: Iterator[Result], total: int) -> Iterator[Result]:
+    """Reports to the caller's timeline, whichever thread draws the items."""
+    context = contextvars.copy_context()
+
+    def counting() -> Iterator[Result]:
+        for done, item in enumerate(items, 1):
+            context.run(progress, f"{done / total:.0%}")
+            yield item
+
+    return counting()

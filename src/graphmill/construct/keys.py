@@ -1,0 +1,109 @@
+"""Raw ids as join keys: int64 for numeric Parquet columns, and otherwise text exactly as written."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import InputError
+from .engine import Table
+
+_WHOLE_NUMBER = r"^\s*(?:\+|(?P<sign>-))?0*(?P<digits>\d{1,19})(?:\.0*)?\s*$"
+
+
+def key_type(stored: pa.DataType, what: str) -> pa.DataType:
+    """Floats count as integers, since that is how pandas saves integers with a gap."""
+    if pa.types.is_integer(stored) or pa.types.is_floating(stored):
+        return pa.int64()
+    if pa.types.is_string(stored):
+        return stored
+    raise InputError(f"{what} is {stored}, but ids must be integers or text")
+
+
+def as_keys(ids: pa.Array, kind: pa.DataType, what: str) -> pa.Array:
+    """Text that is no whole number gives a null int64, which matches nothing."""
+    if pa.types.is_list(ids.type):
+        return with_items(ids, as_keys(ids.flatten(), kind, what))
+    if pa.types.is_floating(ids.type):
+        return _from_floats(ids, what).cast(kind)
+    if pa.types.is_string(ids.type) and kind == pa.int64():
+        return _from_text(ids)
+    return ids.cast(kind)
+
+
+def with_items(lists: pa.Array, items: pa.Array) -> pa.Array:
+    """Lists as long as `lists`, where a null counts as empty."""
+    stops = pc.cumulative_sum(lists.value_lengths().fill_null(0).cast(pa.int32()))
+    return pa.ListArray.from_arrays(pa.concat_arrays([pa.array([0], pa.int32()), stops]), items)
+
+
+def _from_floats(ids: pa.Array, what: str) -> pa.Array:
+    exact = float(2 ** (53 if ids.type == pa.float64() else 24))
+    ids = pc.if_else(pc.is_nan(ids), None, ids)
+    wrong = ids.filter(pc.or_(pc.not_equal(pc.floor(ids), ids), pc.greater_equal(pc.abs(ids), exact)))
+    if len(wrong):
+        raise InputError(f"{what} holds {wrong[0].as_py()!r}, which is no exact id; store integers or text")
+    return ids.cast(pa.int64())
+
+
+def _from_text(ids: pa.Array) -> pa.Array:
+    is_short = pc.less(pc.binary_length(ids), 19)
+    if pc.all(pc.and_(pc.ascii_is_decimal(ids), is_short)).as_py():
+        return ids.cast(pa.int64())
+    sign, digits = pc.extract_regex(ids, _WHOLE_NUMBER).flatten()
+    wide = pa.decimal128(19)
+    numbers = pc.binary_join_element_wise(sign, digits, "").cast(wide)
+    low, high = pa.array([str(-(2**63)), str(2**63 - 1)]).cast(wide)
+    fits = pc.and_(pc.greater_equal(numbers, low), pc.less_equal(numbers, high))
+    return pc.if_else(fits, numbers, None).cast(pa.int64())
+
+
+def one_array(values: Any) -> pa.Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else pa.array(values)
+
+
+@dataclass(frozen=True)
+class OneColumn:
+    """Makes a function that gives an array into one that `Table.derive` takes."""
+
+    name: str
+    function: Callable[[pa.RecordBatch], pa.Array]
+    kind: pa.DataType
+
+    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        return pa.record_batch({self.name: one_array(self.function(batch)).cast(self.kind)})
+
+
+@dataclass(frozen=True)
+class _Keys:
+    kind: pa.DataType
+    what: str
+
+    def __call__(self, batch: pa.RecordBatch) -> pa.Array:
+        return as_keys(batch[0], self.kind, self.what)
+
+
+def with_copies(table: Table, copies: dict[str, str]) -> Table:
+    return table.select({**{name: name for name in table.schema.names}, **copies})
+
+
+def with_keys(table: Table, name: str, column: str, kind: pa.DataType, what: str) -> Table:
+    """Adds `column` as keys of `kind`, or as lists of them."""
+    stored = table.schema.field(column).type
+    added = pa.list_(kind) if pa.types.is_list(stored) else kind
+    if stored == added:
+        return with_copies(table, {name: column})
+    return table.derive([column], OneColumn(name, _Keys(kind, what), added), pa.schema([(name, added)]))
+
+
+def _ones(batch: pa.RecordBatch) -> pa.RecordBatch:
+    batch = batch.drop_null()
+    return batch.append_column("count", pa.repeat(1, batch.num_rows))
+
+
+def distinct(table: Table, keys: list[str]) -> Table:
+    """Each value of `keys` that has no null, with its `count`, in no particular order."""
+    schema = pa.schema([*(table.schema.field(key) for key in keys), ("count", pa.int64())])
+    return table.sum_by(keys, _ones, schema)

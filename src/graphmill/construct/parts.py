@@ -1,0 +1,94 @@
+"""Writing a table's outputs. Ends, features, labels and masks are all cut from the same batches, so row i
+of each belongs to the same node or edge, and their files have the same row counts.
+"""
+
+import contextlib
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .engine import Part, Table
+from .keys import one_array
+from .storage import Prefix
+from .transforms.interface import BatchFunction
+
+_GROUP_VALUES = 1 << 22  # in the widest output of a row group
+_OPEN_FILES = 64  # for one part; more outputs than this take further passes
+_SMALL_PART, _LARGE_PART = 1 << 18, 1 << 23
+
+Files = dict[str, list[tuple[str, int]]]  # by folder: each file's relative path and its rows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One folder of Parquet files. `values` has a function of a batch of `inputs` for each field."""
+
+    folder: str
+    schema: pa.Schema
+    inputs: Sequence[str]
+    values: Sequence[BatchFunction]
+    width: int = 1
+    has_shape: bool = False
+
+    @classmethod
+    def copying(cls, folder: str, columns: Mapping[str, str], first: pa.DataType | None = None) -> "Dataset":
+        """Of ids. `columns` is {the written name: the engine's}; they are int64, or the `first` is not."""
+        schema = pa.schema(zip(columns, (first or pa.int64(), pa.int64()), strict=True))
+        return cls(folder, schema, list(columns.values()), list(map(operator.itemgetter, columns.values())))
+
+    def path(self, part: Part) -> str:
+        return f"{self.folder}/part-{part.index:05}.parquet"
+
+
+@dataclass(frozen=True)
+class _WritePart:
+    prefix: Prefix
+    datasets: Sequence[Dataset]
+
+    def __call__(self, part: Part, batches: Iterator[pa.RecordBatch]) -> Part:
+        step, rows = max(1, _GROUP_VALUES // max(1, *(one.width for one in self.datasets))), 0
+        with contextlib.ExitStack() as stack:
+            writers = [self._open(dataset, part, stack) for dataset in self.datasets]
+            for whole in batches:
+                for start in range(0, whole.num_rows, step):
+                    batch = whole.slice(start, step)
+                    for dataset, writer in zip(self.datasets, writers, strict=True):
+                        writer.write_batch(_outputs(dataset, batch))
+                rows += whole.num_rows
+        if rows != part.rows:
+            raise AssertionError(f"{part} was given {rows} rows")
+        return part
+
+    def _open(self, dataset: Dataset, part: Part, stack: contextlib.ExitStack) -> pq.ParquetWriter:
+        schema = dataset.schema
+        if dataset.has_shape:
+            schema = schema.with_metadata({"shape": f"({part.rows},)"})
+        file = stack.enter_context(self.prefix.create(dataset.path(part)))
+        # Dictionaries and statistics would double the time. Snappy finds the repeats.
+        writer = pq.ParquetWriter(file, schema, use_dictionary=False, write_statistics=False)
+        return stack.enter_context(writer)
+
+
+def _outputs(dataset: Dataset, batch: pa.RecordBatch) -> pa.RecordBatch:
+    columns = [one_array(values(batch)) for values in dataset.values]
+    if len(columns[0]) != batch.num_rows:
+        raise AssertionError(f"{dataset.folder} made {len(columns[0])} rows of {batch.num_rows}")
+    return pa.record_batch(columns, dataset.schema.names).cast(dataset.schema)
+
+
+def usual_parts(rows: int, parallelism: int) -> int:
+    """Enough to keep every core busy, but no small files."""
+    return max(1, min(-(-rows // _SMALL_PART), parallelism * -(-rows // (_LARGE_PART * parallelism))))
+
+
+def write_parts(table: Table, datasets: Sequence[Dataset], prefix: Prefix, parts: int) -> Files:
+    files: Files = {}
+    for start in range(0, len(datasets), _OPEN_FILES):
+        some = datasets[start : start + _OPEN_FILES]
+        inputs = list(dict.fromkeys(name for dataset in some for name in dataset.inputs))
+        written = table.each_part(parts, inputs, _WritePart(prefix, some))
+        files |= {one.folder: [(one.path(part), part.rows) for part in written] for one in some}
+    return files

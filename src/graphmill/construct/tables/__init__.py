@@ -1,0 +1,1 @@
+"""Reading CSV and Parquet tables as pieces of Arrow batches, the same for every engine."""
