@@ -60,7 +60,9 @@ def _write_csv(path, tables):
     with path.open("wb") as file:
         for index, table in enumerate(tables):
             file.write(f"{','.join(table.column_names)}\n".encode() if index == 0 else b"")
-            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(False, quoting_style="none"))
+            pyarrow.csv.write_csv(
+                table, file, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+            )
 
 
 def _ends(nodes, edges, seed):
