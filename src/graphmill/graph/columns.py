@@ -2,6 +2,7 @@
 
 A column is a read-only NumPy array with a row for each vertex or edge. Numbers keep their type and may
 have more dimensions. Text, and integers with gaps, are object arrays with None for a missing value.
+A vertex column may also be a PackedMatrix.
 """
 
 import contextlib
@@ -12,9 +13,20 @@ import numpy as np
 
 from ..errors import InputError, OutputError
 from ..runtime.arrays import Array, frozen
+from .packed import PackedMatrix
 
 NUMERIC_KINDS = "biufcmM"
 EXACT_INTEGERS = 2**53
+USUAL_FEATURES = ("x", "feat", "features")
+
+
+def read_only(column: Any) -> Any:
+    return column if isinstance(column, PackedMatrix) else frozen(column)
+
+
+def rows_of(column: Any, rows: Array) -> Any:
+    """`column[rows]` for valid row numbers, except that a packed column stays packed."""
+    return column._rows(rows) if isinstance(column, PackedMatrix) else column[rows]
 
 
 def from_arrow_column(column: Any) -> Array:
@@ -36,7 +48,7 @@ def to_arrow_column(column: Array) -> Any:
     import pyarrow as pa
 
     if column.ndim > 1:
-        inner = column.reshape(len(column) * column.shape[1], *column.shape[2:])
+        inner = np.asarray(column).reshape(len(column) * column.shape[1], *column.shape[2:])
         return pa.FixedSizeListArray.from_arrays(to_arrow_column(inner), column.shape[1])
     try:
         return pa.array(column, from_pandas=column.dtype == object)
@@ -52,11 +64,12 @@ def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> 
     for name, values in (columns or {}).items():
         if not isinstance(name, str):
             raise InputError(f"a column's name must be text, not {name!r}")
-        column = _column(values, f"{kind} column {name!r}")
+        is_packed = isinstance(values, PackedMatrix) and kind.endswith("vertex")
+        column = values if is_packed else _column(values, f"{kind} column {name!r}")
         if column.ndim == 0 or len(column) != rows:
             found = len(column) if column.ndim else "no"
             raise InputError(f"{kind} column {name!r} has {found} rows, but needs {rows}")
-        checked[name] = frozen(column)
+        checked[name] = read_only(column)
     return checked
 
 

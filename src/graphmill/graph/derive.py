@@ -11,6 +11,7 @@ from ..runtime.intrinsics import prefetch
 from ..runtime.jit import kernel
 from ..runtime.phases import notice, stopwatch
 from .build import EdgeList, topology_of
+from .columns import rows_of
 from .csr import Csr, make_csr
 from .graph import Graph
 from .grouping import Grouping, take
@@ -106,7 +107,7 @@ def to_undirected(graph: Graph, merge: str) -> Graph:
 
 
 def _rows(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
-    return {name: column[rows] for name, column in columns.items()}
+    return {name: rows_of(column, rows) for name, column in columns.items()}
 
 
 def _on_vertices(graph: Graph, positions: Array) -> tuple[EdgeList, Array]:

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..runtime.arrays import Array, frozen
 from ..runtime.checks import one_of
-from .columns import checked_columns, checked_weights
+from .columns import checked_columns, checked_weights, read_only
 from .grouping import take
 from .ids import Ids
 from .record import Record
@@ -37,7 +37,7 @@ class Graph:
         self._topology = topology
         self._ids = ids
         self._weights = None if weights is None else frozen(weights)
-        self._vertex_columns = {name: frozen(column) for name, column in vertex_columns.items()}
+        self._vertex_columns = {name: read_only(column) for name, column in vertex_columns.items()}
         self._edge_columns = {name: frozen(column) for name, column in edge_columns.items()}
         self._history = history
         self._views: dict[str, Any] = {}  # what algorithms derived from it, kept for the next call

@@ -1,6 +1,6 @@
 """The columns of a typed graph: a table for each type, seen from outside as one padded table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,9 @@ import numpy as np
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.memory import require_memory
 from ..runtime.phases import notice
+from .columns import read_only, rows_of
 from .grouping import inverse_permutation, take
+from .packed import PackedMatrix
 
 Roles = Mapping[Any, Mapping[str, list[str]]]  # for a type, which of its columns are "labels" and "masks"
 
@@ -26,7 +28,7 @@ def _joined_form(parts: list[Array]) -> tuple[np.dtype[Any], tuple[int, ...]] | 
     if len(shapes) > 1 and ("O" in kinds or max(map(len, shapes)) > 1):
         return None
     widest = max(shapes, key=lambda shape: (len(shape), shape))
-    return np.result_type(*parts), widest if len(shapes) == 1 else (max(widest[0], 1),)
+    return np.result_type(*(part.dtype for part in parts)), widest if len(shapes) == 1 else (max(widest[0], 1),)
 
 
 class TypedColumns(Mapping[str, Array]):
@@ -45,7 +47,7 @@ class TypedColumns(Mapping[str, Array]):
     ) -> None:
         self.counts = dict(counts)
         self.tables = {
-            key: {name: frozen(column) for name, column in tables.get(key, {}).items()} for key in counts
+            key: {name: read_only(column) for name, column in tables.get(key, {}).items()} for key in counts
         }
         self.roles = {key: dict(roles[key]) for key in counts if roles.get(key)}
         self.rows = None if rows is None else frozen(rows)
@@ -76,7 +78,7 @@ class TypedColumns(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         if name not in self._joined:
             column = self._padded(name, *self._forms[name])
-            self._joined[name] = frozen(column if self.rows is None else column[self.rows])
+            self._joined[name] = read_only(column if self.rows is None else rows_of(column, self.rows))
         return self._joined[name]
 
     def mention_unjoined(self) -> None:
@@ -101,6 +103,8 @@ class TypedColumns(Mapping[str, Array]):
         parts, size = self._parts(name), int(self.starts[-1])
         if whole := [part for part in parts.values() if part.shape == (size, *shape)]:
             return whole[0]
+        if any(isinstance(part, PackedMatrix) for part in parts.values()):
+            return self._packed(parts)
         filler: Any = {"O": None, "M": "NaT", "m": "NaT"}.get(dtype.kind, 0)
         if name in ("y", *self.named("labels")) and shape in ((), (1,)) and dtype.kind in "biuf":
             dtype, filler = (dtype, np.nan) if dtype.kind == "f" else (np.dtype(np.int64), -1)
@@ -113,6 +117,26 @@ class TypedColumns(Mapping[str, Array]):
                 column[self._spans[key], : _as_rows(part).shape[1]] = _as_rows(part)
         return column
 
+    def _packed(self, parts: dict[Any, Any]) -> Any:
+        from .packed_parts import Mixed, unchanged
+
+        own = [parts.get(key, np.empty((count, 0))) for key, count in self.counts.items()]
+        members = [part if isinstance(part, PackedMatrix) else unchanged(_as_rows(part)) for part in own]
+        return Mixed.of(members, np.repeat(np.arange(len(own)), np.diff(self.starts)))
+
+    def changed(self, names: Collection[str], change: Callable[[str, Array, slice], Any]) -> "TypedColumns":
+        """With `change(name, column, the type's span)` in place of each type's columns of these names."""
+        tables = {
+            key: {name: change(name, one, self._spans[key]) if name in names else one for name, one in table.items()}
+            for key, table in self.tables.items()
+        }
+        return TypedColumns(self.counts, tables, self.roles, self.rows)
+
+    def _share(self, key: Any, column: Array) -> Array:
+        items = self.items_of(key)
+        is_packed = isinstance(column, PackedMatrix)
+        return rows_of(column, np.arange(len(column))[items]) if is_packed else column[items]
+
     @cached_property
     def _items(self) -> Array | None:
         return None if self.rows is None else frozen(inverse_permutation(self.rows))
@@ -124,11 +148,11 @@ class TypedColumns(Mapping[str, Array]):
     def __or__(self, added: Mapping[str, Array]) -> "TypedColumns":
         """With columns that have a row for each of the graph's items."""
         tables = {
-            key: table | {name: column[self.items_of(key)] for name, column in added.items()}
+            key: table | {name: self._share(key, column) for name, column in added.items()}
             for key, table in self.tables.items()
         }
         result = TypedColumns(self.counts, tables, self.roles, self.rows)
-        result._joined = {name: frozen(column) for name, column in added.items()}
+        result._joined = {name: read_only(column) for name, column in added.items()}
         return result
 
     def emptied(self) -> "TypedColumns":
@@ -143,7 +167,7 @@ class TypedColumns(Mapping[str, Array]):
             key: positions[ends[number] : ends[number + 1]] - self.starts[number]
             for number, key in enumerate(self.counts)
         }
-        tables = {key: {name: one[own[key]] for name, one in self.tables[key].items()} for key in own}
+        tables = {key: {name: rows_of(one, own[key]) for name, one in self.tables[key].items()} for key in own}
         return TypedColumns({key: len(rows) for key, rows in own.items()}, tables, self.roles)
 
     def of_edges(self, rows: Array) -> "TypedColumns":

@@ -38,6 +38,7 @@ from .store_sections import (
     decode,
     explaining_damage,
     id_section,
+    is_packed,
     is_vector,
     read_manifest,
     sections_of,
@@ -60,7 +61,9 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
     groups = {"arrays": arrays, "vertex_columns": vertex_columns, "edge_columns": graph.edge_columns}
     if typed:
         groups |= {"vertex_columns": {}, "edge_columns": {}}
-    version = 3 if typed else 2 if topology.layouts else 1
+    tables = typed._vertex_columns.tables.values() if typed else [vertex_columns]
+    has_packed = any(is_packed(column) for table in tables for column in table.values())
+    version = 4 if has_packed else 3 if typed else 2 if topology.layouts else 1
     with outputs.open(path) as stream:
         writer = Writer(stream, version)
 

@@ -17,12 +17,16 @@ from ...errors import InputError, OutputError, file_error
 from ...graph.columns import NUMERIC_KINDS, to_arrow_column
 from ...graph.ids import is_text
 from ...graph.layout import LayoutFault, require, within
+from ...graph.mapped import let_go
+from ...graph.packed import PackedMatrix, packed_class
 from ...graph.stored import StoredArray, refuse_whole_graph
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import progress
 
 MAGIC = b"\x89GMILL\r\n"
-VERSION = 3  # a store is written as the oldest version that holds it: 2 added layouts, and 3 types
+# A store is written as the oldest version that holds it: 2 added layouts, 3 types, and 4 packed columns.
+VERSION = 4
+PACKED = "packed"
 PIECE = 1 << 22  # bytes under one checksum
 _HEADER = struct.Struct("<8sQ")  # magic, version
 _FOOTER = struct.Struct("<QQ8s")  # the manifest's length and checksum, magic
@@ -44,6 +48,20 @@ class CopiedSection:
         refuse_whole_graph()
 
     __array__ = __len__ = __getitem__ = __eq__ = __ne__ = _refuse
+
+
+@dataclass(frozen=True, eq=False)
+class CopiedPacked:
+    """Likewise for a packed column, whose parts are such copies."""
+
+    _kind: str
+    _settings: dict[str, Any]
+    _parts: dict[str, Any]
+
+
+def is_packed(values: Any) -> bool:
+    """Whether a store keeps it packed. A mere view of other matrices is written as its values."""
+    return isinstance(values, PackedMatrix | CopiedPacked) and values._kind != "joined"
 
 
 def _padding(size: int) -> bytes:
@@ -85,6 +103,9 @@ class Writer:
         """Write an array, and return its entry in the manifest."""
         if values is None:
             return None
+        if is_packed(values):
+            parts = {name: self.section(part) for name, part in values._parts.items()}
+            return {"encoding": PACKED, "kind": values._kind, "settings": values._settings, "parts": parts}
         (entry, data), checksums = _encoded(values), []
         for start in range(0, len(data), PIECE):
             piece = xxh3_64()
@@ -92,6 +113,8 @@ class Writer:
                 content = data[first : first + _STEP].data
                 self._stream.write(content)
                 piece.update(content)
+            if isinstance(data, np.ndarray) and len(entry.get("shape", ())) > 1:
+                let_go(data[start : start + PIECE])  # mapped features may be larger than memory
             checksums.append(piece.hexdigest())
             progress(f"{(self._offset + start) >> 20:,} MiB")
         self._stream.write(_padding(len(data)))
@@ -134,17 +157,29 @@ def read_manifest(path: Path, data: Any, longest: float = math.inf) -> tuple[dic
     text = data[start : -_FOOTER.size]
     require(checksum(text.data) == expected, "its manifest has changed")
     manifest = json.loads(text.tobytes())
-    require(("layouts" in manifest, "types" in manifest) == (version > 1, version > 2), "its header is wrong")
+    has_packed = any(entry["encoding"] == PACKED for entry in _entries(manifest))
+    oldest = 4 if has_packed else 3 if "types" in manifest else 1 + ("layouts" in manifest)
+    require(version == oldest and ("layouts" in manifest) == (version > 1), "its header is wrong")
     return manifest, start
 
 
-def sections_of(manifest: dict[str, Any]) -> Iterable[Section]:
+def _entries(manifest: dict[str, Any]) -> list[Section]:
     groups = [manifest[key] for key in ("arrays", "vertex_columns", "edge_columns")]
     groups += [entry["arrays"] for entry in manifest.get("layouts", {}).values()]
     if types := manifest.get("types"):
         groups += [entry["columns"] for entry in (*types["vertices"], *types["edges"])]
         groups += [{"ids": entry["ids"]} for entry in types["vertices"]] + [{"rows": types["rows"]}]
     return [section for group in groups for section in group.values() if section]
+
+
+def sections_in(entry: Section) -> list[Section]:
+    if entry["encoding"] != PACKED:
+        return [entry]
+    return [section for part in entry["parts"].values() for section in sections_in(part)]
+
+
+def sections_of(manifest: dict[str, Any]) -> Iterable[Section]:
+    return [section for entry in _entries(manifest) for section in sections_in(entry)]
 
 
 def check_extents(data: Any, manifest: dict[str, Any], end: int) -> None:
@@ -161,6 +196,11 @@ def check_extents(data: Any, manifest: dict[str, Any], end: int) -> None:
 def decode(content_of: Content, section: Section | None, rows: int | None) -> Any:
     if section is None:
         return None
+    if section["encoding"] == PACKED:
+        parts = {name: decode(content_of, part, None) for name, part in section["parts"].items()}
+        packed = packed_class(section["kind"])(section["settings"], parts)
+        require(rows == len(packed) or rows is None, "an array has the wrong length")
+        return packed
     content = content_of(section)
     if section["encoding"] == "arrow":
         import pyarrow as pa

@@ -18,6 +18,10 @@ FUNCTION f32 finished(f32 value, i64 row, i32 column, i32 width, FINISH_PARAMETE
   return (curve == SILU ? value : 1.0f) / (1.0f + exp(-value));
 }
 
+#ifndef X_AT // packed.cuh has another
+#define X_AT(row, column, width) x[(row) * (width) + (column)]
+#endif
+
 // Threads work in groups of 2^lane_bits, a group to a row, so that no index needs a 64-bit division.
 #define LANES (1 << lane_bits)
 #define LANE (THREAD & (LANES - 1))

@@ -35,6 +35,11 @@ class Finish(NamedTuple):
     def is_idle(self) -> bool:
         return self.scale is self.add is self.bias is None and self.slope == 1 and not self.curve
 
+    def of_rows(self, first: int, count: int) -> "Finish":
+        """For a block of the rows. On the host only."""
+        scale, add = (None if part is None else np.asarray(part)[first : first + count] for part in self[:2])
+        return self._replace(scale=scale, add=add)
+
     def for_cpu(self) -> tuple[Any, ...]:
         """`store_row` takes these. A curve is left to `apply_curve`."""
         return flat(self.scale), flat(self.add), flat(self.bias), self.add_factor, self.slope

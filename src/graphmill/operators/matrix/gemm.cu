@@ -17,7 +17,7 @@ KERNEL gemm(i32 rows, i32 depth, i32 width, i32 tiles, GLOBAL const f32 *x, GLOB
     for (i32 start = 0; start < depth; start += STAGE) {
       for (i32 r = 0; r < 4; r++) {
         i64 row = first_row + 16 * r;
-        left[down + 16 * r][across] = row < rows && start + across < depth ? x[row * depth + start + across] : 0.0f;
+        left[down + 16 * r][across] = row < rows && start + across < depth ? X_AT(row, start + across, depth) : 0.0f;
       }
       for (i32 c = 0; c < 2; c++) {
         i32 column = first_column + 16 * c;

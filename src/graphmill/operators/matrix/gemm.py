@@ -10,14 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from ...graph.packed import PackedMatrix
+from ...graph.packed_parts import Projected
 from ...runtime.arrays import Array
-from ...runtime.gpu.choice import current_device
+from ...runtime.gpu.choice import current_device, on_device
 from ...runtime.gpu.device import Device
 from ...runtime.intrinsics import prefetch_far, stack_array
 from ...runtime.parallel import parallel
 from ...runtime.vectors import HAS_WIDE_REGISTERS, add_scaled, filled, load, multiply_tile, store
+from .binary import has_binary_columns, multiply_signs
 from .finish import Finish, finish_of, store_row
-from .operands import LINE, Dense, dense, flat, gpu_source, narrow, new_matrix, placed, timed
+from .operands import LINE, Dense, dense, flat, narrow, new_matrix, placed, timed
+from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, mention_host
 from .rows import finish_rows
 from .sparse import is_sparse
 from .spmm import SPMM, multiply_sparse
@@ -79,36 +83,57 @@ def _on_cpu(factors: tuple[Any, ...], out: Array, finish: Finish, other_out: Arr
 
 
 def _on_gpu(device: Device, x: Dense, weights: Dense, out: Dense, finish: Finish) -> Dense:
-    x, weights = placed(device, x), placed(device, weights)
-    if out.size and device.blas_multiply(x, weights, out, GEMM):
+    is_packed, weights = isinstance(x, PackedMatrix), placed(device, weights)
+    source, x = gpu_operand(device, "gemm", x)
+    if out.size and not is_packed and device.blas_multiply(x, weights, out, GEMM):
         return out if finish.is_idle else finish_rows(out, finish, out, GEMM)
     tiles = -(-len(out) // _GPU_TILE[0]) * -(-out.shape[1] // _GPU_TILE[1])
     args = *map(narrow, (len(x), *weights.shape, tiles)), x, weights, out, *finish.for_gpu(device)
-    device.launch(gpu_source("gemm"), "gemm", device.blocks_for(tiles << 8), *args, label=GEMM)
+    device.launch(source, "gemm", device.blocks_for(tiles << 8), *args, label=GEMM)
     return out
+
+
+def _packed_on_cpu(x: PackedMatrix, weights: Array, out: Array, finish: Finish) -> Array:
+    if isinstance(x, Projected):
+        return _packed_on_cpu(x.inner, x.widening @ weights, out, finish)
+    if is_direct(x) and x.bits == 1 and has_binary_columns(weights):
+        multiply_signs(x, weights, out)
+        return out if finish.is_idle else finish_rows(out, finish, out, GEMM)
+    for first, block in x._blocks():
+        _on_cpu((block, weights, None, None), out[first:][: len(block)], finish.of_rows(first, len(block)))
+    return out
+
+
+def _packed_on_host(device: Device, x: PackedMatrix, weights: Dense, out: Dense, finish: Finish) -> Dense:
+    mention_host(x)
+    with on_device("cpu"):
+        product = _packed_on_cpu(x, np.asarray(weights), new_matrix(*out.shape), finish_of(*out.shape))
+    return finish_rows(device.upload(product, out), finish, out, GEMM)
 
 
 def gemm(x: Any, weights: Any, **finish: Any) -> Dense:
     """`x @ weights`. A sparse `x` makes it an SpMM. The keywords are those of `elementwise`."""
     if is_sparse(x):
         return multiply_sparse(SPMM, x, dense(weights, "weights", (x.shape[-1], None)), "sum", finish)
-    x = dense(x, "x")
+    x = dense_or_packed(x, "x")
     weights = dense(weights, "weights", (x.shape[1], None))
     out = new_matrix(len(x), weights.shape[1])
     steps = finish_of(*out.shape, **finish)
-    with timed(
-        GEMM, x.size + weights.size + out.size * (1 + (steps.add is not None)), 2 * len(x) * weights.size
-    ):
+    floats = floats_in(x, len(x)) + weights.size + out.size * (1 + (steps.add is not None))
+    with timed(GEMM, floats, 2 * len(x) * weights.size):
         if weights.size == 0:
             return finish_rows(np.zeros(out.shape, np.float32), steps, out, GEMM)
         if device := current_device():
-            return _on_gpu(device, x, weights, out, steps)
+            is_readable = is_direct(x) or not isinstance(x, PackedMatrix)
+            return (_on_gpu if is_readable else _packed_on_host)(device, x, weights, out, steps)
+        if isinstance(x, PackedMatrix):
+            return _packed_on_cpu(x, weights, out, steps)
         return _on_cpu((x, weights, None, None), out, steps)
 
 
 def gemm_sum(x: Dense, weights: Array, other_x: Any, other_weights: Array, **finish: Any) -> Dense:
     """`x @ weights + other_x @ other_weights`, all of matching shapes. The CPU stores only the sum."""
-    if current_device() or is_sparse(other_x):
+    if current_device() or not isinstance(other_x, np.ndarray):
         return gemm(x, weights, add=gemm(other_x, other_weights), **finish)
     out = new_matrix(len(x), weights.shape[1])
     with timed(GEMM, 2 * (x.size + weights.size) + out.size, 4 * len(x) * weights.size):
@@ -117,7 +142,7 @@ def gemm_sum(x: Dense, weights: Array, other_x: Any, other_weights: Array, **fin
 
 def gemm_both(x: Any, weights: Array, other_weights: Array) -> tuple[Dense, Dense]:
     """`x @ weights` and `x @ other_weights`, of matching shapes. The CPU reads `x` once."""
-    if current_device() or is_sparse(x):
+    if current_device() or not isinstance(x, np.ndarray):
         return gemm(x, weights), gemm(x, other_weights)
     out, other_out = (new_matrix(len(x), weights.shape[1]) for _ in range(2))
     with timed(GEMM, x.size + 2 * (weights.size + out.size), 4 * len(x) * weights.size):

@@ -4,7 +4,7 @@ KERNEL index_select(i64 rows, i32 width, i32 lane_bits, GLOBAL const f32 *x, GLO
                     GLOBAL f32 *out) {
   FOR_EACH_ROW(row, rows) {
     i64 chosen = index[row];
-    FOR_EACH_COLUMN(column, width) out[row * width + column] = x[chosen * width + column];
+    FOR_EACH_COLUMN(column, width) out[row * width + column] = X_AT(chosen, column, width);
   }
 }
 

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ...graph.packed import PackedMatrix
 from ...runtime.arrays import Array, frozen
 from ...runtime.gpu.choice import current_device
 from ...runtime.gpu.device import Device
+from ...runtime.gpu.sources import Source
 from ...runtime.intrinsics import prefetch_far
 from ...runtime.parallel import parallel
 from ...runtime.vectors import filled, load, store
@@ -25,6 +27,7 @@ from .operands import (
     placed,
     timed,
 )
+from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, mention_host
 
 ELEMENTWISE, INDEX_SELECT = "elementwise", "index-select"
 _FLOATS_PER_CHUNK = 1 << 15
@@ -36,12 +39,13 @@ def row_grain(width: int) -> int:
 
 
 def launch_rows(
-    device: Device, file: str, kernel: str, label: str, rows: int, width: int, *args: Any
+    device: Device, file: str | Source, kernel: str, label: str, rows: int, width: int, *args: Any
 ) -> None:
     """A kernel whose parameters begin with rows, width and lane_bits."""
     bits = lane_bits(width)
     shape = np.int64(rows), narrow(width), np.int32(bits)
-    device.launch(gpu_source(file), kernel, device.blocks_for(rows << bits), *shape, *args, label=label)
+    source = gpu_source(file) if isinstance(file, str) else file
+    device.launch(source, kernel, device.blocks_for(rows << bits), *shape, *args, label=label)
 
 
 @parallel
@@ -57,14 +61,21 @@ def _select(start: int, stop: int, x: Array, index: Array, width: int, out: Arra
 
 def index_select(x: Any, index: Any) -> Dense:
     """`x[index]`: with an adjacency's `columns`, the message on each edge."""
-    x = dense(x, "x")
+    x = dense_or_packed(x, "x")
     index, width = indices(index, "index", len(x)), x.shape[1]
     out = new_matrix(len(index), width)
-    with timed(INDEX_SELECT, 2 * out.size + len(index), 0):
-        if device := current_device():
+    with timed(INDEX_SELECT, floats_in(x, len(index)) + out.size + len(index), 0):
+        device = current_device()
+        if device and isinstance(x, PackedMatrix) and not is_direct(x):
+            mention_host(x)
+            device.upload(x._decoded(index), out)
+        elif device:
             narrow(len(x))
-            args = placed(device, x), placed(device, index), out
-            launch_rows(device, "rows", "index_select", INDEX_SELECT, len(out), width, *args)
+            source, rows = gpu_operand(device, "rows", x)
+            args = rows, placed(device, index), out
+            launch_rows(device, source, "index_select", INDEX_SELECT, len(out), width, *args)
+        elif isinstance(x, PackedMatrix):
+            x._decoded(index, out)
         else:
             _select(len(out), flat(x), frozen(index), width, out.reshape(-1), grain=row_grain(width))
     return out

@@ -72,8 +72,9 @@ FUNCTION Partial gather(i64 row, i64 first, i32 count, i32 head, i32 channel, GA
       weights[b] = kind != ATTENTION && weighted ? values[entry * heads + head] : 1.0f;
     }
     for (i32 b = 0; b < BATCH; b++) {
-      GLOBAL const f32 *source = x + sources[b] * width + head * channels;
-      for (i32 k = 0; k < SHARE; k++) terms[b][k] = source[min(channel + k * LANES, channels - 1)];
+      for (i32 k = 0; k < SHARE; k++) {
+        terms[b][k] = X_AT(sources[b], head * channels + min(channel + k * LANES, channels - 1), width);
+      }
       if (kind == ATTENTION) weights[b] = values[2 * sources[b] * heads + head] + own;
     }
     if (kind == ATTENTION) {

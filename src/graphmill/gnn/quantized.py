@@ -1,0 +1,73 @@
+"""A model that was trained with quantized rows. Further keys among its weights say how:
+
+- `quantized.features` is (bits, k): 1 bit for standardised signs, with k > 0 on the graph of the k nearest;
+  more bits for Degree-Quant's grid.
+- `quantized.rows.N` is (bits, low, step): the grid of layer N's input, or with 1 bit its centred signs.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph.graph import Graph
+from ..graph.packed_codes import Levels
+from ..graph.views import kept
+from ..operators.matrix.packing import affine_block, levels, sign_block
+from ..runtime.arrays import Array
+from ..runtime.gpu.choice import on_device
+from ..runtime.phases import notice, phase
+from .features import Features
+from .packed_features import is_marked, step_of
+from .weights import Weights
+
+FEATURES_KEY, ROWS_KEY = "quantized.features", "quantized.rows.{}"
+SIGNS, STEADY = 1, 1e-4  # the second is added to a deviation, so that a constant row becomes 0
+
+
+def packed_rows(x: Array, bits: int, low: float = 0.0, step: float = 0.0) -> Levels:
+    if bits != SIGNS:
+        return levels(affine_block(x, bits, scales=np.array([[low, step]], np.float64)), x.shape[1], bits)
+    centred = x - x.mean(axis=1, keepdims=True)
+    return levels(sign_block(centred / (centred.std(axis=1, keepdims=True) + STEADY)), x.shape[1], bits)
+
+
+class Quantized:
+    """It does nothing for weights without those keys."""
+
+    def __init__(self, weights: Weights | None = None, layers: int = 0) -> None:
+        def taken(key: str, size: int) -> Any:
+            if weights is None or key not in weights:
+                return None
+            bits, *rest = weights.take(key, size).tolist()
+            if bits not in (SIGNS, 4, 8) or rest[-1] < 0:
+                raise InputError(f"{key} must start with 1, 4 or 8 bits, and end in no negative number")
+            return int(bits), *rest
+
+        self._features = taken(FEATURES_KEY, 2)
+        self.rows = {at: found for at in range(1, layers) if (found := taken(ROWS_KEY.format(at), 3))}
+
+    def features(self, graph: Graph, features: Features) -> Features:
+        """As the model was trained to see them."""
+        (bits, k), are_signs = self._features or (0, 0), is_marked(features._packed, "standardized")
+        if k and not any(record.step == "quantize:binary-dgcnn" for record in graph.history):
+            raise InputError(
+                "the model was trained on a graph of nearest neighbours; "
+                f"prepare this one with quantize:binary-dgcnn,k={k:.0f}"
+            )
+        if are_signs and bits != SIGNS:
+            message = "the features are signs of standardised values, which this model was not trained on"
+            kept(graph, "told signs", lambda: notice(message))
+        if bits == SIGNS and not are_signs:
+            return features._repacked(graph, SIGNS, lambda x: step_of("quantize:bigcn", {}).pack(x, graph))
+        if bits and features._packed is None:
+            step = step_of("quantize:degree-quant", {"bits": bits})
+            return features._repacked(graph, bits, lambda x: step.pack(x, graph))
+        return features
+
+    def layer_input(self, number: int, x: Any) -> Any:
+        if number not in self.rows:
+            return x
+        rows = np.asarray(x)
+        with on_device("cpu"), phase("pack rows"):
+            return packed_rows(rows, *self.rows[number])

@@ -1,0 +1,1 @@
+"""Quantization: features in fewer bits."""

@@ -1,0 +1,114 @@
+"""What quantizers share. They differ in how they encode one matrix."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...graph.columns import USUAL_FEATURES
+from ...graph.graph import Graph, require_graph
+from ...graph.hetero import HeteroGraph
+from ...graph.packed import PackedMatrix
+from ...graph.packed_codes import FULL, UNSCALED
+from ...graph.packed_parts import Mixed
+from ...operators.matrix.packing import affine_block
+from ...runtime.arrays import Array
+from ...runtime.checks import one_of
+from ...runtime.gpu.choice import on_device
+from ..step import Step
+from ._source import GrowingLevels, Source
+
+BITS = (1, 2, 4, 8)
+
+
+def check_bits(bits: Any, allowed: Collection[int] = BITS) -> None:
+    if isinstance(bits, bool) or not isinstance(bits, Integral) or int(bits) not in allowed:
+        *most, last = allowed
+        hint = "; for 16, use quantize:fp16" * (str(bits) == "16")
+        raise InputError(f"bits must be {', '.join(map(str, most))} or {last}, not {bits!r}{hint}")
+
+
+def check_share(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}")
+
+
+def by_owner(source: Source, owners: Array, widths: Sequence[int]) -> PackedMatrix:
+    """Row i gets `widths[owners[i]]` bits for each value, over its own range. With 32 it is kept as it is."""
+    sizes = np.bincount(owners, minlength=len(widths)).tolist()
+    members = [GrowingLevels(source, size, source.width, bits) for size, bits in zip(sizes, widths, strict=True)]
+    for first, x in source.windows():
+        for number, (member, bits) in enumerate(zip(members, widths, strict=True)):
+            own = x[owners[first : first + len(x)] == number]
+            member.append((own.view(np.uint8), UNSCALED) if bits == FULL else affine_block(own, bits))
+    return Mixed.of([member.finished() for member in members], owners)
+
+
+def _unread(columns: Any, name: str) -> Any:
+    """Under a memory limit, the column stays in its store."""
+    holder = next(one for one in getattr(columns, "maps", [columns]) if name in one)
+    return holder.unread(name) if hasattr(holder, "unread") else holder[name]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantization(Step):
+    """`column` names the vertex column, or several as `a/b`. By default it is the one that models read."""
+
+    family = "quantize"
+    lossless = False
+
+    column: str = ""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.column, str):
+            raise InputError(f"column must be the name of a vertex column, not {type(self.column).__name__}")
+        for name, value in vars(self).items():
+            if isinstance(value, np.generic):  # a store keeps the settings as JSON
+                object.__setattr__(self, name, value.item())
+
+    @abstractmethod
+    def encode(self, source: Source) -> PackedMatrix: ...
+
+    def pack(self, features: Any, graph: Graph | None = None) -> PackedMatrix:
+        """A matrix by itself, dense, mapped or SciPy's. Methods that go by degree need the graph too."""
+        if graph is not None:
+            require_graph(graph)
+        with on_device("cpu"):
+            return self.encode(Source(features, graph, "the features"))
+
+    def _names(self, graph: Graph) -> list[str]:
+        columns = graph.vertex_columns
+        if self.column:
+            names = [self.column] if self.column in columns else self.column.split("/")
+            return [one_of("vertex column", name, columns) for name in dict.fromkeys(names)]
+        names = [name for name in USUAL_FEATURES if name in columns][:1]
+        if isinstance(graph, HeteroGraph):
+            names = names or graph._vertex_columns.features()
+        if not names:
+            others = f", or name one of {', '.join(map(repr, columns))} with column=NAME" * bool(columns)
+            raise InputError(
+                f"{self.name} needs features, but the graph has no vertex column 'x'; "
+                f"add one, or give --features{others}"
+            )
+        return names
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        counts = {"bytes_before": 0, "bytes_after": 0}
+
+        def packed(name: str, values: Any, span: slice = slice(None)) -> PackedMatrix:
+            with on_device("cpu"):
+                result = self.encode(Source(values, graph, f"the vertex column {name!r}", span))
+            counts["bytes_before"] += int(values.nbytes)
+            counts["bytes_after"] += result.nbytes
+            return result
+
+        names, columns = self._names(graph), graph._vertex_columns
+        if isinstance(graph, HeteroGraph):
+            changed: Any = graph._vertex_columns.changed(names, packed)
+        else:
+            changed = columns | {name: packed(name, _unread(columns, name)) for name in names}
+        return graph._with(vertex_columns=changed), counts

@@ -1,0 +1,39 @@
+"""Features that a command was given, made the column that its quantize steps pack."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...gnn.features import Features
+from ...graph.graph import Graph
+from ...graph.packed_parts import Joined
+from ..step import Step
+from ._base import Quantization
+
+_COLUMN = "x"
+
+
+def with_features(graph: Graph, values: Any) -> Graph:
+    """With a matrix, dense or SciPy's, as the column `x`. It is not copied, so a mapped one stays in its file."""
+    column = values if isinstance(values, np.ndarray) and values.flags.c_contiguous else Joined.of([values])
+    own: Any = graph._vertex_columns
+    return graph._with(vertex_columns=own | {_COLUMN: column})
+
+
+def aimed_at(steps: Sequence[Step], names: Sequence[str]) -> list[Step]:
+    """The quantize steps that name no column get these."""
+    return [
+        replace(step, column="/".join(names)) if isinstance(step, Quantization) and not step.column else step
+        for step in steps
+    ]
+
+
+def bind_features(graph: Graph, features: Features | None, steps: Sequence[Step]) -> tuple[Graph, list[Step]]:
+    """After these steps on this graph, `features_of` turns `features` into the packed column."""
+    if features is None or not any(isinstance(step, Quantization) for step in steps):
+        return graph, list(steps)
+    if features._columns is None:
+        graph, features._columns = with_features(graph, features._source()), [_COLUMN]
+    return graph, aimed_at(steps, features._columns)

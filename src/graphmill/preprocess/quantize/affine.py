@@ -1,0 +1,28 @@
+"""Plain affine quantization.
+
+Result: each value within half a step of what it was, where a row's step is its range over 2^bits - 1.
+
+Method: round to the nearest of 2^bits levels, evenly spaced from the row's least value to its greatest.
+"""
+
+from dataclasses import dataclass
+
+from ...graph.packed import PackedMatrix
+from ...operators.matrix.packing import affine_block
+from ._base import Quantization, check_bits
+from ._source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Affine(Quantization):
+    """Round each row to evenly spaced levels of 1, 2, 4 or 8 bits."""
+
+    method = "affine"
+    bits: int = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_bits(self.bits)
+
+    def encode(self, source: Source) -> PackedMatrix:
+        return source.levels(self.bits, lambda _first, x: affine_block(x, self.bits))

@@ -1,0 +1,70 @@
+"""Binary DGCNN's codes and graph. Its network, with a new graph in each layer and distillation, is not here.
+
+Result: the sign codes of `bigcn`, and an edge into each vertex from each of the k others whose codes differ
+from its own in the fewest bits. Ties go to the vertex that comes first in `ids`.
+
+Method: compare every pair of codes, by XOR and popcount.
+
+Paper: Bahri, Bahl and Zafeiriou, "Binary Graph Neural Networks", CVPR 2021.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...graph.build import EdgeList, require_room
+from ...graph.derive import in_order
+from ...graph.graph import Graph
+from ...graph.hetero import HeteroGraph
+from ...graph.packed import PackedMatrix
+from ...graph.stored import refuse_whole_graph
+from ...graph.streamed import StreamedGraph
+from ...operators.matrix.binary import nearest_codes
+from ...runtime.checks import whole_number
+from ._base import Quantization
+from ._source import Source
+from .bigcn import standardized_signs
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinaryDgcnn(Quantization):
+    """Keep sign codes, and replace the edges by each vertex's k nearest under Hamming distance.
+
+    With `k=0` the edges stay as they are.
+    """
+
+    method = "binary-dgcnn"
+    k: int = 20
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("k", self.k, 0, 2**31 - 1)
+
+    def encode(self, source: Source) -> PackedMatrix:
+        return standardized_signs(source)
+
+    def _check(self, graph: Graph) -> None:
+        if isinstance(graph, StreamedGraph):
+            refuse_whole_graph()
+        if isinstance(graph, HeteroGraph):
+            raise InputError(
+                f"{self.name} makes edges of no type; give it graph.homogeneous(), or k=0 for the codes alone"
+            )
+        for layout in graph._topology.layouts.values():
+            raise InputError(f"{self.name} replaces the edges, so it must come before the {layout.family} step")
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        if self.k == 0:
+            return super().transform(graph)
+        self._check(graph)
+        size, k = graph.num_vertices, max(min(self.k, graph.num_vertices - 1), 0)
+        require_room(size, 2 * size * k, "the graph of nearest neighbours")
+        graph, counts = super().transform(graph)
+        columns: Any = graph._vertex_columns
+        nearest, distances = nearest_codes(np.hstack([columns[name].codes for name in self._names(graph)]), k)
+        ends = nearest.reshape(-1), np.repeat(np.arange(size), k)
+        edges = EdgeList(graph._ids, *ends, None, {"hamming": distances.reshape(-1)}, dict(columns))
+        counts |= {"dropped_edges": graph.num_edges, "added_edges": size * k}
+        return in_order(edges.build(*graph.history), graph._topology.order), counts

@@ -1,0 +1,38 @@
+"""An approximation of degree-based quantization, DBQ, which is known to us only from the survey's account.
+
+Result: the rows of the vertices with the highest in-degrees as they were, and affine codes for the rest.
+Among equal degrees, the vertex that comes first in `ids` is protected first.
+
+Paper: "A Survey of Graph Pre-processing Methods: From Algorithmic to Hardware Perspectives", 2023.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...graph.packed import PackedMatrix
+from ...graph.packed_codes import FULL
+from ._base import Quantization, by_owner, check_bits, check_share
+from ._source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dbq(Quantization):
+    """Keep the highest in-degrees in float32 and round the rest (an approximation of the paper).
+
+    `protect` is the share of vertices that stay in float32.
+    """
+
+    method = "dbq"
+    bits: int = 8
+    protect: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_bits(self.bits)
+        check_share("protect", self.protect)
+
+    def encode(self, source: Source) -> PackedMatrix:
+        owners = np.zeros(source.rows, np.uint8)
+        owners[np.argsort(-source.in_degrees, kind="stable")[: round(self.protect * source.rows)]] = 1
+        return by_owner(source, owners, [self.bits, FULL])
