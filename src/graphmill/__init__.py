@@ -52,6 +52,7 @@ _HOMES = {
     "io.generators": ["grid", "kronecker", "uniform_random"],
     "io.read": ["read"],
     "io.write": ["write"],
+    "interop.pyg_loader": ["NeighborLoader"],
     "measure.comparison": ["Comparison", "compare"],
     "measure.export.folder": ["export"],
     "measure.profiles.model": ["KernelProfile", "Profile"],
@@ -61,9 +62,12 @@ _HOMES = {
     "operators.frontier": ["Frontier"],
     "operators.models": ["edge_centric", "gather_apply_scatter", "vertex_centric"],
     "operators.placement": ["to_device", "to_host"],
+    "preprocess.partition._result": ["Partition"],
+    "preprocess.partition._running": ["partition"],
     "preprocess.registry": ["methods", "prepare", "step"],
     "preprocess.sample": ["sampler"],
     "preprocess.sample._base": ["Sampler"],
+    "preprocess.sample._loader": ["Loader"],
     "preprocess.step": ["Step"],
     "runtime.gpu.choice": ["on_device"],
     "runtime.gpu.device": ["DeviceArray"],
@@ -119,6 +123,7 @@ if TYPE_CHECKING:
     from .graph.hetero import HeteroGraph as HeteroGraph
     from .graph.record import Record as Record
     from .graph.statistics import describe as describe
+    from .interop.pyg_loader import NeighborLoader as NeighborLoader
     from .io.generators import grid as grid
     from .io.generators import kronecker as kronecker
     from .io.generators import uniform_random as uniform_random
@@ -145,11 +150,14 @@ if TYPE_CHECKING:
     from .operators.models import vertex_centric as vertex_centric
     from .operators.placement import to_device as to_device
     from .operators.placement import to_host as to_host
+    from .preprocess.partition._result import Partition as Partition
+    from .preprocess.partition._running import partition as partition
     from .preprocess.registry import methods as methods
     from .preprocess.registry import prepare as prepare
     from .preprocess.registry import step as step
     from .preprocess.sample import sampler as sampler
     from .preprocess.sample._base import Sampler as Sampler
+    from .preprocess.sample._loader import Loader as Loader
     from .preprocess.step import Step as Step
     from .runtime import atomic as atomic
     from .runtime.gpu.choice import on_device as on_device
