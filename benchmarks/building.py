@@ -18,7 +18,8 @@ _NODES, _EDGES = 1_000_000, 10_000_000
 _CHUNK = 2_000_000
 _LIMIT = "2GB"
 
-# The same joins and files with nothing checked, and the edges in whatever order is fastest.
+# The same joins and files with nothing checked, and the edges in whatever order is fastest. Left to
+# itself, DuckDB would hash the edges instead of the users.
 _BARE = """
 import sys, duckdb
 tables, out, threads = sys.argv[1:]
@@ -33,6 +34,7 @@ COPY (SELECT ((age - low) / (high - low))::FLOAT AS age
 COPY (SELECT score::FLOAT AS score FROM users) TO '{out}/score.parquet';
 COPY (SELECT [{one_hot}] AS kind FROM users) TO '{out}/kind.parquet';
 SET preserve_insertion_order = false;
+SET disabled_optimizers = 'join_order,build_side_probe_side';
 CREATE TABLE edges AS SELECT s.rowid AS src_int_id, d.rowid AS dst_int_id
     FROM read_csv('{tables}/follows.csv', header = true, auto_detect = false,
                   columns = {{src: VARCHAR, dst: VARCHAR}}) e

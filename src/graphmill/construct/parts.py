@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..errors import OutputError
 from .engine import Part, Table
 from .keys import one_array
 from .storage import Prefix
@@ -90,5 +91,7 @@ def write_parts(table: Table, datasets: Sequence[Dataset], prefix: Prefix, parts
         some = datasets[start : start + _OPEN_FILES]
         inputs = list(dict.fromkeys(name for dataset in some for name in dataset.inputs))
         written = table.each_part(parts, inputs, _WritePart(prefix, some))
+        if prefix.local and not all(prefix.is_file(some[0].path(part)) for part in written):
+            raise OutputError("Spark's executors do not share the output folder; use a shared mount or s3://")
         files |= {one.folder: [(one.path(part), part.rows) for part in written] for one in some}
     return files
