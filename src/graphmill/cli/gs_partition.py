@@ -1,6 +1,129 @@
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
 import click
+
+from .. import _IMPORTED_AT
+from . import flags, printing
+
+_FOR_SSH = ("--ip-config", "--ssh-port", "--dgl-tool-path", "--process-group-timeout")
+_MOST_PARTS_LISTED = 32
+_GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-filepath"
 
 
 @click.command("gs-partition")
-def gs_partition() -> None:
-    raise NotImplementedError
+@click.option("--input-path", required=True, metavar="DIR", help="A built or chunked graph.")
+@click.option("--output-path", required=True, metavar="DIR", help="Gets partition_assignment and dist_graph.")
+@click.option("--num-parts", type=int, help="Needed, unless an assignment is reused.")
+@click.option(
+    "--metadata-filename",
+    metavar="NAME",
+    help="Default: updated_row_counts_metadata.json if it is there, else metadata.json.",
+)
+@click.option(
+    "--partition-algorithm",
+    metavar="METHOD",
+    help="random (default), parmetis, or an edge-cut method such as fennel.",
+)
+@click.option("--partition-assignment-only", is_flag=True, help="Do not write the parts.")
+@click.option("--partition-assignment", metavar="DIR", help="Reuse this assignment.")
+@click.option("--use-graphbolt", default="false", metavar="BOOL", help="Only false; convert afterwards.")
+@click.option(
+    "--logging-level",
+    type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+    default="info",
+    help="error hides notices.",
+)
+@flags.together(*(click.option(flag, metavar="VALUE", help="Accepted, and not used.") for flag in _FOR_SSH))
+@click.option("--engine", type=click.Choice(["local", "spark"], case_sensitive=False), default="local")
+@click.option("--master", metavar="URL", help="Spark's. Default: that of spark-submit, or this machine.")
+@click.option("--seed", type=int, default=0, help="Default: 0.")
+@click.option("--threads", type=int, help="Default: one for each core.")
+@flags.common
+def gs_partition(**given: Any) -> None:
+    """Write DistDGL partitions, with the flags of GraphStorm's GSPartition.
+
+    It needs no DGL, MPI or ssh.
+    """
+    if given["use_graphbolt"].lower() in ("true", "1"):
+        book = Path(given["output_path"], "dist_graph", "metadata.json")
+        raise click.UsageError(
+            "graphmill does not write GraphBolt files; leave out --use-graphbolt, and then run "
+            f"GraphStorm's converter: {_GRAPHBOLT} {book}"
+        )
+    if given["num_parts"] is None and given["partition_assignment"] is None:
+        raise click.UsageError("give --num-parts, or an assignment to reuse with --partition-assignment")
+    from ..measure.environment import environment
+    from ..runtime.phases import LOG, recording
+    from ..runtime.threads import set_threads
+    from .status import showing_status
+
+    if given["threads"] is not None:
+        set_threads(given["threads"])
+    start_up = time.perf_counter() - _IMPORTED_AT
+    with recording() as timeline, showing_status(timeline):
+        LOG.setLevel(getattr(logging, given["logging_level"].upper()))
+        summary = _dispatch(given)
+    seconds = {"start-up": start_up, **timeline.seconds}
+    seconds["other"] = seconds.pop("other")
+    if not given["as_json"]:
+        click.echo("\n\n".join(_paragraphs(given, summary, seconds)))
+        return
+    report = {
+        "graph": {"vertices": summary.pop("vertices"), "edges": summary.pop("edges"), "directed": True},
+        "metrics": {name: summary.pop(name) for name in ("edge_cut", "balance") if name in summary},
+        **summary,
+        "output": given["output_path"],
+        "phases": [{"name": name, "seconds": spent} for name, spent in seconds.items()],
+        "environment": environment(),
+    }
+    click.echo(printing.to_json(report))
+
+
+def _dispatch(given: dict[str, Any]) -> dict[str, Any]:
+    from ..dispatch.job import Job, local_path
+    from ..errors import file_error
+    from ..runtime.phases import notice
+
+    if unused := [flag for flag in _FOR_SSH if given[flag[2:].replace("-", "_")] is not None]:
+        notice(f"no ssh or DGL tools are needed, so these flags are ignored: {', '.join(unused)}")
+    method, saved = given["partition_algorithm"], given["partition_assignment"]
+    if method and saved:
+        notice("the assignment is reused, so --partition-algorithm is ignored")
+    source = local_path(given["input_path"], "the input") / (given["metadata_filename"] or "")
+    if not source.exists():
+        raise file_error(source, "there is no such file or folder")
+    job = Job(
+        given["output_path"],
+        given["num_parts"],
+        method=method or "random",
+        saved=saved,
+        seed=given["seed"],
+        engine=given["engine"],
+        master=given["master"],
+        assignment_only=given["partition_assignment_only"],
+        inputs=filter(None, [source, given["config"]]),
+    )
+    return job.run(source, is_chunked=bool(given["metadata_filename"]))
+
+
+def _paragraphs(given: dict[str, Any], summary: dict[str, Any], seconds: dict[str, float]) -> list[str]:
+    times = [
+        (name, printing.duration(spent))
+        for name, spent in (*seconds.items(), ("total", sum(seconds.values())))
+    ]
+    names = [name for name in ("vertices", "edges", "halo") if f"{name}_by_part" in summary]
+    rows = [
+        (f"part {part}", *(f"{summary[f'{name}_by_part'][part]:,}" for name in names))
+        for part in range(min(summary["parts"], _MOST_PARTS_LISTED))
+    ]
+    more = summary["parts"] - len(rows)
+    return [
+        f"{given['input_path']}: {summary['vertices']:,} vertices, {summary['edges']:,} edges, directed",
+        f"Time\n{printing.table(times, '<>')}",
+        printing.table([("", *names), *rows], "<" + ">" * len(names)) + f"\n  and {more:,} more" * (more > 0),
+        printing.facts({name: summary.get(name) for name in ("edge_cut", "balance")}),
+        f"Wrote {given['output_path']}",
+    ]

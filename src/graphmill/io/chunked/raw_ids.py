@@ -38,10 +38,18 @@ def _mapping(path: Path) -> Any:
         return pa.table([raw, numbers.cast(pa.int64()).fill_null(-1)], names=_NAMES[0])
 
 
-def _in_order(files: Sequence[Path], name: str, count: int) -> Any:
-    tables = [table for table in map(_mapping, files) if len(table)]
-    if (rows := sum(map(len, tables))) != count:
+def check_mapping(files: Sequence[Path], name: str, count: int) -> None:
+    rows = 0
+    for path in files:
+        with open_parquet(path) as file:
+            rows += file.metadata.num_rows
+    if files and rows != count:
         raise file_error(files[0].parent, f"these files map {rows:,} ids, but {name!r} has {count:,} nodes")
+
+
+def _in_order(files: Sequence[Path], name: str, count: int) -> Any:
+    check_mapping(files, name, count)
+    tables = [table for table in map(_mapping, files) if len(table)]
     try:
         raw, numbers = pa.concat_tables(tables, promote_options="permissive").columns
     except pa.ArrowException:

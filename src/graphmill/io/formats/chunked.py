@@ -6,7 +6,6 @@ from typing import Any
 
 from ...graph.graph import Graph
 from ...graph.hetero import assemble
-from ...graph.ids import Ids
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
@@ -60,10 +59,13 @@ def typed_graph(
     return assemble(ids, edges, {one: typed[one] for one in ids}, {one: typed[one] for one in edges}, roles)
 
 
-def _edges(metadata: Metadata) -> Edges:
+def require_room(metadata: Metadata) -> None:
     vertices = sum(metadata.vertex_counts.values())
     require_memory(vertices * _BYTES_PER_VERTEX, f"{metadata.document.file}: {vertices:,} nodes")
-    edges = {}
+
+
+def _edges(metadata: Metadata) -> Edges:
+    vertices, edges = sum(metadata.vertex_counts.values()), {}
     for relation in metadata.edges:
         progress(kind_name(relation))
         sources, targets = open_ends(metadata, relation).read(index_dtype(vertices), "F").T
@@ -80,14 +82,18 @@ def _features(metadata: Metadata, kind: Kind, rows: int, meaning: Meaning) -> It
         yield name, column.read().reshape(rows) if column.is_scalar else column.read()
 
 
-def read_structure(metadata: Metadata) -> Graph:
-    """Numbered vertices and the edges, which is all that a partitioner needs."""
-    edges = _edges(metadata)
-    return assemble({name: Ids.numbered(n, 0) for name, n in metadata.vertex_counts.items()}, edges, {}, {})
+def read_structure(metadata: Metadata, with_edges: bool, with_raw_ids: bool) -> Graph:
+    """Only what a partitioner needs."""
+    ids = {
+        name: read_raw_ids(mapping_files(metadata, name) if with_raw_ids else (), name, count)[0]
+        for name, count in metadata.vertex_counts.items()
+    }
+    return assemble(ids, _edges(metadata) if with_edges else {}, {}, {})
 
 
 def read(path: Path, _options: ReadOptions) -> Graph:
     metadata = load_metadata(path)
+    require_room(metadata)
     meanings, edges, counts = meanings_of(metadata), _edges(metadata), metadata.vertex_counts
     columns = {
         kind: dict(

@@ -1,0 +1,131 @@
+"""A graph in memory, as tables to dispatch. A plain one has the types `_N` and `_N:_E:_N`."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ..graph.graph import Graph
+from ..graph.hetero import HeteroGraph
+from ..graph.roles import distinct_names
+from ..graph.stored import refuse_whole_graph
+from ..graph.streamed import StreamedGraph
+from ..io.chunked.chunks import is_number
+from ..io.chunked.columns import MISSING, Column
+from ..io.chunked.meanings import CONFIG_SUFFIX, find_meanings
+from ..io.chunked.metadata import Kind, Relation, kind_name
+from ..io.distdgl.book import CONFIG
+from ..io.write import inputs_of
+from ..preprocess.partition._base import GroupedEdgeCut
+from ..preprocess.partition._running import assign
+from ..runtime.arrays import Array
+from ..runtime.phases import notice
+from .sources import Source
+from .tables import ArrayColumn, Table
+
+NODE, EDGE = "_N", ("_N", "_E", "_N")
+_PLAIN_LABELS = ("y",)
+_RENUMBERING_STEPS = {"subgraph", "drop-isolated", "relabel"}
+
+
+def _from_objects(values: Array, is_label: bool) -> Array | None:
+    """Integers with gaps, and lists of numbers of one length."""
+    try:
+        column, shape = pa.array(values.ravel(), from_pandas=True), values.shape
+        if pa.types.is_list(column.type) and not column.null_count:
+            if len(widths := pc.unique(pc.list_value_length(column))) != 1:
+                return None
+            column, shape = column.flatten(), (*shape, widths[0].as_py())
+        is_whole = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+        if not (is_whole or pa.types.is_floating(column.type)):
+            return None
+        if column.null_count:
+            column = column.cast(pa.int64()).fill_null(MISSING) if is_whole and is_label else column
+            column = column.cast(pa.float64()) if column.null_count else column  # which refuses to round
+        return column.to_numpy(zero_copy_only=False).reshape(shape)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return None
+
+
+class GraphSource(Source):
+    def __init__(self, graph: Graph) -> None:
+        if isinstance(graph, StreamedGraph):
+            refuse_whole_graph()
+        self._graph, self.files = graph, [Path(file) for file in inputs_of(graph)]
+        read_from = str(graph.history[0].parameters.get("file", "")) if graph.history else ""
+        self.name = re.sub(r"\W", "_", read_from.partition(".")[0], flags=re.ASCII) or "graph"
+        configs = (file for file in self.files if file.name == CONFIG or file.name.endswith(CONFIG_SUFFIX))
+        self.config = next(filter(Path.is_file, configs), None)
+        if isinstance(graph, HeteroGraph):
+            self._ids, relations = dict(graph._ids.by_type), graph.edge_types
+        else:
+            self._ids, relations = {NODE: graph._ids}, (EDGE,)
+        self._meanings = find_meanings([*self._ids, *relations], self.config, None)
+        self.vertices = {name: self._vertex_table(name) for name in self._ids}
+        self.edges = {relation: self._edge_table(relation) for relation in relations}
+
+    def _features(
+        self, kind: Kind, columns: Mapping[str, Array], labels: Collection[str]
+    ) -> dict[str, Array]:
+        features = {}
+        for name, values in columns.items():
+            what = f"{name!r} of {kind_name(kind)!r}"
+            numbers = _from_objects(values, name in labels) if values.dtype == object else values
+            if numbers is None or not is_number(numbers.dtype):
+                notice(f"DistDGL holds only rows of numbers, so {what} is left out")
+                continue
+            if values.dtype == object and np.equal(values, np.array(None)).any():
+                filled = "NaN, among floats" if numbers.dtype.kind == "f" else "-1"
+                notice(f"{what} has missing values, which become {filled}")
+            features[name] = numbers
+        return features
+
+    def _vertex_table(self, name: str) -> Table:
+        graph = self._graph
+        if isinstance(graph, HeteroGraph):
+            labels = graph._vertex_columns.roles.get(name, {}).get("labels", _PLAIN_LABELS)
+            features = self._features(name, graph.columns_of(name), labels)
+        else:
+            features = self._features(name, graph.vertex_columns, _PLAIN_LABELS)
+        return Table(name, len(self._ids[name]), _as_columns(features))
+
+    def _edge_table(self, relation: Relation) -> Table:
+        graph, weights = self._graph, self._graph.weights
+        if isinstance(graph, HeteroGraph):
+            ends, columns = graph._relation_ends(relation), dict(graph.columns_of(relation))
+            weights = None if weights is None else weights[graph._relation_edges(relation)]
+        else:
+            listing = graph._topology.listing
+            ends, columns = (listing.sources(), listing.neighbors), dict(graph.edge_columns)
+        if weights is not None:
+            columns[distinct_names([*columns, "weight"])[-1]] = weights
+        features, pairs = self._features(relation, columns, _PLAIN_LABELS), np.stack(ends)
+        if not graph.directed:
+            back = pairs[0] != pairs[1]
+            pairs = np.concatenate([pairs, pairs[::-1, back]], axis=1)
+            features = {name: np.concatenate([values, values[back]]) for name, values in features.items()}
+        negatives = tuple(name for name in self._meanings[relation].negatives if name in features)
+        if any(record.step in _RENUMBERING_STEPS for record in graph.history):
+            for name in negatives:
+                notice(f"the hard negatives {name!r} name rows that have since moved, so they are left out")
+                del features[name]
+            negatives = ()
+        return Table(relation, pairs.shape[1], _as_columns(features), ArrayColumn(pairs.T), negatives)
+
+    def assign(self, step: GroupedEdgeCut) -> Array:
+        return np.asarray(assign(self._graph, step))
+
+    def write_mappings(self, folder: Path) -> None:
+        for name, ids in self._ids.items():
+            (folder / name / "parquet").mkdir(parents=True)
+            table = pa.table({"orig": ids.column, "new": np.arange(len(ids))})
+            with (folder / name / "parquet" / "part-00000.parquet").open("wb") as file:
+                pq.write_table(table, file, use_dictionary=False)
+
+
+def _as_columns(features: Mapping[str, Array]) -> dict[str, Column]:
+    return {name: ArrayColumn(values) for name, values in features.items()}

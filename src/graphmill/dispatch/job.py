@@ -1,0 +1,228 @@
+"""From a graph to DistDGL partitions: check, assign, dispatch, and copy what GraphStorm expects."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..graph.graph import Graph, require_graph
+from ..io.chunked.raw_ids import RAW_IDS
+from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH
+from ..io.read import read
+from ..preprocess.partition._base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts
+from ..preprocess.partition._result import Partition
+from ..preprocess.partition._running import partitioner
+from ..runtime.arrays import Array
+from ..runtime.checks import one_of, whole_number
+from ..runtime.phases import notice, phase
+from . import local
+from .assignment import ASSIGNMENT, Saved, by_type, find_saved, read_assignment, write_assignment
+from .destination import Destination
+from .graph_source import GraphSource
+from .routing import Numbering
+from .sources import FolderSource, Source, is_folder
+
+ENGINES = ("local", "spark")
+# GSPartition's two methods spread each vertex type evenly.
+_GRAPHSTORM_METHODS = {"random": "random", "parmetis": "metis"}
+
+Location = str | os.PathLike[str]
+
+
+def _one_owner(step: Partitioning) -> GroupedEdgeCut:
+    if not isinstance(step, GroupedEdgeCut):
+        raise InputError(
+            f"DistDGL needs one owner for each vertex, which {step.method} does not give; "
+            "use an edge-cut method such as metis, fennel or random"
+        )
+    return step
+
+
+def _step(method: str, parts: int, seed: int) -> GroupedEdgeCut:
+    name, comma, settings = method.partition(",") if isinstance(method, str) else ("", "", "")
+    ours = _GRAPHSTORM_METHODS.get(name.strip().lower())
+    step = _one_owner(partitioner(ours + comma + settings if ours else method, parts=parts, seed=seed))
+    is_balanced = ours and not re.search("balance[-_]types", settings)
+    return dataclasses.replace(step, balance_types=True) if is_balanced else step
+
+
+def local_path(location: Any, what: str) -> Path:
+    if not isinstance(location, str | os.PathLike) or not os.fspath(location):
+        raise InputError(f"{what} must be a path, not {location!r}")
+    if re.match(r"[a-z][a-z0-9]+://", os.fspath(location)):
+        raise InputError(f"{location}: {what} must be a local or mounted folder")
+    return Path(location)
+
+
+def _open(graph: Graph | Location, seed: int, is_chunked: bool) -> Source:
+    if isinstance(graph, str | os.PathLike):
+        path = local_path(graph, "the input")
+        if is_chunked or is_folder(path):
+            with phase("open"):
+                return FolderSource(path.absolute())  # executors have another working folder
+        graph = read(graph, seed=seed)
+    require_graph(graph)
+    with phase("open"):
+        return GraphSource(graph)
+
+
+class Job:
+    """Making one checks all that needs no graph, so make it before any long work."""
+
+    def __init__(
+        self,
+        output: Location,
+        parts: int | None,
+        *,
+        method: str | None = None,
+        saved: Location | None = None,
+        seed: int = 0,
+        engine: str = "local",
+        master: str | None = None,
+        assignment_only: bool = False,
+        inputs: Iterable[str | Path] = (),
+    ) -> None:
+        self._output, self._engine = local_path(output, "the output"), one_of("engine", engine, ENGINES)
+        self._seed, self._master, self._assignment_only = seed, master, assignment_only
+        if master is not None and engine != "spark":
+            raise InputError("a master is for Spark; ask for that engine too")
+        parts = None if parts is None else whole_number("parts", parts, 1, MOST_PARTS)
+        self._saved: Saved | None = None
+        self._step: GroupedEdgeCut | None = None
+        names = [ASSIGNMENT, DIST_GRAPH]
+        if saved is not None:
+            self._saved = find_saved(local_path(saved, "the assignment"), parts)
+            parts, inputs = self._saved.parts, [*inputs, self._saved.folder]
+            if self._saved.folder.resolve() == (self._output / ASSIGNMENT).resolve():
+                names.remove(ASSIGNMENT)
+        elif parts is None:
+            raise InputError("give the number of parts, or an assignment to reuse")
+        elif method is not None:
+            self._step = _step(method, parts, seed)
+        self._parts, self._destination = parts, Destination(self._output, names)
+        self._destination.protect(inputs)
+
+    def _owners(self, source: Source, assignment: Any) -> tuple[dict[str, Array], str | None]:
+        if self._saved is not None:
+            with phase("read assignment"):
+                return read_assignment(self._saved, source.counts), self._saved.algorithm
+        if assignment is None:
+            assert self._step is not None
+            assignment = source.assign(self._step)
+        return by_type(assignment, source.counts, self._parts), self._step.method if self._step else None
+
+    @contextlib.contextmanager
+    def _dispatcher(self) -> Iterator[Any]:
+        if self._engine == "local" or self._assignment_only:
+            yield local.dispatch
+            return
+        from ..construct.spark.session import spark_session
+        from . import on_spark
+
+        with spark_session(self._master) as spark:
+            yield functools.partial(on_spark.dispatch, spark)
+
+    def run(
+        self,
+        graph: Graph | Location,
+        assignment: Any = None,
+        *,
+        name: str | None = None,
+        is_chunked: bool = False,
+    ) -> dict[str, Any]:
+        """`assignment`, a part for each vertex, takes the place of running the method."""
+        source = _open(graph, self._seed, is_chunked)
+        source.check_names()
+        check_parts(self._parts, sum(source.counts.values()))
+        self._destination.protect(source.files)
+        with self._dispatcher() as dispatch:
+            owners, method = self._owners(source, assignment)
+            with phase("write"), self._destination.writing() as folders:
+                numbering, folder = Numbering(owners, self._parts), folders[DIST_GRAPH]
+                summary = self._summary(source, numbering)
+                if ASSIGNMENT in folders:
+                    write_assignment(folders[ASSIGNMENT], owners, self._parts, method)
+                source.write_mappings(folder / RAW_IDS)
+                if source.config is not None:
+                    shutil.copyfile(source.config, folder / CONFIG)
+                if not self._assignment_only:
+                    (scratch := folder / "scratch").mkdir()
+                    book, written = dispatch(name or source.name, source.tables, numbering, folder, scratch)
+                    shutil.rmtree(scratch)
+                    book.write(folder / BOOK)
+                    summary |= {
+                        "edges_by_part": book.edges.counts.sum(axis=1).tolist(),
+                        "halo_by_part": [one.halo for one in written],
+                        "edge_cut": sum(one.cut_edges for one in written) / max(book.edges.total, 1),
+                    }
+        return summary
+
+    def _summary(self, source: Source, numbering: Numbering) -> dict[str, Any]:
+        counts = numbering.ranges.counts
+        lacking = [name for name, own in zip(source.vertices, counts.T, strict=True) if not own.all()]
+        if empty := int((counts.sum(axis=1) == 0).sum()):
+            notice(f"{empty:,} of the {self._parts:,} parts {'has' if empty == 1 else 'have'} no vertex")
+        elif lacking:
+            notice(f"some parts have no vertex of the type {', '.join(map(repr, lacking))}")
+        return {
+            "parts": self._parts,
+            "vertices": numbering.ranges.total,
+            "edges": sum(table.rows for table in source.edges.values()),
+            "balance": float(counts.sum(axis=1).max() * self._parts / numbering.ranges.total),
+            "vertices_by_part": counts.sum(axis=1).tolist(),
+        }
+
+
+def write_distdgl(
+    graph: Graph | Location,
+    output: Location,
+    parts: int | None = None,
+    *,
+    method: str | None = None,
+    assignment: Any = None,
+    seed: int = 0,
+    name: str | None = None,
+    engine: str = "local",
+    master: str | None = None,
+    assignment_only: bool = False,
+) -> dict[str, Any]:
+    """Write `partition_assignment/` and `dist_graph/` in `output`, for DistDGL and GraphStorm.
+
+    `graph` is a Graph, or anything that `read` takes; a built or chunked folder is streamed from disk.
+    `method` is an edge-cut method such as "metis", and "random" unless given. In its place, `assignment` may
+    be the result of `partition`, a part number for each vertex, or a `partition_assignment` folder.
+    `engine` is "local" or "spark". Returns the sizes of the parts, their balance and the edge cut.
+    """
+    if method is not None and assignment is not None:
+        raise InputError("give a method or an assignment, not both")
+    if name is not None and not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)):
+        raise InputError(f"the graph's name must be letters, digits, _ and -, not {name!r}")
+    saved = None
+    if assignment is None:
+        method = "random" if method is None else method
+    elif isinstance(assignment, str | os.PathLike):
+        saved, assignment = assignment, None
+    elif isinstance(assignment, Partition):
+        method = _one_owner(assignment.step).method
+        if parts not in (None, assignment.parts):
+            raise InputError(f"the partition has {assignment.parts} parts, not {parts}")
+        parts, assignment = assignment.parts, assignment.assignment
+    elif parts is None:
+        raise InputError("give the number of parts along with an array of part numbers")
+    job = Job(
+        output,
+        parts,
+        method=method,
+        saved=saved,
+        seed=seed,
+        engine=engine,
+        master=master,
+        assignment_only=assignment_only,
+    )
+    return job.run(graph, assignment, name=name)
