@@ -108,7 +108,7 @@ class Saved:
         if feature.transformation not in _KINDS or kind not in (None, feature.transformation):
             self.checker.error(
                 at,
-                f"saved for {kind or 'another transformation'}, but {feature.where} is {feature.transformation}",
+                f"saved for {kind or 'another kind'}, but {feature.where} is {feature.transformation}",
             )
             return feature
         parsed = self.checker.parse(_KINDS[feature.transformation], entry, at)

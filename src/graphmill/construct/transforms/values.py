@@ -78,7 +78,9 @@ def numbers(values: pa.Array) -> tuple[pa.Array, Array | None]:
         trimmed = pc.utf8_trim_whitespace(values)
         readable = pc.and_(pc.match_substring_regex(trimmed, _NUMBER), pc.string_is_ascii(trimmed))
         unreadable = flags(pc.and_not(pc.not_equal(trimmed, ""), readable))
-        return pc.if_else(readable, trimmed, None).cast(pa.float64()), unreadable
+        return pc.if_else(readable, trimmed, None).cast(
+            pa.float64()
+        ), unreadable if unreadable.any() else None
 
 
 def floats(values: pa.Array) -> Array:

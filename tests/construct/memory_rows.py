@@ -1,0 +1,103 @@
+"""Rows held in memory and served in shuffled batches, so that transformations run with no engine."""
+
+import functools
+import pickle
+import random
+from collections import Counter
+from types import SimpleNamespace
+
+import pyarrow as pa
+
+from graphmill.construct.config import plan_from
+from graphmill.construct.transforms.fitting import fit
+from graphmill.construct.transforms.interface import ROW
+
+DATA = {"format": "parquet", "files": ["rows.parquet"]}
+
+
+def shipped(value):
+    return pickle.loads(pickle.dumps(value))
+
+
+class MemoryRows:
+    """`nodes` lists raw ids by integer id; `listed` has the row positions in each split file."""
+
+    def __init__(self, columns, batch=3, forward=None, nodes=(), listed=None):
+        table = pa.table(columns)
+        self.table = table.append_column(ROW, pa.array(range(len(table)), pa.int64()))
+        self.count, self.forward = len(table), len(table) if forward is None else forward
+        self._batch, self._nodes, self._listed = batch, list(nodes), listed
+
+    @property
+    def schema(self):
+        return self.table.schema
+
+    def batches(self, columns):
+        batches = self.table.select([*columns, ROW]).to_batches(self._batch)
+        return batches + [batch.slice(0, 0) for batch in batches[:1]]
+
+    def applied(self, columns, function):
+        return [shipped(function)(batch) for batch in self.batches(columns)]
+
+    def values(self, columns, function):
+        return [value for array in self.applied(columns, function) for value in array.to_pylist()]
+
+    def fold(self, columns, summarise, merge):
+        summaries = shipped(self.applied(columns, summarise))
+        random.Random(self._batch).shuffle(summaries)
+        return functools.reduce(shipped(merge), summaries) if summaries else None
+
+    def most_common(self, columns, counts, limit):
+        totals, taken, best = Counter(), Counter(), []
+        for table in self.applied(columns, counts):
+            for row in table.to_pylist():
+                totals[row["group"], row["key"]] += row["count"]
+        for (group, key), count in sorted(totals.items(), key=lambda item: (-item[1], item[0][1])):
+            taken[group] += 1
+            if taken[group] <= limit:
+                best.append({"group": group, "key": key, "count": count})
+        return pa.Table.from_pylist(
+            best[::-1], pa.schema({"group": "int32", "key": "string", "count": "int64"})
+        )
+
+    def _add(self, name, values, kind):
+        self.table = self.table.append_column(name, pa.array(values, kind)).combine_chunks()
+
+    def add_rank(self, name, columns, key):
+        order = sorted(range(self.count), key=self.values(columns, key).__getitem__)
+        self._add(name, sorted(range(self.count), key=order.__getitem__), pa.int64())
+
+    def add_node_ids(self, name, columns, raw_ids, node_type):
+        rows = self.values(columns, raw_ids)
+        found = [[self._nodes.index(raw) for raw in row if raw in self._nodes] or None for row in rows]
+        self._add(name, found, pa.list_(pa.int64()))
+
+    def add_listed(self, name, files, columns, where):
+        listed = {row for file in files for row in self._listed[file]}
+        self._add(name, [row % self.forward in listed for row in range(self.count)], pa.bool_())
+
+
+def edge_plan(saved=None, **entry):
+    ends = {"source": {"column": "s", "type": "a"}, "dest": {"column": "d", "type": "b"}}
+    graph = {"edges": [{"data": DATA, **ends, "relation": {"type": "r"}, **entry}]}
+    return plan_from({"version": "gsprocessing-v1.0", "graph": graph}, "config.json", saved)
+
+
+def run(columns, features=(), labels=(), seed=0, saved=None, **options):
+    """The fitted table, and each output's values and type by its name."""
+    rows = MemoryRows(columns, **options)
+    fitted = fit(edge_plan(saved, features=list(features), labels=list(labels)).edges[0], rows, seed)
+    for output in fitted.outputs:
+        assert {array.type for array in rows.applied(output.inputs, output.apply)} <= {output.type}
+    values = {output.name: rows.values(output.inputs, output.apply) for output in fitted.outputs}
+    return SimpleNamespace(
+        **vars(fitted), values=values, types={out.name: out.type for out in fitted.outputs}
+    )
+
+
+def transform(column, name, *, batch=3, saved=None, forward=None, nodes=(), **kwargs):
+    """One feature, "x". Its values are `.x` and its type `.type`."""
+    feature = {"column": "x", "transformation": {"name": name, "kwargs": kwargs}}
+    result = run({"x": column}, [feature], batch=batch, saved=saved, forward=forward, nodes=nodes)
+    result.x, result.type = result.values.get("x"), result.types.get("x")
+    return result

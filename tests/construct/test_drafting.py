@@ -1,0 +1,153 @@
+"""`graphmill build --init`: what it guesses, and that each draft builds as it stands."""
+
+import gzip
+import json
+import random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from construct.built_graph import Built, command
+
+from graphmill.construct.drafting import draft
+
+
+def lines(rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def drafted(folder, files):
+    """The config's graph, what the build made of it, and the notes."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        if isinstance(content, dict):
+            pq.write_table(pa.table(content), folder / name)
+        else:
+            (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return built_from(folder, [folder / name for name in files])
+
+
+def built_from(folder, paths):
+    notes = command("build", "--init", *paths, "-o", folder / "graph.json")[1]
+    command("build", folder / "graph.json", "-o", folder / "built")
+    return json.loads((folder / "graph.json").read_text())["graph"], Built(folder / "built"), notes
+
+
+def ends(graph):
+    return [
+        tuple(edge[end][key] for end in ("source", "dest") for key in ("column", "type"))
+        for edge in graph["edges"]
+    ]
+
+
+def transformations(entry):
+    return {feature["column"]: feature["transformation"]["name"] for feature in entry.get("features", ())}
+
+
+def test_a_shop_whose_integer_ids_overlap(tmp_path):
+    rng = random.Random(0)
+    users = [
+        (
+            n,
+            f"Person {n}",
+            rng.choice([20, 31, "NULL"]),
+            rng.choice("ab"),
+            f"0{n % 3}12",
+            f"{n}|0.5",
+            rng.choice("xy"),
+        )
+        for n in range(1, 61)
+    ]
+    items = {
+        "item_id": range(1, 41),
+        "tags": [rng.sample("pqr", 2) for _ in range(40)],
+        "shop": ["s1", "s2"] * 20,
+    }
+    orders = [(n, rng.randint(1, 40), rng.randint(1, 40), rng.randint(1, 5), 2) for n in range(1, 100)]
+    files = {
+        "users.csv": lines([("id", "name", "age", "plan", "zip", "taste", "label"), *users]),
+        "items.parquet": items,
+        "shops.csv": "code,size\ns1,1\ns2,2\ns3,4\n",
+        "orders.csv": lines([("id", "user_id", "item_id", "stars", "version"), *orders]),
+    }
+    graph, built, notes = drafted(tmp_path, files)
+    assert ends(graph) == [("item_id", "item", "shop", "shop"), ("user_id", "user", "item_id", "item")]
+    user, item, _ = graph["nodes"]
+    kinds = {"age": "numerical", "plan": "categorical", "zip": "categorical", "taste": "multi-numerical"}
+    assert (transformations(user), transformations(item)) == (kinds, {"tags": "multi-categorical"})
+    assert (user["data"]["null_values"], user["labels"][0]["type"]) == (["NULL"], "classification")
+    assert transformations(graph["edges"][1]) == {"stars": "numerical"}
+    assert built.edges("user:orders:item") == [(str(row[1]), row[2]) for row in orders]
+    assert '"name" (text)' in notes
+
+
+def test_files_with_no_header(tmp_path):
+    rng = random.Random(1)
+    places = [(n, rng.choice(["NA", "DE"]), rng.choice([1.5, "\\N", 3])) for n in range(1, 81)]
+    roads = [(rng.randint(1, 3), rng.randint(1, 80), rng.randint(1, 80)) for _ in range(200)]
+    files = {"places.dat.gz": gzip.compress(lines(places).encode()), "roads.dat": lines(roads)}
+    graph, built, _ = drafted(tmp_path, files)
+    assert ends(graph) == [("column_2", "place", "column_3", "place")]
+    assert graph["nodes"][0]["data"]["null_values"] == ["\\N"]
+    assert (built.metadata["num_nodes_per_type"], built.metadata["num_edges_per_type"]) == ([80], [200])
+
+
+EDGES = [("ann", "bö"), ("bö", "cy"), ("cy", "ann"), ("ann", "cy")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lines([("src", "dst"), *EDGES]),
+        lines(EDGES),
+        lines([("Who", "Whom"), *EDGES], ";"),
+        lines([("Target", "Source"), *(edge[::-1] for edge in EDGES)], "|"),
+        "# A graph\n# From\tTo\n" + lines(EDGES, "\t"),
+        "Friends\n\n" + lines([("from", "to"), *EDGES], " "),
+        lines([("", "src", "dst"), *((n, *edge) for n, edge in enumerate(EDGES))]),
+        lines([("src", "dst", "say"), *((*edge, '"Hi" there') for edge in EDGES)], "\t"),
+        lines([("src", "dst"), *EDGES]).replace("\n", "\r\n").encode("utf-16"),
+        lines([("src", "dst"), *EDGES]).encode("cp1252"),
+    ],
+    ids=range(10),
+)
+def test_a_lone_edge_table_as_people_save_it(tmp_path, content):
+    assert drafted(tmp_path, {"friends.txt": content})[1].edges("_N:_E:_N") == EDGES
+
+
+def test_parts_become_one_table_and_other_files_are_left_out(tmp_path):
+    files = {f"likes-{n}.csv": f"user_id,song_id\n{n},1\n{n},2\n" for n in (1, 2)}
+    graph, built, notes = drafted(tmp_path, files | {"notes.json": "{}", "empty.csv": ""})
+    assert graph["edges"][0]["data"]["files"] == list(files)
+    assert built.edges("user:likes:song") == [("1", "1"), ("1", "2"), ("2", "1"), ("2", "2")]
+    assert "notes.json: left out" in notes
+    assert "empty.csv: left out" in notes
+
+
+def test_ids_beyond_the_sample_are_found(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphmill.construct.drafting.samples.SAMPLE_BYTES", 100)
+    monkeypatch.setattr("graphmill.construct.tables.csv.BLOCK_BYTES", 200)
+    (tmp_path / "people.csv").write_text(lines([("id", "age"), *((f"p{n}", n) for n in range(500))]))
+    (tmp_path / "knows.csv").write_text("a,b\np400,p401\np400,p499\np450,p401\n")
+    result = draft(sorted(tmp_path.iterdir()), tmp_path)
+    assert ends(json.loads(result.text)["graph"]) == [("a", "people", "b", "people")]
+    assert any("judged by its first" in note for note in result.notes)
+
+
+def test_tables_with_no_edges_are_refused(tmp_path):
+    (tmp_path / "users.csv").write_text("id,age\n1,30\n2,40\n")
+    assert (
+        "none of these tables seems to hold edges"
+        in command("build", "--init", tmp_path / "users.csv", status=2)[1]
+    )
+    assert "gone.csv" in command("build", "--init", tmp_path / "gone.csv", status=2)[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("folder", "nodes", "edges"),
+    [("tables/openflights", 7698, 66_771), ("graphs/musae-facebook", 22_470, 171_002)],
+)
+def test_real_tables(data, tmp_path, folder, nodes, edges):
+    metadata = built_from(tmp_path, sorted((data / folder).iterdir()))[1].metadata
+    assert (metadata["num_nodes_per_type"], metadata["num_edges_per_type"]) == ([nodes], [edges])
