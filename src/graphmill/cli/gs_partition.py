@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from .. import _IMPORTED_AT
-from . import flags, printing
+from . import flags, gs_flags, printing
 
 _FOR_SSH = ("--ip-config", "--ssh-port", "--dgl-tool-path", "--process-group-timeout")
 _MOST_PARTS_LISTED = 32
 _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-filepath"
 
 
-@click.command("gs-partition")
+@click.command("gs-partition", cls=gs_flags.AbbreviatingCommand)
 @click.option("--input-path", required=True, metavar="DIR", help="A built or chunked graph.")
 @click.option("--output-path", required=True, metavar="DIR", help="Gets partition_assignment and dist_graph.")
 @click.option("--num-parts", type=int, help="Needed, unless an assignment is reused.")
@@ -29,7 +29,7 @@ _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-fi
 )
 @click.option("--partition-assignment-only", is_flag=True, help="Do not write the parts.")
 @click.option("--partition-assignment", metavar="DIR", help="Reuse this assignment.")
-@click.option("--use-graphbolt", default="false", metavar="BOOL", help="Only false; convert afterwards.")
+@click.option("--use-graphbolt", type=gs_flags.TRUTH, default="false", help="Only false: convert later.")
 @click.option(
     "--logging-level",
     type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
@@ -47,7 +47,7 @@ def gs_partition(**given: Any) -> None:
 
     It needs no DGL, MPI or ssh.
     """
-    if given["use_graphbolt"].lower() in ("true", "1"):
+    if given["use_graphbolt"]:
         book = Path(given["output_path"], "dist_graph", "metadata.json")
         raise click.UsageError(
             "graphmill does not write GraphBolt files; leave out --use-graphbolt, and then run "
