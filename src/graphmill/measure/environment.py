@@ -3,10 +3,10 @@
 import contextlib
 import platform
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 
 from .. import __version__
@@ -20,6 +20,15 @@ def _processor() -> str:
         if match := re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
             return match[1]
     return platform.machine()
+
+
+def _numba_version() -> str:
+    """Without importing it, which takes longer than a small build."""
+    if loaded := sys.modules.get("numba"):
+        return loaded.__version__
+    from importlib import metadata
+
+    return metadata.version("numba")
 
 
 def _device() -> dict[str, Any]:
@@ -37,7 +46,7 @@ def environment() -> dict[str, Any]:
         "graphmill": __version__,
         "python": platform.python_version(),
         "numpy": np.__version__,
-        "numba": numba.__version__,
+        "numba": _numba_version(),
         "system": f"{platform.system()} {platform.machine()}",
         "processor": _processor(),
         "cores": available_cores(),
