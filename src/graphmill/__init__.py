@@ -47,6 +47,7 @@ _HOMES = {
     "graph.batch": ["Batch"],
     "graph.graph": ["Graph"],
     "graph.hetero": ["HeteroGraph"],
+    "graph.packed": ["PackedMatrix"],
     "graph.record": ["Record"],
     "graph.statistics": ["describe"],
     "io.generators": ["grid", "kronecker", "uniform_random"],
@@ -121,6 +122,7 @@ if TYPE_CHECKING:
     from .graph.batch import Batch as Batch
     from .graph.graph import Graph as Graph
     from .graph.hetero import HeteroGraph as HeteroGraph
+    from .graph.packed import PackedMatrix as PackedMatrix
     from .graph.record import Record as Record
     from .graph.statistics import describe as describe
     from .interop.pyg_loader import NeighborLoader as NeighborLoader

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,7 @@ class Invocation:
         self._source, self._reading = source, flags
         self.is_limited = flags.get("memory_limit") is not None
         for step in self.steps:
-            self.require_no_limit(step.name, step.family != "reorganize")
+            self.require_no_limit(step.name, step.family not in ("reorganize", "quantize"))
 
     def require_no_limit(self, what: str, applies: Any = True) -> None:
         """Refuse what needs the whole graph in memory, before a long read."""
@@ -55,7 +55,8 @@ class Invocation:
     def require_blocks(self) -> None:
         """Under a limit, a workload needs a step that makes blocks, or a store, which may have them."""
         path, given = Path(self._source), self._reading["format"]
-        if self.is_limited and not self.steps and path.is_file():
+        makes_blocks = any(step.family == "reorganize" for step in self.steps)
+        if self.is_limited and not makes_blocks and path.is_file():
             with contextlib.suppress(OSError):  # which reading will report
                 if input_format(path, given, None) != "store":
                     refuse_unblocked()
@@ -79,13 +80,15 @@ class Invocation:
         self.report["history"] = [record.as_dict() for record in graph.history]
         return graph
 
-    def convert(self, output: Path, given_format: str | None, escape: bool) -> None:
+    def convert(
+        self, output: Path, given_format: str | None, escape: bool, read: Callable[[], Graph] | None = None
+    ) -> None:
         check_destination(output, self.inputs)
         name = output_format(output, given_format)
         if self.is_limited and name != "store":
             refuse_foreign_format(output)
         with scratch_in(None if output.exists() and not output.is_file() else output.parent):
-            write_graph(self.prepare(self.read()), output, name, WriteOptions(escape), self.inputs)
+            write_graph(self.prepare((read or self.read)()), output, name, WriteOptions(escape), self.inputs)
         self.wrote(output)
 
     def measured(self, title: str, meter: Meter) -> None:

@@ -1,9 +1,32 @@
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import flags
+from .vertex_data import file_named
+
+if TYPE_CHECKING:
+    from ..graph.graph import Graph
+    from .invocation import Invocation
+
+
+def _read_with(call: "Invocation", features: str) -> "Graph":
+    from ..io.features import read_vertex_data
+    from ..preprocess.quantize._binding import aimed_at, with_features
+    from ..runtime.checks import one_of
+    from ..runtime.phases import phase
+
+    graph = call.read()
+    is_column = features in graph.vertex_columns
+    if not is_column and (file := file_named(features)):
+        with phase("read features"):
+            values, columns = read_vertex_data(file, graph)
+        return with_features(graph, values, columns)
+    names = [features] if is_column else [name.strip() for name in features.split(",")]
+    call.steps = aimed_at(call.steps, [one_of("vertex column", name, graph.vertex_columns) for name in names])
+    return graph
 
 
 @click.command()
@@ -12,12 +35,23 @@ from . import flags
 @click.option(
     "-o", "--output", type=flags.FILE, required=True, help="NAME.gm, or any format that convert writes."
 )
+@click.option(
+    "--features",
+    metavar="FILE|COLUMNS",
+    help="A .npy, .npz or .parquet file to add as the column x, or the vertex columns to quantize.",
+)
 @flags.writing
 @flags.memory_limit
 @flags.common
 @flags.reading
 def prep(
-    graph: str, output: Path, steps: tuple[str, ...], output_format: str | None, escape: bool, **shared: Any
+    graph: str,
+    output: Path,
+    steps: tuple[str, ...],
+    features: str | None,
+    output_format: str | None,
+    escape: bool,
+    **shared: Any,
 ) -> None:
     """Pre-process a graph once and keep it.
 
@@ -27,4 +61,5 @@ def prep(
     from .invocation import invocation
 
     with invocation(graph, steps, shared) as call:
-        call.convert(output, output_format, escape)
+        call.inputs += filter(None, [file_named(features)])
+        call.convert(output, output_format, escape, partial(_read_with, call, features) if features else None)

@@ -15,11 +15,11 @@ from ._base import Quantization
 _COLUMN = "x"
 
 
-def with_features(graph: Graph, values: Any) -> Graph:
+def with_features(graph: Graph, values: Any, others: dict[str, Any] | None = None) -> Graph:
     """With a matrix, dense or SciPy's, as the column `x`. It is not copied, so a mapped one stays in its file."""
-    column = values if isinstance(values, np.ndarray) and values.flags.c_contiguous else Joined.of([values])
+    column = values if isinstance(values, np.ndarray) else Joined.of([values])
     own: Any = graph._vertex_columns
-    return graph._with(vertex_columns=own | {_COLUMN: column})
+    return graph._with(vertex_columns=own | ((others or {}) | {_COLUMN: column}))
 
 
 def aimed_at(steps: Sequence[Step], names: Sequence[str]) -> list[Step]:
