@@ -75,7 +75,7 @@ def _ends(nodes, edges, seed):
 
 
 def write_tables(folder, nodes=_NODES, edges=_EDGES, seed=0):
-    """Users with text ids, two numbers and a category, who follow each other at random. Returns the config."""
+    """Users with text ids, two numbers and a category, who follow at random. Returns the config."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
@@ -158,11 +158,11 @@ def measure(settings):
         for name, times, (seconds, peak) in runs
     ]
     return (
-        "Whole processes, from CSV with text ids, two numeric features and a categorical one, to Parquet with "
+        "Whole processes, from CSV with text ids, two numeric features and a category, to Parquet with "
         f"reverse edges. The script (DuckDB {duckdb.__version__}) checks nothing and keeps no edge order.\n\n"
         f"{markdown_table(['', 'nodes', 'input edges', 'seconds', 'peak GB'], rows)}\n\n"
         f"- `build` takes **{ours[0] / theirs[0]:.2f}x** the script's time (target: at most 3), and peaks at "
         f"{ours[1] / 1e9:.2f} GB (target: under 1.5).\n"
-        f"- Ten times the input takes **{large[0] / ours[0]:.1f}x** as long (target: at most 15), and peaks at "
-        f"{large[1] / 1e9:.2f} GB (target: under 2)."
+        f"- Ten times the input takes **{large[0] / ours[0]:.1f}x** as long (target: at most 15), and "
+        f"peaks at {large[1] / 1e9:.2f} GB (target: under 2)."
     )

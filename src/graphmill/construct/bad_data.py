@@ -16,6 +16,7 @@ from .tables.reading import Inputs
 
 FILE_NAME = "bad_data.json"
 SAMPLES_KEPT, SAMPLES_SHOWN = 20, 3
+REPEATED = "an earlier row has the id"  # found only where the user chose to keep the first
 _MISSHAPEN = "malformed"
 _LONGEST_VALUE = 100
 
@@ -139,8 +140,8 @@ class Findings:
         return kept
 
     def refuse(self) -> None:
-        if self.all:
-            raise InputError("\n".join(["the build is strict, and found bad data", *map(str, self.all)]))
+        if found := [str(finding) for finding in self.all if finding.cause != REPEATED]:
+            raise InputError("\n".join(["the build is strict, and found bad data", *found]))
 
     def document(self) -> list[dict[str, Any]]:
         return [dataclasses.asdict(finding) for finding in self.all]

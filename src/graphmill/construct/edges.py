@@ -30,8 +30,8 @@ def edge_rows(
     causes = [
         ("raw0", "an id is null"),
         ("raw1", "an id is null"),
-        (SRC, f"the source is no node of type {planned.src_type}"),
-        (DST, f"the destination is no node of type {planned.dst_type}"),
+        (SRC, "the source is no node"),
+        (DST, "the destination is no node"),
     ]
     tables = []
     for opened, table in scans:

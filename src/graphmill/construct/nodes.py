@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from ..errors import InputError
-from .bad_data import Findings, first_rows, shown, spelled
+from .bad_data import REPEATED, Findings, first_rows, shown, spelled
 from .engine import Table
 from .keys import distinct, with_keys
 from .sources import Opened
@@ -92,7 +92,7 @@ def _without_repeats(
 ) -> Table:
     table = table.first_of_each(key, "first")
     if keep_first:
-        return findings.drop(type_name, table, [("first", "an earlier row has the id")], opened.ids)
+        return findings.drop(type_name, table, [("first", REPEATED)], opened.ids)
     if repeats := table.rows - table.drop_nulls(["first"]).rows:
         repeated = first_rows(table, "first", [None], key)[0][key]
         rows = first_rows(table, key, [repeated], "raw0")[:2]

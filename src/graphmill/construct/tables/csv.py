@@ -155,7 +155,8 @@ class CsvFile:
             ) from None
         faults: Any = np.full(len(fields), None, object)
         for row in np.flatnonzero(filled & ~is_good):
-            cause = "the header again" if is_header[row] else f"{fields[row]} fields, not {width}"
+            length = f"{fields[row]} field{'s' * int(fields[row] != 1)}, not {width}"
+            cause = "the header again" if is_header[row] else length
             faults[row] = f"{cause}: {excerpt(texts[row].as_py())!r}"
         spread = pa.array(np.cumsum(is_good) - 1, mask=~is_good)
         columns = [column.take(spread) for column in values]

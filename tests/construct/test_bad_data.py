@@ -1,0 +1,109 @@
+"""Nothing is dropped in silence."""
+
+import json
+import random
+
+import pytest
+from construct.built_graph import Built, csv_data, edge_entry, feature, node_entry, parquet_data, write_inputs
+
+import graphmill as gm
+
+BUYS = "user:buys:item"
+GOOD = {"n.csv": "id,age\na,1\nb,2\n", "i.pq": {"id": [1, 2]}, "e.csv": "src,dst\na,1\nb,2\n"}
+
+
+@pytest.fixture
+def build(tmp_path):
+    def run(files, more_nodes=(), labels=(), **options):
+        users = node_entry("user", csv_data("n.csv"), features=[feature("age", "numerical", imputer="mean")])
+        nodes = [users | {"labels": list(labels)}, node_entry("item", parquet_data("i.pq")), *more_nodes]
+        write_inputs(tmp_path / "in", GOOD | files, nodes=nodes, edges=[edge_entry(BUYS, csv_data("e.csv"))])
+        return gm.build(tmp_path / "in" / "config.json", tmp_path / "out", **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("files", "cause", "sample", "dropped"),
+    [
+        ({"e.csv": "src,dst\na,1\n\nz,2\n"}, "source is no node", ["e.csv", 4, "src = 'z', dst = '2'"], 1),
+        ({"e.csv": "src,dst\na,x\nb,2\n"}, "destination is no node", ["e.csv", 2, "src = 'a', dst = 'x'"], 1),
+        ({"e.csv": "src,dst\na,1\nz,\n"}, "an id is null", ["e.csv", 3, "src = 'z', dst = null"], 1),
+        ({"e.csv": "src,dst\na,1,9\nb,2\n"}, "malformed", ["e.csv", 2, "3 fields, not 2: 'a,1,9'"], 1),
+        ({"n.csv": "id,age\na,1\n,5\nb,2\n"}, "the id is null", ["n.csv", 3, "id = null"], 1),
+        ({"i.pq": {"id": [1.0, 2.0, float("nan")]}}, "the id is null", ["i.pq", 3, "id = nan"], 1),
+        ({"n.csv": "id,age\n\na,1\nb,two\n"}, "not numbers", ["n.csv", 4, "age = 'two'"], 0),
+    ],
+)
+def test_counted_shown_saved_and_refused_when_strict(build, tmp_path, caplog, files, cause, sample, dropped):
+    with pytest.raises(gm.InputError, match=rf"(?s)strict.*{cause}.*{sample[0]}, (line|row) {sample[1]}:"):
+        build(files, strict=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+    report = build(files)
+    (finding,) = report.bad_data
+    assert (finding.count, report.dropped, list(finding.samples[0].values())) == (1, dropped, sample)
+    assert cause in caplog.text and sample[2] in caplog.text
+    (saved,) = json.loads((tmp_path / "out" / "bad_data.json").read_text())
+    assert saved == vars(finding) | {"samples": list(finding.samples)}
+    assert build({}, strict=True).bad_data == () and not (tmp_path / "out" / "bad_data.json").exists()
+
+
+def test_every_row_is_kept_or_counted_and_samples_are_the_first(build, monkeypatch, threads):
+    monkeypatch.setattr("graphmill.construct.tables.csv.BLOCK_BYTES", 100)
+    causes = {"a,1": None, "b": "malformed", ",9": "null", "z,9": "source", "b,9": "destination"}
+    rows = random.Random(0).choices(list(causes), k=400)
+    report = build({"e.csv": "\n".join(["src,dst", *rows])})
+    assert report.edges[BUYS] == rows.count("a,1") == len(rows) - report.dropped
+    for finding, (row, cause) in zip(report.bad_data, list(causes.items())[1:], strict=True):
+        lines = [line for line, text in enumerate(rows, 2) if text == row]
+        assert cause in finding.cause and finding.count == len(lines)
+        assert [sample["line"] for sample in finding.samples] == lines[:20]
+
+
+def test_a_repeated_id_is_named_or_its_first_row_kept(build):
+    files = {"n.csv": "id,age\nb,1\na,2\na,3\nb,4\n"}
+    with pytest.raises(
+        gm.InputError, match=r"id 'a' twice: n.csv, line 3 and n.csv, line 4 \(2 rows.*--keep-first"
+    ):
+        build(files)
+    report = build(files, keep_first=True)
+    assert Built(report.output).rows("user") == [("b", {"age": 1}), ("a", {"age": 2})]
+    assert [sample["line"] for sample in report.bad_data[0].samples] == [4, 5]
+    assert build(files, keep_first=True, strict=True).dropped == 2  # asked for, so no reason to refuse
+
+
+def test_a_further_node_table_reports_new_ids_and_refuses_repeats(build):
+    more = [node_entry("user", csv_data("m.csv"), features=[feature("x")])]
+    (finding,) = build({"m.csv": "id,x\nz,1\nb,2\na,3\n"}, more).bad_data
+    assert (finding.cause, finding.samples[0]["values"]) == (
+        "the first table of this type lacks the id",
+        "id = 'z'",
+    )
+    with pytest.raises(gm.InputError, match=r"id 'b' twice: m.csv, line 2 and m.csv, line 3"):
+        build({"m.csv": "id,x\nb,1\nb,2\n"}, more)
+
+
+def test_a_split_file_that_names_no_node(build):
+    split = {"train": ["t.pq"], "valid": [], "test": [], "column": ["id"]}
+    labels = [{"type": "regression", "column": "kept", "custom_split_filenames": split}]
+    report = build({"n.csv": "id,age,kept\na,1,1\nb,2,2\n", "t.pq": {"id": ["b", "z"]}}, labels=labels)
+    assert report.dropped == 0
+    assert report.bad_data[0].samples == ({"file": "t.pq", "row": 2, "values": "id = 'z'"},)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"e.csv": "src,dst\na,1,\nb,2,\n"}, r"(?s)no row has the fields.*line 2: 3 fields, not 2"),
+        ({"i.pq": {"id": [True]}}, "'id' is bool, but ids must be integers or text"),
+        ({"i.pq": {"id": [1.5]}}, "holds 1.5"),
+    ],
+)
+def test_tables_that_are_wrong_throughout(build, files, message):
+    with pytest.raises(gm.InputError, match=message):
+        build(files)
+
+
+def test_samples_are_short_and_cannot_drive_the_terminal(build):
+    (finding,) = build({"e.csv": f"src,dst\n\x1b[2J{'z' * 5000},1\na,1\n"}).bad_data
+    assert "\x1b" not in str(finding) and len(str(finding)) < 300
