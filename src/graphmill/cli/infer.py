@@ -1,8 +1,11 @@
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import InputError
 from . import flags, model_flags, printing
 from .vertex_data import VertexData
 
@@ -14,19 +17,20 @@ if TYPE_CHECKING:
 NATIVE = "native"
 
 
-def _accuracy(data: VertexData, model: "Model", output: Any) -> float | None:
+def _scorer(data: VertexData, model: "Model") -> Callable[[Any], float | None]:
+    """Gives an output's test accuracy, or None if there can be none."""
     from ..gnn.labels import accuracy
     from ..runtime.phases import notice
     from ..training.splits import held_out
 
     if model.origin.get("random") or (labels := data.read_labels()) is None:
-        return None
+        return lambda _output: None
     if (classes := int(labels.max(initial=-1)) + 1) > max(model.outputs, 2):
         notice(
             f"no accuracy is given: the labels have {classes} classes, and the model {model.outputs} outputs"
         )
-        return None
-    return accuracy(output, labels, held_out(data.labelled, labels, model.origin))
+        return lambda _output: None
+    return partial(accuracy, labels=labels, chosen=held_out(data.labelled, labels, model.origin))
 
 
 def _refuse_early(
@@ -36,6 +40,10 @@ def _refuse_early(
 
     if kind.name == "gat" and any(step.family == "reconstruct" for step in call.steps):
         refuse_merged("gat")
+    if framework != NATIVE and any(step.family == "sample" for step in call.steps):
+        raise InputError(
+            f"--framework {framework} runs on the whole graph; leave out either it or the sample step"
+        )
     needs = {
         kind.name: kind.name not in ("gcn", "gin", "sage"),
         f"--mode {mode}": mode != "fused",
@@ -86,7 +94,9 @@ def _report_framework(call: "Invocation", name: str, theirs: Any, ours: Any) -> 
 @flags.device
 @flags.steps
 @flags.memory_limit
-@click.option("--compare", is_flag=True, help="Also run without the steps, and say when they pay.")
+@click.option(
+    "--compare", is_flag=True, help="Also run without the steps: when they pay, and what they lose."
+)
 @click.option("-o", "--output", type=flags.FILE, help="Write the result by id: .csv, .tsv or .parquet.")
 @click.option(
     "--values",
@@ -153,7 +163,8 @@ def infer(
                 framework, network, prepared, features, mode=mode, device=device, repeat=runs
             )
             _report_framework(call, framework, result, ours)
-        if (score := _accuracy(data, network, result.output)) is not None:
+        scorer = _scorer(data, network)
+        if (score := scorer(result.output)) is not None:
             call.report["accuracy"] = score
         facts = {key: item for key, item in call.report["model"].items() if key != "settings"}
         facts |= {"mode": mode, "one run": _one_run(ours.run_seconds), "test accuracy": score}
@@ -166,7 +177,7 @@ def infer(
             call.wrote(output)
         if compare:
 
-            def workload(on: "Graph") -> None:
-                network(on, features, mode=mode, device=device)
+            def workload(on: "Graph") -> Any:
+                return network(on, features, mode=mode, device=device)
 
-            call.compared(comparison.compare(workload, baseline, prepared, repeat=repeat))
+            call.compared(comparison.compare(workload, baseline, prepared, repeat=repeat, accuracy=scorer))

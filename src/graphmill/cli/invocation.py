@@ -93,14 +93,14 @@ class Invocation:
         self.paragraphs.append(printing.kernel_table(title, meter))
 
     def compared(self, comparison: Any) -> None:
-        self.report["comparison"] = vars(comparison)
+        self.report["comparison"] = comparison.as_dict()
         rows = [
             ("one run without", printing.duration(comparison.baseline_seconds)),
             ("one run with", printing.duration(comparison.prepared_seconds)),
             ("pre-processing", printing.duration(comparison.prep_seconds)),
         ]
         table = printing.table(rows, "<>")
-        self.paragraphs.append(f"Comparison, medians of {comparison.pairs} pairs\n{table}\n{comparison}")
+        self.paragraphs.append(f"Comparison, {comparison.basis}\n{table}\n{comparison}")
 
     def wrote(self, output: Path) -> None:
         self.report["output"] = str(output)

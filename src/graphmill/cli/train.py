@@ -13,6 +13,7 @@ _SPLITS = {"train": "training", "val": "validation", "test": "test"}
 def _result(described: dict[str, Any], origin: dict[str, Any]) -> str:
     facts = {key: described[key] for key in ("name", "features", "widths")}
     facts["rows normalised"] = described["settings"]["normalize_features"]
+    facts |= {"sampler": origin.get("sampler"), "steps": origin.get("steps")}
     facts["kept epoch"] = f"{origin['best_epoch']:,} of {origin['epochs_run']:,}"
     facts |= {f"{label} accuracy": origin["accuracy"][name] for name, label in _SPLITS.items()}
     return f"Result\n{printing.facts(facts)}"
@@ -30,17 +31,20 @@ def _result(described: dict[str, Any], origin: dict[str, Any]) -> str:
     "--patience", type=int, help="Stop after this many epochs with no gain; 0 for never. Default: 50."
 )
 @flags.steps
+@click.option("--compare", is_flag=True, help="Also train without the steps: time, accuracy and memory.")
 @model_flags.architecture
 @flags.common
 @flags.reading
-def train(model: str, graph: str, output: Path, steps: tuple[str, ...], **shared: Any) -> None:
+def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare: bool, **shared: Any) -> None:
     """Train a vertex classifier, and write weights for `infer`.
 
-    MODEL is gcn, gin, sage or gat. It needs PyTorch.
+    MODEL is gcn, gin, sage or gat. It needs PyTorch. With --prep sample:METHOD it trains on mini-batches.
     """
     from ..gnn.features import features_of
     from ..gnn.weight_files import check_weights_name, write_weights
     from ..io.output import check_destination
+    from ..measure.comparison import unprepared
+    from ..measure.training import compare_training
     from ..runtime.phases import phase
     from ..training import trainer
     from .invocation import invocation
@@ -58,9 +62,16 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], **shared
         check_destination(output, call.inputs)
         data = read_vertex_flags(original, chosen.features, chosen.labels, None)
         options |= {"labels": data.label_column or "y", **chosen.defaults, **chosen.settings}
-        network = trainer.train(
-            chosen.kind, call.prepare(data.labelled), data.features, seed=chosen.seed, **options
-        )
+        baseline = unprepared(data.labelled) if compare and not steps else data.labelled
+        prepared, comparison = call.prepare(data.labelled), None
+
+        def fit(on: Any, **changes: Any) -> Any:
+            return trainer.train(chosen.kind, on, data.features, seed=chosen.seed, **options | changes)
+
+        if compare:
+            network, comparison = compare_training(fit, baseline, prepared)
+        else:
+            network = fit(prepared)
         settings, origin = dict(network.settings), network.origin
         with phase("write"):
             described = {"model": network.name, "settings": settings, "origin": origin}
@@ -69,4 +80,6 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], **shared
         call.report["model"] = model_flags.describe_model(network, chosen.features, features)
         call.report |= {"training": origin, "accuracy": origin["accuracy"]["test"]}
         call.paragraphs.append(_result(call.report["model"], origin))
+        if comparison:
+            call.compared(comparison)
         call.wrote(output)

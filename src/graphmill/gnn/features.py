@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.csr import offsets_of
 from ..graph.graph import Graph
+from ..graph.mapped import stays_in_file
 from ..graph.views import kept
 from ..io.features import rows_by_id
 from ..operators.matrix.operands import Dense, constant, flat, numbers, placed
@@ -23,7 +25,7 @@ from ..runtime.phases import phase
 
 FEATURES = "features"
 _USUAL_COLUMNS = ("x", "feat", "features")
-_SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
+SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
 _MAGNITUDE, _INFINITY = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
 
 
@@ -68,6 +70,36 @@ def _by_id(graph: Graph, frame: Any) -> Array:
         raise InputError(f"the features' index must hold the graph's ids, but {error}") from None
 
 
+class _SideBySide(list[Array]):
+    """Checked vertex columns."""
+
+
+def _matrix(parts: Sequence[Any]) -> Array | SparseMatrix:
+    if len(parts) > 1:
+        return constant(np.column_stack([numbers(part, "features") for part in parts]))
+    if is_sparse(parts[0]):
+        return sparse(parts[0])
+    array = numbers(parts[0], "features")
+    if array.ndim not in (1, 2):
+        raise InputError(f"features must be a matrix, not of shape {array.shape}")
+    return constant(array[:, None] if array.ndim == 1 else array)
+
+
+def count_nonzeros(x: Array) -> Array:
+    """For each row of float32; -1 if one of its values is not finite."""
+    counts = np.empty(len(x), np.int64)
+    _survey(len(x), flat(x).view(np.int32), x.shape[1], counts, grain=row_grain(x.shape[1]))
+    return counts
+
+
+def not_finite(graph: Graph, row: int, values: Array) -> InputError:
+    column = int(np.isfinite(values).argmin())
+    return InputError(
+        f"features must be finite float32, but vertex {graph.ids[row : row + 1].tolist()[0]!r} "
+        f"(row {row}) has {values[column]} in column {column}"
+    )
+
+
 class Features:
     """A feature matrix that is checked and converted once, for many calls of a model.
 
@@ -76,48 +108,55 @@ class Features:
     """
 
     def __init__(self, values: Any) -> None:
+        if _labels_rows(values):
+            raise InputError(
+                "Features takes rows in the order of graph.ids: pass frame.loc[graph.ids].to_numpy()"
+            )
+        # Columns side by side, of which one is large and in a file. Batches read their own rows of those.
+        self._in_file: list[Array] = []
+        parts = values if isinstance(values, _SideBySide) else [values]
         with phase(FEATURES):
-            self._given: Array | SparseMatrix
-            if _labels_rows(values):
-                raise InputError(
-                    "Features takes rows in the order of graph.ids: pass frame.loc[graph.ids].to_numpy()"
-                )
-            if is_sparse(values):
-                self._given = sparse(values)
+            if any(map(stays_in_file, parts)) and all(p.dtype.kind in "biuf" and p.ndim < 3 for p in parts):
+                self._in_file = [part.reshape(len(part), -1) for part in map(np.asarray, parts)]
             else:
-                array = numbers(values, "features")
-                if array.ndim not in (1, 2):
-                    raise InputError(f"features must be a matrix, not of shape {array.shape}")
-                self._given = constant(array[:, None] if array.ndim == 1 else array)
-        self.shape: tuple[int, int] = self._given.shape[0], self._given.shape[1]
+                self._given = _matrix(parts)
+        shapes = [part.shape for part in self._in_file] or [self._given.shape]
+        self.shape: tuple[int, int] = shapes[0][0], sum(shape[1] for shape in shapes)
         self._columns: list[str] | None = None  # the graph's, if it came from there
         self._counts: Array | None = None
+        self._summary: tuple[int, float] | None = None  # see feature_rows.py
         self._forms: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Features, (self._given,)
 
+    @cached_property
+    def _given(self) -> Array | SparseMatrix:
+        with phase(FEATURES):
+            return _matrix(self._in_file)
+
+    def _require_rows(self, graph: Graph) -> None:
+        if self.shape[0] != graph.num_vertices:
+            raise InputError(
+                f"the features have {self.shape[0]:,} rows, but the graph has {graph.num_vertices:,} vertices"
+            )
+
     def _check(self, graph: Graph) -> Array:
         """How many values of each row are not 0."""
         if self._counts is None:
-            given, (rows, width) = self._given, self.shape
+            given = self._given
             if isinstance(given, SparseMatrix):
                 self._given = given = _summed(given)
                 counts = given._counts()
                 counts[given.rows[~np.isfinite(given._values)]] = -1
             else:
-                counts = np.empty(rows, np.int64)
-                _survey(rows, flat(given).view(np.int32), width, counts, grain=row_grain(width))
+                counts = count_nonzeros(given)
             if counts.min(initial=0) < 0:
                 row = int(counts.argmin())
                 values = (
                     given.to_scipy()[[row]].toarray()[0] if isinstance(given, SparseMatrix) else given[row]
                 )
-                column = int(np.isfinite(values).argmin())
-                raise InputError(
-                    f"features must be finite float32, but vertex {graph.ids[row : row + 1].tolist()[0]!r} "
-                    f"(row {row}) has {values[column]} in column {column}"
-                )
+                raise not_finite(graph, row, values)
             self._counts = counts
         return self._counts
 
@@ -142,7 +181,7 @@ class Features:
         if normalize and nonzeros:
             least = float((given._values if isinstance(given, SparseMatrix) else given).min())
             lowest = least if nonzeros == size else min(least, 0.0)
-        if may_be_sparse and nonzeros < _SPARSE_BELOW * size and lowest == 0:
+        if may_be_sparse and nonzeros < SPARSE_BELOW * size and lowest == 0:
             matrix = self._as_sparse(counts)
             if normalize:
                 sums = np.maximum(matrix.row_sums(), 1).astype(np.float32)
@@ -158,10 +197,7 @@ class Features:
 
     def _for(self, graph: Graph, may_be_sparse: bool, normalize: bool) -> Dense | SparseMatrix:
         """In the graph's internal order."""
-        if self.shape[0] != graph.num_vertices:
-            raise InputError(
-                f"the features have {self.shape[0]:,} rows, but the graph has {graph.num_vertices:,} vertices"
-            )
+        self._require_rows(graph)
         forms, key = self._forms.setdefault(graph._topology, {}), (may_be_sparse, normalize)
         if key not in forms:
             with phase(FEATURES):
@@ -183,12 +219,15 @@ def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
         columns = [
             graph.vertex_columns[one_of("vertex column", name, graph.vertex_columns)] for name in names
         ]
-        parts = [
-            numbers(one, f"the vertex column {name!r}") for name, one in zip(names, columns, strict=True)
-        ]
+        parts = _SideBySide(
+            one
+            if stays_in_file(one) and one.dtype.kind in "biuf"
+            else numbers(one, f"the vertex column {name!r}")
+            for name, one in zip(names, columns, strict=True)
+        )
         if deep := [name for name, part in zip(names, parts, strict=True) if part.ndim > 2]:
             raise InputError(f"the vertex column {deep[0]!r} must have a number or a list for each vertex")
-        features = Features(parts[0] if len(parts) == 1 else np.column_stack(parts))
+        features = Features(parts)
         features._columns = list(names)
         return features
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.csr import Csr, offsets_of
 from ..graph.graph import Graph, require_graph
+from ..graph.parts import part_bounds
 from ..graph.views import kept
 from ..operators.matrix.operands import NOTHING, constant, flat
 from ..operators.matrix.sparse import SparseMatrix
@@ -42,7 +43,7 @@ class Form(NamedTuple):
 
 def _lined_up(graph: Graph | InternalGraph) -> Graph:
     if isinstance(graph, InternalGraph):
-        if layouts := graph._graph._topology.layouts:
+        if layouts := graph._graph._topology.layouts.keys() - {"parts"}:
             unused = f"a model of your own runs on the plain edges, not on the layout {next(iter(layouts))!r}"
             kept(graph._graph, "told adjacency", lambda: notice(unused))
         return graph._graph
@@ -83,7 +84,7 @@ def _copy_with_loop(
             free += slot != loop
 
 
-def _weights(graph: Graph) -> Array:
+def arc_weights(graph: Graph) -> Array:
     if graph.weights is None:
         raise InputError("edge weights were asked for, but the graph has none")
     too_large = ~(np.abs(graph.weights) <= np.finfo(np.float32).max)
@@ -112,26 +113,30 @@ def in_form(arcs: Csr, width: int, form: Form, weights: Array | None = None) -> 
 
 def matrix_of(graph: Graph, form: Form) -> SparseMatrix:
     def make() -> SparseMatrix:
-        weights = _weights(graph) if form.weighted else None
-        return in_form(graph._topology.incoming, graph.num_vertices, form, weights)
+        weights = arc_weights(graph) if form.weighted else None
+        matrix = in_form(graph._topology.incoming, graph.num_vertices, form, weights)
+        return matrix._in_parts(part_bounds(graph._topology))
 
     return kept_form(graph, "matrix", form, make)
 
 
+def inverse_roots(graph: Graph, degrees: Array, positions: Array | None = None) -> Array:
+    """With 0 where the degree is 0. The degrees, which are used up, are by `positions`, or internal."""
+    if (degrees < 0).any():
+        row = degrees.argmin(keepdims=True)
+        vertex = graph.ids[graph._topology.positions(row) if positions is None else positions[row]].tolist()[
+            0
+        ]
+        raise InputError(
+            f"vertex {vertex!r} has the negative weighted in-degree {degrees.min():g}, and GCN takes its "
+            "square root; make the weights positive, or leave them unused"
+        )
+    return constant(np.divide(1, np.sqrt(degrees), out=degrees, where=degrees > 0).astype(np.float32))
+
+
 def degree_scale(graph: Graph, form: Form, matrix: Any) -> Array:
-    """The diagonal of D^-1/2, with 0 where the degree is 0. `matrix` is the graph in that form."""
-
-    def make() -> Array:
-        degrees = matrix.row_sums()
-        if (degrees < 0).any():
-            vertex = graph.ids[graph._topology.positions(np.array([degrees.argmin()]))].tolist()[0]
-            raise InputError(
-                f"vertex {vertex!r} has the negative weighted in-degree {degrees.min():g}, and GCN takes its "
-                "square root; make the weights positive, or leave them unused"
-            )
-        return constant(np.divide(1, np.sqrt(degrees), out=degrees, where=degrees > 0).astype(np.float32))
-
-    return kept_form(graph, "degree scale", form, make)
+    """The diagonal of D^-1/2. `matrix` is the graph in that form."""
+    return kept_form(graph, "degree scale", form, lambda: inverse_roots(graph, matrix.row_sums()))
 
 
 def normalized_entries(graph: Graph, form: Form) -> SparseMatrix:
@@ -153,7 +158,7 @@ def normalized_product(graph: Graph, form: Form) -> SparseMatrix:
     def make() -> SparseMatrix:
         matrix = matrix_of(graph, form)
         scale = SparseMatrix.diagonal(degree_scale(graph, form, matrix))
-        return spgemm(spgemm(scale, matrix), scale)
+        return spgemm(spgemm(scale, matrix), scale)._in_parts(matrix._part_bounds)
 
     return kept_form(graph, f"normalized product on {id(current_device())}", form, make)
 

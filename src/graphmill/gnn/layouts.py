@@ -3,7 +3,7 @@
 from typing import Any, NoReturn, Protocol
 
 from ..errors import InputError
-from ..graph.graph import Graph
+from ..graph.graph import Graph, require_graph
 from ..graph.streamed import StreamedGraph
 from ..graph.views import kept
 from ..operators.blocks.choice import refuse_unblocked
@@ -26,6 +26,16 @@ class Aggregation(Protocol):
 def _mention_unused_blocks(graph: Graph, user: str) -> None:
     if "blocks" in graph._topology.layouts:
         kept(graph, f"told {user}", lambda: notice(f"{user} does not use the graph's blocks"))
+
+
+def is_sampled(graph: Graph) -> bool:
+    require_graph(graph)
+    return any(record.step.startswith("sample:") for record in graph.history)
+
+
+def refuse_sampled(graph: Graph, user: str) -> None:
+    if is_sampled(graph):
+        raise InputError(f"{user} runs on the whole graph, not on mini-batches; leave out the sample step")
 
 
 def refuse_merged(user: str) -> NoReturn:

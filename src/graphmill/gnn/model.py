@@ -1,5 +1,6 @@
 """What every model shares: settings, checks, features in and results out."""
 
+import importlib
 import math
 import os
 from abc import ABC, abstractmethod
@@ -18,8 +19,9 @@ from ..operators.matrix.rows import index_select
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
-from .features import features_of
+from .features import Features, features_of
 from .graph_matrices import InternalGraph
+from .layouts import is_sampled, refuse_sampled
 from .passing import FUSED, MODES
 from .weight_files import write_weights
 from .weights import Weights
@@ -98,7 +100,12 @@ class Model(ABC):
         `features` is a matrix with rows as `graph.ids`, dense or SciPy's; a `Features`; or the names of
         vertex columns: by default those it was trained on, or "x". `mode` is "fused", "spmm" or "mp".
         `device` is "cpu", "cuda", "hip" or "opencl"; by default that of `on_device`, else the CPU.
+        After a `sample` step it runs on that sampler's batches.
         """
+        if is_sampled(graph):
+            batches = importlib.import_module("..preprocess.sample._inference", __package__)
+            with on_device(device):
+                return batches.infer(self, graph, self._features(graph, features, mode), mode)
         with on_device(device):
             out = np.asarray(self._run(graph, features, mode))
         if graph._topology.internal_of is None:
@@ -123,16 +130,21 @@ class Model(ABC):
         )
         return names if is_there and names else None
 
-    def _run(self, graph: Graph, features: Any, mode: str) -> Dense:
-        """The output in internal order, left on the current device."""
+    def _features(self, graph: Graph, features: Any, mode: str) -> Features:
         require_graph(graph)
-        features = self._trained_columns(graph) if features is None else features
-        mode, features = one_of("mode", mode, MODES), features_of(graph, features)
+        one_of("mode", mode, MODES)
+        features = features_of(graph, self._trained_columns(graph) if features is None else features)
         if features.shape[0] == graph.num_vertices and features.shape[1] != self.inputs:
             raise InputError(
                 f"the model takes {self.inputs:,} features for each vertex, "
                 f"but these are {features.shape[1]:,} wide"
             )
+        return features
+
+    def _run(self, graph: Graph, features: Any, mode: str) -> Dense:
+        """The output in internal order, left on the current device."""
+        features = self._features(graph, features, mode)
+        refuse_sampled(graph, "this")
         self._require_room(graph)
         x = features._for(
             graph, self.takes_sparse_features and mode == FUSED, self.settings["normalize_features"]

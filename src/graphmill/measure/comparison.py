@@ -9,14 +9,19 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..errors import InputError
+from ..gnn.layouts import is_sampled
 from ..graph.graph import Graph, require_graph
+from ..graph.record import Record
+from ..preprocess.sample._inference import set_up_seconds
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import current_device
 from ..runtime.phases import phase, progress, recording
+from . import losses
 
 FASTER, SLOWER, NO_DIFFERENCE = "faster", "slower", "no difference"
 
@@ -29,7 +34,10 @@ _SMALLEST_EFFECT = 1.03  # two copies of one graph can differ by this much, from
 
 @dataclass(frozen=True)
 class Comparison:
-    """Times are medians for one run. `verdict` is "faster", "slower" or "no difference"."""
+    """Times are medians for one run. `verdict` is "faster", "slower" or "no difference".
+
+    The fields after `pairs` are None unless a step was lossy, and where they cannot be worked out.
+    """
 
     baseline_seconds: float
     prepared_seconds: float
@@ -39,15 +47,52 @@ class Comparison:
     break_even_runs: int | None  # None if it never pays
     verdict: str
     pairs: int
+    baseline_accuracy: float | None = None
+    prepared_accuracy: float | None = None
+    accuracy_change: float | None = None  # negative for a loss
+    output_error: float | None = None  # the L2 norm of the change, over that of the baseline's result
+    outputs_changed: float | None = None  # the share of values that differ by more than rounding
+    baseline_bytes: int | None = None
+    prepared_bytes: int | None = None
+    memory_saved_bytes: int | None = None  # negative if the steps cost memory
+    memory_basis: str | None = None  # what was measured, and what was counted
+
+    @property
+    def basis(self) -> str:
+        return f"medians of {self.pairs} pairs" if self.pairs > 1 else "one run each"
+
+    def as_dict(self) -> dict[str, Any]:
+        """Without the fields of lossy steps that have no value."""
+        return {key: one for key, one in vars(self).items() if one is not None or key == "break_even_runs"}
 
     def __str__(self) -> str:
+        lines = [self._on_speed()]
+        if self.accuracy_change is not None:
+            lines.append(
+                f"Accuracy {self.baseline_accuracy:.1%} without and {self.prepared_accuracy:.1%} with: "
+                f"{100 * self.accuracy_change:+.1f} points."
+            )
+        if self.output_error is not None:
+            lines.append(
+                f"Output error {self.output_error:.3g} (relative, L2); "
+                f"{self.outputs_changed:.1%} of the values changed."
+            )
+        if self.baseline_bytes is not None and self.prepared_bytes is not None:
+            before, after = self.baseline_bytes / 2**20, self.prepared_bytes / 2**20
+            lines.append(
+                f"Memory {before:,.2f} MiB without and {after:,.2f} MiB with: {abs(before - after):,.2f} MiB "
+                f"{'saved' if before >= after else 'more'} ({self.memory_basis})."
+            )
+        return "\n".join(lines)
+
+    def _on_speed(self) -> str:
         low, high = self.speedup_interval
-        speedup = f"Speed-up {self.speedup:.2f}x ({low:.2f} to {high:.2f})"
+        speedup = f"Speed-up {self.speedup:.2f}x" + f" ({low:.2f} to {high:.2f})" * (self.pairs > 1)
         if self.break_even_runs is not None:
             runs = f"{self.break_even_runs:,} run{'s' * (self.break_even_runs > 1)}"
             return f"{speedup}: the pre-processing pays after {runs}."
         effect = "slower" if self.verdict == SLOWER else "no difference beyond the noise"
-        return f"{speedup}: {effect}, so the pre-processing never pays."
+        return f"{speedup}: {effect}, so the pre-processing never pays{' in time' * bool(self.memory_basis)}."
 
 
 def _median_interval(values: Sequence[float]) -> tuple[float, float]:
@@ -92,10 +137,15 @@ def time_runs(
 
 
 def unprepared(graph: Graph) -> Graph:
-    """A stored graph as it was before its reorderings and layouts, to compare it with."""
-    if graph._topology.order is None and not graph._topology.layouts:
+    """A stored graph as it was before its reorderings, layouts and sampling, to compare it with."""
+    if graph._topology.order is None and not graph._topology.layouts and not is_sampled(graph):
         raise InputError("--compare needs a --prep step, or a store that was prepared with one")
-    undone = ("reorder:", *(f"{layout.family}:" for layout in graph._topology.layouts.values()))
+    undone = (
+        "reorder:",
+        "sample:",
+        "partition:",
+        *(f"{layout.family}:" for layout in graph._topology.layouts.values()),
+    )
     earlier = tuple(record for record in graph.history if not record.step.startswith(undone))
     return graph._with(topology=graph._topology.without_layouts().in_id_order(), history=earlier)
 
@@ -108,8 +158,35 @@ def _seconds_per_run(workload: Callable[[Graph], object], graph: Graph, runs: in
     return max(time.perf_counter() - start, 1e-9) / runs
 
 
+def added_steps(baseline: Graph, prepared: Graph) -> list[Record]:
+    return [record for record in prepared.history if record not in baseline.history]
+
+
+def _loss_and_memory(
+    workload: Callable[[Graph], object], graphs: Sequence[Graph], accuracy: Callable[[Any], Any] | None
+) -> dict[str, Any]:
+    results = [workload(graph) for graph in graphs]
+    scores = [
+        accuracy(result) if accuracy else losses.accuracy_on(graph, result)
+        for graph, result in zip(graphs, results, strict=True)
+    ]
+    found = losses.accuracy_loss(*scores) | losses.output_loss(*results)
+    del results
+    # A copy of a graph has none of what earlier runs left with it, so that counts too.
+    before, after = (
+        losses.graph_bytes(graph) + losses.peak_bytes(partial(workload, graph._with())) for graph in graphs
+    )
+    basis = "the graph's arrays counted; NumPy's peak measured over a first run"
+    return found | losses.memory_saving(before, after, basis)
+
+
 def compare(
-    workload: Callable[[Graph], object], baseline: Graph, prepared: Graph, *, repeat: int | None = None
+    workload: Callable[[Graph], object],
+    baseline: Graph,
+    prepared: Graph,
+    *,
+    repeat: int | None = None,
+    accuracy: Callable[[Any], float | None] | None = None,
 ) -> Comparison:
     """Time `workload(graph)` on both graphs, and say after how many runs the preparation pays.
 
@@ -117,6 +194,9 @@ def compare(
     that both sides need, are charged to neither. `repeat` is the number of timed pairs, at least 7; by
     default it is up to 31, as five seconds allow. On a GPU, both graphs are there before the timing starts,
     and a run includes copying its result back.
+
+    If one of those steps is lossy, the workload's results and its memory are compared too. `accuracy` scores
+    a result; by default, one with a column for each class is scored against the graph's labels.
     """
     require_graph(baseline)
     require_graph(prepared)
@@ -124,9 +204,10 @@ def compare(
         raise InputError(
             f"the workload must be a function of a graph, such as graphmill.pagerank; not {workload!r}"
         )
+    if not (accuracy is None or callable(accuracy)):
+        raise InputError(f"accuracy must be a function of the workload's result, not {accuracy!r}")
     most = _MOST_PAIRS if repeat is None else max(whole_number("repeat", repeat, 1), FEWEST_PAIRS)
-    prep_seconds = sum(record.seconds for record in prepared.history if record not in baseline.history)
-    graphs = baseline, prepared
+    steps, graphs = added_steps(baseline, prepared), (baseline, prepared)
     with phase("warm-up"):
         for graph in graphs:
             workload(graph)
@@ -141,4 +222,8 @@ def compare(
             progress(f"pair {pair + 1}")
             for side in (pair % 2, 1 - pair % 2):
                 times[side].append(_seconds_per_run(workload, graphs[side], runs))
-    return judge(*times, prep_seconds)
+        timed = judge(*times, sum(record.seconds for record in steps) + set_up_seconds(prepared))
+        if not any(map(losses.is_lossy, steps)):
+            return timed
+        progress("results and memory")
+        return replace(timed, **_loss_and_memory(workload, graphs, accuracy))

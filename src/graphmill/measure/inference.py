@@ -11,12 +11,15 @@ from ..gnn.graph_matrices import ADJACENCY
 from ..gnn.labels import class_scores
 from ..gnn.model import Model
 from ..graph.graph import Graph
+from ..io.results import vertex_keys
+from ..preprocess.sample._arcs import INDEXING
+from ..preprocess.sample._inference import SET_UP
 from ..runtime.arrays import Array
 from ..runtime.gpu.device import DOWNLOAD, UPLOAD
 from ..runtime.phases import COMPILE, Timeline, phase, progress, recording
 from ..runtime.work import Meter, metering
 
-_APART = (COMPILE, UPLOAD, DOWNLOAD, FEATURES, ADJACENCY, "transpose", "open device")
+_APART = (COMPILE, UPLOAD, DOWNLOAD, FEATURES, ADJACENCY, INDEXING, SET_UP, "transpose", "open device")
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def relative_difference(found: Array, expected: Array) -> float:
 
 def result_table(graph: Graph, output: Array, as_predictions: bool) -> dict[str, Any]:
     if not as_predictions:
-        return {"id": graph._ids.column} | {f"out_{at}": column for at, column in enumerate(output.T)}
+        return vertex_keys(graph) | {f"out_{at}": column for at, column in enumerate(output.T)}
     output = class_scores(output)
     probability = 1 / np.exp(output - output.max(axis=1, keepdims=True)).sum(axis=1)
-    return {"id": graph._ids.column, "prediction": output.argmax(axis=1), "probability": probability}
+    return vertex_keys(graph) | {"prediction": output.argmax(axis=1), "probability": probability}

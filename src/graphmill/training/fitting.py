@@ -1,19 +1,22 @@
 """The epochs: Adam on the cross-entropy of the training split, keeping the best weights seen."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from ..errors import InputError
-from ..graph.graph import Graph
+from ..gnn.layouts import is_sampled
 from ..runtime.arrays import Array
 from ..runtime.phases import notice, progress
 from ..runtime.random import stream
 from .dropout import Dropout
+from .lessons import Course, FullBatch, MiniBatches
 from .network import Network
+from .plugins import Plugin, plugins_for
 from .recipe import Recipe
 
 _DIVERGED = 100  # times the loss of the untrained weights
@@ -24,30 +27,19 @@ class Fit:
     weights: dict[str, Array]
     best_epoch: int
     epochs_run: int
+    batches: dict[str, Any]  # empty on the whole graph
 
 
-class _Loss:
-    """On one split. It adds up in the order of `ids`, whatever the internal order."""
-
-    def __init__(self, graph: Graph, labels: Array, mask: Array) -> None:
-        rows = graph._topology.internal_positions(np.flatnonzero(mask)).astype(np.int64)
-        self._rows, self._labels = torch.from_numpy(rows), torch.from_numpy(labels[mask])
-
-    def __call__(self, out: torch.Tensor) -> torch.Tensor:
-        return functional.cross_entropy(out.index_select(0, self._rows), self._labels)
-
-    def accuracy(self, out: torch.Tensor) -> float:
-        return (out.index_select(0, self._rows).argmax(1) == self._labels).double().mean().item()
-
-
-def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Adam:
+def _optimizer(network: Network, plugins: Sequence[Plugin], recipe: Recipe) -> torch.optim.Adam:
     """As in GCN's paper, only the first layer's weights decay."""
     groups: dict[bool, list[torch.Tensor]] = {True: [], False: []}
     for key, parameter in network.parameters.items():
         groups[key.startswith("convs.0.") and not key.endswith("bias")].append(parameter)
+    groups[False] += [parameter for plugin in plugins for parameter in plugin.parameters()]
     return torch.optim.Adam(
         [{"params": group, "weight_decay": recipe.weight_decay * decays} for decays, group in groups.items()],
         lr=recipe.learning_rate,
+        fused=is_sampled(network.graph) or None,  # quicker, but it rounds differently
     )
 
 
@@ -58,31 +50,54 @@ def _diverged(epoch: int, loss: float) -> InputError:
     )
 
 
-def fit(network: Network, graph: Graph, labels: Array, splits: dict[str, Array], recipe: Recipe) -> Fit:
+def fit(network: Network, labels: Array, splits: dict[str, Array], recipe: Recipe) -> Fit:
     validates = bool(splits["val"].any())
     if not validates:
         notice("the validation split is empty, so the last epoch's weights are kept")
-    training = _Loss(graph, labels, splits["train"])
-    validation = _Loss(graph, labels, splits["val"]) if validates else training
+    trained, judged = (np.flatnonzero(splits[name]) for name in ("train", "val" if validates else "train"))
+    plugins = plugins_for(network, trained)
+    course = (MiniBatches if is_sampled(network.graph) else FullBatch)(
+        network, labels, trained, judged, plugins
+    )
+    try:
+        result = _epochs(network, course, plugins, recipe, validates)
+    finally:
+        batches = course.close()
+    return Fit(*result, batches)
 
-    @torch.no_grad()
+
+def _epochs(
+    network: Network, course: Course, plugins: Sequence[Plugin], recipe: Recipe, validates: bool
+) -> tuple[dict[str, Array], int, int]:
     def score(epoch: int) -> tuple[float, float]:
-        out = network()
-        if not math.isfinite(loss := validation(out).item()):
+        accuracy, loss = course.score()
+        if not math.isfinite(loss):
             raise _diverged(epoch, loss)
-        return validation.accuracy(out), loss
+        return accuracy, loss
 
-    optimizer, (_, untrained) = _optimizer(network, recipe), score(0)
+    def learn(epoch: int) -> None:
+        for number, lesson in enumerate(course.lessons(epoch)):
+            if number:
+                progress(f"epoch {epoch:,} of {recipe.epochs:,}, batch {number + 1:,}")
+            optimizer.zero_grad()
+            mask = Dropout(
+                recipe.dropout, stream(recipe.seed, f"dropout {epoch}" + f" {number}" * bool(number))
+            )
+            loss = lesson.loss(network(mask, lesson.view, plugins))
+            sum((plugin.penalty(lesson.view) for plugin in plugins), loss).backward()
+            optimizer.step()
+            for plugin in plugins:
+                plugin.after_step()
+
+    optimizer, (_, untrained) = _optimizer(network, plugins, recipe), score(0)
     best, least_loss, best_epoch, last_gain, weights = (-1.0, 0.0), math.inf, 0, 0, {}
     for epoch in range(1, recipe.epochs + 1):
-        optimizer.zero_grad()
-        training(network(Dropout(recipe.dropout, stream(recipe.seed, f"dropout {epoch}")))).backward()
-        optimizer.step()
+        learn(epoch)
         accuracy, loss = score(epoch)
         progress(f"epoch {epoch:,} of {recipe.epochs:,}, {'validation ' * validates}loss {loss:.4g}")
         if (accuracy, -loss) > best or not validates:
             best, best_epoch, last_gain = (accuracy, -loss), epoch, epoch
-            weights = {key: value.detach().numpy().copy() for key, value in network.parameters.items()}
+            weights = network.weights()
         if loss < least_loss:
             least_loss, last_gain = loss, epoch
         if 0 < recipe.patience <= epoch - last_gain:
@@ -91,4 +106,4 @@ def fit(network: Network, graph: Graph, labels: Array, splits: dict[str, Array],
         raise _diverged(best_epoch, -best[1])
     if least_loss >= untrained:
         notice(f"training did not lower the loss: it went from {untrained:.4g} to {least_loss:.4g} at best")
-    return Fit(weights, best_epoch, epoch)
+    return weights, best_epoch, epoch

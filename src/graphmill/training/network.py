@@ -1,23 +1,31 @@
-"""The four models in differentiable form. Parameters have PyG's names; rows are in the internal order."""
+"""The four models in differentiable form, for the whole graph and for mini-batches.
 
-from collections.abc import Callable
+Parameters have PyG's names.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch.nn import functional
 
+from ..gnn.block_matrices import Links, block_matrices
+from ..gnn.feature_rows import FeatureRows
 from ..gnn.features import Features
-from ..gnn.graph_matrices import Form, degree_scale, matrix_of
-from ..gnn.layouts import require_edges, summing
+from ..gnn.layouts import require_edges
 from ..gnn.models.stack import Stack
+from ..graph.batch import Batch
 from ..graph.graph import Graph
 from ..operators.matrix.sparse import SparseMatrix
+from ..preprocess.sample._inference import feature_rows
+from ..runtime.arrays import Array
 from ..runtime.memory import require_memory
 from .dropout import NO_DROPOUT, Dropout
-from .products import SparseInput, neighbor_sum
+from .plugins import Plugin
+from .products import SparseInput
 from .pytorch import activation, shared_tensor
+from .wiring import BlockWiring, View, WholeWiring, Wiring
 
 _LIVE_COPIES = 6  # of a layer's rows: those kept for the backward pass, and their gradients
 
@@ -25,133 +33,133 @@ _LIVE_COPIES = 6  # of a layer's rows: those kept for the backward pass, and the
 class _Input(NamedTuple):
     """A layer's input after dropout. `rows` is None while it is sparse."""
 
-    times: Callable[[torch.Tensor], torch.Tensor]
-    rows: torch.Tensor | None
+    times: Callable[..., torch.Tensor]  # a weight; and for only the first rows, how many
+    rows: Any
+    wiring: Wiring
+    correction: torch.Tensor | None
 
-
-class _Edges:
-    """For what treats each edge by itself: attention, and a maximum."""
-
-    def __init__(self, matrix: SparseMatrix, positions: Any) -> None:
-        self.sources, self.targets = (
-            torch.from_numpy(at.astype(np.int64)) for at in (matrix.columns, matrix.rows)
-        )
-        self.weights = None if matrix.values is None else shared_tensor(matrix.values)[:, None]
-        self.names = positions[matrix.rows] * len(positions) + positions[matrix.columns]
-        self._size = len(positions)
-
-    def add_up(self, messages: torch.Tensor) -> torch.Tensor:
-        return messages.new_zeros(self._size, *messages.shape[1:]).index_add(0, self.targets, messages)
-
-    def largest(self, messages: torch.Tensor) -> torch.Tensor:
-        out, index = (
-            messages.new_zeros(self._size, messages.shape[1]),
-            self.targets[:, None].expand_as(messages),
-        )
-        return out.scatter_reduce(0, index, messages, "amax", include_self=False)
-
-    def softmax(self, scores: torch.Tensor) -> torch.Tensor:
-        powers = (scores - self.largest(scores.detach()).index_select(0, self.targets)).exp()
-        return powers / self.add_up(powers).index_select(0, self.targets)
+    def pooled(self, weight: torch.Tensor, product: torch.Tensor | None = None) -> torch.Tensor:
+        """`product` is the input times the weight, if that is known."""
+        out = self.wiring.pool(self.times(weight) if product is None else product)
+        return out if self.correction is None else out + functional.linear(self.correction, weight)
 
 
 class Network:
     """`model`, on one graph and its features. `parameters` start as copies of the model's weights."""
 
     def __init__(self, model: Stack, graph: Graph, features: Features) -> None:
-        self._model, self._graph, self._positions = model, graph, graph.order.astype(np.int64)
-        self._form = getattr(model.layers[0], "form", Form())
-        self._reduce = model.settings.get("aggregation", "sum")
+        self.model, self.graph, self.features = model, graph, features
+        self.pooling = model.layers[0].pooling
         self._activation = activation(model.settings["activation"])
-        self._check_room()
         self.parameters = {
             key: torch.tensor(value, requires_grad=not key.endswith(".eps"))
             for key, value in model.weights.items()
         }
-        x = features._for(graph, model.takes_sparse_features, model.settings["normalize_features"])
-        self._x = SparseInput(x, self._positions) if isinstance(x, SparseMatrix) else shared_tensor(x)
 
     def _check_room(self) -> None:
-        model, graph = self._model, self._graph
+        model, graph = self.model, self.graph
         widths = [layer.weight.shape[1] if model.name == "gat" else layer.outputs for layer in model.layers]
         floats = _LIVE_COPIES * graph.num_vertices * (sum(widths) + model.outputs)
         if model.name == "gat":
             require_edges(graph, "gat")
-        if model.name == "gat" or self._reduce == "max":
+        if model.name == "gat" or self.pooling.reduce == "max":
             sent = widths if model.name in ("gat", "gcn") else [layer.inputs for layer in model.layers]
             floats += (graph.num_arcs + graph.num_vertices) * (sum(sent) + 3 * max(sent) + 8)
         require_memory(4 * floats, f"training {model.name} on the whole of this graph")
 
     @cached_property
-    def _edges(self) -> _Edges:
-        return _Edges(matrix_of(self._graph, self._form), self._positions)
+    def whole(self) -> View:
+        """Its rows are in the internal order."""
+        self._check_room()
+        model, wiring = self.model, WholeWiring(self.graph, self.pooling)
+        x = self.features._for(self.graph, model.takes_sparse_features, model.settings["normalize_features"])
+        return View(_tensor(x, wiring.positions, is_reused=True), [wiring] * len(model.layers))
 
     @cached_property
-    def _counts(self) -> torch.Tensor:
-        return torch.from_numpy(matrix_of(self._graph, self._form)._counts()).clamp(min=1).float()[:, None]
+    def feature_rows(self) -> FeatureRows:
+        return feature_rows(self.model, self.graph, self.features)
 
-    def _aggregate(self, x: torch.Tensor) -> torch.Tensor:
-        if self._reduce == "max":
-            edges = self._edges
-            messages = x.index_select(0, edges.sources)
-            return edges.largest(messages if edges.weights is None else messages * edges.weights)
-        sums = neighbor_sum(self._graph, self._form, x)
-        return sums / self._counts if self._reduce == "mean" else sums
+    def view_of(self, links: Sequence[Links], batch: Batch | None = None) -> View:
+        """`links` has each layer's."""
+        matrices, positions = block_matrices(self.graph, links, self.pooling), links[0].vertices
+        wirings = [
+            BlockWiring(self.graph, *pair, self.pooling.reduce) for pair in zip(links, matrices, strict=True)
+        ]
+        return View(_tensor(self.feature_rows(positions), positions, is_reused=False), wirings, batch)
+
+    def weights(self) -> dict[str, Array]:
+        return {key: value.detach().numpy().copy() for key, value in self.parameters.items()}
 
     def _gcn(self, own: dict[str, Any], x: _Input, _layer: Any, _mask: Dropout) -> torch.Tensor:
-        h = x.times(own["lin.weight"])
-        if not self._model.settings["normalize"]:
-            return self._aggregate(h) + own["bias"]
-        scale = shared_tensor(degree_scale(self._graph, self._form, summing(self._graph, self._form)))[
-            :, None
-        ]
-        return self._aggregate(h * scale) * scale + own["bias"]
+        return x.pooled(own["lin.weight"]) + own["bias"]
 
     def _sage(self, own: dict[str, Any], x: _Input, layer: Any, _mask: Dropout) -> torch.Tensor:
-        if self._reduce == "max":
-            out = functional.linear(self._aggregate(x.rows), own["lin_l.weight"])
+        if self.pooling.reduce == "max":
+            out = functional.linear(x.wiring.pool(x.rows), own["lin_l.weight"])
         else:
-            out = self._aggregate(x.times(own["lin_l.weight"]))
-        out = out + own["lin_l.bias"] + x.times(own["lin_r.weight"])
+            out = x.pooled(own["lin_l.weight"])
+        out = out + own["lin_l.bias"] + x.times(own["lin_r.weight"], x.wiring.num_targets)
         return functional.normalize(out) if layer.normalizes else out
 
     def _gin(self, own: dict[str, Any], x: _Input, _layer: Any, _mask: Dropout) -> torch.Tensor:
-        first = own["nn.lins.0.weight"]
-        h: Any = x.rows if self._reduce == "max" else x.times(first)
-        h = (1 + own["eps"]) * h + self._aggregate(h)
-        h = (functional.linear(h, first) if self._reduce == "max" else h) + own["nn.lins.0.bias"]
-        return functional.linear(self._activation(h), own["nn.lins.1.weight"], own["nn.lins.1.bias"])
+        first, wiring = own["nn.lins.0.weight"], x.wiring
+        if self.pooling.reduce == "max":
+            h = functional.linear((1 + own["eps"]) * wiring.targets_of(x.rows) + wiring.pool(x.rows), first)
+        else:
+            h = x.times(first)
+            h = (1 + own["eps"]) * wiring.targets_of(h) + x.pooled(first, h)
+        h = self._activation(h + own["nn.lins.0.bias"])
+        return functional.linear(h, own["nn.lins.1.weight"], own["nn.lins.1.bias"])
 
     def _gat(self, own: dict[str, Any], x: _Input, layer: Any, mask: Dropout) -> torch.Tensor:
-        edges, h = self._edges, x.times(own["lin.weight"]).unflatten(1, (layer.heads, -1))
+        edges, h = x.wiring.edges, x.times(own["lin.weight"]).unflatten(1, (layer.heads, -1))
         sent, received = ((h * own[key]).sum(2) for key in ("att_src", "att_dst"))
         scores = sent.index_select(0, edges.sources) + received.index_select(0, edges.targets)
         shares = mask.at("attention")(edges.softmax(functional.leaky_relu(scores, layer.slope)), edges.names)
         out = edges.add_up(h.index_select(0, edges.sources) * shares[:, :, None])
         return (out.mean(1) if layer.outputs < layer.weight.shape[1] else out.flatten(1)) + own["bias"]
 
-    def _input(self, x: Any, mask: Dropout) -> _Input:
-        if isinstance(x, SparseInput):
-            return _Input(lambda weight: x.times(weight.T, mask), None)
-        rows = mask(x, self._positions)
-        return _Input(lambda weight: functional.linear(rows, weight), rows)
+    def _layer(self, number: int, x: Any, view: View, dropout: Dropout, plugins: Sequence[Plugin]) -> Any:
+        prefix, wiring, correction = f"convs.{number}.", view.wirings[number], None
+        own = {
+            key.removeprefix(prefix): one for key, one in self.parameters.items() if key.startswith(prefix)
+        }
+        for plugin in plugins:
+            own, x = plugin.weights(number, own), plugin.inputs(number, x, view)
+            if (more := plugin.correction(number, view)) is not None:
+                correction = more if correction is None else correction + more
+        mask = dropout.at(prefix)
+        given = _Input(*_dropped(x, mask, wiring.positions), wiring, correction)
+        return getattr(self, f"_{self.model.name}")(own, given, self.model.layers[number], mask)
 
-    def __call__(self, dropout: Dropout = NO_DROPOUT) -> torch.Tensor:
-        model, x, outputs = self._model, self._x, []
+    def __call__(
+        self, dropout: Dropout = NO_DROPOUT, view: View | None = None, plugins: Sequence[Plugin] = ()
+    ) -> torch.Tensor:
+        """A row for each target of the last layer; by default, of the whole graph."""
+        model, view, outputs = self.model, view or self.whole, []
+        x, last = view.x, view.wirings[-1]
         for number, layer in enumerate(model.layers):
-            prefix = f"convs.{number}."
-            own = {
-                key.removeprefix(prefix): one
-                for key, one in self.parameters.items()
-                if key.startswith(prefix)
-            }
-            mask = dropout.at(prefix)
-            x = getattr(self, f"_{model.name}")(own, self._input(x, mask), layer, mask)
+            x = self._layer(number, x, view, dropout, plugins)
             if model.head or layer is not model.layers[-1]:
                 x = self._activation(x)
             if number in model.head:
-                outputs.append(x)
+                outputs.append(last.targets_of(x))
         if not model.head:
             return x
-        read = dropout.at("head")(torch.cat(outputs, 1), self._positions)
+        read = dropout.at("head")(torch.cat(outputs, 1), last.positions[: last.num_targets])
         return functional.linear(read, self.parameters["lin.weight"], self.parameters["lin.bias"])
+
+
+def _tensor(x: Any, positions: Array, is_reused: bool) -> Any:
+    return SparseInput(x, positions, is_reused) if isinstance(x, SparseMatrix) else shared_tensor(x)
+
+
+def _dropped(x: Any, mask: Dropout, positions: Array) -> tuple[Callable[..., torch.Tensor], Any]:
+    if isinstance(x, SparseInput):
+        return lambda weight, count=None: x.times(weight.T, mask, count), None
+    rows = mask(x, positions)
+
+    def times(weight: torch.Tensor, count: int | None = None) -> torch.Tensor:
+        return functional.linear(rows if count in (None, len(rows)) else rows[:count], weight)
+
+    return times, rows

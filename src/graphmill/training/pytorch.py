@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -38,3 +39,12 @@ def with_gradients() -> Iterator[None]:
     """Whatever mode the caller's own PyTorch code left on."""
     with torch.inference_mode(False), torch.enable_grad():
         yield
+
+
+def tensor_peak(work: Callable[[], object]) -> int:
+    """The most bytes that tensors made by `work` hold at once."""
+    with torch.autograd.profiler.profile(profile_memory=True) as profiler:
+        work()
+    events: Any = profiler.kineto_results
+    changes = sorted((one.start_ns(), one.nbytes()) for one in events.events() if one.name() == "[memory]")
+    return max(accumulate((change for _, change in changes), initial=0))

@@ -1,4 +1,4 @@
-"""Full-batch training of a vertex classifier.
+"""Training a vertex classifier, on the whole graph or, after a sample step, on mini-batches.
 
 Result: the weights of the epoch with the best validation accuracy, and among equals the least loss.
 
@@ -14,12 +14,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..gnn.feature_rows import is_bag_of_words
 from ..gnn.features import Features, features_of
 from ..gnn.labels import LABELS, accuracy, labels_of
+from ..gnn.layouts import is_sampled
 from ..gnn.model import Model, Shapes
 from ..gnn.registry import BUILT_IN, model_class, shapes_for
 from ..graph.graph import Graph, require_graph
-from ..operators.matrix.sparse import SparseMatrix
+from ..preprocess.sample import sampling_of
+from ..preprocess.sample._inference import ExactPass, check_pair, feature_rows
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
 from ..runtime.extras import require
@@ -54,10 +57,16 @@ def _labels(graph: Graph, column: str) -> Array:
     return labels
 
 
-def _is_bag_of_words(graph: Graph, features: Features) -> bool:
-    """Mostly 0, and never negative. Scaling other rows to sum to 1 would wipe out what they say."""
-    x = features._for(graph, True, False)
-    return isinstance(x, SparseMatrix) and bool(x._values.min(initial=0) >= 0)
+def _accuracies(
+    model: Any, graph: Graph, features: Features, labels: Array, splits: dict[str, Array]
+) -> dict[str, float | None]:
+    """With all neighbours, however the model was trained."""
+    if not is_sampled(graph):
+        out = model(graph, features)
+        return {name: accuracy(out, labels, mask) for name, mask in splits.items()}
+    scored = np.flatnonzero(np.any(list(splits.values()), axis=0))
+    out = ExactPass(model, graph, feature_rows(model, graph, features), scored)(model)
+    return {name: accuracy(out, labels[scored], mask[scored]) for name, mask in splits.items()}
 
 
 def _glorot(shapes: Shapes, seed: int) -> dict[str, Array]:
@@ -92,11 +101,14 @@ def train(
     the columns `train_mask`, `val_mask` and `test_mask`; a missing one is drawn by `seed`. Training stops
     after `patience` epochs with no gain in validation accuracy or loss; 0 means never.
     `normalize_features` is by default on for features that are mostly 0 and never negative. The result's
-    `origin` has the recipe, the split and the accuracies.
+    `origin` has the recipe, the split and the accuracies. After a `sample` step it trains on that sampler's
+    batches; the accuracies are still those with all neighbours.
     """
     recipe = Recipe(epochs, learning_rate, weight_decay, dropout, patience, seed)
     require_graph(graph)
     kind, classes_of = require_trainable(model), _labels(graph, labels)
+    if sampling := sampling_of(graph):
+        check_pair(sampling.method, kind.name, settings)
     from .fitting import fit
     from .network import Network
     from .pytorch import equal_threads, with_gradients
@@ -107,15 +119,15 @@ def train(
     with on_device("cpu"), equal_threads(), with_gradients():
         features = features_of(graph, features)
         if settings.get("normalize_features") is None:
-            settings["normalize_features"] = _is_bag_of_words(graph, features)
+            settings["normalize_features"] = is_bag_of_words(features, graph)
         sizes = {"layers": layers, "hidden": hidden, "heads": heads}
         shapes = shapes_for(kind, features.shape[1], settings, outputs=classes, **sizes)
         with phase("train"):
             network = Network(kind(_glorot(shapes, recipe.seed), **settings), graph, features)
-            result = fit(network, graph, classes_of, splits, recipe)
+            result = fit(network, classes_of, splits, recipe)
         trained = kind(result.weights, **settings)
         with phase("evaluate"):
-            out = trained(graph, features)
+            accuracies = _accuracies(trained, graph, features, classes_of, splits)
     trained.origin = {
         "classes": classes,
         "labels": labels,
@@ -125,6 +137,6 @@ def train(
         "split": split_record,
         "epochs_run": result.epochs_run,
         "best_epoch": result.best_epoch,
-        "accuracy": {name: accuracy(out, classes_of, mask) for name, mask in splits.items()},
-    }
+        "accuracy": accuracies,
+    } | result.batches
     return trained

@@ -25,13 +25,14 @@ from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import attend, spmm
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
+from ..block_matrices import ATTENTION, Pooling, logarithms
 from ..graph_matrices import Form
 from ..layouts import edge_matrix
 from ..model import Shapes
-from ..passing import FUSED, SPMM, pass_messages
+from ..passing import FUSED, MP, pass_messages
 from ..weights import Weights, fixed, listed
 from .keys import optional_bias
-from .stack import Stack, stacked_shapes, transforms_first
+from .stack import Stack, leading_rows, stacked_shapes, transforms_first
 
 # Today's names; those of PyG 2.0 to 2.4; and those of 1.7.
 _LINEAR_NAMES = (("lin",), ("lin_src", "lin_dst"), ("lin_l", "lin_r"))
@@ -75,6 +76,7 @@ class GatLayer:
             weights.linear(f"{prefix}res.weight", self.inputs, self.outputs) if has_residual else None
         )
         self.slope, self.form = settings["negative_slope"], Form(self_loops=settings["add_self_loops"])
+        self.pooling = Pooling(self.form, ATTENTION)
         self._scorers = [_by_head(part) for part in self.attention]
         self._both_scorers = fixed(np.hstack(self._scorers))
         self._input_scorers = fixed(self.weight @ self._both_scorers)
@@ -100,7 +102,7 @@ class GatLayer:
         return shapes[:1] == [self.attention[0].shape[1]]
 
     def _attend(self, matrix: SparseMatrix, h: Dense, mode: str, **finish: Any) -> Dense:
-        if mode == FUSED:
+        if mode == FUSED and matrix._values is None:
             return attend(matrix, h, gemm(h, self._both_scorers), self.slope, **finish)
         sources, targets = (gemm(h, scorer) for scorer in self._scorers)
 
@@ -108,19 +110,22 @@ class GatLayer:
             scores = elementwise(
                 index_select(sources, part.columns), add=index_select(targets, rows), activation=self.slope
             )
+            if part.values is not None:  # a sampled edge stands for that many
+                scores = elementwise(scores, add=np.repeat(logarithms(part.values), self.heads, axis=1))
             return edge_softmax(part, scores)
 
-        if mode == SPMM:
+        if mode != MP:
             return spmm(matrix._holding(shares(matrix, matrix.rows)), h, **finish)
         return pass_messages(matrix, h, "sum", lambda block: shares(block.matrix, block.rows), **finish)
 
     def __call__(self, graph: Graph, x: Any, mode: str, activation: str) -> Dense:
-        matrix, residual = (
-            edge_matrix(graph, self.form, "gat"),
-            None if self.residual is None else gemm(x, self.residual),
-        )
+        return self.on_block(edge_matrix(graph, self.form, "gat"), x, mode, activation)
+
+    def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
+        residual = None if self.residual is None else gemm(leading_rows(x, matrix.shape[0]), self.residual)
         last = {"add": residual, "bias": self.bias, "activation": activation}
-        if self.heads == 1 and not transforms_first(x, self.outputs, "sum", mode, usually=True):
+        is_plain = self.heads == 1 and matrix._values is None
+        if is_plain and not transforms_first(x, self.outputs, "sum", mode, usually=True):
             return gemm(attend(matrix, x, gemm(x, self._input_scorers), self.slope), self.weight, **last)
         if self._mean is None:
             return self._attend(matrix, gemm(x, self.weight), mode, **last)

@@ -18,13 +18,14 @@ from ...operators.matrix.operands import Dense
 from ...operators.matrix.rows import elementwise
 from ...operators.matrix.sparse import SparseMatrix
 from ...runtime.phases import notice
+from ..block_matrices import Pooling
 from ..graph_matrices import Form, degree_scale, normalized_entries, normalized_product
 from ..layouts import summing
 from ..model import Shapes
 from ..passing import FUSED, SPMM, aggregate
 from ..weights import Weights, listed
 from .keys import optional_bias
-from .stack import Stack, transforms_first
+from .stack import Stack, block_reduction, transforms_first
 
 
 class GcnLayer:
@@ -43,20 +44,27 @@ class GcnLayer:
         # As in PyG, `improved` acts only with edge weights, and loops are added only when normalising.
         loop_weight = 2.0 if settings["improved"] and weighted else 1.0
         self.form = Form(settings["add_self_loops"] and self.normalizes, weighted, loop_weight)
+        self.pooling = Pooling(self.form, self.reduce, self.normalizes)
 
     def __call__(self, graph: Graph, x: Any, mode: str, activation: str) -> Dense:
-        matrix, last = summing(graph, self.form, mode), {"bias": self.bias, "activation": activation}
-        scale = None
+        matrix, scale = summing(graph, self.form, mode), None
         if self.normalizes and mode != FUSED and isinstance(matrix, SparseMatrix):
             # A product adds up parallel edges, which only a sum does not notice.
             by_product = mode == SPMM and self.reduce == "sum"
             matrix = (normalized_product if by_product else normalized_entries)(graph, self.form)
         elif self.normalizes:
             scale = degree_scale(graph, self.form, matrix)
-        if transforms_first(x, self.outputs, self.reduce, mode, usually=True):
+        return self._apply(matrix, self.reduce, scale, x, mode, activation)
+
+    def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
+        return self._apply(matrix, block_reduction(self.reduce), None, x, mode, activation)
+
+    def _apply(self, matrix: Any, reduce: str, scale: Any, x: Any, mode: str, activation: str) -> Dense:
+        last = {"bias": self.bias, "activation": activation}
+        if transforms_first(x, self.outputs, reduce, mode, usually=True):
             x = gemm(x, self.weight, scale=scale)
-            return aggregate(matrix, x, self.reduce, mode=mode, scale=scale, **last)
-        x = aggregate(matrix, x if scale is None else elementwise(x, scale=scale), self.reduce, scale=scale)
+            return aggregate(matrix, x, reduce, mode=mode, scale=scale, **last)
+        x = aggregate(matrix, x if scale is None else elementwise(x, scale=scale), reduce, scale=scale)
         return gemm(x, self.weight, **last)
 
 

@@ -15,13 +15,15 @@ from typing import Any, ClassVar
 from ...graph.graph import Graph
 from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
+from ...operators.matrix.sparse import SparseMatrix
+from ..block_matrices import Pooling
 from ..graph_matrices import Form
 from ..layouts import summing
 from ..model import Shapes
 from ..passing import aggregate
 from ..weights import Weights
 from .keys import Linear, batch_norm, chained, folded, linear
-from .stack import Stack, transforms_first
+from .stack import Stack, block_reduction, leading_rows, transforms_first
 
 
 def _places(weights: Weights, prefix: str) -> list[tuple[str, str, bool]]:
@@ -58,15 +60,22 @@ class GinLayer:
             self.mlp.append(chained(self.mlp.pop(), step) if adjoins else step)
         self.inputs, self.outputs = self.mlp[0].weight.shape[0], self.mlp[-1].weight.shape[1]
         self.reduce, self.inner_activation = settings["aggregation"], settings["activation"]
+        self.pooling = Pooling(Form(), self.reduce)
 
     def __call__(self, graph: Graph, x: Any, mode: str, activation: str) -> Dense:
+        return self._apply(summing(graph, Form(), mode), self.reduce, x.shape[0], x, mode, activation)
+
+    def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
+        return self._apply(matrix, block_reduction(self.reduce), matrix.shape[0], x, mode, activation)
+
+    def _apply(self, matrix: Any, reduce: str, targets: int, x: Any, mode: str, activation: str) -> Dense:
         activations = [*[self.inner_activation] * (len(self.mlp) - 1), activation]
         steps, first = list(zip(self.mlp, activations, strict=True)), {}
-        if transforms_first(x, self.mlp[0].weight.shape[1], self.reduce, mode, usually=False):
+        if transforms_first(x, self.mlp[0].weight.shape[1], reduce, mode, usually=False):
             (weight, bias), after = steps.pop(0)
             x, first = gemm(x, weight), {"bias": bias, "activation": after}
         x = aggregate(
-            summing(graph, Form(), mode), x, self.reduce, mode=mode, add=x, add_factor=1 + self.eps, **first
+            matrix, x, reduce, mode=mode, add=leading_rows(x, targets), add_factor=1 + self.eps, **first
         )
         for (weight, bias), after in steps:
             x = gemm(x, weight, bias=bias, activation=after)

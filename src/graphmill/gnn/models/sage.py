@@ -13,13 +13,15 @@ from ...graph.graph import Graph
 from ...operators.matrix.gemm import gemm, gemm_both, gemm_sum
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.rows import elementwise, unit_rows
+from ...operators.matrix.sparse import SparseMatrix
+from ..block_matrices import Pooling
 from ..graph_matrices import Form
 from ..layouts import summing
 from ..model import Shapes
 from ..passing import aggregate
 from ..weights import Weights
 from .keys import linear
-from .stack import Stack, transforms_first
+from .stack import Stack, block_reduction, leading_rows, transforms_first
 
 
 class SageLayer:
@@ -35,24 +37,32 @@ class SageLayer:
             self.projection = linear(weights, f"{prefix}lin.", self.inputs, self.inputs)
         self.reduce, self.normalizes = settings["aggregation"], settings["normalize"]
         self.form = Form(self_loops=settings["include_self"])
+        self.pooling = Pooling(self.form, self.reduce)
 
     def __call__(self, graph: Graph, x: Any, mode: str, activation: str) -> Dense:
-        matrix, (weight, bias), sent = summing(graph, self.form, mode), self.neighbors, x
+        return self._apply(summing(graph, self.form, mode), self.reduce, x, x, mode, activation)
+
+    def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
+        targets = leading_rows(x, matrix.shape[0])
+        return self._apply(matrix, block_reduction(self.reduce), targets, x, mode, activation)
+
+    def _apply(self, matrix: Any, reduce: str, targets: Any, x: Any, mode: str, activation: str) -> Dense:
+        (weight, bias), sent = self.neighbors, x
         if self.projection:
             sent = gemm(x, self.projection.weight, bias=self.projection.bias, activation="relu")
         last = {"bias": bias, "activation": "none" if self.normalizes else activation}
-        if transforms_first(sent, self.outputs, self.reduce, mode, usually=False):
-            if self.root is not None and sent is x:
+        if transforms_first(sent, self.outputs, reduce, mode, usually=False):
+            if self.root is not None and sent is targets:
                 sent, own = gemm_both(x, weight, self.root)
             else:
-                sent, own = gemm(sent, weight), None if self.root is None else gemm(x, self.root)
-            out = aggregate(matrix, sent, self.reduce, mode=mode, add=own, **last)
+                sent, own = gemm(sent, weight), None if self.root is None else gemm(targets, self.root)
+            out = aggregate(matrix, sent, reduce, mode=mode, add=own, **last)
         else:
-            out = aggregate(matrix, sent, self.reduce, mode=mode)
+            out = aggregate(matrix, sent, reduce, mode=mode)
             out = (
                 gemm(out, weight, **last)
                 if self.root is None
-                else gemm_sum(out, weight, x, self.root, **last)
+                else gemm_sum(out, weight, targets, self.root, **last)
             )
         return elementwise(unit_rows(out), activation=activation) if self.normalizes else out
 

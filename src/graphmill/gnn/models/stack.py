@@ -1,7 +1,8 @@
 """Layers in a row, as in PyG's GCN, GIN, GraphSAGE and GAT models."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, ClassVar, Protocol
 
@@ -12,9 +13,11 @@ from ...graph.graph import Graph
 from ...operators.matrix.finish import ACTIVATIONS
 from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
+from ...operators.matrix.rows import index_select
 from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import REDUCTIONS
 from ...runtime.checks import one_of
+from ..block_matrices import Pooling
 from ..model import Model, Shapes
 from ..passing import FUSED
 from ..weights import Weights, fixed
@@ -24,8 +27,27 @@ from .keys import Linear, batch_norm, layer_prefixes, linear
 class Layer(Protocol):
     inputs: int
     outputs: int
+    pooling: Pooling
 
     def __call__(self, graph: Graph, x: Any, mode: str, activation: str) -> Dense: ...
+
+    def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
+        """The targets' rows, from a `block_matrix` and the sources' rows."""
+
+
+def leading_rows(x: Any, count: int) -> Any:
+    """A block's targets are the first of its sources."""
+    if count == x.shape[0]:
+        return x
+    if isinstance(x, SparseMatrix):
+        end = x.offsets[count]
+        values = None if x._values is None else x._values[:end]
+        return SparseMatrix._of(x.shape[1], x.offsets[: count + 1], x.columns[:end], values)
+    return x[:count] if isinstance(x, np.ndarray) else index_select(x, np.arange(count))
+
+
+def block_reduction(reduce: str) -> str:
+    return "sum" if reduce == "mean" else reduce
 
 
 def transforms_first(x: Any, outputs: int, reduce: str, mode: str, usually: bool) -> bool:
@@ -112,13 +134,25 @@ class Stack(Model):
             self.head[number] = Linear(fixed(whole.weight[start:end]), None if start else whole.bias)
         self.outputs = whole.weight.shape[1]
 
+    def _through(self, number: int, layer: Callable[[str], Dense]) -> Dense:
+        """A layer, given as a function of its activation, and then what follows it."""
+        activation = self.settings["activation"] if self.head or number < len(self.layers) - 1 else "none"
+        if norm := self.norms[number]:
+            return gemm(layer("none"), norm.weight, bias=norm.bias, activation=activation)
+        return layer(activation)
+
+    def _on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str) -> Dense:
+        return self._through(number, partial(self.layers[number].on_block, matrix, x, mode))
+
+    def _read(self, number: int, x: Dense, out: Dense | None) -> Dense | None:
+        """The output so far, once layer `number` has given `x`."""
+        if share := self.head.get(number):
+            return gemm(x, share.weight, add=out, bias=share.bias)
+        return x if number == len(self.layers) - 1 else out
+
     def forward(self, graph: Any, x: Any, mode: str) -> Dense:
         out = None
-        for number, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
-            activation = self.settings["activation"] if self.head or layer is not self.layers[-1] else "none"
-            x = layer(graph._graph, x, mode, "none" if norm else activation)
-            if norm:
-                x = gemm(x, norm.weight, bias=norm.bias, activation=activation)
-            if share := self.head.get(number):
-                out = gemm(x, share.weight, add=out, bias=share.bias)
-        return x if out is None else out
+        for number, layer in enumerate(self.layers):
+            x = self._through(number, partial(layer, graph._graph, x, mode))
+            out = self._read(number, x, out)
+        return out

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...errors import DeviceError, InputError
 from ...gnn.features import features_of
+from ...gnn.layouts import refuse_sampled
 from ...gnn.model import Model
 from ...gnn.passing import FUSED, MODES, MP
 from ...gnn.registry import BUILT_IN
@@ -61,6 +62,7 @@ def network_class(name: str) -> Any:
 def _check(name: str, model: Model, graph: Graph, shape: tuple[int, int], device: str) -> None:
     if type(model) not in BUILT_IN.values():
         raise InputError(f"{name} has no layers for {model.name}: only {', '.join(BUILT_IN)} run there")
+    refuse_sampled(graph, f"the model in {name}")
     if device not in ("cpu", "cuda", "hip"):
         raise DeviceError(f"PyTorch cannot run on {device}, so neither can {name}")
     if not graph.num_vertices:

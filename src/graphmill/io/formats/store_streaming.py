@@ -133,8 +133,10 @@ def _graph(reader: _Reader, budget: Budget) -> StreamedGraph:
     manifest, end = read_manifest(reader.path, reader.data, budget.spare)
     check_extents(reader.data, manifest, end)
     store.check_counts(manifest)
+    if "types" in manifest:
+        raise LimitError(f"{reader.path}: a typed graph must be in memory; leave out --memory-limit")
     arrays, size, layouts = manifest["arrays"], manifest["vertices"], manifest.get("layouts", {})
-    if layouts.keys() - {"blocks"}:
+    if layouts.keys() - {"blocks", "parts"}:
         raise LimitError(
             f"{reader.path}: its layout needs the whole graph in memory; leave out --memory-limit"
         )

@@ -1,0 +1,106 @@
+"""The features of a batch's vertices, in the form that a model's first layer wants.
+
+Dense features are never converted as a whole, and a large matrix that is mapped from a file stays there.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..graph.csr import copy_runs, offsets_of
+from ..graph.graph import Graph
+from ..graph.mapped import take_rows, windows
+from ..operators.matrix.operands import numbers
+from ..operators.matrix.sparse import SparseMatrix
+from ..runtime.arrays import Array
+from ..runtime.phases import phase, progress
+from .features import FEATURES, SPARSE_BELOW, Features, count_nonzeros, not_finite
+
+
+def _summary_in_file(features: Features, graph: Graph) -> tuple[int, float]:
+    nonzeros, least = 0, math.inf
+    for part in features._in_file:
+        for first, window in windows(part):
+            x = numbers(window, "features")
+            if (counts := count_nonzeros(x)).min() < 0:
+                row = first + int(counts.argmin())
+                raise not_finite(graph, row, _dense_rows(features, np.array([row]))[0])
+            nonzeros, least = nonzeros + int(counts.sum()), min(least, float(x.min(initial=math.inf)))
+            progress(f"{first / len(part):.0%}")
+    return nonzeros, least
+
+
+def _summary(features: Features, graph: Graph) -> tuple[int, float]:
+    """How many values are not 0, and the least value."""
+    features._require_rows(graph)
+    if features._summary is None:
+        with phase(FEATURES):
+            if features._in_file:
+                features._summary = _summary_in_file(features, graph)
+            else:
+                nonzeros, given = int(features._check(graph).sum()), features._given
+                values = given._values if isinstance(given, SparseMatrix) else given
+                highest = 0 if nonzeros < math.prod(features.shape) else math.inf
+                features._summary = nonzeros, float(values.min(initial=highest))
+    return features._summary
+
+
+def is_bag_of_words(features: Features, graph: Graph) -> bool:
+    """Mostly 0, and never negative. Scaling other rows to sum to 1 would wipe out what they say."""
+    nonzeros, least = _summary(features, graph)
+    return nonzeros < SPARSE_BELOW * math.prod(features.shape) and least >= 0
+
+
+def sparse_rows(matrix: SparseMatrix, rows: Array) -> SparseMatrix:
+    starts = matrix.offsets[rows]
+    counts = matrix.offsets[1:][rows] - starts
+    offsets = offsets_of(counts)
+    parts = [np.empty(offsets[-1], whole.dtype) for whole in (matrix.columns, matrix._values)]
+    for whole, part in zip((matrix.columns, matrix._values), parts, strict=True):
+        copy_runs(whole, starts, counts, part, offsets)
+    return SparseMatrix._of(matrix.shape[1], offsets, *parts)
+
+
+def _dense_rows(features: Features, positions: Array) -> Array:
+    parts: list[Any] = features._in_file or [features._given]
+    if isinstance(parts[0], SparseMatrix):
+        return sparse_rows(parts[0], positions).to_scipy().toarray()
+    rows = [numbers(take_rows(part, positions), "features") for part in parts]
+    return rows[0] if len(rows) == 1 else np.hstack(rows)
+
+
+def gathered(features: Features, graph: Graph, positions: Array) -> Any:
+    """Rows as they were given, as float32: an array, or a SciPy matrix. Only these rows are checked."""
+    if not features._in_file and isinstance(features._given, SparseMatrix):
+        return sparse_rows(features._given, positions).to_scipy()
+    x = _dense_rows(features, positions)
+    if (counts := count_nonzeros(x)).min(initial=0) < 0:
+        raise not_finite(graph, int(positions[counts.argmin()]), x[counts.argmin()])
+    return x
+
+
+class FeatureRows:
+    """Call it with positions in `graph.ids`, from any thread. The rows are those of `Features._for`."""
+
+    def __init__(self, features: Features, graph: Graph, may_be_sparse: bool, normalize: bool) -> None:
+        self._features, self._topology = features, graph._topology
+        self._sparse: SparseMatrix | None = None
+        self._lowest: np.float32 | None = None
+        self.row_bytes = 4 * features.shape[1]
+        nonzeros, least = _summary(features, graph)
+        is_sparse = nonzeros < SPARSE_BELOW * math.prod(features.shape) and not (normalize and least)
+        if may_be_sparse and is_sparse and not features._in_file:
+            self._sparse = features._for(graph, True, normalize)
+            self.row_bytes = 8 + 8 * nonzeros // features.shape[0]
+        elif normalize:
+            self._lowest = np.float32(least)
+
+    def __call__(self, positions: Array) -> Array | SparseMatrix:
+        if self._sparse is not None:
+            return sparse_rows(self._sparse, self._topology.internal_positions(positions))
+        x = _dense_rows(self._features, positions)
+        if self._lowest is not None:
+            x -= self._lowest
+            x /= np.maximum(x.sum(axis=1, keepdims=True), 1)
+        return x

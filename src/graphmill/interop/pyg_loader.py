@@ -1,0 +1,189 @@
+"""A stand-in for PyG's NeighborLoader, with any of graphmill's samplers."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph.batch import Batch
+from ..graph.graph import Graph
+from ..graph.hetero import HeteroGraph
+from ..graph.ids import Ids
+from ..preprocess.registry import parse_step
+from ..preprocess.sample import sampling_of
+from ..preprocess.sample._base import Sampling
+from ..preprocess.sample._loader import Passes, is_mask, mask_positions, seed_positions
+from ..runtime.arrays import Array
+from ..runtime.checks import one_of, valid_seed, whole_number
+from ..runtime.extras import require
+from ..runtime.threads import MAX_THREADS
+from .pyg_graphs import _plain
+from .pyg_loader_batches import to_data
+from .pyg_loader_sources import DataSource, GraphSource, Source
+
+# PyG's arguments that tune its worker processes or its index, and so mean nothing here.
+_HARMLESS = (
+    "is_sorted",
+    "filter_per_worker",
+    "persistent_workers",
+    "multiprocessing_context",
+    "timeout",
+    "in_order",
+)
+# Those that would change the batches, each with the only value that is supported.
+_UNSUPPORTED = {
+    **dict.fromkeys(
+        ("input_time", "time_attr", "weight_attr", "transform_sampler_output", "neighbor_sampler")
+    ),
+    **dict.fromkeys(("sampler", "batch_sampler", "collate_fn", "worker_init_fn", "input_id", "custom_cls")),
+    "subgraph_type": "directional",
+    "temporal_strategy": "uniform",
+    "disjoint": False,
+    "directed": True,
+}
+
+
+def _own_parameters(given: dict[str, Any]) -> dict[str, Any]:
+    for name, supported in _UNSUPPORTED.items():
+        value = given.get(name, supported)
+        if value is not supported and not (supported and getattr(value, "value", value) == supported):
+            hint = "; `method` chooses among graphmill's samplers" * ("sampler" in name)
+            raise InputError(f"NeighborLoader supports only {name}={supported!r}{hint}")
+    return {name: value for name, value in given.items() if name not in (*_HARMLESS, *_UNSUPPORTED)}
+
+
+def _fanouts(given: Any) -> Any:
+    """PyG has several spellings of an edge type."""
+    if not isinstance(given, Mapping):
+        return _plain(given, "num_neighbors")
+    spelled = require("torch_geometric.typing", "pyg").EdgeTypeStr
+    return {
+        spelled(key).to_tuple() if "__" in key or (isinstance(key, tuple) and len(key) == 2) else key: counts
+        for key, counts in given.items()
+    }
+
+
+def _sampling(method: Any, num_neighbors: Any, seed: int, parameters: dict[str, Any]) -> Sampling:
+    if isinstance(method, Sampling):
+        method, parameters = method.name, method.parameters | parameters
+    if not isinstance(method, str):
+        raise InputError(f"method must name a sampler, such as 'sage'; not {method!r}")
+    method = method if ":" in method.partition(",")[0] else f"sample:{method}"
+    step = parse_step(method, parameters, seed)
+    if not isinstance(step, Sampling):
+        raise InputError(f"method must name a sampler, such as 'sage'; not {method!r}")
+    if num_neighbors is None:
+        return step
+    if "fanouts" in step.parameters:
+        return dataclasses.replace(step, fanouts=_fanouts(num_neighbors))  # type: ignore[call-arg]
+    counts = next(iter(num_neighbors.values()), ()) if isinstance(num_neighbors, Mapping) else num_neighbors
+    if not hasattr(counts, "__len__") or isinstance(counts, str) or not len(counts):
+        raise InputError(f"num_neighbors must be a list with an entry for each hop, not {num_neighbors!r}")
+    return step.for_layers(len(counts))
+
+
+def _typed_input(graph: HeteroGraph, given: Any) -> tuple[str, Any]:
+    if given is None and len(graph.vertex_types) == 1:
+        given = graph.vertex_types[0]
+    given = (given, None) if isinstance(given, str) else given
+    if not (isinstance(given, list | tuple) and len(given) == 2 and isinstance(given[0], str)):
+        raise InputError(
+            "on a typed graph, input_nodes must be a vertex type or (type, vertices); the types are "
+            + ", ".join(graph.vertex_types)
+        )
+    return one_of("vertex type", given[0], graph.vertex_types), given[1]
+
+
+def _inputs(graph: Graph, given: Any) -> tuple[str | None, Array, Array | None]:
+    """The seeds' type, their positions, and their `input_id` if that is not their own index."""
+    kind, first, ids = None, 0, graph._ids
+    if isinstance(graph, HeteroGraph):
+        kind, given = _typed_input(graph, given)
+        first, ids = graph.span(kind).start, graph._ids.by_type[kind]
+        if isinstance(given, str):
+            columns = graph.columns_of(kind)
+            given = mask_positions(columns[one_of("vertex column", given, columns)], len(ids), repr(given))
+            return kind, given + first, given
+    elif isinstance(given, str):
+        positions: Any = seed_positions(graph, given, "input_nodes")
+        return None, positions, positions
+    return kind, *_own_inputs(ids, _plain(given, "input_nodes"), first)
+
+
+def _own_inputs(ids: Ids, given: Any, first: int) -> tuple[Array, Array | None]:
+    if given is None:
+        return np.arange(first, first + len(ids)), None
+    if is_mask(given):
+        rows = mask_positions(np.asarray(given), len(ids), "input_nodes")
+        return rows + first, rows
+    return ids.positions(given, "input_nodes").astype(np.int64) + first, None
+
+
+class NeighborLoader(Passes[Any]):
+    """PyG's NeighborLoader, on a `Data`, a `HeteroData` or a graphmill graph. It needs PyG.
+
+    `method` names any sampler, and further keywords are its parameters. The workers are threads, and the
+    batches do not depend on how many there are. Without `seed`, they follow `torch.manual_seed`. A batch also
+    has the estimator's weights: `edge_norm`, `node_norm` and `node_degree`.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any = None,
+        input_nodes: Any = None,
+        *,
+        batch_size: int | None = None,
+        shuffle: bool | None = False,
+        drop_last: bool = False,
+        replace: bool = False,
+        transform: Callable[[Any], Any] | None = None,
+        num_workers: int = 0,
+        prefetch_factor: int | None = None,
+        pin_memory: bool = False,
+        generator: Any = None,
+        method: Any = None,
+        seed: int | None = None,
+        **parameters: Any,
+    ) -> None:
+        torch, _ = require("torch", "pyg"), require("torch_geometric", "pyg")
+        workers = whole_number("num_workers", num_workers, 0, MAX_THREADS)
+        each = 2 if prefetch_factor is None else whole_number("prefetch_factor", prefetch_factor, 1, 2**20)
+        parameters = _own_parameters(parameters) | ({"replace": replace} if replace else {})
+        method = method or (sampling_of(data) if isinstance(data, Graph) else None)
+        if batch_size is not None or method is None:
+            parameters["batch_size"] = 1 if batch_size is None else batch_size  # PyG's default
+        if seed is not None:
+            parameters["seed"] = valid_seed(seed)
+        step = _sampling(
+            method or "sage", num_neighbors, (generator or torch).initial_seed() % 2**63, parameters
+        )
+        self._source: Source = GraphSource(data) if isinstance(data, Graph) else DataSource(data, step)
+        self._input_type, pool, self._input_ids = _inputs(self._source.graph, input_nodes)
+        self.data, self.transform = data, transform
+        self._pins = bool(pin_memory) and torch.cuda.is_available()
+        super().__init__(
+            step.sampler(self._source.graph), pool, bool(shuffle), drop_last, workers, each * workers
+        )
+        self.batch_size = self.sampler.batch_size
+
+    def _load(self, batch: Batch) -> Any:
+        if not batch.num_seeds:  # a subgraph that holds none of the input nodes has no loss
+            return None
+        indices = batch.seed_indices
+        input_ids = indices if self._input_ids is None else self._input_ids[indices]
+        data = to_data(self._source, batch, self._input_type, input_ids)
+        return data.pin_memory() if self._pins else data
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._transformed(super().__iter__())
+
+    def _transformed(self, batches: Any) -> Iterator[Any]:
+        """On the caller's thread, since a transform may draw from PyTorch's generator."""
+        with closing(batches):
+            for data in batches:
+                if data is not None:
+                    yield self.transform(data) if self.transform else data

@@ -1,0 +1,162 @@
+"""Where a PyG batch gets its attributes: from PyG's own data, or from a graph's columns.
+
+A key is a vertex type or an edge type, or None if there are no types. Rows count within the key.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph.graph import Graph
+from ..graph.hetero import HeteroGraph
+from ..graph.mapped import take_rows
+from ..preprocess.sample._base import Sampling
+from ..runtime.arrays import Array
+from ..runtime.extras import require
+from .pyg_graphs import _plain, _tensor
+
+
+class Source(Protocol):
+    graph: Graph
+
+    def blank(self) -> Any:
+        """A Data or a HeteroData, with what belongs to no vertex or edge."""
+
+    def edge_rows(self, edges: Array) -> Array:
+        """For indices into `graph.edges()`."""
+
+    def vertex_attributes(self, key: Any, rows: Array) -> dict[str, Any]: ...
+
+    def edge_attributes(self, key: Any, rows: Array | None) -> dict[str, Any]:
+        """Without `rows` the edges are not the graph's, and each attribute is None."""
+
+
+def _typed_edge_rows(graph: HeteroGraph, edges: Array) -> Array:
+    columns = graph._edge_columns
+    return (edges if columns.rows is None else columns.rows[edges]) - columns.starts[
+        graph.type_of_edge[edges]
+    ]
+
+
+def _shared(values: Array) -> Any:
+    try:
+        return require("torch", "pyg").from_numpy(values)
+    except TypeError:
+        return _tensor(values)
+
+
+class GraphSource:
+    """Columns are read a batch's rows at a time, so those in a store stay there."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def blank(self) -> Any:
+        pyg = require("torch_geometric.data", "pyg")
+        return pyg.HeteroData() if isinstance(self.graph, HeteroGraph) else pyg.Data()
+
+    def edge_rows(self, edges: Array) -> Array:
+        return _typed_edge_rows(self.graph, edges) if isinstance(self.graph, HeteroGraph) else edges
+
+    def _rows_of(self, columns: Any, key: Any, rows: Array) -> dict[str, Any]:
+        table: Mapping[str, Array] = columns if key is None else columns.tables[key]
+        masks = () if key is None else columns.roles.get(key, {}).get("masks", ())
+        parts = {name: take_rows(column, rows) for name, column in table.items()}
+        return {name: _shared(part != 0 if name in masks else part) for name, part in parts.items()}
+
+    def vertex_attributes(self, key: Any, rows: Array) -> dict[str, Any]:
+        graph = self.graph
+        ids = graph.ids_of(key) if isinstance(graph, HeteroGraph) else graph.ids
+        return {"ids": _shared(ids[rows])} | self._rows_of(graph._vertex_columns, key, rows)
+
+    def edge_attributes(self, key: Any, rows: Array | None) -> dict[str, Any]:
+        graph = self.graph
+        if rows is None:
+            return {}
+        attributes = self._rows_of(graph._edge_columns, key, rows)
+        if key is None:  # a Data has one set of names, and `to_pyg` settles a clash so
+            attributes = {
+                "edge_" * (name in graph.vertex_columns) + name: one for name, one in attributes.items()
+            }
+        if graph.weights is not None:
+            edges = graph._relation_edges(key)[rows] if isinstance(graph, HeteroGraph) else rows
+            attributes["edge_weight"] = _shared(graph.weights[edges].astype(np.float32))
+        return attributes
+
+
+class DataSource:
+    """Only the edges are copied."""
+
+    def __init__(self, data: Any, step: Sampling) -> None:
+        pyg = require("torch_geometric.data", "pyg")
+        if not isinstance(data, pyg.Data | pyg.HeteroData):
+            hint = "; pass one of its graphs, such as dataset[0]" * isinstance(data, pyg.Dataset)
+            raise InputError(f"expected a Data, a HeteroData or a Graph, not {type(data).__name__}{hint}")
+        self._data, is_typed = data, isinstance(data, pyg.HeteroData)
+        self._vertices = dict(data.node_items()) if is_typed else {None: data._store}
+        self._edges = dict(data.edge_items()) if is_typed else {None: data._store}
+        bare = pyg.HeteroData() if is_typed else pyg.Data()
+        for key, store in self._edges.items():
+            if "edge_index" not in store:
+                raise InputError(f"{':'.join(key or ['the Data'])} needs its edges as edge_index")
+            (bare[key] if key else bare)["edge_index"] = store["edge_index"]
+        for key, store in self._vertices.items():
+            own = bare[key] if key else bare
+            own["num_nodes"] = store.num_nodes
+            own.update(
+                {name: store[name] for name in _read_by(step) if name in store and store.is_node_attr(name)}
+            )
+        self._vertex_names = {
+            key: [name for name in store if name != "num_nodes" and store.is_node_attr(name)]
+            for key, store in self._vertices.items()
+        }
+        self._edge_names = {
+            key: [
+                name
+                for name in store
+                if name not in ("edge_index", *self._vertex_names.get(key, ())) and store.is_edge_attr(name)
+            ]
+            for key, store in self._edges.items()
+        }
+        for key, store in self._edges.items():
+            own = bare[key] if key else bare
+            own.update({name: store[name] for name in _read_by(step) if name in self._edge_names[key]})
+        if not is_typed:
+            bare["edge_row"] = np.arange(np.shape(_plain(data.edge_index, "edge_index"))[-1])
+        self.graph = Graph.from_pyg(bare) if is_typed else Graph.from_pyg(bare, directed=True)
+
+    def blank(self) -> Any:
+        return self._data.__copy__()
+
+    def edge_rows(self, edges: Array) -> Array:
+        if isinstance(self.graph, HeteroGraph):
+            return _typed_edge_rows(self.graph, edges)
+        return self.graph.edge_columns["edge_row"][edges]
+
+    def _sliced(self, store: Any, name: str, rows: Array) -> Any:
+        value, torch = store[name], require("torch", "pyg")
+        if isinstance(value, list | tuple):
+            return [value[row] for row in rows.tolist()]
+        axis = self._data.__cat_dim__(name, value, store)
+        if isinstance(value, np.ndarray):
+            return _shared(take_rows(value, rows) if axis == 0 else value.take(rows, axis))
+        index = torch.from_numpy(rows.astype(np.int64, copy=False))
+        if not isinstance(value, torch.Tensor):
+            return value[index]
+        return value.index_select(axis if isinstance(axis, int) else 0, index.to(value.device))
+
+    def vertex_attributes(self, key: Any, rows: Array) -> dict[str, Any]:
+        return {
+            name: self._sliced(self._vertices[key], name, rows) for name in self._vertex_names.get(key, ())
+        }
+
+    def edge_attributes(self, key: Any, rows: Array | None) -> dict[str, Any]:
+        names = self._edge_names.get(key, ())
+        return {name: None if rows is None else self._sliced(self._edges[key], name, rows) for name in names}
+
+
+def _read_by(step: Sampling) -> list[str]:
+    """The attributes that a sampler itself looks at."""
+    return ["x"] if step.method == "asgcn" else list(filter(None, [step.parameters.get("times")]))

@@ -1,0 +1,62 @@
+"""Training with and without the steps. It takes too long to repeat, so each side is timed once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from logging import LogRecord
+
+from ..gnn.model import Model
+from ..graph.graph import Graph
+from ..preprocess.sample._inference import set_up_seconds
+from ..runtime.phases import LOG, phase, stopwatch
+from . import losses
+from .comparison import Comparison, added_steps, judge
+
+Train = Callable[..., Model]  # of a graph, and perhaps `epochs`
+_EPOCHS_FOR_MEMORY = 2
+
+
+@contextmanager
+def _no_notices() -> Iterator[None]:
+    def drop(_record: LogRecord) -> bool:
+        return False
+
+    LOG.addFilter(drop)
+    try:
+        yield
+    finally:
+        LOG.removeFilter(drop)
+
+
+def training_bytes(train: Train, graph: Graph) -> int:
+    """NumPy's peak plus PyTorch's, in a short run from scratch. Its kernels must be compiled already."""
+    from ..interop.frameworks.running import quiet_profiler
+    from ..training.pytorch import tensor_peak
+
+    def short_run() -> None:
+        train(graph._with(), epochs=_EPOCHS_FOR_MEMORY)
+
+    with _no_notices(), quiet_profiler():
+        return losses.peak_bytes(short_run) + tensor_peak(short_run)
+
+
+def compare_training(train: Train, baseline: Graph, prepared: Graph) -> tuple[Model, Comparison]:
+    """The model from `prepared`, and how it compares."""
+    with phase("warm-up"), _no_notices():
+        for graph in (prepared, baseline):
+            train(graph._with(), epochs=1)
+    with stopwatch() as after:
+        model = train(prepared)
+    with _no_notices(), stopwatch() as before:
+        plain = train(baseline)
+    steps, set_up = added_steps(baseline, prepared), set_up_seconds(prepared)
+    timed = judge([before.seconds], [after.seconds - set_up], sum(one.seconds for one in steps) + set_up)
+    if not any(map(losses.is_lossy, steps)):
+        return model, timed
+    with phase("compare"):
+        sizes = [losses.graph_bytes(graph) + training_bytes(train, graph) for graph in (baseline, prepared)]
+    basis = (
+        f"the graph's arrays counted; NumPy's and PyTorch's peaks measured over {_EPOCHS_FOR_MEMORY} epochs"
+    )
+    found = losses.accuracy_loss(losses.accuracy_on(baseline, plain), losses.accuracy_on(prepared, model))
+    return model, replace(timed, **found | losses.memory_saving(sizes[0], sizes[1], basis))
