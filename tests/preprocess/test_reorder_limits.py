@@ -9,7 +9,8 @@ import pytest
 from support import run_python
 
 import graphmill as gm
-from graphmill.preprocess.reorder import _slices, nested_dissection
+from graphmill.preprocess import _native, _native_calls
+from graphmill.preprocess.reorder import _slices
 from graphmill.runtime.phases import recording
 
 # A quadratic method would need 10^12 steps here, and so meet the timeout of `run_python`.
@@ -69,10 +70,8 @@ def test_ctrl_c_kills_metis(monkeypatch, ctrl_c, file):
             threading.Timer(0.1, ctrl_c).start()
             return super().communicate(*args, **options)
 
-    monkeypatch.setattr(nested_dissection, "_BRIEF_WORK", 0)
-    monkeypatch.setattr(
-        nested_dissection._metis, "__file__", str(file("import time; time.sleep(99)", "a.py"))
-    )
+    monkeypatch.setattr(_native, "_BRIEF_WORK", 0)
+    monkeypatch.setattr(_native_calls, "__file__", str(file("import time; time.sleep(99)", "a.py")))
     monkeypatch.setattr(subprocess, "Popen", Watched)
     with recording() as timeline, pytest.raises(KeyboardInterrupt):
         gm.prepare(gm.grid(3), "reorder:nested-dissection")

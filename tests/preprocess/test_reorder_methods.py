@@ -13,7 +13,8 @@ from scipy.sparse import csgraph, eye_array, linalg
 from support import build_prepared, graph_cases, skewed_graph
 
 import graphmill as gm
-from graphmill.preprocess.reorder import _slices, nested_dissection, parallel_rcm, rabbit
+from graphmill.preprocess import _native, _native_calls
+from graphmill.preprocess.reorder import _slices, parallel_rcm, rabbit
 from graphmill.preprocess.reorder.rabbit import merge_forest
 from graphmill.preprocess.reorder.tiering import tiering_scores
 
@@ -207,13 +208,13 @@ def test_nested_dissection_reduces_fill():
 def test_metis_gives_the_same_order_in_its_own_process(monkeypatch):
     graph = skewed_graph(True, 2000, 6000)
     orders = [order_of(graph, f"nested-dissection,seed={seed}") for seed in (0, 1)]
-    monkeypatch.setattr(nested_dissection, "_BRIEF_WORK", 0)
+    monkeypatch.setattr(_native, "_BRIEF_WORK", 0)
     assert order_of(graph, "nested-dissection,seed=1") == orders[1] != orders[0]
 
 
 def test_a_failure_of_metis_is_one_error(monkeypatch, file):
-    monkeypatch.setattr(nested_dissection, "_BRIEF_WORK", 0)
-    monkeypatch.setattr(nested_dissection._metis, "__file__", str(file("raise MemoryError", "failing.py")))
+    monkeypatch.setattr(_native, "_BRIEF_WORK", 0)
+    monkeypatch.setattr(_native_calls, "__file__", str(file("raise MemoryError", "failing.py")))
     with pytest.raises(gm.GraphmillError, match=r"METIS failed.*MemoryError"):
         gm.prepare(gm.grid(3), "reorder:nested-dissection")
     monkeypatch.setattr("tempfile.tempdir", str(file("", "not-a-folder")))

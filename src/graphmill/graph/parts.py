@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..runtime.arrays import Array
+from ..runtime.arrays import NO_INTEGERS, Array
 from .layout import Layout, require, rises
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class Parts(Layout):
         )
 
 
-def part_bounds(topology: "Topology") -> Array | None:
+def part_bounds(topology: "Topology") -> Array:
+    """Empty if the graph has no parts."""
     parts = topology.layouts.get(Parts.kind)
-    return parts.bounds if isinstance(parts, Parts) else None
+    return parts.bounds if isinstance(parts, Parts) else NO_INTEGERS

@@ -1,7 +1,8 @@
 """For each vertex, the sum of a value over its in-neighbours: a sparse matrix-vector product.
 
 The sum goes straight into the caller's function, so one pass does a whole PageRank iteration. Chunks
-depend only on the graph, so the result is the same at any thread count.
+depend only on the graph, so the result is the same at any thread count. After a partition step they are
+the parts.
 """
 
 import functools
@@ -16,10 +17,10 @@ from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.gpu.choice import current_device
 from ..runtime.intrinsics import prefetch_far
 from ..runtime.jit import helper
-from ..runtime.parallel import parallel_for, parallel_kernel
+from ..runtime.parallel import parallel, parallel_for, parallel_kernel
 from ..runtime.portable import portable, portable_state
 from .balance import MOST_CHUNKS, chunk_size, row_at
-from .blocks.choice import blocks_for
+from .blocks.choice import blocks_for, parts_for
 from .meter import charge_sums, timed
 
 _AHEAD, _STREAM_AHEAD = 128, 768  # arcs; the random reads crowd out the processor's own prefetching
@@ -27,7 +28,7 @@ _HEAD, _TAIL, _FIRST, _SECOND, _LAST_ROW = range(5)  # columns of the per-chunk 
 
 
 @functools.cache
-def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float]]:
+def _sum_kernel(finish: Any, weighted: bool, by_part: bool) -> Callable[..., Any]:
     @helper
     def term(arc: int, ahead: int, neighbors: Array, weights: Array, values: Array) -> float:
         prefetch_far(values, neighbors[arc + ahead])
@@ -66,6 +67,29 @@ def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., tuple[float, float
             first, second = first + one, second + two
         results[chunk, _TAIL] = sum_arcs(arc, last_arc, args)
         results[chunk, _FIRST], results[chunk, _SECOND], results[chunk, _LAST_ROW] = first, second, last_row
+
+    def sum_parts(
+        start: int,
+        stop: int,
+        csr: Csr,
+        weights: Array,
+        values: Array,
+        state: Any,
+        results: Array,
+        bounds: Array,
+    ) -> None:
+        offsets, neighbors = csr
+        for part in range(start, stop):
+            first = second = 0.0
+            for row in range(bounds[part], bounds[part + 1]):
+                ahead = _AHEAD if offsets[row + 1] + _AHEAD < len(neighbors) else 0
+                total = sum_arcs(offsets[row], offsets[row + 1], (ahead, neighbors, weights, values))
+                one, two = finish(row, total, state)
+                first, second = first + one, second + two
+            results[part, 0], results[part, 1] = first, second
+
+    if by_part:
+        return parallel(sum_parts)
 
     @parallel_kernel
     def sum_all(csr: Csr, weights: Array, values: Array, state: Any, results: Array) -> tuple[float, float]:
@@ -115,11 +139,13 @@ def sum_neighbors(
         from .gpu import neighbor_sum
 
         return neighbor_sum.sum_neighbors(device, arcs, weights, values, finish, state)
+    job = arcs, NO_FLOATS if weights is None else weights, frozen(values), portable_state(state)
+    parts = parts_for(graph)
+    add_up = _sum_kernel(compiled, weights is not None, parts is not None)
     with timed("sum_neighbors", finish):
-        return _sum_kernel(compiled, weights is not None)(
-            arcs,
-            NO_FLOATS if weights is None else weights,
-            frozen(values),
-            portable_state(state),
-            np.empty((MOST_CHUNKS + 1, 5)),
-        )
+        if parts is None:
+            return add_up(*job, np.empty((MOST_CHUNKS + 1, 5)))
+        results = np.empty((len(parts.bounds) - 1, 2))
+        add_up(len(results), *job, results, parts.bounds, grain=1)
+        first, second = results.sum(axis=0).tolist()
+        return first, second

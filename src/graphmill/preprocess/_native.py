@@ -1,4 +1,4 @@
-"""Runs a function of `_native_calls`. A long call gets a process, since it holds the GIL and ignores Ctrl-C."""
+"""Runs one of `_native_calls`. A long call gets a process, since it holds the GIL and ignores Ctrl-C."""
 
 import contextlib
 import ctypes

@@ -37,6 +37,8 @@ def _working_order(steps: Sequence[str]) -> str:
 def check_order(steps: Sequence[str]) -> None:
     for index, later in enumerate(steps):
         for earlier in steps[:index]:
+            if _family(earlier) == _family(later) == "partition":
+                raise InputError(f"{later} cannot follow {earlier}: its parts would replace those; keep one")
             if reason := _conflict(earlier, later):
                 raise InputError(
                     f"{later} cannot follow {earlier}: {reason}. An order that works: {_working_order(steps)}"

@@ -10,12 +10,14 @@ import numpy as np
 from ...errors import LimitError
 from ...graph.blocks import Blocks
 from ...graph.graph import Graph
+from ...graph.layout import Layout
+from ...graph.parts import Parts
 from ...graph.streamed import StreamedGraph
 from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice
 
 SHARED_VERTICES = 4096  # the widest interval whose sums fit a GPU's shared memory
-_uses: ContextVar[list[Blocks] | None] = ContextVar("uses of blocks", default=None)
+_uses: ContextVar[list[Layout] | None] = ContextVar("uses of layouts", default=None)
 
 
 def _mention_once(blocks: Blocks, message: str) -> None:
@@ -31,6 +33,20 @@ def refuse_unblocked() -> NoReturn:
     )
 
 
+def _count_use(layout: Layout) -> None:
+    if (uses := _uses.get()) is not None and layout not in uses:
+        uses.append(layout)
+
+
+def parts_for(graph: Graph) -> Parts | None:
+    """The parts that an operator is to give to threads, if the graph has any."""
+    parts = graph._topology.layouts.get(Parts.kind)
+    if not isinstance(parts, Parts):
+        return None
+    _count_use(parts)
+    return parts
+
+
 def blocks_for(graph: Graph, work: str, *, has_gpu_kernel: bool = False) -> Blocks | None:
     """The blocks that `work` is to run over on the current device; None if it is to use the rows."""
     blocks, device = graph._topology.layouts.get("blocks"), current_device()
@@ -40,8 +56,7 @@ def blocks_for(graph: Graph, work: str, *, has_gpu_kernel: bool = False) -> Bloc
         if isinstance(graph, StreamedGraph):
             refuse_unblocked()
         return None
-    if (uses := _uses.get()) is not None and not uses:
-        uses.append(blocks)
+    _count_use(blocks)
     method = blocks.settings["method"]
     if device and not (has_gpu_kernel and method == "gshards" and blocks.widest <= SHARED_VERTICES):
         hint = "; reorganize:gshards makes those that it can" * has_gpu_kernel
@@ -58,14 +73,19 @@ def sweeps_arcs(graph: Graph) -> bool:
 @contextmanager
 def mentioning_unused(graph: Graph, workload: str) -> Iterator[None]:
     """Give a notice if the graph has a layout and no operator inside the block turned to it."""
-    uses: list[Blocks] = []
+    uses: list[Layout] = []
     token = _uses.set(uses)
     try:
         yield
     finally:
         _uses.reset(token)
     for layout in graph._topology.layouts.values():
-        if layout not in uses:
+        if isinstance(layout, Parts):
+            if not uses:
+                notice(
+                    f"{workload} runs in the partition step's order, but does not give its parts to threads"
+                )
+        elif layout not in uses:
             notice(f"{workload} does not use the layout of the {layout.family} step")
 
 

@@ -2,7 +2,7 @@
 
 A panel of up to 128 columns is summed in registers and stored once. Rows that will be needed are
 prefetched across the ends of rows. Chunks hold equal numbers of entries, but never split a row, so the
-result is the same at any thread count.
+result is the same at any thread count. After a partition step, the chunks are the parts.
 """
 
 import functools
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...runtime.arrays import Array
+from ...runtime.arrays import NO_INTEGERS, Array
 from ...runtime.intrinsics import prefetch_far
 from ...runtime.jit import helper
 from ...runtime.parallel import parallel
@@ -119,10 +119,13 @@ def _loop(panel: int, kind: int, whole: bool) -> Callable[..., None]:
     reduce_row = _row_reducer(panel, kind)
 
     @parallel
-    def gather(start: int, stop: int, parts: Any, ahead: int, out: Array, finish: Any) -> None:
+    def gather(start: int, stop: int, parts: Any, ahead: int, out: Array, finish: Any, bounds: Array) -> None:
         job = Gather(*parts)
         offsets, channels = job.offsets, job.width // job.heads
-        first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
+        if len(bounds):
+            first_row, last_row = bounds[start], bounds[stop]
+        else:
+            first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
         safe_end = offsets[len(offsets) - 1] - 2 * ahead
         for head in range(job.heads):
             for channel in range(0, channels, panel):
@@ -138,12 +141,17 @@ def _loop(panel: int, kind: int, whole: bool) -> Callable[..., None]:
     return gather
 
 
-def gather_rows(kind: int, job: Gather, out: Array, finish: tuple[Any, ...]) -> None:
+def gather_rows(
+    kind: int, job: Gather, out: Array, finish: tuple[Any, ...], bounds: Array = NO_INTEGERS
+) -> None:
+    """`bounds`, if any, are those of the runs of rows that a thread is to take whole."""
     channels = job.width // job.heads
     panel = next((size for size in _PANELS if size >= channels), _PANELS[-1])
     lines = -(-min(panel, channels) // LINE) or 1
     ahead = max(_LINES_AHEAD // lines, _FEWEST_AHEAD) if len(job.x) > _CACHED_FLOATS else 0
     units = len(job.offsets) - 1 + int(job.offsets[-1])
     grain = max(_LINES_PER_CHUNK // max(job.width // LINE, 1), 64, units >> 12)
+    if len(bounds):
+        units, grain = len(bounds) - 1, 1
     loop = _loop(panel, kind, channels % panel == 0)
-    loop(units, tuple(job), ahead, out.reshape(-1), finish, grain=grain)
+    loop(units, tuple(job), ahead, out.reshape(-1), finish, bounds, grain=grain)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...graph.layout import rises
-from ...runtime.arrays import Array, index_dtype
+from ...runtime.arrays import NO_INTEGERS, Array, index_dtype
 from ...runtime.checks import whole_number
 from ...runtime.gpu.device import DeviceArray
 from .operands import Dense, constant, dense, indices
@@ -37,6 +37,7 @@ class SparseMatrix:
         self.shape = len(offsets) - 1, width
         self._offsets, self._columns, self._values = offsets, columns, values
         self._is_diagonal = False
+        self._part_bounds: Array = NO_INTEGERS  # of runs of rows that a thread takes whole, if there are any
         self._pieces: dict[Any, DeviceArray] = {}  # of its long rows, for each device
         self._blocks: dict[int, list[RowBlock]] = {}
 
@@ -135,7 +136,13 @@ class SparseMatrix:
         return self._holding(values if isinstance(values, DeviceArray) else values.copy())
 
     def _holding(self, values: Dense) -> "SparseMatrix":
-        return self._of(self.shape[1], self.offsets, self.columns, values, self._host._longest_row)
+        matrix = self._of(self.shape[1], self.offsets, self.columns, values, self._host._longest_row)
+        return matrix._in_parts(self._part_bounds)
+
+    def _in_parts(self, bounds: Array) -> "SparseMatrix":
+        """For whoever has just made the matrix."""
+        self._part_bounds = bounds
+        return self
 
     def to_scipy(self) -> Any:
         from scipy import sparse

@@ -70,7 +70,7 @@ def _gather(
             _on_gpu(device, label, matrix, kind, job, out, finish)
             return out
         job = job._replace(values=flat(job.values), x=flat(job.x))
-        gather_rows(kind, job, out, finish.for_cpu())
+        gather_rows(kind, job, out, finish.for_cpu(), matrix._part_bounds)
         return finish.apply_curve(out)
 
 

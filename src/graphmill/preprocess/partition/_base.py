@@ -24,7 +24,12 @@ from ._source import UNPLACED, Column, Source
 
 MOST_PARTS = 2**31 - 1
 _WHOLE_FROM = {"passes": 1, "hops": 1, "threshold": 0, "align": 1}
-_REAL_FROM = {"imbalance": 1, "gamma": 1, "alpha": 0, "balance_weight": 0}
+_REAL_RANGES = {
+    "imbalance": (1, math.inf),
+    "gamma": (1, 10),
+    "alpha": (0, 10**9),
+    "balance_weight": (0, 10**9),
+}
 
 
 def check_parts(parts: int, vertices: int) -> None:
@@ -39,11 +44,12 @@ def _checked(name: str, value: object, default: object) -> object:
         return whole_number(name, value, 1, MOST_PARTS)
     if name in _WHOLE_FROM:
         return whole_number(name, value, _WHOLE_FROM[name], 2**63 - 1)
-    if name in _REAL_FROM:
-        is_real = isinstance(value, Real) and not isinstance(value, bool)
-        if not (is_real and _REAL_FROM[name] <= float(value) < math.inf):  # type: ignore[arg-type]
-            raise InputError(f"{name} must be a finite number of at least {_REAL_FROM[name]}, not {value!r}")
-        return float(value)  # type: ignore[arg-type]
+    if name in _REAL_RANGES:
+        low, high = _REAL_RANGES[name]
+        if isinstance(value, bool) or not (isinstance(value, Real) and low <= float(value) <= high):
+            bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+            raise InputError(f"{name} must be a number {bounds}, not {value!r}")
+        return float(value)
     if not isinstance(value, type(default)):
         raise InputError(
             f"{name} must be {'text' if isinstance(default, str) else 'true or false'}, not {value!r}"
@@ -104,6 +110,15 @@ class GroupedEdgeCut(EdgeCut):
         return vertex_groups(
             source.graph, self.balance_types, self.train_column if self.balance_train else None
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overlapping(EdgeCut):
+    """A part also holds whatever lies within some hops of its centres."""
+
+    @abstractmethod
+    def centres(self, graph: Graph) -> tuple[Array, int]:
+        """Which vertices are centres, and the number of hops."""
 
 
 @dataclass(frozen=True, kw_only=True)

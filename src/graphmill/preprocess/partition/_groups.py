@@ -8,14 +8,16 @@ import numpy as np
 from ...errors import InputError
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping
+from ...graph.typed_ids import TypedIds
 from ...runtime.arrays import Array
 
 TRAIN_MASK = "train_mask"
 
 
-def type_spans(graph: Any) -> dict[str, slice]:
+def type_spans(graph: Graph) -> dict[str, slice]:
     """Where each type's vertices stand in `ids`; empty if the graph has no types."""
-    return {name: graph.span(name) for name in getattr(graph, "vertex_types", ())}
+    ids = graph._ids
+    return {name: ids.span(name) for name in ids.by_type} if isinstance(ids, TypedIds) else {}
 
 
 def training_mask(graph: Any, column: str) -> Array:

@@ -1,10 +1,11 @@
-"""Hashes of vertices' ids. They depend on no other vertex, so they hold as a graph grows."""
+"""Draws for edges, and hashes of vertices. A hash depends on no other vertex, so it survives growth."""
 
 import numpy as np
 
 from ...graph.graph import Graph
 from ...runtime.arrays import Array, frozen
 from ...runtime.jit import kernel
+from ...runtime.parallel import parallel
 from ...runtime.random import random_bits, stream
 from ._groups import type_spans
 
@@ -24,9 +25,16 @@ def _hash_text(key: int, offsets: Array, text: Array, out: Array) -> None:
         out[item] = bits
 
 
-def hash_integers(key: int, values: Array) -> Array:
-    out = np.empty(len(values), np.int64)
-    _hash_integers(key, frozen(values), out)
+@parallel
+def _draw(start: int, stop: int, key: int, first: int, choices: int, out: Array) -> None:
+    for item in range(start, stop):
+        out[item] = ((random_bits(key, first + item) >> 31) * choices) >> 32
+
+
+def draws(key: int, items: range, choices: int) -> Array:
+    """For each item, a number from 0 to `choices` - 1."""
+    out = np.empty(len(items), np.int32)
+    _draw(len(items), key, items.start, choices, out)
     return out
 
 

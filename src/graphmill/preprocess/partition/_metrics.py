@@ -4,7 +4,9 @@ import numpy as np
 
 from ...graph.grouping import take
 from ...runtime.arrays import Array
-from ._groups import group_loads, type_spans, vertex_groups
+from ._base import GroupedEdgeCut, Partitioning
+from ._groups import group_loads, training_mask, type_spans, vertex_groups
+from ._overlap import Overlap
 from ._sets import Sets, add_all, count_copies, empty_sets
 from ._source import Column, Source
 
@@ -16,11 +18,30 @@ def balance(loads: Array) -> float:
     return int(loads.max()) * len(loads) / int(loads.sum()) if loads.any() else 1.0
 
 
-def type_balance(source: Source, owners: Array, parts: int) -> Metrics:
-    if not type_spans(source.graph):
-        return {}
+def group_balances(source: Source, step: Partitioning | None, owners: Array, parts: int) -> Metrics:
+    graph, found = source.graph, {}
+    if type_spans(graph):
+        loads = group_loads(vertex_groups(graph, True, None), owners, parts)
+        found["type_balance"] = max(map(balance, loads))
+    if isinstance(step, GroupedEdgeCut) and step.balance_train:
+        found["train_balance"] = balance(
+            source.counts(owners[training_mask(graph, step.train_column)], parts)
+        )
+    return found
+
+
+def overlap_metrics(source: Source, overlap: Overlap, owners: Array, parts: int) -> Metrics:
+    """Those that differ from an edge cut's."""
+    vertices, edges = map(np.concatenate, zip(*overlap.sizes(), strict=True))
+    copies, train_balance = int(vertices.sum()), balance(source.counts(owners[overlap.is_centre], parts))
     return {
-        "type_balance": max(map(balance, group_loads(vertex_groups(source.graph, True, None), owners, parts)))
+        "balance": train_balance,
+        "vertex_balance": balance(vertices),
+        "edge_balance": balance(edges),
+        "halo_size": copies - source.vertices,
+        "communication_volume": copies - source.vertices,
+        "replication_factor": copies / source.vertices,
+        "train_balance": train_balance,
     }
 
 

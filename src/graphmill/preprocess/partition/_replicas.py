@@ -20,7 +20,8 @@ def replica_sets(source: Source, assignment: Column, parts: int) -> Sets:
 @kernel
 def _choose_masters(sets: Sets, masters: Array, loads: Array, listed: Array) -> None:
     for vertex in range(len(masters)):
-        if masters[vertex] == UNPLACED and (count := list_members(sets, vertex, listed)):
+        count = list_members(sets, vertex, listed)
+        if count and masters[vertex] == UNPLACED:
             best = listed[0]
             for item in range(1, count):
                 if (loads[listed[item]], listed[item]) < (loads[best], best):
@@ -30,7 +31,7 @@ def _choose_masters(sets: Sets, masters: Array, loads: Array, listed: Array) -> 
 
 
 def choose_masters(sets: Sets, masters: Array, parts: int) -> Array:
-    """Fill in `masters`: of a vertex's parts, the one that is master of fewest. With no edge, of all parts."""
+    """Fill in `masters`: of a vertex's parts, or of all if it has none, the one that owns the fewest."""
     loads = np.bincount(masters[masters != UNPLACED], minlength=parts)
     _choose_masters(sets, masters, loads, np.empty(parts, np.int32))
     deal(np.flatnonzero(masters == UNPLACED), np.zeros(len(masters), np.int32), masters, parts)

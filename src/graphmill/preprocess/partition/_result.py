@@ -1,21 +1,178 @@
-"""A partition of a graph, with its quality."""
+"""A partition of a graph: its quality, its parts as graphs, its files, and its growth."""
 
+import os
 from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from ...graph.graph import Graph, require_graph
+from ...graph.record import Record
+from ...io.compression import split_suffixes
+from ...io.folders import OutputFolder
+from ...io.options import WriteOptions
+from ...io.output import Outputs
+from ...io.results import _PARQUET, _SEPARATORS
+from ...io.write import inputs_of, write_graph
 from ...runtime.arrays import Array, frozen
-from ...runtime.phases import phase
-from ._base import Partitioning
-from ._metrics import edge_cut_metrics
-from ._source import Column, Source
+from ...runtime.checks import whole_number
+from ...runtime.phases import notice, phase, progress
+from . import _saved
+from ._assignment_files import Table, write_batches
+from ._base import EdgeCut, Overlapping, Partitioning, VertexCut, check_parts
+from ._matching import edge_parts, edge_rows, vertex_parts, vertex_rows
+from ._metrics import edge_cut_metrics, group_balances, overlap_metrics, vertex_cut_metrics
+from ._overlap import Overlap
+from ._pieces import EDGE, OWNER, POSITION, Pieces, piece_of
+from ._replicas import choose_masters, replica_sets
+from ._saved import Saved
+from ._source import UNPLACED, Column, Source
+from ._vertex_stream import GROWTH_IMBALANCE
+from .hdrf import Hdrf
+from .ldg import Ldg
+
+COMMAND = "partition"
+
+
+def names_table(path: Path) -> bool:
+    """Whether an output is to be the assignment alone, and not a folder."""
+    return split_suffixes(path)[0] in {*_SEPARATORS, *_PARQUET} - {""} and not os.path.isdir(path)
 
 
 class Partition:
-    """What `graphmill.partition` returns."""
+    """What `graphmill.partition` returns.
 
-    def __init__(self, source: Source, step: Partitioning, assignment: Column) -> None:
-        self.step, self.parts = step, step.parts
+    An edge cut assigns vertices, so `assignment` lines up with the graph's `ids`. A vertex cut assigns
+    edges, so it lines up with `edges()`. `owners` has each vertex's part, or that of its master.
+    `step` is the method with its settings; None if the assignment came from a table.
+    """
+
+    def __init__(
+        self, source: Source, step: Partitioning | None, parts: int, assignment: Column, masters: Array | None
+    ) -> None:
+        """`masters` is None for an edge cut, and otherwise UNPLACED where they are still to be chosen."""
+        self._source, self.step, self.parts = source, step, parts
+        self.kind = "edge-cut" if masters is None else "vertex-cut"
         self.assignment: Array = frozen(assignment) if isinstance(assignment, np.ndarray) else assignment
+        self._overlap = Overlap(source, step, assignment) if isinstance(step, Overlapping) else None
         with phase("measure parts"):
-            self.metrics: Mapping[str, float] = edge_cut_metrics(source, assignment, self.parts)
+            if masters is None:
+                self.owners, metrics = self.assignment, edge_cut_metrics(source, self.assignment, parts)
+            else:
+                sets = replica_sets(source, assignment, parts)
+                self.owners = frozen(choose_masters(sets, masters, parts))
+                metrics = vertex_cut_metrics(source, self.assignment, sets, self.owners, parts)
+            metrics |= overlap_metrics(source, self._overlap, self.owners, parts) if self._overlap else {}
+            self.metrics: Mapping[str, float] = metrics | group_balances(source, step, self.owners, parts)
+
+    def __repr__(self) -> str:
+        leading = ", ".join(f"{name} {value:.3g}" for name, value in list(self.metrics.items())[:2])
+        return f"<Partition: {self.parts:,} parts, {leading}>"
+
+    # Its parts
+
+    @cached_property
+    def _pieces(self) -> Pieces:
+        return Pieces(
+            self._source, self.owners, self.assignment if self.kind == "vertex-cut" else None, self.parts
+        )
+
+    def part(self, number: int) -> Graph:
+        """One part with its halo or mirrors, under the same ids and with every column.
+
+        The vertex column `owner_part` tells its own vertices from the copies. `global_position` and the edge
+        column `global_edge` index the whole graph's `ids` and `edges()`.
+        """
+        number, source = whole_number("the part's number", number, 0, self.parts - 1), self._source
+        if self._overlap:
+            is_held = self._overlap.held(slice(number, number + 1)).toarray()[0] > 0
+            edges = np.flatnonzero(is_held[source.ends[0]] & is_held[source.ends[1]])
+            piece = piece_of(source, self.owners, np.flatnonzero(is_held), edges)
+        else:
+            piece = self._pieces.piece(number)
+        settings = {"part": number, "parts": self.parts}
+        return piece._with(Record("part", settings, files=tuple(inputs_of(source.graph))))
+
+    # Its files
+
+    def write(self, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
+        """Write a folder with the assignment by id and a store for each part.
+
+        If the name ends in .csv, .tsv or .parquet, write only the assignment.
+        """
+        inputs, path = inputs_of(self._source.graph), Path(path)
+        if names_table(path):
+            self._write_assignment(path, escape_formulas)
+        else:
+            self._write_folder(OutputFolder(path, COMMAND, inputs))
+
+    def _write_assignment(self, path: Path, escape: bool) -> None:
+        rows = edge_rows if self.kind == "vertex-cut" else vertex_rows
+        with phase("write"), Outputs(inputs_of(self._source.graph)) as outputs:
+            write_batches(rows(self._source, self.assignment, self._source.batch), path, outputs, escape)
+
+    def _write_folder(self, destination: OutputFolder) -> None:
+        source, graph = self._source, self._source.graph
+        if taken := [OWNER, POSITION] & graph.vertex_columns.keys() | [EDGE] & graph.edge_columns.keys():
+            notice(f"in the parts, new columns take the place of the graph's {', '.join(sorted(taken))}")
+        with phase("write"), destination.writing() as folder:
+            self._write_assignment(folder / _saved.ASSIGNMENT, False)
+            if self.kind == "vertex-cut":
+                with Outputs() as outputs:
+                    write_batches(
+                        vertex_rows(source, self.owners, source.batch),
+                        folder / _saved.MASTERS,
+                        outputs,
+                        False,
+                    )
+            for number in range(self.parts):
+                progress(f"part {number + 1:,} of {self.parts:,}")
+                write_graph(self.part(number), folder / f"part-{number}.gm", None, WriteOptions(), ())
+            described = _saved.manifest(graph, self.step, self.parts, self.kind, self.metrics)
+            (folder / _saved.MANIFEST).write_text(described, encoding="utf-8")
+
+    @staticmethod
+    def read(
+        path: str | os.PathLike[str], graph: Graph, *, parts: int | None = None, extend: bool = False
+    ) -> "Partition":
+        """A folder that `write` made, or any table of ids and parts, as a partition of `graph`.
+
+        It must have every vertex, or every edge. With `extend`, those that it lacks are placed.
+        """
+        require_graph(graph)
+        with phase("read assignment"):
+            return _applied(_saved.read_saved(Path(path), graph, parts), graph, extend)
+
+    # Its growth
+
+    def extend(self, graph: Graph) -> "Partition":
+        """A partition of `graph`, which has all of this one's graph and more. Nothing old is moved."""
+        require_graph(graph)
+        source, name = self._source, "the partition"
+        owners = Table(name, next(vertex_rows(source, self.owners, source.vertices)))
+        if self.kind == "edge-cut":
+            return _applied(Saved(self.step, self.parts, owners, None), graph, True)
+        edges = Table(name, next(edge_rows(source, np.asarray(self.assignment), source.edges + 1)))
+        return _applied(Saved(self.step, self.parts, edges, owners), graph, True)
+
+
+def _applied(saved: Saved, graph: Graph, may_grow: bool) -> Partition:
+    source, step, parts = Source(graph), saved.step, saved.parts
+    check_parts(parts, source.vertices)
+    if not saved.cuts_vertices:
+        assignment = vertex_parts(saved.assignment, source, may_grow)
+        if (assignment == UNPLACED).any():
+            placer = step if isinstance(step, EdgeCut) else Ldg(parts=parts, imbalance=GROWTH_IMBALANCE)
+            with phase(placer.name):
+                placer.place(source, assignment)
+        return Partition(source, step, parts, assignment, None)
+    method = step if isinstance(step, VertexCut) else Hdrf(parts=parts)
+    assignment, masters = edge_parts(saved.assignment, source, may_grow), method.fixed_masters(source)
+    if (assignment == UNPLACED).any():
+        with phase(method.name):
+            assignment = method.extend(source, assignment)
+    if saved.masters:
+        kept = vertex_parts(saved.masters, source, may_grow)
+        masters = np.where(kept == UNPLACED, masters, kept)
+    return Partition(source, step, parts, assignment, masters)

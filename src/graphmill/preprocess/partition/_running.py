@@ -1,5 +1,7 @@
 """From a method's name to its partition."""
 
+import dataclasses
+import re
 from typing import Any
 
 from ...errors import InputError, LimitError
@@ -19,16 +21,19 @@ def partitioners() -> list[Partitioning]:
     return [step for step in steps if isinstance(step, Partitioning)]
 
 
-def partitioner(method: str, *, parts: int, seed: int = 0, **parameters: Any) -> Partitioning:
+def partitioner(method: str, *, parts: int | None, seed: int = 0, **parameters: Any) -> Partitioning:
     """The step that `method[,key=value...]` names, with every setting checked."""
     if not isinstance(method, str):
         raise InputError(f"the method must be a name such as 'metis' or 'hdrf', not {method!r}")
-    text = method if ":" in method.partition(",")[0] else f"partition:{method}"
-    if not text.strip().lower().startswith("partition:"):
-        raise InputError(f"{method!r} is no method of partitioning")
-    step = parse_step(text, {"parts": parts, **parameters}, valid_seed(seed))
+    text = f"partition:{method.strip().removeprefix('partition:')}"
+    step = parse_step(text, parameters, valid_seed(seed))
     assert isinstance(step, Partitioning)
-    return step
+    is_in_text = bool(re.search(r",\s*parts\s*=", text, re.IGNORECASE))
+    if parts is None and not is_in_text:
+        raise InputError("say how many parts there are to be, as in --parts 8")
+    if is_in_text and parts not in (None, step.parts):
+        raise InputError(f"the number of parts is given as both {step.parts} and {parts}")
+    return step if parts is None else dataclasses.replace(step, parts=parts)
 
 
 def refuse_limit(step: Partitioning) -> None:
@@ -56,7 +61,8 @@ def assign(graph: Graph, step: Partitioning) -> Column:
 
 def run(graph: Graph, step: Partitioning) -> Partition:
     source, assignment = _assigned(graph, step)
-    return Partition(source, step, assignment)
+    masters = step.fixed_masters(source) if isinstance(step, VertexCut) else None
+    return Partition(source, step, step.parts, assignment, masters)
 
 
 def partition(graph: Graph, method: str, *, parts: int, seed: int = 0, **parameters: Any) -> Partition:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...graph.csr import Csr, make_csr
 from ...graph.graph import Graph
-from ...graph.grouping import Grouping, count_keys
+from ...graph.grouping import Grouping, _place, count_keys
 from ...graph.stored import Budget, StoredArray
 from ...graph.streamed import StreamedGraph
 from ...graph.views import both_ways
@@ -56,6 +56,11 @@ class Source:
             progress(f"{doing}, {first / length:.0%}")
             yield [frozen(column[first : first + size]) for column in columns]
 
+    def edge_ranges(self, doing: str) -> Iterator[range]:
+        for first in range(0, self.edges, self.batch):
+            progress(f"{doing}, {first / self.edges:.0%}")
+            yield range(first, min(first + self.batch, self.edges))
+
     def joined(self, batches: Iterable[Records], dtypes: Sequence[Any]) -> list[Column]:
         if self.budget:
             return written(batches, dtypes)
@@ -73,6 +78,22 @@ class Source:
         keys, *columns = self.joined(batches(), dtypes)
         grouping = Grouping(keys, groups, consume=True)
         return grouping.offsets, [grouping.arrange(columns.pop(0)) for _ in dtypes[1:]]
+
+    def scattered(self, values: Column, places: Column) -> Column:
+        """`values[i]` at `places[i]`; those are a permutation."""
+
+        def by_batch() -> Iterator[Records]:
+            for batch, at in self.batches([values, places], "sorting"):
+                yield [at // self.batch, at % self.batch, batch]
+
+        if not self.budget:
+            return _place(values, places)
+        _, columns = self.grouped(
+            by_batch, [places.dtype] * 2 + [values.dtype], len(places) // self.batch + 1
+        )
+        return self.column(
+            (_place(batch, at) for at, batch in self.batches(columns, "sorting")), values.dtype
+        )
 
     def counts(self, column: Column, groups: int) -> Array:
         """How often each value from 0 to `groups` - 1 occurs."""

@@ -15,11 +15,12 @@ from ...runtime.jit import helper, kernel
 from ._groups import capacities, group_loads
 from ._source import UNPLACED, Source
 
+GROWTH_IMBALANCE = 1.1  # for new vertices, where the method has no cap of its own
 _AHEAD = 32
 
 
 class Loads(NamedTuple):
-    """A row of `sizes` for each group. Node i of a row of `winners` has the lighter of nodes 2i and 2i + 1."""
+    """A row of `sizes` for each group. Node i of its `winners` has the lighter of nodes 2i and 2i + 1."""
 
     groups: Array
     caps: Array

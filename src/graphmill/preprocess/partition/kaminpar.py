@@ -1,8 +1,8 @@
 """Deep multilevel partitioning, by KaMinPar, which the `kaminpar` extra installs.
 
-Result: a small cut, with no part above `imbalance` times the mean. Method: as `metis`, but coarsening by label
-propagation, and splitting the parts further as the graph is expanded again. That suits skewed degrees and many
-parts. It runs on one thread, since with more its result changes from run to run.
+Result: a small cut, with no part above `imbalance` times the mean. Method: as `metis`, but coarsening by
+label propagation, and splitting the parts further as the graph is expanded again. That suits skewed degrees
+and many parts. It runs on one thread, since with more its result changes from run to run.
 
 Paper: Gottesbüren, Heuer, Sanders, Schulz and Seemaier, "Deep Multilevel Graph Partitioning", ESA 2021.
 """

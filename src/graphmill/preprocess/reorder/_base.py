@@ -8,6 +8,7 @@ import numpy as np
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping
 from ...graph.hetero import HeteroGraph
+from ...graph.parts import Parts
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
@@ -28,7 +29,13 @@ class Reordering(Step):
     @staticmethod
     def _applied(graph: Graph, order: Array) -> Graph:
         order = graph._within_types(order) if isinstance(graph, HeteroGraph) else order
-        return graph._with(topology=graph._topology.reordered(order))
+        parts = graph._topology.layouts.get(Parts.kind)
+        if not isinstance(parts, Parts):
+            return graph._with(topology=graph._topology.reordered(order))
+        by_part = Grouping(
+            np.searchsorted(parts.bounds, order, "right"), len(parts.bounds)
+        )  # each stays whole
+        return graph._with(topology=graph._topology.reordered(by_part.arrange(order)).with_layout(parts))
 
 
 @dataclass(frozen=True, kw_only=True)

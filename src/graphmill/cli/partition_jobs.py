@@ -1,0 +1,118 @@
+"""The work of `graphmill partition`, for each format. The flags are checked before the graph is read."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from ..graph.graph import Graph
+from ..graph.stored import scratch_in
+from ..io.folders import OutputFolder
+from ..io.output import check_destination
+from ..preprocess.partition._base import Partitioning
+from ..preprocess.partition._result import COMMAND, Partition, names_table
+from ..preprocess.partition._running import partitioner, refuse_limit, run
+from ..preprocess.partition._saved import MANIFEST
+from . import printing
+from .invocation import Invocation
+
+
+class Request(NamedTuple):
+    """It has a `method` or a `saved` assignment."""
+
+    method: str | None
+    parts: int | None
+    seed: int
+    saved: Path | None
+    extend: bool
+
+    def result(self, graph: Graph, step: Partitioning | None) -> Partition:
+        if step:
+            return run(graph, step)
+        return Partition.read(self.saved or "", graph, parts=self.parts, extend=self.extend)
+
+
+def _report(
+    call: Invocation, step: Partitioning | None, kind: str, parts: int, metrics: Mapping[str, float]
+) -> None:
+    method, parameters = (step.method, step.parameters) if step else (None, {})
+    call.report["partition"] = {"method": method, "kind": kind, "parts": parts, "parameters": parameters}
+    call.report["metrics"] = dict(metrics)
+    title = f"{parts:,} part{'s' * (parts != 1)}, {kind}, {f'by {method}' if method else 'as given'}"
+    call.paragraphs.append(f"{title}\n{printing.facts(dict(metrics))}")
+
+
+def to_own_format(call: Invocation, request: Request, output: Path | None, escape: bool) -> None:
+    step = partitioner(request.method, parts=request.parts, seed=request.seed) if request.method else None
+    if step and call.is_limited:
+        refuse_limit(step)
+    folder = OutputFolder(output, COMMAND, call.inputs) if output and not names_table(output) else None
+    if output and not folder:
+        check_destination(output, call.inputs)
+    with scratch_in(output.parent if output else None):
+        result = request.result(call.prepare(call.read()), step)
+        _report(call, result.step, result.kind, result.parts, result.metrics)
+        if folder:
+            result._write_folder(folder)
+        elif output:
+            result._write_assignment(output, escape)
+    if output:
+        call.wrote(output)
+
+
+def _written_metrics(summary: Mapping[str, Any]) -> dict[str, float]:
+    """Of DistDGL's own parts, for a graph that was never in memory."""
+    edges = summary["edges_by_part"]
+    return {
+        "edge_cut": summary["edge_cut"],
+        "balance": summary["balance"],
+        "vertex_balance": summary["balance"],
+        "edge_balance": max(edges) * len(edges) / sum(edges) if any(edges) else 1.0,
+        "halo_size": sum(summary["halo_by_part"]),
+    }
+
+
+def to_distdgl(
+    call: Invocation, request: Request, output: Path, engine: str, master: str | None, unchanged: str | None
+) -> None:
+    """`unchanged` is the graph's source, unless a flag changes the graph. A folder is then streamed."""
+    from ..dispatch.job import Job, _one_owner
+    from ..dispatch.sources import is_folder
+
+    def job_for(parts: int | None, **choice: Any) -> Job:
+        return Job(
+            output, parts, seed=request.seed, engine=engine, master=master, inputs=call.inputs, **choice
+        )
+
+    saved, source = request.saved, unchanged if unchanged and is_folder(unchanged) else None
+    call.require_no_limit("--format distdgl of a graph that is no built or chunked folder", not source)
+    is_theirs = saved and not request.extend and os.path.isdir(saved) and not (saved / MANIFEST).exists()
+    if is_theirs:
+        job = job_for(request.parts, saved=saved)
+    else:  # the job for an assignment of ours only checks the flags, since its parts are not known yet
+        job = job_for(1) if saved else job_for(request.parts, method=request.method)
+    step = job._step
+    if is_theirs or (source and step and not step.balance_train):
+        summary = job.run(source or call.prepare(call.read()))
+        if source:
+            call.report["graph"] = {
+                "vertices": summary["vertices"],
+                "edges": summary["edges"],
+                "directed": True,
+            }
+            call.paragraphs.append(
+                f"{source}: {summary['vertices']:,} vertices, {summary['edges']:,} edges, directed"
+            )
+        _report(call, step, "edge-cut", summary["parts"], _written_metrics(summary))
+    else:
+        graph = call.prepare(call.read())
+        result = request.result(graph, step)
+        if result.step:
+            _one_owner(result.step)
+        elif result.kind != "edge-cut":
+            raise InputError(f"DistDGL needs one owner for each vertex, but {saved} assigns edges")
+        _report(call, result.step, result.kind, result.parts, result.metrics)
+        summary = (job_for(result.parts) if saved else job).run(source or graph, result.assignment)
+    call.report["distdgl"] = summary
+    call.wrote(output)
