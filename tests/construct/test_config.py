@@ -215,6 +215,12 @@ def test_whatever_is_not_obeyed_is_noticed(path, value, message):
     assert notice.startswith(f"c.json: {path}: {message}")
 
 
+def test_a_misspelt_type_is_noticed():
+    (notice,) = load(changed(f"{EDGE}.dest.type", "User ")).notices
+    assert '"User " has no node entry (did you mean "user"?)' in notice
+    assert 'no edge has the type "user"' in load(changed(f"{EDGE}.source.type", "shop")).notices[0]
+
+
 def places(value, path=""):
     items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     return [place for key, item in items for place in (f"{path}{key}", *places(item, f"{path}{key}."))]

@@ -166,18 +166,36 @@ def test_missing_values_without_an_imputer_stay_and_are_reported():
         (pa.array([7], pa.int32()), "no-op", {}, "int32", [7]),
         (pa.array([7], pa.int32()), "no-op", {"out_dtype": "float64"}, "double", [7]),
         ([True, False], "no-op", {}, "float", [1, 0]),
-        ([None, "1|2|3", "4||6"], "no-op", {"separator": "|", "truncate_dim": 2}, "list<item: float>", [None, [1, 2], [4, None]]),
+        (
+            [None, "1|2|3", "4||6"],
+            "no-op",
+            {"separator": "|", "truncate_dim": 2},
+            "list<item: float>",
+            [None, [1, 2], [4, None]],
+        ),
         (["1, 2", "3,4"], "no-op", {"separator": ",\\s*"}, "list<item: float>", [[1, 2], [3, 4]]),
         (["1||2"], "no-op", {"separator": "||"}, "list<item: float>", [[1, 2]]),
-        (pa.array([[1, 2]] * 4, pa.list_(pa.int8(), 2)), "no-op", {"truncate_dim": 1}, "list<item: int8>", [[1]] * 4),
+        (
+            pa.array([[1, 2]] * 4, pa.list_(pa.int8(), 2)),
+            "no-op",
+            {"truncate_dim": 1},
+            "list<item: int8>",
+            [[1]] * 4,
+        ),
         (pa.array(["1", "2"]).dictionary_encode(), "numerical", {}, "double", [1, 2]),
         (["0.1"], "numerical", {"out_dtype": "float32"}, "float", [float(np.float32(0.1))]),
         ([2**53 + 1, 1, None], "numerical", {"imputer": "median"}, "int64", [2**53 + 1, 1, 1]),
         ([1, 2, None], "numerical", {"imputer": "mean"}, "int64", [1, 2, 1]),
-        (["0.1;2"], "multi-numerical", {"separator": ";"}, "list<item: double>", [[float(np.float32(0.1)), 2]]),
+        (
+            ["0.1;2"],
+            "multi-numerical",
+            {"separator": ";"},
+            "list<item: double>",
+            [[float(np.float32(0.1)), 2]],
+        ),
         ([[1, 2]], "multi-numerical", {"out_dtype": "float32"}, "list<item: float>", [[1, 2]]),
     ],
-)  # fmt: skip
+)
 def test_output_types(column, name, kwargs, kind, expected):
     result = transform(column, name, **kwargs)
     assert (str(result.type), result.x) == (kind, expected)

@@ -219,7 +219,7 @@ def _runtime_config(
                 feature["dim"] = [sizes[key]]
             if key in saved:
                 feature["precomputed_transformation"] = saved[key]
-            if transformation["name"] == "edge_dst_hard_negative":
+            if transformation["name"] == "edge_dst_hard_negative" and "kwargs" in transformation:
                 mappings = f"{output_prefix.rstrip('/')}/raw_id_mappings/"
                 mapping = {"edge_type": kind, "mapping_path": mappings, "format_name": "parquet"}
                 transformation["kwargs"] = {

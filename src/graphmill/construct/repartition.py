@@ -165,7 +165,8 @@ def _target(group: Sequence[_Dataset]) -> tuple[int, ...]:
     for dataset in group:
         if sum(dataset.counts) != sum(first.counts):
             raise InputError(
-                f"{dataset.title} has {sum(dataset.counts):,} rows, against {sum(first.counts):,} in {first.title}"
+                f"{dataset.title} has {sum(dataset.counts):,} rows, "
+                f"against {sum(first.counts):,} in {first.title}"
             )
     votes = {dataset.paths: dataset.counts for dataset in group if dataset.votes}
     return Counter(votes.values()).most_common(1)[0][0] if votes else first.counts

@@ -47,9 +47,10 @@ Number = Annotated[float, BeforeValidator(_not_boolean)]
 Count = Annotated[int, Field(ge=1, le=2**20), BeforeValidator(_not_boolean)]
 
 
-def suggestion(key: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(key.strip().lower(), list(known), n=1, cutoff=0.7)
-    return f' (did you mean "{close[0]}"?)' if close else ""
+def suggestion(key: str, known: Iterable[str], cutoff: float = 0.7) -> str:
+    spellings = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(key.strip().lower(), spellings, n=1, cutoff=cutoff)
+    return f' (did you mean "{spellings[close[0]]}"?)' if close else ""
 
 
 class Checker:
@@ -68,7 +69,10 @@ class Checker:
         self._errors.append(f"{self.path(location)}: {cause}")
 
     def notice(self, location: Location, text: str) -> None:
-        self.notices.append(f"{self.name}: {self.path(location)}: {text}")
+        self.notice_at(self.path(location), text)
+
+    def notice_at(self, path: str, text: str) -> None:
+        self.notices.append(f"{self.name}: {path}: {text}")
 
     def stop_on_errors(self) -> None:
         errors = list(dict.fromkeys(self._errors))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ...errors import InputError
 from ..plan import TOKEN_OUTPUTS, EdgeSource, EdgeTable, Feature, Label, NodeTable, Plan, Table, edge_type_of
 from . import entries, gconstruct, native
-from .checking import Checker
+from .checking import Checker, suggestion
 from .saved import Saved
 from .text import Location, parse
 
@@ -67,13 +67,20 @@ def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan
         edges[table.type] = table
     checker.stop_on_errors()
     plan = Plan(tuple(nodes), tuple(edges.values()), config=config)
-    ends = {end for table in plan.edges for end in (table.src_type, table.dst_type)}
-    for index, node in enumerate(nodes):
-        if node.type not in ends:
-            checker.notice(
-                ("graph", "nodes", index), f'no edge has the type "{node.type}", so the graph leaves it out'
-            )
+    _notice_loose_types(plan, checker)
     return plan
+
+
+def _notice_loose_types(plan: Plan, checker: Checker) -> None:
+    """A misspelt type is no error, since a type with no node entry takes its nodes from the edges."""
+    listed = {table.type for table in plan.nodes}
+    ends = {end: table for table in reversed(plan.edges) for end in (table.src_type, table.dst_type)}
+    for table in plan.nodes:
+        if ends and table.type not in ends:
+            checker.notice_at(table.where, f'no edge has the type "{table.type}", so the graph leaves it out')
+    for name, edge in ends.items():
+        if name not in listed and (hint := suggestion(name, sorted(listed), cutoff=0.85)):
+            checker.notice_at(edge.where, f'"{name}" has no node entry{hint}, so edges decide its nodes')
 
 
 def _content(table: Table) -> tuple[list[Feature], list[Label]]:
@@ -139,9 +146,7 @@ def _with_distinct_names(plan: Plan, checker: Checker) -> Plan:
                 prefix = f"{feature.name}_" if (table.type, TOKEN_OUTPUTS[0]) in owners else ""
                 feature = replace(feature, outputs=tuple(prefix + name for name in TOKEN_OUTPUTS))
                 if prefix:
-                    checker.notices.append(
-                        f"{checker.name}: {feature.where}: writes {', '.join(feature.outputs)}"
-                    )
+                    checker.notice_at(feature.where, f"writes {', '.join(feature.outputs)}")
             claim(table, (feature.name, *feature.outputs), feature.where, "give the feature another name")
             features.append(feature)
         for label in table.labels:

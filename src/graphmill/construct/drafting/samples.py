@@ -70,7 +70,7 @@ class Sample:
 
     def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
         """The columns are numbered."""
-        keys = {key: tuple(item) if isinstance(item, list) else item for key, item in self.data.items()}
+        keys: Any = {key: tuple(item) if isinstance(item, list) else item for key, item in self.data.items()}
         wanted = {str(index): name for index, name in enumerate(columns)}
         for piece in Inputs(self.base).open(Source(**keys, where=self.name), wanted).pieces:
             for block in piece():

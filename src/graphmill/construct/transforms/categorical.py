@@ -70,7 +70,7 @@ def _indices(strings: pa.Array, categories: Sequence[str], otherwise: int) -> Ar
 
 def _other(categories: Sequence[str]) -> int:
     """Where values outside the list go, or -1."""
-    return categories.index(OTHER) if len(categories) >= MOST_CATEGORIES - 1 and OTHER in categories else -1
+    return categories.index(OTHER) if len(categories) >= MOST_CATEGORIES and OTHER in categories else -1
 
 
 def _one_hot(column: str, categories: tuple[str, ...], batch: pa.RecordBatch) -> pa.Array:

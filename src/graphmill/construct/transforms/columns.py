@@ -60,14 +60,15 @@ def statistics(job: Job, matrix: Matrix, *, sums: bool = False) -> Fitter[Statis
 def _summarise(matrix: Matrix, sums: bool, forward: int, batch: pa.RecordBatch) -> tuple[Any, ...]:
     numbers, unreadable = matrix.read(batch)
     missing, finite = np.isnan(numbers), np.isfinite(numbers)
-    empty = missing.any(axis=1) if unreadable is None else missing.any(axis=1) & ~unreadable
+    infinite: Any = np.isinf(numbers).any(axis=1)
+    empty: Any = missing.any(axis=1) if unreadable is None else missing.any(axis=1) & ~unreadable
     return (
         len(numbers) - np.count_nonzero(missing, axis=0),
         Span.of(numbers, finite),
         exact_sums(numbers, finite) if sums else 0,
         Tally.of(batch, matrix.column, unreadable, forward),
         Tally.of(batch, matrix.column, empty, forward),
-        Tally.of(batch, matrix.column, np.isinf(numbers).any(axis=1), forward),
+        Tally.of(batch, matrix.column, infinite, forward),
     )
 
 

@@ -61,7 +61,8 @@ class Encoder:
     def tokens(self, name: str, batch: pa.RecordBatch) -> pa.Array:
         texts = text_of(self.column, batch).fill_null("")
         # The three outputs ask for the same batch in turn.
-        encoder, seen, matrices = getattr(_latest, "tokens", (None, None, {}))
+        latest: Any = getattr(_latest, "tokens", (None, None, None))
+        encoder, seen, matrices = latest
         if encoder != self or not texts.equals(seen):
             matrices = self._token_matrices(texts)
             _latest.tokens = self, texts, matrices

@@ -86,6 +86,7 @@ def fit_vector(job: Job, feature: Feature) -> Fitter[None]:
     found, scaling = yield from _fitted(job, matrix, feature.options)
     if scaling.fill is None:
         job.report(found.missing, "vectors have missing items, which become NaN; an imputer would fill them")
+    job.report(found.infinite, f"vectors have items that are infinite as {matrix.rounding}")
     kind = pa.type_for_alias(dtype or "float64")
     _check_fits(job, scaling, found, kind)
     job.write(feature.name, pa.list_(kind), partial(_vectors, matrix, scaling, kind), width=width)
