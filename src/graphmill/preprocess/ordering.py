@@ -16,11 +16,16 @@ def _family(step: str) -> str:
     return step.partition(":")[0]
 
 
+def _replaces_arcs(step: str) -> bool:
+    name, *settings = step.split(",")
+    return name == "quantize:binary-dgcnn" and "k=0" not in settings
+
+
 def _conflict(earlier: str, later: str) -> str | None:
     """Why `later` cannot follow `earlier`, if it cannot."""
     if _family(earlier) not in _ATTACH_LAYOUTS:
         return None
-    if _family(later) in _CHANGE_ARCS:
+    if _family(later) in _CHANGE_ARCS or _replaces_arcs(later):
         return "it moves the arcs that the layout was built on, which would discard the layout"
     if _family(later) == _family(earlier):
         return "a graph has one layout, so the first would be discarded"

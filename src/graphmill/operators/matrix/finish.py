@@ -10,11 +10,12 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
-from ...runtime.gpu.device import Device
+from ...runtime.gpu.device import Device, DeviceArray
 from ...runtime.jit import helper
 from ...runtime.parallel import parallel
 from ...runtime.vectors import add_scaled, decay, load, rectified, scaled, store
 from .operands import Dense, dense, flat, placed
+from .packed import dense_or_packed
 
 _SLOPES = {"none": 1.0, "relu": 0.0, "leaky_relu": 0.01}
 _CURVES = ("elu", "gelu", "sigmoid", "silu", "tanh")  # numbered from 1, here and in finish.cuh
@@ -81,6 +82,14 @@ def finish_of(
         slope,
         curve,
     )
+
+
+def for_rows(finish: dict[str, Any], shape: tuple[int, int], first: int, count: int) -> dict[str, Any]:
+    """The keywords for a block of a result of that shape. Of a packed `add`, only those rows are decoded."""
+    shapes: dict[str, Any] = {"scale": shape[:1], "add": shape}
+    whole = {key: dense_or_packed(finish[key], key, shapes[key]) for key in shapes if finish.get(key) is not None}
+    on_host = {key: np.asarray(one) if isinstance(one, DeviceArray) else one for key, one in whole.items()}
+    return finish | {key: one[first : first + count] for key, one in on_host.items()}
 
 
 @helper

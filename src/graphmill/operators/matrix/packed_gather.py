@@ -53,8 +53,11 @@ def _loop(panel: int, bits: int, whole: bool) -> Callable[..., None]:
 
     @parallel
     def gather(start: int, stop: int, offsets: Array, arrays: Any, form: Any, out: Array, finish: Any) -> None:
-        width, stride, averages, ahead = form
-        first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
+        width, stride, averages, ahead, bounds = form
+        if len(bounds):
+            first_row, last_row = bounds[start], bounds[stop]
+        else:
+            first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
         safe_end = offsets[len(offsets) - 1] - ahead
         for column in range(0, width, panel):
             count = panel if whole or width - column > panel else width - column
@@ -69,13 +72,15 @@ def _loop(panel: int, bits: int, whole: bool) -> Callable[..., None]:
     return gather
 
 
-def gather_packed(job: Gather, x: Levels, out: Array, finish: tuple[Any, ...]) -> None:
+def gather_packed(job: Gather, x: Levels, out: Array, finish: tuple[Any, ...], bounds: Array) -> None:
     width, stride = job.width, x.codes.shape[1]
     panel = next((size for size in _PANELS if size >= width), _PANELS[-1])
     lines = min(panel * x.bits // 8, stride) // _LINE_BYTES + 2
     ahead = _LINES_AHEAD // lines if x.codes.nbytes > _CACHED_BYTES else 0
     units = len(job.offsets) - 1 + int(job.offsets[-1])
     grain = max(_VALUES_PER_CHUNK // max(width, _PANELS[0]), 64, units >> 12)
+    if len(bounds):
+        units, grain = len(bounds) - 1, 1
     arrays = job.columns, flat(job.values), flat(x.codes), flat(x.scales)
-    form, loop = (width, stride, int(job.averages), ahead), _loop(panel, x.bits, width % panel == 0)
+    form, loop = (width, stride, int(job.averages), ahead, bounds), _loop(panel, x.bits, width % panel == 0)
     loop(units, job.offsets, arrays, form, out.reshape(-1), finish, grain=grain)

@@ -5,17 +5,24 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...graph.packed import PackedMatrix
+from ...runtime.arrays import index_dtype
 from ...runtime.checks import one_of
 from ...runtime.gpu.choice import current_device
 from ...runtime.gpu.device import Device, DeviceArray
-from .finish import Finish, finish_of
+from ...runtime.gpu.sources import Source
+from .finish import Finish, finish_of, for_rows
 from .gather_loops import ATTENTION, MAX, SUM, Gather, gather_rows
-from .operands import Dense, dense, flat, gpu_source, lane_bits, narrow, new_matrix, placed, timed
+from .operands import Dense, dense, flat, lane_bits, narrow, new_matrix, placed, timed
+from .packed import dense_or_packed, floats_in, gpu_operand, is_direct
+from .packed_gather import gather_packed
+from .rows import index_select, paste_rows
 from .sparse import SparseMatrix, sparse
 
 SPMM, FUSED_ATTENTION = "spmm", "attention"
 REDUCTIONS = ("sum", "mean", "max")
 _PIECE, _SHARE = 256, 4  # as in spmm.cu
+_DECODED_FLOATS = 1 << 20
 
 
 def head_count(values: Dense | None, width: int) -> int:
@@ -25,14 +32,12 @@ def head_count(values: Dense | None, width: int) -> int:
     return heads
 
 
-def _pieces(device: Device, label: str, matrix: SparseMatrix, job: Gather) -> DeviceArray:
+def _pieces(device: Device, source: Source, label: str, matrix: SparseMatrix, job: Gather) -> DeviceArray:
     """The list that spmm.cu describes. It is kept with the matrix."""
     if device not in matrix._pieces:
         pieces = device.full(1 + 4 * (len(job.columns) // _PIECE), 0, np.int32)
         args = narrow(matrix.shape[0]), placed(device, job.offsets), pieces
-        device.launch(
-            gpu_source("spmm"), "list_pieces", device.blocks_for(matrix.shape[0]), *args, label=label
-        )
+        device.launch(source, "list_pieces", device.blocks_for(matrix.shape[0]), *args, label=label)
         matrix._pieces[device] = pieces
     return matrix._pieces[device]
 
@@ -41,22 +46,20 @@ def _on_gpu(
     device: Device, label: str, matrix: SparseMatrix, kind: int, job: Gather, out: Dense, finish: Finish
 ) -> None:
     rows, channels = matrix.shape[0], job.width // job.heads
-    bits, pieces = (
-        lane_bits(channels),
-        _pieces(device, label, matrix, job) if matrix._longest_row > _PIECE else None,
-    )
+    bits, (source, x) = lane_bits(channels), gpu_operand(device, "spmm", job.x)
+    pieces = _pieces(device, source, label, matrix, job) if matrix._longest_row > _PIECE else None
     most = 0 if pieces is None else len(pieces) // 2
     runs = -(-channels // (_SHARE << bits))
     partials = device.empty((most * job.heads * runs << bits, _SHARE + 2), np.float32) if most else None
     sizes = rows, job.width, bits, job.heads, kind, job.averages, job.values is not None, most > 0
-    arrays = job.offsets, job.columns, job.values, job.x, pieces, partials, out
+    arrays = job.offsets, job.columns, job.values, x, pieces, partials, out
     narrow(matrix.shape[1])
     args = *map(narrow, sizes), np.float32(job.slope), *(placed(device, array) for array in arrays)
     args = *args, *finish.for_gpu(device)
     name = "attend" if kind == ATTENTION else "spmm"
-    device.launch(gpu_source("spmm"), name, device.blocks_for(rows + most << bits), *args, label=label)
+    device.launch(source, name, device.blocks_for(rows + most << bits), *args, label=label)
     if most:
-        device.launch(gpu_source("spmm"), "merge_pieces", device.blocks_for(most << bits), *args, label=label)
+        device.launch(source, "merge_pieces", device.blocks_for(most << bits), *args, label=label)
 
 
 def _gather(
@@ -64,13 +67,17 @@ def _gather(
 ) -> Dense:
     out, entries = new_matrix(matrix.shape[0], job.width) if out is None else out, len(job.columns)
     finish = finish_of(*out.shape, **options)
-    floats = entries * (job.width + 1 + job.heads * (job.values is not None)) + out.size + 2 * len(out)
+    floats = floats_in(job.x, entries) + entries * (1 + job.heads * (job.values is not None))
+    floats += out.size + 2 * len(out)
     with timed(label, floats + out.size * (finish.add is not None), 2 * entries * job.width):
         if device := current_device():
             _on_gpu(device, label, matrix, kind, job, out, finish)
             return out
-        job = job._replace(values=flat(job.values), x=flat(job.x))
-        gather_rows(kind, job, out, finish.for_cpu(), matrix._part_bounds)
+        if is_direct(job.x):
+            gather_packed(job, job.x, out, finish.for_cpu(), matrix._part_bounds)
+        else:
+            job = job._replace(values=flat(job.values), x=flat(job.x))
+            gather_rows(kind, job, out, finish.for_cpu(), matrix._part_bounds)
         return finish.apply_curve(out)
 
 
@@ -82,12 +89,29 @@ def parts_of(matrix: SparseMatrix) -> tuple[Dense, Dense, Dense]:
     return matrix._offsets, matrix._columns, matrix._values if stays else matrix.values
 
 
+def _by_blocks(label: str, matrix: SparseMatrix, x: PackedMatrix, reduce: str, finish: dict[str, Any]) -> Dense:
+    """For what no loop reads directly: the rows that a block's entries name are decoded, one for each."""
+    out = new_matrix(matrix.shape[0], x.shape[1])
+    for block in matrix._row_blocks(max(_DECODED_FLOATS // max(x.shape[1], 1), 1)):
+        part, entries = block.matrix, len(block.matrix.columns)
+        own = SparseMatrix._of(entries, part.offsets, np.arange(entries, dtype=index_dtype(entries)), part._values)
+        steps = for_rows(finish, out.shape, block.first, part.shape[0])
+        paste_rows(multiply_sparse(label, own, index_select(x, part.columns), reduce, steps), out, block.first)
+    return out
+
+
 def multiply_sparse(
     label: str, matrix: Any, x: Any, reduce: str, finish: dict[str, Any], out: Dense = None
 ) -> Dense:
     matrix, reduce = sparse(matrix), one_of("reduction", reduce, REDUCTIONS)
-    x, (offsets, columns, values) = dense(x, "x", (matrix.shape[1], None)), parts_of(matrix)
+    x, (offsets, columns, values) = dense_or_packed(x, "x", (matrix.shape[1], None)), parts_of(matrix)
     job = Gather(offsets, columns, values, x, x.shape[1], head_count(values, x.shape[1]), reduce == "mean")
+    if isinstance(x, PackedMatrix):
+        if not (is_direct(x) and (current_device() or (reduce != "max" and job.heads == 1))):
+            return _by_blocks(label, matrix, x, reduce, finish)
+        if isinstance(add := finish.get("add"), PackedMatrix):  # decoded into the result, which then replaces it
+            out = index_select(add, np.arange(len(add)))
+            finish = finish | {"add": dense(out, "add", (matrix.shape[0], job.width))}
     return _gather(label, matrix, MAX if reduce == "max" else SUM, job, finish, out)
 
 
