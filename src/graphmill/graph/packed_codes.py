@@ -12,12 +12,24 @@ from .packed_loops import decode_indexed, decode_levels
 
 HALF, FULL = 16, 32
 UNSCALED = frozen(np.array([[0, 1]], np.float32))
-_VALUES_PER_CHUNK = 1 << 15
+_LINE, _VALUES_PER_CHUNK = 64, 1 << 15
 _MODERATE = 1e30  # within it, no sum of decoded values overflows on the way, and no step loses digits
 
 
 def row_bytes(count: int, bits: int) -> int:
     return (count * bits + 7) // 8
+
+
+def aligned_codes(rows: int, stride: int) -> Array:
+    """Uninitialised, and starting on a cache line, so that a row of 64 bytes is one load and not two."""
+    memory = np.empty(rows * stride + _LINE, np.uint8)
+    return memory[-memory.ctypes.data % _LINE :][: rows * stride].reshape(rows, stride)
+
+
+def _taken(codes: Array, rows: Array) -> Array:
+    if stays_in_file(codes):
+        return take_rows(codes, rows)
+    return codes.take(rows, 0, aligned_codes(len(rows), codes.shape[1]), "clip")
 
 
 def narrowed(scales: Array) -> Array:
@@ -36,7 +48,7 @@ class _Coded(PackedMatrix):
         return len(self.codes)
 
     def _rows(self, rows: Array) -> Any:
-        return self._with(codes=take_rows(self.codes, rows))
+        return self._with(codes=_taken(self.codes, rows))
 
     def _decode(self, rows: Array, out: Array) -> None:
         if stays_in_file(self.codes):
@@ -71,7 +83,7 @@ class Levels(_Coded):
         return self.scales if len(self.scales) == 1 else take_rows(self.scales, rows)
 
     def _rows(self, rows: Array) -> "Levels":
-        return self._with(codes=take_rows(self.codes, rows), scales=self._scales_of(rows))
+        return self._with(codes=_taken(self.codes, rows), scales=self._scales_of(rows))
 
     def _adjusted(self, shift: float, gains: Array) -> PackedMatrix:
         if not self.is_plain:

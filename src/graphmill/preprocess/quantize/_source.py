@@ -12,7 +12,7 @@ from ...gnn.features import SPARSE_BELOW
 from ...graph.graph import Graph
 from ...graph.mapped import LARGE, let_go, stays_in_file
 from ...graph.packed import BLOCK_FLOATS, PackedMatrix
-from ...graph.packed_codes import Indexed, Levels, row_bytes
+from ...graph.packed_codes import Indexed, Levels, aligned_codes, row_bytes
 from ...graph.stored import File
 from ...graph.streamed import StreamedGraph, require_room
 from ...operators.matrix.operands import numbers
@@ -129,7 +129,7 @@ class Codes:
         self._file = File.scratch() if spills else None
         if not spills:
             require_memory(rows * stride, "the packed features")
-        self._array = np.empty((0 if spills else rows, stride), np.uint8)
+        self._array = aligned_codes(0 if spills else rows, stride)
 
     def append(self, codes: Array) -> None:
         if self._file:
