@@ -57,7 +57,7 @@ def _dgl_side(graph, seeds, index_type, fused):
     sampler = dgl.dataloading.NeighborSampler(_FANOUTS[::-1], fused=fused)  # it lists the first layer first
     tensors = [torch.tensor(some, dtype=index_type) for some in seeds]
     batches = [sampler.sample(arcs, some)[2] for some in tensors]
-    block = batches[0][0]
+    block = batches[-1][0]
     inputs, outputs = (data[dgl.NID].long().numpy() for data in (block.srcdata, block.dstdata))
     sources, targets = (ends.numpy() for ends in block.edges())
     _verify(graph, inputs[sources], outputs[targets], outputs, _FANOUTS[-1])
@@ -75,9 +75,10 @@ def _against_dgl(settings):
     size = min(_BATCH_SIZE, graph.num_vertices // 2)
     seeds = [random.choice(graph.num_vertices, size, replace=False) for _ in range(_BATCHES)]
     sides = {"graphmill": _our_side(graph, seeds)}
-    for bits, index_type in ((32, torch.int32), (64, torch.int64)):
-        for fused in (True, False):
-            sides[f"{bits}-bit ids{', fused' * fused}"] = _dgl_side(graph, seeds, index_type, fused)
+    # Fused with 32-bit ids is left out: in DGL 1.1.3 its batches after the first lose most of their vertices.
+    for bits, fused in ((64, True), (64, False), (32, False)):
+        index_type = getattr(torch, f"int{bits}")
+        sides[f"{bits}-bit ids{', fused' * fused}"] = _dgl_side(graph, seeds, index_type, fused)
     rows = []
     for threads in sorted({1, settings.threads}):
         gm.set_threads(threads)
@@ -95,10 +96,10 @@ def _against_dgl(settings):
     )
     header = ["threads", "graphmill, batches/s", "DGL, batches/s", "DGL's best", "ratio", "for each edge"]
     return (
-        f"`sage` with fan-outs {', '.join(map(str, _FANOUTS))} and {size:,} uniform seeds on {name}, beside the "
-        "fastest of four settings of DGL's `NeighborSampler` (target: at least 2x). Neither side reads "
-        f"features. A batch has on average {ours}; DGL's has {theirs}, since it draws again for every vertex at "
-        f"each layer. The last column allows for that.\n\n{markdown_table(header, rows)}"
+        f"`sage` with fan-outs {', '.join(map(str, _FANOUTS))} and {size:,} uniform seeds on {name}, beside "
+        "the fastest of three settings of DGL's `NeighborSampler` (target: at least 2x). Neither side reads "
+        f"features. A batch has on average {ours}; DGL's has {theirs}, since it draws again for every vertex "
+        f"at each layer. The last column allows for that.\n\n{markdown_table(header, rows)}"
     )
 
 
@@ -126,10 +127,10 @@ def _by_size(settings):
         cells = f"{few:,.0f}", milliseconds(one), f"{many:,.0f}", milliseconds(other), f"{other / one:.1f}x"
         rows.append([step.method, *cells])
     return (
-        f"A batch of each sampler on one thread, with `batch_size={_BATCH_SIZE}` and otherwise its defaults, on "
-        f"urand:{scales[0]} and on urand:{scales[1]}, which has {2**_GROWTH} times the vertices and edges and "
-        "the same degrees; `cluster` is on grids of those sizes. What growth there is comes of cache misses, and "
-        "of fewer repeats among the vertices drawn.\n\n"
+        f"A batch of each sampler on one thread, with `batch_size={_BATCH_SIZE}` and otherwise its defaults, "
+        f"on urand:{scales[0]} and on urand:{scales[1]}, which has {2**_GROWTH} times the vertices and edges "
+        "and the same degrees; `cluster` is on grids of those sizes. A larger graph gives more cache misses, "
+        "and fewer repeats among the vertices drawn.\n\n"
     ) + markdown_table(["sampler", "small: edges", "ms", "large: edges", "ms", "large / small"], rows)
 
 

@@ -44,7 +44,7 @@ class Batch:
     """Some of a graph's vertices, the seeds first and then hop by hop, with edges among them."""
 
     kind: Kind
-    _ids: Ids | Array  # the graph's, since text ids are dear and seldom wanted; in a pickle, the batch's own
+    _ids: Ids | Array  # the graph's, to look up when asked, since text ids are dear; or the batch's own
 
     # For each row
     positions: Array  # in `graph.ids`

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import pkgutil
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -63,6 +64,8 @@ def parse_step(text: str, keywords: dict[str, Any], seed: int) -> Step:
         default = _default_step(
             one_of("family", family, _families()), one_of("method", method, _methods_of(family))
         )
+        if family == "sample" and re.search(r"=[-\d/\s]+,\s*-?\d+\s*(,|$)", settings):
+            raise InputError("put a slash between the numbers of a list, as in 10/5")
         given = {"seed": seed} if "seed" in default.parameters else {}
         given |= parse_settings(settings, default.parameters)
         given |= {one_of("parameter", key, default.parameters): value for key, value in keywords.items()}

@@ -16,7 +16,7 @@ def sampler(graph: Graph, method: str | Sampling, *, seed: int = 0, **parameters
     """
     require_graph(graph)
     if isinstance(method, Sampling):
-        method, parameters = method.name, method.parameters | parameters
+        parameters, method = method.parameters | parameters, method.name
     if isinstance(method, str) and ":" not in method.partition(",")[0]:
         method = f"sample:{method}"
     chosen = parse_step(method, parameters, seed) if isinstance(method, str) else method

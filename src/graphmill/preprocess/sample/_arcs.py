@@ -12,11 +12,21 @@ from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.views import kept
 from ...runtime.arrays import Array, frozen
+from ...runtime.intrinsics import prefetch_far
 from ...runtime.parallel import parallel
 from ...runtime.phases import phase
 
 INDEXING = "index for sampling"
-_ROWS_PER_CHUNK = 1 << 10
+_ROWS_PER_CHUNK, _LOOKUPS_PER_CHUNK, _AHEAD = 1 << 10, 1 << 12, 32
+
+
+@parallel
+def _look_up(start: int, stop: int, offsets: Array, rows: Array, starts: Array, lengths: Array) -> None:
+    for index in range(start, stop):
+        if index + _AHEAD < stop:
+            prefetch_far(offsets, rows[index + _AHEAD])
+        starts[index] = offsets[rows[index]]
+        lengths[index] = offsets[rows[index] + 1] - starts[index]
 
 
 class Arcs(NamedTuple):
@@ -25,14 +35,23 @@ class Arcs(NamedTuple):
     offsets: Array
     neighbors: Array
     edges: Array
-    loops: Array
+    loops: Array  # empty if there are none
+
+    def ranges(self, rows: Array) -> tuple[Array, Array]:
+        """The first arc and the length of each row."""
+        starts, lengths = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+        _look_up(len(rows), self.offsets, frozen(rows), starts, lengths, grain=_LOOKUPS_PER_CHUNK)
+        return starts, lengths
 
     def degrees(self, rows: Array) -> Array:
-        return self.offsets[1:][rows] - self.offsets[rows]
+        return self.ranges(rows)[1]
+
+    def loops_at(self, rows: Array) -> Array:
+        return self.loops[rows] if len(self.loops) else np.zeros(len(rows), self.loops.dtype)
 
     def gcn_degrees(self, rows: Array) -> Array:
         """With exactly one loop at each vertex."""
-        return self.degrees(rows) - self.loops[rows] + 1.0
+        return self.degrees(rows) - self.loops_at(rows) + 1.0
 
 
 class Runs(NamedTuple):
@@ -77,7 +96,7 @@ def arcs_of(graph: Graph) -> Arcs:
             _survey(rows.num_rows, rows, loops, unsorted, grain=_ROWS_PER_CHUNK)
             if unsorted[0]:  # only an undirected graph's rows can be, and it is its own transpose
                 rows, edges = transpose(rows), transpose(rows, edges).neighbors
-            return Arcs(*map(frozen, (*rows, edges, loops)))
+            return Arcs(*map(frozen, (*rows, edges, loops if loops.any() else loops[:0].copy())))
 
     return kept(graph, "arcs for sampling", make)
 

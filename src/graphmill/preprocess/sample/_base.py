@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -11,6 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ...graph.batch import Batch, Kind
 from ...graph.graph import Graph
+from ...graph.hetero import HeteroGraph
 from ...runtime.arrays import Array, frozen
 from ...runtime.checks import valid_seed, whole_number
 from ...runtime.random import permutation, stream
@@ -83,12 +85,18 @@ class Epoch(Sequence[Batch]):
         return -(-len(self.order) // self.size)
 
     def __getitem__(self, number: int) -> Batch:  # type: ignore[override]
-        number = range(len(self))[number]
+        number = range(len(self))[operator.index(number)]
         share = self.order[number * self.size : (number + 1) * self.size].astype(np.int64)
         return self._make(share, subkey(self.key, number))
 
     def _make(self, share: Array, key: int) -> Batch:
         return dataclasses.replace(self.sampler._around(self.pool[share], key), seed_indices=share)
+
+
+def _first_id(graph: Graph) -> int | None:
+    """0 or 1 if the ids count up from it, which spares two look-ups in a table as long as the graph."""
+    plain = not isinstance(graph, HeteroGraph)
+    return next((first for first in (0, 1) if plain and graph._ids.is_numbered_from(first)), None)
 
 
 class Sampler(ABC, Generic[S]):
@@ -100,7 +108,7 @@ class Sampler(ABC, Generic[S]):
     def __init__(self, graph: Graph, step: S) -> None:
         step.check(graph)
         self.graph, self.step = graph, step
-        self._calls_made = 0
+        self._calls_made, self._first_id = 0, _first_id(graph)
         self._prepare()
 
     def _prepare(self) -> None:
@@ -124,7 +132,7 @@ class Sampler(ABC, Generic[S]):
 
     def sample(self, seed_ids: Any = None) -> Batch:
         """A batch around these vertices, or one of the method's choosing. Each call draws afresh."""
-        seeds = None if seed_ids is None else self.graph.positions(seed_ids).astype(np.int64)
+        seeds = None if seed_ids is None else self._positions(seed_ids)
         call = next(self._calls)
         self._calls_made = call + 1
         key = stream(self.step.seed, f"call {call}")
@@ -137,7 +145,7 @@ class Sampler(ABC, Generic[S]):
 
         With `cover`, each is a seed exactly once even if the method would choose its own, as inference needs.
         """
-        pool = None if seed_ids is None else self.graph.positions(seed_ids)
+        pool = None if seed_ids is None else self._positions(seed_ids)
         return self.epoch_at(number, pool, shuffle=shuffle, cover=cover)
 
     def epoch_at(
@@ -146,6 +154,14 @@ class Sampler(ABC, Generic[S]):
         """As `epoch`, given positions in `graph.ids`."""
         key = stream(self.step.seed, f"epoch {whole_number('the epoch', number, 0)}")
         return self._epoch(key, self._pool(positions), shuffle, cover)
+
+    def _positions(self, ids: Any) -> Array:
+        ids = ids.detach().cpu().numpy() if hasattr(ids, "detach") else ids  # a PyTorch tensor
+        if self._first_id is not None and type(ids) is np.ndarray and ids.dtype.kind == "i" and ids.ndim == 1:
+            positions = ids.astype(np.int64) - self._first_id
+            if ((positions >= 0) & (positions < self.graph.num_vertices)).all():
+                return positions
+        return self.graph.positions(ids).astype(np.int64)
 
     def _pool(self, positions: Array | None) -> Array:
         size = self.graph.num_vertices
@@ -175,12 +191,12 @@ class Sampler(ABC, Generic[S]):
         )
         sources, targets, edges, weights = columns
         positions, seeds = positions.copy(), vertex_counts[0]  # a view would keep its table alive
-        fields = {
+        fields: dict[str, Any] = {
             "kind": self.kind,
-            "_ids": self.graph._ids,
+            "_ids": self.graph._ids if self._first_id is None else positions + self._first_id,
             "positions": positions,
             "degrees": self._arcs.degrees(positions),
-            "loops": self._arcs.loops[positions],
+            "loops": self._arcs.loops_at(positions),
             "sources": sources,
             "targets": targets,
             "edges": edges,

@@ -161,7 +161,7 @@ def pick(
 
 
 def pick_neighbors(arcs: Arcs, rows: Array, fanout: int, key: int = 0, replace: bool = False) -> Picks:
-    return pick(arcs, arcs.offsets[rows], arcs.degrees(rows), np.arange(len(rows)), fanout, key, replace)
+    return pick(arcs, *arcs.ranges(rows), np.arange(len(rows)), fanout, key, replace)
 
 
 @kernel

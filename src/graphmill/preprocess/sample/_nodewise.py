@@ -68,7 +68,7 @@ class ByFanout(NodeWise[F]):
     def _neighbors(self, frontier: Array, hop: int, key: int) -> Picks:
         if self._runs is None:
             arcs, owners = self._arcs, np.arange(len(frontier))
-            starts, lengths, fanouts = arcs.offsets[frontier], arcs.degrees(frontier), self._fanouts[hop, 0]
+            (starts, lengths), fanouts = arcs.ranges(frontier), self._fanouts[hop, 0]
         else:
             arcs = self._runs.arcs
             runs, starts, lengths, owners = self._runs.of_rows(frontier)

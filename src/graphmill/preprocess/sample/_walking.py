@@ -19,12 +19,13 @@ def step(arcs: Arcs, at: Array, key: int, outgoing: Csr | None = None) -> tuple[
 
     A vertex that has none stays where it is.
     """
-    inward = degrees = arcs.degrees(at)
+    starts, inward = arcs.ranges(at)
+    degrees = inward
     if outgoing is not None:
         degrees = inward + outgoing.offsets[at + 1] - outgoing.offsets[at]
     picks = (uniforms(key, len(at)) * degrees).astype(np.int64)
     reached, back = at.copy(), picks < inward
-    reached[back] = arcs.neighbors[arcs.offsets[at[back]] + picks[back]]
+    reached[back] = arcs.neighbors[starts[back] + picks[back]]
     if outgoing is not None:
         on = (picks < degrees) & ~back
         reached[on] = outgoing.neighbors[outgoing.offsets[at[on]] + picks[on] - inward[on]]

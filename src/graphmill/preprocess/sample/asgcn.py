@@ -16,12 +16,12 @@ import numpy as np
 from ...errors import InputError
 from ...gnn.features import feature_column
 from ...graph.graph import Graph
+from ...graph.mapped import windows
 from ...runtime.arrays import Array, frozen
 from ._drawing import ALL, pick_neighbors
 from ._layerwise import Hop, LayerWise, WithSizes, by_importance
 from ._numbering import distinct
 
-_VALUES_AT_ONCE = 1 << 20  # the features may be mapped from a file larger than memory
 _FLOOR = 0.01  # of the mean length, added to each: a vertex with no features must still be drawn
 
 
@@ -41,9 +41,9 @@ def _feature_lengths(graph: Graph) -> Array:
     name, size = feature_column(graph), graph.num_vertices
     if name is None or size == 0 or graph.vertex_columns[name].dtype.kind not in "fiub":
         return np.ones(size)
-    x = graph.vertex_columns[name].reshape(size, -1)
-    rows = max(1, _VALUES_AT_ONCE // max(x.shape[1], 1))
-    parts = (x[first : first + rows].astype(np.float64) for first in range(0, size, rows))
+    parts = (
+        rows.reshape(len(rows), -1).astype(np.float64) for _, rows in windows(graph.vertex_columns[name])
+    )
     lengths = np.nan_to_num(np.concatenate([np.linalg.norm(part, axis=1) for part in parts]), posinf=0)
     return np.asarray(lengths + (_FLOOR * lengths.mean() or 1))
 
