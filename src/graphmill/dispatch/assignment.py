@@ -87,7 +87,11 @@ def by_type(assignment: Any, counts: Mapping[str, int], parts: int) -> dict[str,
 
 def write_assignment(folder: Path, owners: Mapping[str, Array], parts: int, method: str | None) -> None:
     for name, own in owners.items():
+        # From its bytes, because `pa.array` takes the time to import pandas.
+        column = pa.Array.from_buffers(pa.from_numpy_dtype(own.dtype), len(own), [None, pa.py_buffer(own)])
         with (folder / f"{name}.txt").open("wb") as file:
-            csv.write_csv(pa.table({"part": own}), file, csv.WriteOptions(include_header=False))
+            csv.write_csv(
+                pa.Table.from_arrays([column], ["part"]), file, csv.WriteOptions(include_header=False)
+            )
     algorithm = "random" if method in ("random", "hash") else "metis"  # DGL refuses any other name
     (folder / META).write_text(json.dumps({"algo_name": algorithm, "num_parts": parts, "version": _VERSION}))

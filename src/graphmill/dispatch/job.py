@@ -209,7 +209,9 @@ def write_distdgl(
     elif isinstance(assignment, str | os.PathLike):
         saved, assignment = assignment, None
     elif isinstance(assignment, Partition):
-        method = _one_owner(assignment.step).method
+        method = None if assignment.step is None else _one_owner(assignment.step).method
+        if assignment.kind != "edge-cut":
+            raise InputError("DistDGL needs one owner for each vertex, which a vertex cut does not give")
         if parts not in (None, assignment.parts):
             raise InputError(f"the partition has {assignment.parts} parts, not {parts}")
         parts, assignment = assignment.parts, assignment.assignment

@@ -47,7 +47,7 @@ class Numbering:
     def __init__(self, owners: Mapping[str, Array], parts: int) -> None:
         self.owners, self.parts = dict(owners), parts
         self.ranges = Ranges(np.stack([np.bincount(own, minlength=parts) for own in owners.values()], axis=1))
-        dtype = index_dtype(self.ranges.total + 1)
+        dtype = index_dtype(self.ranges.total)
         self.global_ids: dict[str, Array] = {}
         self._shifts: dict[str, Array] = {}  # for each part: a global id less the id within its type
         for (name, own), starts, counts in zip(
@@ -109,7 +109,7 @@ def count_edges(table: Table, rows: range, numbering: Numbering) -> Array:
 def route(table: Table, rows: range, numbering: Numbering) -> Iterator[Routed]:
     kind, parts = table.kind, numbering.parts
     joined = min(_MOST_BATCHES_JOINED, 1 + parts * _ROWS_FOR_EACH_PART // BATCH_ROWS)
-    edges = table.ends and _Cursor(table.ends, rows)
+    edges = None if table.ends is None else _Cursor(table.ends, rows)
     cursors = {name: _Cursor(column, rows) for name, column in table.features.items()}
     for first in rows[:: joined * BATCH_ROWS]:
         count = min(joined * BATCH_ROWS, rows.stop - first)

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..io.chunked.chunks import BATCH_ROWS
-from ..io.chunked.metadata import kind_name
-from ..io.distdgl.book import ORIGINAL_EDGES, ORIGINAL_NODES, PART_FILES, Book
+from ..io.chunked.metadata import Kind, kind_name
+from ..io.distdgl.book import ORIGINAL_EDGES, ORIGINAL_NODES, PART_FILES, Book, Ranges
 from ..io.distdgl.graph_file import write_graph
 from ..io.distdgl.tensors import Tensor, write_tensors
 from ..runtime.arrays import Array, index_dtype
 from .routing import ROWS, SOURCES, TARGETS, Stream, stored_dtype
 from .tables import Table
+
+_VERTICES_MARKED_PER_EDGE = 4
 
 Batches = Callable[[Stream], Iterator[Array]]
 
@@ -25,7 +27,7 @@ class Written(NamedTuple):
 
 def _runs(values: Sequence[int], counts: Sequence[int], dtype: type) -> Iterator[Array]:
     for value, count in zip(values, counts, strict=True):
-        run = np.full(min(count, BATCH_ROWS), value, dtype)
+        run: Array = np.full(min(count, BATCH_ROWS), value, dtype)
         yield from (run[: count - at] for at in range(0, count, BATCH_ROWS))
 
 
@@ -38,16 +40,17 @@ class PartWriter:
 
     def __init__(self, book: Book, tables: Sequence[Table]) -> None:
         self._book, self._tables = book, {table.kind: table for table in tables}
-        # From global id to local id + 1. Only what a part set is cleared, so its cost is its own size.
-        self._local = np.zeros(book.vertices.total, index_dtype(book.vertices.total + 1))
+        # From global id to local id. A part reads only what it has set, so this is never cleared.
+        self._local = np.empty(book.vertices.total, index_dtype(book.vertices.total))
 
     def write(self, folder: Path, part: int, batches: Batches) -> Written:
         book = self._book
         folder.mkdir()
-        for kinds, ranges, originals, features in (
+        sides: list[tuple[Sequence[Kind], Ranges, str, str]] = [
             (book.vertex_types, book.vertices, ORIGINAL_NODES, PART_FILES["node_feats"]),
             (book.edge_types, book.edges, ORIGINAL_EDGES, PART_FILES["edge_feats"]),
-        ):
+        ]
+        for kinds, ranges, originals, features in sides:
             ids, tensors = {}, {}
             for kind, count in zip(kinds, ranges.counts[part].tolist(), strict=True):
                 table = self._tables[kind]
@@ -59,18 +62,15 @@ class PartWriter:
             write_tensors(folder / features, tensors)
         return self._write_graph(folder / PART_FILES["part_graph"], part, batches)
 
-    def _halo(self, owned: range, sources: Iterator[Array]) -> tuple[Array, int]:
-        """The foreign sources in ascending order, and how many edges they have."""
-        local, found, cut = self._local, [self._local[:0]], 0
-        local[owned.start : owned.stop] = np.arange(1, len(owned) + 1)
-        for batch in sources:
-            cut += int(np.count_nonzero((batch < owned.start) | (batch >= owned.stop)))
-            fresh = np.sort(batch[local.take(batch) == 0])
-            found += [fresh[:1], fresh[1:][fresh[1:] != fresh[:-1]]]
-            local[fresh] = 1
-        halo = np.sort(np.concatenate(found))
-        local[halo] = np.arange(len(owned) + 1, len(owned) + len(halo) + 1)
-        return halo, cut
+    def _distinct(self, batches: Iterator[Array], count: int) -> Array:
+        """In ascending order. Marking costs a pass over all vertices, which only a large part repays."""
+        if count * _VERTICES_MARKED_PER_EDGE < len(self._local):
+            ids = np.sort(np.concatenate([self._local[:0], *batches]))
+            return np.concatenate([ids[:1], ids[1:][ids[1:] != ids[:-1]]])
+        is_seen = np.zeros(len(self._local), np.bool_)
+        for batch in batches:
+            is_seen[batch] = True
+        return np.flatnonzero(is_seen)
 
     def _write_graph(self, path: Path, part: int, batches: Batches) -> Written:
         book = self._book
@@ -79,15 +79,24 @@ class PartWriter:
             return (batch for relation in book.edge_types for batch in batches((relation, side)))
 
         owned, edges = book.vertices.of_part(part), book.edges.of_part(part)
-        halo, cut = self._halo(owned, ends(SOURCES))
-        ids = np.concatenate([np.arange(owned.start, owned.stop), halo])
+        seen, cut = self._distinct(ends(SOURCES), len(edges)), 0
+        before, after = np.searchsorted(seen, [owned.start, owned.stop])
+        ids = np.concatenate([np.arange(owned.start, owned.stop), seen[:before], seen[after:]])
+        halo, self._local[ids] = len(ids) - len(owned), np.arange(len(ids))
+
+        def local_sources() -> Iterator[Array]:
+            nonlocal cut
+            for batch in map(self._local.take, ends(SOURCES)):
+                cut += int(np.count_nonzero(batch >= len(owned)))
+                yield batch
+
         by_type, shape = book.edges.counts[part].tolist(), (len(edges),)
-        sources = Tensor(np.int64, shape, (self._local.take(batch) - 1 for batch in ends(SOURCES)))
+        sources = Tensor(np.int64, shape, local_sources())
         targets = Tensor(np.int64, shape, (batch - owned.start for batch in ends(TARGETS)))
         node_fields = {
             "_ID": Tensor(np.int64, ids.shape, [ids]),
             "_TYPE": Tensor(np.int32, ids.shape, [book.vertices.type_of(ids)]),
-            "inner_node": Tensor(np.uint8, ids.shape, _runs([1, 0], [len(owned), len(halo)], np.uint8)),
+            "inner_node": Tensor(np.uint8, ids.shape, _runs([1, 0], [len(owned), halo], np.uint8)),
         }
         edge_fields = {
             "_ID": Tensor(np.int64, shape, _counting(edges)),
@@ -95,5 +104,4 @@ class PartWriter:
             "inner_edge": Tensor(np.uint8, shape, _runs([1], shape, np.uint8)),
         }
         write_graph(path, len(ids), (sources, targets), node_fields, edge_fields)
-        self._local[ids] = 0
-        return Written(len(halo), cut)
+        return Written(halo, cut)

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from ...errors import GraphmillError, file_error
 from ...runtime.arrays import Array
 from ..formats.arrays import explained
-from .integer_text import integer_columns
+from .integer_text import as_numpy, integer_columns
 
 BATCH_ROWS = 1 << 18
 BATCH_BYTES = 1 << 23
@@ -38,7 +38,10 @@ class Chunk:
     shape: tuple[int, ...] | None  # of a row; None where no row tells
     pieces: list[int]  # the row counts of the stretches that can only be read from their start
     is_scalar = False  # one plain column, which DGL makes (rows, 1)
-    has_gaps = False  # missing values among integers
+
+    def has_gaps(self) -> bool:
+        """Whether a value is missing among integers. Finding out may take a pass over the file."""
+        return False
 
     def batches(self, start: int, stop: int, like: Array, fill: float) -> Iterator[Array]:
         """Rows with the type and row shape of `like`, and `fill` for a missing value."""
@@ -120,7 +123,10 @@ class ParquetChunk(Chunk):
             if declared := (schema.metadata or {}).get(b"shape"):
                 self.shape = self._declared_shape(declared.decode(errors="replace"), width)
             self.is_scalar = width == 1 and not (self._has_lists or declared)
-            self.has_gaps = self.dtype.kind != "f" and self._may_have_gaps(groups) and self._finds_gaps(file)
+            statistics = (group.column(at).statistics for group in groups for at in range(group.num_columns))
+            self._is_known_whole = all(
+                one is not None and one.has_null_count and not one.null_count for one in statistics
+            )
 
     def _dtype_of(self, field: Any) -> np.dtype[Any]:
         type_ = field.type.value_type if self._has_lists else field.type
@@ -151,14 +157,13 @@ class ParquetChunk(Chunk):
         cause = f"its `shape` entry {text[:40]!r} does not describe {self.rows:,} rows of width {width}"
         raise file_error(self.path, cause)
 
-    def _may_have_gaps(self, groups: list[Any]) -> bool:
-        found = (group.column(at).statistics for group in groups for at in range(group.num_columns))
-        return any(one is None or not one.has_null_count or one.null_count for one in found)
-
-    def _finds_gaps(self, file: Any) -> bool:
-        batches = self._tables(file, batch_rows(self.shape or (), self.dtype))
-        columns = (column for batch in batches for column in batch.columns)
-        return any(one.null_count or (self._has_lists and one.flatten().null_count) for one in columns)
+    def has_gaps(self) -> bool:
+        if self.dtype.kind == "f" or self._is_known_whole:
+            return False
+        with open_parquet(self.path) as file:
+            batches = self._tables(file, batch_rows(self.shape or (), self.dtype))
+            columns = (column for batch in batches for column in batch.columns)
+            return any(one.null_count or (self._has_lists and one.flatten().null_count) for one in columns)
 
     def batches(self, start: int, stop: int, like: Array, fill: float) -> Iterator[Array]:
         bounds = [0, *itertools.accumulate(self.pieces)]
@@ -174,7 +179,7 @@ class ParquetChunk(Chunk):
 
     def _numbers(self, values: Any, like: Array, fill: float) -> Array:
         if not values.null_count:
-            return values.to_numpy(zero_copy_only=False).astype(like.dtype, copy=False)
+            return as_numpy(values).astype(like.dtype, copy=False)
         numbers = np.full(len(values), fill, like.dtype)
         present = values.drop_null()
         if pa.types.is_integer(values.type):  # Arrow's cast refuses to round
@@ -184,7 +189,8 @@ class ParquetChunk(Chunk):
 
     def _matrix(self, lists: Any, first: int, like: Array, fill: float) -> Array:
         width, lengths = math.prod(like.shape[1:]), pc.list_value_length(lists)
-        if (odd := pc.index(pc.not_equal(lengths, width), True).as_py()) >= 0:
+        if set(pc.unique(lengths).to_pylist()) - {width, None}:
+            odd = pc.index(pc.not_equal(lengths, width), True).as_py()
             cause = f"row {first + odd + 1:,} has {lengths[odd]} values, but earlier rows have {width}"
             raise file_error(self.path, cause)
         present = self._numbers(lists.flatten(), like, fill).reshape(len(lists) - lists.null_count, width)

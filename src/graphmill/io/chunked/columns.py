@@ -34,9 +34,12 @@ class Column:
                 cause = f"its rows have the shape {chunk.shape}, but those of {shaped[0].path} {self.shape}"
                 raise file_error(chunk.path, cause)
         self.dtype: np.dtype[Any] = np.result_type(*(chunk.dtype for chunk in self._chunks), np.bool_)
-        self.has_gaps = any(chunk.has_gaps for chunk in self._chunks)
+        self.has_gaps = self._finds_gaps()
         if self.has_gaps:
             self.dtype = np.result_type(self.dtype, np.int8 if is_index else np.float64)
+
+    def _finds_gaps(self) -> bool:
+        return any(chunk.has_gaps() for chunk in self._chunks)
 
     def _located(self, start: int, stop: int) -> Iterator[tuple[Chunk, int, Array]]:
         like = np.empty((0, *self.shape), self.dtype)
@@ -71,10 +74,11 @@ class Ends(Column):
             if chunk.rows and (chunk.shape != (2,) or chunk.dtype.kind not in "iu"):
                 found = f"{chunk.dtype} in rows of shape {chunk.shape}"
                 raise file_error(chunk.path, f"edges must be two columns of integers, not {found}")
-            if chunk.has_gaps:
-                raise file_error(chunk.path, "an edge has no source or no destination")
         super().__init__(chunks)
         self.shape, self.dtype, self._limits = (2,), np.dtype(np.int64), limits
+
+    def _finds_gaps(self) -> bool:
+        return False  # one is read as -1, which the check of the range finds
 
     def batches(self, start: int, stop: int) -> Iterator[Array]:
         for chunk, first, batch in self._located(start, stop):
@@ -82,6 +86,8 @@ class Ends(Column):
                 ("source", "destination"), batch.T, self._limits, strict=True
             ):
                 if ids.min() < 0 or ids.max() >= count:
+                    if chunk.has_gaps():
+                        raise file_error(chunk.path, "an edge has no source or no destination")
                     at = int(((ids < 0) | (ids >= count)).argmax())
                     cause = f"the {side} is {ids[at]}, but {name!r} has {count:,} nodes, numbered from 0"
                     if isinstance(chunk, CHUNKS["csv"]):

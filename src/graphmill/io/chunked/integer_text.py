@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,14 @@ _SEPARATORS = b" \t,;|"
 _BLANKED = bytes.maketrans(_SEPARATORS + b'"', b" " * (len(_SEPARATORS) + 1))
 _USUAL = b"0123456789\r\n"
 _NUMBER = re.compile(rb'\s*"?(-?\d{1,18})"?\s*')
+
+
+def as_numpy(values: Any) -> Array:
+    """Of an Arrow array of numbers with no nulls. Its own `to_numpy` takes the time to import pandas."""
+    if not len(values) or pa.types.is_boolean(values.type):
+        return values.to_numpy(zero_copy_only=False)
+    dtype = np.dtype(values.type.to_pandas_dtype())
+    return np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)
 
 
 def _quickly(block: bytes, width: int) -> list[Array] | None:
@@ -34,7 +43,7 @@ def _quickly(block: bytes, width: int) -> list[Array] | None:
         )
     except pa.ArrowInvalid:
         return None
-    return [column.to_numpy() for column in table.columns]
+    return [as_numpy(column.combine_chunks()) for column in table.columns]
 
 
 def _carefully(path: Path, block: bytes, width: int, lines_before: int, expected: str) -> list[Array]:
