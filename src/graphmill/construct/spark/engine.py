@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow as pa
 from ...errors import InputError
 from ..engine import Piece
 from . import chunks
+from .csv_ranges import split_large
 from .jobs import collect
 from .session import spark_session
 from .table import SparkTable
@@ -83,12 +84,16 @@ class SparkEngine:
         def joined(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
             yield pa.concat_tables(tables)
 
+        pieces = split_large(pieces, self._run_all)
         table = self.stored(self.context.parallelize(pieces, max(1, len(pieces))).mapPartitions(read), schema)
         wanted = self.tasks(self.load(table.rows, table.width()))
         too_large = self.load(max(table.sizes), table.width()) > 2
         if too_large or len(pieces) > 4 * max(wanted, self.parallelism):
             return table.recut(wanted)
         return table.with_chunks(table.rdd.mapPartitions(joined))
+
+    def _run_all(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        return collect(self.context.parallelize(items, len(items)).map(function))
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # a JVM that has died must not hide the reason

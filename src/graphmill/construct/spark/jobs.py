@@ -21,6 +21,8 @@ _MISSING = re.compile(r"No module named '(graphmill|pyarrow|numpy|duckdb|pydanti
 
 def collect(rdd: Any) -> list[Any]:
     """`rdd.collect()`, for small results. Only this job is cancelled, not others of the same session."""
+    from pyspark import InheritableThread
+
     context, group = rdd.context, f"graphmill-{uuid.uuid4().hex}"
     result: Future[list[Any]] = Future()
 
@@ -32,8 +34,6 @@ def collect(rdd: Any) -> list[Any]:
             result.set_exception(error)
 
     # On a thread of its own, since Ctrl-C in the middle of a call would break the connection to the JVM.
-    from pyspark import InheritableThread
-
     worker: threading.Thread = InheritableThread(run, daemon=True)
     try:
         worker.start()
@@ -53,6 +53,8 @@ def _tasks_done(context: Any, group: str) -> str:
     jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
     active = {stage for job in jobs for stage in job.stageIds} & set(tracker.getActiveStageIds())
     stages = list(filter(None, map(tracker.getStageInfo, active)))
+    if not stages:
+        return ""
     if not any(stage.numActiveTasks or stage.numCompletedTasks for stage in stages):
         return "waiting for Spark's executors"
     return f"{sum(one.numCompletedTasks for one in stages)} of {sum(one.numTasks for one in stages)} tasks"

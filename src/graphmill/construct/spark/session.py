@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -60,8 +61,10 @@ def _own_context(master: str | None) -> Iterator[None]:
         if not submitted and SparkContext._gateway is None:
             master = master or f"local[{get_threads()}]"
             stack.enter_context(_jvm(master))
-        SparkContext._ensure_initialized()
-        conf = SparkConf().setIfMissing("spark.app.name", "graphmill")
+        with warnings.catch_warnings():  # the first call into the JVM looks for pandas, which we do not use
+            warnings.filterwarnings("ignore", ".*pandas", FutureWarning)
+            SparkContext._ensure_initialized()
+            conf = SparkConf().setIfMissing("spark.app.name", "graphmill")
         if master and not submitted:
             conf.setMaster(master)
         is_local = _LOCAL.fullmatch(conf.get("spark.master", "local"))
@@ -96,6 +99,7 @@ def _stop(context: Any) -> None:
 def _jvm(master: str) -> Iterator[None]:
     """A JVM that logs to a file and ends with the block, so no setting of ours outlives it."""
     from pyspark import SparkConf, SparkContext
+    from pyspark.errors import PySparkException
     from pyspark.find_spark_home import _find_spark_home
     from pyspark.java_gateway import launch_gateway
 
@@ -114,7 +118,7 @@ def _jvm(master: str) -> Iterator[None]:
             with _environment(variables):
                 conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
                 gateway = launch_gateway(conf, {"stdout": log, "stderr": log})
-        except (RuntimeError, OSError, *_pyspark_errors()) as error:
+        except (RuntimeError, OSError, PySparkException) as error:
             raise GraphmillError(f"Spark did not start: {_first_complaint(log) or error}") from None
         SparkContext._ensure_initialized(gateway=gateway)
         chatter = logging.getLogger("py4j")
@@ -131,12 +135,6 @@ def _jvm(master: str) -> Iterator[None]:
             except subprocess.TimeoutExpired:
                 gateway.proc.kill()
             chatter.setLevel(level)
-
-
-def _pyspark_errors() -> tuple[type[Exception]]:
-    from pyspark.errors import PySparkException
-
-    return (PySparkException,)
 
 
 def _check_java() -> None:

@@ -27,6 +27,9 @@ BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 _GUESSED_WIDTH = 16.0
 _SAMPLES_PER_BUCKET = 64
 _MOST_SUMMARIES = 64  # that reach the driver
+_MOST_LOOKUPS = (
+    12  # a task carries its lineage back to the last shuffle, and a long one overflows the JVM's stack
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +39,7 @@ class SparkTable:
     schema: pa.Schema
     sizes: Sequence[int]
     widths: Mapping[str, float]  # bytes a row, for the columns that have been measured
+    lookups: int = 0  # since its rows were last shuffled
 
     @property
     def rows(self) -> int:
@@ -137,10 +141,11 @@ class SparkTable:
             added = [field.with_type(pa.list_(field.type)) for field in added]
         widths = {**self.widths, **{name: other.width([theirs]) for name, theirs in bring.items()}}
         table, width = self, self.width() + other.width()
-        if self.engine.load(max(self.sizes), width) > 4:  # what is brought would not fit beside a chunk
+        would_not_fit = self.engine.load(max(self.sizes), width) > 4
+        if would_not_fit or self.lookups >= _MOST_LOOKUPS:
             table = self.recut(self.engine.tasks(self.engine.load(self.rows, width)))
         rdd = joins.lookup(table, other, dict(on), dict(bring))
-        return table.with_chunks(self.engine.keep(rdd), *added, widths=widths)
+        return table.with_chunks(self.engine.keep(rdd), *added, widths=widths, lookups=table.lookups + 1)
 
     def fold(
         self,
@@ -168,18 +173,19 @@ class SparkTable:
 
         # A table without columns would forget how many rows it has.
         needed = self.select({name: name for name in columns or self.schema.names[:1]})
-        return collect(needed._in_parts(cut(self.rows, parts), written))
+        cuts = cut(self.rows, parts)
+        if [part.rows for part in cuts] == list(self.sizes):
+            return collect(needed.rdd.mapPartitionsWithIndex(lambda index, own: [written(cuts[index], own)]))
+        return collect(needed._shuffled(cuts, written))
 
     def recut(self, count: int) -> "SparkTable":
         """In even chunks. This alone also takes partitions that hold several."""
         parts, empty = cut(self.rows, count), self.schema.empty_table()
-        rdd = self._in_parts(parts, lambda _, tables: pa.concat_tables([empty, *tables]).combine_chunks())
-        return self.with_chunks(self.engine.keep(rdd), sizes=[part.rows for part in parts])
+        rdd = self._shuffled(parts, lambda _, tables: pa.concat_tables([empty, *tables]).combine_chunks())
+        return self.with_chunks(self.engine.keep(rdd), sizes=[part.rows for part in parts], lookups=0)
 
-    def _in_parts(self, parts: list[Part], use: Callable[[Part, Iterator[pa.Table]], Any]) -> Any:
+    def _shuffled(self, parts: list[Part], use: Callable[[Part, Iterator[pa.Table]], Any]) -> Any:
         first, ends = starts(self.sizes), [part.first_row + part.rows for part in parts]
-        if first[1:] == ends:
-            return self.rdd.mapPartitionsWithIndex(lambda index, own: [use(parts[index], own)])
 
         def address(index: int, own: Iterator[pa.Table]) -> Letters:
             row = first[index]
