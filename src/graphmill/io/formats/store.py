@@ -140,7 +140,7 @@ def check_weight_type(weights: Any, edges: int) -> None:
 
 
 def column_of(values: Any) -> Array:
-    return from_arrow_column(values) if is_text(values) else values
+    return from_arrow_column(values) if not is_packed(values) and is_text(values) else values
 
 
 def _topology(content: Content, manifest: dict[str, Any]) -> Topology:

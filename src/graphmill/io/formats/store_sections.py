@@ -86,6 +86,7 @@ def _encoded(values: Any) -> tuple[Section, Any]:
     if isinstance(values, StoredArray):
         data = StoredArray(values.checked().file, values.offset, len(values) * values.itemsize, np.uint8)
         return {"encoding": "raw", "dtype": values.dtype.str, "shape": values.shape}, data
+    values = np.asarray(values) if isinstance(values, PackedMatrix) else values
     if is_text(values) or values.dtype == object:
         return {"encoding": "arrow"}, _to_arrow_stream(values if is_text(values) else to_arrow_column(values))
     array = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
