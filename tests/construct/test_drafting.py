@@ -134,6 +134,10 @@ def test_ids_beyond_the_sample_are_found(tmp_path, monkeypatch):
     assert any("judged by its first" in note for note in result.notes)
 
 
+def test_spaces_after_separators_are_pointed_out(tmp_path):
+    assert "keeps spaces" in drafted(tmp_path, {"knows.csv": lines([("src", "dst"), *EDGES], ", ")})[2]
+
+
 def test_tables_with_no_edges_are_refused(tmp_path):
     (tmp_path / "users.csv").write_text("id,age\n1,30\n2,40\n")
     assert (

@@ -173,6 +173,9 @@ def _guesses(table: Sample, left_out: list[str]) -> list[str]:
         f"the first {data.get('skip_rows')} lines are skipped": "skip_rows" in data,
         f"the text is not UTF-8, and is taken to be {data.get('encoding')}": "encoding" in data,
         f"read as null: {', '.join(data.get('null_values', ()))}": "null_values" in data,
+        "the header has spaces around names; a build keeps spaces, in ids too": any(
+            name != name.strip() for name in table.headings
+        ),
         f"judged by its first {table.columns[0].rows:,} rows": not table.is_complete,
         f"columns left out: {', '.join(left_out)}": left_out,
     }
