@@ -160,7 +160,7 @@ def vertex_stream(graph, parts, method, imbalance, passes=1, alpha=1.0, gamma=1.
 
 
 def edge_stream_regret(graph, assignment, parts, method, imbalance, weight=1.0):
-    """Replays the choices: how many missed the best score, or the lightest of parts that hold the same ends."""
+    """How many choices missed the best score, or the lightest of the parts that hold the same ends."""
     pairs, loads, wrong = pairs_of(graph), [0] * parts, 0
     copies, degrees, cap = [set() for _ in graph.ids], Counter(), cap_of(len(pairs), parts, imbalance)
     for (u, v), chosen in zip(pairs, assignment, strict=True):

@@ -14,7 +14,15 @@ pytestmark = pytest.mark.slow
 STEPS = [f"{step}{',intervals=5' * (step.family == 'reorganize')}" for step in gm.methods() if step.lossless]
 CHAINS = [
     *([step] for step in STEPS),
-    *(["reorder:rabbit", "reorder:dbg", step] for step in STEPS if not step.startswith("reorder")),
+    *(
+        ["reorder:rabbit", "reorder:dbg", step]
+        for step in STEPS
+        if step.startswith(("reorganize", "reconstruct"))
+    ),
+    ["reorder:rabbit", "partition:metis,parts=3"],
+    ["partition:hdrf", "reorder:dbg"],
+    ["partition:fennel", "reorder:rcm", "reorganize:nxgraph,intervals=5"],
+    ["partition:ne,parts=400", "reconstruct:hag"],
 ]
 # Others may differ, and must pass their verifier.
 UNIQUE = set(ALGORITHMS) - {

@@ -211,7 +211,7 @@ def test_pagraph(directed, hops):
 @pytest.mark.parametrize("parts", [2, 9, 70, 300])
 @pytest.mark.parametrize(
     ("method", "imbalance", "weight"),
-    [("greedy", 1.05, 1), ("hdrf", 1.05, 1), ("hdrf", math.inf, 0), ("hdrf", 2, 3)],
+    [("greedy", 1.05, 1), ("hdrf", 1.05, 1), ("hdrf", 1000, 0), ("hdrf", 2, 3)],
 )
 def test_edge_streams_always_take_a_best_part(method, imbalance, weight, parts):
     graph, weighted = random_graph(parts, 300, 700), {"balance_weight": weight} if method == "hdrf" else {}
@@ -321,7 +321,7 @@ def test_published_replication_factors_on_enron(data, method, published):
         (None, {}, "must be a name"),
         ("ldg,parts=3", {}, "given as both 3 and 2"),
         ("ldg", {"passes": 0}, "passes must be"),
-        ("ldg", {"imbalance": 0.05}, "imbalance must be a number of at least 1"),
+        ("ldg", {"imbalance": 0.05}, "imbalance must be a number from 1"),
         ("fennel", {"gamma": math.nan}, "gamma must be"),
         ("hdrf", {"shuffle": "no"}, "true or false"),
         ("hdrf", {"balance_types": True}, "unknown parameter"),

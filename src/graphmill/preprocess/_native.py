@@ -23,15 +23,15 @@ _BRIEF_WORK = 1 << 18  # vertices and arcs that METIS gets through in a fraction
 def run_apart(library: str, call: str, arrays: Sequence[Array], settings: Sequence[float]) -> Array:
     """`arrays` begin with a graph's offsets, and the result has a number for each of its vertices."""
     progress(f"{library} is running")
-    command = [sys.executable, "-P", _native_calls.__file__, call, json.dumps(settings)]
+    command = [sys.executable, "-P", _native_calls.__file__, call, str(len(arrays)), json.dumps(settings)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))}
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            for number, array in enumerate(arrays):
-                command.append(str(Path(folder, f"{number}.npy")))
-                np.save(command[-1], array)
+        with tempfile.TemporaryFile() as file:
+            for array in arrays:
+                np.save(file, array)
+            file.seek(0)
             # On Ctrl-C, `run` kills the process.
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment)
+            done = subprocess.run(command, stdin=file, capture_output=True, env=environment)
     except OSError as error:
         raise GraphmillError(
             f"cannot hand the graph to {library} through a temporary file ({error})"

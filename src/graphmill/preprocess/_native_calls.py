@@ -1,6 +1,6 @@
 """The calls into METIS and KaMinPar. Each takes a symmetric graph with no loops or repeats.
 
-Run as a script, it makes one call: the arrays come from a folder, and a number for each vertex goes to
+Run as a script, it makes one call: the arrays come from stdin, and a number for each vertex goes to
 stdout. It imports nothing of graphmill's, so that the script starts quickly.
 """
 
@@ -8,7 +8,7 @@ import json
 import os
 import signal
 import sys
-from pathlib import Path
+import tempfile
 from typing import Any
 
 import numpy as np
@@ -47,29 +47,26 @@ def split_by_metis(
 def split_by_kaminpar(
     offsets: Any, neighbors: Any, weights: Any, parts: int, imbalance: float, seed: int
 ) -> Any:
-    """It reads only files, so the graph is written in ParHIP's format, beside the arrays."""
+    """It reads only files, so the graph goes through one with no name, in ParHIP's format."""
     import kaminpar
 
-    path = Path(offsets.filename).with_name("graph.parhip")
-    header = [
-        2 + (len(weights) == 0),
-        len(offsets) - 1,
-        len(neighbors),
-    ]  # the flags say which weights it lacks
-    with path.open("wb") as file:
+    lacking = 2 + (len(weights) == 0)  # a flag for the vertices' weights, and one for the edges'
+    header = [lacking, len(offsets) - 1, len(neighbors)]
+    with tempfile.TemporaryFile() as file:
         for array in (header, 8 * (len(header) + len(offsets) + offsets), neighbors, weights):
             np.asarray(array, np.int64).tofile(file)
+        file.seek(0)
+        graph = kaminpar.load_graph(f"/dev/fd/{file.fileno()}", kaminpar.GraphFileFormat.PARHIP)
     kaminpar.reseed(seed)
-    graph = kaminpar.load_graph(str(path), kaminpar.GraphFileFormat.PARHIP)
     return kaminpar.KaMinPar(1, kaminpar.default_context()).compute_partition(graph, parts, imbalance - 1)
 
 
 def _main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
-    call, settings, *files = sys.argv[1:]
+    call, count, settings = sys.argv[1:]
     with os.fdopen(os.dup(1), "wb") as result:
         os.dup2(2, 1)  # the libraries print their complaints to stdout
-        arrays = [np.load(file, mmap_mode="r") for file in files]
+        arrays = [np.load(sys.stdin.buffer) for _ in range(int(count))]
         result.write(np.asarray(globals()[call](*arrays, *json.loads(settings)), np.int64).tobytes())
 
 

@@ -1,7 +1,6 @@
 """What partitioners share: their parameters, and what they do as a step."""
 
 import dataclasses
-import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from numbers import Real
@@ -25,7 +24,7 @@ from ._source import UNPLACED, Column, Source
 MOST_PARTS = 2**31 - 1
 _WHOLE_FROM = {"passes": 1, "hops": 1, "threshold": 0, "align": 1}
 _REAL_RANGES = {
-    "imbalance": (1, math.inf),
+    "imbalance": (1, 10**9),
     "gamma": (1, 10),
     "alpha": (0, 10**9),
     "balance_weight": (0, 10**9),
@@ -47,8 +46,7 @@ def _checked(name: str, value: object, default: object) -> object:
     if name in _REAL_RANGES:
         low, high = _REAL_RANGES[name]
         if isinstance(value, bool) or not (isinstance(value, Real) and low <= float(value) <= high):
-            bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-            raise InputError(f"{name} must be a number {bounds}, not {value!r}")
+            raise InputError(f"{name} must be a number from {low} to {high:,}, not {value!r}")
         return float(value)
     if not isinstance(value, type(default)):
         raise InputError(

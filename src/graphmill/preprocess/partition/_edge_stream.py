@@ -17,11 +17,10 @@ from ...runtime.jit import helper, kernel
 from ...runtime.random import stream
 from ._base import VertexCut
 from ._groups import capacity
-from ._keys import draws
 from ._sets import AHEAD, Sets, add, add_all, empty_sets, has, list_members
+from ._shuffle import Shuffle
 from ._source import UNPLACED, Column, Source
 
-_ROUNDS = 256
 _STEPS_PER_BATCH = 1 << 27
 _NONE = 2**63 - 1
 
@@ -38,61 +37,72 @@ class State(NamedTuple):
 
 
 @helper
-def _least_ranks(sets: Sets, vertex: int, other: int, state: State) -> tuple[int, int]:
-    """Among the vertex's parts, and among those that it shares with the other."""
-    own = shared = _NONE
-    if sets.words == 1:
-        bits, others = sets.bits[vertex], sets.bits[other]
+def _least_rank(sets: Sets, vertex: int, other: int, state: State) -> int:
+    """Among the parts that hold both vertices, which may be the same one."""
+    least = _NONE
+    for word in range(sets.words):
+        bits = sets.bits[vertex * sets.words + word] & sets.bits[other * sets.words + word]
         while bits:
-            part, bits = trailing_zeros(bits), bits & (bits - 1)
-            rank = state.ranks[part]
-            own, shared = min(own, rank), min(shared, rank if (others >> part) & 1 else _NONE)
-    else:
+            least, bits = min(least, state.ranks[64 * word + trailing_zeros(bits)]), bits & (bits - 1)
+    if not sets.words:
+        if sets.offsets[vertex + 1] - sets.offsets[vertex] > sets.offsets[other + 1] - sets.offsets[other]:
+            vertex, other = other, vertex
         for part in state.listed[: list_members(sets, vertex, state.listed)]:
-            rank = state.ranks[part]
-            own, shared = min(own, rank), rank if rank < shared and has(sets, other, part) else shared
-    return own, shared
+            if state.ranks[part] < least and has(sets, other, part):
+                least = state.ranks[part]
+    return least
+
+
+@helper
+def _best_rank(
+    sets: Sets, source: int, target: int, state: State, with_both: int, lightest: int, most: int
+) -> int:
+    source_gain = target_gain = 1.0
+    if len(state.degrees):
+        share = state.degrees[source] / (state.degrees[source] + state.degrees[target])
+        source_gain, target_gain = 2 - share, 1 + share
+    weight, best, highest = state.balance_weight / (1 + most - (lightest >> state.shift)), _NONE, -1.0
+    for rank, gain in (
+        (with_both, source_gain + target_gain),
+        (_least_rank(sets, source, source, state), source_gain),
+        (_least_rank(sets, target, target, state), target_gain),
+        (lightest, 0.0),
+    ):
+        score = gain + weight * (most - (rank >> state.shift))
+        if rank >> state.shift < state.cap and (-score, rank) < (-highest, best):
+            best, highest = rank, score
+    return best
 
 
 @kernel
 def _place(sources: Array, targets: Array, sets: Sets, state: State, out: Array) -> None:
-    ranks, shift, degrees = state.ranks, state.shift, state.degrees
+    ranks, shift, degrees, part_bits = state.ranks, state.shift, state.degrees, (1 << state.shift) - 1
     least, most, lightest = _NONE, 0, 0
     for rank in ranks:
         least, most = min(least, rank >> shift), max(most, rank >> shift)
     for edge in range(len(out)):
         if edge + AHEAD < len(out):
-            for later in (sources[edge + AHEAD], targets[edge + AHEAD]):
-                prefetch(sets.bits, later * sets.words)
-                prefetch(degrees, later)
-        while ranks[lightest] >> shift > least:  # loads only rise, so this goes round once for each level
-            lightest += 1
-            if lightest == len(ranks):
-                least, lightest = least + 1, 0
+            prefetch(sets.bits, targets[edge + AHEAD] * sets.words)
+            prefetch(sets.bits, sources[edge + AHEAD] * sets.words)
+            prefetch(degrees, targets[edge + AHEAD])
+            prefetch(degrees, sources[edge + AHEAD])
         source, target = sources[edge], targets[edge]
-        source_gain = target_gain = 1.0
         if len(degrees):
             degrees[source] += 1
             degrees[target] += 1
-            share = degrees[source] / (degrees[source] + degrees[target])
-            source_gain, target_gain = 2 - share, 1 + share
-        with_source, with_both = _least_ranks(sets, source, target, state)
-        with_target = _least_ranks(sets, target, source, state)[0]
-        weight, best, highest = state.balance_weight / (1 + most - least), _NONE, -1.0
-        for rank, gain in (
-            (with_both, source_gain + target_gain),
-            (with_source, source_gain),
-            (with_target, target_gain),
-            (ranks[lightest], 0.0),
-        ):
-            score = gain + weight * (most - (rank >> shift))
-            wins = (rank >> shift < state.cap) & ((score > highest) | ((score == highest) & (rank < best)))
-            best, highest = rank if wins else best, score if wins else highest
-        out[edge] = part = best & ((1 << shift) - 1)
-        ranks[part] += 1 << shift
-        most = max(most, ranks[part] >> shift)
-        add(sets, source, part)
-        add(sets, target, part)
+        best = _least_rank(sets, source, target, state)
+        # Most edges find a part with both ends, and only a weight above 1 could make another one win.
+        if best >> shift >= state.cap or state.balance_weight > 1:
+            while ranks[lightest] >> shift > least:  # loads only rise, so this goes round once for each level
+                lightest += 1
+                if lightest == len(ranks):
+                    least, lightest = least + 1, 0
+            best = _best_rank(sets, source, target, state, best, ranks[lightest], most)
+            add(sets, source, best & part_bits)
+            add(sets, target, best & part_bits)
+        out[edge] = best & part_bits
+        ranks[best & part_bits] = best + (1 << shift)
+        most = max(most, (best >> shift) + 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,19 +132,10 @@ class EdgeStream(VertexCut):
                 _place(sources, targets, sets, state, out := np.empty(len(sources), np.int32))
                 yield out
 
-        def by_round() -> Iterator[list[Array]]:
-            first = 0
-            for batch in source.batches(ends, "shuffling"):
-                edges = range(first, first := first + len(batch[0]))
-                yield [draws(key, edges, _ROUNDS), np.arange(edges.start, edges.stop, dtype=dtype), *batch]
-
         if not self.shuffle:
-            return source.column(placed(ends))
-        # Each edge draws one of a few rounds: a shuffle that a counting sort can do, on disk too.
-        key, dtype = stream(self.seed, "edge stream"), index_dtype(source.edges)
-        dtypes = [np.int32, dtype, ends[0].dtype, ends[1].dtype]
-        edges, *shuffled = source.grouped(by_round, dtypes, _ROUNDS)[1]
-        return source.scattered(source.column(placed(shuffled)), edges)
+            return source.column(placed(ends), len(ends[0]))
+        shuffle = Shuffle(source, ends, stream(self.seed, "edge stream"))
+        return shuffle.restored(source.column(placed(shuffle.take_ends()), len(ends[0])))
 
     def assign(self, source: Source) -> Column:
         return self._placed(source, source.ends, *self._start(source))

@@ -15,6 +15,7 @@ from ...graph.stored import StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology
 from ...io.external.rows import symmetrized
 from ...io.external.sorting import Records
+from ...io.formats.store_sections import CopiedSection
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import notice
 from ._source import Column, Source
@@ -61,6 +62,19 @@ def _readable(column: Any) -> StoredArray | None:
         return None
     dtype = np.dtype(section["dtype"])
     return StoredArray(data.checked().file, data.offset, len(data) // dtype.itemsize, dtype)
+
+
+def _held_rows(source: Source, name: str, is_held: Array) -> Any:
+    """Of a vertex column under a memory limit. A large one goes from file to file."""
+    columns = source.graph._vertex_columns
+    copy, size = getattr(columns, "copies", {}).get(name), 8 * source.batch
+    if copy is None or copy.section["encoding"] != "raw" or len(copy.data) <= size:
+        return columns[name][is_held]
+    width, out = len(copy.data) // source.vertices, StoredArray.scratch(np.uint8)
+    for first in range(0, source.vertices, step := max(size // width, 1)):
+        rows = copy.data[first * width : (first + step) * width].reshape(-1, width)
+        out.append(rows[is_held[first : first + step]].reshape(-1))
+    return CopiedSection(copy.section | {"shape": [len(out) // width, *copy.section["shape"][1:]]}, out)
 
 
 class _Window(StoredArray):
@@ -128,16 +142,16 @@ class Pieces:
         vertices = np.flatnonzero(is_held)
         local = np.cumsum(is_held, dtype=index_dtype(len(vertices))) - 1
         offsets = offsets_of(source.counts(sources, source.vertices)[vertices])
-        arcs = [
-            source.column((local[ends] for (ends,) in source.batches([targets], "numbering")), local.dtype)
-        ]
+        numbered = (local[ends] for (ends,) in source.batches([targets], "numbering"))
+        arcs = [source.column(numbered, len(targets), local.dtype)]
         if not graph.directed:
             offsets, arcs = symmetrized(offsets, arcs, source.budget)
+        held = {name: _held_rows(source, name, is_held) for name in graph.vertex_columns}
         return StreamedGraph(
             StreamedTopology(offsets, arcs[0], graph.directed, len(edges), None),
             Ids(graph._ids.take(vertices)),
             None if graph.weights is None else values.pop(),
-            _rows(graph.vertex_columns, vertices) | {OWNER: self._owners[vertices], POSITION: vertices},
+            held | {OWNER: self._owners[vertices], POSITION: vertices},
             dict(zip(self._names, values, strict=True)) | {EDGE: edges},
             (),
             source.budget,

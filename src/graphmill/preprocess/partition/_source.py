@@ -12,7 +12,7 @@ import numpy as np
 
 from ...graph.csr import Csr, make_csr
 from ...graph.graph import Graph
-from ...graph.grouping import Grouping, _place, count_keys
+from ...graph.grouping import Grouping, count_keys
 from ...graph.stored import Budget, StoredArray
 from ...graph.streamed import StreamedGraph
 from ...graph.views import both_ways
@@ -61,39 +61,24 @@ class Source:
             progress(f"{doing}, {first / self.edges:.0%}")
             yield range(first, min(first + self.batch, self.edges))
 
-    def joined(self, batches: Iterable[Records], dtypes: Sequence[Any]) -> list[Column]:
+    def column(self, batches: Iterable[Array], length: int, dtype: Any = np.int32) -> Column:
         if self.budget:
-            return written(batches, dtypes)
-        pieces = [[np.empty(0, dtype) for dtype in dtypes], *batches]
-        return [np.concatenate(column) for column in zip(*pieces, strict=True)]
-
-    def column(self, batches: Iterable[Array], dtype: Any = np.int32) -> Column:
-        return self.joined(([batch] for batch in batches), [dtype])[0]
+            return written(([batch] for batch in batches), [dtype])[0]
+        column, first = np.empty(length, dtype), 0
+        for batch in batches:
+            column[first : first + len(batch)] = batch
+            first += len(batch)
+        return column
 
     def grouped(self, batches: Batches, dtypes: Sequence[Any], groups: int) -> tuple[Array, list[Column]]:
         """Records in a stable order of their first column: where each group starts, and the other columns."""
         if self.budget:
             on_disk = Sorted(batches, dtypes, groups, self.batch)
             return on_disk.offsets, written((records[1:] for records in on_disk.batches()), dtypes[1:])
-        keys, *columns = self.joined(batches(), dtypes)
+        empty: Records = [np.empty(0, dtype) for dtype in dtypes]
+        keys, *columns = map(np.concatenate, zip(empty, *batches(), strict=True))
         grouping = Grouping(keys, groups, consume=True)
         return grouping.offsets, [grouping.arrange(columns.pop(0)) for _ in dtypes[1:]]
-
-    def scattered(self, values: Column, places: Column) -> Column:
-        """`values[i]` at `places[i]`; those are a permutation."""
-
-        def by_batch() -> Iterator[Records]:
-            for batch, at in self.batches([values, places], "sorting"):
-                yield [at // self.batch, at % self.batch, batch]
-
-        if not self.budget:
-            return _place(values, places)
-        _, columns = self.grouped(
-            by_batch, [places.dtype] * 2 + [values.dtype], len(places) // self.batch + 1
-        )
-        return self.column(
-            (_place(batch, at) for at, batch in self.batches(columns, "sorting")), values.dtype
-        )
 
     def counts(self, column: Column, groups: int) -> Array:
         """How often each value from 0 to `groups` - 1 occurs."""

@@ -48,4 +48,4 @@ class Dbh(VertexCut):
                 )
                 yield out
 
-        return source.column(placed())
+        return source.column(placed(), source.edges)

@@ -30,7 +30,8 @@ class Hybrid(VertexCut):
 
     def assign(self, source: Source) -> Column:
         masters, is_hub = self.fixed_masters(source), source.graph.degrees("in") > self.threshold
-        return source.column(
+        placed = (
             take(masters, np.where(is_hub[targets], sources, targets))
             for sources, targets in source.batches(source.ends, "placing edges")
         )
+        return source.column(placed, source.edges)

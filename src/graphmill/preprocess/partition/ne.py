@@ -113,10 +113,10 @@ def _restart(growth: Growth, order: Array, most_free: int) -> int:
 
 
 @kernel
-def _grow(growth: Growth, parts: int, order: Array, most_free: int) -> None:
+def _grow(growth: Growth, parts: int, order: Array, most_free: int, most_work: int) -> None:
     status = growth.status
     status[_WORK] = 0
-    while status[_LEFT] and status[_WORK] < _WORK_PER_CALL:
+    while status[_LEFT] and status[_WORK] < most_work:
         if status[_ROOM] == 0:
             status[_PART] += 1
             status[_ROOM], status[_WAITING] = -(-status[_LEFT] // (parts - status[_PART])), 0
@@ -157,7 +157,7 @@ class Ne(VertexCut):
         growth, order = _start(source), permutation(source.vertices, stream(self.seed, "ne"))
         while growth.status[_LEFT]:
             progress(f"placing edges, {1 - growth.status[_LEFT] / source.edges:.0%}")
-            _grow(growth, self.parts, order, 4 * source.edges // source.vertices)
+            _grow(growth, self.parts, order, 4 * source.edges // source.vertices, _WORK_PER_CALL)
         return growth.assignment
 
     def extend(self, source: Source, kept: Array) -> Array:

@@ -89,11 +89,17 @@ def _choose(growth: Growth, count: int, share: float) -> int:
 
 @kernel
 def _place(
-    incoming: Csr, vertices: Array, hops: int, share: float, growth: Growth, pairs: Array, room: int
+    incoming: Csr,
+    vertices: Array,
+    rule: tuple[int, float],
+    growth: Growth,
+    pairs: Array,
+    room: int,
+    most_work: int,
 ) -> int:
     """Place the first few `vertices`, and return how many. `pairs` has each part's vertices."""
-    parts, done, work = len(growth.held), 0, 0
-    while done < len(vertices) and work < _WORK_PER_CALL and room >= len(growth.reached):
+    (hops, share), parts, done, work = rule, len(growth.held), 0, 0
+    while done < len(vertices) and work < most_work and room >= len(growth.reached):
         vertex = vertices[done]
         count, arcs = _reach(incoming, vertex, hops, growth)
         part = (
@@ -146,9 +152,8 @@ class Pagraph(Overlapping):
         while len(waiting):
             progress(f"placing training vertices, {1 - len(waiting) / total:.0%}")
             if (room := len(pairs) // 2 - int(growth.held.sum())) >= size:
-                waiting = waiting[
-                    _place(incoming, waiting, self.hops, total / self.parts, growth, pairs, room) :
-                ]
+                rule = self.hops, total / self.parts
+                waiting = waiting[_place(incoming, waiting, rule, growth, pairs, room, _WORK_PER_CALL) :]
             else:
                 require_memory(3 * pairs.nbytes, f"{self.parts:,} parts that overlap by {self.hops} hops")
                 _copy_keys(pairs, pairs := np.full(2 * len(pairs), _EMPTY))

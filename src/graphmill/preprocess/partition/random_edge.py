@@ -23,4 +23,5 @@ class RandomEdge(VertexCut):
 
     def assign(self, source: Source) -> Column:
         key = stream(self.seed, "random edge")
-        return source.column(draws(key, edges, self.parts) for edges in source.edge_ranges("placing edges"))
+        drawn = (draws(key, edges, self.parts) for edges in source.edge_ranges("placing edges"))
+        return source.column(drawn, source.edges)
