@@ -118,7 +118,7 @@ def run(
     from ..measure import comparison
     from ..operators.blocks.choice import mentioning_unused
     from ..runtime.gpu.choice import CPU, on_device
-    from ..runtime.phases import phase
+    from ..runtime.phases import notice, phase
     from ..runtime.work import metering
     from .invocation import invocation
 
@@ -144,6 +144,9 @@ def run(
         runs = plan_runs(original, chosen.parameters, given, repeat or 1, shared["seed"])
         baseline = comparison.unprepared(original) if compare and not steps else original
         prepared = call.prepare(original)
+        for step in call.steps:
+            if step.family == "sample":
+                notice(f"{step.name} gives batches to a model; {name} runs on the whole graph")
         times = 1 if compare or given.get("source") == RANDOM else repeat or 1
         entries, tables = [], []
         if output and len(runs) > 1:

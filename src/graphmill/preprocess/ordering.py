@@ -8,7 +8,7 @@ from ..graph.layout import Layout
 
 # A layout is built on the arcs as they stand, so these families, which move or remove arcs, come first.
 # A family in neither list, such as one that only changes features, may stand anywhere.
-_CHANGE_ARCS = ("sample", "sparsify", "partition", "reorder")
+_CHANGE_ARCS = ("sparsify", "partition", "reorder")
 _ATTACH_LAYOUTS = ("reconstruct", "reorganize")
 
 
