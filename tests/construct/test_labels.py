@@ -106,8 +106,8 @@ def test_flipped_copies_are_in_no_rate_split_but_repeat_a_custom_one():
 @pytest.mark.parametrize(
     ("listed", "notice"),
     [
-        ({"t": [0], "v": [0]}, "1 rows are in more than one"),
-        ({"t": [0], "v": [1]}, "1 rows in the split files have no label"),
+        ({"t": [0], "v": [0]}, "1 row is in more than one"),
+        ({"t": [0], "v": [1]}, "1 row in the split files has no label"),
         ({"t": [0], "v": []}, "the valid files list no row"),
     ],
 )

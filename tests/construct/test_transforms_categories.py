@@ -85,7 +85,7 @@ def test_unseen_categories_give_zeros_of_the_same_type():
     first = transform(["a", "b", "b"], "categorical")
     again = transform(["a", "new", None], "categorical", saved=saved_file(first))
     assert (again.x, again.type) == ([[0, 1], [0, 0], [0, 0]], first.type)
-    assert '1 values of column "x" are no saved category' in again.notices[0]
+    assert "no saved category become zeros: 1" in again.notices[0]
 
 
 def test_text_needs_a_separator():

@@ -210,6 +210,8 @@ def _runtime_config(
         (edge_type_of(edge), edge) for edge in graph["edges"]
     ]
     for kind, entry in entries:
+        if isinstance(files := entry["data"]["files"], list):
+            entry["data"]["files"] = [path.removeprefix("./") for path in files]
         for feature in entry.get("features") or ():
             column = feature["column"]
             key = kind, feature.get("name") or (column if isinstance(column, str) else column[0])

@@ -42,7 +42,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     found = yield from columns.statistics(job, matrix, sums=options["imputer"] == "mean")
     fill = columns.as_stored((yield from columns.imputed(job, matrix, found, options["imputer"])), job.kind)
     if fill is None:
-        job.report(found.missing, "values are missing and are in no bucket; an imputer would fill them")
+        job.report(found.missing, "[value is|values are] missing, with no imputer, and in no bucket")
     low, high = options["range"]
     buckets = Buckets(matrix, fill, low, high, options["bucket_cnt"], options["slide_window_size"])
     job.write(feature.name, pa.list_(pa.float32()), buckets, width=buckets.count)

@@ -89,7 +89,7 @@ def fit_single(job: Job, feature: Feature) -> Fitter[None]:
         if unseen := (yield Pass((job.column,), partial(_count_unseen, job.column, categories))):
             outcome = OTHER if _other(categories) >= 0 else "zeros"
             job.notice(
-                f'{unseen:,} values of column "{job.column}" are no saved category, and become {outcome}'
+                f'values of column "{job.column}" that are no saved category become {outcome}: {unseen:,}'
             )
     else:
         found = yield from census(job, partial(text_of, job.column), MOST_CATEGORIES + 1)

@@ -12,7 +12,7 @@ from .passes import Fitter, Job, Pass
 from .summaries import Span, Tally, exact_sums
 from .values import Array
 
-NOT_NUMBERS = "values are not numbers, and count as missing"
+NOT_NUMBERS = "[value is not a number, and counts|values are not numbers, and count] as missing"
 
 
 @dataclass(frozen=True)

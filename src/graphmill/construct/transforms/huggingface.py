@@ -114,7 +114,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     except InputError as error:
         raise InputError(f"{job.where}: {error}") from None
     missing = yield Pass((job.column,), partial(_missing, job.column, job.rows.forward))
-    job.report(missing, "texts are missing, and are encoded as empty")
+    job.report(missing, "[text is|texts are] missing, and encoded as empty")
     if embeds:
         job.write(feature.name, pa.list_(pa.float32()), partial(encoder.embeddings, width), width=width)
         return

@@ -43,9 +43,7 @@ def _single(job: Job, label: Label) -> Fitter[BatchFunction | None]:
     )
     words = [word for word in _NO_CLASS if word in classes]
     for word in words if isinstance(label.split, RateSplit) else ():
-        job.notice(
-            f'the {classes[word]:,} rows whose class is "{word}" count as unlabelled, and are in no split'
-        )
+        job.notice(f'rows of class "{word}" count as unlabelled, and are in no split: {classes[word]:,}')
     return partial(_no_class, job.column) if found.nulls or words else None
 
 
@@ -80,7 +78,7 @@ def _regression(job: Job) -> Fitter[BatchFunction | None]:
         raise job.error(
             f'has no number, only text such as "{found.unreadable.samples[0][1]}"; is this a classification?'
         )
-    job.report(found.infinite, "labels are infinite")
+    job.report(found.infinite, "[label is|labels are] infinite")
     kind = job.kind if values.is_number(job.kind) else pa.float64()
     number = int if pa.types.is_integer(kind) else float
     ends = {"MIN_VALUE": found.span.low[0], "MAX_VALUE": found.span.high[0]}

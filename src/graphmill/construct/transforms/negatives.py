@@ -21,7 +21,8 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
         (job.column, found), partial(_summarise, tokens, found, job.rows.forward)
     )
     job.report(
-        unknown, f"lists of hard negatives name ids that are no {job.table.dst_type}, which are left out"
+        unknown,
+        f"[list|lists] of hard negatives [names|name] ids that are no {job.table.dst_type}, which are left out",
     )
     width, dtype = int(max(lengths.high, 1)), "int32" if ids.high < 2**31 else "int64"
     padded = partial(_padded, found, width, dtype)

@@ -64,7 +64,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
         )
     job.report(unreadable, NOT_NUMBERS)
     if missing.count:
-        job.notice(f'column "{job.column}" has missing values in {missing.count:,} rows, which stay missing')
+        job.notice(f'column "{job.column}" keeps its missing values, in {missing.count:,} of the rows')
     width = int(max(lengths.high, 0)) if is_vector else 1
     if lengths.low < width:
         job.notice(

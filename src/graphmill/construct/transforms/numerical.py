@@ -53,8 +53,8 @@ def fit_single(job: Job, feature: Feature) -> Fitter[None]:
         job.saved = _record(job.column, scaling, dtype or "float32")
     fill = columns.as_stored(scaling.fill, job.kind)
     if fill is None:
-        outcome = "rank lowest" if scaling.normalizer == "rank-gauss" else "stay missing"
-        job.report(found.missing, f"values are missing and {outcome}; an imputer would fill them")
+        outcome = "[ranks|rank] lowest" if scaling.normalizer == "rank-gauss" else "[stays|stay] missing"
+        job.report(found.missing, f"[value is|values are] missing, with no imputer, and {outcome}")
     if dtype or scaling.normalizer != "none":
         kind = pa.type_for_alias(dtype or "float32")
     else:
@@ -85,8 +85,8 @@ def fit_vector(job: Job, feature: Feature) -> Fitter[None]:
     matrix = Matrix(job.column, width, separator, (dtype or "float32") if is_text else "float64")
     found, scaling = yield from _fitted(job, matrix, feature.options)
     if scaling.fill is None:
-        job.report(found.missing, "vectors have missing items, which become NaN; an imputer would fill them")
-    job.report(found.infinite, f"vectors have items that are infinite as {matrix.rounding}")
+        job.report(found.missing, "[vector has|vectors have] missing items, which with no imputer become NaN")
+    job.report(found.infinite, f"[vector has|vectors have] items that are infinite as {matrix.rounding}")
     kind = pa.type_for_alias(dtype or "float64")
     _check_fits(job, scaling, found, kind)
     job.write(feature.name, pa.list_(kind), partial(_vectors, matrix, scaling, kind), width=width)

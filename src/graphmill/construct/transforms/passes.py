@@ -31,6 +31,11 @@ class Pass(NamedTuple):
 Fitter = Generator[Pass, Any, T]
 
 
+def agreeing(count: int, text: str) -> str:
+    """Picks from each `[singular|plural]` in the text."""
+    return re.sub(r"\[([^]|]*)\|([^]]*)]", lambda choice: choice[1 if count == 1 else 2], text)
+
+
 @dataclass
 class Job:
     """One feature or label while it is fitted, and what it has found."""
@@ -69,7 +74,9 @@ class Job:
 
     def report(self, tally: Tally, cause: str) -> None:
         if tally.count:
-            self.problems.append(Problem(self.column, cause, tally.count, tally.samples))
+            self.problems.append(
+                Problem(self.column, agreeing(tally.count, cause), tally.count, tally.samples)
+            )
 
     def write(
         self,

@@ -16,7 +16,7 @@ import pyarrow as pa
 from ..plan import CustomSplit, Label, RateSplit
 from . import values
 from .interface import BatchFunction
-from .passes import Fitter, Job, Pass
+from .passes import Fitter, Job, Pass, agreeing
 from .values import Array
 
 _PARTS = ("train", "valid", "test")
@@ -86,9 +86,11 @@ def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunct
         if not size:
             job.notice(f"the {part} files list no row of {job.table.type}")
     if shared:
-        job.notice(f"{shared:,} rows are in more than one of train, valid and test")
+        job.notice(
+            agreeing(shared, f"{shared:,} [row is|rows are] in more than one of train, valid and test")
+        )
     if blank:
-        job.notice(f"{blank:,} rows in the split files have no label")
+        job.notice(agreeing(blank, f"{blank:,} [row|rows] in the split files [has|have] no label"))
 
 
 def _nothing(batch: pa.RecordBatch) -> pa.Array:
