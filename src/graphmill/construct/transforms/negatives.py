@@ -22,7 +22,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     )
     job.report(
         unknown,
-        f"[list|lists] of hard negatives [names|name] ids that are no {job.table.dst_type}, which are left out",
+        f"[list|lists] of hard negatives [names|name] unknown {job.table.dst_type} ids, which are left out",
     )
     width, dtype = int(max(lengths.high, 1)), "int32" if ids.high < 2**31 else "int64"
     padded = partial(_padded, found, width, dtype)
