@@ -120,7 +120,7 @@ def with_negatives(tmp_path):
     edge = {"source": {"type": "user"}, "relation": {"type": "buys"}, "dest": {"type": "item"}}
     edge["features"] = [{"column": "c", "name": "neg", "transformation": {"name": "edge_dst_hard_negative"}}]
     (folder / "g_with_transformations.json").write_text(json.dumps({"graph": {"edges": [edge]}}))
-    (folder / "launch_arguments.json").write_text(json.dumps({"config_filename": "g.json"}))
+    (folder / "launch_arguments.json").write_text(json.dumps({"config_filename": "configs/g.JSON"}))
     (folder / "raw_id_mappings/shop/parquet").mkdir(parents=True)
     mapping = pa.table({"orig": [0, 1, 2], "new": [0, 1, 2]})
     pq.write_table(mapping, folder / "raw_id_mappings/shop/parquet/a.parquet")
@@ -148,6 +148,15 @@ def test_hard_negatives_of_a_graph_that_was_read(tmp_path, with_negatives, caplo
     write_distdgl(gm.read(folder).drop_isolated(), tmp_path / "fewer", 2)
     assert NEGATIVES not in load_plainly(tmp_path / "fewer/dist_graph", 0).features
     assert "hard negatives 'neg' name rows that have since moved" in caplog.text
+
+
+def test_raw_ids_from_elsewhere_go_where_graphstorm_looks(tmp_path):
+    folder = write_case(tmp_path / "in", Case({"it's": 2}, {}))
+    pq.write_table(pa.table({"orig": ["p", "q"], "new": [0, 1]}), folder / "ids.parquet")
+    entry = {"format": {"name": "parquet"}, "data": ["ids.parquet"]}
+    edit_json(folder / "metadata.json", lambda it: it.update(raw_id_mappings={"it's": entry}))
+    write_distdgl(folder, tmp_path / "out", 2)
+    assert pq.read_table(tmp_path / "out/dist_graph/raw_id_mappings/it's")["orig"].to_pylist() == ["p", "q"]
 
 
 def test_a_failure_keeps_the_last_output_and_leaves_nothing(tmp_path, with_negatives):

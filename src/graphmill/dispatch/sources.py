@@ -103,15 +103,16 @@ class FolderSource(Source):
     def _mappings(self) -> dict[Path, Path]:
         """All of the folder; and a listed file from elsewhere goes where GraphStorm will look for it."""
         top = self._metadata.folder / RAW_IDS
-        copies = {file.relative_to(top): file for file in sorted(top.rglob("*")) if file.is_file()}
+        places = {file: file.relative_to(top) for file in sorted(top.rglob("*")) if file.is_file()}
+        moved = {}
         for name, count in self.counts.items():
             files = chunked.mapping_files(self._metadata, name)
             check_mapping(files, name, count)
             for number, file in enumerate(files):
-                is_copied = file.is_relative_to(top / name) and file.relative_to(top) in copies
-                if not is_copied:
-                    copies[Path(name, "parquet", f"part-{number:05}.parquet")] = file
-        return copies
+                if not (file in places and file.is_relative_to(top / name)):
+                    moved[Path(name, "parquet", f"listed-{number:05}.parquet")] = file
+        elsewhere = set(moved.values())
+        return {place: file for file, place in places.items() if file not in elsewhere} | moved
 
     def assign(self, step: GroupedEdgeCut) -> Array:
         if step.streams and step.reads_edges and not step.balance_train:

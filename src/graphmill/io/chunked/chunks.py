@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...errors import GraphmillError, file_error
+from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from ..formats.arrays import explained
 from .integer_text import as_numpy, integer_columns
@@ -178,13 +179,16 @@ class ParquetChunk(Chunk):
                 yield rows.reshape(len(batch), *like.shape[1:])
 
     def _numbers(self, values: Any, like: Array, fill: float) -> Array:
+        present = as_numpy(values.drop_null() if values.null_count else values)
+        if like.dtype.kind == "f" and present.dtype.kind in "iu" and len(present):
+            largest = max(int(present.max()), -int(present.min()))
+            if largest > EXACT_INTEGERS:
+                cause = f"gaps or fractions make this feature floats, which would round {largest}"
+                raise file_error(self.path, cause)
         if not values.null_count:
-            return as_numpy(values).astype(like.dtype, copy=False)
+            return present.astype(like.dtype, copy=False)
         numbers = np.full(len(values), fill, like.dtype)
-        present = values.drop_null()
-        if pa.types.is_integer(values.type):  # Arrow's cast refuses to round
-            present = present.cast(pa.from_numpy_dtype(like.dtype))
-        numbers[np.asarray(values.is_valid())] = np.asarray(present)
+        numbers[np.asarray(values.is_valid())] = present
         return numbers
 
     def _matrix(self, lists: Any, first: int, like: Array, fill: float) -> Array:

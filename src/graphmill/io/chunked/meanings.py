@@ -50,8 +50,8 @@ def config_file(folder: Path) -> Path | None:
     """Where `launch_arguments.json` says that the config was saved. The file may be missing."""
     if not (folder / LAUNCH_ARGUMENTS).is_file():
         return None
-    name = Path(Value.load(folder / LAUNCH_ARGUMENTS)["config_filename"].text()).name
-    return folder / (name.removesuffix(".json") + CONFIG_SUFFIX)
+    name = Path(Value.load(folder / LAUNCH_ARGUMENTS)["config_filename"].text()).stem
+    return folder / (name + CONFIG_SUFFIX)
 
 
 def _entries(config: Value, kinds: Collection[Kind]) -> Iterator[tuple[Kind, Value]]:
