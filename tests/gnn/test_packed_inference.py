@@ -159,7 +159,7 @@ def test_features_beside_a_quantize_step_are_quantized_too(caplog):
 def test_the_loader_decodes_only_its_rows(never_expanded):
     graph, x = prepared("quantize:sgquant", "reorder:dbg")
     never_expanded()
-    batches = list(gm.loader(graph, "sage", fanouts=[3], batch_size=100))
+    batches = list(gm.Loader(graph, "sage", fanouts=[3], batch_size=100))
     assert len(batches) == 3
     for batch in batches:
         np.testing.assert_array_equal(batch.features, x[graph.positions(batch.ids)])
