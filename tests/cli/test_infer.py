@@ -205,3 +205,45 @@ def test_an_installed_package_registers_a_model(tmp_path):
     (info / "entry_points.txt").write_text("[graphmill.models]\nsgc = my_models:SGC\n")
     done = run_python("-m", "graphmill", "infer", "sgc", "kron:5", env={"PYTHONPATH": str(tmp_path)})
     assert done.returncode == 0 and "sgc" in done.stdout, done.stderr
+
+
+def test_mini_batches_give_every_vertex_its_row(cli, case):
+    command = "infer sage graph.gm --weights w.safetensors --features x.npy"
+    cli(f"{command} --prep sample:sage,fanouts=-1/-1,batch_size=64 -o o.csv")
+    assert pd.read_csv("o.csv")["id"].tolist() == case[0].ids.tolist()
+    assert_close(values_in(pd.read_csv("o.csv")), case[2])
+    assert "whole graph" in cli(f"{command} --prep sample:sage --framework pyg", 2)
+    assert "has 1 hops" in cli(f"{command} --prep sample:sage,fanouts=3", 2)
+
+
+def test_compare_gives_the_output_error_of_a_stored_sample_step(cli, case):
+    cli("prep graph.gm --prep sample:sage,fanouts=1/1 -o sampled.gm")
+    report = cli(
+        "infer sage sampled.gm --weights w.safetensors --features x.npy --compare --repeat 1 -o o.csv --json"
+    )
+    error = np.linalg.norm(values_in(pd.read_csv("o.csv")) - case[2]) / np.linalg.norm(case[2])
+    assert error > 0.05 and report["comparison"]["output_error"] == pytest.approx(error, rel=1e-3)
+    assert "accuracy_change" not in report["comparison"] and "memory_saved_bytes" in report["comparison"]
+
+
+def test_compare_gives_the_accuracy_change(cli, case):
+    labels = case[2].argmax(axis=1)
+    gm.write(
+        case[0].with_columns(vertex={"x": case[1], "y": labels, "test_mask": labels >= 0}), "labelled.gm"
+    )
+    command = "infer sage labelled.gm --prep sample:sage,fanouts=1/1 --compare --repeat 1 --json"
+    report = cli(f"{command} --weights w.safetensors")
+    assert report["comparison"]["accuracy_change"] == pytest.approx(report["accuracy"] - 1)
+    assert report["accuracy"] < 1 and "accuracy_change" not in cli(command)["comparison"]  # random weights
+
+
+@pytest.mark.slow
+def test_mini_batches_need_no_pytorch():
+    code = """
+import sys, numpy as np, graphmill as gm
+graph = gm.prepare(gm.grid(9).with_columns(vertex={"x": np.ones((81, 2))}), "sample:sage")
+assert len(list(gm.Loader(graph))) == 1 and len(gm.gnn.random_model("gcn", 2)(graph)) == 81
+assert "torch" not in sys.modules
+"""
+    result = run_python("-c", code)
+    assert result.returncode == 0, result.stderr

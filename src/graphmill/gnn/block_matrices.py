@@ -79,7 +79,7 @@ def _add_up(
         count, total = 0, 0.0
         for arc in range(csr.offsets[row], csr.offsets[row + 1]):
             source = csr.neighbors[arc]
-            weight = weights[arc] if len(weights) else np.float32(1)
+            weight = float(weights[arc]) if len(weights) else 1.0
             if one_loop and source == row:
                 totals.loops[row] = weight
             else:

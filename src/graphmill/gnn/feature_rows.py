@@ -56,10 +56,14 @@ def sparse_rows(matrix: SparseMatrix, rows: Array) -> SparseMatrix:
     starts = matrix.offsets[rows]
     counts = matrix.offsets[1:][rows] - starts
     offsets = offsets_of(counts)
-    parts = [np.empty(offsets[-1], whole.dtype) for whole in (matrix.columns, matrix._values)]
-    for whole, part in zip((matrix.columns, matrix._values), parts, strict=True):
-        copy_runs(whole, starts, counts, part, offsets)
-    return SparseMatrix._of(matrix.shape[1], offsets, *parts)
+
+    def part(whole: Array) -> Array:
+        out = np.empty(offsets[-1], whole.dtype)
+        copy_runs(whole, starts, counts, out, offsets)
+        return out
+
+    values = None if matrix._values is None else part(matrix._values)
+    return SparseMatrix._of(matrix.shape[1], offsets, part(matrix.columns), values)
 
 
 def _dense_rows(features: Features, positions: Array) -> Array:

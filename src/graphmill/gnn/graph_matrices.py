@@ -123,7 +123,7 @@ def matrix_of(graph: Graph, form: Form) -> SparseMatrix:
 def inverse_roots(graph: Graph, degrees: Array, positions: Array | None = None) -> Array:
     """With 0 where the degree is 0. The degrees, which are used up, are by `positions`, or internal."""
     if (degrees < 0).any():
-        row = degrees.argmin(keepdims=True)
+        row = np.array([degrees.argmin()])
         vertex = graph.ids[graph._topology.positions(row) if positions is None else positions[row]].tolist()[
             0
         ]

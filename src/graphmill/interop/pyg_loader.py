@@ -168,7 +168,7 @@ class NeighborLoader(Passes[Any]):
         super().__init__(
             step.sampler(self._source.graph), pool, bool(shuffle), drop_last, workers, each * workers
         )
-        self.batch_size = self.sampler.batch_size
+        self.batch_size, self.dataset = self.sampler.batch_size, range(len(pool))
 
     def _load(self, batch: Batch) -> Any:
         if not batch.num_seeds:  # a subgraph that holds none of the input nodes has no loss

@@ -1,5 +1,6 @@
 """A batch as a PyG `Data` or `HeteroData`."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,10 +42,12 @@ def _counts(bounds: Array, chosen: Rows) -> list[int]:
     return np.diff(bounds if isinstance(chosen, slice) else np.searchsorted(chosen, bounds)).tolist()
 
 
-def _fill(store: Any, own: dict[str, Array | None], attributes: dict[str, Any]) -> None:
+def _fill(store: Any, own: Mapping[str, Array | None], attributes: dict[str, Any]) -> None:
     """As in PyG, an attribute that the data has already, such as `n_id`, is not replaced."""
     from_numpy = require("torch", "pyg").from_numpy
-    tensors = {name: from_numpy(np.require(one, None, "CW")) for name, one in own.items() if one is not None}
+    tensors = {
+        name: from_numpy(np.require(one, None, ["C", "W"])) for name, one in own.items() if one is not None
+    }
     for name, value in (tensors | attributes).items():
         store[name] = value  # None removes it
 

@@ -15,7 +15,7 @@ from ..graph.mapped import take_rows
 from ..preprocess.sample._base import Sampling
 from ..runtime.arrays import Array
 from ..runtime.extras import require
-from .pyg_graphs import _plain, _tensor
+from .pyg_graphs import _tensor
 
 
 class Source(Protocol):
@@ -86,45 +86,36 @@ class GraphSource:
         return attributes
 
 
+def _vertex_names(store: Any) -> list[str]:
+    return [name for name in store if name not in ("num_nodes", "edge_index") and store.is_node_attr(name)]
+
+
+def _edge_names(store: Any) -> list[str]:
+    return [name for name in store if name != "edge_index" and store.is_edge_attr(name)]
+
+
 class DataSource:
-    """Only the edges are copied."""
+    """Only the edges are copied. As in PyG, other attributes may be added or removed later."""
 
     def __init__(self, data: Any, step: Sampling) -> None:
         pyg = require("torch_geometric.data", "pyg")
         if not isinstance(data, pyg.Data | pyg.HeteroData):
             hint = "; pass one of its graphs, such as dataset[0]" * isinstance(data, pyg.Dataset)
             raise InputError(f"expected a Data, a HeteroData or a Graph, not {type(data).__name__}{hint}")
-        self._data, is_typed = data, isinstance(data, pyg.HeteroData)
+        self._data, is_typed, read = data, isinstance(data, pyg.HeteroData), _read_by(step)
         self._vertices = dict(data.node_items()) if is_typed else {None: data._store}
         self._edges = dict(data.edge_items()) if is_typed else {None: data._store}
         bare = pyg.HeteroData() if is_typed else pyg.Data()
         for key, store in self._edges.items():
             if "edge_index" not in store:
                 raise InputError(f"{':'.join(key or ['the Data'])} needs its edges as edge_index")
-            (bare[key] if key else bare)["edge_index"] = store["edge_index"]
+            names = ["edge_index", *(name for name in _edge_names(store) if name in read)]
+            (bare[key] if key else bare).update({name: store[name] for name in names})
         for key, store in self._vertices.items():
-            own = bare[key] if key else bare
-            own["num_nodes"] = store.num_nodes
-            own.update(
-                {name: store[name] for name in _read_by(step) if name in store and store.is_node_attr(name)}
-            )
-        self._vertex_names = {
-            key: [name for name in store if name != "num_nodes" and store.is_node_attr(name)]
-            for key, store in self._vertices.items()
-        }
-        self._edge_names = {
-            key: [
-                name
-                for name in store
-                if name not in ("edge_index", *self._vertex_names.get(key, ())) and store.is_edge_attr(name)
-            ]
-            for key, store in self._edges.items()
-        }
-        for key, store in self._edges.items():
-            own = bare[key] if key else bare
-            own.update({name: store[name] for name in _read_by(step) if name in self._edge_names[key]})
+            own = {name: store[name] for name in _vertex_names(store) if name in read}
+            (bare[key] if key else bare).update(own | {"num_nodes": store.num_nodes})
         if not is_typed:
-            bare["edge_row"] = np.arange(np.shape(_plain(data.edge_index, "edge_index"))[-1])
+            bare["edge_row"] = np.arange(np.shape(data.edge_index)[-1])
         self.graph = Graph.from_pyg(bare) if is_typed else Graph.from_pyg(bare, directed=True)
 
     def blank(self) -> Any:
@@ -148,13 +139,14 @@ class DataSource:
         return value.index_select(axis if isinstance(axis, int) else 0, index.to(value.device))
 
     def vertex_attributes(self, key: Any, rows: Array) -> dict[str, Any]:
-        return {
-            name: self._sliced(self._vertices[key], name, rows) for name in self._vertex_names.get(key, ())
-        }
+        store = self._vertices.get(key, {})
+        return {name: self._sliced(store, name, rows) for name in _vertex_names(store)}
 
     def edge_attributes(self, key: Any, rows: Array | None) -> dict[str, Any]:
-        names = self._edge_names.get(key, ())
-        return {name: None if rows is None else self._sliced(self._edges[key], name, rows) for name in names}
+        store = self._edges.get(key, {})
+        return {
+            name: None if rows is None else self._sliced(store, name, rows) for name in _edge_names(store)
+        }
 
 
 def _read_by(step: Sampling) -> list[str]:

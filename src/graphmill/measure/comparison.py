@@ -162,6 +162,11 @@ def added_steps(baseline: Graph, prepared: Graph) -> list[Record]:
     return [record for record in prepared.history if record not in baseline.history]
 
 
+def deferred_seconds(steps: Sequence[Record], prepared: Graph) -> float:
+    """What a sample step among these left to its first use."""
+    return set_up_seconds(prepared) * any(record.step.startswith("sample:") for record in steps)
+
+
 def _loss_and_memory(
     workload: Callable[[Graph], object], graphs: Sequence[Graph], accuracy: Callable[[Any], Any] | None
 ) -> dict[str, Any]:
@@ -222,7 +227,7 @@ def compare(
             progress(f"pair {pair + 1}")
             for side in (pair % 2, 1 - pair % 2):
                 times[side].append(_seconds_per_run(workload, graphs[side], runs))
-        timed = judge(*times, sum(record.seconds for record in steps) + set_up_seconds(prepared))
+        timed = judge(*times, sum(record.seconds for record in steps) + deferred_seconds(steps, prepared))
         if not any(map(losses.is_lossy, steps)):
             return timed
         progress("results and memory")

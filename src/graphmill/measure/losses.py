@@ -13,6 +13,7 @@ from ..gnn.model import Model
 from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
 from ..graph.record import Record
+from ..graph.typed_columns import TypedColumns
 from ..preprocess.registry import step
 from ..runtime.arrays import Array
 
@@ -37,7 +38,7 @@ def _numbers(result: Any) -> Iterator[Array]:
         yield from [values] if values.dtype.kind in "biuf" else []
 
 
-def output_loss(expected: Any, found: Any) -> dict[str, float]:
+def output_loss(expected: Any, found: Any) -> dict[str, Any]:
     """Empty unless both results hold numbers in the same shapes."""
     sides = list(_numbers(expected)), list(_numbers(found))
     if not sides[0] or [part.shape for part in sides[0]] != [part.shape for part in sides[1]]:
@@ -54,7 +55,7 @@ def output_loss(expected: Any, found: Any) -> dict[str, float]:
     }
 
 
-def accuracy_loss(before: float | None, after: float | None) -> dict[str, float]:
+def accuracy_loss(before: float | None, after: float | None) -> dict[str, Any]:
     if before is None or after is None:
         return {}
     return {"baseline_accuracy": before, "prepared_accuracy": after, "accuracy_change": after - before}
@@ -80,12 +81,10 @@ def graph_bytes(graph: Graph) -> int:
     """Its arcs, weights, columns and layouts, less any that stay in a file."""
     topology = graph._topology
     arrays = [*topology.outgoing, topology.order, graph.weights]
-    for group in (
-        graph.vertex_columns,
-        graph.edge_columns,
-        *(one.arrays for one in topology.layouts.values()),
-    ):
-        arrays += group.values()
+    groups: list[Any] = [layout.arrays for layout in topology.layouts.values()]
+    for columns in (graph._vertex_columns, graph._edge_columns):
+        groups += columns.tables.values() if isinstance(columns, TypedColumns) else [columns]
+    arrays += [array for group in groups for array in group.values()]
     return sum(array.nbytes for array in arrays if array is not None and not stays_in_file(array))
 
 

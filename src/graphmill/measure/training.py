@@ -7,17 +7,16 @@ from logging import LogRecord
 
 from ..gnn.model import Model
 from ..graph.graph import Graph
-from ..preprocess.sample._inference import set_up_seconds
 from ..runtime.phases import LOG, phase, stopwatch
 from . import losses
-from .comparison import Comparison, added_steps, judge
+from .comparison import Comparison, added_steps, deferred_seconds, judge
 
 Train = Callable[..., Model]  # of a graph, and perhaps `epochs`
 _EPOCHS_FOR_MEMORY = 2
 
 
 @contextmanager
-def _no_notices() -> Iterator[None]:
+def no_notices() -> Iterator[None]:
     def drop(_record: LogRecord) -> bool:
         return False
 
@@ -36,20 +35,21 @@ def training_bytes(train: Train, graph: Graph) -> int:
     def short_run() -> None:
         train(graph._with(), epochs=_EPOCHS_FOR_MEMORY)
 
-    with _no_notices(), quiet_profiler():
+    with no_notices(), quiet_profiler():
         return losses.peak_bytes(short_run) + tensor_peak(short_run)
 
 
 def compare_training(train: Train, baseline: Graph, prepared: Graph) -> tuple[Model, Comparison]:
     """The model from `prepared`, and how it compares."""
-    with phase("warm-up"), _no_notices():
+    with phase("warm-up"), no_notices():
         for graph in (prepared, baseline):
             train(graph._with(), epochs=1)
     with stopwatch() as after:
         model = train(prepared)
-    with _no_notices(), stopwatch() as before:
+    with no_notices(), stopwatch() as before:
         plain = train(baseline)
-    steps, set_up = added_steps(baseline, prepared), set_up_seconds(prepared)
+    steps = added_steps(baseline, prepared)
+    set_up = deferred_seconds(steps, prepared)
     timed = judge([before.seconds], [after.seconds - set_up], sum(one.seconds for one in steps) + set_up)
     if not any(map(losses.is_lossy, steps)):
         return model, timed

@@ -84,7 +84,9 @@ def _epochs(
                 recipe.dropout, stream(recipe.seed, f"dropout {epoch}" + f" {number}" * bool(number))
             )
             loss = lesson.loss(network(mask, lesson.view, plugins))
-            sum((plugin.penalty(lesson.view) for plugin in plugins), loss).backward()
+            for plugin in plugins:
+                loss = loss + plugin.penalty(lesson.view)
+            loss.backward()
             optimizer.step()
             for plugin in plugins:
                 plugin.after_step()

@@ -50,7 +50,7 @@ class ControlVariate(_Remembering):
     def view(self, view: View, epoch: int) -> View:
         whole = whole_links(self.network.graph, view.wirings[0].links.targets)
         exact = self.network.view_of([whole])
-        return View(exact.x, [*exact.wirings, *view.wirings[1:]], view.batch)
+        return View(None, [*exact.wirings, *view.wirings[1:]], view.batch)
 
     def _by_slot(self, matrix: SparseMatrix, positions: Array) -> SparseMatrix:
         columns = self.slots[positions[matrix.columns]]
@@ -62,7 +62,9 @@ class ControlVariate(_Remembering):
             store, sampled, whole = self.stores[number], view.wirings[number], view.wirings[0]
             rows = self.slots[sampled.positions]
             exact = self._by_slot(leading_rows(whole.matrix, sampled.num_targets), whole.positions)
-            self._correction = torch.from_numpy(spmm(exact, store) - spmm(sampled.matrix, store[rows]))
+            self._correction = torch.from_numpy(
+                spmm(exact, store, add=spmm(sampled.matrix, store[rows]), add_factor=-1)
+            )
             store[rows] = x.detach().numpy()
         return x
 

@@ -46,7 +46,7 @@ class LearnedScores(Plugin):
         return steered
 
     def _scores(self, positions: Array) -> torch.Tensor:
-        x = self.network.feature_rows(positions)
+        x: Any = self.network.feature_rows(positions)
         is_sparse = isinstance(x, SparseMatrix)
         sizes = (
             block_product(x, self.projection) if is_sparse else torch.from_numpy(x) @ self.projection

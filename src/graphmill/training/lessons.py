@@ -115,6 +115,7 @@ class MiniBatches:
         else:
             links = links_of(batch, layers, renormalizes(self._sampler))
         view = _seen_by(self._plugins, self._network.view_of(links, batch), epoch)
+        view = self._network.with_features(view.for_seeds(batch.num_seeds))
         parts = np.arange(batch.num_seeds), self._labels[batch.positions[: batch.num_seeds]]
         return Lesson(view, *map(torch.from_numpy, (*parts, batch.loss_weights.astype(np.float32)))), is_last
 

@@ -4,6 +4,7 @@ Parameters have PyG's names.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -81,11 +82,17 @@ class Network:
 
     def view_of(self, links: Sequence[Links], batch: Batch | None = None) -> View:
         """`links` has each layer's."""
-        matrices, positions = block_matrices(self.graph, links, self.pooling), links[0].vertices
-        wirings = [
-            BlockWiring(self.graph, *pair, self.pooling.reduce) for pair in zip(links, matrices, strict=True)
-        ]
-        return View(_tensor(self.feature_rows(positions), positions, is_reused=False), wirings, batch)
+        pairs = zip(links, block_matrices(self.graph, links, self.pooling), strict=True)
+        reduce = self.pooling.reduce
+        return View(
+            None, [BlockWiring(self.graph, one.vertices, at, reduce, one) for one, at in pairs], batch
+        )
+
+    def with_features(self, view: View) -> View:
+        if view.x is not None:
+            return view
+        positions = view.wirings[0].positions
+        return replace(view, x=_tensor(self.feature_rows(positions), positions, is_reused=False))
 
     def weights(self) -> dict[str, Array]:
         return {key: value.detach().numpy().copy() for key, value in self.parameters.items()}
@@ -136,7 +143,7 @@ class Network:
         self, dropout: Dropout = NO_DROPOUT, view: View | None = None, plugins: Sequence[Plugin] = ()
     ) -> torch.Tensor:
         """A row for each target of the last layer; by default, of the whole graph."""
-        model, view, outputs = self.model, view or self.whole, []
+        model, view, outputs = self.model, self.with_features(view or self.whole), []
         x, last = view.x, view.wirings[-1]
         for number, layer in enumerate(model.layers):
             x = self._layer(number, x, view, dropout, plugins)

@@ -1,5 +1,6 @@
 """PyTorch, set up to follow graphmill's settings."""
 
+import gc
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,6 +44,7 @@ def with_gradients() -> Iterator[None]:
 
 def tensor_peak(work: Callable[[], object]) -> int:
     """The most bytes that tensors made by `work` hold at once."""
+    gc.collect()  # or the profiler would see older tensors freed
     with torch.autograd.profiler.profile(profile_memory=True) as profiler:
         work()
     events: Any = profiler.kineto_results

@@ -9,11 +9,13 @@ import numpy as np
 import torch
 
 from ..gnn.block_matrices import Links, Pooling, logarithms
+from ..gnn.feature_rows import sparse_rows
 from ..gnn.graph_matrices import degree_scale, matrix_of
 from ..gnn.layouts import summing
 from ..graph.batch import Batch
 from ..graph.graph import Graph
 from ..operators.matrix.sparse import SparseMatrix
+from ..preprocess.sample._numbering import Numbering
 from ..runtime.arrays import Array
 from .products import block_product, neighbor_sum
 from .pytorch import shared_tensor
@@ -100,15 +102,24 @@ class WholeWiring(Wiring):
 
 
 class BlockWiring(Wiring):
-    """`matrix` is the `block_matrix` of `links`."""
+    """`matrix` is the `block_matrix` of `links`; or, once those are None, some of its rows."""
 
-    def __init__(self, graph: Graph, links: Links, matrix: SparseMatrix, reduce: str) -> None:
-        self.links, self.matrix, self._reduce, self._vertices = links, matrix, reduce, graph.num_vertices
-        self.positions, self.num_targets = links.vertices, matrix.shape[0]
+    def __init__(
+        self, graph: Graph, positions: Array, matrix: SparseMatrix, reduce: str, links: Links | None = None
+    ) -> None:
+        self.links, self.matrix, self._reduce, self._graph = links, matrix, reduce, graph
+        self.positions, self.num_targets = positions, matrix.shape[0]
+
+    def narrowed(self, numbering: Numbering) -> "BlockWiring":
+        """Only the targets in `numbering`, whose sources join it."""
+        rows = sparse_rows(self.matrix, numbering.positions)
+        columns = numbering.add(rows.columns).astype(rows.columns.dtype)
+        matrix = SparseMatrix._of(numbering.count, rows.offsets, columns, rows._values)
+        return BlockWiring(self._graph, self.positions[numbering.positions], matrix, self._reduce)
 
     @cached_property
     def edges(self) -> Edges:
-        return Edges(self.matrix, self.positions, self._vertices)
+        return Edges(self.matrix, self.positions, self._graph.num_vertices)
 
     def pool(self, x: torch.Tensor) -> torch.Tensor:
         return self.edges.maximum(x) if self._reduce == "max" else block_product(self.matrix, x)
@@ -116,8 +127,18 @@ class BlockWiring(Wiring):
 
 @dataclass
 class View:
-    """What one forward pass sees. `x` has the first wiring's rows: a tensor, or a SparseInput."""
+    """What one forward pass sees. `x` has the first wiring's rows, as a tensor or a SparseInput.
+
+    A batch's is None until its wirings are settled.
+    """
 
     x: Any
     wirings: list[Any]  # for each layer
     batch: Batch | None = None
+
+    def for_seeds(self, count: int) -> "View":
+        """Of a subgraph, only what the outputs of its first `count` rows depend on."""
+        if count == self.wirings[-1].num_targets or any(type(one) is not BlockWiring for one in self.wirings):
+            return self
+        numbering = Numbering(np.arange(count))
+        return View(None, [wiring.narrowed(numbering) for wiring in self.wirings[::-1]][::-1], self.batch)

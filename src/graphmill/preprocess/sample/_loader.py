@@ -216,5 +216,5 @@ class Loader(Passes[LoadedBatch]):
         return LoadedBatch(
             **{field.name: getattr(batch, field.name) for field in dataclasses.fields(batch)},
             features=self._features and self._features(batch.positions),
-            labels=self._labels and self._labels(batch.positions[: batch.num_seeds]),  # type: ignore[arg-type]
+            labels=self._labels and self._labels(batch.positions[: batch.num_seeds]),
         )

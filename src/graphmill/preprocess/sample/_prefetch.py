@@ -11,7 +11,8 @@ from typing import TypeVar
 
 from ...runtime.phases import phase
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 THREAD_NAME = "graphmill-loader"
 WAITING = "wait for batches"
 
