@@ -32,7 +32,8 @@ def _case(name, width, rounds):
     for operand in operands.values():
         _verify(matrix, operand, gm.gnn.spmm(matrix, operand))
     times = best_of(
-        {text: partial(seconds_of, partial(gm.gnn.spmm, matrix, one)) for text, one in operands.items()}, rounds
+        {text: partial(seconds_of, partial(gm.gnn.spmm, matrix, one)) for text, one in operands.items()},
+        rounds,
     )
     title = f"{name}, {width} wide: {x.nbytes >> 20:,} MiB, {milliseconds(times['float32'])} ms"
     gains = {text: (times["float32"] / times[text], operands[text].nbytes / x.nbytes) for text in STEPS}

@@ -15,7 +15,10 @@ def _kernels(step):
         rows = np.asarray(packed, np.float64)
         assert_close(gm.gnn.index_select(packed, [8, 0, 0]), rows[[8, 0, 0]], 1e-6)
         assert_close(gm.gnn.gemm(packed, weights), rows @ weights)
-        assert_close(gm.gnn.spmm(matrix, packed, "mean", add=packed), reduce_rows(rows[sources], targets, 9, "mean") + rows)
+        assert_close(
+            gm.gnn.spmm(matrix, packed, "mean", add=packed),
+            reduce_rows(rows[sources], targets, 9, "mean") + rows,
+        )
 
     return run
 

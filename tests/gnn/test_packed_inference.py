@@ -35,7 +35,9 @@ def check_sums(step, width):
     (src, dst, weights), column = graph.to_coo(), graph.vertex_columns["x"]
     scale, bias = features(SIZE, 1)[:, 0], features(1, width)[0]
     for reduce in ("sum", "mean", "max"):
-        assert_close(gm.gnn.spmm(gm.gnn.adjacency(graph), column, reduce), reduce_rows(x[src], dst, SIZE, reduce), 1e-5)
+        assert_close(
+            gm.gnn.spmm(gm.gnn.adjacency(graph), column, reduce), reduce_rows(x[src], dst, SIZE, reduce), 1e-5
+        )
     expected = scale[:, None] * reduce_rows(x[src] * weights[:, None], dst, SIZE, "sum") + 2 * x + bias
     finish = {"scale": scale, "add": column, "add_factor": 2, "bias": bias, "activation": "relu"}
     for mode in ("fused", "mp"):
@@ -53,14 +55,23 @@ def test_aggregation_reads_packed_rows(step, threads, monkeypatch):
 @slow
 @pytest.mark.parametrize(
     ("step", "width"),
-    [("affine", 128), ("affine", 2003), ("affine,bits=4", 45), ("affine,bits=2", 7), ("affine,bits=1", 131), ("fp16", 64)],
+    [
+        ("affine", 128),
+        ("affine", 2003),
+        ("affine,bits=4", 45),
+        ("affine,bits=2", 7),
+        ("affine,bits=1", 131),
+        ("fp16", 64),
+    ],
 )
 def test_aggregation_at_every_bit_width(step, width):
     check_sums(step, width)
 
 
 def test_halves_are_summed_in_float32():
-    graph = gm.Graph.from_edges(np.arange(1, 4097), np.zeros(4096, int), vertex_columns={"x": np.ones(4097, np.float16)})
+    graph = gm.Graph.from_edges(
+        np.arange(1, 4097), np.zeros(4096, int), vertex_columns={"x": np.ones(4097, np.float16)}
+    )
     column = gm.prepare(graph, "quantize:fp16").vertex_columns["x"]
     assert gm.gnn.spmm(gm.gnn.adjacency(graph), column)[0, 0] == 4096
 
@@ -77,7 +88,9 @@ def test_binary_products_count_bits(step, width, monkeypatch):
     graph, x = prepared(f"quantize:{step}", width=width)
     weights = np.sign(features(width, 5)) * np.float32([1, 0.5, 0, 3, 7])
     monkeypatch.setattr(gemm_module, "_on_cpu", None)  # the product in floats
-    assert_close(gm.gnn.gemm(graph.vertex_columns["x"], weights, bias=np.ones(5)), x.astype(float) @ weights + 1, 1e-5)
+    assert_close(
+        gm.gnn.gemm(graph.vertex_columns["x"], weights, bias=np.ones(5)), x.astype(float) @ weights + 1, 1e-5
+    )
 
 
 def test_a_product_goes_a_block_at_a_time():

@@ -26,7 +26,18 @@ def assert_packed(column, expected):
 def test_indexing_decodes_as_numpy_would_index():
     column = gm.prepare(PLAIN, "quantize:sgquant").vertex_columns["x"]
     whole, mask = np.asarray(column), np.arange(60) % 3 == 0
-    for index in [3, -1, slice(50, 5, -7), [4, -2, 4], [], mask, (2, 3), (slice(3), [1, 2]), ([1, 2], [3, 4]), ...]:
+    for index in [
+        3,
+        -1,
+        slice(50, 5, -7),
+        [4, -2, 4],
+        [],
+        mask,
+        (2, 3),
+        (slice(3), [1, 2]),
+        ([1, 2], [3, 4]),
+        ...,
+    ]:
         np.testing.assert_array_equal(column[index], whole[index], strict=True)
     for index in (60, [0, -61], mask[1:]):
         with pytest.raises(IndexError):
@@ -40,8 +51,17 @@ def test_a_column_stays_packed_in_derived_graphs_pickles_and_stores(step, tmp_pa
     column = graph.vertex_columns["x"]
     assert graph.history[-1].counts == {"bytes_before": 4 * 60 * 21, "bytes_after": column.nbytes}
     reordered = gm.prepare(graph, "reorder:random")
-    derived = [graph.subgraph(graph.ids[5:40:3]), graph.drop_isolated(), graph.to_undirected(), reordered.relabel()]
-    derived += [gm.prepare(graph, "partition:hash"), PLAIN.with_columns(vertex={"x": column}), graph.subgraph([])]
+    derived = [
+        graph.subgraph(graph.ids[5:40:3]),
+        graph.drop_isolated(),
+        graph.to_undirected(),
+        reordered.relabel(),
+    ]
+    derived += [
+        gm.prepare(graph, "partition:hash"),
+        PLAIN.with_columns(vertex={"x": column}),
+        graph.subgraph([]),
+    ]
     for one in derived:
         gm.write(one, tmp_path / "g.gm")
         for copy in (one, gm.read(tmp_path / "g.gm"), pickle.loads(pickle.dumps(one))):
@@ -61,7 +81,10 @@ def typed():
     return gm.HeteroGraph.from_types(
         {"user": range(30), "tag": ["a", "b"], "item": range(20)},
         {("user", "buys", "item"): (np.arange(90) % 30, np.arange(90) ** 2 % 20)},
-        vertex_columns={"user": {"x": features(30, 9), "age": np.arange(30.0)}, "item": {"x": features(20, 13)}},
+        vertex_columns={
+            "user": {"x": features(30, 9), "age": np.arange(30.0)},
+            "item": {"x": features(20, 13)},
+        },
     )
 
 
@@ -128,7 +151,9 @@ def test_parts_that_do_not_fit_each_other_are_refused(name, path, value, read):
     entry[last] = value
     text = json.dumps(manifest).encode()
     with pytest.raises(gm.InputError, match="the store is damaged"):
-        read(whole[:start] + text + struct.pack("<QQ", len(text), xxh3_64_intdigest(text)) + whole[-8:], "g.gm")
+        read(
+            whole[:start] + text + struct.pack("<QQ", len(text), xxh3_64_intdigest(text)) + whole[-8:], "g.gm"
+        )
 
 
 def test_changed_codes_are_refused(read, tmp_path):

@@ -66,7 +66,13 @@ def test_any_finite_rows_come_back_within_the_bound(x, bits):
 @settings(max_examples=40)
 @given(x=matrices())
 def test_the_other_methods_stay_finite_on_any_finite_rows(x):
-    for step in ("bigcn", "degree-quant,bits=4", "bifeat-sq", "bifeat-sq,bits=1", "bifeat-vq,centers=4,width=3"):
+    for step in (
+        "bigcn",
+        "degree-quant,bits=4",
+        "bifeat-sq",
+        "bifeat-sq,bits=1",
+        "bifeat-vq,centers=4,width=3",
+    ):
         assert np.isfinite(decoded(step, x)).all(), step
 
 
@@ -121,7 +127,9 @@ def test_the_hamming_graph_is_that_of_brute_force(width, k, threads):
     distances = (width - signs @ signs.T) // 2 + np.diag(np.full(SIZE, 10**6))
     nearest = np.argsort(distances, axis=1, kind="stable")[:, :k]
     sources, targets = map(graph.positions, graph.edges())
-    assert sorted(zip(targets, sources, strict=True)) == [(v, u) for v in range(SIZE) for u in sorted(nearest[v])]
+    assert sorted(zip(targets, sources, strict=True)) == [
+        (v, u) for v in range(SIZE) for u in sorted(nearest[v])
+    ]
     np.testing.assert_array_equal(graph.edge_columns["hamming"], distances[sources, targets])
     assert graph.history[-1].counts["dropped_edges"] == GRAPH.num_edges
     assert graph.order.tolist() == gm.prepare(GRAPH, "reorder:random").order.tolist()
@@ -199,9 +207,13 @@ def test_bifeat_vq_picks_the_nearest_centre(width, centers):
     matrix, run = packed(f"bifeat-vq,width={width},centers={centers}", x), min(width, 37)
     book = matrix.codebook.astype(float)
     runs = np.pad(x, [(0, 0), (0, -37 % run)]).reshape(SIZE, -1, run)
-    cosines = np.einsum("ngw,gkw->ngk", runs, book / np.maximum(np.linalg.norm(book, axis=2), 1e-30)[..., None])
+    cosines = np.einsum(
+        "ngw,gkw->ngk", runs, book / np.maximum(np.linalg.norm(book, axis=2), 1e-30)[..., None]
+    )
     codes = codes_in(matrix, len(book))
-    np.testing.assert_allclose(np.take_along_axis(cosines, codes[..., None], 2)[..., 0], cosines.max(2), atol=1e-5)
+    np.testing.assert_allclose(
+        np.take_along_axis(cosines, codes[..., None], 2)[..., 0], cosines.max(2), atol=1e-5
+    )
     np.testing.assert_array_equal(matrix, book[np.arange(len(book)), codes].reshape(SIZE, -1)[:, :37])
     assert not codes[~runs.any(axis=2)].any() and not book[:, 0].any()
     assert matrix.nbytes == SIZE * -(-len(book) * int(np.log2(centers)) // 8) + 4 * len(book) * centers * run
@@ -239,7 +251,9 @@ def test_zeros_one_column_and_no_vertices(method):
 def test_features_that_are_not_finite_are_named(method, bad):
     x = X.astype(np.float64)
     x[200, 4] = bad
-    with pytest.raises(gm.InputError, match=rf"finite float32, but vertex {GRAPH.ids[200]} \(row 200\).*column 4"):
+    with pytest.raises(
+        gm.InputError, match=rf"finite float32, but vertex {GRAPH.ids[200]} \(row 200\).*column 4"
+    ):
         packed(method, x)
 
 
@@ -270,7 +284,11 @@ def test_bad_settings_are_refused(step, message):
 def test_bad_features_are_refused():
     with pytest.raises(gm.InputError, match=r"needs features.*one of 'emb' with column=NAME"):
         gm.prepare(GRAPH.with_columns(vertex={"emb": X}), "quantize:fp16")
-    for x, message in [(["a"] * SIZE, "real numbers"), (X.reshape(SIZE, 1, 37), "shape"), (X[:, :0], "shape")]:
+    for x, message in [
+        (["a"] * SIZE, "real numbers"),
+        (X.reshape(SIZE, 1, 37), "shape"),
+        (X[:, :0], "shape"),
+    ]:
         with pytest.raises(gm.InputError, match=message):
             packed("affine", x)
     with pytest.raises(gm.InputError, match="have 5 rows"):

@@ -134,6 +134,7 @@ def infer(
     from ..io.results import check_table_name, write_table
     from ..measure import comparison
     from ..measure.inference import result_table, time_inference
+    from ..preprocess.quantize._binding import bind_features
     from ..runtime.gpu.choice import on_device
     from ..runtime.phases import phase
     from .invocation import invocation
@@ -147,9 +148,11 @@ def infer(
             check_table_name(output)
         loaded = chosen.load()
         original = call.read()
-        baseline = comparison.unprepared(original) if compare and not steps else original
+        baseline = comparison.unprepared(original) if compare and not steps else None
         network, data = chosen.complete(call, original, loaded)
-        features, prepared = features_of(original, data.features), call.prepare(original)
+        features = features_of(original, data.features)
+        original, call.steps = bind_features(original, features, call.steps)
+        baseline, prepared = baseline or original, call.prepare(original)
         runs = 1 if compare else repeat or 1
         with on_device(device):
             ours = time_inference(network, prepared, features, mode, runs)

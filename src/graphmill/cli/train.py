@@ -45,6 +45,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
     from ..io.output import check_destination
     from ..measure.comparison import unprepared
     from ..measure.training import compare_training
+    from ..preprocess.quantize._binding import bind_features
     from ..runtime.phases import phase
     from ..training import trainer
     from .invocation import invocation
@@ -62,8 +63,9 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
         check_destination(output, call.inputs)
         data = read_vertex_flags(original, chosen.features, chosen.labels, None)
         options |= {"labels": data.label_column or "y", **chosen.defaults, **chosen.settings}
-        baseline = unprepared(data.labelled) if compare and not steps else data.labelled
-        prepared, comparison = call.prepare(data.labelled), None
+        labelled, call.steps = bind_features(data.labelled, data.features, call.steps)
+        baseline = unprepared(labelled) if compare and not steps else labelled
+        prepared, comparison = call.prepare(labelled), None
 
         def fit(on: Any, **changes: Any) -> Any:
             return trainer.train(chosen.kind, on, data.features, seed=chosen.seed, **options | changes)

@@ -1,6 +1,7 @@
 """The features of a batch's vertices, in the form that a model's first layer wants.
 
 Dense features are never converted as a whole, and a large matrix that is mapped from a file stays there.
+Of a packed one, only the batch's rows are decoded.
 """
 
 import math
@@ -16,6 +17,7 @@ from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.arrays import Array
 from ..runtime.phases import phase, progress
 from .features import FEATURES, SPARSE_BELOW, Features, count_nonzeros, not_finite
+from .packed_features import is_marked
 
 
 def _summary_in_file(features: Features, graph: Graph) -> tuple[int, float]:
@@ -48,6 +50,8 @@ def _summary(features: Features, graph: Graph) -> tuple[int, float]:
 
 def is_bag_of_words(features: Features, graph: Graph) -> bool:
     """Mostly 0, and never negative. Scaling other rows to sum to 1 would wipe out what they say."""
+    if is_marked(features._packed, "bag_of_words"):
+        return True
     nonzeros, least = _summary(features, graph)
     return nonzeros < SPARSE_BELOW * math.prod(features.shape) and least >= 0
 

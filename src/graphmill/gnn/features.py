@@ -1,16 +1,19 @@
 """Input features: found, checked, and put in the form that a model's first layer wants."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..graph.columns import USUAL_FEATURES
 from ..graph.csr import offsets_of
 from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
+from ..graph.packed import PackedMatrix
+from ..graph.packed_parts import Joined
 from ..graph.views import kept
 from ..io.features import rows_by_id
 from ..operators.matrix.operands import Dense, constant, flat, numbers, placed
@@ -22,9 +25,9 @@ from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.memory import require_memory
 from ..runtime.parallel import parallel
 from ..runtime.phases import phase
+from .packed_features import in_order, normalized, packed_alike, quantizations
 
 FEATURES = "features"
-_USUAL_COLUMNS = ("x", "feat", "features")
 SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
 _MAGNITUDE, _INFINITY = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
 
@@ -85,11 +88,25 @@ def _matrix(parts: Sequence[Any]) -> Array | SparseMatrix:
     return constant(array[:, None] if array.ndim == 1 else array)
 
 
+def _side_by_side(parts: Sequence[Any]) -> Any:
+    return (
+        parts[0] if len(parts) == 1 else Joined.of([one[:, None] if one.ndim == 1 else one for one in parts])
+    )
+
+
 def count_nonzeros(x: Array) -> Array:
     """For each row of float32; -1 if one of its values is not finite."""
     counts = np.empty(len(x), np.int64)
     _survey(len(x), flat(x).view(np.int32), x.shape[1], counts, grain=row_grain(x.shape[1]))
     return counts
+
+
+def as_sparse(x: Array, counts: Array) -> SparseMatrix:
+    """`counts` are those of `count_nonzeros`."""
+    offsets, (rows, width) = offsets_of(counts), x.shape
+    out = np.zeros(offsets[-1], index_dtype(width)), np.zeros(offsets[-1], np.float32)
+    _compress(rows, flat(x), width, offsets, *out, grain=row_grain(width))
+    return SparseMatrix._of(width, offsets, *out)
 
 
 def not_finite(graph: Graph, row: int, values: Array) -> InputError:
@@ -103,7 +120,7 @@ def not_finite(graph: Graph, row: int, values: Array) -> InputError:
 class Features:
     """A feature matrix that is checked and converted once, for many calls of a model.
 
-    `values` is an array or a SciPy sparse matrix, with rows as `graph.ids`. An array of float32 is not
+    `values` is an array, a SciPy sparse matrix or a PackedMatrix, with rows as `graph.ids`. An array of float32 is not
     copied, so do not change it afterwards.
     """
 
@@ -113,10 +130,14 @@ class Features:
                 "Features takes rows in the order of graph.ids: pass frame.loc[graph.ids].to_numpy()"
             )
         # Columns side by side, of which one is large and in a file. Batches read their own rows of those.
-        self._in_file: list[Array] = []
+        self._in_file: list[Any] = []
+        self._packed: PackedMatrix | None = None  # which batches read in the same way
         parts = values if isinstance(values, _SideBySide) else [values]
         with phase(FEATURES):
-            if any(map(stays_in_file, parts)) and all(p.dtype.kind in "biuf" and p.ndim < 3 for p in parts):
+            if any(isinstance(part, PackedMatrix) for part in parts):
+                self._packed = _side_by_side(parts)
+                self._in_file = [self._packed]
+            elif any(map(stays_in_file, parts)) and all(p.dtype.kind in "biuf" and p.ndim < 3 for p in parts):
                 self._in_file = [part.reshape(len(part), -1) for part in map(np.asarray, parts)]
             else:
                 self._given = _matrix(parts)
@@ -128,12 +149,37 @@ class Features:
         self._forms: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Features, (self._given,)
+        return Features, (self._given if self._packed is None else self._packed,)
 
     @cached_property
     def _given(self) -> Array | SparseMatrix:
         with phase(FEATURES):
             return _matrix(self._in_file)
+
+    def _source(self) -> Any:
+        """The values, for a quantizer to read."""
+        given = _side_by_side(self._in_file) if self._in_file else self._given
+        return given.to_scipy() if isinstance(given, SparseMatrix) else given
+
+    def _form(self, graph: Graph, key: Any, make: Callable[[], Any]) -> Any:
+        self._require_rows(graph)
+        forms = self._forms.setdefault(graph._topology, {})
+        if key not in forms:
+            with phase(FEATURES):
+                forms[key] = make()
+        return forms[key]
+
+    def _repacked(self, graph: Graph, name: str, pack: Callable[[Any], PackedMatrix]) -> "Features":
+        return self._form(graph, name, lambda: Features(pack(self._source())))
+
+    def _packed_for(self, graph: Graph, normalize: bool) -> PackedMatrix:
+        """As `_for`, still packed."""
+
+        def make() -> PackedMatrix:
+            assert self._packed is not None
+            return in_order(normalized(self._packed) if normalize else self._packed, graph._topology.order)
+
+        return self._form(graph, ("packed", normalize), make)
 
     def _require_rows(self, graph: Graph) -> None:
         if self.shape[0] != graph.num_vertices:
@@ -160,14 +206,6 @@ class Features:
             self._counts = counts
         return self._counts
 
-    def _as_sparse(self, counts: Array) -> SparseMatrix:
-        if isinstance(self._given, SparseMatrix):
-            return self._given
-        offsets, (rows, width) = offsets_of(counts), self.shape
-        out = np.zeros(offsets[-1], index_dtype(width)), np.zeros(offsets[-1], np.float32)
-        _compress(rows, flat(self._given), width, offsets, *out, grain=row_grain(width))
-        return SparseMatrix._of(width, offsets, *out)
-
     def _as_dense(self) -> Array:
         if not isinstance(self._given, SparseMatrix):
             return self._given
@@ -182,7 +220,7 @@ class Features:
             least = float((given._values if isinstance(given, SparseMatrix) else given).min())
             lowest = least if nonzeros == size else min(least, 0.0)
         if may_be_sparse and nonzeros < SPARSE_BELOW * size and lowest == 0:
-            matrix = self._as_sparse(counts)
+            matrix = given if isinstance(given, SparseMatrix) else as_sparse(given, counts)
             if normalize:
                 sums = np.maximum(matrix.row_sums(), 1).astype(np.float32)
                 matrix = matrix._holding(matrix._values / np.repeat(sums, counts))
@@ -197,12 +235,8 @@ class Features:
 
     def _for(self, graph: Graph, may_be_sparse: bool, normalize: bool) -> Dense | SparseMatrix:
         """In the graph's internal order."""
-        self._require_rows(graph)
-        forms, key = self._forms.setdefault(graph._topology, {}), (may_be_sparse, normalize)
-        if key not in forms:
-            with phase(FEATURES):
-                forms[key] = self._convert(graph, *key)
-        device, form = current_device(), forms[key]
+        key = may_be_sparse, normalize
+        device, form = current_device(), self._form(graph, key, lambda: self._convert(graph, *key))
         return placed(device, form) if device and not isinstance(form, SparseMatrix) else form
 
 
@@ -214,34 +248,46 @@ def _summed(matrix: SparseMatrix) -> SparseMatrix:
     return sparse(rows)
 
 
+def _checked_column(graph: Graph, name: str) -> Any:
+    column = graph.vertex_columns[one_of("vertex column", name, graph.vertex_columns)]
+    if isinstance(column, PackedMatrix):
+        return column
+    if not (stays_in_file(column) and column.dtype.kind in "biuf"):
+        column = numbers(column, f"the vertex column {name!r}")
+    if column.ndim > 2:
+        raise InputError(f"the vertex column {name!r} must have a number or a list for each vertex")
+    return packed_alike(graph, column) if quantizations(graph) else column
+
+
 def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
     def make() -> Features:
-        columns = [
-            graph.vertex_columns[one_of("vertex column", name, graph.vertex_columns)] for name in names
-        ]
-        parts = _SideBySide(
-            one
-            if stays_in_file(one) and one.dtype.kind in "biuf"
-            else numbers(one, f"the vertex column {name!r}")
-            for name, one in zip(names, columns, strict=True)
-        )
-        if deep := [name for name, part in zip(names, parts, strict=True) if part.ndim > 2]:
-            raise InputError(f"the vertex column {deep[0]!r} must have a number or a list for each vertex")
-        features = Features(parts)
+        features = Features(_SideBySide(_checked_column(graph, name) for name in names))
         features._columns = list(names)
         return features
 
     return kept(graph, f"features {tuple(names)}", make)
 
 
+def _as_prepared(graph: Graph, features: Features) -> Features:
+    """After a quantize step, no features stay in float32."""
+    if not (records := quantizations(graph)):
+        return features
+    if features._columns and all(name in graph.vertex_columns for name in features._columns):
+        return _from_columns(graph, features._columns)
+    if features._packed is not None:
+        return features
+    name = str([(record.step, record.parameters) for record in records])
+    return features._repacked(graph, name, lambda values: packed_alike(graph, values))
+
+
 def feature_column(graph: Graph) -> str | None:
-    return next((name for name in _USUAL_COLUMNS if name in graph.vertex_columns), None)
+    return next((name for name in USUAL_FEATURES if name in graph.vertex_columns), None)
 
 
 def features_of(graph: Graph, given: Any) -> Features:
     """From a Features, a matrix, the names of vertex columns, or None for the usual column."""
     if isinstance(given, Features):
-        return given
+        return _as_prepared(graph, given)
     if given is None and (given := feature_column(graph)) is None:
         others = f"; its vertex columns are {', '.join(map(repr, graph.vertex_columns))}"
         raise InputError(
@@ -252,9 +298,9 @@ def features_of(graph: Graph, given: Any) -> Features:
     if isinstance(given, list | tuple) and given and all(isinstance(name, str) for name in given):
         return _from_columns(graph, given)
     if _labels_rows(given):
-        return Features(_by_id(graph, given))
+        return _as_prepared(graph, Features(_by_id(graph, given)))
     own = [name for name, column in graph.vertex_columns.items() if column is given]
-    return _from_columns(graph, own[:1]) if own else Features(given)
+    return _from_columns(graph, own[:1]) if own else _as_prepared(graph, Features(given))
 
 
 def random_features(rows: int, width: int, seed: int) -> Array:

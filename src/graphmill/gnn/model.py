@@ -23,6 +23,7 @@ from .features import Features, features_of
 from .graph_matrices import InternalGraph
 from .layouts import is_sampled, refuse_sampled
 from .passing import FUSED, MODES
+from .quantized import Quantized
 from .weight_files import write_weights
 from .weights import Weights
 
@@ -48,6 +49,8 @@ class Model(ABC):
     name: ClassVar[str]
     defaults: ClassVar[Mapping[str, Any]] = {}  # settings: what the weights do not say
     takes_sparse_features = False  # whether, in mode "fused", `forward` may get a SparseMatrix as `x`
+    _takes_packed_features = False
+    _quantized = Quantized()
 
     inputs: int
     outputs: int
@@ -116,10 +119,13 @@ class Model(ABC):
     def _widest(self) -> int:
         return self.outputs
 
-    def _require_room(self, graph: Graph) -> None:
+    def _require_room(self, graph: Graph, features: Features | None = None) -> None:
         """Under a memory limit: the features, a reordered or normalised copy, and three layers' outputs."""
         copies = 1 + (graph._topology.order is not None) + self.settings["normalize_features"]
-        each = 4 * (copies * self.inputs + 3 * self._widest()) + 24
+        row = 4 * self.inputs
+        if self._takes_packed_features and features and features._packed is not None:
+            row = features._packed.nbytes // max(graph.num_vertices, 1)
+        each = copies * row + 4 * 3 * self._widest() + 24
         require_room(graph, each * graph.num_vertices, f"the features and layers of {self.name}")
 
     def _trained_columns(self, graph: Graph) -> list[str] | None:
@@ -139,16 +145,20 @@ class Model(ABC):
                 f"the model takes {self.inputs:,} features for each vertex, "
                 f"but these are {features.shape[1]:,} wide"
             )
-        return features
+        return self._quantized.features(graph, features)
 
     def _run(self, graph: Graph, features: Any, mode: str) -> Dense:
         """The output in internal order, left on the current device."""
         features = self._features(graph, features, mode)
         refuse_sampled(graph, "this")
-        self._require_room(graph)
-        x = features._for(
-            graph, self.takes_sparse_features and mode == FUSED, self.settings["normalize_features"]
-        )
+        self._require_room(graph, features)
+        x: Any
+        if self._takes_packed_features and features._packed is not None:
+            x = features._packed_for(graph, self.settings["normalize_features"])
+        else:
+            x = features._for(
+                graph, self.takes_sparse_features and mode == FUSED, self.settings["normalize_features"]
+            )
         out = self.forward(InternalGraph(graph), x, mode)
         return dense(out, f"the output of {self.name}", (graph.num_vertices, self.outputs))
 

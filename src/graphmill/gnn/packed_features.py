@@ -26,7 +26,9 @@ def step_of(name: str, parameters: dict[str, Any]) -> Any:
 def packed_alike(graph: Graph, values: Any) -> PackedMatrix:
     """Other features, put through the steps that the graph's own went through."""
     records = quantizations(graph)
-    message = f"these features are not packed yet, so they go through {', '.join(one.step for one in records)}"
+    message = (
+        f"these features are not packed yet, so they go through {', '.join(one.step for one in records)}"
+    )
     kept(graph, "told packing", lambda: notice(message))
     for record in records:
         with phase(record.step):

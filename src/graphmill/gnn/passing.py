@@ -7,9 +7,11 @@ for Graph Neural Network Inference on GPUs", IISWC 2022.
 from collections.abc import Callable
 from typing import Any
 
-from ..operators.matrix.finish import finish_of
-from ..operators.matrix.operands import Dense, dense, new_matrix, timed
-from ..operators.matrix.rows import ELEMENTWISE, finish_rows, index_select, paste_rows
+from ..graph.packed import PackedMatrix
+from ..operators.matrix.finish import finish_of, for_rows
+from ..operators.matrix.operands import Dense, new_matrix, timed
+from ..operators.matrix.packed import dense_or_packed, is_direct
+from ..operators.matrix.rows import ELEMENTWISE, elementwise, finish_rows, index_select, paste_rows
 from ..operators.matrix.scatter import scatter
 from ..operators.matrix.sparse import RowBlock, SparseMatrix, sparse
 from ..operators.matrix.spmm import spmm
@@ -26,13 +28,15 @@ def pass_messages(
 ) -> Dense:
     """Index-select and scatter, a block of rows at a time."""
     rows, width = matrix.shape[0], x.shape[1]
-    steps = finish_of(rows, width, **finish)
+    by_block = isinstance(finish.get("add"), PackedMatrix)  # so that it is never decoded whole
+    steps = finish_of(rows, width, **{} if by_block else finish)
     floats = DEVICE_MESSAGE_FLOATS if current_device() else MESSAGE_FLOATS
     blocks = matrix._row_blocks(max(floats >> (width - 1).bit_length(), 1))
 
     def reduced(block: RowBlock) -> Dense:
         part, weights = block.matrix, weights_of(block)
-        return scatter(index_select(x, part.columns), part.rows, part.shape[0], reduce, weights=weights)
+        out = scatter(index_select(x, part.columns), part.rows, part.shape[0], reduce, weights=weights)
+        return elementwise(out, **for_rows(finish, (rows, width), block.first, len(out))) if by_block else out
 
     if len(blocks) == 1:
         out = reduced(blocks[0])
@@ -46,6 +50,22 @@ def pass_messages(
         return finish_rows(out, steps, out)
 
 
+def is_better_multiplied(matrix: Any, x: Any, reduce: str) -> bool:
+    """Whether packed rows should meet the weights first: a sum would decode them, or spoil binary products."""
+    if not isinstance(x, PackedMatrix) or reduce == "max":
+        return False
+    return not (isinstance(matrix, SparseMatrix) and is_direct(x) and x.bits > 1)
+
+
+def scaled_rows(x: Any, scale: Any) -> Any:
+    """Packed rows stay packed. The last result is kept, so that a device keeps its copy."""
+    if not isinstance(x, PackedMatrix):
+        return elementwise(x, scale=scale)
+    if x._forms.get("scaled", [None])[0] is not scale:
+        x._forms["scaled"] = scale, x._adjusted(0.0, scale)
+    return x._forms["scaled"][1]
+
+
 def aggregate(matrix: Any, x: Any, reduce: str = "sum", *, mode: str = FUSED, **finish: Any) -> Dense:
     """What `spmm` gives. In mode "mp" it is made by `index_select` and `scatter`, in bounded memory."""
     one_of("mode", mode, MODES)
@@ -54,5 +74,5 @@ def aggregate(matrix: Any, x: Any, reduce: str = "sum", *, mode: str = FUSED, **
     if mode != MP:
         return spmm(matrix, x, reduce, **finish)
     matrix = sparse(matrix)
-    x = dense(x, "x", (matrix.shape[1], None))
+    x = dense_or_packed(x, "x", (matrix.shape[1], None))
     return pass_messages(matrix, x, reduce, lambda block: block.matrix._values, **finish)

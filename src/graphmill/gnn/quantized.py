@@ -59,10 +59,10 @@ class Quantized:
             message = "the features are signs of standardised values, which this model was not trained on"
             kept(graph, "told signs", lambda: notice(message))
         if bits == SIGNS and not are_signs:
-            return features._repacked(graph, SIGNS, lambda x: step_of("quantize:bigcn", {}).pack(x, graph))
+            return features._repacked(graph, "signs", lambda x: step_of("quantize:bigcn", {}).pack(x, graph))
         if bits and features._packed is None:
             step = step_of("quantize:degree-quant", {"bits": bits})
-            return features._repacked(graph, bits, lambda x: step.pack(x, graph))
+            return features._repacked(graph, str(step), lambda x: step.pack(x, graph))
         return features
 
     def layer_input(self, number: int, x: Any) -> Any:

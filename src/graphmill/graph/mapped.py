@@ -59,7 +59,10 @@ def windows(values: Array) -> Iterator[tuple[int, Array]]:
 def take_rows(values: Array, rows: Array) -> Array:
     """`values[rows]` for valid rows, as a new array."""
     if not stays_in_file(values):
-        return values.take(rows, axis=0) if values.flags.c_contiguous else values[rows]
+        is_plain = (
+            isinstance(values, np.ndarray) and values.flags.c_contiguous
+        )  # a packed matrix decodes them
+        return values.take(rows, axis=0) if is_plain else values[rows]
     out, order = np.empty((len(rows), *values.shape[1:]), values.dtype), np.argsort(rows)
     rising = rows[order]
     cuts = np.flatnonzero(np.diff(rising // _window_rows(values), prepend=-1, append=-1))

@@ -35,7 +35,7 @@ def _taken(codes: Array, rows: Array) -> Array:
 def narrowed(scales: Array) -> Array:
     """As float32, unless that could not decode them."""
     steps = np.abs(scales[:, 1])
-    is_moderate = -_MODERATE < scales.min(initial=0) and scales.max(initial=0) < _MODERATE
+    is_moderate = scales.min(initial=0) > -_MODERATE and scales.max(initial=0) < _MODERATE
     fits = is_moderate and not ((steps > 0) & (steps < 1 / _MODERATE)).any()
     return scales.astype(np.float32) if fits else scales
 
@@ -112,7 +112,9 @@ class Indexed(_Coded):
         groups, entries, run = self.codebook.shape
         count = -(-width // max(run, 1))
         rows = self._check_codes(count, range(1, 17))
-        require(run and entries == 1 << self.bits and groups in (1, count), "a codebook does not fit its codes")
+        require(
+            run and entries == 1 << self.bits and groups in (1, count), "a codebook does not fit its codes"
+        )
         return rows
 
     def _run(self, rows: Array, out: Array, grain: int) -> None:

@@ -43,7 +43,9 @@ def _as_floats(builder: Any, raw: Any, bits: int, lanes: int) -> Any:
         moved = builder.shl(builder.sext(builder.bitcast(raw, ir.VectorType(_I16, lanes)), words), words(13))
         small = builder.bitcast(builder.and_(moved, words(~0x70000000)), floats)
         return builder.fmul(small, floats(2.0**112))
-    codes = builder.zext(builder.shuffle_vector(raw, raw, words([at * bits // 8 for at in range(lanes)])), words)
+    codes = builder.zext(
+        builder.shuffle_vector(raw, raw, words([at * bits // 8 for at in range(lanes)])), words
+    )
     if bits < 8:
         codes = builder.lshr(codes, words([at * bits % 8 for at in range(lanes)]))
         codes = builder.and_(codes, words(2**bits - 1))
@@ -71,7 +73,9 @@ def load_codes(_typing: Any, like: Any, bits: Any, codes: Any, _index: Any, _cou
 
 
 @parallel
-def decode_levels(start: int, stop: int, codes: Array, form: Any, scales: Array, rows: Array, out: Array) -> None:
+def decode_levels(
+    start: int, stop: int, codes: Array, form: Any, scales: Array, rows: Array, out: Array
+) -> None:
     (width, bits, stride), each = form, 2 if len(scales) > 2 else 0
     for place in range(start, stop):
         row = rows[place]
@@ -98,7 +102,9 @@ def decode_levels(start: int, stop: int, codes: Array, form: Any, scales: Array,
 
 
 @parallel
-def decode_indexed(start: int, stop: int, codes: Array, form: Any, book: Array, rows: Array, out: Array) -> None:
+def decode_indexed(
+    start: int, stop: int, codes: Array, form: Any, book: Array, rows: Array, out: Array
+) -> None:
     """A code stands for `run` values. `shelf` is the size of a group's own codebook, or 0 if all share one."""
     width, bits, stride, run, shelf = form
     for place in range(start, stop):

@@ -110,7 +110,9 @@ class Joined(PackedMatrix):
 
     @property
     def nbytes(self) -> int:
-        split = ([one.data, one.indices, one.indptr] if _is_scipy(one) else [one] for one in self._parts.values())
+        split = (
+            [one.data, one.indices, one.indptr] if _is_scipy(one) else [one] for one in self._parts.values()
+        )
         return sum(array.nbytes for arrays in split for array in arrays)
 
     def _rows(self, rows: Array) -> PackedMatrix:

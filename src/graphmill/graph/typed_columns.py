@@ -28,7 +28,9 @@ def _joined_form(parts: list[Array]) -> tuple[np.dtype[Any], tuple[int, ...]] | 
     if len(shapes) > 1 and ("O" in kinds or max(map(len, shapes)) > 1):
         return None
     widest = max(shapes, key=lambda shape: (len(shape), shape))
-    return np.result_type(*(part.dtype for part in parts)), widest if len(shapes) == 1 else (max(widest[0], 1),)
+    return np.result_type(*(part.dtype for part in parts)), widest if len(shapes) == 1 else (
+        max(widest[0], 1),
+    )
 
 
 class TypedColumns(Mapping[str, Array]):
@@ -127,7 +129,10 @@ class TypedColumns(Mapping[str, Array]):
     def changed(self, names: Collection[str], change: Callable[[str, Array, slice], Any]) -> "TypedColumns":
         """With `change(name, column, the type's span)` in place of each type's columns of these names."""
         tables = {
-            key: {name: change(name, one, self._spans[key]) if name in names else one for name, one in table.items()}
+            key: {
+                name: change(name, one, self._spans[key]) if name in names else one
+                for name, one in table.items()
+            }
             for key, table in self.tables.items()
         }
         return TypedColumns(self.counts, tables, self.roles, self.rows)
@@ -167,7 +172,9 @@ class TypedColumns(Mapping[str, Array]):
             key: positions[ends[number] : ends[number + 1]] - self.starts[number]
             for number, key in enumerate(self.counts)
         }
-        tables = {key: {name: rows_of(one, own[key]) for name, one in self.tables[key].items()} for key in own}
+        tables = {
+            key: {name: rows_of(one, own[key]) for name, one in self.tables[key].items()} for key in own
+        }
         return TypedColumns({key: len(rows) for key, rows in own.items()}, tables, self.roles)
 
     def of_edges(self, rows: Array) -> "TypedColumns":

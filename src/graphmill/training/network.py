@@ -18,14 +18,17 @@ from ..gnn.layouts import require_edges
 from ..gnn.models.stack import Stack
 from ..graph.batch import Batch
 from ..graph.graph import Graph
+from ..graph.packed import PackedMatrix
 from ..operators.matrix.sparse import SparseMatrix
 from ..preprocess.sample._inference import feature_rows
 from ..runtime.arrays import Array
 from ..runtime.memory import require_memory
 from .dropout import NO_DROPOUT, Dropout
+from .packed_input import PackedInput, first_input
 from .plugins import Plugin
 from .products import SparseInput
 from .pytorch import activation, shared_tensor
+from .quantized import QuantizedTraining
 from .wiring import BlockWiring, View, WholeWiring, Wiring
 
 _LIVE_COPIES = 6  # of a layer's rows: those kept for the backward pass, and their gradients
@@ -51,7 +54,8 @@ class Network:
     def __init__(self, model: Stack, graph: Graph, features: Features) -> None:
         self.model, self.graph, self.features = model, graph, features
         self.pooling = model.layers[0].pooling
-        self._activation = activation(model.settings["activation"])
+        self._quantized, name = QuantizedTraining(graph), model.settings["activation"]
+        self._activation = self._quantized.activation(name, activation(name))
         self.parameters = {
             key: torch.tensor(value, requires_grad=not key.endswith(".eps"))
             for key, value in model.weights.items()
@@ -73,7 +77,9 @@ class Network:
         """Its rows are in the internal order."""
         self._check_room()
         model, wiring = self.model, WholeWiring(self.graph, self.pooling)
-        x = self.features._for(self.graph, model.takes_sparse_features, model.settings["normalize_features"])
+        x = first_input(
+            self.features, self.graph, model.takes_sparse_features, model.settings["normalize_features"]
+        )
         return View(_tensor(x, wiring.positions, is_reused=True), [wiring] * len(model.layers))
 
     @cached_property
@@ -95,7 +101,7 @@ class Network:
         return replace(view, x=_tensor(self.feature_rows(positions), positions, is_reused=False))
 
     def weights(self) -> dict[str, Array]:
-        return {key: value.detach().numpy().copy() for key, value in self.parameters.items()}
+        return self._quantized.saved(self.parameters, len(self.model.layers))
 
     def _gcn(self, own: dict[str, Any], x: _Input, _layer: Any, _mask: Dropout) -> torch.Tensor:
         return x.pooled(own["lin.weight"]) + own["bias"]
@@ -116,7 +122,7 @@ class Network:
             h = x.times(first)
             h = (1 + own["eps"]) * wiring.targets_of(h) + x.pooled(first, h)
         h = self._activation(h + own["nn.lins.0.bias"])
-        return functional.linear(h, own["nn.lins.1.weight"], own["nn.lins.1.bias"])
+        return self._quantized.linear(h, own["nn.lins.1.weight"], own["nn.lins.1.bias"])
 
     def _gat(self, own: dict[str, Any], x: _Input, layer: Any, mask: Dropout) -> torch.Tensor:
         edges, h = x.wiring.edges, x.times(own["lin.weight"]).unflatten(1, (layer.heads, -1))
@@ -128,15 +134,15 @@ class Network:
 
     def _layer(self, number: int, x: Any, view: View, dropout: Dropout, plugins: Sequence[Plugin]) -> Any:
         prefix, wiring, correction = f"convs.{number}.", view.wirings[number], None
-        own = {
-            key.removeprefix(prefix): one for key, one in self.parameters.items() if key.startswith(prefix)
-        }
+        own = self._quantized.weights(self.parameters, prefix)
+        if number:
+            x = self._quantized.rounding.rows(number, x, wiring.positions, dropout)
         for plugin in plugins:
             own, x = plugin.weights(number, own), plugin.inputs(number, x, view)
             if (more := plugin.correction(number, view)) is not None:
                 correction = more if correction is None else correction + more
         mask = dropout.at(prefix)
-        given = _Input(*_dropped(x, mask, wiring.positions), wiring, correction)
+        given = _Input(*_dropped(x, mask, wiring.positions, self._quantized.linear), wiring, correction)
         return getattr(self, f"_{self.model.name}")(own, given, self.model.layers[number], mask)
 
     def __call__(
@@ -154,19 +160,22 @@ class Network:
         if not model.head:
             return x
         read = dropout.at("head")(torch.cat(outputs, 1), last.positions[: last.num_targets])
-        return functional.linear(read, self.parameters["lin.weight"], self.parameters["lin.bias"])
+        own = self._quantized.weights(self.parameters, "lin.")
+        return self._quantized.linear(read, own["weight"], own["bias"])
 
 
 def _tensor(x: Any, positions: Array, is_reused: bool) -> Any:
+    if isinstance(x, PackedMatrix):
+        return PackedInput(x, positions)
     return SparseInput(x, positions, is_reused) if isinstance(x, SparseMatrix) else shared_tensor(x)
 
 
-def _dropped(x: Any, mask: Dropout, positions: Array) -> tuple[Callable[..., torch.Tensor], Any]:
-    if isinstance(x, SparseInput):
+def _dropped(x: Any, mask: Dropout, positions: Array, linear: Any) -> tuple[Callable[..., torch.Tensor], Any]:
+    if isinstance(x, SparseInput | PackedInput):
         return lambda weight, count=None: x.times(weight.T, mask, count), None
     rows = mask(x, positions)
 
     def times(weight: torch.Tensor, count: int | None = None) -> torch.Tensor:
-        return functional.linear(rows if count in (None, len(rows)) else rows[:count], weight)
+        return linear(rows if count in (None, len(rows)) else rows[:count], weight)
 
     return times, rows

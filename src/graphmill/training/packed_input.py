@@ -25,10 +25,14 @@ def first_input(features: Features, graph: Graph, may_be_sparse: bool, normalize
         return features._for(graph, may_be_sparse, normalize)
     x = features._packed_for(graph, normalize)
     counts = np.concatenate([count_nonzeros(block) for _, block in x._blocks()])
-    if (nonzeros := int(counts.sum())) >= SPARSE_BELOW * x.size or _SPARSE_BYTES * nonzeros > max(x.nbytes, LARGE):
+    if (nonzeros := int(counts.sum())) >= SPARSE_BELOW * x.size or _SPARSE_BYTES * nonzeros > max(
+        x.nbytes, LARGE
+    ):
         return x
     parts = [as_sparse(block, counts[first : first + len(block)]) for first, block in x._blocks()]
-    columns, values = (np.concatenate([getattr(part, name) for part in parts]) for name in ("columns", "values"))
+    columns, values = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("columns", "values")
+    )
     return SparseMatrix._of(x.shape[1], offsets_of(counts), columns, values)
 
 
@@ -43,7 +47,9 @@ class PackedInput:
             rows = slice(first, first + len(block))
             yield rows, torch.from_numpy(mask.on_array(block, self._positions[rows]))
 
-    def times(self, weight: torch.Tensor, mask: Dropout = NO_DROPOUT, count: int | None = None) -> torch.Tensor:
+    def times(
+        self, weight: torch.Tensor, mask: Dropout = NO_DROPOUT, count: int | None = None
+    ) -> torch.Tensor:
         """The first `count` rows of the features, with the mask that their dense form would get, times `weight`."""
         return _Product.apply(weight, self, mask)[:count]
 

@@ -94,7 +94,9 @@ class ByDegree(Rounding):
         values = value.detach().numpy()
         if not (key.endswith(".weight") and np.isfinite(values).all()):
             return value
-        return _Straight.apply(value, np.asarray(packed_rows(values, *self._grid((values.min(), values.max())))))
+        return _Straight.apply(
+            value, np.asarray(packed_rows(values, *self._grid((values.min(), values.max()))))
+        )
 
     def spared(self, positions: Array, training: Dropout) -> Array:
         """One draw for each vertex and step, whatever the layer."""
@@ -144,7 +146,9 @@ class QuantizedTraining:
 
     def saved(self, parameters: dict[str, torch.Tensor], layers: int) -> dict[str, Array]:
         weights = {key: value.detach().numpy().copy() for key, value in self.weights(parameters).items()}
-        return weights | {key: np.array(value, np.float32) for key, value in self.rounding.keys(layers).items()}
+        return weights | {
+            key: np.array(value, np.float32) for key, value in self.rounding.keys(layers).items()
+        }
 
     def _compress(self, rows: Array) -> PackedMatrix:
         self._compressions += 1

@@ -17,6 +17,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...graph.graph import Graph
+from ...graph.packed import PackedMatrix
 from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.rows import elementwise, index_select
@@ -124,7 +125,7 @@ class GatLayer:
     def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
         residual = None if self.residual is None else gemm(leading_rows(x, matrix.shape[0]), self.residual)
         last = {"add": residual, "bias": self.bias, "activation": activation}
-        is_plain = self.heads == 1 and matrix._values is None
+        is_plain = self.heads == 1 and matrix._values is None and not isinstance(x, PackedMatrix)
         if is_plain and not transforms_first(x, self.outputs, "sum", mode, usually=True):
             return gemm(attend(matrix, x, gemm(x, self._input_scorers), self.slope), self.weight, **last)
         if self._mean is None:

@@ -15,14 +15,13 @@ from ...errors import InputError
 from ...graph.graph import Graph
 from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
-from ...operators.matrix.rows import elementwise
 from ...operators.matrix.sparse import SparseMatrix
 from ...runtime.phases import notice
 from ..block_matrices import Pooling
 from ..graph_matrices import Form, degree_scale, normalized_entries, normalized_product
 from ..layouts import summing
 from ..model import Shapes
-from ..passing import FUSED, SPMM, aggregate
+from ..passing import FUSED, SPMM, aggregate, is_better_multiplied, scaled_rows
 from ..weights import Weights, listed
 from .keys import optional_bias
 from .stack import Stack, block_reduction, transforms_first
@@ -61,10 +60,11 @@ class GcnLayer:
 
     def _apply(self, matrix: Any, reduce: str, scale: Any, x: Any, mode: str, activation: str) -> Dense:
         last = {"bias": self.bias, "activation": activation}
-        if transforms_first(x, self.outputs, reduce, mode, usually=True):
+        is_first = transforms_first(x, self.outputs, reduce, mode, usually=True)
+        if is_first or is_better_multiplied(matrix, x, reduce):
             x = gemm(x, self.weight, scale=scale)
             return aggregate(matrix, x, reduce, mode=mode, scale=scale, **last)
-        x = aggregate(matrix, x if scale is None else elementwise(x, scale=scale), reduce, scale=scale)
+        x = aggregate(matrix, x if scale is None else scaled_rows(x, scale), reduce, scale=scale)
         return gemm(x, self.weight, **last)
 
 

@@ -20,7 +20,7 @@ from ..block_matrices import Pooling
 from ..graph_matrices import Form
 from ..layouts import summing
 from ..model import Shapes
-from ..passing import aggregate
+from ..passing import aggregate, is_better_multiplied
 from ..weights import Weights
 from .keys import Linear, batch_norm, chained, folded, linear
 from .stack import Stack, block_reduction, leading_rows, transforms_first
@@ -71,7 +71,8 @@ class GinLayer:
     def _apply(self, matrix: Any, reduce: str, targets: int, x: Any, mode: str, activation: str) -> Dense:
         activations = [*[self.inner_activation] * (len(self.mlp) - 1), activation]
         steps, first = list(zip(self.mlp, activations, strict=True)), {}
-        if transforms_first(x, self.mlp[0].weight.shape[1], reduce, mode, usually=False):
+        is_first = transforms_first(x, self.mlp[0].weight.shape[1], reduce, mode, usually=False)
+        if is_first or is_better_multiplied(matrix, x, reduce):
             (weight, bias), after = steps.pop(0)
             x, first = gemm(x, weight), {"bias": bias, "activation": after}
         x = aggregate(

@@ -18,7 +18,7 @@ from ..block_matrices import Pooling
 from ..graph_matrices import Form
 from ..layouts import summing
 from ..model import Shapes
-from ..passing import aggregate
+from ..passing import aggregate, is_better_multiplied
 from ..weights import Weights
 from .keys import linear
 from .stack import Stack, block_reduction, leading_rows, transforms_first
@@ -51,7 +51,8 @@ class SageLayer:
         if self.projection:
             sent = gemm(x, self.projection.weight, bias=self.projection.bias, activation="relu")
         last = {"bias": bias, "activation": "none" if self.normalizes else activation}
-        if transforms_first(sent, self.outputs, reduce, mode, usually=False):
+        is_first = transforms_first(sent, self.outputs, reduce, mode, usually=False)
+        if is_first or is_better_multiplied(matrix, sent, reduce):
             if self.root is not None and sent is targets:
                 sent, own = gemm_both(x, weight, self.root)
             else:

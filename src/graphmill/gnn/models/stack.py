@@ -20,6 +20,7 @@ from ...runtime.checks import one_of
 from ..block_matrices import Pooling
 from ..model import Model, Shapes
 from ..passing import FUSED
+from ..quantized import Quantized
 from ..weights import Weights, fixed
 from .keys import Linear, batch_norm, layer_prefixes, linear
 
@@ -74,7 +75,7 @@ class Stack(Model):
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {"activation": "relu", "jk": "none"}
-    takes_sparse_features = True
+    takes_sparse_features = _takes_packed_features = True
     own_keys: ClassVar[str]  # these three as `layer_prefixes` takes them
     needed_keys: ClassVar[Mapping[str, str]]
     optional_keys: ClassVar[Sequence[str]]
@@ -116,6 +117,7 @@ class Stack(Model):
             self.layers.append(layer)
             self.norms.append(norm and Linear(fixed(np.diag(norm[0])), fixed(norm[1])))
         self.inputs, self.outputs = self.layers[0].inputs, self.layers[-1].outputs
+        self._quantized = Quantized(weights, len(self.layers))
         self.head: dict[int, Linear] = {}  # the last Linear's share of each layer that it reads
         if jk != "none":
             self._build_head(weights, base, range(0 if jk == "cat" else len(prefixes) - 1, len(prefixes)))
@@ -142,6 +144,7 @@ class Stack(Model):
         return layer(activation)
 
     def _on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str) -> Dense:
+        x = self._quantized.layer_input(number, x)
         return self._through(number, partial(self.layers[number].on_block, matrix, x, mode))
 
     def _read(self, number: int, x: Dense, out: Dense | None) -> Dense | None:
@@ -153,6 +156,7 @@ class Stack(Model):
     def forward(self, graph: Any, x: Any, mode: str) -> Dense:
         out = None
         for number, layer in enumerate(self.layers):
+            x = self._quantized.layer_input(number, x)
             x = self._through(number, partial(layer, graph._graph, x, mode))
             out = self._read(number, x, out)
         return out

@@ -62,6 +62,8 @@ def network_class(name: str) -> Any:
 def _check(name: str, model: Model, graph: Graph, shape: tuple[int, int], device: str) -> None:
     if type(model) not in BUILT_IN.values():
         raise InputError(f"{name} has no layers for {model.name}: only {', '.join(BUILT_IN)} run there")
+    if any(key.startswith("quantized.") for key in model.weights):
+        raise InputError(f"{name} has no layers for a model that was trained to round its rows")
     refuse_sampled(graph, f"the model in {name}")
     if device not in ("cpu", "cuda", "hip"):
         raise DeviceError(f"PyTorch cannot run on {device}, so neither can {name}")

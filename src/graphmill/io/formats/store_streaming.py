@@ -4,6 +4,8 @@ What there is for each vertex is read into memory. Arrays with an entry for each
 file; before the first use of one, it is streamed past its checksums and the check of its structure.
 """
 
+import copy
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -14,6 +16,7 @@ from xxhash import xxh3_64
 
 from ...errors import LimitError
 from ...graph.blocks import Blocks, Table, check_weights
+from ...graph.columns import read_only
 from ...graph.layout import require, within
 from ...graph.record import Record
 from ...graph.stored import Budget, File, StoredArray
@@ -23,13 +26,16 @@ from ...runtime.phases import phase, progress
 from ..compression import open_source
 from . import store
 from .store_sections import (
+    PACKED,
     PIECE,
+    CopiedPacked,
     CopiedSection,
     Section,
     check_extents,
     decode,
     explaining_damage,
     read_manifest,
+    sections_in,
 )
 
 _STEP = 1 << 19  # bytes read at once; it divides a piece
@@ -60,10 +66,13 @@ class _Reader:
         self._verify(section, lambda first, part: np.copyto(whole[first : first + len(part)], part))
         return frozen(whole)
 
-    def copied(self, section: Section) -> CopiedSection:
+    def copied(self, section: Section) -> Any:
         def check() -> None:
             self._verify(section, lambda *_: None)
 
+        if section["encoding"] == PACKED:
+            parts = {name: self.copied(part) for name, part in section["parts"].items()}
+            return CopiedPacked(section["kind"], section["settings"], parts)
         return CopiedSection(
             section, StoredArray(self.file, section["offset"], section["bytes"], np.uint8, check)
         )
@@ -79,6 +88,25 @@ class _Reader:
         return StoredArray(self.file, section["offset"], length, dtype, check)
 
 
+class StoredRows:
+    """A column of numbers that stays in the file. Slices of its rows can be read."""
+
+    is_on_disk = True
+
+    def __init__(self, copied: CopiedSection, rows: int) -> None:
+        self.dtype, self.shape = np.dtype(copied.section["dtype"]), tuple(copied.section["shape"])
+        self.ndim, self.nbytes, self._data = len(self.shape), len(copied.data), copied.data
+        self._row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
+        is_whole = all(type(size) is int and size >= 0 for size in self.shape)
+        require(
+            is_whole and self.shape[0] == rows and self.nbytes == rows * self._row_bytes, "a type is wrong"
+        )
+
+    def __getitem__(self, rows: slice) -> Array:
+        content = self._data[rows.start * self._row_bytes : rows.stop * self._row_bytes]
+        return content.view(self.dtype).reshape(-1, *self.shape[1:])
+
+
 class StoredColumns(Mapping[str, Array]):
     """Vertex columns, each read when it is asked for."""
 
@@ -88,24 +116,36 @@ class StoredColumns(Mapping[str, Array]):
         self.copies = {name: reader.copied(section) for name, section in sections.items()}
 
     def __len__(self) -> int:
-        return len(self._sections)
+        return len(self.copies)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._sections)
+        return iter(self.copies)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._sections
+        return name in self.copies
 
-    def __or__(self, other: dict[str, Array]) -> dict[str, Array]:
-        return {**self, **other}
+    def __or__(self, other: dict[str, Array]) -> "StoredColumns":
+        joined = copy.copy(self)
+        joined._read, joined.copies = self._read | other, self.copies | other
+        return joined
+
+    def unread(self, name: str) -> Any:
+        """For whoever needs only some rows at a time."""
+        if name in self._read or self._sections[name]["encoding"] != "raw":
+            return self[name]
+        with explaining_damage(self._reader.path):
+            return StoredRows(self.copies[name], self._rows)
 
     def __getitem__(self, name: str) -> Array:
-        section = self._sections[name]
         if name not in self._read:
-            size = section["bytes"] + _ITEM_BYTES * self._rows * (section["encoding"] != "raw")
+            section = self._sections[name]
+            size = sum(part["bytes"] for part in sections_in(section))
+            size += _ITEM_BYTES * self._rows * (section["encoding"] == "arrow")
             self._budget = self._budget.holding(size, f"the vertex column {name!r}")
             with explaining_damage(self._reader.path):
-                self._read[name] = frozen(store.column_of(decode(self._reader.content, section, self._rows)))
+                self._read[name] = read_only(
+                    store.column_of(decode(self._reader.content, section, self._rows))
+                )
         return self._read[name]
 
 

@@ -87,7 +87,9 @@ def finish_of(
 def for_rows(finish: dict[str, Any], shape: tuple[int, int], first: int, count: int) -> dict[str, Any]:
     """The keywords for a block of a result of that shape. Of a packed `add`, only those rows are decoded."""
     shapes: dict[str, Any] = {"scale": shape[:1], "add": shape}
-    whole = {key: dense_or_packed(finish[key], key, shapes[key]) for key in shapes if finish.get(key) is not None}
+    whole = {
+        key: dense_or_packed(finish[key], key, shapes[key]) for key in shapes if finish.get(key) is not None
+    }
     on_host = {key: np.asarray(one) if isinstance(one, DeviceArray) else one for key, one in whole.items()}
     return finish | {key: one[first : first + count] for key, one in on_host.items()}
 

@@ -28,7 +28,9 @@ def dense_or_packed(values: Any, name: str, shape: tuple[int | None, int | None]
     if not isinstance(values, PackedMatrix):
         return dense(values, name, shape)
     if any(wanted not in (None, size) for wanted, size in zip(shape, values.shape, strict=True)):
-        raise InputError(f"{name} must have the shape {str(shape).replace('None', 'any')}, not {values.shape}")
+        raise InputError(
+            f"{name} must have the shape {str(shape).replace('None', 'any')}, not {values.shape}"
+        )
     return values
 
 

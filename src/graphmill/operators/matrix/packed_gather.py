@@ -52,7 +52,9 @@ def _loop(panel: int, bits: int, whole: bool) -> Callable[..., None]:
         return add_scaled(total, filled(panel, lows), 1.0)
 
     @parallel
-    def gather(start: int, stop: int, offsets: Array, arrays: Any, form: Any, out: Array, finish: Any) -> None:
+    def gather(
+        start: int, stop: int, offsets: Array, arrays: Any, form: Any, out: Array, finish: Any
+    ) -> None:
         width, stride, averages, ahead, bounds = form
         if len(bounds):
             first_row, last_row = bounds[start], bounds[stop]

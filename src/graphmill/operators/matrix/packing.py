@@ -77,7 +77,9 @@ def rounded(x: Array, bits: int, scales: Array, key: int = NEAREST, first: int =
     return out
 
 
-def affine_block(x: Array, bits: int, key: int = NEAREST, first: int = 0, scales: Array | None = None) -> Block:
+def affine_block(
+    x: Array, bits: int, key: int = NEAREST, first: int = 0, scales: Array | None = None
+) -> Block:
     """Over each row's own range, unless `scales` gives one."""
     if scales is None:
         lows = x.min(axis=1).astype(np.float64)

@@ -89,14 +89,20 @@ def parts_of(matrix: SparseMatrix) -> tuple[Dense, Dense, Dense]:
     return matrix._offsets, matrix._columns, matrix._values if stays else matrix.values
 
 
-def _by_blocks(label: str, matrix: SparseMatrix, x: PackedMatrix, reduce: str, finish: dict[str, Any]) -> Dense:
+def _by_blocks(
+    label: str, matrix: SparseMatrix, x: PackedMatrix, reduce: str, finish: dict[str, Any]
+) -> Dense:
     """For what no loop reads directly: the rows that a block's entries name are decoded, one for each."""
     out = new_matrix(matrix.shape[0], x.shape[1])
     for block in matrix._row_blocks(max(_DECODED_FLOATS // max(x.shape[1], 1), 1)):
         part, entries = block.matrix, len(block.matrix.columns)
-        own = SparseMatrix._of(entries, part.offsets, np.arange(entries, dtype=index_dtype(entries)), part._values)
+        own = SparseMatrix._of(
+            entries, part.offsets, np.arange(entries, dtype=index_dtype(entries)), part._values
+        )
         steps = for_rows(finish, out.shape, block.first, part.shape[0])
-        paste_rows(multiply_sparse(label, own, index_select(x, part.columns), reduce, steps), out, block.first)
+        paste_rows(
+            multiply_sparse(label, own, index_select(x, part.columns), reduce, steps), out, block.first
+        )
     return out
 
 
@@ -109,7 +115,9 @@ def multiply_sparse(
     if isinstance(x, PackedMatrix):
         if not (is_direct(x) and (current_device() or (reduce != "max" and job.heads == 1))):
             return _by_blocks(label, matrix, x, reduce, finish)
-        if isinstance(add := finish.get("add"), PackedMatrix):  # decoded into the result, which then replaces it
+        if isinstance(
+            add := finish.get("add"), PackedMatrix
+        ):  # decoded into the result, which then replaces it
             out = index_select(add, np.arange(len(add)))
             finish = finish | {"add": dense(out, "add", (matrix.shape[0], job.width))}
     return _gather(label, matrix, MAX if reduce == "max" else SUM, job, finish, out)

@@ -40,7 +40,9 @@ def check_share(name: str, value: Any) -> None:
 def by_owner(source: Source, owners: Array, widths: Sequence[int]) -> PackedMatrix:
     """Row i gets `widths[owners[i]]` bits for each value, over its own range. With 32 it is kept as it is."""
     sizes = np.bincount(owners, minlength=len(widths)).tolist()
-    members = [GrowingLevels(source, size, source.width, bits) for size, bits in zip(sizes, widths, strict=True)]
+    members = [
+        GrowingLevels(source, size, source.width, bits) for size, bits in zip(sizes, widths, strict=True)
+    ]
     for first, x in source.windows():
         for number, (member, bits) in enumerate(zip(members, widths, strict=True)):
             own = x[owners[first : first + len(x)] == number]

@@ -24,7 +24,9 @@ def _best_centre(x: Array, gain: float, directions: Array, centres: int, room: A
         scores = filled(_PANEL, 0.0)
         for inner in range(len(x)):
             if x[inner] != 0:
-                scores = add_scaled(scores, load(scores, directions, inner * centres + first, _PANEL), x[inner] * gain)
+                scores = add_scaled(
+                    scores, load(scores, directions, inner * centres + first, _PANEL), x[inner] * gain
+                )
         store(scores, room, 0, _PANEL)
         most = filled(LINE, 0.0)
         for start in range(0, _PANEL, LINE):
@@ -105,7 +107,10 @@ def learn_centres(source: Source, run: int, centres: int, iterations: int, seed:
     size, runs = min(source.rows, _ROWS_PER_CENTRE * centres), -(-source.width // run)
     needed = 4 * size * (source.width + runs + 4 * run) + 32 * runs * run * max(centres, _PANEL)
     source.require_room(needed, f"the sample for {centres:,} centers")
-    sample, codebook = _sample(source, size, stream(seed, "centres")), np.zeros((runs, centres, run), np.float32)
+    sample, codebook = (
+        _sample(source, size, stream(seed, "centres")),
+        np.zeros((runs, centres, run), np.float32),
+    )
     for number in range(runs):
         starts = _first_distinct(sample[:, number * run : (number + 1) * run], centres - 1)
         codebook[number, 1 : 1 + len(starts), : starts.shape[1]] = starts

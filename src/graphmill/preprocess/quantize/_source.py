@@ -28,7 +28,9 @@ _BYTES_PER_ROW = 48  # scales, degrees and the like, which stay in memory
 def _as_matrix(values: Any, what: str) -> Any:
     if hasattr(values, "tocsr"):
         values = values.reshape(-1, 1).tocsr() if values.ndim == 1 else values.tocsr()
-    elif not (type(values) in (np.ndarray, np.memmap) or isinstance(values, PackedMatrix) or _is_stored(values)):
+    elif not (
+        type(values) in (np.ndarray, np.memmap) or isinstance(values, PackedMatrix) or _is_stored(values)
+    ):
         values = numbers(values, what)
     if values.dtype.kind not in "biuf":
         raise InputError(f"{what} must hold real numbers, not {values.dtype}")
@@ -95,7 +97,9 @@ class Source:
         """Each run of rows as finite float32, after the number of its first."""
         for first in range(0, self.rows, self._window):
             part = self._values[first : first + self._window]
-            x = numbers(part.toarray() if hasattr(part, "tocsr") else part, self._what).reshape(-1, self.width)
+            x = numbers(part.toarray() if hasattr(part, "tocsr") else part, self._what).reshape(
+                -1, self.width
+            )
             if not self._is_checked:
                 self._check(first, x)
             yield first, x
@@ -107,8 +111,12 @@ class Source:
     def codes(self, rows: int, count: int, bits: int) -> "Codes":
         """Room for that many rows of `count` codes: in a file, if the features are too large for memory."""
         stride, values = row_bytes(count, bits), self._values
-        is_mapped = stays_in_file(values.T if isinstance(values, np.ndarray) and np.isfortran(values) else values)
-        spills = self._is_limited or (rows * stride > LARGE and (is_mapped or isinstance(values, PackedMatrix)))
+        is_mapped = stays_in_file(
+            values.T if isinstance(values, np.ndarray) and np.isfortran(values) else values
+        )
+        spills = self._is_limited or (
+            rows * stride > LARGE and (is_mapped or isinstance(values, PackedMatrix))
+        )
         return Codes(rows, stride, spills and rows > 0)
 
     def levels(self, bits: int, encode: Callable[[int, Array], Block], **settings: Any) -> Levels:

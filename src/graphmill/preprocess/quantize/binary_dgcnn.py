@@ -53,7 +53,9 @@ class BinaryDgcnn(Quantization):
                 f"{self.name} makes edges of no type; give it graph.homogeneous(), or k=0 for the codes alone"
             )
         for layout in graph._topology.layouts.values():
-            raise InputError(f"{self.name} replaces the edges, so it must come before the {layout.family} step")
+            raise InputError(
+                f"{self.name} replaces the edges, so it must come before the {layout.family} step"
+            )
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         if self.k == 0:

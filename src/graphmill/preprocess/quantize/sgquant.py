@@ -36,7 +36,10 @@ class SgQuant(Quantization):
     def __post_init__(self) -> None:
         super().__post_init__()
         given: Any = self.bits
-        parts = [str(part).strip() for part in (given if isinstance(given, list | tuple) else str(given).split("/"))]
+        parts = [
+            str(part).strip()
+            for part in (given if isinstance(given, list | tuple) else str(given).split("/"))
+        ]
         if not 0 < len(parts) <= _MOST_BUCKETS:
             raise InputError(f"bits must have from 1 to {_MOST_BUCKETS} widths, such as 8/4/2/1")
         for part in parts:
