@@ -50,7 +50,7 @@ def measure(settings):
     speedups, shares = zip(*gains, strict=True)
     header = ["Graph; float32's size and time", *(f"`{text}`" for text in STEPS), "Packing 8 bits, ms"]
     return (
-        "The sum over neighbours from packed rows: its speed-up over float32, and the share of float32's memory "
+        "The sum over neighbours from packed rows: its speed-up over float32, and the share of the memory "
         f"that codes and scales take.\n\n{markdown_table(header, rows)}\n\n"
         f"- 8 bits: **{min(speedups):.2f}x** to {max(speedups):.2f}x as fast (target: at least 1.5), in "
         f"{min(shares):.0%} to {max(shares):.0%} of the memory (target: about a quarter)."

@@ -209,8 +209,8 @@ def test_compare_shows_accuracy_and_bytes(cli, tmp_path):
     gm.write(GRAPH.with_columns(vertex={"y": labels}), tmp_path / "g.gm")
     np.save(tmp_path / "x.npy", x)
     model.save(tmp_path / "w.safetensors")
-    line = "infer gcn g.gm --features x.npy --weights w.safetensors --prep quantize:affine,bits=1 --compare --json"
-    found = cli(line)["comparison"]
+    line = "infer gcn g.gm --features x.npy --weights w.safetensors --prep quantize:affine,bits=1"
+    found = cli(f"{line} --compare --json")["comparison"]
     assert found["baseline_accuracy"] == 1 and found["accuracy_change"] < 0
     assert found["memory_saved_bytes"] > x.nbytes / 3
 

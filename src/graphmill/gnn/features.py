@@ -120,8 +120,8 @@ def not_finite(graph: Graph, row: int, values: Array) -> InputError:
 class Features:
     """A feature matrix that is checked and converted once, for many calls of a model.
 
-    `values` is an array, a SciPy sparse matrix or a PackedMatrix, with rows as `graph.ids`. An array of float32 is not
-    copied, so do not change it afterwards.
+    `values` is an array, a SciPy sparse matrix or a PackedMatrix, with rows as `graph.ids`. An array of
+    float32 is not copied, so do not change it afterwards.
     """
 
     def __init__(self, values: Any) -> None:
@@ -177,6 +177,9 @@ class Features:
 
         def make() -> PackedMatrix:
             assert self._packed is not None
+            for member in self._packed.members if isinstance(self._packed, Joined) else ():
+                if not isinstance(member, PackedMatrix):  # the others were checked when they were packed
+                    Features(member)._check(graph)
             return in_order(normalized(self._packed) if normalize else self._packed, graph._topology.order)
 
         return self._form(graph, ("packed", normalize), make)

@@ -51,7 +51,7 @@ def pass_messages(
 
 
 def is_better_multiplied(matrix: Any, x: Any, reduce: str) -> bool:
-    """Whether packed rows should meet the weights first: a sum would decode them, or spoil binary products."""
+    """Whether packed rows should meet the weights first: a sum would decode them, or lose their signs."""
     if not isinstance(x, PackedMatrix) or reduce == "max":
         return False
     return not (isinstance(matrix, SparseMatrix) and is_direct(x) and x.bits > 1)

@@ -105,7 +105,7 @@ def decode_levels(
 def decode_indexed(
     start: int, stop: int, codes: Array, form: Any, book: Array, rows: Array, out: Array
 ) -> None:
-    """A code stands for `run` values. `shelf` is the size of a group's own codebook, or 0 if all share one."""
+    """A code stands for `run` values. `shelf` is the size of a group's codebook, or 0 if all share one."""
     width, bits, stride, run, shelf = form
     for place in range(start, stop):
         at, waiting, held, own = rows[place] * stride, 0, 0, 0

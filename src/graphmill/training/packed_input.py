@@ -50,7 +50,7 @@ class PackedInput:
     def times(
         self, weight: torch.Tensor, mask: Dropout = NO_DROPOUT, count: int | None = None
     ) -> torch.Tensor:
-        """The first `count` rows of the features, with the mask that their dense form would get, times `weight`."""
+        """The first `count` rows, with the mask that their dense form would get, times `weight`."""
         return _Product.apply(weight, self, mask)[:count]
 
 

@@ -16,7 +16,7 @@ _COLUMN = "x"
 
 
 def with_features(graph: Graph, values: Any, others: dict[str, Any] | None = None) -> Graph:
-    """With a matrix, dense or SciPy's, as the column `x`. It is not copied, so a mapped one stays in its file."""
+    """With a matrix, dense or SciPy's, as the column `x`. A mapped one stays in its file."""
     column = values if isinstance(values, np.ndarray) else Joined.of([values])
     own: Any = graph._vertex_columns
     return graph._with(vertex_columns=own | ((others or {}) | {_COLUMN: column}))

@@ -44,7 +44,7 @@ def _is_stored(values: Any) -> bool:
 
 
 class Source:
-    """`values` has a row for each of the vertices in `span`. With no graph there are no ids and no degrees."""
+    """`values` has a row for each of the vertices in `span`. Ids and degrees need the graph."""
 
     def __init__(self, values: Any, graph: Graph | None, what: str, span: slice = slice(None)) -> None:
         self._values, self._graph, self._what, self._span = _as_matrix(values, what), graph, what, span
@@ -103,7 +103,7 @@ class Source:
             if not self._is_checked:
                 self._check(first, x)
             yield first, x
-            if isinstance(part, np.ndarray):  # a matrix stored by columns has its rows all over the file
+            if isinstance(self._values, np.ndarray):  # stored by columns, its rows lie all over the file
                 let_go(self._values.T if np.isfortran(self._values) else part)
             progress(f"{first / self.rows:.0%}")
         self._is_checked = True

@@ -15,7 +15,7 @@ _SIGN, _MAGNITUDE = 1 << 31, (1 << 31) - 1
 
 @kernel
 def _count_digits(bits: Array, mask: int, wanted: Array, counts: Array) -> None:
-    """A float's key sorts as it does. Count high halves of keys; or low ones, under each `wanted` high one."""
+    """A float's key sorts as it does. Count keys' high halves; or low ones, under each `wanted` high."""
     for index in range(len(bits)):
         value = np.int64(bits[index]) & mask
         key = (~value & _MAGNITUDE) if value & _SIGN else value | _SIGN

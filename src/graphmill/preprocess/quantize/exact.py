@@ -62,7 +62,7 @@ class Exact(Quantization):
     def encode(self, source: Source) -> PackedMatrix:
         if self.projection >= source.width:
             raise InputError(
-                f"{self.name}: projection must be less than the features' width, {source.width:,}; 0 means none"
+                f"{self.name}: projection must be less than the features' width, {source.width:,}"
             )
         return self.compress(source, stream(self.seed, "exact"))
 
