@@ -120,7 +120,7 @@ def test_degree_quant_spares_rows_by_their_probabilities():
     from graphmill.training.quantized import ByDegree
 
     step, x = gm.step("quantize:degree-quant,bits=4,p_max=0.8"), torch.from_numpy(features(300, 8))
-    rounding, positions = ByDegree(step, SMALL), np.arange(300)
+    rounding, positions = ByDegree(step, SMALL, None), np.arange(300)
     spared = [(rounding.rows(1, x, positions, dropout(0, key)) == x).all(1).numpy() for key in range(400)]
     assert np.abs(np.mean(spared, axis=0) - step.probabilities(SMALL.degrees("in"))).max() < 0.11
     assert len(rounding.rows(1, x, positions, NO_DROPOUT).unique()) <= 16
@@ -163,6 +163,11 @@ def test_what_does_not_fit_is_refused_or_mentioned(graph, caplog):
         gm.train("gcn", gm.prepare(graph, "quantize:degree-quant", "quantize:bigcn"), epochs=1)
     gm.train("gcn", graph, epochs=1)(gm.prepare(graph, "quantize:bigcn"))
     assert "was not trained on" in caplog.text
+
+
+def test_bigcn_nears_its_papers_accuracy(data):
+    graph = gm.prepare(gm.read("cora", data_dir=data), "quantize:bigcn")
+    assert gm.train("gcn", graph, hidden=64).origin["accuracy"]["test"] > 0.75
 
 
 @pytest.mark.parametrize("name", ["cora", "pubmed"])

@@ -54,7 +54,7 @@ class Network:
     def __init__(self, model: Stack, graph: Graph, features: Features) -> None:
         self.model, self.graph, self.features = model, graph, features
         self.pooling = model.layers[0].pooling
-        self._quantized, name = QuantizedTraining(graph), model.settings["activation"]
+        self._quantized, name = QuantizedTraining(graph, features), model.settings["activation"]
         self._activation = self._quantized.activation(name, activation(name))
         self.parameters = {
             key: torch.tensor(value, requires_grad=not key.endswith(".eps"))
@@ -142,7 +142,8 @@ class Network:
             if (more := plugin.correction(number, view)) is not None:
                 correction = more if correction is None else correction + more
         mask = dropout.at(prefix)
-        given = _Input(*_dropped(x, mask, wiring.positions, self._quantized.linear), wiring, correction)
+        on_input = self._quantized.rounding.dropout(number, mask)
+        given = _Input(*_dropped(x, on_input, wiring.positions, self._quantized.linear), wiring, correction)
         return getattr(self, f"_{self.model.name}")(own, given, self.model.layers[number], mask)
 
     def __call__(

@@ -13,6 +13,8 @@ import torch
 from torch.nn import functional
 
 from ..errors import InputError
+from ..gnn.features import Features
+from ..gnn.packed_features import is_marked
 from ..gnn.quantized import FEATURES_KEY, ROWS_KEY, SIGNS, STEADY, packed_rows
 from ..graph.graph import Graph
 from ..graph.packed import PackedMatrix
@@ -27,6 +29,7 @@ from .dropout import NO_DROPOUT, Dropout
 
 _READS_INPUT = re.compile(r"convs\.\d+\.(lin|lin_l|lin_r|nn\.lins\.0)\.weight")
 _MOMENTUM = 0.1  # the share of a range that each step renews
+_SAMPLED_ROWS, _LOPSIDED = 1024, 0.5  # the second is a mean of signs
 
 
 class _Straight(torch.autograd.Function):
@@ -54,13 +57,32 @@ class Rounding:
     def rows(self, number: int, x: torch.Tensor, positions: Array, training: Dropout) -> torch.Tensor:
         return x
 
+    def dropout(self, number: int, mask: Dropout) -> Dropout:
+        """For that layer's input."""
+        return mask
+
     def keys(self, layers: int) -> dict[str, Any]:
         return {}
 
 
 class SignCodes(Rounding):
-    def __init__(self, chosen: Any, _graph: Graph) -> None:
-        self._k = getattr(chosen, "k", 0)
+    """The signs of sparse features are nearly all -1. What all rows share then drowns what tells them apart,
+    unless each output's first weights add up to 0, and no dropout turns that shared part into noise.
+    """
+
+    def __init__(self, chosen: Any, _graph: Graph, features: Features) -> None:
+        self._k, packed = getattr(chosen, "k", 0), features._packed
+        assert packed is not None
+        self._is_lopsided = abs(np.sign(packed[:: len(packed) // _SAMPLED_ROWS + 1]).mean()) > _LOPSIDED
+
+    def _balances(self, key: str) -> bool:
+        return self._is_lopsided and key.startswith("convs.0.") and bool(_READS_INPUT.fullmatch(key))
+
+    def weight(self, key: str, value: torch.Tensor) -> torch.Tensor:
+        return value - value.mean(1, keepdim=True) if self._balances(key) else value
+
+    def dropout(self, number: int, mask: Dropout) -> Dropout:
+        return NO_DROPOUT if self._is_lopsided and number == 0 else mask
 
     def keys(self, layers: int) -> dict[str, Any]:
         return {FEATURES_KEY: (SIGNS, self._k)}
@@ -68,6 +90,9 @@ class SignCodes(Rounding):
 
 class Binary(SignCodes):
     def weight(self, key: str, value: torch.Tensor) -> torch.Tensor:
+        value = super().weight(key, value)
+        if self._balances(key):  # as many signs of each kind
+            value = value - value.detach().median(1, keepdim=True).values
         return binary(value) if _READS_INPUT.fullmatch(key) else value
 
     def rows(self, number: int, x: torch.Tensor, positions: Array, training: Dropout) -> torch.Tensor:
@@ -82,7 +107,7 @@ class Binary(SignCodes):
 class ByDegree(Rounding):
     """A layer's range is a moving average, over the steps, of its input's range without the tails."""
 
-    def __init__(self, chosen: Any, graph: Graph) -> None:
+    def __init__(self, chosen: Any, graph: Graph, _features: Features) -> None:
         self._step, self._probabilities = chosen, chosen.probabilities(graph.degrees("in"))
         self._ranges: dict[int, Array] = {}
 
@@ -127,13 +152,19 @@ _ROUNDINGS = {"quantize:bigcn": Binary, "quantize:binary-dgcnn": SignCodes, "qua
 class QuantizedTraining:
     """With no such step in the graph's history, it changes nothing."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, features: Features) -> None:
         names = (*_ROUNDINGS, "quantize:exact")
         steps = {one.step: step(one.step, **one.parameters) for one in graph.history if one.step in names}
         self._exact: Any = steps.pop("quantize:exact", None)
         if len(steps) > 1:
             raise InputError(f"training can follow {' or '.join(steps)}, but only one of them")
-        self.rounding = next((_ROUNDINGS[name](one, graph) for name, one in steps.items()), Rounding())
+        if steps.keys() - {"quantize:degree-quant"} and not is_marked(features._packed, "standardized"):
+            raise InputError(
+                f"training after {next(iter(steps))} needs its signs, but these features are others"
+            )
+        self.rounding = next(
+            (_ROUNDINGS[name](one, graph, features) for name, one in steps.items()), Rounding()
+        )
         self._compressions = 0
 
     def weights(self, parameters: dict[str, torch.Tensor], prefix: str = "") -> dict[str, torch.Tensor]:
