@@ -46,6 +46,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
     from ..measure.comparison import unprepared
     from ..measure.training import compare_training
     from ..preprocess.quantize._binding import bind_features
+    from ..preprocess.sparsify._training import for_training
     from ..runtime.phases import phase
     from ..training import trainer
     from .invocation import invocation
@@ -64,6 +65,8 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
         data = read_vertex_flags(original, chosen.features, chosen.labels, None)
         options |= {"labels": data.label_column or "y", **chosen.defaults, **chosen.settings}
         labelled, call.steps = bind_features(data.labelled, data.features, call.steps)
+        task = trainer.task_of(chosen.kind, data.features, seed=chosen.seed, **options)
+        call.steps = for_training(call.steps, task)
         baseline = unprepared(labelled) if compare and not steps else labelled
         prepared, comparison = call.prepare(labelled), None
 
@@ -74,7 +77,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
             network, comparison = compare_training(fit, baseline, prepared)
         else:
             network = fit(prepared)
-        settings, origin = dict(network.settings), network.origin
+        settings, origin = dict(network.settings), network.origin | {"directed": labelled.directed}
         with phase("write"):
             described = {"model": network.name, "settings": settings, "origin": origin}
             write_weights(network.weights, described, output, call.inputs)

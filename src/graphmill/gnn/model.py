@@ -14,16 +14,21 @@ import numpy as np
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.streamed import require_room
+from ..graph.views import kept
 from ..operators.matrix.operands import Dense, dense
 from ..operators.matrix.rows import index_select
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
+from ..runtime.phases import notice
 from .features import Features, features_of
 from .graph_matrices import InternalGraph
+from .layer_edges import masked_layers
 from .layouts import is_sampled, refuse_sampled
 from .passing import FUSED, MODES
 from .quantized import Quantized
+from .selections import Selection, as_selected
+from .skipping import thresholds_of
 from .weight_files import write_weights
 from .weights import Weights
 
@@ -51,6 +56,8 @@ class Model(ABC):
     takes_sparse_features = False  # whether, in mode "fused", `forward` may get a SparseMatrix as `x`
     _takes_packed_features = False
     _quantized = Quantized()
+
+    _selections: tuple[Selection, ...] = ()
 
     inputs: int
     outputs: int
@@ -105,16 +112,24 @@ class Model(ABC):
         `device` is "cpu", "cuda", "hip" or "opencl"; by default that of `on_device`, else the CPU.
         After a `sample` step it runs on that sampler's batches.
         """
+        graph = as_selected(graph, self._selections)
         if is_sampled(graph):
             batches = importlib.import_module("..preprocess.sample._inference", __package__)
             with on_device(device):
-                return batches.infer(self, graph, self._features(graph, features, mode), mode)
+                return batches.infer(self._pruning(graph), graph, self._features(graph, features, mode), mode)
         with on_device(device):
             out = np.asarray(self._run(graph, features, mode))
         if graph._topology.internal_of is None:
             return out if out.flags.writeable else out.copy()
         with on_device("cpu"):
             return index_select(out, graph._topology.internal_of)
+
+    def _pruning(self, graph: Graph) -> "Model":
+        """The model that runs on this graph. Only the built-in ones prune layer by layer."""
+        if masked_layers(graph) or thresholds_of(graph):
+            told = f"{self.name} is a model of your own, so every layer runs on all of the graph's edges"
+            kept(graph, "told pruning", lambda: notice(told))
+        return self
 
     def _widest(self) -> int:
         return self.outputs
@@ -149,6 +164,7 @@ class Model(ABC):
 
     def _run(self, graph: Graph, features: Any, mode: str) -> Dense:
         """The output in internal order, left on the current device."""
+        graph = as_selected(graph, self._selections)
         features = self._features(graph, features, mode)
         refuse_sampled(graph, "this")
         self._require_room(graph, features)
@@ -159,7 +175,7 @@ class Model(ABC):
             x = features._for(
                 graph, self.takes_sparse_features and mode == FUSED, self.settings["normalize_features"]
             )
-        out = self.forward(InternalGraph(graph), x, mode)
+        out = self._pruning(graph).forward(InternalGraph(graph), x, mode)
         return dense(out, f"the output of {self.name}", (graph.num_vertices, self.outputs))
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -30,7 +30,7 @@ class Fit:
     batches: dict[str, Any]  # empty on the whole graph
 
 
-def _optimizer(network: Network, plugins: Sequence[Plugin], recipe: Recipe) -> torch.optim.Adam:
+def adam(network: Network, plugins: Sequence[Plugin], recipe: Recipe) -> torch.optim.Adam:
     """As in GCN's paper, only the first layer's weights decay."""
     groups: dict[bool, list[torch.Tensor]] = {True: [], False: []}
     for key, parameter in network.parameters.items():
@@ -43,7 +43,7 @@ def _optimizer(network: Network, plugins: Sequence[Plugin], recipe: Recipe) -> t
     )
 
 
-def _diverged(epoch: int, loss: float) -> InputError:
+def diverged(epoch: int, loss: float) -> InputError:
     return InputError(
         f"training diverged: the loss is {loss:.3g} at epoch {epoch}; lower the learning rate, or scale the "
         "features down"
@@ -72,7 +72,7 @@ def _epochs(
     def score(epoch: int) -> tuple[float, float]:
         accuracy, loss = course.score()
         if not math.isfinite(loss):
-            raise _diverged(epoch, loss)
+            raise diverged(epoch, loss)
         return accuracy, loss
 
     def learn(epoch: int) -> None:
@@ -91,7 +91,7 @@ def _epochs(
             for plugin in plugins:
                 plugin.after_step()
 
-    optimizer, (_, untrained) = _optimizer(network, plugins, recipe), score(0)
+    optimizer, (_, untrained) = adam(network, plugins, recipe), score(0)
     best, least_loss, best_epoch, last_gain, weights = (-1.0, 0.0), math.inf, 0, 0, {}
     for epoch in range(1, recipe.epochs + 1):
         learn(epoch)
@@ -105,7 +105,7 @@ def _epochs(
         if 0 < recipe.patience <= epoch - last_gain:
             break
     if -best[1] > _DIVERGED * max(untrained, 1):
-        raise _diverged(best_epoch, -best[1])
+        raise diverged(best_epoch, -best[1])
     if least_loss >= untrained:
         notice(f"training did not lower the loss: it went from {untrained:.4g} to {least_loss:.4g} at best")
     return weights, best_epoch, epoch

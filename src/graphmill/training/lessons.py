@@ -45,7 +45,7 @@ class Course(Protocol):
         """What the model's `origin` should say."""
 
 
-def _score(out: torch.Tensor, labels: torch.Tensor) -> tuple[float, float]:
+def score_of(out: torch.Tensor, labels: torch.Tensor) -> tuple[float, float]:
     return (out.argmax(1) == labels).double().mean().item(), functional.cross_entropy(out, labels).item()
 
 
@@ -73,7 +73,7 @@ class FullBatch:
 
     def score(self) -> tuple[float, float]:
         with torch.no_grad():
-            return _score(self._network().index_select(0, self._judging.rows), self._judging.labels)
+            return score_of(self._network().index_select(0, self._judging.rows), self._judging.labels)
 
     def close(self) -> dict[str, Any]:
         return {}
@@ -131,7 +131,7 @@ class MiniBatches:
         model, weights = self._network.model, self._network.weights()
         if not all(np.isfinite(values).all() for values in weights.values()):
             return 0.0, math.nan
-        return _score(
+        return score_of(
             torch.from_numpy(self._exact(type(model)(weights, **model.settings))), self._judged_labels
         )
 

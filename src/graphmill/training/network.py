@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn import functional
 
-from ..gnn.block_matrices import Links, block_matrices
+from ..gnn.block_matrices import Links
 from ..gnn.feature_rows import FeatureRows
 from ..gnn.features import Features
+from ..gnn.layer_edges import layer_graphs, layer_matrices
 from ..gnn.layouts import require_edges
 from ..gnn.models.stack import Stack
 from ..graph.batch import Batch
@@ -72,23 +73,29 @@ class Network:
             floats += (graph.num_arcs + graph.num_vertices) * (sum(sent) + 3 * max(sent) + 8)
         require_memory(4 * floats, f"training {model.name} on the whole of this graph")
 
+    def wirings_of(self, graph: Graph) -> list[WholeWiring]:
+        """For each layer. The graph is the network's, or that with fewer edges."""
+        graphs = layer_graphs(graph, len(self.model.layers))
+        wirings = {id(one): WholeWiring(one, self.pooling) for one in graphs}
+        return [wirings[id(one)] for one in graphs]
+
     @cached_property
     def whole(self) -> View:
         """Its rows are in the internal order."""
         self._check_room()
-        model, wiring = self.model, WholeWiring(self.graph, self.pooling)
+        model, wirings = self.model, self.wirings_of(self.graph)
         x = first_input(
             self.features, self.graph, model.takes_sparse_features, model.settings["normalize_features"]
         )
-        return View(_tensor(x, wiring.positions, is_reused=True), [wiring] * len(model.layers))
+        return View(_tensor(x, wirings[0].positions, is_reused=True), wirings)
 
     @cached_property
     def feature_rows(self) -> FeatureRows:
         return feature_rows(self.model, self.graph, self.features)
 
-    def view_of(self, links: Sequence[Links], batch: Batch | None = None) -> View:
-        """`links` has each layer's."""
-        pairs = zip(links, block_matrices(self.graph, links, self.pooling), strict=True)
+    def view_of(self, links: Sequence[Links], batch: Batch | None = None, graph: Graph | None = None) -> View:
+        """`links` has each layer's. Their edges are those of `graph`, by default the network's."""
+        pairs = zip(links, layer_matrices(graph or self.graph, links, self.pooling), strict=True)
         reduce = self.pooling.reduce
         return View(
             None, [BlockWiring(self.graph, one.vertices, at, reduce, one) for one, at in pairs], batch

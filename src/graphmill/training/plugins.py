@@ -1,8 +1,8 @@
 """The one place for what a pre-processing step does only in training.
 
 Subclass `Plugin`, and enter the class in `PLUGINS` under the step's name. Training makes one for each such
-step in the graph's history, and calls their hooks in that order: on the whole graph and on mini-batches
-alike, but not for validation, which sees the model as inference will.
+step in the graph's history, and calls their hooks in that order, the sampler's first: on the whole graph and on
+mini-batches alike, but not for validation, which sees the model as inference will.
 """
 
 import importlib
@@ -21,6 +21,8 @@ PLUGINS = {
     "sample:vrgcn": "history.ControlVariate",
     "sample:sse": "history.StoredEmbeddings",
     "sample:asgcn": "learned_scores.LearnedScores",
+    "sparsify:dropedge": "sparsified.FreshDraws",
+    "sparsify:glt": "sparsified.PrunedWeights",
 }
 
 
@@ -65,7 +67,7 @@ class Plugin:
 def plugins_for(network: "Network", trained: Array) -> list[Plugin]:
     history, plugins = network.graph.history, []
     samples = [record for record in history if record.step.startswith("sample:")]
-    for record in history:
+    for record in samples + [record for record in history if record not in samples]:
         is_superseded = record in samples and record is not samples[-1]
         if record.step in PLUGINS and not is_superseded:
             module, _, name = PLUGINS[record.step].partition(".")

@@ -14,9 +14,9 @@ from ..runtime.threads import get_threads
 
 
 @contextmanager
-def equal_threads() -> Iterator[None]:
+def equal_threads(count: int | None = None) -> Iterator[None]:
     before = torch.get_num_threads()
-    torch.set_num_threads(get_threads())
+    torch.set_num_threads(count or get_threads())
     try:
         yield
     finally:

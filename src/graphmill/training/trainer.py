@@ -8,7 +8,8 @@ defaults are the paper's, for all four models, except its patience of 10, which 
 Paper: Kipf and Welling, "Semi-Supervised Classification with Graph Convolutional Networks", ICLR 2017.
 """
 
-import math
+import copy
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,17 @@ from ..errors import InputError
 from ..gnn.feature_rows import is_bag_of_words
 from ..gnn.features import Features, features_of
 from ..gnn.labels import LABELS, accuracy, labels_of
+from ..gnn.layer_edges import masked_layers, require_layers
 from ..gnn.layouts import is_sampled
-from ..gnn.model import Model, Shapes
+from ..gnn.model import Model
 from ..gnn.registry import BUILT_IN, model_class, shapes_for
+from ..gnn.selections import keys_of
 from ..graph.graph import Graph, require_graph
+from ..preprocess.quantize._binding import bind_features
+from ..preprocess.registry import parse_steps, prepare
 from ..preprocess.sample import sampling_of
 from ..preprocess.sample._inference import ExactPass, check_pair, feature_rows
+from ..preprocess.sparsify._training import for_training, selections_of
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
 from ..runtime.extras import require
@@ -30,6 +36,7 @@ from ..runtime.gpu.choice import on_device
 from ..runtime.phases import phase
 from .recipe import Recipe
 from .splits import choose_splits
+from .study import Study
 
 
 def require_trainable(model: str | type[Model]) -> Any:
@@ -65,16 +72,53 @@ def _accuracies(
         out = model(graph, features)
         return {name: accuracy(out, labels, mask) for name, mask in splits.items()}
     scored = np.flatnonzero(np.any(list(splits.values()), axis=0))
-    out = ExactPass(model, graph, feature_rows(model, graph, features), scored)(model)
+    out = ExactPass(model, graph, feature_rows(model, graph, features), scored)(model._pruning(graph))
     return {name: accuracy(out, labels[scored], mask[scored]) for name, mask in splits.items()}
 
 
-def _glorot(shapes: Shapes, seed: int) -> dict[str, Array]:
-    random = np.random.default_rng(seed)
-    return {
-        key: random.uniform(-1, 1, shape) * math.sqrt(6 / sum(shape[-2:])) if shape[1:] else np.zeros(shape)
-        for key, shape in shapes.items()
-    }
+def study_for(
+    graph: Graph,
+    model: str | type[Model],
+    features: Any = None,
+    *,
+    labels: str,
+    layers: int,
+    hidden: int,
+    outputs: int | None,
+    heads: int,
+    **others: Any,
+) -> Study:
+    """From the arguments of `train`, as `task_of` completes them."""
+    recipe = Recipe(*(others.pop(field.name) for field in fields(Recipe)))
+    kind, classes_of, settings = require_trainable(model), _labels(graph, labels), others
+    if sampling := sampling_of(graph):
+        check_pair(sampling.method, kind.name, settings)
+        if sampling.method == "vrgcn" and masked_layers(graph):
+            raise InputError("sample:vrgcn needs all layers to share their edges; use sample:sage")
+    classes = int(classes_of.max()) + 1
+    classes = classes if outputs is None else whole_number("outputs (one for each class)", outputs, classes)
+    splits, split_record = choose_splits(graph, classes_of, recipe.seed)
+    features = features_of(graph, features)
+    if settings.get("normalize_features") is None:
+        settings["normalize_features"] = is_bag_of_words(features, graph)
+    sizes = {"layers": layers, "hidden": hidden, "heads": heads}
+    shapes = shapes_for(kind, features.shape[1], settings, outputs=classes, **sizes)
+    require_layers(graph, layers)
+    return Study(graph, features, classes_of, classes, splits, split_record, kind, shapes, settings, recipe)
+
+
+def task_of(model: str | type[Model], features: Any, **options: Any) -> dict[str, Any]:
+    """The arguments of `train` but for the graph and the steps, with its defaults for those not given."""
+    defaults = {key: value for key, value in (train.__kwdefaults__ or {}).items() if key != "steps"}
+    return defaults | options | {"model": model_class(model).name, "features": features}
+
+
+def _after_steps(graph: Graph, steps: Any, task: dict[str, Any]) -> tuple[Graph, Features]:
+    parsed, features = parse_steps([steps], task["seed"]), features_of(graph, task["features"])
+    if features is task["features"]:  # binding may change it
+        features = copy.copy(features)
+    graph, parsed = bind_features(graph, features, parsed)
+    return prepare(graph, *for_training(parsed, task | {"features": features})), features
 
 
 def train(
@@ -82,6 +126,7 @@ def train(
     graph: Graph,
     features: Any = None,
     *,
+    steps: Any = (),
     labels: str = LABELS,
     layers: int = 2,
     hidden: int = 16,
@@ -103,38 +148,36 @@ def train(
     `normalize_features` is by default on for features that are mostly 0 and never negative. The result's
     `origin` has the recipe, the split and the accuracies. After a `sample` step it trains on that sampler's
     batches; the accuracies are still those with all neighbours.
+
+    `steps` are as for `prepare`: one, or a list. Given here, `sparsify:dropedge` draws anew in each epoch, and a
+    learned sparsifier learns beside this model and saves its edges among the weights.
     """
     recipe = Recipe(epochs, learning_rate, weight_decay, dropout, patience, seed)
     require_graph(graph)
-    kind, classes_of = require_trainable(model), _labels(graph, labels)
-    if sampling := sampling_of(graph):
-        check_pair(sampling.method, kind.name, settings)
+    require_trainable(model)
     from .fitting import fit
-    from .network import Network
     from .pytorch import equal_threads, with_gradients
 
-    classes = int(classes_of.max()) + 1
-    classes = classes if outputs is None else whole_number("outputs (one for each class)", outputs, classes)
-    splits, split_record = choose_splits(graph, classes_of, recipe.seed)
+    sizes = {"layers": layers, "hidden": hidden, "outputs": outputs, "heads": heads}
+    task, directed = task_of(model, features, labels=labels, **sizes, **vars(recipe), **settings), graph.directed
     with on_device("cpu"), equal_threads(), with_gradients():
-        features = features_of(graph, features)
-        if settings.get("normalize_features") is None:
-            settings["normalize_features"] = is_bag_of_words(features, graph)
-        sizes = {"layers": layers, "hidden": hidden, "heads": heads}
-        shapes = shapes_for(kind, features.shape[1], settings, outputs=classes, **sizes)
+        if steps:
+            _labels(graph, labels)
+            graph, task["features"] = _after_steps(graph, steps, task)
+        study = study_for(graph, **task)
         with phase("train"):
-            network = Network(kind(_glorot(shapes, recipe.seed), **settings), graph, features)
-            result = fit(network, classes_of, splits, recipe)
-        trained = kind(result.weights, **settings)
+            result = fit(study.network(), study.labels, study.splits, recipe)
         with phase("evaluate"):
-            accuracies = _accuracies(trained, graph, features, classes_of, splits)
+            plain = study.kind(result.weights, **study.settings)
+            accuracies = _accuracies(plain, graph, study.features, study.labels, study.splits)
+    trained = study.kind(result.weights | keys_of(selections_of(graph)), **study.settings)
     trained.origin = {
-        "classes": classes,
+        "classes": study.classes,
         "labels": labels,
-        "features": features._columns,
-        "directed": graph.directed,
+        "features": study.features._columns,
+        "directed": directed,
         "recipe": vars(recipe),
-        "split": split_record,
+        "split": study.split_record,
         "epochs_run": result.epochs_run,
         "best_epoch": result.best_epoch,
         "accuracy": accuracies,

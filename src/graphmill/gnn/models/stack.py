@@ -1,5 +1,6 @@
 """Layers in a row, as in PyG's GCN, GIN, GraphSAGE and GAT models."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -18,9 +19,12 @@ from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import REDUCTIONS
 from ...runtime.checks import one_of
 from ..block_matrices import Pooling
+from ..layer_edges import layer_graphs, require_layers
 from ..model import Model, Shapes
 from ..passing import FUSED
 from ..quantized import Quantized
+from ..selections import read_selections
+from ..skipping import SkippingPass, Thresholds, thresholds_of, without_redundant
 from ..weights import Weights, fixed
 from .keys import Linear, batch_norm, layer_prefixes, linear
 
@@ -79,6 +83,7 @@ class Stack(Model):
     own_keys: ClassVar[str]  # these three as `layer_prefixes` takes them
     needed_keys: ClassVar[Mapping[str, str]]
     optional_keys: ClassVar[Sequence[str]]
+    _thresholds: Thresholds | None = None
 
     @staticmethod
     @abstractmethod
@@ -118,6 +123,7 @@ class Stack(Model):
             self.norms.append(norm and Linear(fixed(np.diag(norm[0])), fixed(norm[1])))
         self.inputs, self.outputs = self.layers[0].inputs, self.layers[-1].outputs
         self._quantized = Quantized(weights, len(self.layers))
+        self._selections = read_selections(weights)
         self.head: dict[int, Linear] = {}  # the last Linear's share of each layer that it reads
         if jk != "none":
             self._build_head(weights, base, range(0 if jk == "cat" else len(prefixes) - 1, len(prefixes)))
@@ -143,7 +149,20 @@ class Stack(Model):
             return gemm(layer("none"), norm.weight, bias=norm.bias, activation=activation)
         return layer(activation)
 
+    def _pruning(self, graph: Graph) -> "Stack":
+        require_layers(graph, len(self.layers))
+        if (thresholds := thresholds_of(graph)) is None:
+            return self
+        model = copy.copy(self)
+        model._thresholds = thresholds
+        return model
+
     def _on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str) -> Dense:
+        if number and self._thresholds:
+            matrix = without_redundant(matrix, x, self._thresholds.edge, self.layers[number].pooling.reduce)
+        return self._on_matrix(number, matrix, x, mode)
+
+    def _on_matrix(self, number: int, matrix: SparseMatrix, x: Any, mode: str) -> Dense:
         x = self._quantized.layer_input(number, x)
         return self._through(number, partial(self.layers[number].on_block, matrix, x, mode))
 
@@ -154,9 +173,13 @@ class Stack(Model):
         return x if number == len(self.layers) - 1 else out
 
     def forward(self, graph: Any, x: Any, mode: str) -> Dense:
-        out = None
+        out, graphs = None, layer_graphs(graph._graph, len(self.layers))
+        skipping = self._thresholds and SkippingPass(self, self._thresholds, graph.num_vertices)
         for number, layer in enumerate(self.layers):
-            x = self._quantized.layer_input(number, x)
-            x = self._through(number, partial(layer, graph._graph, x, mode))
+            if number and skipping:
+                x = skipping(number, graphs[number], x, mode)
+            else:
+                x = self._quantized.layer_input(number, x)
+                x = self._through(number, partial(layer, graphs[number], x, mode))
             out = self._read(number, x, out)
         return out

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
-from ...gnn.block_matrices import Links, block_matrices, block_matrix, links_of
+from ...gnn.block_matrices import Links, links_of
 from ...gnn.feature_rows import FeatureRows
 from ...gnn.features import Features
+from ...gnn.layer_edges import layer_matrices, layer_matrix
 from ...gnn.model import Model
 from ...gnn.models.stack import Stack, leading_rows
 from ...gnn.passing import FUSED
@@ -121,7 +122,7 @@ class ExactPass:
 
     def _block(self, number: int, targets: Array) -> _Block:
         links = whole_links(self._graph, targets)
-        matrix = block_matrix(self._graph, links, self._pooling)
+        matrix = layer_matrix(self._graph, number, links, self._pooling)
         if number == 0:
             return _Block(matrix, self._rows(links.vertices))
         return _Block(matrix, np.searchsorted(self._targets[number - 1], links.vertices))
@@ -152,7 +153,7 @@ def _on_batches(model: Stack, graph: Graph, sampler: Sampler[Any], rows: Feature
     def make(number: int) -> tuple[Array, list[SparseMatrix], Any]:
         batch = epoch[number]
         links = links_of(batch, len(model.layers), renormalizes(sampler))
-        matrices = block_matrices(graph, links, model.layers[0].pooling)
+        matrices = layer_matrices(graph, links, model.layers[0].pooling)
         return batch.positions[: batch.num_seeds], matrices, rows(links[0].vertices)
 
     require_memory(4 * graph.num_vertices * model.outputs, f"the outputs of {model.name}")

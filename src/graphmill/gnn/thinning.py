@@ -1,0 +1,91 @@
+"""A graph with fewer edges, and the same vertices, order, types and parts.
+
+A mask has a bool for each of `edges()`. On an undirected graph it may have two: for the edge as it is listed,
+and for its reverse. The result is then directed, and a loop goes by the first.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..graph.build import EdgeList, topology_of
+from ..graph.csr import make_csr, offsets_of
+from ..graph.graph import Graph
+from ..graph.hetero import HeteroGraph
+from ..graph.parts import Parts
+from ..graph.stored import refuse_whole_graph
+from ..graph.streamed import StreamedGraph
+from ..graph.topology import Topology
+from ..graph.views import kept
+from ..runtime.arrays import Array
+from ..runtime.phases import notice
+
+
+def require_whole(graph: Graph) -> None:
+    if isinstance(graph, StreamedGraph):
+        refuse_whole_graph()
+
+
+def mention_unused_layout(graph: Graph, user: str) -> None:
+    if layouts := graph._topology.layouts.keys() - {Parts.kind}:
+        message = f"{user} runs on the plain edges, not on the layout {next(iter(layouts))!r}"
+        kept(graph, f"told {user}", lambda: notice(message))
+
+
+def arcs_among(graph: Graph) -> Array:
+    """The mask that keeps every arc, with two bools for an edge if the graph is undirected."""
+    mask = np.ones((graph.num_edges,) if graph.directed else (graph.num_edges, 2), np.bool_)
+    if not graph.directed:
+        listing = graph._topology.listing
+        mask[:, 1] = listing.sources() != listing.neighbors
+    return mask
+
+
+def _some_edges(graph: Graph, mask: Array) -> tuple[Topology, Array]:
+    listing = graph._topology.listing
+    fewer = make_csr(offsets_of(mask)[listing.offsets], listing.neighbors[mask])
+    return topology_of(fewer, graph.directed), np.flatnonzero(mask)
+
+
+def _some_arcs(graph: Graph, mask: Array) -> tuple[Topology, Array]:
+    listing, slots = graph._topology.listing, np.flatnonzero(mask & arcs_among(graph))
+    ends = np.column_stack([listing.sources(), listing.neighbors]).reshape(-1)
+    arcs = EdgeList(graph._ids, ends[slots], ends[slots ^ 1], edge_columns={"slot": slots}).build()
+    return arcs._topology, arcs.edge_columns["slot"]
+
+
+class Thinned:
+    """`graph` is the result, and `origins` has the old index of each of its edges. Layouts of arcs are lost."""
+
+    def __init__(self, whole: Graph, mask: Array) -> None:
+        require_whole(whole)
+        self._mask, old = mask, whole._topology
+        topology, self._slots = (_some_edges if mask.ndim == 1 else _some_arcs)(whole, mask)
+        self.origins = self._slots // mask.ndim
+        if old.order is not None:
+            topology = topology.reordered(old.order)
+        if parts := old.layouts.get(Parts.kind):
+            topology = topology.with_layout(parts)
+        columns: Any = whole._edge_columns
+        if isinstance(whole, HeteroGraph):
+            columns = columns.of_edges(columns.rows[self.origins])
+        else:
+            columns = {name: column[self.origins] for name, column in columns.items()}
+        weights = None if whole.weights is None else whole.weights[self.origins]
+        self.graph = whole._with(topology=topology, weights=weights, edge_columns=columns)
+        self.counts = (
+            {"dropped_edges": whole.num_edges - topology.num_edges}
+            if mask.ndim == 1
+            else {"dropped_arcs": whole.num_arcs - topology.num_arcs}
+        )
+
+    @cached_property
+    def _new_of_slot(self) -> Array:
+        new = np.full(self._mask.size, -1, np.int64)
+        new[self._slots] = np.arange(len(self._slots))
+        return new
+
+    def new_edges(self, edges: Array, are_reversed: Array) -> Array:
+        """What these arcs of the old graph have become; -1 if dropped."""
+        return self._new_of_slot[edges if self._mask.ndim == 1 else 2 * edges.astype(np.int64) + are_reversed]

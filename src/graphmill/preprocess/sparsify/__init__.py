@@ -1,0 +1,1 @@
+"""Steps that remove edges, or the work of passing messages along them."""

@@ -1,0 +1,149 @@
+"""What the learned sparsifiers share. The learning itself is in `training`, which is loaded by name."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+
+from ...errors import InputError
+from ...gnn.features import feature_column
+from ...gnn.layer_edges import MOST_LAYERS
+from ...gnn.model import Model
+from ...gnn.registry import BUILT_IN
+from ...gnn.selections import PREFIX, Selection, keys_of, masked
+from ...gnn.thinning import require_whole
+from ...graph.graph import Graph
+from ...graph.hetero import HeteroGraph
+from ...runtime.arrays import Array
+from ...runtime.checks import one_of, whole_number
+from ...runtime.extras import require
+from ...runtime.phases import notice, phase
+from ..registry import step as named_step
+from ..step import Step
+from ._base import Sparsification, StandIn
+from ._training import LearnedRecord
+
+
+class Choice(NamedTuple):
+    masks: Array  # as `selections.masked` takes them
+    weight_masks: dict[str, Array]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learned(Sparsification):
+    """It learns beside a `model` of that many `layers`, from the vertex columns `features` (several as
+    `a/b`) and `labels`. In training, those of the model in training take their place.
+    """
+
+    learner: ClassVar[str]  # the module of `training` whose `learn(step, study)` gives the Choice
+
+    model: str = "gcn"
+    layers: int = 2
+    features: str = ""
+    labels: str = "y"
+    epochs: int = 100
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of("model", self.model, BUILT_IN)
+        whole_number("layers", self.layers, 1, MOST_LAYERS)
+        whole_number("epochs", self.epochs, 1)
+        if not (isinstance(self.features, str) and isinstance(self.labels, str)):
+            raise InputError("features and labels must be the names of vertex columns")
+
+    def _own_task(self, graph: Graph) -> dict[str, Any]:
+        columns = graph.vertex_columns
+        names: Any = self.features or feature_column(graph)
+        if not names and isinstance(graph, HeteroGraph):
+            names = graph._vertex_columns.features()
+        for what, is_there, usual in (("labels", self.labels in columns, self.labels), ("features", names, "x")):
+            if not is_there:
+                raise InputError(
+                    f"{self.name} learns from {what}, but the graph has no vertex column {usual!r}; "
+                    f"add one, or name another with {what}=NAME"
+                )
+        names = names.split("/") if isinstance(names, str) and names not in columns else names
+        own = {"model": self.model, "layers": self.layers, "labels": self.labels, "seed": self.seed}
+        return own | {"features": names}
+
+    def _choose(self, graph: Graph, task: dict[str, Any]) -> Choice:
+        require_whole(graph)
+        with phase("import torch"):
+            require("torch", "torch")
+        learning, learner = (
+            importlib.import_module(f"graphmill.training.{name}") for name in ("edge_learning", self.learner)
+        )
+        with learning.studying(graph, task) as study:
+            return learner.learn(self, study)
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        thinned = masked(graph, self.name, self._choose(graph, self._own_task(graph)).masks)
+        return thinned.graph, thinned.counts
+
+    def for_training(self, task: dict[str, Any]) -> Step:
+        features = "/".join(getattr(task["features"], "_columns", None) or ())
+        own = replace(self, model=task["model"], layers=task["layers"], labels=task["labels"], features=features)
+        return _ForTask(step=own, task=task)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ForTask(StandIn):
+    step: Learned
+    task: dict[str, Any]
+    _learned: dict[str, Any] = field(default_factory=dict)
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        masks, weight_masks = self.step._choose(graph, self.task)
+        thinned = masked(graph, self.name, masks)
+        selection = Selection.of(self.name, masks, graph, thinned.graph)
+        self._learned.update(selection=selection, weight_masks=weight_masks)
+        pruned = sum(int((~mask).sum()) for mask in weight_masks.values())
+        return thinned.graph, thinned.counts | ({"dropped_weights": pruned} if weight_masks else {})
+
+    def __call__(self, graph: Graph) -> Graph:
+        result = super().__call__(graph)
+        *earlier, own = result.history
+        return result._with(history=(*earlier, LearnedRecord(**vars(own), **self._learned)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Recalled(StandIn):
+    """The saved choice where it fits; on any other graph the step learns anew."""
+
+    selection: Selection
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        if self.selection.is_done(graph):
+            return graph, {"dropped_edges": 0}
+        if not self.selection.fits(graph):
+            notice(f"the edges that {self.name} chose for this model are another graph's, so it learns anew")
+            return self.step.transform(graph)
+        thinned = masked(graph, self.name, self.selection.masks(graph))
+        return thinned.graph, thinned.counts
+
+
+def _recalled(step: Any, selection: Selection) -> Step:
+    return _Recalled(step=replace(step, **selection.parameters), selection=selection)
+
+
+def recall(model: Model, graph: Graph, steps: Sequence[Step]) -> tuple[Model, list[Step]]:
+    """The model without the edges that it saved, and steps that apply them, to be timed and compared.
+
+    Steps that name the method do so in place of learning; with no steps, they are added if they fit.
+    """
+    waiting, result = list(model._selections), []
+    for step in steps:
+        is_saved = waiting and step.name == waiting[0].step
+        if is_saved and step != replace(named_step(step.name), seed=step.parameters["seed"]):  # type: ignore[call-arg]
+            notice(f"the weights hold the edges that {step.name} chose, so its settings here change nothing")
+        result.append(_recalled(step, waiting.pop(0)) if is_saved else step)
+    is_plain = not (steps or graph._topology.layouts)
+    if is_plain and len(waiting) == 1 and waiting[0].fits(graph) and not waiting[0].is_done(graph):
+        result = [_recalled(named_step(waiting[0].step), waiting.pop())]
+    if len(waiting) == len(model._selections):
+        return model, result
+    plain = {key: values for key, values in model.weights.items() if not key.startswith(PREFIX)}
+    other = type(model)(plain | keys_of(waiting), **model.settings)
+    other.origin = model.origin
+    return other, result

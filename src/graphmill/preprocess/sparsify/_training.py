@@ -1,0 +1,39 @@
+"""Sparsify steps as training runs them. What they leave for it travels in their records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...gnn.selections import Selection
+from ...graph.graph import Graph
+from ...graph.record import Record
+from ...runtime.arrays import Array
+from ..step import Step
+from ._base import Sparsification, StandIn, remaining
+
+EACH_EPOCH = "dropped_in_each_epoch"
+
+
+@dataclass(frozen=True, kw_only=True)
+class EachEpoch(StandIn):
+    """DropEdge that leaves the graph whole."""
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        count = graph.num_edges if self.parameters["symmetric"] else graph.num_arcs
+        return graph, {EACH_EPOCH: count - remaining(count, self.parameters["rate"])}
+
+
+@dataclass(frozen=True)
+class LearnedRecord(Record):
+    """A store keeps only what any record has."""
+
+    selection: Selection | None = field(default=None, compare=False, repr=False)
+    weight_masks: dict[str, Array] = field(default_factory=dict, compare=False, repr=False)
+
+
+def for_training(steps: Sequence[Step], task: dict[str, Any]) -> list[Step]:
+    return [step.for_training(task) if isinstance(step, Sparsification) else step for step in steps]
+
+
+def selections_of(graph: Graph) -> list[Selection]:
+    return [one.selection for one in graph.history if isinstance(one, LearnedRecord) and one.selection]

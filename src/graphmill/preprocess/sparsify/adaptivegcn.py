@@ -1,0 +1,28 @@
+"""An approximation of AdaptiveGCN: the idea is the paper's, and the predictor is our own.
+
+Result: each layer keeps floor((1 - rate) m) edges of its own. The graph has those that any layer keeps, and
+bit i of the edge column `layer_mask` says whether layer i, from 0, does.
+
+Method: an MLP for each layer scores the edges. It trains with a GNN through straight-through Gumbel draws,
+under a penalty for missing the rate (training/layer_scores.py). The highest scores stay, with no noise.
+
+Paper: Li et al., "AdaptiveGCN: Efficient GCN Through Adaptively Sparsifying Graphs", CIKM 2021.
+"""
+
+from dataclasses import dataclass
+
+from ._base import check_number
+from ._learned import Learned
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdaptiveGcn(Learned):
+    """Learn which edges each layer can drop: an approximation of AdaptiveGCN. Learning needs PyTorch."""
+
+    method = "adaptivegcn"
+    learner = "layer_scores"
+    rate: float = 0.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("rate", self.rate)

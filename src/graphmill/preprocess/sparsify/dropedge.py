@@ -1,0 +1,58 @@
+"""DropEdge.
+
+Result: a uniform subset of exactly floor((1 - rate) m) edges. Weights are not rescaled; a model normalises
+by the degrees that remain. Training draws anew in each epoch, and evaluates on all the edges.
+
+Paper: Rong, Huang, Xu and Huang, "DropEdge: Towards Deep Graph Convolutional Networks on Node
+Classification", ICLR 2020.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...gnn.thinning import Thinned, arcs_among, require_whole
+from ...graph.graph import Graph
+from ...runtime.arrays import Array
+from ...runtime.random import permutation, stream
+from ..step import Step
+from ._base import Sparsification, check_number, remaining
+from ._training import EachEpoch
+
+
+@dataclass(frozen=True, kw_only=True)
+class DropEdge(Sparsification):
+    """Drop a share of the edges at random; in training, another share in each epoch.
+
+    An undirected edge goes whole. With `symmetric=false` each of its directions is drawn by itself, and the
+    result is directed.
+    """
+
+    method = "dropedge"
+    rate: float = 0.2
+    symmetric: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("rate", self.rate)
+        if not isinstance(self.symmetric, bool):
+            raise InputError(f"symmetric must be True or False, not {self.symmetric!r}")
+
+    def _draw(self, graph: Graph, purpose: str) -> Array:
+        require_whole(graph)
+        mask = np.ones(graph.num_edges, np.bool_) if self.symmetric else arcs_among(graph)
+        slots = np.flatnonzero(mask)
+        shuffled = permutation(len(slots), stream(self.seed, purpose))
+        mask.reshape(-1)[slots[shuffled[remaining(len(slots), self.rate) :]]] = False
+        return mask
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        # A second such step in a chain must not repeat the first one's numbers.
+        thinned = Thinned(graph, self._draw(graph, f"dropedge among {graph.num_edges}"))
+        return thinned.graph, thinned.counts
+
+    def for_training(self, task: dict[str, Any]) -> Step:
+        return EachEpoch(step=self)

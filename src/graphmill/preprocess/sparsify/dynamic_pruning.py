@@ -1,0 +1,26 @@
+"""An approximation of DyGNN. The graph stays as it is; models find the step in its history (gnn/skipping.py)."""
+
+from dataclasses import dataclass
+
+from ...graph.graph import Graph
+from ._base import Sparsification, check_number
+
+
+@dataclass(frozen=True, kw_only=True)
+class DynamicPruning(Sparsification):
+    """Skip redundant messages and settled vertices in inference: an approximation of DyGNN.
+
+    `edge_threshold` is a cosine distance, and `vertex_threshold` a change relative to the row's length.
+    """
+
+    method = "dynamic-pruning"
+    edge_threshold: float = 0.02
+    vertex_threshold: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("edge_threshold", self.edge_threshold)
+        check_number("vertex_threshold", self.vertex_threshold)
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        return graph, {}

@@ -1,0 +1,97 @@
+"""FastGAT's sparsifier: sampling by effective resistance.
+
+Result: the edges hit by q draws with replacement, where edge e has a chance p in proportion to its weight w
+times its resistance. Each hit adds w / (q p) to its new weight, so the expected Laplacian is the input's.
+Resistances ignore direction. Loops are no part of a Laplacian, and stay as they are.
+
+Paper: Srinivasa, Xiao, Glass, Romberg and Sun, "Fast Graph Attention Networks Using Effective Resistance
+Based Graph Sparsification", 2020.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InputError
+from ...gnn.thinning import Thinned, require_whole
+from ...graph.graph import Graph
+from ...runtime.arrays import Array
+from ...runtime.checks import whole_number
+from ...runtime.phases import progress
+from ...runtime.random import stream
+from ._base import Sparsification, check_number, uniforms
+from ._resistance import leverages
+
+_MOST_SAMPLES, _SAMPLES_AT_ONCE = 2**34, 1 << 22
+_WIDEST_RANGE = 1e15  # beyond it, a light edge vanishes in a sum with a heavy one
+
+
+def _hits(chances: Array, samples: int, key: int) -> Array:
+    ends, hits = np.cumsum(chances), np.zeros(len(chances), np.int64)
+    for first in range(0, samples, _SAMPLES_AT_ONCE):
+        progress(f"draw {first:,} of {samples:,}")
+        points = np.sort(uniforms(min(_SAMPLES_AT_ONCE, samples - first), key, first)) * ends[-1]
+        hits += np.diff(np.searchsorted(points, ends, "right"), prepend=0)
+    return hits
+
+
+@dataclass(frozen=True, kw_only=True)
+class FastGat(Sparsification):
+    """Sample edges by effective resistance, and reweight them to keep the Laplacian on average.
+
+    It makes `samples` draws; by default 0.16 n ln(n) / epsilon^2. More `projections` give truer resistances.
+    """
+
+    method = "fastgat"
+    epsilon: float = 0.5
+    samples: int = 0
+    projections: int = 64
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("epsilon", self.epsilon)
+        if self.epsilon == 0:
+            raise InputError("epsilon must be above 0, or there would be no end of draws")
+        whole_number("samples", self.samples, 0, _MOST_SAMPLES)
+        whole_number("projections", self.projections, 1, 2**20)
+
+    def _samples(self, vertices: int) -> int:
+        samples = self.samples or 0.16 * vertices * math.log(vertices) / self.epsilon / self.epsilon
+        if samples > _MOST_SAMPLES:
+            raise InputError(f"epsilon={self.epsilon} would take {samples:.3g} draws on this graph; raise it")
+        return math.ceil(samples)
+
+    def _checked_weights(self, graph: Graph, is_loop: Array) -> Array:
+        weights = np.ones(graph.num_edges) if graph.weights is None else graph.weights.copy()
+        if (is_bad := ~is_loop & ((weights < 0) | np.isinf(weights))).any():
+            source, target = (ends[is_bad][:1].tolist()[0] for ends in graph.edges())
+            raise InputError(
+                f"{self.name} takes weights as conductances, which are finite and not negative, but the edge "
+                f"from {source!r} to {target!r} weighs {weights[is_bad][0]:g}"
+            )
+        positive = weights[~is_loop & (weights > 0)]
+        if len(positive) and positive.max() / _WIDEST_RANGE > positive.min():
+            raise InputError(
+                f"{self.name} cannot solve with weights from {positive.min():g} to {positive.max():g}: "
+                f"they may differ by a factor of at most {_WIDEST_RANGE:g}"
+            )
+        return weights
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        require_whole(graph)
+        listing, vertices = graph._topology.listing, graph.num_vertices
+        sources, targets = listing.sources(), listing.neighbors
+        stays = sources == targets
+        weights = self._checked_weights(graph, stays)
+        if len(edges := np.flatnonzero(~stays & (weights > 0))):
+            samples, circuit = self._samples(vertices), (sources[edges], targets[edges], weights[edges])
+            found = leverages(vertices, *circuit, self.projections, self.seed)
+            # No leverage is above 1; and every edge needs some chance, or the mean would lack it.
+            chances = np.clip(found, found.mean() * 1e-9 or 1, 1)
+            hits = _hits(chances, samples, stream(self.seed, "fastgat"))
+            weights[edges] *= hits * (chances.sum() / samples / chances)
+            stays[edges] = hits > 0
+        thinned = Thinned(graph._with(weights=weights), stays)
+        return thinned.graph, thinned.counts

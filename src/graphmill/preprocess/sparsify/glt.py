@@ -1,0 +1,35 @@
+"""The graph lottery ticket, by unified GNN sparsification (UGS).
+
+Result: about (1 - rate)^rounds of the edges; in training, also (1 - weight_rate)^rounds of the weights.
+
+Method: each round trains the model from the same first weights, with real masks on the remaining edges and
+weights under an L1 penalty, and removes those whose masks were smallest at the best epoch (training/tickets.py).
+
+Paper: Chen, Sui, Chen, Zhang and Wang, "A Unified Lottery Ticket Hypothesis for Graph Neural Networks",
+ICML 2021.
+"""
+
+from dataclasses import dataclass
+
+from ...runtime.checks import whole_number
+from ._base import check_number
+from ._learned import Learned
+
+
+@dataclass(frozen=True, kw_only=True)
+class Glt(Learned):
+    """Prune edges and weights together, round by round, by learned masks. Learning needs PyTorch."""
+
+    method = "glt"
+    learner = "tickets"
+    rounds: int = 4
+    rate: float = 0.05
+    weight_rate: float = 0.2
+    edge_penalty: float = 0.01
+    weight_penalty: float = 0.01
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("rounds", self.rounds, 1)
+        for name in ("rate", "weight_rate", "edge_penalty", "weight_penalty"):
+            check_number(name, getattr(self, name))
