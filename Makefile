@@ -43,7 +43,7 @@ $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-frameworks: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[pyg,dgl]" torch==2.13.0
+	$(BIN)/python -m pip install --quiet --editable ".[test-all]" torch==2.13.0
 	touch $@
 
 # What checks GPU code on a machine with no GPU. tests/gpu_tools.py finds each of these.

@@ -18,8 +18,7 @@ from .peers import Gap
 SUITES = [
     *("algorithms", "paths", "structure", "python_users", "gnn", "gnn_process"),
     *("reordering", "blocking", "reconstruction", "reading", "start_up"),
-    "sampling",
-    "partitioning",
+    *("building", "partitioning", "dispatching", "sampling", "sampled_training"),
 ]
 
 

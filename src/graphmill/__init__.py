@@ -33,6 +33,7 @@ _HOMES = {
     "analytics.triangles": ["clustering", "triangles"],
     "construct.bad_data": ["BadData"],
     "construct.building": ["BuildReport", "build"],
+    "dispatch.job": ["write_distdgl"],
     "errors": [
         "DeviceError",
         "GraphmillError",
@@ -109,6 +110,7 @@ if TYPE_CHECKING:
     from .construct.bad_data import BadData as BadData
     from .construct.building import BuildReport as BuildReport
     from .construct.building import build as build
+    from .dispatch.job import write_distdgl as write_distdgl
     from .errors import DeviceError as DeviceError
     from .errors import GraphmillError as GraphmillError
     from .errors import InputError as InputError
