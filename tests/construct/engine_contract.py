@@ -99,7 +99,7 @@ class EngineContract:
         assert table.fold(["real"], len, operator.add) == (count or None)
 
     @pytest.mark.parametrize("keys", [["text"], ["whole", "text"]])
-    @pytest.mark.parametrize("brought", [["whole"], ["real", "items", "text"]])
+    @pytest.mark.parametrize("brought", [["whole"], ["real", "text"], ["real", "items"]])
     def test_lookup(self, engine, count, keys, brought):
         def key(row):
             return tuple(row[name] for name in keys)

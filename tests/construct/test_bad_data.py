@@ -32,7 +32,7 @@ def build(tmp_path):
         ({"e.csv": "src,dst\na,1,9\nb,2\n"}, "malformed", ["e.csv", 2, "3 fields, not 2: 'a,1,9'"], 1),
         ({"n.csv": "id,age\na,1\n,5\nb,2\n"}, "the id is null", ["n.csv", 3, "id = null"], 1),
         ({"i.pq": {"id": [1.0, 2.0, float("nan")]}}, "the id is null", ["i.pq", 3, "id = nan"], 1),
-        ({"n.csv": "id,age\n\na,1\nb,two\n"}, "not numbers", ["n.csv", 4, "age = 'two'"], 0),
+        ({"n.csv": "id,age\n\na,1\nb,two\n"}, "not a number", ["n.csv", 4, "age = 'two'"], 0),
     ],
 )
 def test_counted_shown_saved_and_refused_when_strict(build, tmp_path, caplog, files, cause, sample, dropped):
@@ -102,6 +102,13 @@ def test_a_split_file_that_names_no_node(build):
 def test_tables_that_are_wrong_throughout(build, files, message):
     with pytest.raises(gm.InputError, match=message):
         build(files)
+
+
+def test_a_last_row_of_totals_is_pointed_out(build, caplog):
+    build({"n.csv": "id,age\na,1\nTotal,1\nb,2\n"})
+    assert not caplog.text
+    build({"n.csv": "id,age\na,1\nb,2\nTotal,3\n"})
+    assert "n.csv, line 4: 'Total' becomes a node" in caplog.text
 
 
 def test_samples_are_short_and_cannot_drive_the_terminal(build):

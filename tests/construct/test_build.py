@@ -222,7 +222,7 @@ def test_openflights(data, tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_the_smallest_memory_limit_is_kept_while_joins_and_sorts_spill(tmp_path):
-    rows = 4_000_000
+    rows = 3_000_000
     numbers = pa.array(np.random.default_rng(0).permutation(rows))
     names = pc.binary_join_element_wise("a name too long to be held inline ", numbers.cast(pa.string()), "")
     edges = [

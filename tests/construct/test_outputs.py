@@ -67,6 +67,18 @@ def test_scratch_that_is_in_use_or_not_ours_is_spared(tmp_path):
     assert names(tmp_path) == [".out.0123456789ab.tmp", "in", "out"]
 
 
+def test_a_mount_point_is_filled_from_inside(tmp_path, monkeypatch):
+    config, out = tables(tmp_path, "w"), tmp_path / "out"
+    out.mkdir()
+    monkeypatch.setattr("os.path.ismount", lambda path: path == out)
+    before = tmp_path.stat().st_mtime_ns, out.stat().st_ino
+    gm.build(config, out)
+    gm.build(tables(tmp_path), out)
+    assert (tmp_path.stat().st_mtime_ns, out.stat().st_ino) == before
+    assert not [name for name in names(out) if name == "edge_data" or name.endswith(".tmp")]
+    Built(out).check_layout()
+
+
 def test_a_rerun_leaves_no_stale_file(tmp_path):
     gm.build(tables(tmp_path, "w"), tmp_path / "out", parts=2, reverse_edges=True)
     gm.build(tables(tmp_path), tmp_path / "out")

@@ -56,7 +56,7 @@ def zstd(data):
         (CLEAN.replace("\n", "\r\n"), {}),
         (CLEAN.replace("\n", "\r"), {}),
         ("\ufeff" + CLEAN, {}),
-        ("\n \n,,\n" + CLEAN.replace("1\n", "1\n\n  \n") + "\n\n\x1a", {}),
+        ("\n \n,,\n" + CLEAN.replace("1\n", "1\n\n  \n,,\n") + "\n\n\x1a", {}),
         (CLEAN.replace("id,note,x", '"ID","note","X"'), {}),
         (CLEAN.replace(",", ";"), {"separator": ";"}),
         (CLEAN.replace(",", "\t"), {"separator": "\t"}),
@@ -125,7 +125,7 @@ def test_any_text_reads_as_the_csv_module_reads_it(tmp_path, monkeypatch, body, 
     reader, expected, line = csv.reader(lines, strict=True), [], 1
     try:
         for row in reader:
-            if line > 1 and "".join(lines[line - 1 : reader.line_num]).strip():
+            if line > 1 and "".join(lines[line - 1 : reader.line_num]).strip(", \r\n"):
                 values = tuple(value or None for value in row) if len(row) == 2 else (None, None)
                 expected.append((values, line, len(row) != 2))
             line = reader.line_num + 1

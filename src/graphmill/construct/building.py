@@ -140,7 +140,7 @@ class Job:
                 sources, findings = Sources(plan, inputs), Findings(inputs)
                 destination = self._destination(inputs)
             with phase("finish"), destination.writing() as staged:
-                with self._engine() as engine:
+                with self._engine(staged) as engine:
                     assembly = Assembly(plan, sources, engine, findings, self.choices)
                     assembly.run()
                     if self.strict:
@@ -186,7 +186,7 @@ class Job:
         return Output(self.output, "build", [*read, self.config] if isinstance(self.config, Prefix) else read)
 
     @contextlib.contextmanager
-    def _engine(self) -> Iterator[Engine]:
+    def _engine(self, staged: Prefix) -> Iterator[Engine]:
         with contextlib.ExitStack() as stack:
             with phase("start engine"):
                 if self.engine == "spark":
@@ -197,8 +197,8 @@ class Job:
                     from .embedded.engine import open_engine
 
                     # The output's disk has room for a graph; the temporary folder may be held in memory.
-                    beside = self.output.local or Path(tempfile.gettempdir(), "graphmill-build")
-                    folder = stack.enter_context(scratch_folder(Path(os.path.realpath(beside))))
+                    beside = staged.local or Path(tempfile.gettempdir(), "graphmill-build")
+                    folder = stack.enter_context(scratch_folder(beside))
                     engine = stack.enter_context(open_engine(folder, get_threads(), self._limit))
             yield engine
 

@@ -5,11 +5,13 @@ order of its ids.
 """
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
 from ..errors import InputError
+from ..runtime.phases import notice
 from .bad_data import REPEATED, Findings, first_rows, shown, spelled
 from .engine import Table
 from .keys import distinct, with_keys
@@ -18,6 +20,7 @@ from .tables.files import ORIGIN
 from .tables.reading import common_type
 
 NODE, KEY = "node", "key"
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
 class Nodes:
@@ -52,7 +55,13 @@ def listed_nodes(type_name: str, opened: Opened, table: Table, findings: Finding
     table = with_keys(table, KEY, "raw0", opened.key_type("raw0"), opened.describe("raw0"))
     table = findings.drop(type_name, table, [(KEY, "the id is null")], opened.ids)
     table = _without_repeats(type_name, opened, table, KEY, findings, keep_first)
-    return Nodes(table, table.schema.field("raw0").type)
+    nodes = Nodes(table, table.schema.field("raw0").type)
+    if opened.source.format == "csv":
+        for last in first_rows(nodes.table, NODE, [table.rows - 1], KEY):
+            if _TOTAL.fullmatch(last[KEY]):
+                place = spelled(findings.inputs.place(last[ORIGIN]))
+                notice(f"{place}: {last[KEY]!r} becomes a node; if it is a row of totals, remove it")
+    return nodes
 
 
 def inferred_nodes(ends: Sequence[tuple[Opened, Table, str]]) -> Nodes:

@@ -33,12 +33,14 @@ class Dataset:
     values: Sequence[BatchFunction]
     width: int = 1
     has_shape: bool = False
+    is_ids: bool = False
 
     @classmethod
     def copying(cls, folder: str, columns: Mapping[str, str], first: pa.DataType | None = None) -> "Dataset":
         """Of ids. `columns` is {the written name: the engine's}; they are int64, or the `first` is not."""
         schema = pa.schema(zip(columns, (first or pa.int64(), pa.int64()), strict=True))
-        return cls(folder, schema, list(columns.values()), list(map(operator.itemgetter, columns.values())))
+        inputs = list(columns.values())
+        return cls(folder, schema, inputs, list(map(operator.itemgetter, inputs)), is_ids=True)
 
     def path(self, part: Part) -> str:
         return f"{self.folder}/part-{part.index:05}.parquet"
@@ -68,8 +70,15 @@ class _WritePart:
         if dataset.has_shape:
             schema = schema.with_metadata({"shape": f"({part.rows},)"})
         file = stack.enter_context(self.prefix.create(dataset.path(part)))
-        # Dictionaries and statistics would double the time. Snappy finds the repeats.
-        writer = pq.ParquetWriter(file, schema, use_dictionary=False, write_statistics=False)
+        # Dictionaries and statistics would double the time. Packing halves both the time and the size.
+        packed = {
+            field.name: "DELTA_BINARY_PACKED"
+            for field in schema
+            if dataset.is_ids and field.type == pa.int64()
+        }
+        writer = pq.ParquetWriter(
+            file, schema, use_dictionary=False, write_statistics=False, column_encoding=packed or None
+        )
         return stack.enter_context(writer)
 
 

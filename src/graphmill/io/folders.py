@@ -18,7 +18,7 @@ import xxhash
 from ..errors import OutputError
 
 MANIFEST = ".graphmill.json"
-_IN_USE = ".graphmill.lock"
+_IN_USE, _NOT_LOCKED = ".graphmill.lock", ".graphmill.unlocked"
 _MOST_NAMED = 3
 
 
@@ -32,9 +32,19 @@ def _fingerprint(path: Path) -> str:
     return digest.hexdigest()
 
 
+def _contents(folder: Path) -> list[Path]:
+    """Folders first, so that what describes them can come last. Our own scratch folders do not count."""
+    paths = (path for path in folder.iterdir() if not (path.match(".*.tmp") and _is_scratch(path)))
+    return sorted(paths, key=lambda path: (not path.is_dir(), path.name))
+
+
+def _is_scratch(path: Path) -> bool:
+    return (path / _IN_USE).is_file() or (path / _NOT_LOCKED).is_file()
+
+
 def _entries(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
     """Everything below the folder, by relative name. Links are not followed."""
-    for path in sorted(folder.iterdir()):
+    for path in _contents(folder):
         yield prefix + path.name, path
         if path.is_dir() and not path.is_symlink():
             yield from _entries(path, f"{prefix}{path.name}/")
@@ -62,9 +72,9 @@ def scratch_folder(beside: Path) -> Iterator[Path]:
     scratch = beside.with_name(f"{stem}{os.urandom(6).hex()}.tmp")
     scratch.mkdir()
     try:
-        with (scratch / "lock").open("wb") as lock:
+        with (scratch / _NOT_LOCKED).open("wb") as lock:
             if _try_lock(lock):
-                (scratch / "lock").rename(scratch / _IN_USE)  # so it is never seen unlocked
+                (scratch / _NOT_LOCKED).rename(scratch / _IN_USE)  # so it is never seen unlocked
             yield scratch
     finally:
         _remove(scratch)
@@ -119,9 +129,9 @@ class OutputFolder:
             raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
         if os.path.lexists(final) and not final.is_dir():
             raise OutputError(f"{path} is a file; name a folder")
-        if not all(os.access(one, os.W_OK) for one in (final.parent, final) if one.exists()):
+        if not os.access(final if final.exists() else final.parent, os.W_OK):
             raise OutputError(f"cannot write {path}: permission denied")
-        if not final.exists() or not any(final.iterdir()):
+        if not final.exists() or not _contents(final):
             return
         written = self._written_before()
         for source in self._inputs:
@@ -145,7 +155,8 @@ class OutputFolder:
     @contextlib.contextmanager
     def writing(self) -> Iterator[Path]:
         """An empty folder to fill. A failure or Ctrl-C leaves whatever was there before."""
-        with self._explained(), scratch_folder(self._final) as scratch:
+        beside = self._final / "graphmill" if self._is_fixed() else self._final
+        with self._explained(), scratch_folder(beside) as scratch:
             new, old = scratch / "new", scratch / "old"
             new.mkdir()
             yield new
@@ -154,17 +165,21 @@ class OutputFolder:
             self._check()  # again, since the work may have taken long
             _rename_all(self._moves(new, old))
 
+    def _is_fixed(self) -> bool:
+        """Such as a container's volume: it cannot be renamed, so the work is done inside it."""
+        final = self._final
+        return final.is_dir() and (os.path.ismount(final) or not os.access(final.parent, os.W_OK))
+
     def _moves(self, new: Path, old: Path) -> list[tuple[Path, Path]]:
         final = self._final
         if not final.exists():
             return [(new, final)]
-        if not final.samefile("."):
+        if not final.samefile(".") and not self._is_fixed():
             shutil.copymode(final, new)
             return [(final, old), (new, final)]
-        old.mkdir()  # the user's shell is in this folder, so the folder itself must stay
-        return [
-            (one, to / one.name) for source, to in [(final, old), (new, final)] for one in source.iterdir()
-        ]
+        old.mkdir()  # the folder itself must stay, if only because the user's shell is in it
+        leaving = [(one, old / one.name) for one in reversed(_contents(final))]
+        return leaving + [(one, final / one.name) for one in _contents(new)]
 
 
 def _rename_all(moves: list[tuple[Path, Path]]) -> None:

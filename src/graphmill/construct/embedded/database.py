@@ -13,7 +13,7 @@ from ...errors import LimitError, OutputError
 from .workers import Workers
 
 Result = TypeVar("Result")
-BATCH_ROWS = 1 << 18
+_BATCH_ROWS = 1 << 18
 
 
 class Stream(NamedTuple):
@@ -61,7 +61,7 @@ class Database:
                 self._connection.register(name, _Bare(reader))
             result = self._connection.sql(sql)
             fetch = getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader  # before 1.5
-            with fetch(BATCH_ROWS) as rows:
+            with fetch(_BATCH_ROWS) as rows:
                 return consume(iter(rows))
 
         running = self._workers.submit(run)

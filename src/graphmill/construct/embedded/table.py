@@ -1,5 +1,6 @@
 """A table as a list of segments on disk. Only keys and row numbers pass through DuckDB's joins."""
 
+import bisect
 import contextvars
 import functools
 import itertools
@@ -14,11 +15,12 @@ import pyarrow.compute as pc
 from ...runtime.phases import progress
 from ..engine import Part, Result, cut
 from .database import Database, Stream
+from .gathering import Gatherer
 from .segments import Column, Scattered, Scratch, Segment
 from .workers import Workers
 
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
-_ROW = "_row"
+_ROW, _MATCH = "_row", "_match"
 
 
 @dataclass(frozen=True)
@@ -92,19 +94,16 @@ class EmbeddedTable:
         if pa.types.is_list(self.schema.field(next(iter(on))).type):
             return self._lookup_items(other, on, bring)
         added = other.select(bring).schema
+        if any(map(pa.types.is_list, added.types)):
+            return self._beside(self._gathered(other, on, bring))
         streams = {"ours": self._numbered(on), "theirs": other._stream([*on.values(), *bring.values()])}
         match = " AND ".join(f'ours."{ours}" = theirs."{theirs}"' for ours, theirs in on.items())
         brought = ", ".join(f'theirs."{theirs}" AS "{new}"' for new, theirs in bring.items())
         if added.types == [pa.int64()]:
-            found = self._scattered(
-                f"SELECT ours.{_ROW}, {brought} FROM ours JOIN theirs ON {match}", streams
-            )
-            return self._plus_column(added.names[0], pa.int64(), found)
+            sql = f"SELECT ours.{_ROW}, {brought} FROM ours JOIN theirs ON {match}"
+            return self._plus_column(added.names[0], pa.int64(), self._scattered(sql, streams))
         sql = f"SELECT {brought} FROM ours LEFT JOIN theirs ON {match} ORDER BY ours.{_ROW}"
-        joined = self._stored(sql, streams, added)
-        for field in added:
-            self = self._plus_column(field.name, field.type, functools.partial(joined._slice, field.name))
-        return self
+        return self._beside(self._stored(sql, streams, added))
 
     def fold(
         self,
@@ -146,6 +145,25 @@ class EmbeddedTable:
         )
         return self._plus(pa.schema([(name, pa.list_(pa.int64()))]), columns)
 
+    def _gathered(self, other: Any, on: Mapping[str, str], bring: Mapping[str, str]) -> "EmbeddedTable":
+        def gather(start: int) -> Segment:
+            rows = matches._slice(_MATCH, start, min(gatherer.batch_rows, self.rows - start))
+            return self._tools.scratch.store(gatherer.take(rows))
+
+        matches, brought = self.lookup(other.number(_MATCH), on, {_MATCH: _MATCH}), other.select(bring)
+        gatherer = Gatherer(brought._segments, brought.schema)
+        tasks = [functools.partial(gather, start) for start in range(0, self.rows, gatherer.batch_rows)]
+        return EmbeddedTable(
+            self._tools, brought.schema, _counted(self._tools.workers.in_order(tasks), len(tasks))
+        )
+
+    def _beside(self, other: "EmbeddedTable") -> "EmbeddedTable":
+        """Our columns and then those of a table as long, in its segments, since its rows may be wide."""
+        names = [*self.schema.names, *other.schema.names]
+        for field in self.schema:
+            other = other._plus_column(field.name, field.type, functools.partial(self._slice, field.name))
+        return other.select({name: name for name in names})
+
     def _map(self, function: Callable[[Segment], Result]) -> Iterator[Result]:
         tasks = (functools.partial(function, segment) for segment in self._segments)
         return _counted(self._tools.workers.in_order(tasks), len(self._segments))
@@ -165,11 +183,13 @@ class EmbeddedTable:
         return self._plus(pa.schema([(name, kind)]), columns)
 
     def _batches(self, columns: Iterable[str], first: int, rows: int) -> Iterator[pa.RecordBatch]:
-        for start, segment in zip(self._starts, self._segments, strict=True):
-            low, high = max(first - start, 0), min(first + rows - start, segment.rows)
-            if low < high:
-                self._tools.workers.check()
-                yield segment.load(columns).slice(low, high - low)
+        stop = first + rows
+        while first < stop:
+            self._tools.workers.check()
+            index = bisect.bisect_right(self._starts, first) - 1
+            batch = self._segments[index].load(columns).slice(first - self._starts[index], stop - first)
+            first += batch.num_rows
+            yield batch
 
     def _slice(self, name: str, first: int, rows: int) -> pa.Array:
         arrays = [batch[name] for batch in self._batches([name], first, rows)]

@@ -18,8 +18,8 @@ from .text import read_text
 
 BLOCK_BYTES = 1 << 22
 _HEADER_BYTES = 1 << 16
+_MOST_DESCRIBED = 1000  # malformed rows of a block; only the first few are ever shown
 _SEPARATORS = ",;\t|"
-_SPACE = np.isin(np.arange(256), list(b" \t\r\n\x1a"))  # 0x1a ends files from DOS
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,11 @@ class CsvFile:
     def _separator(self) -> str:
         return self.source.separator or ","
 
+    @property
+    def _blanks(self) -> bytes:
+        """A row of nothing else is no row. Spreadsheets save one as separators, and DOS ends with 0x1a."""
+        return b" \t\r\n\x1a" + self._separator.encode()
+
     def has_header(self) -> bool:
         """Reads it, so that a missing column is reported before any long work."""
         return next(self._blocks(_HEADER_BYTES), None) is not None or bool(self.source.column_names)
@@ -66,7 +71,7 @@ class CsvFile:
                 yield functools.partial(self._parse, header, stretch)
 
     def _take_header(self, stretch: Stretch) -> tuple[_Header | None, Stretch]:
-        blank = len(stretch.data) - len(stretch.data.lstrip(b" \t\r\n" + self._separator.encode()))
+        blank = len(stretch.data) - len(stretch.data.lstrip(self._blanks))
         if blank == len(stretch.data):
             return None, stretch
         records = stretch.records()
@@ -132,17 +137,22 @@ class CsvFile:
         except pa.ArrowInvalid:
             return self._parse_with_care(header, stretch)
         may_repeat_header = pc.any(pc.equal(values[0], header.names[header.positions[0]])).as_py()
-        if len(values[0]) != stretch.lines or may_repeat_header:
+        if len(values[0]) != stretch.lines or may_repeat_header or self._may_be_blank(values[0]):
             return self._parse_with_care(header, stretch)
         origins = np.arange(stretch.lines) + (self.file.origin + stretch.first_line)
         return pa.record_batch([*values, origins, pa.nulls(stretch.lines, pa.string())], schema=self.schema)
+
+    def _may_be_blank(self, column: pa.Array) -> bool:
+        trimmed = pc.ascii_ltrim(column, self._blanks.decode())
+        return bool(column.null_count) or pc.min(pc.binary_length(trimmed)).as_py() == 0
 
     def _parse_with_care(self, header: _Header, stretch: Stretch) -> pa.RecordBatch:
         """For blank lines, quoted line breaks, repeated headers and rows of the wrong length."""
         records, width = stretch.records(), len(header.names)
         texts = _texts(stretch, records)
         fields = stretch.fields(records, self._separator.encode())
-        filled = np.logical_or.reduceat(~_SPACE[np.frombuffer(stretch.data, np.uint8)], records.starts)
+        is_content = ~np.isin(np.arange(256), list(self._blanks))
+        filled = np.logical_or.reduceat(is_content[np.frombuffer(stretch.data, np.uint8)], records.starts)
         endings = pa.array([header.text + ending for ending in (b"\n", b"\r\n", b"\r")])
         is_header = pc.is_in(texts, endings).to_numpy(zero_copy_only=False) & (width > 1)
         is_good = filled & (fields == width) & ~is_header
@@ -154,7 +164,8 @@ class CsvFile:
                 f"cannot be read as CSV from here on ({error})", stretch.first_line
             ) from None
         faults: Any = np.full(len(fields), None, object)
-        for row in np.flatnonzero(filled & ~is_good):
+        faults[filled & ~is_good] = "malformed"
+        for row in np.flatnonzero(filled & ~is_good)[:_MOST_DESCRIBED]:
             length = f"{fields[row]} field{'s' * int(fields[row] != 1)}, not {width}"
             cause = "the header again" if is_header[row] else length
             faults[row] = f"{cause}: {excerpt(texts[row].as_py())!r}"

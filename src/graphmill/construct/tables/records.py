@@ -79,10 +79,11 @@ class Splitter:
     def stretches(self, chunks: Iterable[bytes], skipped_lines: int) -> Iterator[Stretch]:
         line, rest = 1, b""
         for chunk in _ended(chunks):
-            data = rest + chunk
-            # A final CR may be half of a CRLF, so it waits.
-            stop = max(data.rfind(b"\n"), data.rfind(b"\r", max(data.rfind(b"\n"), 0), len(data) - 1)) + 1
-            data, rest = data[:stop], data[stop:]
+            stop = chunk.rfind(b"\n") + 1
+            stop = max(
+                stop, chunk.rfind(b"\r", stop, -1) + 1
+            )  # a final CR may be half of a CRLF, so it waits
+            data, rest = (rest + memoryview(chunk)[:stop], chunk[stop:]) if stop else (b"", rest + chunk)
             if line <= skipped_lines:
                 ends = np.flatnonzero(line_ends(data))[: skipped_lines + 1 - line]
                 data, line = data[int(ends.max(initial=-1)) + 1 :], line + len(ends)
