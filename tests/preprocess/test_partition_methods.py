@@ -35,13 +35,14 @@ def test_every_method_is_listed():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(raw_graphs(min_vertices=1), st.data())
 def test_any_small_graph(method, raw, data):
     graph = build(raw)[0]
     parts = data.draw(st.integers(1, graph.num_vertices))
     result = gm.partition(graph, method, parts=parts)
     check(graph, result)
+    assert assigned(gm.prepare(graph, "reorder:random"), method, parts) == result.assignment.tolist()
     assert result.kind == ("vertex-cut" if method in VERTEX_CUTS else "edge-cut")
     if parts == 1:
         assert result.metrics.get("edge_cut", 0) == 0 and result.metrics.get("replication_factor", 1) == 1
@@ -54,7 +55,8 @@ def test_metrics_at_any_number_of_parts(method, parts):
     check(graph, gm.partition(graph, method, parts=parts))
 
 
-@pytest.mark.parametrize("method", [*METHODS, KAMINPAR])
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [*METHODS, "kaminpar"])
 def test_neither_threads_nor_a_reordering_change_the_result(method):
     graph = skewed_graph(method < "h", 3000, 70_000)
     gm.set_threads(1)

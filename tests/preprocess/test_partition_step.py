@@ -68,6 +68,7 @@ def _stamp(vertex, total, state):
     return total, 1.0
 
 
+@pytest.mark.slow
 def test_a_neighbour_sum_goes_through_each_part_on_one_thread():
     """Without parts, a chunk's first row is finished after all the others."""
     graph = skewed_graph(True)
@@ -78,7 +79,7 @@ def test_a_neighbour_sum_goes_through_each_part_on_one_thread():
         assert all((np.diff(times) > 0).all() for times in np.split(state.times, 3)) == bool(steps)
 
 
-@pytest.mark.parametrize("mode", ["fused", "spmm"])
+@pytest.mark.parametrize("mode", ["fused", pytest.param("spmm", marks=pytest.mark.slow)])
 def test_an_aggregation_has_a_task_for_each_part(mode, monkeypatch):
     calls, loop_for = [], gather_loops._loop
 
@@ -97,7 +98,7 @@ def test_an_aggregation_has_a_task_for_each_part(mode, monkeypatch):
 
 def test_a_store_with_parts_keeps_opening():
     graph = gm.read(Path(__file__).parent.parent / "fixtures" / "partition-1" / "parts.gm")
-    assert internal_parts(graph).tolist() == [0, 1, 0, 1] and gm.bfs(graph, "a").tolist() == [0, 2, 1, 3]
+    assert internal_parts(graph).tolist() == [0, 1, 0, 1] and graph.neighbors("c").tolist() == ["b"]
 
 
 @pytest.mark.parametrize("bounds", [[0, 3], [0, 12, 9], [1, 9], []])
@@ -108,6 +109,7 @@ def test_a_store_with_wrong_parts_is_refused(bounds, tmp_path):
         gm.read(tmp_path / "graph.gm")
 
 
+@pytest.mark.slow
 def test_a_store_with_parts_can_be_streamed(tmp_path):
     graph = random_graph(0)
     gm.write(gm.prepare(graph, "partition:ldg", "reorganize:nxgraph"), tmp_path / "graph.gm")

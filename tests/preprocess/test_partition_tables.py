@@ -105,6 +105,10 @@ def test_other_faults(file, tmp_path):
             gm.Partition.read(path, graph, **options)
 
 
+def test_parts_counted_from_one_get_a_notice(file, caplog):
+    assert gm.Partition.read(file("1\n1\n2\n2\n"), PATH).parts == 3 and "parts count from 0" in caplog.text
+
+
 def test_a_table_grows_too(file):
     grown = gm.Partition.read(file("id,part\n10,0\n40,1\n"), PATH, extend=True)
     assert grown.assignment.tolist() == [0, 0, 1, 1]

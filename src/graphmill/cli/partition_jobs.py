@@ -14,6 +14,7 @@ from ..preprocess.partition._base import Partitioning
 from ..preprocess.partition._result import COMMAND, Partition, names_table
 from ..preprocess.partition._running import partitioner, refuse_limit, run
 from ..preprocess.partition._saved import MANIFEST
+from ..runtime.phases import notice
 from . import printing
 from .invocation import Invocation
 
@@ -93,7 +94,11 @@ def to_distdgl(
     else:  # the job for an assignment of ours only checks the flags, since its parts are not known yet
         job = job_for(1) if saved else job_for(request.parts, method=request.method)
     step = job._step
+    if step and call.is_limited:
+        refuse_limit(step)
     if is_theirs or (source and step and not step.balance_train):
+        if call.is_limited:
+            notice("--memory-limit is not used: DistDGL's files are written one part at a time in any case")
         summary = job.run(source or call.prepare(call.read()))
         if source:
             call.report["graph"] = {

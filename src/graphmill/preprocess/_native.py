@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ..runtime.phases import progress
 from . import _native_calls
 
 _BRIEF_WORK = 1 << 18  # vertices and arcs that METIS gets through in a fraction of a second
+_redirecting = threading.Lock()
 
 
 def run_apart(library: str, call: str, arrays: Sequence[Array], settings: Sequence[float]) -> Array:
@@ -45,7 +47,7 @@ def run_apart(library: str, call: str, arrays: Sequence[Array], settings: Sequen
 @contextlib.contextmanager
 def _silenced() -> Iterator[None]:
     """METIS complains to stdout when a part comes out empty, which would spoil a JSON report."""
-    with contextlib.ExitStack() as undo:
+    with _redirecting, contextlib.ExitStack() as undo:
         with contextlib.suppress(OSError, TypeError):  # no stdout, or no C library by that name
             flush = ctypes.PyDLL(None).fflush
             flush(None)
@@ -56,11 +58,11 @@ def _silenced() -> Iterator[None]:
         yield
 
 
-def run_native(
-    library: str, call: str, arrays: Sequence[Array], settings: Sequence[float], *, effort: int = 1
-) -> Array:
+def run_metis(call: str, arrays: Sequence[Array], settings: Sequence[float], *, effort: int = 1) -> Array:
     """As `run_apart`, but in this process if the graph is small. `effort` multiplies its size."""
     if effort * (len(arrays[0]) + len(arrays[1])) > _BRIEF_WORK:
-        return run_apart(library, call, arrays, settings)
+        return run_apart("METIS", call, arrays, settings)
+    import pymetis  # noqa: F401  # first, since other threads run during an import and may print
+
     with _silenced():
         return np.asarray(getattr(_native_calls, call)(*arrays, *settings), np.int64)

@@ -47,8 +47,8 @@ def vertex_hashes(graph: Graph, seed: int) -> Array:
             _hash_integers(key, frozen(ids.view(np.int64)), out[span])
         elif len(ids):
             _, offsets, text = ids.buffers()
-            arrays = np.frombuffer(offsets, np.int64)[ids.offset :], np.frombuffer(text or b"", np.uint8)
-            _hash_text(key, *map(frozen, arrays), out[span])
+            starts = np.frombuffer(offsets, np.int64)[ids.offset :]
+            _hash_text(key, frozen(starts), frozen(np.frombuffer(text or b"", np.uint8)), out[span])
     return out
 
 

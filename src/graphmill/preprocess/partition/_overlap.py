@@ -21,7 +21,7 @@ class Overlap:
         size, everyone = source.vertices, np.arange(source.vertices)
         self._owned = _counts(owners, everyone, (step.parts, size))
         self._centres = _counts(owners[self.is_centre], everyone[self.is_centre], (step.parts, size))
-        self._edges = _counts(*source.ends[::-1], (size, size))
+        self._edges = _counts(source.ends[1], source.ends[0], (size, size))
         self._incoming = self._edges if source.graph.directed else self._edges + self._edges.T
 
     def held(self, parts: slice) -> Any:

@@ -11,6 +11,7 @@ from ...errors import InputError, file_error
 from ...graph.graph import Graph
 from ...graph.typed_ids import TypedIds
 from ...runtime.checks import whole_number
+from ...runtime.phases import notice
 from ..registry import parse_step
 from ._assignment_files import Table, read_table
 from ._base import MOST_PARTS, Partitioning, VertexCut
@@ -95,6 +96,8 @@ def read_saved(path: Path, graph: Graph, parts: int | None) -> Saved:
         table = read_table(path, has_integer_ids)
         needed = min(int(table.columns["part"].max(initial=0)) + 1, max(graph.num_vertices, 1))
         saved = Saved(None, parts or needed, table, None)
+        if len(table.columns["part"]) and table.columns["part"].min() == 1:
+            notice(f"{path}: parts count from 0, and no row has that one, so it is empty")
     for table in filter(None, [saved.assignment, saved.masters]):
         _check_range(table, saved.parts)
     return saved

@@ -108,4 +108,5 @@ def _count_copies(sets: Sets, owners: Array, listed: Array, foreign: Array) -> t
 def count_copies(sets: Sets, owners: Array, parts: int) -> tuple[Array, int, int]:
     """Each part's copies of vertices that it does not own; the members of all sets; the sets with any."""
     foreign = np.zeros(parts, np.int64)
-    return foreign, *_count_copies(sets, frozen(owners), np.empty(parts, np.int32), foreign)
+    members, vertices = _count_copies(sets, frozen(owners), np.empty(parts, np.int32), foreign)
+    return foreign, members, vertices

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from ...graph.csr import Csr
 from ...runtime.arrays import Array
 from ...runtime.random import stream
-from .._native import run_native
+from .._native import run_metis
 from ._multilevel import Multilevel
 
 
@@ -26,6 +26,4 @@ class Metis(Multilevel):
 
     def split(self, graph: Csr, weights: Array) -> Array:
         settings = self.parts, min(self.imbalance, self.parts), stream(self.seed, "metis") % 2**31
-        return run_native(
-            "METIS", "split_by_metis", [*graph, weights], settings, effort=self.parts.bit_length()
-        )
+        return run_metis("split_by_metis", [*graph, weights], settings, effort=self.parts.bit_length())

@@ -141,9 +141,9 @@ class Pagraph(Overlapping):
             notice(f"the graph has no {TRAIN_MASK}, so pagraph takes every vertex as one for training")
         waiting = np.flatnonzero(is_training)
         waiting, total = waiting[np.argsort(assignment[waiting] == UNPLACED, kind="stable")], len(waiting)
-        counters = (np.zeros(self.parts, np.int64) for _ in range(3))
+        trained, held, near = np.zeros((3, self.parts), np.int64)
         growth = Growth(
-            frozen(is_training), assignment, *counters, np.empty(size, np.int64), np.full(size, -1)
+            frozen(is_training), assignment, trained, held, near, np.empty(size, np.int64), np.full(size, -1)
         )
         incoming, pairs = (
             source.graph._topology.in_id_order().incoming,
@@ -151,7 +151,7 @@ class Pagraph(Overlapping):
         )
         while len(waiting):
             progress(f"placing training vertices, {1 - len(waiting) / total:.0%}")
-            if (room := len(pairs) // 2 - int(growth.held.sum())) >= size:
+            if (room := len(pairs) // 2 - int(held.sum())) >= size:
                 rule = self.hops, total / self.parts
                 waiting = waiting[_place(incoming, waiting, rule, growth, pairs, room, _WORK_PER_CALL) :]
             else:

@@ -17,7 +17,7 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed
 from ...runtime.random import stream
-from .._native import run_native
+from .._native import run_metis
 from ._base import Reordering
 from ._neighbors import symmetrized
 
@@ -36,4 +36,4 @@ class NestedDissection(Reordering):
         graph, seed = symmetrized(topology), stream(self.seed, "metis") % 2**31
         if len(graph.neighbors) == 0:
             return np.arange(graph.num_rows)
-        return run_native("METIS", "dissect", graph, [seed])
+        return run_metis("dissect", graph, [seed])
