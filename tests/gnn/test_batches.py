@@ -119,6 +119,20 @@ def test_batches_run_on_a_device(name):
     assert_close(model(graph, x, device="opencl"), model(graph, x))
 
 
+@slow
+@pytest.mark.parametrize("name", MODELS)
+def test_an_exact_pass_reads_wide_features_once(name, monkeypatch):
+    from graphmill.gnn.feature_rows import FeatureRows
+
+    read, gather = [], FeatureRows.__call__
+    monkeypatch.setattr(FeatureRows, "__call__", lambda rows, at: read.extend(at) or gather(rows, at))
+    graph, x = awkward_graph(), features(300, 40)
+    weights = dict(gnn.random_model(name, 40, hidden=8).weights)
+    model = gnn.load(name, weights | ({"convs.0.res.weight": features(8, 40)} if name == "gat" else {}))
+    assert_close(model(gm.prepare(graph, "sample:sse,batch_size=20"), x), model(graph, x))
+    assert sorted(read) == list(range(300))
+
+
 def test_memory_follows_the_batch():
     graph, x = gm.grid(150), features(150 * 150, 64)
     model = gnn.random_model("sage", 64, hidden=256, outputs=2, normalize_features=True)

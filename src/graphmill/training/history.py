@@ -22,7 +22,8 @@ from ..gnn.models.stack import leading_rows
 from ..graph.record import Record
 from ..operators.matrix.sparse import SparseMatrix
 from ..operators.matrix.spmm import spmm
-from ..preprocess.sample._inference import sampler_for, whole_links, within_reach
+from ..preprocess.sample._exact import whole_links, within_reach
+from ..preprocess.sample._inference import sampler_for
 from ..runtime.arrays import Array, index_dtype
 from ..runtime.memory import require_memory
 from .network import Network

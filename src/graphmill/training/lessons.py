@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from ..gnn.block_matrices import links_of
 from ..preprocess.sample._base import Epoch
-from ..preprocess.sample._inference import ExactPass, background_workers, renormalizes, sampler_for
+from ..preprocess.sample._exact import ExactPass
+from ..preprocess.sample._inference import background_workers, renormalizes, sampler_for
 from ..preprocess.sample._prefetch import Waiting, prefetched
 from ..runtime.arrays import Array
 from .network import Network

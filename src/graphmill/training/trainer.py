@@ -22,7 +22,8 @@ from ..gnn.model import Model, Shapes
 from ..gnn.registry import BUILT_IN, model_class, shapes_for
 from ..graph.graph import Graph, require_graph
 from ..preprocess.sample import sampling_of
-from ..preprocess.sample._inference import ExactPass, check_pair, feature_rows
+from ..preprocess.sample._exact import ExactPass
+from ..preprocess.sample._inference import check_pair, feature_rows
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
 from ..runtime.extras import require

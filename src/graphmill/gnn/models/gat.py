@@ -9,6 +9,7 @@ with one head it sums x itself where that is narrower than h.
 Paper: Veličković et al., "Graph Attention Networks", ICLR 2018.
 """
 
+import copy
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -32,7 +33,7 @@ from ..model import Shapes
 from ..passing import FUSED, MP, pass_messages
 from ..weights import Weights, fixed, listed
 from .keys import optional_bias
-from .stack import Stack, leading_rows, stacked_shapes, transforms_first
+from .stack import Stack, joined_weights, leading_rows, stacked_shapes, transforms_first
 
 # Today's names; those of PyG 2.0 to 2.4; and those of 1.7.
 _LINEAR_NAMES = (("lin",), ("lin_src", "lin_dst"), ("lin_l", "lin_r"))
@@ -120,6 +121,12 @@ class GatLayer:
 
     def __call__(self, graph: Graph, x: Any, mode: str, activation: str) -> Dense:
         return self.on_block(edge_matrix(graph, self.form, "gat"), x, mode, activation)
+
+    def split_off(self) -> "tuple[Array, GatLayer] | None":
+        rest = copy.copy(self)
+        joined, (rest.weight, rest.residual) = joined_weights(self.weight, self.residual)
+        rest._input_scorers = fixed(rest.weight @ self._both_scorers)
+        return joined, rest
 
     def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
         residual = None if self.residual is None else gemm(leading_rows(x, matrix.shape[0]), self.residual)

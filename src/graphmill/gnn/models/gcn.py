@@ -8,6 +8,7 @@ value for an edge: it scales rows by D^-1/2 before summing and after.
 Paper: Kipf and Welling, "Semi-Supervised Classification with Graph Convolutional Networks", ICLR 2017.
 """
 
+import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -17,6 +18,7 @@ from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.rows import elementwise
 from ...operators.matrix.sparse import SparseMatrix
+from ...runtime.arrays import Array
 from ...runtime.phases import notice
 from ..block_matrices import Pooling
 from ..graph_matrices import Form, degree_scale, normalized_entries, normalized_product
@@ -25,7 +27,7 @@ from ..model import Shapes
 from ..passing import FUSED, SPMM, aggregate
 from ..weights import Weights, listed
 from .keys import optional_bias
-from .stack import Stack, block_reduction, transforms_first
+from .stack import Stack, block_reduction, joined_weights, transforms_first
 
 
 class GcnLayer:
@@ -58,6 +60,13 @@ class GcnLayer:
 
     def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
         return self._apply(matrix, block_reduction(self.reduce), None, x, mode, activation)
+
+    def split_off(self) -> "tuple[Array, GcnLayer] | None":
+        if self.reduce == "max":
+            return None
+        rest = copy.copy(self)
+        joined, (rest.weight,) = joined_weights(self.weight)
+        return joined, rest
 
     def _apply(self, matrix: Any, reduce: str, scale: Any, x: Any, mode: str, activation: str) -> Dense:
         last = {"bias": self.bias, "activation": activation}

@@ -8,6 +8,7 @@ sum where that narrows the rows.
 Paper: Xu, Hu, Leskovec and Jegelka, "How Powerful are Graph Neural Networks?", ICLR 2019.
 """
 
+import copy
 import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -16,6 +17,7 @@ from ...graph.graph import Graph
 from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.sparse import SparseMatrix
+from ...runtime.arrays import Array
 from ..block_matrices import Pooling
 from ..graph_matrices import Form
 from ..layouts import summing
@@ -23,7 +25,7 @@ from ..model import Shapes
 from ..passing import aggregate
 from ..weights import Weights
 from .keys import Linear, batch_norm, chained, folded, linear
-from .stack import Stack, block_reduction, leading_rows, transforms_first
+from .stack import Stack, block_reduction, joined_weights, leading_rows, transforms_first
 
 
 def _places(weights: Weights, prefix: str) -> list[tuple[str, str, bool]]:
@@ -67,6 +69,14 @@ class GinLayer:
 
     def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
         return self._apply(matrix, block_reduction(self.reduce), matrix.shape[0], x, mode, activation)
+
+    def split_off(self) -> "tuple[Array, GinLayer] | None":
+        if self.reduce == "max":
+            return None
+        rest = copy.copy(self)
+        joined, (pick,) = joined_weights(self.mlp[0].weight)
+        rest.mlp = [self.mlp[0]._replace(weight=pick), *self.mlp[1:]]
+        return joined, rest
 
     def _apply(self, matrix: Any, reduce: str, targets: int, x: Any, mode: str, activation: str) -> Dense:
         activations = [*[self.inner_activation] * (len(self.mlp) - 1), activation]

@@ -6,6 +6,7 @@ Result: each layer gives mean(x of in-neighbours) W_l + b + x W_r. An empty mean
 Paper: Hamilton, Ying and Leskovec, "Inductive Representation Learning on Large Graphs", NeurIPS 2017.
 """
 
+import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ from ...operators.matrix.gemm import gemm, gemm_both, gemm_sum
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.rows import elementwise, unit_rows
 from ...operators.matrix.sparse import SparseMatrix
+from ...runtime.arrays import Array
 from ..block_matrices import Pooling
 from ..graph_matrices import Form
 from ..layouts import summing
@@ -21,7 +23,7 @@ from ..model import Shapes
 from ..passing import aggregate
 from ..weights import Weights
 from .keys import linear
-from .stack import Stack, block_reduction, leading_rows, transforms_first
+from .stack import Stack, block_reduction, joined_weights, leading_rows, transforms_first
 
 
 class SageLayer:
@@ -45,6 +47,14 @@ class SageLayer:
     def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
         targets = leading_rows(x, matrix.shape[0])
         return self._apply(matrix, block_reduction(self.reduce), targets, x, mode, activation)
+
+    def split_off(self) -> "tuple[Array, SageLayer] | None":
+        if self.reduce == "max" or self.projection:
+            return None
+        rest = copy.copy(self)
+        joined, (pick, rest.root) = joined_weights(self.neighbors.weight, self.root)
+        rest.neighbors = self.neighbors._replace(weight=pick)
+        return joined, rest
 
     def _apply(self, matrix: Any, reduce: str, targets: Any, x: Any, mode: str, activation: str) -> Dense:
         (weight, bias), sent = self.neighbors, x

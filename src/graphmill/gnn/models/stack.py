@@ -16,6 +16,7 @@ from ...operators.matrix.operands import Dense
 from ...operators.matrix.rows import index_select
 from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import REDUCTIONS
+from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from ..block_matrices import Pooling
 from ..model import Model, Shapes
@@ -33,6 +34,19 @@ class Layer(Protocol):
 
     def on_block(self, matrix: SparseMatrix, x: Any, mode: str, activation: str) -> Dense:
         """The targets' rows, from a `block_matrix` and the sources' rows."""
+
+    def split_off(self) -> "tuple[Array, Layer] | None":
+        """A matrix, and a layer that gives the same for the input times that matrix; if there are such."""
+
+
+def joined_weights(*weights: Array | None) -> tuple[Array, list[Any]]:
+    """These side by side; and in each one's place, what picks its columns out of a product with that."""
+    joined = np.hstack([one for one in weights if one is not None])
+    ends = np.cumsum([0 if one is None else one.shape[1] for one in weights])
+    picks = np.split(np.eye(joined.shape[1]), ends[:-1], axis=1)
+    return fixed(joined), [
+        None if one is None else fixed(pick) for one, pick in zip(weights, picks, strict=True)
+    ]
 
 
 def leading_rows(x: Any, count: int) -> Any:
@@ -141,8 +155,9 @@ class Stack(Model):
             return gemm(layer("none"), norm.weight, bias=norm.bias, activation=activation)
         return layer(activation)
 
-    def _on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str) -> Dense:
-        return self._through(number, partial(self.layers[number].on_block, matrix, x, mode))
+    def _on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str, layer: Any = None) -> Dense:
+        """`layer` stands in for the model's own."""
+        return self._through(number, partial((layer or self.layers[number]).on_block, matrix, x, mode))
 
     def _read(self, number: int, x: Dense, out: Dense | None) -> Dense | None:
         """The output so far, once layer `number` has given `x`."""
