@@ -40,7 +40,8 @@ def scanned(engine, rows, schema=SCHEMA):
     """In uneven pieces and blocks, some of them empty."""
     edges = [0, 0, *sorted(random.Random(len(rows)).choices(range(len(rows) + 1), k=6)), len(rows)]
     blocks = [
-        functools.partial(pa.RecordBatch.from_pylist, rows[a:b], schema) for a, b in itertools.pairwise(edges)
+        lambda some=rows[start:stop]: pa.RecordBatch.from_pylist(some, schema)
+        for start, stop in itertools.pairwise(edges)
     ]
     return engine.scan([functools.partial(iter, blocks[start : start + 3]) for start in (0, 3, 6)], schema)
 

@@ -111,6 +111,23 @@ def test_a_last_row_of_totals_is_pointed_out(build, caplog):
     assert "n.csv, line 4: 'Total' becomes a node" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("rows", "numbers", "message"),
+    [
+        ("1,2.0\n2,1.0", [], "'1.0' and '1' are different nodes (and 1 more"),
+        ("a, b\nb,c", [], "' b' and 'b' are different nodes;"),
+        ("007,8", [7], "'007' and '7'"),
+        ("a,b\nTotal,5", [], "e.csv, line 3: 'Total' becomes a node"),
+        ("007,7\n1.0, x", [], ""),
+    ],
+)
+def test_doubtful_ids_of_an_inferred_type_are_pointed_out(tmp_path, caplog, rows, numbers, message):
+    files = {"e.csv": f"src,dst\n{rows}\n", "e.pq": {"src": numbers, "dst": numbers}}
+    edges = [edge_entry("u:to:u", data) for data in (csv_data("e.csv"), parquet_data("e.pq"))]
+    gm.build(write_inputs(tmp_path / "in", files, edges=edges) / "config.json", tmp_path / "out")
+    assert message in caplog.text and bool(caplog.text) == bool(message)
+
+
 def test_samples_are_short_and_cannot_drive_the_terminal(build):
     (finding,) = build({"e.csv": f"src,dst\n\x1b[2J{'z' * 5000},1\na,1\n"}).bad_data
     assert "\x1b" not in str(finding) and len(str(finding)) < 300

@@ -112,6 +112,15 @@ def test_malformed_rows_keep_their_place_and_line(read_csv):
     ]
 
 
+def test_files_joined_end_to_end(read_csv):
+    rows = read_csv('\ufeffid,x\r\na,1\r\n\ufeff"ID","X"\r\n\ufeffb,\ufeff\r\n')
+    assert [(values, bool(fault)) for values, _, fault in rows] == [
+        (("a", "1"), False),
+        ((None, None), True),
+        (("b", "\ufeff"), False),
+    ]
+
+
 def test_letter_case_tells_columns_apart_when_it_must(read_csv):
     assert read_csv("X,x,id\n1,2,3\n", ["x", "X", "ID", "x"])[0][0] == ("2", "1", "3", "2")
 
@@ -182,7 +191,7 @@ def test_parquet_values_are_kept(tmp_path, stored, expected):
 def test_parquet_parts_and_row_groups(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet_reader, "PIECE_BYTES", 200)
     pq.write_table(pa.table({"id": pa.array(range(50), pa.int32())}), tmp_path / "1", row_group_size=7)
-    pq.write_table(pa.table({"id": pa.array([], pa.null())}), tmp_path / "2")
+    pq.write_table(pa.table({"id": pa.array([], pa.string())}), tmp_path / "2")
     pq.write_table(pa.table({"other": [0], "id": [2**40]}), tmp_path / "3")
     assert scan(tmp_path, ["id"], "parquet") == [
         *(((n,), n + 1, None) for n in range(50)),

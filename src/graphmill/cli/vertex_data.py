@@ -32,9 +32,35 @@ def file_named(flag: str | None) -> Path | None:
 
 def _class_column(graph: "HeteroGraph") -> str | None:
     columns = graph._vertex_columns
-    found = [name for name in columns.named("labels") if name in columns]
-    found = [name for name in found if columns[name].ndim == 1 and columns[name].dtype.kind == "i"]
-    return found[0] if len(found) == 1 and "y" not in columns else None
+    found = columns.named("classes")
+    has_own_y = "y" in columns and "y" not in (*columns.named("features"), *columns.named("labels"))
+    return found[0] if len(found) == 1 and not has_own_y else None
+
+
+def _feature_columns(graph: "HeteroGraph", label: str) -> list[str] | str | None:
+    """Where a config lists the features, `x` and `y` are names like any other."""
+    from ..gnn.features import feature_column
+    from ..runtime.phases import notice
+
+    columns = graph._vertex_columns
+    listed, names = columns.named("features"), columns.features()
+    if not listed and (usual := feature_column(graph)):
+        return usual
+    if "y" in listed and "y" not in (label, *columns.named("labels")):
+        if all("y" in table for table in columns.tables.values()):
+            names.append("y")
+        else:  # across types it is filled as a label is
+            notice("the feature 'y' is not used, since only some types have it; give it another name")
+    return [name for name in names if name != label] or None
+
+
+def _for_label(graph: "HeteroGraph", label: str) -> "Graph":
+    from ..graph.typed_roles import for_label, types_with_classes
+    from ..runtime.phases import notice
+
+    if len(owners := types_with_classes(graph._vertex_columns, label)) > 1:
+        notice(f"{' and '.join(owners)} each number the classes of {label!r} in their own way")
+    return graph._with(vertex_columns=for_label(graph._vertex_columns, label)) if owners else graph
 
 
 def _with_added(graph: "Graph", columns: dict[str, Any]) -> "Graph":
@@ -62,10 +88,14 @@ def read_vertex_flags(
     trained_on = model.origin.get("labels") if model else None
     column = "y" if label_file else labels or (trained_on if isinstance(trained_on, str) else None)
     columns: dict[str, Any] = {}
-    given: Any = features or (model and model._trained_columns(graph)) or feature_column(graph)
+    given: Any = features or (model and model._trained_columns(graph))
+    labelled = graph
     if isinstance(graph, HeteroGraph):  # a built graph's columns have its user's names, and known roles
-        given = given or graph._vertex_columns.features() or None
         column = column or _class_column(graph)
+        given = given or _feature_columns(graph, column or "y")
+        labelled = graph if label_file else _for_label(graph, column or "y")
+    else:
+        given = given or feature_column(graph)
     if feature_file:
         with phase("read features"):
             values, columns = read_vertex_data(feature_file, graph, column)
@@ -75,7 +105,7 @@ def read_vertex_flags(
     if label_file:
         with phase("read labels"):
             columns |= read_labels(label_file, graph)
-    labelled = _with_added(graph, columns) if columns else graph
+    labelled = _with_added(labelled, columns) if columns else labelled
     if not labels and column and column not in labelled.vertex_columns:
         if "y" in labelled.vertex_columns:
             notice(f"the model was trained on the labels in {column!r}; --labels y scores it on this graph's")

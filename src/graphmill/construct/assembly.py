@@ -73,7 +73,7 @@ class Assembly:
                     if end == name
                 ]
                 with phase("number nodes"):
-                    self.nodes[name] = inferred_nodes(ends)
+                    self.nodes[name] = inferred_nodes(name, ends, self._findings)
                 yield self.nodes[name].table, [self._mapping(name)]
 
     def _edges(self, scans: list[list[tuple[Opened, Table]]]) -> Iterator[Writable]:

@@ -93,9 +93,19 @@ def documents(
     }
     if renamed := {out.name: out.column for one in fitted for out in one.outputs if out.name != out.column}:
         contents["column_substitutions.json"] = renamed
+    if label_maps := _lost_label_maps(fitted):
+        contents["label_maps.json"] = label_maps
     metadata = _metadata(plan, fitted, files, graph_name, add_reverse_edges and not plan.homogeneous)
     contents["updated_row_counts_metadata.json"] = contents["metadata.json"] = metadata
     return {name: encode(content) for name, content in contents.items()}
+
+
+def _lost_label_maps(fitted: Sequence[Fitted]) -> dict[str, Any]:
+    """`graph_info` lists the classes of only one label of each type. These are the types with more."""
+    maps: dict[str, dict[str, Any]] = {}
+    for one in fitted:
+        maps.setdefault(one.table.type, {}).update({name: it for name, it in one.label_maps.items() if it})
+    return {kind: by_label for kind, by_label in maps.items() if len(by_label) > 1}
 
 
 def _side(one: Fitted) -> str:

@@ -5,14 +5,13 @@ order of its ids.
 """
 
 import functools
-import re
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
 from ..errors import InputError
-from ..runtime.phases import notice
 from .bad_data import REPEATED, Findings, first_rows, shown, spelled
+from .doubts import notice_lookalikes, notice_totals
 from .engine import Table
 from .keys import distinct, with_keys
 from .sources import Opened
@@ -20,7 +19,6 @@ from .tables.files import ORIGIN
 from .tables.reading import common_type
 
 NODE, KEY = "node", "key"
-_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
 class Nodes:
@@ -55,19 +53,15 @@ def listed_nodes(type_name: str, opened: Opened, table: Table, findings: Finding
     table = with_keys(table, KEY, "raw0", opened.key_type("raw0"), opened.describe("raw0"))
     table = findings.drop(type_name, table, [(KEY, "the id is null")], opened.ids)
     table = _without_repeats(type_name, opened, table, KEY, findings, keep_first)
-    nodes = Nodes(table, table.schema.field("raw0").type)
     if opened.source.format == "csv":
-        for last in first_rows(nodes.table, NODE, [table.rows - 1], KEY):
-            if _TOTAL.fullmatch(last[KEY]):
-                place = spelled(findings.inputs.place(last[ORIGIN]))
-                notice(f"{place}: {last[KEY]!r} becomes a node; if it is a row of totals, remove it")
-    return nodes
+        notice_totals(table, KEY, findings.inputs)
+    return Nodes(table, table.schema.field("raw0").type)
 
 
-def inferred_nodes(ends: Sequence[tuple[Opened, Table, str]]) -> Nodes:
+def inferred_nodes(type_name: str, ends: Sequence[tuple[Opened, Table, str]], findings: Findings) -> Nodes:
     """From every edge column that names the type. Numbers become text if any of the columns is text."""
     kinds = {opened.key_type(raw) for opened, _, raw in ends}
-    kind = kinds.pop() if len(kinds) == 1 else pa.string()
+    kind = pa.string() if pa.string() in kinds else pa.int64()
     first, *others = (
         with_keys(table, KEY, raw, kind, opened.describe(raw)).select({KEY: KEY})
         for opened, table, raw in ends
@@ -75,7 +69,13 @@ def inferred_nodes(ends: Sequence[tuple[Opened, Table, str]]) -> Nodes:
     for other in others:
         first = first.followed_by(other)
     stored = common_type(table.schema.field(raw).type for _, table, raw in ends)
-    return Nodes(distinct(first, [KEY]).select({KEY: KEY}).sort(KEY), stored or kind)
+    ids = distinct(first, [KEY]).select({KEY: KEY}).sort(KEY)
+    if kind == pa.string():
+        notice_lookalikes(type_name, ids, KEY, has_numbers=len(kinds) > 1)
+    for opened, table, raw in ends:
+        if opened.source.format == "csv":
+            notice_totals(table, raw, findings.inputs)
+    return Nodes(ids, stored or kind)
 
 
 def joined_to(

@@ -43,6 +43,8 @@ class _Info(Model):
     etype_to_label_masks: dict[str, list[str]] = Field(default_factory=dict)
     ntype_label_property: list[str] = Field(default_factory=list)
     etype_label_property: list[str] = Field(default_factory=list)
+    nfeat_size: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    efeat_size: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 class _Metadata(Model):
@@ -100,9 +102,11 @@ def repartition(
 
 def _groups(prefix: Prefix, metadata: dict[str, Any], info: _Info) -> list[list[_Dataset]]:
     """The datasets that must be cut alike."""
+    features = info.nfeat_size | info.efeat_size
 
     def data(section: str, kind: str, masks: dict[str, list[str]], labels: list[str]) -> list[_Dataset]:
-        flat = {*(masks.get(kind) or DEFAULT_MASKS), *labels}
+        # `labels` are those of all types, so a feature may have the name of one.
+        flat = {*(masks.get(kind) or DEFAULT_MASKS), *labels}.difference(features.get(kind, ()))
         return [
             _dataset(prefix, f'"{name}" of {kind}', entry, votes=True, flat=name in flat)
             for name, entry in metadata.get(section, {}).get(kind, {}).items()

@@ -20,6 +20,7 @@ from .roles import distinct_names
 from .topology import Topology
 from .typed_columns import Roles, TypedColumns
 from .typed_ids import TypedIds, kinds_of
+from .typed_roles import with_negatives_moved
 
 Relation = tuple[str, str, str]
 Tables = Mapping[Any, Mapping[str, Any]]
@@ -184,12 +185,13 @@ class HeteroGraph(Graph):
         twin = change(
             self._with(ids=numbers, vertex_columns={}, edge_columns={"row": self._edge_columns.rows})
         )
-        kinds, ids = self.type_of_vertex[twin.ids], {}
+        kinds, kept, ids = self.type_of_vertex[twin.ids], {}, {}
         for number, (name, own) in enumerate(self._ids.by_type.items()):
-            ids[name] = Ids(own.take(twin.ids[kinds == number] - self._ids.starts[number]))
+            kept[name] = twin.ids[kinds == number] - self._ids.starts[number]
+            ids[name] = Ids(own.take(kept[name]))
         columns = (
             self._vertex_columns.of_vertices(twin.ids),
-            self._edge_columns.of_edges(twin.edge_columns["row"]),
+            with_negatives_moved(self._edge_columns.of_edges(twin.edge_columns["row"]), kept),
         )
         return HeteroGraph(twin._topology, TypedIds(ids), twin.weights, *columns, twin.history)
 

@@ -1,6 +1,5 @@
 """A whole config to a plan: which format it is in, and the rules that span its entries."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -10,7 +9,7 @@ from ..plan import TOKEN_OUTPUTS, EdgeSource, EdgeTable, Feature, Label, NodeTab
 from . import entries, gconstruct, native
 from .checking import Checker, suggestion
 from .saved import Saved
-from .text import Location, parse
+from .text import Location, as_json, parse
 
 T = TypeVar("T", bound=Table)
 
@@ -26,7 +25,7 @@ def plan_from(
     checker = Checker(name)
     if not isinstance(document, Mapping):
         raise InputError(f'{name}: a config is a JSON object, with "graph" or with "nodes" and "edges"')
-    document = copy.deepcopy(dict(document))
+    document = as_json(document, name)
     if not _is_native(document):
         document = gconstruct.to_native(document, checker)
         checker.spell = gconstruct.spelling

@@ -1,9 +1,10 @@
 """JSON text to Python values, refusing what the json module would let pass in silence."""
 
 import json
+import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...errors import InputError, file_error
@@ -41,6 +42,21 @@ def parse(data: bytes, name: str) -> Any:
         raise
     except ValueError as error:
         raise file_error(name, f"not valid JSON: {error}") from None
+
+
+def as_json(value: Any, name: str, location: Location = ()) -> Any:
+    """A copy that can be saved with the graph, and in which no two entries share an object."""
+    if isinstance(value, Mapping):
+        return {str(key): as_json(item, name, [*location, str(key)]) for key, item in value.items()}
+    if hasattr(value, "tolist"):  # from NumPy or pandas
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [as_json(item, name, [*location, index]) for index, item in enumerate(value)]
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if not isinstance(value, str | int | float | None):
+        raise file_error(name, f"{json_path(location)}: JSON cannot hold a {type(value).__name__}")
+    return value
 
 
 def _cause(error: json.JSONDecodeError) -> str:

@@ -136,15 +136,25 @@ class CsvFile:
             values = self._values(header, stretch.data)
         except pa.ArrowInvalid:
             return self._parse_with_care(header, stretch)
-        may_repeat_header = pc.any(pc.equal(values[0], header.names[header.positions[0]])).as_py()
-        if len(values[0]) != stretch.lines or may_repeat_header or self._may_be_blank(values[0]):
+        if len(values[0]) != stretch.lines or self._needs_care(values[0], header):
             return self._parse_with_care(header, stretch)
         origins = np.arange(stretch.lines) + (self.file.origin + stretch.first_line)
         return pa.record_batch([*values, origins, pa.nulls(stretch.lines, pa.string())], schema=self.schema)
 
-    def _may_be_blank(self, column: pa.Array) -> bool:
-        trimmed = pc.ascii_ltrim(column, self._blanks.decode())
-        return bool(column.null_count) or pc.min(pc.binary_length(trimmed)).as_py() == 0
+    def _needs_care(self, column: pa.Array, header: _Header) -> bool:
+        """Whether the first wanted column shows signs of a blank row, or of the header again."""
+        name = header.names[header.positions[0]].encode().lower()
+        if column.null_count or pc.any(pc.equal(pc.ascii_lower(column), name.decode())).as_py():
+            return True
+        return pc.min(pc.binary_length(pc.ascii_ltrim(column, self._blanks.decode()))).as_py() == 0
+
+    def _are_headers(self, texts: pa.Array, header: _Header) -> Any:
+        """However they are quoted, and in any letter case."""
+        lines = pa.concat_arrays([pa.array([header.text]), texts]).view(pa.string())
+        lines = pc.ascii_lower(pc.ascii_rtrim(lines, "\r\n"))
+        if self.source.quote:
+            lines = pc.replace_substring(lines, self.source.quote, "")
+        return pc.equal(lines[1:], lines[0]).to_numpy(zero_copy_only=False)
 
     def _parse_with_care(self, header: _Header, stretch: Stretch) -> pa.RecordBatch:
         """For blank lines, quoted line breaks, repeated headers and rows of the wrong length."""
@@ -153,8 +163,7 @@ class CsvFile:
         fields = stretch.fields(records, self._separator.encode())
         is_content = ~np.isin(np.arange(256), list(self._blanks))
         filled = np.logical_or.reduceat(is_content[np.frombuffer(stretch.data, np.uint8)], records.starts)
-        endings = pa.array([header.text + ending for ending in (b"\n", b"\r\n", b"\r")])
-        is_header = pc.is_in(texts, endings).to_numpy(zero_copy_only=False) & (width > 1)
+        is_header = self._are_headers(texts, header) & (width > 1)
         is_good = filled & (fields == width) & ~is_header
         try:
             values = self._values(header, _joined(texts.filter(is_good)))

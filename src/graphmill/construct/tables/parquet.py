@@ -82,7 +82,7 @@ def _runs(metadata: pq.FileMetaData) -> Iterator[RowGroups]:
         values = sum(group.column(column).num_values for column in range(group.num_columns))
         indices.append(index)
         rows, size = rows + group.num_rows, size + max(group.total_byte_size, 4 * values)
-        if size >= PIECE_BYTES or index == metadata.num_row_groups - 1:
+        if rows and (size >= PIECE_BYTES or index == metadata.num_row_groups - 1):
             batch_rows = min(_BATCH_ROWS, _BATCH_BYTES * rows // max(size, 1) + 1)
             yield RowGroups(tuple(indices), first_row, batch_rows)
             indices, first_row, rows, size = [], first_row + rows, 0, 0

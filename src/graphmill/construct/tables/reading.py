@@ -67,9 +67,10 @@ class Inputs:
 
 
 def _parquet(files: Sequence[ParquetFile], columns: Mapping[str, str]) -> Reading:
+    filled = [file for file in files if file.runs]  # an empty part may have any type: pandas says double
     fields = []
     for index, (name, stored_name) in enumerate(columns.items()):
-        holders = {file.types[index]: file.file for file in reversed(files)}
+        holders = {file.types[index]: file.file for file in reversed(filled or files)}
         if (kind := common_type(holders)) is None:
             kinds = " but ".join(f"{kind} in {file}" for kind, file in holders.items())
             raise InputError(f"column {stored_name!r} is {kinds}; give it one type")

@@ -3,6 +3,7 @@
 A quote counts only at the start of a field, and is doubled inside one. Lines end in LF, CRLF or CR.
 """
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from .files import TableFile
 
 LONGEST_RECORD = 1 << 26
 _LF, _CR = 10, 13
+_BOM = codecs.BOM_UTF8
 _NOWHERE = np.zeros(0, np.int64)
 _QUOTE_ADVICE = 'double each quote inside a quoted field, or set "quote" to "" if no field is quoted'
 
@@ -84,6 +86,8 @@ class Splitter:
                 stop, chunk.rfind(b"\r", stop, -1) + 1
             )  # a final CR may be half of a CRLF, so it waits
             data, rest = (rest + memoryview(chunk)[:stop], chunk[stop:]) if stop else (b"", rest + chunk)
+            if _BOM[:1] in data and _BOM in data:  # files that were joined end to end each bring their own
+                data = re.sub(rb"%s(?<![^\r\n]%s)" % (_BOM, _BOM), b"", data)
             if line <= skipped_lines:
                 ends = np.flatnonzero(line_ends(data))[: skipped_lines + 1 - line]
                 data, line = data[int(ends.max(initial=-1)) + 1 :], line + len(ends)

@@ -1,5 +1,6 @@
 """Label columns: classes, sets of classes, and regression targets."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -41,10 +42,20 @@ def _single(job: Job, label: Label) -> Fitter[BatchFunction | None]:
     job.write(
         job.column, pa.int64(), partial(_class_of, job.column, pa.array(classes, pa.string())), role="label"
     )
+    _notice_renumbering(job, job.label_map)
     words = [word for word in _NO_CLASS if word in classes]
     for word in words if isinstance(label.split, RateSplit) else ():
         job.notice(f'rows of class "{word}" count as unlabelled, and are in no split: {classes[word]:,}')
     return partial(_no_class, job.column) if found.nulls or words else None
+
+
+def _notice_renumbering(job: Job, numbers: dict[str, int]) -> None:
+    """A prediction of 0 would otherwise be taken for the user's class 0."""
+    if all(re.fullmatch(r"[0-9]{1,18}(\.0)?", name) for name in numbers):
+        moved = [f"{name} becomes {number}" for name, number in numbers.items() if float(name) != number]
+        if moved:
+            shown = ", ".join(moved[:3]) + ", ..." * (len(moved) > 3)
+            job.notice(f'the classes of "{job.column}" are numbered by falling count: {shown}')
 
 
 def _class_of(column: str, classes: pa.Array, batch: pa.RecordBatch) -> pa.Array:

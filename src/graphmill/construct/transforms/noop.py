@@ -68,7 +68,8 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     width = int(max(lengths.high, 0)) if is_vector else 1
     if lengths.low < width:
         job.notice(
-            f'column "{job.column}" has vectors of {lengths.low:.0f} to {width} numbers, written as they are'
+            f'column "{job.column}" has vectors of {lengths.low:.0f} to {width} numbers, written as they are; '
+            "the graph cannot be read or partitioned until they are all as long, as truncate_dim may make them"
         )
     job.write(feature.name, pa.list_(item) if is_vector else item, copy, width=width)
 

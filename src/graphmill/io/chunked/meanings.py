@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...graph.typed_roles import USUAL_MASKS, masks_role
 from ...runtime.arrays import Array
 from .columns import MISSING
 from .document import Value
@@ -14,7 +15,6 @@ from .metadata import Kind, Metadata, kind_name
 
 LAUNCH_ARGUMENTS = "launch_arguments.json"
 CONFIG_SUFFIX = "_with_transformations.json"
-_USUAL_MASKS = ("train_mask", "val_mask", "test_mask")
 
 
 @dataclass
@@ -24,20 +24,32 @@ class Meaning:
     labels: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)  # the labels that are one class for each row
     masks: list[str] = field(default_factory=list)
+    masks_of: dict[str, list[str]] = field(default_factory=dict)  # by label
+    features: list[str] = field(default_factory=list)
     negatives: list[str] = field(default_factory=list)
+    multi_hot: list[str] = field(default_factory=list)  # features only
 
     def is_index(self, name: str) -> bool:
         return name in self.classes or name in self.negatives
 
     def roles(self, columns: Collection[str]) -> dict[str, list[str]]:
-        named = {"labels": self.labels, "masks": [*self.masks, *_USUAL_MASKS]}
+        named = {
+            "labels": self.labels,
+            "classes": self.classes,
+            "masks": [*self.masks, *USUAL_MASKS],
+            "features": self.features,
+            "negatives": self.negatives,
+            **{masks_role(label): masks for label, masks in self.masks_of.items()},
+        }
         return {
             role: [one for one in dict.fromkeys(names) if one in columns] for role, names in named.items()
         }
 
     def typed(self, name: str, values: Array) -> Array:
         """As a graph holds them: masks as booleans, and classes as integers with -1 for none."""
-        if name in (*self.masks, *_USUAL_MASKS) and ((values == 0) | (values == 1)).all():
+        if name in self.multi_hot:  # a null row has no category, and no model could take NaN
+            return np.nan_to_num(values, copy=not values.flags.writeable)
+        if name in (*self.masks, *USUAL_MASKS) and ((values == 0) | (values == 1)).all():
             return values.astype(np.bool_)
         if name in self.classes and values.dtype.kind == "f":
             classes = np.where(np.isnan(values), MISSING, values)
@@ -70,16 +82,21 @@ def _note_config(meanings: dict[Kind, Meaning], config: Value, kinds: Collection
     for kind, entry in _entries(config, kinds):
         meaning = meanings[kind]
         for label in entry["labels"].otherwise([]).items():
-            meaning.masks += label["mask_field_names"].otherwise([]).texts()
+            masks = label["mask_field_names"].otherwise([]).texts()
+            meaning.masks += masks
             if label["type"].raw != "link_prediction" and label["column"].raw:
                 meaning.labels.append(label["column"].text())
+                meaning.masks_of[label["column"].text()] = masks
                 if label["type"].raw == "classification" and not label["separator"].raw:
                     meaning.classes.append(label["column"].text())
         for feature in entry["features"].otherwise([]).items():
-            if feature["transformation"].otherwise({})["name"].raw == "edge_dst_hard_negative":
-                meaning.negatives.append(
-                    (feature["name"] if feature["name"].raw else feature["column"]).text()
-                )
+            name = feature["name"] if feature["name"].raw else feature["column"]
+            meaning.features.append((name.items(1, "a name")[0] if type(name.raw) is list else name).text())
+            transformation = feature["transformation"].otherwise({})["name"].raw
+            if transformation == "edge_dst_hard_negative":
+                meaning.negatives.append(meaning.features[-1])
+            elif transformation == "multi-categorical":
+                meaning.multi_hot.append(meaning.features[-1])
 
 
 def _note_graph_info(meanings: dict[Kind, Meaning], info: Value, kinds: Collection[Kind]) -> None:

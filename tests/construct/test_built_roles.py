@@ -1,0 +1,119 @@
+"""What a config says about its columns reaches the graph that is read, and the models on it."""
+
+import numpy as np
+import pytest
+from construct.built_graph import (
+    MASKS,
+    Built,
+    command,
+    csv_data,
+    edge_entry,
+    feature,
+    files_in,
+    node_entry,
+    parquet_data,
+    write_inputs,
+)
+
+import graphmill as gm
+from graphmill.cli.vertex_data import read_vertex_flags
+
+ROWS = np.arange(30)
+NODES = {"id": ROWS, "x": ROWS / 2, "y": ROWS % 4, "z": ROWS * 1.0, "a": ROWS % 2, "b": np.minimum(ROWS, 2)}
+EDGES = {"src": ROWS, "dst": ROWS // 7 * 7 + 1}
+OWN_MASKS = ["b_train", "b_val", "b_test"]
+
+
+def label(column, task="classification", **more):
+    return {"column": column, "type": task, "split_rate": {"train": 0.4, "val": 0.3, "test": 0.3}, **more}
+
+
+def built(folder, **types):
+    nodes = [node_entry(name, parquet_data("n.parquet"), **more) for name, more in types.items()]
+    edges = [edge_entry(f"{name}:to:u", parquet_data("e.parquet")) for name in types]
+    write_inputs(folder, {"n.parquet": NODES, "e.parquet": EDGES}, nodes=nodes, edges=edges)
+    gm.build(folder / "config.json", folder / "out")
+    return gm.read(folder / "out")
+
+
+def test_each_label_has_its_own_masks_and_class_numbers(tmp_path, caplog):
+    graph = built(tmp_path, u={"labels": [label("a"), label("b", mask_field_names=OWN_MASKS)]})
+    assert '"b" are numbered by falling count: 2 becomes 0, 0 becomes 1, 1 becomes 2' in caplog.text
+    assert '"a" are numbered' not in caplog.text
+    maps = {"a": {"0": 0, "1": 1}, "b": {"2": 0, "0": 1, "1": 2}}
+    assert Built(tmp_path / "out").json("label_maps.json") == {"_N": maps}
+    gm.write(graph, tmp_path / "kept.gm")
+    assert (graph.vertex_columns["b_test"] != graph.vertex_columns["test_mask"]).any()
+    for source in (graph, gm.read(tmp_path / "kept.gm")):
+        for name, own in (("a", MASKS), ("b", OWN_MASKS)):
+            used = read_vertex_flags(source, None, name, None).labelled.vertex_columns
+            assert np.array_equal([used[one] for one in MASKS], [graph.vertex_columns[one] for one in own])
+
+
+def test_features_named_x_and_y_are_features(tmp_path):
+    graph = built(tmp_path, u={"features": [feature(name) for name in "xyz"], "labels": [label("a")]})
+    data = read_vertex_flags(graph, None, None, None)
+    assert (sorted(data.features._columns), data.label_column) == (["x", "y", "z"], "a")
+
+
+def test_the_label_is_never_a_default_feature():
+    graph = gm.HeteroGraph.from_types({"u": ROWS}, {}, vertex_columns={"u": {"z": ROWS, "a": ROWS % 2}})
+    assert read_vertex_flags(graph, None, "a", None).features._columns == ["z"]
+
+
+def test_whole_regression_targets_are_no_classes(tmp_path):
+    graph = built(tmp_path, u={"labels": [label("a")]}, v={"labels": [label("b", "regression")]})
+    assert read_vertex_flags(graph, None, None, None).label_column == "a"
+
+
+def test_a_feature_with_the_name_of_another_types_label(tmp_path):
+    graph = built(tmp_path, u={"labels": [label("a")]}, v={"features": [feature("a")]})
+    assert read_vertex_flags(graph, None, "a", None).read_labels().tolist() == [0, 1] * 15 + [-1] * 30
+    before = list(files_in(tmp_path / "out"))
+    command("gs-repartition", "--input-prefix", tmp_path / "out")
+    assert list(files_in(tmp_path / "out")) == before
+    gm.build(tmp_path / "config.json", tmp_path / "out")
+
+
+def test_a_row_with_no_tags_is_read_as_zeros(tmp_path):
+    tags = feature("tags", "multi-categorical", separator="|")
+    write_inputs(
+        tmp_path,
+        {"n.csv": "id,tags\n1,p|q\n2,\n3,p\n", "e.csv": "src,dst\n1,2\n"},
+        nodes=[node_entry("u", csv_data("n.csv"), features=[tags])],
+        edges=[edge_entry("u:to:u", csv_data("e.csv"))],
+    )
+    gm.build(tmp_path / "config.json", tmp_path / "out")
+    assert gm.read(tmp_path / "out").vertex_columns["tags"].tolist() == [[1, 1], [0, 0], [1, 0]]
+
+
+def test_hard_negatives_follow_their_vertices(tmp_path):
+    hard = feature("hard", "edge_dst_hard_negative", separator=";")
+    text = "src,dst,hard\n1,c,a;b\n2,c,b\n3,c,a;c\n4,b,c;a\n5,a,\n6,b,a\n"
+    write_inputs(tmp_path, {"e.csv": text}, edges=[edge_entry("u:to:v", csv_data("e.csv"), features=[hard])])
+    gm.build(tmp_path / "config.json", tmp_path / "out")
+    graph = gm.read(tmp_path / "out")
+
+    def named(one):
+        ids = [*one.ids_of("v"), "-"]
+        return ["".join(ids[at] for at in row) for row in one.columns_of("to")["hard"]]
+
+    moved = gm.prepare(graph, "reorder:random,seed=1").relabel()
+    assert moved.ids_of("v").tolist() != graph.ids_of("v").tolist()
+    assert named(moved) == named(graph) == ["ab", "b-", "ac", "ca", "--", "a-"]
+    assert named(graph.subgraph({"u": list("12346"), "v": ["b", "c"]})) == ["b-", "b-", "c-", "c-", "--"]
+
+
+def test_a_dict_may_hold_paths_numpy_numbers_and_shared_parts(tmp_path):
+    write_inputs(tmp_path, {"u.csv": "id,x\n1,p\n", "v.csv": "id,x\n1,p\n2,q\n", "e.csv": "src,dst\n1,2\n"})
+    shared = (
+        feature("x", "categorical"),
+        feature("id", "bucket-numerical", range=np.array([0, 2]), bucket_cnt=np.int64(2)),
+    )
+    nodes = [node_entry(name, csv_data(tmp_path / f"{name}.csv"), features=shared) for name in "uv"]
+    config = {"graph": {"nodes": nodes, "edges": [edge_entry("u:to:v", csv_data(tmp_path / "e.csv"))]}}
+    gm.build(config, tmp_path / "out")
+    saved = Built(tmp_path / "out").json("config_with_transformations.json")["graph"]["nodes"]
+    assert [node["features"][0]["dim"] for node in saved] == [[1], [2]]
+    with pytest.raises(gm.InputError, match="note: JSON cannot hold a set"):
+        gm.build(config | {"note": {1}}, tmp_path / "out")
