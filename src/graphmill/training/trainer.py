@@ -27,7 +27,8 @@ from ..graph.graph import Graph, require_graph
 from ..preprocess.quantize._binding import bind_features
 from ..preprocess.registry import parse_steps, prepare
 from ..preprocess.sample import sampling_of
-from ..preprocess.sample._inference import ExactPass, check_pair, feature_rows
+from ..preprocess.sample._exact import ExactPass
+from ..preprocess.sample._inference import check_pair, feature_rows
 from ..preprocess.sparsify._training import for_training, selections_of
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
