@@ -3,12 +3,14 @@ VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := build/tools
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
-DEBIAN_TOOLS := g++ hipcc oclgrind ocl-icd-opencl-dev
+DEBIAN_TOOLS := g++ hipcc oclgrind ocl-icd-opencl-dev default-jre-headless
 
 .PHONY: demo test test-all tools system-tools lint bench bench-gpu
 
 demo: $(VENV)/.installed-core
-	mkdir -p build
+	$(BIN)/python examples/papers/generate.py build/papers
+	$(BIN)/graphmill build build/papers/config.json -o build/papers-graph
+	$(BIN)/graphmill run pagerank build/papers-graph -o build/paper-ranks.csv
 	$(BIN)/graphmill run pagerank kron:20 --prep reorder:dbg --compare --verify -o build/ranks.csv
 
 test: lint
@@ -49,7 +51,7 @@ $(VENV)/.installed-frameworks: pyproject.toml | $(BIN)/python
 # What checks GPU code on a machine with no GPU. tests/gpu_tools.py finds each of these.
 tools: system-tools $(foreach name,nvrtc cupy cuda12 hip,$(TOOLS)/$(name)/.installed)
 
-has_system_tools = command -v hipcc && command -v oclgrind && echo '\#include <CL/cl.h>' | g++ -E -x c++ -
+has_system_tools = command -v java && command -v hipcc && command -v oclgrind && echo '\#include <CL/cl.h>' | g++ -E -x c++ -
 
 system-tools:
 	@if ($(has_system_tools)) >/dev/null 2>&1; then :; \
@@ -57,7 +59,7 @@ system-tools:
 	  apt-get update -qq && \
 	  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes $(DEBIAN_TOOLS); \
 	else \
-	  echo "The slow tests need g++, hipcc, Oclgrind and the OpenCL headers." >&2; \
+	  echo "The slow tests need Java, g++, hipcc, Oclgrind and the OpenCL headers." >&2; \
 	  echo "On Debian or Ubuntu: sudo apt-get install $(DEBIAN_TOOLS)" >&2; exit 1; \
 	fi
 

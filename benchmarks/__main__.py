@@ -18,7 +18,7 @@ from .peers import Gap
 SUITES = [
     *("algorithms", "paths", "structure", "python_users", "gnn", "gnn_process"),
     *("reordering", "blocking", "reconstruction", "reading", "start_up"),
-    *("building", "partitioning", "dispatching", "sampling", "sampled_training"),
+    *("building", "partitioning", "dispatching", "sampling", "sampled_training", "quantizing", "lossy"),
 ]
 
 
@@ -60,7 +60,8 @@ def _machine():
     installed = {
         package.name.lower().replace("_", "-"): package.version for package in metadata.distributions()
     }
-    names = ("Numba", "NumPy", "SciPy", "NetworKit", "igraph", "NetworkX", "torch", "torch-geometric", "DGL")
+    names = ("Numba", "NumPy", "SciPy", "PyArrow", "DuckDB", "pymetis", "KaMinPar", "NetworKit", "igraph")
+    names += ("NetworkX", "torch", "torch-geometric", "DGL")
     packages = ", ".join(f"{name} {installed[name.lower()]}" for name in names if name.lower() in installed)
     return (
         f"{facts['processor']}, {facts['cores']} cores, {facts['memory_bytes'] / 2**30:.0f} GiB, "

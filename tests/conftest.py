@@ -10,6 +10,7 @@ from graphmill.cli.main import main
 
 os.environ.setdefault("GRAPHMILL_CACHE_DIR", str(Path(__file__).parent.parent / "build" / "cache"))
 os.environ["GRAPHMILL_MIRROR"] = "none"  # no test may download
+os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "AWS_EC2_METADATA_DISABLED": "true"}  # nor leave this machine
 os.environ.pop("GRAPHMILL_DATA", None)
 
 settings.register_profile(

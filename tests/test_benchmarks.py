@@ -8,6 +8,7 @@ from support import run_python
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 MINIATURE = ["--graphs", "kron:8", "--small-graphs", "kron:8", "--lines", "20000", "--gnn-scale", "0.002"]
+MINIATURE += ["--scale", "0.002", "--rounds", "1"]
 
 
 @pytest.mark.parametrize(
@@ -20,10 +21,13 @@ MINIATURE = ["--graphs", "kron:8", "--small-graphs", "kron:8", "--lines", "20000
         ("gnn gnn_process", ["synthetic:livejournal", "for the PyG script"]),
         ("reordering blocking reconstruction", ["rabbit", "nxgraph", "reconstruct:hag"]),
         ("reading start_up", ["graphmill, store", "--help"]),
+        ("building dispatching", ["a bare DuckDB script", "gs-partition"]),
+        ("partitioning sampling quantizing", ["faster than METIS", "DGL", "float32"]),
+        ("sampled_training lossy", ["saint-rw", "fastgat", "bifeat-vq"]),
     ],
 )
 def test_the_suites_write_their_tables(suites, expected, tmp_path):
-    flags = [*MINIATURE, "--rounds", "1", "--page", tmp_path / "page.md", "--suites", *suites.split()]
+    flags = [*MINIATURE, "--page", tmp_path / "page.md", "--suites", *suites.split()]
     done = run_python("-m", "benchmarks", *flags, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     assert [part for part in expected if part not in (tmp_path / "page.md").read_text()] == []

@@ -34,8 +34,8 @@ from .train import train
 def cli() -> None:
     """Read a graph, pre-process it, run it fast, and learn whether the pre-processing paid.
 
-    GRAPH is a graph file (plain, gzip, bz2, xz or zstd), a store (NAME.gm), a data set (cora,
-    snap:NAME), or a generator: kron:20, urand:20, grid:1000.
+    GRAPH is a graph file (plain, gzip, bz2, xz or zstd), a store (NAME.gm), a folder written by build,
+    a data set (cora, snap:NAME), or a generator: kron:20, urand:20, grid:1000.
 
     \b
     Try: graphmill run pagerank kron:20 --prep reorder:dbg --compare
