@@ -3,32 +3,14 @@
 import statistics
 import time
 
-import numpy as np
-
 import graphmill as gm
 from graphmill.measure.training import no_notices, training_bytes
 
 from .timing import markdown_table
+from .training_runs import cells, labelled_graphs, seeds_and_epochs
 
-_DATA_SETS = {"Cora": "cora", "PubMed": "pubmed"}
 _MAIN, _ALLOWED_LOSS = ("sage", "cluster", "saint-rw"), 2.0
 _FULL = "full batch"
-
-
-def _stand_in():
-    """Features and edges that both follow the class."""
-    random = np.random.default_rng(0)
-    y, sources = np.arange(300) % 3, random.integers(300, size=900)
-    targets = 3 * random.integers(100, size=900) + y[sources]
-    x = (random.random((300, 30)) < np.where(np.arange(30) % 3 == y[:, None], 0.3, 0.05)).astype(np.float32)
-    graph = gm.Graph.from_edges(sources, targets, ids=np.arange(300), vertex_columns={"x": x, "y": y})
-    return graph.to_undirected()
-
-
-def _graphs(settings):
-    if settings.data is None:
-        return {"Generated": _stand_in()}
-    return {label: gm.read(name, data_dir=settings.data) for label, name in _DATA_SETS.items()}
 
 
 def _run(graph, method, seeds, epochs):
@@ -48,18 +30,10 @@ def _run(graph, method, seeds, epochs):
     return accuracies, statistics.median(seconds), peak
 
 
-def _cells(result, full):
-    (accuracies, seconds, peak), mean = result, statistics.mean(result[0])
-    cells = [f"{mean:.1f} ± {statistics.pstdev(accuracies):.1f}", f"{seconds:.2f}", f"{peak / 2**20:.1f}"]
-    if result is full:
-        return cells
-    changes = f"{mean - statistics.mean(full[0]):+.1f}", f"{seconds / full[1]:.2f}x", f"{peak / full[2]:.2f}x"
-    return [f"{cell} ({change})" for cell, change in zip(cells, changes, strict=True)]
-
-
 def measure(settings):
-    graphs, methods = _graphs(settings), [step.method for step in gm.methods() if step.family == "sample"]
-    seeds, epochs = 3 if settings.scale >= 1 else 1, max(2, round(200 * min(settings.scale, 1)))
+    graphs = labelled_graphs(settings)
+    methods = [step.method for step in gm.methods() if step.family == "sample"]
+    seeds, epochs = seeds_and_epochs(settings)
     with no_notices():
         results = {
             (name, method): _run(graph, method, seeds, epochs)
@@ -70,7 +44,7 @@ def measure(settings):
     rows = [
         [
             method if method == _FULL else f"`{method}`",
-            *(cell for name in graphs for cell in _cells(results[name, method], results[name, _FULL])),
+            *(cell for name in graphs for cell in cells(results[name, method], results[name, _FULL])),
         ]
         for method in (_FULL, *methods)
     ]
