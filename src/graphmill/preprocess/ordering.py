@@ -44,6 +44,8 @@ def check_order(steps: Sequence[str]) -> None:
         for earlier in steps[:index]:
             if _family(earlier) == _family(later) == "partition":
                 raise InputError(f"{later} cannot follow {earlier}: its parts would replace those; keep one")
+            if _family(earlier) == "sparsify" and _replaces_arcs(later):
+                raise InputError(f"{later} replaces the edges. An order that works: {later}, then {earlier}")
             if reason := _conflict(earlier, later):
                 raise InputError(
                     f"{later} cannot follow {earlier}: {reason}. An order that works: {_working_order(steps)}"
