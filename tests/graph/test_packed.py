@@ -124,6 +124,15 @@ def test_a_store_with_no_packed_column_left_is_of_an_older_version(tmp_path):
     assert (tmp_path / "g.gm").read_bytes()[8] == 1
 
 
+def released_with(change):
+    """With a changed manifest, under a checksum that fits it."""
+    whole = RELEASED.read_bytes()
+    start = len(whole) - 24 - struct.unpack("<Q", whole[-24:-16])[0]
+    change(manifest := json.loads(whole[start:-24]))
+    text = json.dumps(manifest).encode()
+    return whole[:start] + text + struct.pack("<QQ", len(text), xxh3_64_intdigest(text)) + whole[-8:]
+
+
 @pytest.mark.parametrize(
     ("name", "path", "value"),
     [
@@ -142,18 +151,14 @@ def test_a_store_with_no_packed_column_left_is_of_an_older_version(tmp_path):
     ],
 )
 def test_parts_that_do_not_fit_each_other_are_refused(name, path, value, read):
-    whole = RELEASED.read_bytes()
-    start = len(whole) - 24 - struct.unpack("<Q", whole[-24:-16])[0]
-    manifest = json.loads(whole[start:-24])
-    entry, (*keys, last) = manifest["vertex_columns"][name], path.split("/")
-    for key in keys:
-        entry = entry[key]
-    entry[last] = value
-    text = json.dumps(manifest).encode()
+    def change(manifest):
+        entry, (*keys, last) = manifest["vertex_columns"][name], path.split("/")
+        for key in keys:
+            entry = entry[key]
+        entry[last] = value
+
     with pytest.raises(gm.InputError, match="the store is damaged"):
-        read(
-            whole[:start] + text + struct.pack("<QQ", len(text), xxh3_64_intdigest(text)) + whole[-8:], "g.gm"
-        )
+        read(released_with(change), "g.gm")
 
 
 def test_changed_codes_are_refused(read, tmp_path):
@@ -211,3 +216,33 @@ def test_a_large_matrix_is_packed_and_used_in_a_small_part_of_its_size(tmp_path)
     own = peaks(200)
     grown = peaks(100_000) - own  # 391 MiB as float32, and 98 in 8 bits
     assert (grown < [40, 40, 40, 24, 50]).all(), grown
+
+
+@pytest.mark.parametrize("limit", ["", "--memory-limit 16M"])
+@pytest.mark.parametrize("step", ["affine,bits=2", "dbq"])
+def test_the_parts_of_a_partition_stay_packed(step, limit, cli, tmp_path):
+    graph = gm.prepare(PLAIN, f"quantize:{step}")
+    gm.write(graph, tmp_path / "g.gm")
+    cli(f"partition g.gm --method hash --parts 2 -o parts {limit}")
+    for number in range(2):
+        columns = gm.read(tmp_path / "parts" / f"part-{number}.gm").vertex_columns
+        assert_packed(columns["x"], graph.vertex_columns["x"][columns["y"]])
+
+
+@pytest.mark.parametrize(("step", "part"), [("affine", "scales"), ("bifeat-sq", "codebook")])
+def test_scales_that_are_not_finite_are_refused(step, part, tmp_path):
+    column = gm.step(f"quantize:{step}").pack(features(60, 5))
+    damaged = column._with(**{part: np.full_like(column._parts[part], np.nan)})
+    gm.write(PLAIN.with_columns(vertex={"x": damaged}), tmp_path / "g.gm")
+    for limit in (None, "4M"):
+        with pytest.raises(gm.InputError, match=r"damaged: .* not finite"):
+            gm.read(tmp_path / "g.gm", memory_limit=limit).vertex_columns["x"]
+
+
+@pytest.mark.parametrize("limit", [None, "4M"])
+def test_a_packed_edge_column_is_refused(limit, read):
+    def move(manifest):
+        manifest["edge_columns"]["e"] = manifest["vertex_columns"].pop("half")
+
+    with pytest.raises(gm.InputError, match="other than a vertex column"):
+        read(released_with(move), "g.gm", memory_limit=limit)

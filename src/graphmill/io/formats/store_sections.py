@@ -158,17 +158,28 @@ def read_manifest(path: Path, data: Any, longest: float = math.inf) -> tuple[dic
     text = data[start : -_FOOTER.size]
     require(checksum(text.data) == expected, "its manifest has changed")
     manifest = json.loads(text.tobytes())
-    has_packed = any(entry["encoding"] == PACKED for entry in _entries(manifest))
+    has_packed = any(entry["encoding"] == PACKED for entry in _vertex_entries(manifest))
+    require(
+        all(entry["encoding"] != PACKED for entry in _other_entries(manifest)),
+        "something other than a vertex column is packed",
+    )
     oldest = 4 if has_packed else 3 if "types" in manifest else 1 + ("layouts" in manifest)
     require(version == oldest and ("layouts" in manifest) == (version > 1), "its header is wrong")
     return manifest, start
 
 
-def _entries(manifest: dict[str, Any]) -> list[Section]:
-    groups = [manifest[key] for key in ("arrays", "vertex_columns", "edge_columns")]
+def _vertex_entries(manifest: dict[str, Any]) -> list[Section]:
+    groups = [manifest["vertex_columns"]]
+    if types := manifest.get("types"):
+        groups += [entry["columns"] for entry in types["vertices"]]
+    return [section for group in groups for section in group.values() if section]
+
+
+def _other_entries(manifest: dict[str, Any]) -> list[Section]:
+    groups = [manifest[key] for key in ("arrays", "edge_columns")]
     groups += [entry["arrays"] for entry in manifest.get("layouts", {}).values()]
     if types := manifest.get("types"):
-        groups += [entry["columns"] for entry in (*types["vertices"], *types["edges"])]
+        groups += [entry["columns"] for entry in types["edges"]]
         groups += [{"ids": entry["ids"]} for entry in types["vertices"]] + [{"rows": types["rows"]}]
     return [section for group in groups for section in group.values() if section]
 
@@ -180,7 +191,8 @@ def sections_in(entry: Section) -> list[Section]:
 
 
 def sections_of(manifest: dict[str, Any]) -> Iterable[Section]:
-    return [section for entry in _entries(manifest) for section in sections_in(entry)]
+    entries = [*_other_entries(manifest), *_vertex_entries(manifest)]
+    return [section for entry in entries for section in sections_in(entry)]
 
 
 def check_extents(data: Any, manifest: dict[str, Any], end: int) -> None:
@@ -200,6 +212,8 @@ def decode(content_of: Content, section: Section | None, rows: int | None) -> An
     if section["encoding"] == PACKED:
         parts = {name: decode(content_of, part, None) for name, part in section["parts"].items()}
         packed = packed_class(section["kind"])(section["settings"], parts)
+        floats = (part for part in parts.values() if isinstance(part, np.ndarray) and part.dtype.kind == "f")
+        require(all(np.isfinite(part).all() for part in floats), "a packed column's scales are not finite")
         require(rows == len(packed) or rows is None, "an array has the wrong length")
         return packed
     content = content_of(section)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...graph.build import topology_of
+from ...graph.columns import rows_of
 from ...graph.csr import make_csr, offsets_of
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping, take
@@ -24,7 +25,7 @@ OWNER, POSITION, EDGE = "owner_part", "global_position", "global_edge"
 
 
 def _rows(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
-    return {name: column[rows] for name, column in columns.items()}
+    return {name: rows_of(column, rows) for name, column in columns.items()}
 
 
 def piece_of(source: Source, owners: Array, vertices: Array, edges: Array) -> Graph:
@@ -68,8 +69,8 @@ def _held_rows(source: Source, name: str, is_held: Array) -> Any:
     """Of a vertex column under a memory limit. A large one goes from file to file."""
     columns = source.graph._vertex_columns
     copy, size = getattr(columns, "copies", {}).get(name), 8 * source.batch
-    if copy is None or copy.section["encoding"] != "raw" or len(copy.data) <= size:
-        return columns[name][is_held]
+    if not isinstance(copy, CopiedSection) or copy.section["encoding"] != "raw" or len(copy.data) <= size:
+        return rows_of(columns[name], np.flatnonzero(is_held))
     width, out = len(copy.data) // source.vertices, StoredArray.scratch(np.uint8)
     for first in range(0, source.vertices, step := max(size // width, 1)):
         rows = copy.data[first * width : (first + step) * width].reshape(-1, width)
