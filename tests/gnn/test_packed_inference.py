@@ -2,6 +2,8 @@
 
 import tracemalloc
 
+import export_cases
+import gpu_tools
 import numpy as np
 import packed_workloads
 import pytest
@@ -169,6 +171,82 @@ def test_features_beside_a_quantize_step_are_quantized_too(caplog):
     assert "go through quantize:affine" in caplog.text
 
 
+def test_a_column_that_the_step_left_out_stays_exact():
+    x, model = features(SIZE, 11), gm.gnn.random_model("gcn", 11, hidden=4, outputs=3)
+    graph = GRAPH.with_columns(vertex={"a": x[:, :5], "b": x[:, 5:]})
+    graph = gm.prepare(graph, "quantize:affine,bits=1,column=a")
+    expected = reference(model, graph, np.c_[graph.vertex_columns["a"][:], x[:, 5:]])
+    assert_close(model(graph, ["a", "b"]), expected)
+
+
+def trained_to_round(name, keys, width=11):
+    """With the keys that training after a quantize step adds."""
+    plain = gm.gnn.random_model(name, width, hidden=8, outputs=3)
+    added = {f"quantized.{key}": np.float32(value) for key, value in keys.items()}
+    return type(plain)(dict(plain.weights) | added)
+
+
+@pytest.mark.parametrize(("step", "bits"), [("bigcn", 1), ("degree-quant,bits=4", 4)])
+def test_a_model_packs_each_column_and_type_as_the_step_did(step, bits):
+    x, model = features(SIZE, 11), trained_to_round("gcn", {"features": (bits, 0)})
+    x[:, 5:] *= 30
+    x[100:] += 2
+    ends = np.arange(900) % 100, np.arange(900) ** 2 % (SIZE - 100)
+    typed = gm.HeteroGraph.from_types(
+        {"user": range(100), "item": range(SIZE - 100)},
+        {("user", "buys", "item"): ends},
+        vertex_columns={"user": {"x": x[:100, :7]}, "item": {"x": x[100:]}},
+    )
+    for graph, names, matrix in [
+        (GRAPH.with_columns(vertex={"a": x[:, :5], "b": x[:, 5:]}), ["a", "b"], None),
+        (typed, ["x"], None),
+        (typed.with_columns(vertex={"x": x}), ["x"], x),
+    ]:
+        expected = model(gm.prepare(graph, f"quantize:{step},column={'/'.join(names)}"), names)
+        assert_close(model(graph, names if matrix is None else matrix), expected)
+
+
+def test_a_model_of_the_nearest_neighbours_refuses_the_codes_alone():
+    model = trained_to_round("gcn", {"features": (1, 3)})
+    assert model(prepared("quantize:binary-dgcnn,k=3")[0]).shape == (SIZE, 3)
+    with pytest.raises(gm.InputError, match="binary-dgcnn,k=3"):
+        model(prepared("quantize:binary-dgcnn,k=0")[0])
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("step", "keys"),
+    [
+        ("bigcn", {"features": (1, 0), "rows.1": (1, 0, 0)}),
+        ("degree-quant,bits=4", {"features": (4, 0), "rows.1": (4, 0, 0.125)}),
+    ],
+)
+def test_layer_by_layer_inference_rounds_the_same_rows(name, step, keys, monkeypatch):
+    monkeypatch.setattr("graphmill.preprocess.sample._exact._BLOCK_BYTES", 1 << 15)
+    model, (graph, _) = trained_to_round(name, keys, 40), prepared(f"quantize:{step}", width=40)
+    expected, splits, layer = model(graph), [], type(model.layers[0])
+    split_off = layer.split_off
+    monkeypatch.setattr(layer, "split_off", lambda self: splits.append(self) or split_off(self))
+    gaps = np.abs(model(gm.prepare(graph, "sample:sse")) - expected).max(axis=1)
+    assert len(splits) == 2  # once to plan, and once to narrow the features
+    assert (
+        gaps < 1e-4 * np.abs(expected).max()
+    ).mean() > 0.95  # a value between two levels may go either way
+    assert np.abs(trained_to_round(name, {}, 40)(graph) - expected).max() > 0.01
+
+
+def test_scaling_projected_rows_is_mentioned(caplog):
+    gm.gnn.random_model("gcn", 11, normalize_features=True)(prepared("quantize:exact,projection=4")[0])
+    assert "which a projection loses" in caplog.text
+
+
+def test_a_store_with_packed_labels_runs_but_cannot_be_compared(cli, tmp_path):
+    graph = GRAPH.with_columns(vertex={"x": features(SIZE, 11), "y": np.arange(SIZE) % 3})
+    gm.write(gm.prepare(graph, "quantize:affine,column=x/y"), tmp_path / "g.gm")
+    assert cli("infer gcn g.gm --json")["model"]["widths"][-1] == 3
+    assert "cannot be restored" in cli("infer gcn g.gm --compare", 2)
+
+
 def test_the_loader_decodes_only_its_rows(never_expanded):
     graph, x = prepared("quantize:sgquant", "reorder:dbg")
     never_expanded()
@@ -238,3 +316,37 @@ def test_models_on_a_gpu(step, gpu, never_expanded, caplog):  # noqa: F811
         for name, settings in [("gcn", {}), ("gin", {"aggregation": "max"}), ("sage", {}), ("gat", {})]:
             check_model(name, graph, x, never_expanded, **settings)
     assert ("the host decodes" in caplog.text) == (step == "sgquant")
+
+
+def exported(name, mode, step, target, folder):
+    """Its hidden rows are wider than the features, so that packed and plain rows meet the same kernels."""
+    model, (graph, _) = gm.gnn.random_model(name, 11, hidden=16, outputs=3), prepared(f"quantize:{step}")
+    export_cases.export(model, graph, folder, target=target, mode=mode)
+    return folder
+
+
+@slow
+@pytest.mark.parametrize(
+    ("name", "mode", "step", "kernel"),
+    [
+        ("gcn", "fused", "affine", "spmm_8_bits"),
+        ("gat", "spmm", "fp16", "gemm_16_bits"),
+        ("gin", "mp", "affine,bits=4", "index_select_4_bits"),
+    ],
+)
+def test_an_exported_program_reads_packed_rows(name, mode, step, kernel, tmp_path):
+    printed = export_cases.make(exported(name, mode, step, "opencl", tmp_path), "run", "CXXFLAGS=-O0")
+    assert "PASSED" in printed and kernel in printed
+
+
+@slow
+def test_packed_and_plain_kernels_link_into_one_program(tmp_path):
+    folder = exported("gcn", "fused", "affine", "cuda", tmp_path)
+    export_cases.make(folder, f"NVCC={gpu_tools.cuda12() / 'bin' / 'nvcc'}")
+    assert (folder / "program").exists()
+
+
+def test_a_model_that_rounds_hidden_rows_is_not_exported(tmp_path):
+    model = trained_to_round("gcn", {"rows.1": (1, 0, 0)})
+    with pytest.raises(gm.InputError, match="the host rounds its hidden rows"):
+        export_cases.export(model, prepared("quantize:affine")[0], tmp_path / "out", target="cuda")

@@ -13,7 +13,7 @@ from ..graph.csr import offsets_of
 from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
-from ..graph.packed_parts import Joined
+from ..graph.packed_parts import Joined, Projected
 from ..graph.views import kept
 from ..io.features import rows_by_id
 from ..operators.matrix.operands import Dense, constant, flat, numbers, placed
@@ -24,8 +24,8 @@ from ..runtime.checks import one_of
 from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.memory import require_memory
 from ..runtime.parallel import parallel
-from ..runtime.phases import phase
-from .packed_features import in_order, normalized, packed_alike, quantizations
+from ..runtime.phases import notice, phase
+from .packed_features import in_order, normalized, packed_alike, packed_by, quantizations, spares_others
 
 FEATURES = "features"
 SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
@@ -73,7 +73,7 @@ def _by_id(graph: Graph, frame: Any) -> Array:
         raise InputError(f"the features' index must hold the graph's ids, but {error}") from None
 
 
-class _SideBySide(list[Array]):
+class _SideBySide(list[Any]):
     """Checked vertex columns."""
 
 
@@ -177,6 +177,10 @@ class Features:
 
         def make() -> PackedMatrix:
             assert self._packed is not None
+            if normalize and isinstance(self._packed, Projected):
+                notice(
+                    "the model scales rows by their sums, which a projection loses; train it after the step"
+                )
             for member in self._packed.members if isinstance(self._packed, Joined) else ():
                 if not isinstance(member, PackedMatrix):  # the others were checked when they were packed
                     Features(member)._check(graph)
@@ -259,12 +263,18 @@ def _checked_column(graph: Graph, name: str) -> Any:
         column = numbers(column, f"the vertex column {name!r}")
     if column.ndim > 2:
         raise InputError(f"the vertex column {name!r} must have a number or a list for each vertex")
-    return packed_alike(graph, column) if quantizations(graph) else column
+    return column
 
 
 def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
     def make() -> Features:
-        features = Features(_SideBySide(_checked_column(graph, name) for name in names))
+        columns, records = _SideBySide(_checked_column(graph, name) for name in names), quantizations(graph)
+        if any(isinstance(column, PackedMatrix) for column in columns):
+            records = [record for record in records if not spares_others(record)]
+        for place, name in enumerate(names):
+            if records and not isinstance(columns[place], PackedMatrix):
+                columns[place] = packed_alike(graph, name, records)
+        features = Features(columns)
         features._columns = list(names)
         return features
 
@@ -280,7 +290,17 @@ def _as_prepared(graph: Graph, features: Features) -> Features:
     if features._packed is not None:
         return features
     name = str([(record.step, record.parameters) for record in records])
-    return features._repacked(graph, name, lambda values: packed_alike(graph, values))
+    return features._repacked(graph, name, lambda values: packed_alike(graph, values, records))
+
+
+def packed_as_trained(graph: Graph, features: Features, step: Any) -> Features:
+    """As `step` packed them for training: each column by itself, since each has statistics of its own."""
+    names = features._columns
+    if not (names and all(name in graph.vertex_columns for name in names)):
+        return features._repacked(graph, str(step), lambda values: packed_by([step], graph, values))
+    return features._form(
+        graph, str(step), lambda: Features(_SideBySide(packed_by([step], graph, name) for name in names))
+    )
 
 
 def feature_column(graph: Graph) -> str | None:

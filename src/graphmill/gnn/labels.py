@@ -27,7 +27,7 @@ def labels_of(graph: Graph, column: str = LABELS) -> Array:
             f"the labels in {column!r} must be one whole number for each vertex, negative for none; "
             f"not {labels.dtype} of shape {labels.shape}"
         )
-    return np.maximum(np.nan_to_num(labels.reshape(-1), nan=UNLABELLED).astype(np.int64), UNLABELLED)
+    return np.maximum(np.nan_to_num(np.ravel(labels), nan=UNLABELLED).astype(np.int64), UNLABELLED)
 
 
 def split_of(graph: Graph, split: str, labels: Array) -> Array | None:

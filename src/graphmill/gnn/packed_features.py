@@ -1,16 +1,22 @@
 """Features that are packed, or that must be because the graph has been through a quantize step."""
 
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..graph.graph import Graph
+from ..graph.hetero import HeteroGraph
 from ..graph.packed import PackedMatrix
+from ..graph.packed_parts import Joined
 from ..graph.record import Record
 from ..graph.views import kept
 from ..runtime.arrays import Array
 from ..runtime.phases import notice, phase, progress
+
+# A model that was trained after one of these packs all its features by itself (quantized.py).
+_ROUND_ALL_INPUTS = ("quantize:bigcn", "quantize:binary-dgcnn", "quantize:degree-quant")
 
 
 def quantizations(graph: Graph) -> list[Record]:
@@ -23,17 +29,37 @@ def step_of(name: str, parameters: dict[str, Any]) -> Any:
     return importlib.import_module("..preprocess.registry", __package__).step(name, **parameters)
 
 
-def packed_alike(graph: Graph, values: Any) -> PackedMatrix:
-    """Other features, put through the steps that the graph's own went through."""
-    records = quantizations(graph)
+def packed_by(steps: Sequence[Any], graph: Graph, values: Any) -> PackedMatrix:
+    """A matrix, or the vertex column of that name, as `prepare` would pack it: each type by itself."""
+
+    def pack(_name: str, own: Any, span: slice = slice(None)) -> Any:
+        for step in steps:
+            with phase(step.name):
+                own = step._pack(own, graph, what, span)
+        return own
+
+    name = values if isinstance(values, str) else ""
+    what = f"the vertex column {name!r}" if name else "the features"
+    if not isinstance(graph, HeteroGraph):
+        return pack(name, graph.vertex_columns[name] if name else values)
+    columns: Any = graph._vertex_columns
+    if not isinstance(values, str):
+        columns = columns.emptied() | {name: Joined.of([values]) if hasattr(values, "tocsr") else values}
+    return columns.changed([name], pack)[name]
+
+
+def packed_alike(graph: Graph, values: Any, records: Sequence[Record]) -> PackedMatrix:
+    """Other features, put through steps that the graph's own went through."""
     message = (
         f"these features are not packed yet, so they go through {', '.join(one.step for one in records)}"
     )
     kept(graph, "told packing", lambda: notice(message))
-    for record in records:
-        with phase(record.step):
-            values = step_of(record.step, record.parameters).pack(values, graph)
-    return values
+    return packed_by([step_of(one.step, one.parameters) for one in records], graph, values)
+
+
+def spares_others(record: Record) -> bool:
+    """Whether the step named its columns, and a model may read float32 ones beside them."""
+    return bool(record.parameters.get("column")) and record.step not in _ROUND_ALL_INPUTS
 
 
 def is_marked(x: Any, mark: str) -> bool:

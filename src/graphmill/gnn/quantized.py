@@ -17,12 +17,13 @@ from ..operators.matrix.packing import affine_block, levels, sign_block
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import notice, phase
-from .features import Features
+from .features import Features, packed_as_trained
 from .packed_features import is_marked, step_of
 from .weights import Weights
 
 FEATURES_KEY, ROWS_KEY = "quantized.features", "quantized.rows.{}"
 SIGNS, STEADY = 1, 1e-4  # the second is added to a deviation, so that a constant row becomes 0
+_NEAREST = "quantize:binary-dgcnn"
 
 
 def packed_rows(x: Array, bits: int, low: float = 0.0, step: float = 0.0) -> Levels:
@@ -50,19 +51,18 @@ class Quantized:
     def features(self, graph: Graph, features: Features) -> Features:
         """As the model was trained to see them."""
         (bits, k), are_signs = self._features or (0, 0), is_marked(features._packed, "standardized")
-        if k and not any(record.step == "quantize:binary-dgcnn" for record in graph.history):
+        if k and not any(one.step == _NEAREST and "added_edges" in one.counts for one in graph.history):
             raise InputError(
                 "the model was trained on a graph of nearest neighbours; "
-                f"prepare this one with quantize:binary-dgcnn,k={k:.0f}"
+                f"prepare this one with {_NEAREST},k={k:.0f}"
             )
         if are_signs and bits != SIGNS:
             message = "the features are signs of standardised values, which this model was not trained on"
             kept(graph, "told signs", lambda: notice(message))
         if bits == SIGNS and not are_signs:
-            return features._repacked(graph, "signs", lambda x: step_of("quantize:bigcn", {}).pack(x, graph))
+            return packed_as_trained(graph, features, step_of("quantize:bigcn", {}))
         if bits and features._packed is None:
-            step = step_of("quantize:degree-quant", {"bits": bits})
-            return features._repacked(graph, str(step), lambda x: step.pack(x, graph))
+            return packed_as_trained(graph, features, step_of("quantize:degree-quant", {"bits": bits}))
         return features
 
     def layer_input(self, number: int, x: Any) -> Any:

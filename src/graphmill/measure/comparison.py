@@ -139,7 +139,9 @@ def time_runs(
 def unprepared(graph: Graph) -> Graph:
     """A stored graph as it was before its reorderings, layouts and sampling, to compare it with."""
     if graph._topology.order is None and not graph._topology.layouts and not is_sampled(graph):
-        raise InputError("--compare needs a --prep step, or a store that was prepared with one")
+        is_lossy = any(map(losses.is_lossy, graph.history))
+        lost = "; packed features and dropped edges cannot be restored" * is_lossy
+        raise InputError(f"--compare needs a --prep step, or a store whose steps can be undone{lost}")
     undone = (
         "reorder:",
         "sample:",

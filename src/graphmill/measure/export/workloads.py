@@ -56,6 +56,8 @@ def model_plan(target: str, graph: Graph, model: Model, features: Any, mode: str
             "NumPy call or a product of two general sparse matrices does"
         )
 
+    if model._quantized.rows:
+        raise InputError(f"this {model.name} cannot be exported: the host rounds its hidden rows")
     features = features_of(graph, features)
     with on_device(CPU):
         expected = model._run(graph, features, mode)

@@ -21,7 +21,7 @@ from ...runtime.vectors import HAS_WIDE_REGISTERS, add_scaled, filled, load, mul
 from .binary import has_binary_columns, multiply_signs
 from .finish import Finish, finish_of, store_row
 from .operands import LINE, Dense, dense, flat, narrow, new_matrix, placed, timed
-from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, mention_host
+from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, kernel_in, mention_host
 from .rows import finish_rows
 from .sparse import is_sparse
 from .spmm import SPMM, multiply_sparse
@@ -89,7 +89,7 @@ def _on_gpu(device: Device, x: Dense, weights: Dense, out: Dense, finish: Finish
         return out if finish.is_idle else finish_rows(out, finish, out, GEMM)
     tiles = -(-len(out) // _GPU_TILE[0]) * -(-out.shape[1] // _GPU_TILE[1])
     args = *map(narrow, (len(x), *weights.shape, tiles)), x, weights, out, *finish.for_gpu(device)
-    device.launch(source, "gemm", device.blocks_for(tiles << 8), *args, label=GEMM)
+    device.launch(source, kernel_in(source, "gemm"), device.blocks_for(tiles << 8), *args, label=GEMM)
     return out
 
 

@@ -2,6 +2,7 @@
 the host, a block of rows at a time.
 """
 
+import re
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -49,7 +50,13 @@ def gpu_operand(device: Device, name: str, x: Any) -> tuple[Source, DeviceArray]
     if device not in x._forms:
         x._forms[device] = device.upload(_as_words(x))
     reader = f"#define BITS {x.bits}\n{source_file(__file__, 'packed.cuh').body}"
-    return Source(f"{name}_{x.bits}_bits", reader + gpu_source(name).body), x._forms[device]
+    body = re.sub(r"(?m)^KERNEL \w+", rf"\g<0>_{x.bits}_bits", gpu_source(name).body)
+    return Source(f"{name}_{x.bits}_bits", reader + body), x._forms[device]
+
+
+def kernel_in(source: Source, name: str) -> str:
+    """Names for packed rows end as their source's does, since an export links them beside the plain."""
+    return name + "".join(source.name.partition("_")[1:])
 
 
 def mention_host(x: PackedMatrix) -> None:

@@ -27,7 +27,7 @@ from .operands import (
     placed,
     timed,
 )
-from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, mention_host
+from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, kernel_in, mention_host
 
 ELEMENTWISE, INDEX_SELECT = "elementwise", "index-select"
 _FLOATS_PER_CHUNK = 1 << 15
@@ -72,8 +72,8 @@ def index_select(x: Any, index: Any) -> Dense:
         elif device:
             narrow(len(x))
             source, rows = gpu_operand(device, "rows", x)
-            args = rows, placed(device, index), out
-            launch_rows(device, source, "index_select", INDEX_SELECT, len(out), width, *args)
+            kernel, args = kernel_in(source, "index_select"), (rows, placed(device, index), out)
+            launch_rows(device, source, kernel, INDEX_SELECT, len(out), width, *args)
         elif isinstance(x, PackedMatrix):
             x._decoded(index, out)
         else:

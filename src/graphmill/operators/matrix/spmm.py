@@ -14,7 +14,7 @@ from ...runtime.gpu.sources import Source
 from .finish import Finish, finish_of, for_rows
 from .gather_loops import ATTENTION, MAX, SUM, Gather, gather_rows
 from .operands import Dense, dense, flat, lane_bits, narrow, new_matrix, placed, timed
-from .packed import dense_or_packed, floats_in, gpu_operand, is_direct
+from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, kernel_in
 from .packed_gather import gather_packed
 from .rows import index_select, paste_rows
 from .sparse import SparseMatrix, sparse
@@ -37,7 +37,8 @@ def _pieces(device: Device, source: Source, label: str, matrix: SparseMatrix, jo
     if device not in matrix._pieces:
         pieces = device.full(1 + 4 * (len(job.columns) // _PIECE), 0, np.int32)
         args = narrow(matrix.shape[0]), placed(device, job.offsets), pieces
-        device.launch(source, "list_pieces", device.blocks_for(matrix.shape[0]), *args, label=label)
+        kernel = kernel_in(source, "list_pieces")
+        device.launch(source, kernel, device.blocks_for(matrix.shape[0]), *args, label=label)
         matrix._pieces[device] = pieces
     return matrix._pieces[device]
 
@@ -56,10 +57,11 @@ def _on_gpu(
     narrow(matrix.shape[1])
     args = *map(narrow, sizes), np.float32(job.slope), *(placed(device, array) for array in arrays)
     args = *args, *finish.for_gpu(device)
-    name = "attend" if kind == ATTENTION else "spmm"
+    name = kernel_in(source, "attend" if kind == ATTENTION else "spmm")
     device.launch(source, name, device.blocks_for(rows + most << bits), *args, label=label)
     if most:
-        device.launch(source, "merge_pieces", device.blocks_for(most << bits), *args, label=label)
+        name = kernel_in(source, "merge_pieces")
+        device.launch(source, name, device.blocks_for(most << bits), *args, label=label)
 
 
 def _gather(
@@ -115,10 +117,8 @@ def multiply_sparse(
     if isinstance(x, PackedMatrix):
         if not (is_direct(x) and (current_device() or (reduce != "max" and job.heads == 1))):
             return _by_blocks(label, matrix, x, reduce, finish)
-        if isinstance(
-            add := finish.get("add"), PackedMatrix
-        ):  # decoded into the result, which then replaces it
-            out = index_select(add, np.arange(len(add)))
+        if isinstance(add := finish.get("add"), PackedMatrix):
+            out = index_select(add, np.arange(len(add)))  # the result then replaces it
             finish = finish | {"add": dense(out, "add", (matrix.shape[0], job.width))}
     return _gather(label, matrix, MAX if reduce == "max" else SUM, job, finish, out)
 

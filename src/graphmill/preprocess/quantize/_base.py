@@ -79,8 +79,11 @@ class Quantization(Step):
         """A matrix by itself, dense, mapped or SciPy's. Methods that go by degree need the graph too."""
         if graph is not None:
             require_graph(graph)
+        return self._pack(features, graph, "the features")
+
+    def _pack(self, values: Any, graph: Graph | None, what: str, span: slice = slice(None)) -> PackedMatrix:
         with on_device("cpu"):
-            return self.encode(Source(features, graph, "the features"))
+            return self.encode(Source(values, graph, what, span))
 
     def _names(self, graph: Graph) -> list[str]:
         columns = graph.vertex_columns
@@ -102,8 +105,7 @@ class Quantization(Step):
         counts = {"bytes_before": 0, "bytes_after": 0}
 
         def packed(name: str, values: Any, span: slice = slice(None)) -> PackedMatrix:
-            with on_device("cpu"):
-                result = self.encode(Source(values, graph, f"the vertex column {name!r}", span))
+            result = self._pack(values, graph, f"the vertex column {name!r}", span)
             counts["bytes_before"] += int(values.nbytes)
             counts["bytes_after"] += result.nbytes
             return result
