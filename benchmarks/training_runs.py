@@ -1,4 +1,4 @@
-"""What the suites that train models share: the data sets, the runs, and how a result is set beside another."""
+"""What the suites that train models share: the data sets, the seeds, and the cells that compare results."""
 
 import statistics
 

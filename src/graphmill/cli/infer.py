@@ -56,17 +56,6 @@ def _refuse_early(
     call.require_blocks()
 
 
-def _refuse_pruning(framework: str, model: "Model", graph: "Graph") -> None:
-    from ..gnn import layer_edges, skipping
-    from ..gnn.selections import as_selected
-
-    for step, applies in ((layer_edges.STEP, layer_edges.masked_layers), (skipping.STEP, skipping.thresholds_of)):
-        if applies(graph):
-            raise InputError(f"--framework {framework} has the same edges in each layer, so it cannot follow {step}")
-    if as_selected(graph, model._selections) is not graph:
-        raise InputError(f"--framework {framework} needs the edges that the model chose: add --prep {model._selections[0].step}")
-
-
 def _one_run(seconds: list[float]) -> str:
     import statistics
 
@@ -160,15 +149,12 @@ def infer(
             check_table_name(output)
         loaded = chosen.load()
         original = call.read()
-        if loaded:
-            loaded, call.steps = recall(loaded, original, call.steps)
-        baseline = comparison.unprepared(original) if compare and not call.steps else None
         network, data = chosen.complete(call, original, loaded)
+        network, original, call.steps = recall(network, original, call.steps)
+        baseline = comparison.unprepared(original) if compare and not call.steps else None
         features = features_of(original, data.features)
         original, call.steps = bind_features(original, features, call.steps)
         baseline, prepared = baseline or original, call.prepare(original)
-        if framework != NATIVE:
-            _refuse_pruning(framework, network, prepared)
         runs = 1 if compare else repeat or 1
         with on_device(device):
             ours = time_inference(network, prepared, features, mode, runs)

@@ -35,7 +35,9 @@ def _layers(graph: Graph) -> list[Thinned]:
     def make() -> list[Thinned]:
         bits = graph.edge_columns[COLUMN]
         if bits.ndim != 1 or bits.dtype.kind not in "iu":
-            raise InputError(f"after {STEP}, the edge column {COLUMN!r} must hold a whole number for each edge")
+            raise InputError(
+                f"after {STEP}, the edge column {COLUMN!r} must hold a whole number for each edge"
+            )
         mention_unused_layout(graph, STEP)
         with phase(ADJACENCY):
             return [Thinned(graph, (bits >> number) & 1 == 1) for number in range(masked_layers(graph))]

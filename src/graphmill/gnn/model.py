@@ -21,6 +21,7 @@ from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import notice
+from . import layer_edges, skipping
 from .features import Features, features_of
 from .graph_matrices import InternalGraph
 from .layer_edges import masked_layers
@@ -56,7 +57,6 @@ class Model(ABC):
     takes_sparse_features = False  # whether, in mode "fused", `forward` may get a SparseMatrix as `x`
     _takes_packed_features = False
     _quantized = Quantized()
-
     _selections: tuple[Selection, ...] = ()
 
     inputs: int
@@ -130,6 +130,14 @@ class Model(ABC):
             told = f"{self.name} is a model of your own, so every layer runs on all of the graph's edges"
             kept(graph, "told pruning", lambda: notice(told))
         return self
+
+    def _even_edges(self, graph: Graph, user: str) -> Graph:
+        """The graph for a `user` that runs every layer on the same edges."""
+        graph = as_selected(graph, self._selections)
+        for step, applies in ((layer_edges.STEP, masked_layers), (skipping.STEP, thresholds_of)):
+            if applies(graph):
+                raise InputError(f"{user} has the same edges in every layer, so it cannot follow {step}")
+        return graph
 
     def _widest(self) -> int:
         return self.outputs

@@ -1,7 +1,7 @@
 """The edges that a learned sparsifier chose, kept among a model's weights so that inference needs no PyTorch.
 
 For the Nth such step, from 0, `sparsified.N.METHOD` has a row for each mask, and `sparsified.N.graphs` the
-fingerprints of the edges before and after. Weights are float32, so each value holds 16 bits, the lowest first.
+fingerprints of the edges before and after. Weights are float32, so each value holds 16 bits, lowest first.
 """
 
 from collections.abc import Sequence
@@ -113,7 +113,9 @@ def as_selected(graph: Graph, selections: Sequence[Selection]) -> Graph:
         done = max((at for at, one in enumerate(selections, 1) if one.is_done(graph)), default=0)
         for one in selections[done:]:
             if not one.fits(result):
-                notice(f"the edges that {one.step} chose for this model are another graph's, so they go unused")
+                notice(
+                    f"the edges that {one.step} chose for this model are another graph's, so they go unused"
+                )
                 break
             mention_unused_layout(result, f"a model trained with {one.step}")
             thinned = masked(result, one.step, one.masks(result))
@@ -123,6 +125,8 @@ def as_selected(graph: Graph, selections: Sequence[Selection]) -> Graph:
     if not selections:
         return graph
     require_graph(graph)
-    name = "".join(xxhash.xxh3_64_hexdigest(one.before + one.after + one.bits.tobytes()) for one in selections)
+    name = "".join(
+        xxhash.xxh3_64_hexdigest(one.before + one.after + one.bits.tobytes()) for one in selections
+    )
     with phase(ADJACENCY):
         return kept(graph, f"selected {name}", make) or graph

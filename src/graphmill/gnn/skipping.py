@@ -1,8 +1,8 @@
 """Skipping messages and vertices while a model runs: an approximation of DyGNN, by criteria of our own.
 
 From the second layer on, u's message to v is dropped once the cosine distance of their rows is below a
-threshold. It said little that v's own row does not, so its weight moves to v's loop. A vertex is frozen once a
-layer changes its row by less than a share of that row's length, and keeps the row through the hidden layers
+threshold. It said little that v's own row does not, so its weight moves to v's loop. A vertex is frozen once
+a layer changes its row by less than a share of that row's length, and keeps the row through the hidden layers
 that remain. Dropped entries and frozen rows leave the matrix, so no later layer pays for them.
 
 Paper: Chen et al., "DyGNN: Algorithm and Architecture Support of Dynamic Pruning for Graph Neural Networks",
@@ -38,7 +38,11 @@ class Thresholds(NamedTuple):
 
 def thresholds_of(graph: Graph) -> Thresholds | None:
     given = [record.parameters for record in graph.history if record.step == STEP]
-    found = Thresholds(*(float(given[-1].get(f"{kind}_threshold", 0)) for kind in Thresholds._fields)) if given else None
+    found = (
+        Thresholds(*(float(given[-1].get(f"{kind}_threshold", 0)) for kind in Thresholds._fields))
+        if given
+        else None
+    )
     return found if found and any(found) else None
 
 
@@ -64,7 +68,9 @@ def _are_alike(rows: _Rows, one: int, other: int, limit: float) -> bool:
     if (first == 0) != (second == 0):
         return False
     for column in range(rows.width):
-        gap = first * rows.values[one * rows.width + column] - second * rows.values[other * rows.width + column]
+        gap = (
+            first * rows.values[one * rows.width + column] - second * rows.values[other * rows.width + column]
+        )
         total += gap * gap
         if total >= 2 * limit:
             return False
@@ -126,7 +132,9 @@ def without_redundant(
 
 
 @parallel
-def _freeze(start: int, stop: int, old: Array, new: Array, width: int, limit: float, is_frozen: Array) -> None:
+def _freeze(
+    start: int, stop: int, old: Array, new: Array, width: int, limit: float, is_frozen: Array
+) -> None:
     for row in range(start, stop):
         if not is_frozen[row]:
             change, length = 0.0, 0.0
@@ -173,7 +181,9 @@ class SkippingPass:
         may_keep_rows = layer.inputs == layer.outputs and (bool(model.head) or layer is not model.layers[-1])
         if not may_keep_rows:
             is_frozen[:] = False
-        self._matrix = without_redundant(self._matrix, x, self._thresholds.edge, layer.pooling.reduce, is_frozen)
+        self._matrix = without_redundant(
+            self._matrix, x, self._thresholds.edge, layer.pooling.reduce, is_frozen
+        )
         if not is_frozen.any():
             out = model._on_matrix(number, self._matrix, x, mode)
         else:

@@ -56,7 +56,7 @@ def _some_arcs(graph: Graph, mask: Array) -> tuple[Topology, Array]:
 
 
 class Thinned:
-    """`graph` is the result, and `origins` has the old index of each of its edges. Layouts of arcs are lost."""
+    """`graph` is the result; `origins` has the old index of each of its edges. Layouts of arcs are lost."""
 
     def __init__(self, whole: Graph, mask: Array) -> None:
         require_whole(whole)

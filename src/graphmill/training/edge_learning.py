@@ -50,7 +50,9 @@ def straight_through(hard: Array, soft: torch.Tensor) -> torch.Tensor:
 class Scorer:
     """An MLP with one hidden layer, over the features at an edge's two ends and over its weight."""
 
-    def __init__(self, network: Network, ends: tuple[Array, Array], edges: Array, ordered: bool, key: int) -> None:
+    def __init__(
+        self, network: Network, ends: tuple[Array, Array], edges: Array, ordered: bool, key: int
+    ) -> None:
         require_memory(4 * 8 * _HIDDEN * len(edges), "scoring every edge")
         self._x, self._ordered = network.whole.x, ordered
         self._ends = [torch.from_numpy(end.astype(np.int64)) for end in ends]

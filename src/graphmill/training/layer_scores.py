@@ -43,7 +43,9 @@ class _Layers(Masking):
         return masks
 
     def penalty(self, view: View) -> torch.Tensor | float:
-        return _PENALTY * sum((logits.sigmoid().mean() - (1 - self.step.rate)) ** 2 for logits in self._logits)
+        return _PENALTY * sum(
+            (logits.sigmoid().mean() - (1 - self.step.rate)) ** 2 for logits in self._logits
+        )
 
     def settled(self) -> tuple[list[Array], list[Array]]:
         every, key = np.ones(self.network.graph.num_edges, np.bool_), stream(self.step.seed, "ties")

@@ -1,8 +1,8 @@
 """The one place for what a pre-processing step does only in training.
 
 Subclass `Plugin`, and enter the class in `PLUGINS` under the step's name. Training makes one for each such
-step in the graph's history, and calls their hooks in that order, the sampler's first: on the whole graph and on
-mini-batches alike, but not for validation, which sees the model as inference will.
+step in the graph's history, and calls their hooks in that order, the sampler's first: on the whole graph and
+on mini-batches alike, but not for validation, which sees the model as inference will.
 """
 
 import importlib

@@ -15,7 +15,7 @@ from .wiring import View
 
 
 class FreshDraws(Plugin):
-    """DropEdge. All the batches of an epoch see one draw, and its degrees. A prepared graph had its only draw."""
+    """DropEdge. An epoch's batches all see one draw, and its degrees. A prepared graph has had its draw."""
 
     def __init__(self, network: Network, record: Record, trained: Array) -> None:
         super().__init__(network, record, trained)

@@ -35,7 +35,7 @@ class _Round(Masking):
         return {key: value * self._masks.get(f"convs.{number}.{key}", 1) for key, value in own.items()}
 
     def penalty(self, view: View) -> torch.Tensor | float:
-        rates = {key: self.step.weight_penalty for key in self._masks} | {_EDGES: self.step.edge_penalty}
+        rates = dict.fromkeys(self._masks, self.step.weight_penalty) | {_EDGES: self.step.edge_penalty}
         return sum(rates[key] * mask.sum() for key, mask in self._masks.items())
 
     def after_step(self) -> None:
@@ -51,12 +51,19 @@ class _Round(Masking):
 
 def rounds(step: Any, study: Study) -> Iterator[Choice]:
     shapes = {key: one for key, one in study.shapes.items() if key.startswith("convs.") and len(one) == 2}
-    kept = {key: np.ones(shape, np.bool_) for key, shape in (shapes | {_EDGES: (study.graph.num_edges,)}).items()}
+    kept = {
+        key: np.ones(shape, np.bool_) for key, shape in (shapes | {_EDGES: (study.graph.num_edges,)}).items()
+    }
     for number in range(1, step.rounds + 1):
         sizes = _Round(step, study, kept).learn(f"round {number}, ")
         for key, mask in kept.items():
-            rate, ties = step.rate if key == _EDGES else step.weight_rate, stream(step.seed, f"{key} {number}")
-            kept[key] = without_lowest(mask.reshape(-1), sizes[key].reshape(-1), rate, ties).reshape(mask.shape)
+            rate, ties = (
+                step.rate if key == _EDGES else step.weight_rate,
+                stream(step.seed, f"{key} {number}"),
+            )
+            kept[key] = without_lowest(mask.reshape(-1), sizes[key].reshape(-1), rate, ties).reshape(
+                mask.shape
+            )
         yield Choice(kept[_EDGES][None], {key: kept[key] for key in shapes})
 
 

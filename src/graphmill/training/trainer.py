@@ -150,8 +150,8 @@ def train(
     `origin` has the recipe, the split and the accuracies. After a `sample` step it trains on that sampler's
     batches; the accuracies are still those with all neighbours.
 
-    `steps` are as for `prepare`: one, or a list. Given here, `sparsify:dropedge` draws anew in each epoch, and a
-    learned sparsifier learns beside this model and saves its edges among the weights.
+    `steps` are as for `prepare`: one, or a list. Given here, `sparsify:dropedge` draws anew in each epoch,
+    and a learned sparsifier learns beside this model and saves its edges among the weights.
     """
     recipe = Recipe(epochs, learning_rate, weight_decay, dropout, patience, seed)
     require_graph(graph)
@@ -160,7 +160,10 @@ def train(
     from .pytorch import equal_threads, with_gradients
 
     sizes = {"layers": layers, "hidden": hidden, "outputs": outputs, "heads": heads}
-    task, directed = task_of(model, features, labels=labels, **sizes, **vars(recipe), **settings), graph.directed
+    task, directed = (
+        task_of(model, features, labels=labels, **sizes, **vars(recipe), **settings),
+        graph.directed,
+    )
     with on_device("cpu"), equal_threads(), with_gradients():
         if steps:
             _labels(graph, labels)

@@ -85,6 +85,7 @@ def run_in_framework(
 ) -> FrameworkRun:
     """Mode "mp" is PyG's path for an `edge_index`. Otherwise the framework takes its usually fastest path."""
     require_graph(graph)
+    graph = model._even_edges(graph, name)
     mode, repeat = one_of("mode", mode, MODES), whole_number("repeat", repeat, 1)
     features = features_of(graph, features)
     _check(name, model, graph, features.shape, device)

@@ -56,7 +56,7 @@ class Sparsification(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StandIn(Step):
+class Proxy(Step):
     """Runs under the name and the settings of `step`."""
 
     family = "sparsify"

@@ -117,7 +117,9 @@ def approximate_factor(vertices: int, sources: Array, targets: Array, weights: A
     _link_all(edges, sources, targets)
     scratch = np.empty(vertices, np.int64), np.full(vertices, -1), np.empty(vertices)
     room = 2 * (count + vertices)
-    factor = Factor(np.zeros(vertices + 1, np.int64), np.empty(room, kind), np.empty(room), np.empty(vertices))
+    factor = Factor(
+        np.zeros(vertices + 1, np.int64), np.empty(room, kind), np.empty(room), np.empty(vertices)
+    )
     done = 0
     while (done := _eliminate(done, edges, factor, *scratch, key)) < vertices:
         progress(f"factor, vertex {done:,} of {vertices:,}")

@@ -18,12 +18,15 @@ def _is_worse(scores: Array, one: int, other: int) -> bool:
 
 @helper
 def _sink(heap: Array, first: int, size: int, at: int, scores: Array) -> None:
-    while (child := 2 * at + 1) < size:
-        child += child + 1 < size and _is_worse(scores, heap[first + child + 1], heap[first + child])
-        if not _is_worse(scores, heap[first + child], heap[first + at]):
+    parent = np.int64(at)
+    while 2 * parent + 1 < size:
+        child = 2 * parent + 1
+        if child + 1 < size and _is_worse(scores, heap[first + child + 1], heap[first + child]):
+            child += 1
+        if not _is_worse(scores, heap[first + child], heap[first + parent]):
             break
-        heap[first + at], heap[first + child] = heap[first + child], heap[first + at]
-        at = child
+        heap[first + parent], heap[first + child] = heap[first + child], heap[first + parent]
+        parent = child
 
 
 @parallel

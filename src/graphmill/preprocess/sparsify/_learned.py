@@ -10,7 +10,7 @@ from ...gnn.features import feature_column
 from ...gnn.layer_edges import MOST_LAYERS
 from ...gnn.model import Model
 from ...gnn.registry import BUILT_IN
-from ...gnn.selections import PREFIX, Selection, keys_of, masked
+from ...gnn.selections import PREFIX, Selection, as_selected, keys_of, masked
 from ...gnn.thinning import require_whole
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
@@ -20,7 +20,7 @@ from ...runtime.extras import require
 from ...runtime.phases import notice, phase
 from ..registry import step as named_step
 from ..step import Step
-from ._base import Sparsification, StandIn
+from ._base import Sparsification, Proxy
 from ._training import LearnedRecord
 
 
@@ -57,7 +57,10 @@ class Learned(Sparsification):
         names: Any = self.features or feature_column(graph)
         if not names and isinstance(graph, HeteroGraph):
             names = graph._vertex_columns.features()
-        for what, is_there, usual in (("labels", self.labels in columns, self.labels), ("features", names, "x")):
+        for what, is_there, usual in (
+            ("labels", self.labels in columns, self.labels),
+            ("features", names, "x"),
+        ):
             if not is_there:
                 raise InputError(
                     f"{self.name} learns from {what}, but the graph has no vertex column {usual!r}; "
@@ -83,12 +86,14 @@ class Learned(Sparsification):
 
     def for_training(self, task: dict[str, Any]) -> Step:
         features = "/".join(getattr(task["features"], "_columns", None) or ())
-        own = replace(self, model=task["model"], layers=task["layers"], labels=task["labels"], features=features)
+        own = replace(
+            self, model=task["model"], layers=task["layers"], labels=task["labels"], features=features
+        )
         return _ForTask(step=own, task=task)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ForTask(StandIn):
+class _ForTask(Proxy):
     step: Learned
     task: dict[str, Any]
     _learned: dict[str, Any] = field(default_factory=dict)
@@ -108,7 +113,7 @@ class _ForTask(StandIn):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Recalled(StandIn):
+class _Recalled(Proxy):
     """The saved choice where it fits; on any other graph the step learns anew."""
 
     selection: Selection
@@ -127,23 +132,28 @@ def _recalled(step: Any, selection: Selection) -> Step:
     return _Recalled(step=replace(step, **selection.parameters), selection=selection)
 
 
-def recall(model: Model, graph: Graph, steps: Sequence[Step]) -> tuple[Model, list[Step]]:
-    """The model without the edges that it saved, and steps that apply them, to be timed and compared.
+def recall(model: Model, graph: Graph, steps: Sequence[Step]) -> tuple[Model, Graph, list[Step]]:
+    """Moves the edges that a model saved out of it, so that they are timed and other steps build on them.
 
-    Steps that name the method do so in place of learning; with no steps, they are added if they fit.
+    A step that names the method applies them in place of learning. With no steps, one is added. Other steps
+    get a graph that has them already.
     """
     waiting, result = list(model._selections), []
     for step in steps:
         is_saved = waiting and step.name == waiting[0].step
-        if is_saved and step != replace(named_step(step.name), seed=step.parameters["seed"]):  # type: ignore[call-arg]
+        if is_saved and step.parameters | {"seed": 0} != named_step(step.name).parameters:
             notice(f"the weights hold the edges that {step.name} chose, so its settings here change nothing")
         result.append(_recalled(step, waiting.pop(0)) if is_saved else step)
-    is_plain = not (steps or graph._topology.layouts)
-    if is_plain and len(waiting) == 1 and waiting[0].fits(graph) and not waiting[0].is_done(graph):
-        result = [_recalled(named_step(waiting[0].step), waiting.pop())]
+    is_unnamed = waiting and len(waiting) == len(model._selections) and not graph._topology.layouts
+    if is_unnamed and waiting[0].fits(graph) and not waiting[0].is_done(graph):
+        first = waiting.pop(0)
+        if steps:
+            graph = as_selected(graph, [first])
+        else:
+            result.append(_recalled(named_step(first.step), first))
     if len(waiting) == len(model._selections):
-        return model, result
+        return model, graph, result
     plain = {key: values for key, values in model.weights.items() if not key.startswith(PREFIX)}
     other = type(model)(plain | keys_of(waiting), **model.settings)
     other.origin = model.origin
-    return other, result
+    return other, graph, result

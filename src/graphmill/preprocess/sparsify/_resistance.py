@@ -59,7 +59,11 @@ def _laplacian_times(circuit: _Circuit, x: Array, out: Array) -> None:
     for index in range(len(out)):
         out[index] = 0.0
     for edge in range(len(circuit.weights)):
-        one, other, weight = circuit.sources[edge] * WIDTH, circuit.targets[edge] * WIDTH, circuit.weights[edge]
+        one, other, weight = (
+            circuit.sources[edge] * WIDTH,
+            circuit.targets[edge] * WIDTH,
+            circuit.weights[edge],
+        )
         for column in range(WIDTH):
             current = weight * (x[one + column] - x[other + column])
             out[one + column] += current

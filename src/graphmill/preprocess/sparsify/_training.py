@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...errors import InputError
 from ...gnn.selections import Selection
 from ...graph.graph import Graph
 from ...graph.record import Record
 from ...runtime.arrays import Array
 from ..step import Step
-from ._base import Sparsification, StandIn, remaining
+from ._base import Sparsification, Proxy, remaining
 
 EACH_EPOCH = "dropped_in_each_epoch"
 
 
 @dataclass(frozen=True, kw_only=True)
-class EachEpoch(StandIn):
+class EachEpoch(Proxy):
     """DropEdge that leaves the graph whole."""
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
@@ -32,6 +33,8 @@ class LearnedRecord(Record):
 
 
 def for_training(steps: Sequence[Step], task: dict[str, Any]) -> list[Step]:
+    if sum(step.name == "sparsify:dropedge" for step in steps) > 1:
+        raise InputError("training makes one draw of sparsify:dropedge in each epoch; give it once, with one rate")
     return [step.for_training(task) if isinstance(step, Sparsification) else step for step in steps]
 
 

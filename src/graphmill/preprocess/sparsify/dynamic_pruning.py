@@ -1,4 +1,4 @@
-"""An approximation of DyGNN. The graph stays as it is; models find the step in its history (gnn/skipping.py)."""
+"""An approximation of DyGNN. The edges stay; models find the step in the history (gnn/skipping.py)."""
 
 from dataclasses import dataclass
 

@@ -3,7 +3,8 @@
 Result: about (1 - rate)^rounds of the edges; in training, also (1 - weight_rate)^rounds of the weights.
 
 Method: each round trains the model from the same first weights, with real masks on the remaining edges and
-weights under an L1 penalty, and removes those whose masks were smallest at the best epoch (training/tickets.py).
+weights under an L1 penalty, and removes those whose masks were smallest at the best epoch
+(training/tickets.py).
 
 Paper: Chen, Sui, Chen, Zhang and Wang, "A Unified Lottery Ticket Hypothesis for Graph Neural Networks",
 ICML 2021.
@@ -22,6 +23,7 @@ class Glt(Learned):
 
     method = "glt"
     learner = "tickets"
+    epochs: int = 200
     rounds: int = 4
     rate: float = 0.05
     weight_rate: float = 0.2

@@ -2,8 +2,8 @@
 
 Result: a directed graph in which each vertex keeps min(k, d) of its d in-arcs, those that score highest.
 
-Method: an MLP scores each arc from its ends' features and its weight. It trains with a GNN on the task's loss,
-on subgraphs drawn by the Gumbel-softmax at a falling temperature (training/neighbor_scores.py).
+Method: an MLP scores each arc from its ends' features and its weight. It trains with a GNN on the task's
+loss, on subgraphs drawn by the Gumbel-softmax at a falling temperature (training/neighbor_scores.py).
 
 Paper: Zheng et al., "Robust Graph Representation Learning via Neural Sparsification", ICML 2020.
 """
