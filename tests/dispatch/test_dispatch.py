@@ -112,6 +112,35 @@ def test_a_partition_is_taken_as_it_is(tmp_path):
     assert np.loadtxt(tmp_path / "partition_assignment/_N.txt").tolist() == result.assignment.tolist()
 
 
+def test_a_partition_of_another_graph_is_refused(tmp_path):
+    graph, turned = (gm.Graph.from_edges([0, 2], [1, 3], ids=ids) for ids in ([0, 1, 2, 3], [0, 2, 1, 3]))
+    result = gm.partition(graph, "chunk", parts=2)
+    with pytest.raises(gm.InputError, match="other ids, or with these in another order"):
+        write_distdgl(turned, tmp_path / "out", assignment=result)
+    result = gm.partition(graph, "ldg", parts=2).extend(turned)
+    assert write_distdgl(turned, tmp_path / "out", assignment=result)["edge_cut"] == 0
+
+
+def test_a_partition_fits_the_folder_that_its_graph_came_from(tmp_path, with_negatives):
+    case, folder = with_negatives
+    write_distdgl(folder, tmp_path / "out", assignment=gm.partition(gm.read(folder), "ldg", parts=2))
+    check(tmp_path / "out", case, negatives=[NEGATIVES])
+
+
+@pytest.mark.parametrize("name", ["ours", "ours.csv"])
+def test_an_assignment_by_id_is_pointed_to_its_reader(tmp_path, name):
+    gm.partition(gm.grid(3), "ldg", parts=2).write(tmp_path / name)
+    with pytest.raises(gm.InputError, match=r"Partition\.read"):
+        write_distdgl(gm.grid(3), tmp_path / "out", assignment=tmp_path / name)
+
+
+def test_packed_features_are_dispatched_as_their_values(tmp_path):
+    values = np.random.default_rng(0).normal(size=(9, 16)).astype(np.float32)
+    graph = gm.prepare(gm.grid(3).with_columns(vertex={"x": values}), "quantize:affine,bits=4")
+    write_distdgl(graph, tmp_path, 2)
+    assert np.array_equal(gm.read(tmp_path).vertex_columns["x"], np.asarray(graph.vertex_columns["x"]))
+
+
 @pytest.fixture
 def with_negatives(tmp_path):
     case, folder = random_case(2), tmp_path / "in"
@@ -145,9 +174,43 @@ def test_hard_negatives_of_a_graph_that_was_read(tmp_path, with_negatives, caplo
     write_distdgl(gm.read(folder), tmp_path / "once", 3)
     write_distdgl(tmp_path / "once", tmp_path / "twice", 2)
     assert_holds(gm.read(tmp_path / "twice"), case)
-    write_distdgl(gm.read(folder).drop_isolated(), tmp_path / "fewer", 2)
-    assert NEGATIVES not in load_plainly(tmp_path / "fewer/dist_graph", 0).features
-    assert "hard negatives 'neg' name rows that have since moved" in caplog.text
+    write_distdgl(gm.read(folder).homogeneous(), tmp_path / "plain", 2)
+    assert f"{PLAIN}/neg" not in load_plainly(tmp_path / "plain/dist_graph", 0).features
+    assert "hard negatives 'neg' are rows of a type that is gone" in caplog.text
+
+
+def test_hard_negatives_of_a_store_which_has_no_config(tmp_path, with_negatives):
+    case, folder = with_negatives
+    gm.write(gm.read(folder), tmp_path / "g.gm")
+    write_distdgl(tmp_path / "g.gm", tmp_path / "out", 3)
+    parts = [load_plainly(tmp_path / "out/dist_graph", part) for part in range(3)]
+    items = np.append(np.concatenate([part.originals["item"] for part in parts]), -1)
+    for part in parts:
+        wanted = case.features[NEGATIVES][part.originals["user:buys:item"]]
+        assert np.array_equal(items[part.features[NEGATIVES]], wanted)
+    assert_holds(gm.read(tmp_path / "out"), case)
+
+
+def test_hard_negatives_follow_a_subgraph(tmp_path, with_negatives):
+    whole = gm.read(with_negatives[1])
+    graph = whole.subgraph(np.delete(whole.ids, whole.span("item").start))
+    write_distdgl(graph, tmp_path / "out", 3)
+    assert np.array_equal(
+        gm.read(tmp_path / "out").columns_of("buys")["neg"], graph.columns_of("buys")["neg"]
+    )
+
+
+def test_narrow_hard_negatives_that_gspartition_left_alone_are_read_as_they_are(tmp_path, with_negatives):
+    case, folder = with_negatives
+    (folder / "launch_arguments.json").unlink()  # so nothing is renumbered
+    write_distdgl(folder, tmp_path / "out", 3)
+    shutil.copy(folder / "g_with_transformations.json", tmp_path / "out/dist_graph/data_transform_new.json")
+    assert_holds(gm.read(tmp_path / "out"), case)
+
+
+def test_our_own_parts_say_that_they_lose_hard_negatives(tmp_path, with_negatives, caplog):
+    gm.partition(gm.read(with_negatives[1]), "random", parts=2).write(tmp_path / "out")
+    assert "those that it does not hold become -1" in caplog.text
 
 
 def test_raw_ids_from_elsewhere_go_where_graphstorm_looks(tmp_path):

@@ -40,13 +40,44 @@ def test_random_spreads_each_type_and_follows_the_seed(cli, tmp_path):
     check(out, CASE)  # which counts the part folders
 
 
+def test_one_report_by_either_command_from_a_folder_or_a_store(cli, tmp_path, folder):
+    report = cli(f"{RUN} --num-parts 3 --partition-algorithm ldg --json")
+    parts = check(tmp_path / "out", CASE)
+    halo = sum(int((part.nodes["inner_node"] == 0).sum()) for part in parts)
+    edges, counts = (
+        [len(part.sources) for part in parts],
+        [np.bincount(owners(tmp_path / "out", name)) for name in CASE.counts],
+    )
+    assert report["metrics"] == {
+        "edge_cut": sum(int((part.nodes["inner_node"][part.sources] == 0).sum()) for part in parts) / 213,
+        "balance": 17 * 3 / 49,
+        "vertex_balance": 17 * 3 / 49,
+        "edge_balance": max(edges) * 3 / 213,
+        "halo_size": halo,
+        "communication_volume": halo,
+        "type_balance": max(own.max() * 3 / own.sum() for own in counts),
+    }
+    assert halo == gm.partition(gm.read(folder), "ldg", parts=3).metrics["communication_volume"]
+    gm.write(gm.read(folder), tmp_path / "in.gm")
+    for graph in ("in", "in.gm"):
+        other = cli(f"partition {graph} --method ldg --parts 3 --format distdgl -o other --json")
+        assert all(other[key] == report[key] for key in ("graph", "partition", "metrics", "distdgl"))
+
+
+def test_streamed_edges_wait_beside_the_output(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    cli(f"{RUN} --num-parts 3 --partition-algorithm fennel")
+    check(tmp_path / "out", CASE)
+
+
 @pytest.mark.slow
 def test_parmetis_finds_the_cut_that_balances_types(cli, tmp_path):
     ring = np.array([(10 * half + at, 10 * half + (at + 1) % 10) for half in (0, 1) for at in range(10)])
     case = Case({"a": 20, "b": 20}, {"a:r:a": ring, "b:r:b": ring, "a:s:b": np.array([[0, 0], [10, 10]])})
     write_case(tmp_path / "rings", case)
     line = "gs-partition --input-path rings --output-path out --num-parts 2 --partition-algorithm parmetis"
-    assert cli(f"{line} --json")["metrics"] == {"edge_cut": 0, "balance": 1}
+    metrics = cli(f"{line} --json")["metrics"]
+    assert (metrics["edge_cut"], metrics["balance"], metrics["type_balance"]) == (0, 1, 1)
     check(tmp_path / "out", case)
     assert [owners(tmp_path / "out", name).sum() for name in "ab"] == [10, 10]
     assert meta(tmp_path / "out")["algo_name"] == "metis"

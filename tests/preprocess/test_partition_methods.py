@@ -312,6 +312,13 @@ def test_published_replication_factors_on_enron(data, method, published):
     assert result.metrics["balance"] <= 1.05 or method == "dbh"
 
 
+def test_nothing_to_split_and_nothing_to_train_on(caplog):
+    with pytest.raises(gm.InputError, match="has no vertices"):
+        gm.partition(gm.Graph.from_edges([], []), "ldg", parts=1)
+    gm.partition(gm.grid(3).with_columns(vertex={"train_mask": np.zeros(9, bool)}), "pagraph", parts=2)
+    assert "train_mask marks no vertex" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("method", "parameters", "message"),
     [
@@ -329,6 +336,7 @@ def test_published_replication_factors_on_enron(data, method, published):
         ("hdrf", {"balance_types": True}, "unknown parameter"),
         ("hash", {"seed": -1}, "seed must be"),
         ("metis", {"balance_train": True}, "no vertex column 'train_mask'"),
+        ("ldg", {"train_column": "label"}, "does nothing without balance_train"),
         ("pagraph", {"train_column": "label"}, "one true or false for each vertex"),
     ],
 )

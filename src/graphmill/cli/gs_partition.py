@@ -58,6 +58,7 @@ def gs_partition(**given: Any) -> None:
     from ..measure.environment import environment
     from ..runtime.phases import LOG, recording
     from ..runtime.threads import set_threads
+    from .partition_jobs import described, written_metrics
     from .status import showing_status
 
     if given["threads"] is not None:
@@ -65,16 +66,18 @@ def gs_partition(**given: Any) -> None:
     start_up = time.perf_counter() - _IMPORTED_AT
     with recording() as timeline, showing_status(timeline):
         LOG.setLevel(getattr(logging, given["logging_level"].upper()))
-        summary = _dispatch(given)
+        step, summary = _dispatch(given)
     seconds = {"start-up": start_up, **timeline.seconds}
     seconds["other"] = seconds.pop("other")
+    metrics = written_metrics(summary)
     if not given["as_json"]:
-        click.echo("\n\n".join(_paragraphs(given, summary, seconds)))
+        click.echo("\n\n".join(_paragraphs(given, summary, metrics, seconds)))
         return
     report = {
-        "graph": {"vertices": summary.pop("vertices"), "edges": summary.pop("edges"), "directed": True},
-        "metrics": {name: summary.pop(name) for name in ("edge_cut", "balance") if name in summary},
-        **summary,
+        "graph": {"vertices": summary["vertices"], "edges": summary["edges"], "directed": True},
+        "partition": described(step, "edge-cut", summary["parts"]),
+        "metrics": metrics,
+        "distdgl": summary,
         "output": given["output_path"],
         "phases": [{"name": name, "seconds": spent} for name, spent in seconds.items()],
         "environment": environment(),
@@ -82,7 +85,8 @@ def gs_partition(**given: Any) -> None:
     click.echo(printing.to_json(report))
 
 
-def _dispatch(given: dict[str, Any]) -> dict[str, Any]:
+def _dispatch(given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The method, or None if an assignment was reused; and the summary."""
     from ..dispatch.job import Job, local_path
     from ..errors import file_error
     from ..runtime.phases import notice
@@ -106,10 +110,12 @@ def _dispatch(given: dict[str, Any]) -> dict[str, Any]:
         assignment_only=given["partition_assignment_only"],
         inputs=filter(None, [source, given["config"]]),
     )
-    return job.run(source, is_chunked=bool(given["metadata_filename"]))
+    return job._step, job.run(source, is_chunked=bool(given["metadata_filename"]))
 
 
-def _paragraphs(given: dict[str, Any], summary: dict[str, Any], seconds: dict[str, float]) -> list[str]:
+def _paragraphs(
+    given: dict[str, Any], summary: dict[str, Any], metrics: dict[str, float], seconds: dict[str, float]
+) -> list[str]:
     times = [
         (name, printing.duration(spent))
         for name, spent in (*seconds.items(), ("total", sum(seconds.values())))
@@ -124,6 +130,6 @@ def _paragraphs(given: dict[str, Any], summary: dict[str, Any], seconds: dict[st
         f"{given['input_path']}: {summary['vertices']:,} vertices, {summary['edges']:,} edges, directed",
         f"Time\n{printing.table(times, '<>')}",
         printing.table([("", *names), *rows], "<" + ">" * len(names)) + f"\n  and {more:,} more" * (more > 0),
-        printing.facts({name: summary.get(name) for name in ("edge_cut", "balance")}),
+        printing.facts(metrics),
         f"Wrote {given['output_path']}",
     ]

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.stored import scratch_in
 from ..io.folders import OutputFolder
 from ..io.output import check_destination
 from ..preprocess.partition._base import Partitioning
+from ..preprocess.partition._metrics import balance
 from ..preprocess.partition._result import COMMAND, Partition, names_table
 from ..preprocess.partition._running import partitioner, refuse_limit, run
 from ..preprocess.partition._saved import MANIFEST
@@ -34,13 +37,16 @@ class Request(NamedTuple):
         return Partition.read(self.saved or "", graph, parts=self.parts, extend=self.extend)
 
 
+def described(step: Partitioning | None, kind: str, parts: int) -> dict[str, Any]:
+    method, parameters = (step.method, step.parameters) if step else (None, {})
+    return {"method": method, "kind": kind, "parts": parts, "parameters": parameters}
+
+
 def _report(
     call: Invocation, step: Partitioning | None, kind: str, parts: int, metrics: Mapping[str, float]
 ) -> None:
-    method, parameters = (step.method, step.parameters) if step else (None, {})
-    call.report["partition"] = {"method": method, "kind": kind, "parts": parts, "parameters": parameters}
-    call.report["metrics"] = dict(metrics)
-    title = f"{parts:,} part{'s' * (parts != 1)}, {kind}, {f'by {method}' if method else 'as given'}"
+    call.report["partition"], call.report["metrics"] = described(step, kind, parts), dict(metrics)
+    title = f"{parts:,} part{'s' * (parts != 1)}, {kind}, {f'by {step.method}' if step else 'as given'}"
     call.paragraphs.append(f"{title}\n{printing.facts(dict(metrics))}")
 
 
@@ -62,16 +68,14 @@ def to_own_format(call: Invocation, request: Request, output: Path | None, escap
         call.wrote(output)
 
 
-def _written_metrics(summary: Mapping[str, Any]) -> dict[str, float]:
-    """Of DistDGL's own parts, for a graph that was never in memory."""
-    edges = summary["edges_by_part"]
-    return {
-        "edge_cut": summary["edge_cut"],
-        "balance": summary["balance"],
-        "vertex_balance": summary["balance"],
-        "edge_balance": max(edges) * len(edges) / sum(edges) if any(edges) else 1.0,
-        "halo_size": sum(summary["halo_by_part"]),
-    }
+def written_metrics(summary: Mapping[str, Any]) -> dict[str, float]:
+    """Of DistDGL's own parts. Each halo vertex there is a source, whose value is sent once."""
+    found = {name: summary[name] for name in ("edge_cut", "balance") if name in summary}
+    found["vertex_balance"] = summary["balance"]
+    if "edges_by_part" in summary:
+        found["edge_balance"] = balance(np.array(summary["edges_by_part"]))
+        found["halo_size"] = found["communication_volume"] = sum(summary["halo_by_part"])
+    return found | {"type_balance": summary["type_balance"]}
 
 
 def to_distdgl(
@@ -93,7 +97,8 @@ def to_distdgl(
         job = job_for(request.parts, saved=saved)
     else:  # the job for an assignment of ours only checks the flags, since its parts are not known yet
         job = job_for(1) if saved else job_for(request.parts, method=request.method)
-    step = job._step
+    step: Partitioning | None = job._step
+    extra: dict[str, float] = {}
     if step and call.is_limited:
         refuse_limit(step)
     if is_theirs or (source and step and not step.balance_train):
@@ -109,7 +114,6 @@ def to_distdgl(
             call.paragraphs.append(
                 f"{source}: {summary['vertices']:,} vertices, {summary['edges']:,} edges, directed"
             )
-        _report(call, step, "edge-cut", summary["parts"], _written_metrics(summary))
     else:
         graph = call.prepare(call.read())
         result = request.result(graph, step)
@@ -117,7 +121,11 @@ def to_distdgl(
             _one_owner(result.step)
         elif result.kind != "edge-cut":
             raise InputError(f"DistDGL needs one owner for each vertex, but {saved} assigns edges")
-        _report(call, result.step, result.kind, result.parts, result.metrics)
+        step, extra = (
+            result.step,
+            {name: value for name, value in result.metrics.items() if name == "train_balance"},
+        )
         summary = (job_for(result.parts) if saved else job).run(source or graph, result.assignment)
+    _report(call, step, "edge-cut", summary["parts"], written_metrics(summary) | extra)
     call.report["distdgl"] = summary
     call.wrote(output)

@@ -12,6 +12,7 @@ from pyarrow import csv
 from ..errors import InputError, file_error
 from ..io.chunked.document import Value
 from ..io.chunked.integer_text import integer_columns, line_of_row
+from ..preprocess.partition._saved import MANIFEST
 from ..runtime.arrays import Array
 
 ASSIGNMENT, META = "partition_assignment", "partition_meta.json"
@@ -32,6 +33,12 @@ def part_dtype(parts: int) -> np.dtype[Any]:
 def find_saved(path: Path, parts: int | None) -> Saved:
     """`path` is the folder of text files, or the one above it."""
     folder = path / ASSIGNMENT if (path / ASSIGNMENT).is_dir() else path
+    if path.is_file() or (folder / MANIFEST).exists():
+        raise file_error(
+            path,
+            f"this is no {ASSIGNMENT} folder. For a table of ids and parts, or graphmill's own parts, use "
+            "`graphmill partition --assignment PATH --format distdgl`, or `Partition.read`",
+        )
     if not folder.is_dir():
         raise file_error(path, f"expected a folder with {META} and a .txt file for each vertex type")
     if not (folder / META).exists():

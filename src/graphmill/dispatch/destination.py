@@ -17,7 +17,7 @@ class Destination:
 
     def __init__(self, path: Path, names: Sequence[str]) -> None:
         self._path, self._names = path, names
-        nearest = next(one for one in (path, *path.absolute().parents) if os.path.lexists(one))
+        self.nearest = nearest = next(one for one in (path, *path.absolute().parents) if os.path.lexists(one))
         if not nearest.is_dir():
             raise OutputError(f"cannot write {path}: {nearest} is not a folder")
         if not os.access(nearest, os.W_OK):

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
+from ..graph.ids import Ids
 from ..graph.roles import distinct_names
 from ..graph.stored import refuse_whole_graph
 from ..graph.streamed import StreamedGraph
@@ -29,7 +31,6 @@ from .tables import ArrayColumn, Table
 
 NODE, EDGE = "_N", ("_N", "_E", "_N")
 _PLAIN_LABELS = ("y",)
-_RENUMBERING_STEPS = {"subgraph", "drop-isolated", "relabel"}
 
 
 def _from_objects(values: Array, is_label: bool) -> Array | None:
@@ -64,7 +65,6 @@ class GraphSource(Source):
             self._ids, relations = dict(graph._ids.by_type), graph.edge_types
         else:
             self._ids, relations = {NODE: graph._ids}, (EDGE,)
-        self._meanings = find_meanings([*self._ids, *relations], self.config, None)
         self.vertices = {name: self._vertex_table(name) for name in self._ids}
         self.edges = {relation: self._edge_table(relation) for relation in relations}
 
@@ -98,9 +98,16 @@ class GraphSource(Source):
         if isinstance(graph, HeteroGraph):
             ends, columns = graph._relation_ends(relation), dict(graph.columns_of(relation))
             weights = None if weights is None else weights[graph._relation_edges(relation)]
+            named = graph._edge_columns.roles.get(relation, {}).get("negatives", [])
         else:
             listing = graph._topology.listing
             ends, columns = (listing.sources(), listing.neighbors), dict(graph.edge_columns)
+            named = []
+            for name in find_meanings([NODE, EDGE], self.config, None)[EDGE].negatives:
+                if columns.pop(name, None) is not None:
+                    notice(
+                        f"the hard negatives {name!r} are rows of a type that is gone, so they are left out"
+                    )
         if weights is not None:
             columns[distinct_names([*columns, "weight"])[-1]] = weights
         features, pairs = self._features(relation, columns, _PLAIN_LABELS), np.stack(ends)
@@ -108,13 +115,14 @@ class GraphSource(Source):
             back = pairs[0] != pairs[1]
             pairs = np.concatenate([pairs, pairs[::-1, back]], axis=1)
             features = {name: np.concatenate([values, values[back]]) for name, values in features.items()}
-        negatives = tuple(name for name in self._meanings[relation].negatives if name in features)
-        if any(record.step in _RENUMBERING_STEPS for record in graph.history):
-            for name in negatives:
-                notice(f"the hard negatives {name!r} name rows that have since moved, so they are left out")
-                del features[name]
-            negatives = ()
+        negatives = tuple(name for name in named if name in features)
+        for name in negatives:
+            if features[name].dtype.kind not in "iu":
+                raise InputError(f"the hard negatives {name!r} must be integers, not {features[name].dtype}")
         return Table(relation, pairs.shape[1], _as_columns(features), ArrayColumn(pairs.T), negatives)
+
+    def ids(self) -> Ids:
+        return self._graph._ids
 
     def assign(self, step: GroupedEdgeCut) -> Array:
         return np.asarray(assign(self._graph, step))

@@ -10,12 +10,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
+from ..graph.stored import scratch_in
+from ..io.chunked.metadata import kind_name
 from ..io.chunked.raw_ids import RAW_IDS
 from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH
 from ..io.read import read
 from ..preprocess.partition._base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts
+from ..preprocess.partition._metrics import balance
 from ..preprocess.partition._result import Partition
 from ..preprocess.partition._running import partitioner
 from ..runtime.arrays import Array
@@ -72,6 +77,17 @@ def _open(graph: Graph | Location, seed: int, is_chunked: bool) -> Source:
         return GraphSource(graph)
 
 
+def _lined_up(result: Partition, source: Source) -> Array:
+    """One of another graph of this size would fit, and scatter the vertices."""
+    ids, own = source.ids(), result._source.graph._ids
+    if ids is not own and not np.array_equal(ids.values, own.values):
+        raise InputError(
+            "the partition is of a graph with other ids, or with these in another order; "
+            "`partition.extend(graph)` matches them by id"
+        )
+    return result.assignment
+
+
 class Job:
     """Making one checks all that needs no graph, so make it before any long work."""
 
@@ -114,7 +130,10 @@ class Job:
                 return read_assignment(self._saved, source.counts), self._saved.algorithm
         if assignment is None:
             assert self._step is not None
-            assignment = source.assign(self._step)
+            with scratch_in(self._destination.nearest):
+                assignment = source.assign(self._step)
+        elif isinstance(assignment, Partition):
+            assignment = _lined_up(assignment, source)
         return by_type(assignment, source.counts, self._parts), self._step.method if self._step else None
 
     @contextlib.contextmanager
@@ -136,7 +155,7 @@ class Job:
         name: str | None = None,
         is_chunked: bool = False,
     ) -> dict[str, Any]:
-        """`assignment`, a part for each vertex, takes the place of running the method."""
+        """`assignment`, a Partition or a part for each vertex, takes the place of running the method."""
         source = _open(graph, self._seed, is_chunked)
         source.check_names()
         check_parts(self._parts, sum(source.counts.values()))
@@ -155,7 +174,10 @@ class Job:
                     (scratch := folder / "scratch").mkdir()
                     book, written = dispatch(name or source.name, source.tables, numbering, folder, scratch)
                     shutil.rmtree(scratch)
-                    book.write(folder / BOOK)
+                    book.write(
+                        folder / BOOK,
+                        {kind_name(one.kind): one.negatives for one in source.tables if one.negatives},
+                    )
                     summary |= {
                         "edges_by_part": book.edges.counts.sum(axis=1).tolist(),
                         "halo_by_part": [one.halo for one in written],
@@ -174,7 +196,8 @@ class Job:
             "parts": self._parts,
             "vertices": numbering.ranges.total,
             "edges": sum(table.rows for table in source.edges.values()),
-            "balance": float(counts.sum(axis=1).max() * self._parts / numbering.ranges.total),
+            "balance": balance(counts.sum(axis=1)),
+            "type_balance": max(map(balance, counts.T)),
             "vertices_by_part": counts.sum(axis=1).tolist(),
         }
 
@@ -214,7 +237,7 @@ def write_distdgl(
             raise InputError("DistDGL needs one owner for each vertex, which a vertex cut does not give")
         if parts not in (None, assignment.parts):
             raise InputError(f"the partition has {assignment.parts} parts, not {parts}")
-        parts, assignment = assignment.parts, assignment.assignment
+        parts = assignment.parts
     elif parts is None:
         raise InputError("give the number of parts along with an array of part numbers")
     job = Job(

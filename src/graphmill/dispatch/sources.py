@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, file_error
+from ..graph.ids import Ids
 from ..io.catalog import described_format
 from ..io.chunked.columns import open_ends, open_feature
 from ..io.chunked.meanings import LAUNCH_ARGUMENTS, config_file, meanings_of
@@ -46,6 +47,10 @@ class Source(ABC):
     @property
     def tables(self) -> list[Table]:
         return [*self.vertices.values(), *self.edges.values()]
+
+    @abstractmethod
+    def ids(self) -> Ids:
+        """As those of the graph, were it read."""
 
     @abstractmethod
     def assign(self, step: GroupedEdgeCut) -> Array:
@@ -113,6 +118,9 @@ class FolderSource(Source):
                     moved[Path(name, "parquet", f"listed-{number:05}.parquet")] = file
         elsewhere = set(moved.values())
         return {place: file for file, place in places.items() if file not in elsewhere} | moved
+
+    def ids(self) -> Ids:
+        return chunked.read_structure(self._metadata, False, True)._ids
 
     def assign(self, step: GroupedEdgeCut) -> Array:
         if step.streams and step.reads_edges and not step.balance_train:

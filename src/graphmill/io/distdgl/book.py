@@ -1,7 +1,7 @@
 """`dist_graph/metadata.json`, the partition book: the range of global ids of each type in each part."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,9 @@ from ..chunked.metadata import Relation, kind_name, parse_relation
 DIST_GRAPH, BOOK, CONFIG = "dist_graph", "metadata.json", "data_transform_new.json"
 PART_FILES = {"node_feats": "node_feat.dgl", "edge_feats": "edge_feat.dgl", "part_graph": "graph.dgl"}
 ORIGINAL_NODES, ORIGINAL_EDGES = "orig_nids.dgl", "orig_eids.dgl"
+NEGATIVES = (
+    "hard_negatives"  # our own key, which DGL ignores: by edge type, the features that were renumbered
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Book:
     def parts(self) -> int:
         return len(self.vertices.counts)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, negatives: Mapping[str, Sequence[str]]) -> None:
         relations = list(map(kind_name, self.edge_types))
         document = {
             "edge_map": self.edges.as_json(relations),
@@ -76,7 +79,7 @@ class Book:
             f"part-{part}": {key: f"part{part}/{file}" for key, file in PART_FILES.items()}
             for part in range(self.parts)
         }
-        path.write_text(json.dumps(document, indent=4))
+        path.write_text(json.dumps(document | ({NEGATIVES: negatives} if negatives else {}), indent=4))
 
 
 def _types(numbers: Value) -> list[str]:

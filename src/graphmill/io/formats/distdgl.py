@@ -13,7 +13,17 @@ from ..chunked.document import Value
 from ..chunked.meanings import find_meanings
 from ..chunked.metadata import Kind, kind_name
 from ..chunked.raw_ids import files_of_type
-from ..distdgl.book import BOOK, CONFIG, DIST_GRAPH, ORIGINAL_EDGES, ORIGINAL_NODES, Book, Ranges, parse_book
+from ..distdgl.book import (
+    BOOK,
+    CONFIG,
+    DIST_GRAPH,
+    NEGATIVES,
+    ORIGINAL_EDGES,
+    ORIGINAL_NODES,
+    Book,
+    Ranges,
+    parse_book,
+)
 from ..distdgl.graph_file import read_graph
 from ..distdgl.tensors import read_tensors
 from ..options import ReadOptions
@@ -174,10 +184,14 @@ def read(path: Path, _options: ReadOptions) -> Graph:
     columns = _features(folder.listed("node_feats"), book.vertex_types, book.vertices, orders)
     columns |= _features(folder.listed("edge_feats"), book.edge_types, book.edges, orders)
     meanings = find_meanings(columns, folder.path / CONFIG, None)
+    listed = folder.document[NEGATIVES].otherwise({})
     for kind, table in columns.items():
+        ours = [] if isinstance(kind, str) else listed[kind_name(kind)].otherwise([]).texts()
+        meanings[kind].negatives += ours
         for name, values in table.items():
             if name in meanings[kind].negatives:
-                table[name] = _original_negatives(folder.path, name, values, orders[kind[2]])
+                if name in ours or values.dtype == np.int64:  # GSPartition leaves narrower ones as they were
+                    table[name] = _original_negatives(folder.path, name, values, orders[kind[2]])
             elif values.shape[1:] == (1,):  # as dispatch stores a scalar
                 table[name] = values.reshape(len(values))
     counts = {name: len(orders[name]) for name in book.vertex_types}

@@ -33,7 +33,11 @@ _REAL_RANGES = {
 
 def check_parts(parts: int, vertices: int) -> None:
     if whole_number("parts", parts, 1, MOST_PARTS) > vertices:
-        raise InputError(f"{vertices:,} vertices cannot be split into {parts:,} parts; ask for fewer parts")
+        raise InputError(
+            f"{vertices:,} vertices cannot be split into {parts:,} parts; ask for fewer parts"
+            if vertices
+            else "the graph has no vertices, so there is nothing to split"
+        )
 
 
 def _checked(name: str, value: object, default: object) -> object:
@@ -103,6 +107,11 @@ class GroupedEdgeCut(EdgeCut):
     balance_types: bool = False
     balance_train: bool = False
     train_column: str = TRAIN_MASK
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.train_column != TRAIN_MASK and not self.balance_train:
+            raise InputError("train_column does nothing without balance_train (--balance-train); give both")
 
     def groups(self, source: Source) -> Array:
         return vertex_groups(

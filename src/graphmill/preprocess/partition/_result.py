@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...graph.graph import Graph, require_graph
+from ...graph.hetero import HeteroGraph
 from ...graph.record import Record
 from ...io.compression import split_suffixes
 from ...io.folders import OutputFolder
@@ -116,6 +117,11 @@ class Partition:
         source, graph = self._source, self._source.graph
         if taken := [OWNER, POSITION] & graph.vertex_columns.keys() | [EDGE] & graph.edge_columns.keys():
             notice(f"in the parts, new columns take the place of the graph's {', '.join(sorted(taken))}")
+        if isinstance(graph, HeteroGraph) and (negatives := graph._edge_columns.named("negatives")):
+            notice(
+                f"in each part, the hard negatives {', '.join(map(repr, negatives))} count that part's rows, "
+                "and those that it does not hold become -1; DistDGL's format keeps them all"
+            )
         with phase("write"), destination.writing() as folder:
             self._write_assignment(folder / _saved.ASSIGNMENT, False)
             if self.kind == "vertex-cut":

@@ -139,6 +139,8 @@ class Pagraph(Overlapping):
         size, is_training = source.vertices, self.centres(source.graph)[0]
         if self._has_no_mask(source.graph):
             notice(f"the graph has no {TRAIN_MASK}, so pagraph takes every vertex as one for training")
+        if not is_training.any():
+            notice(f"{self.train_column} marks no vertex, so pagraph deals them out without regard to edges")
         waiting = np.flatnonzero(is_training)
         waiting, total = waiting[np.argsort(assignment[waiting] == UNPLACED, kind="stable")], len(waiting)
         trained, held, near = np.zeros((3, self.parts), np.int64)
