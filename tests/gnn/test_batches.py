@@ -1,5 +1,7 @@
 """Inference on mini-batches, against an edge-by-edge reference and against the whole graph."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from gnn_reference import MODELS, assert_close, awkward_graph, features, reference
@@ -7,6 +9,7 @@ from gnn_reference import MODELS, assert_close, awkward_graph, features, referen
 import graphmill as gm
 from graphmill import gnn
 from graphmill.measure.losses import peak_bytes
+from graphmill.runtime.phases import recording
 
 SAMPLERS = [step.method for step in gm.methods() if step.family == "sample"]
 EVERYONE = "sample:sage,fanouts=-1/-1,batch_size=70"
@@ -128,9 +131,35 @@ def test_an_exact_pass_reads_wide_features_once(name, monkeypatch):
     monkeypatch.setattr(FeatureRows, "__call__", lambda rows, at: read.extend(at) or gather(rows, at))
     graph, x = awkward_graph(), features(300, 40)
     weights = dict(gnn.random_model(name, 40, hidden=8).weights)
-    model = gnn.load(name, weights | ({"convs.0.res.weight": features(8, 40)} if name == "gat" else {}))
+    if name == "gat":
+        weights |= {"convs.0.res.weight": features(8, 40), "convs.1.res.weight": features(8, 8)}
+    model = gnn.load(name, weights)
     assert_close(model(gm.prepare(graph, "sample:sse,batch_size=20"), x), model(graph, x))
     assert sorted(read) == list(range(300))
+
+
+def test_inference_does_not_pay_for_graphsaints_presampling():
+    graph, model = awkward_graph(), gnn.random_model("gcn", 6)
+    with recording() as timeline:
+        model(gm.prepare(graph, "sample:saint-rw"), features(300, 6))
+    assert "set up sampler" in timeline.seconds and "presample" not in timeline.seconds
+
+
+def test_inference_says_when_many_vertices_get_no_neighbour(caplog):
+    graph = gm.Graph.from_edges(np.arange(100), np.arange(100, 200))  # half have none to get
+    model, x = gnn.random_model("gcn", 2, layers=1), np.ones((200, 2))
+    model(gm.prepare(graph, "sample:sage"), x)
+    assert not caplog.text
+    model(gm.prepare(graph, "sample:fastgcn,sizes=1"), x)
+    assert "sample:fastgcn drew no neighbour for 50% of the vertices" in caplog.text
+
+
+def test_an_algorithm_says_that_it_ignores_a_sample_step(cli, caplog):
+    for name, steps in (("plain", ""), ("sampled", "--prep sample:sage,fanouts=1")):
+        assert "whole graph" not in caplog.text
+        cli(f"run bfs kron:6 --source 1 {steps} -o {name}.csv")
+    assert "sample:sage gives batches to a model; bfs runs on the whole graph" in caplog.text
+    assert Path("sampled.csv").read_text() == Path("plain.csv").read_text()
 
 
 def test_memory_follows_the_batch():

@@ -216,12 +216,34 @@ def test_batches_follow_torchs_seed_and_a_transform_runs_in_the_loop(torch, data
         loader = gm.NeighborLoader(data, [2], batch_size=30, shuffle=True, **options)
         return [batch.e_id.tolist() for batch in loader]
 
-    assert drawn(1) == drawn(1, num_workers=3) == drawn(2, seed=1) != drawn(2)
+    assert drawn(1) == drawn(1, num_workers=3) != drawn(2)
+    assert drawn(1, seed=5) == drawn(2, seed=5) == drawn(3, method="sage,seed=5") != drawn(1, seed=6)
+    one, other = (drawn(seed, generator=torch.Generator().manual_seed(9)) for seed in (1, 2))
+    assert one == other != drawn(1)
     loader = gm.NeighborLoader(data, [2], num_workers=2, transform=lambda _: threading.current_thread())
     assert set(loader) == {threading.current_thread()}
     for _ in loader:
         break
     assert not [thread for thread in threading.enumerate() if "loader" in thread.name]
+
+
+def test_a_loader_made_again_draws_afresh_and_manual_seed_repeats_a_loop(torch, data):
+    one, other = (gm.NeighborLoader(data, [2], batch_size=100, shuffle=True) for _ in range(2))
+    assert next(iter(one)).n_id.tolist() != next(iter(other)).n_id.tolist()
+    first, again = ([torch.manual_seed(4), next(iter(one)).e_id.tolist()][1] for _ in range(2))
+    assert first == again
+
+
+def test_a_batch_of_graphs_gives_the_number_of_seeds(torch, data, typed):
+    from torch_geometric.data import Batch
+
+    del data.name, data.title
+    batch = next(iter(gm.NeighborLoader(Batch.from_data_list([data, data]), [2], [150, 7, 9], batch_size=3)))
+    assert (
+        batch.batch_size == 3 and torch.equal(batch.x[0], data.x[50]) and batch.batch[:2].tolist() == [1, 0]
+    )
+    batch = next(iter(gm.NeighborLoader(Batch.from_data_list([typed, typed]), [2], "user", batch_size=5)))
+    assert batch["user"].batch_size == 5
 
 
 @pytest.mark.parametrize(
@@ -234,6 +256,11 @@ def test_batches_follow_torchs_seed_and_a_transform_runs_in_the_loop(torch, data
         ({"input_nodes": [True]}, "each of 100 vertices"),
         ({"num_neighbors": [2.5]}, "a count for each hop"),
         ({"method": "reorder:dbg"}, "must name a sampler"),
+        ({"input_nodes": np.arange(100) % 2}, "if it is a mask"),
+        ({"fanouts": [3]}, "either num_neighbors or fanouts"),
+        ({"num_neighbors": [2, 2], "method": "sse"}, "sse draws one hop"),
+        ({"generator": 3}, "must be a torch.Generator"),
+        ({"transform": "t"}, "must be a function"),
         ({"batchsize": 3}, "did you mean 'batch_size'"),
     ],
     ids=str,

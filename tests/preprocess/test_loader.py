@@ -5,6 +5,7 @@ import signal
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from gnn_reference import assert_close, awkward_graph, features
 from scipy import sparse
@@ -68,6 +69,22 @@ def test_features_and_labels_from_elsewhere(graph):
     (batch,) = gm.Loader(graph, features=["y", "x"], labels=False)
     assert batch.labels is None and np.array_equal(batch.features, np.c_[Y, X][batch.positions])
     assert next(iter(gm.Loader(awkward_graph()))).features is None
+
+
+def test_a_series_of_labels_or_a_mask_follows_its_index(graph):
+    labels = pd.Series(Y, graph.ids).sample(frac=1, random_state=0)
+    (batch,) = gm.Loader(graph, seed_ids=labels == 2, labels=labels)
+    assert sorted(batch.positions[: batch.num_seeds]) == np.flatnonzero(Y == 2).tolist()
+    assert (batch.labels == 2).all()
+
+
+def test_a_typed_graphs_features_are_checked_too():
+    columns = {"user": {"x": [[1.0], [np.nan]]}}
+    graph = gm.HeteroGraph.from_types(
+        {"user": [1, 2]}, {("user", "knows", "user"): ([2], [1])}, vertex_columns=columns
+    )
+    with pytest.raises(gm.InputError, match=r"vertex 2 \(row 1\) has nan"):
+        list(gm.Loader(graph, seed_ids={"user": [1]}))
 
 
 def test_a_typed_graphs_columns_are_padded_a_batch_at_a_time():

@@ -256,6 +256,25 @@ def test_lists_and_text_mean_the_same():
     )
 
 
+def test_a_seed_given_beside_a_step_is_used():
+    for method in (gm.step("sample:sage"), "sage,seed=1"):
+        assert gm.sampler(star(5), method, seed=7).step.seed == 7
+        assert gm.Loader(star(5), method, seed=7).sampler.step.seed == 7
+    assert gm.sampler(star(5), gm.step("sample:sage,seed=1")).step.seed == 1
+
+
+def test_a_mask_is_never_read_as_the_ids_0_and_1():
+    mask, typed = np.arange(30) % 7 == 3, gm.sampler(shop(), "sage")
+    for seeds in (mask, mask.tolist(), mask.astype(np.int8), mask.astype(np.uint8)):
+        batch = gm.sampler(star(29), "sage").sample(seeds)
+        assert batch.ids[: batch.num_seeds].tolist() == [3, 10, 17, 24]
+        batch = typed.sample({"item": [5], "user": seeds})
+        assert batch.ids[: batch.num_seeds].tolist() == ["item:5", "user:3", "user:10", "user:17", "user:24"]
+    for kind in (np.int64, np.float32):
+        with pytest.raises(gm.InputError, match="if it is a mask"):
+            gm.sampler(star(29), "sage").epoch(0, mask.astype(kind))
+
+
 def test_default_hops_stretch_to_a_model_and_given_ones_must_fit():
     for method in ("sage", "labor", "vrgcn", "pinsage", "fastgcn", "ladies", "asgcn"):
         prepared = gm.prepare(star(5), f"sample:{method}")

@@ -165,7 +165,7 @@ def saint_means(batches, aggregation):
 def test_graphsaint_is_exact_over_its_presampled_subgraphs(method, directed):
     graph = random_graph(12, 50, directed=directed)
     sampler = gm.sampler(graph, method, batch_size=8)
-    batches = [sampler._of_choice(vertices, vertices, 12) for vertices, _ in sampler._presampled()]
+    batches = [sampler._of_choice(vertices, vertices, 12) for vertices in sampler._presampled()]
     assert 50 * 12 <= sum(batch.num_vertices for batch in batches) < 51 * 12
     assert {arc for batch in batches for arc in arcs_in(batch)} == arcs(graph)
     for aggregation in AGGREGATIONS:
@@ -184,6 +184,17 @@ def test_graphsaint_is_nearly_right_on_fresh_subgraphs(method):
     means, seen, loss = saint_means([batch for n in range(2500) for batch in sampler.epoch(n, train)], "gcn")
     np.testing.assert_allclose(means, (matrix(graph, "gcn") @ X)[seen], rtol=0.08)
     assert loss == pytest.approx(X[train].mean(), rel=0.04)
+
+
+@either_way
+def test_graphsaint_counts_appearances_as_a_plain_loop_does(directed, threads):
+    graph = gm.prepare(random_graph(600, 4000, directed=directed), "reorder:random")
+    sampler = gm.sampler(graph, "saint-rw", batch_size=21, coverage=40)
+    inside = np.array([np.isin(np.arange(600), vertices) for vertices in sampler._presampled()])
+    seen, (sources, targets) = sampler._appearances, graph.edges()
+    assert seen.subgraphs == len(inside) > 1024  # which is two whole groups
+    np.testing.assert_array_equal(seen.vertices, inside.sum(0))
+    np.testing.assert_array_equal(seen.edges, (inside[:, sources] & inside[:, targets]).sum(0))
 
 
 def test_graphsaint_gives_what_it_never_saw_a_modest_weight():

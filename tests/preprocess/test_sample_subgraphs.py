@@ -34,6 +34,13 @@ def test_saint_edge_draws_by_the_inverse_degrees(directed):
     assert not fits(counts, np.triu(edges).ravel())
 
 
+@pytest.mark.parametrize("method", ["saint-node", "saint-edge", "saint-rw", "saint-mrw"])
+def test_a_batch_around_seeds_has_their_neighbours(method):
+    sampler = gm.sampler(gm.grid(100), method, batch_size=40)
+    batch = sampler.epoch(cover=True)[0]
+    assert np.isin(np.arange(batch.num_seeds), batch.targets).mean() >= 0.8
+
+
 @either_way
 def test_saint_rw_walks_from_uniform_roots(directed):
     graph = random_graph(12, 40, directed=directed)

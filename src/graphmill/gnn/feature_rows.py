@@ -82,7 +82,11 @@ def gathered(features: Features, graph: Graph, positions: Array) -> Any:
     """Rows as they were given, as float32: an array, or a SciPy matrix. Only these rows are checked."""
     if not features._in_file and isinstance(features._given, SparseMatrix):
         return sparse_rows(features._given, positions).to_scipy()
-    x = _dense_rows(features, positions)
+    return finite_rows(_dense_rows(features, positions), graph, positions)
+
+
+def finite_rows(x: Array, graph: Graph, positions: Array) -> Array:
+    """`x`, which has the float32 rows of these vertices, once it is checked."""
     if (counts := count_nonzeros(x)).min(initial=0) < 0:
         raise not_finite(graph, int(positions[counts.argmin()]), x[counts.argmin()])
     return x

@@ -11,11 +11,11 @@ from ..errors import InputError
 from ..graph.batch import Batch
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
-from ..graph.ids import Ids
 from ..preprocess.registry import parse_step
 from ..preprocess.sample import sampling_of
-from ..preprocess.sample._base import Sampling
-from ..preprocess.sample._loader import Passes, is_mask, mask_positions, seed_positions
+from ..preprocess.sample._base import Epoch, Sampling
+from ..preprocess.sample._loader import Passes, column_positions
+from ..preprocess.sample._seeds import marked_or_named
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.extras import require
@@ -32,6 +32,7 @@ _HARMLESS = (
     "multiprocessing_context",
     "timeout",
     "in_order",
+    "pin_memory_device",
 )
 # Those that would change the batches, each with the only value that is supported.
 _UNSUPPORTED = {
@@ -55,24 +56,29 @@ def _own_parameters(given: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name not in (*_HARMLESS, *_UNSUPPORTED)}
 
 
+def _is_spelled(key: Any) -> bool:
+    """As "source__name__target", or as (source, target)."""
+    return "__" in key if isinstance(key, str) else isinstance(key, tuple) and len(key) == 2
+
+
 def _fanouts(given: Any) -> Any:
     """PyG has several spellings of an edge type."""
     if not isinstance(given, Mapping):
         return _plain(given, "num_neighbors")
     spelled = require("torch_geometric.typing", "pyg").EdgeTypeStr
     return {
-        spelled(key).to_tuple() if "__" in key or (isinstance(key, tuple) and len(key) == 2) else key: counts
+        spelled(key).to_tuple() if _is_spelled(key) else key: _plain(counts, "num_neighbors")
         for key, counts in given.items()
     }
 
 
-def _sampling(method: Any, num_neighbors: Any, seed: int, parameters: dict[str, Any]) -> Sampling:
+def _sampling(method: Any, num_neighbors: Any, parameters: dict[str, Any]) -> Sampling:
     if isinstance(method, Sampling):
         method, parameters = method.name, method.parameters | parameters
     if not isinstance(method, str):
         raise InputError(f"method must name a sampler, such as 'sage'; not {method!r}")
     method = method if ":" in method.partition(",")[0] else f"sample:{method}"
-    step = parse_step(method, parameters, seed)
+    step = parse_step(method, parameters, 0)
     if not isinstance(step, Sampling):
         raise InputError(f"method must name a sampler, such as 'sage'; not {method!r}")
     if num_neighbors is None:
@@ -82,6 +88,8 @@ def _sampling(method: Any, num_neighbors: Any, seed: int, parameters: dict[str, 
     counts = next(iter(num_neighbors.values()), ()) if isinstance(num_neighbors, Mapping) else num_neighbors
     if not hasattr(counts, "__len__") or isinstance(counts, str) or not len(counts):
         raise InputError(f"num_neighbors must be a list with an entry for each hop, not {num_neighbors!r}")
+    if step.method == "sse" and len(counts) > 1:
+        raise InputError(f"sse draws one hop, whatever the model's depth; num_neighbors has {len(counts)}")
     return step.for_layers(len(counts))
 
 
@@ -103,31 +111,22 @@ def _inputs(graph: Graph, given: Any) -> tuple[str | None, Array, Array | None]:
     if isinstance(graph, HeteroGraph):
         kind, given = _typed_input(graph, given)
         first, ids = graph.span(kind).start, graph._ids.by_type[kind]
-        if isinstance(given, str):
-            columns = graph.columns_of(kind)
-            given = mask_positions(columns[one_of("vertex column", given, columns)], len(ids), repr(given))
-            return kind, given + first, given
-    elif isinstance(given, str):
-        positions: Any = seed_positions(graph, given, "input_nodes")
-        return None, positions, positions
-    return kind, *_own_inputs(ids, _plain(given, "input_nodes"), first)
-
-
-def _own_inputs(ids: Ids, given: Any, first: int) -> tuple[Array, Array | None]:
     if given is None:
-        return np.arange(first, first + len(ids)), None
-    if is_mask(given):
-        rows = mask_positions(np.asarray(given), len(ids), "input_nodes")
-        return rows + first, rows
-    return ids.positions(given, "input_nodes").astype(np.int64) + first, None
+        return kind, np.arange(first, first + len(ids)), None
+    if isinstance(given, str):
+        columns = graph.columns_of(kind) if kind and isinstance(graph, HeteroGraph) else graph.vertex_columns
+        rows, is_mask = column_positions(columns, given, len(ids)), True
+    else:
+        rows, is_mask = marked_or_named(ids, _plain(given, "input_nodes"), "input_nodes")
+    return kind, rows + first, rows if is_mask else None
 
 
 class NeighborLoader(Passes[Any]):
     """PyG's NeighborLoader, on a `Data`, a `HeteroData` or a graphmill graph. It needs PyG.
 
     `method` names any sampler, and further keywords are its parameters. The workers are threads, and the
-    batches do not depend on how many there are. Without `seed`, they follow `torch.manual_seed`. A batch also
-    has the estimator's weights: `edge_norm`, `node_norm` and `node_degree`.
+    batches do not depend on how many there are. Without a `seed`, each loop draws from PyTorch's generator,
+    as PyG's does. A batch also has the estimator's weights: `edge_norm`, `node_norm` and `node_degree`.
     """
 
     def __init__(
@@ -153,22 +152,39 @@ class NeighborLoader(Passes[Any]):
         workers = whole_number("num_workers", num_workers, 0, MAX_THREADS)
         each = 2 if prefetch_factor is None else whole_number("prefetch_factor", prefetch_factor, 1, 2**20)
         parameters = _own_parameters(parameters) | ({"replace": replace} if replace else {})
+        if num_neighbors is not None and "fanouts" in parameters:
+            raise InputError("give either num_neighbors or fanouts; they are the same setting")
+        if not (transform is None or callable(transform)):
+            raise InputError(f"transform must be a function of a batch, not {transform!r}")
+        if not (generator is None or isinstance(generator, torch.Generator)):
+            raise InputError(f"generator must be a torch.Generator, not {generator!r}; or give a seed")
         method = method or (sampling_of(data) if isinstance(data, Graph) else None)
         if batch_size is not None or method is None:
             parameters["batch_size"] = 1 if batch_size is None else batch_size  # PyG's default
         if seed is not None:
             parameters["seed"] = valid_seed(seed)
-        step = _sampling(
-            method or "sage", num_neighbors, (generator or torch).initial_seed() % 2**63, parameters
+        step = _sampling(method or "sage", num_neighbors, parameters)
+        is_seeded = (
+            seed is not None or isinstance(method, Sampling) or "seed=" in str(method).replace(" ", "")
         )
+        if is_seeded and generator is not None:
+            raise InputError("give either a generator or a seed, which a step has too; not both")
+        self._follows_torch, self._generator = not is_seeded, generator
         self._source: Source = GraphSource(data) if isinstance(data, Graph) else DataSource(data, step)
         self._input_type, pool, self._input_ids = _inputs(self._source.graph, input_nodes)
-        self.data, self.transform = data, transform
+        self.data, self.transform, self.num_workers = data, transform, workers
         self._pins = bool(pin_memory) and torch.cuda.is_available()
         super().__init__(
             step.sampler(self._source.graph), pool, bool(shuffle), drop_last, workers, each * workers
         )
         self.batch_size, self.dataset = self.sampler.batch_size, range(len(pool))
+
+    def _next_epoch(self) -> Epoch:
+        if not self._follows_torch:
+            return super()._next_epoch()
+        generator, torch = self._generator, require("torch", "pyg")
+        device = getattr(generator, "device", "cpu")
+        return self._epoch(int(torch.randint(2**62, (), generator=generator, device=device)))
 
     def _load(self, batch: Batch) -> Any:
         if not batch.num_seeds:  # a subgraph that holds none of the input nodes has no loss

@@ -119,6 +119,10 @@ class DataSource:
         self.graph = Graph.from_pyg(bare) if is_typed else Graph.from_pyg(bare, directed=True)
 
     def blank(self) -> Any:
+        pyg = require("torch_geometric.data", "pyg")
+        if isinstance(self._data, pyg.Batch):  # whose `batch_size` would count its graphs, and not the seeds
+            kind = pyg.HeteroData if isinstance(self._data, pyg.HeteroData) else pyg.Data
+            return kind.from_dict(self._data.to_dict())
         return self._data.__copy__()
 
     def edge_rows(self, edges: Array) -> Array:

@@ -9,17 +9,21 @@ from ..registry import parse_step, step
 from ._base import Sampler, Sampling
 
 
-def sampler(graph: Graph, method: str | Sampling, *, seed: int = 0, **parameters: Any) -> Sampler[Any]:
+def sampler(
+    graph: Graph, method: str | Sampling, *, seed: int | None = None, **parameters: Any
+) -> Sampler[Any]:
     """A sampler of `graph`. `method` is a name such as "sage", or a step such as "sample:sage,fanouts=10/5".
 
-    `seed` is for a method that gives none.
+    Keywords override the step's own settings, its `seed` too, which is otherwise 0.
     """
     require_graph(graph)
+    if seed is not None:
+        parameters["seed"] = seed
     if isinstance(method, Sampling):
         parameters, method = method.parameters | parameters, method.name
     if isinstance(method, str) and ":" not in method.partition(",")[0]:
         method = f"sample:{method}"
-    chosen = parse_step(method, parameters, seed) if isinstance(method, str) else method
+    chosen = parse_step(method, parameters, 0) if isinstance(method, str) else method
     if not isinstance(chosen, Sampling):
         raise InputError(f"expected a sampling method such as 'sage', not {str(method)!r}")
     return chosen.sampler(graph)

@@ -19,6 +19,7 @@ from ...runtime.random import permutation, stream
 from ..step import Step
 from ._arcs import Arcs, arcs_of, types_of
 from ._drawing import Picks, choose, subkey
+from ._seeds import seed_positions, untensored
 
 MOST = 2**31 - 1  # of any count among the parameters
 
@@ -156,12 +157,13 @@ class Sampler(ABC, Generic[S]):
         return self._epoch(key, self._pool(positions), shuffle, cover)
 
     def _positions(self, ids: Any) -> Array:
-        ids = ids.detach().cpu().numpy() if hasattr(ids, "detach") else ids  # a PyTorch tensor
-        if self._first_id is not None and type(ids) is np.ndarray and ids.dtype.kind == "i" and ids.ndim == 1:
-            positions = ids.astype(np.int64) - self._first_id
-            if ((positions >= 0) & (positions < self.graph.num_vertices)).all():
+        ids, size = untensored(ids), self.graph.num_vertices
+        is_plain = type(ids) is np.ndarray and ids.dtype.kind == "i" and ids.ndim == 1
+        if self._first_id is not None and is_plain and len(ids) != size:  # or it might be a mask
+            positions: Array = ids.astype(np.int64) - self._first_id
+            if ((positions >= 0) & (positions < size)).all():
                 return positions
-        return self.graph.positions(ids).astype(np.int64)
+        return seed_positions(self.graph, ids, "seed_ids")
 
     def _pool(self, positions: Array | None) -> Array:
         size = self.graph.num_vertices

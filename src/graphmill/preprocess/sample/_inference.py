@@ -29,21 +29,22 @@ from ._prefetch import Waiting, prefetched
 SET_UP = "set up sampler"
 _SECONDS = "seconds to set up samplers"
 _KEEP_EMBEDDINGS = ("vrgcn", "sse")
+_TOO_MANY_CUT_OFF = 0.1
 
 
-def sampler_for(graph: Graph, layers: int) -> Sampler[Any]:
-    """The sampler in the graph's history, with its one-off work done."""
+def sampler_for(graph: Graph, layers: int, *, cover: bool = False) -> Sampler[Any]:
+    """The sampler in the graph's history, with the one-off work done that such epochs need."""
 
     def make() -> Sampler[Any] | None:
         if layouts := graph._topology.layouts.keys() - {"parts"}:
             notice(f"mini-batches use the plain edges, not the layout {next(iter(layouts))!r}")
         with phase(SET_UP), stopwatch() as watch:
             if sampler := sampler_of(twin(graph), layers=layers):
-                sampler.epoch_at(0, None, shuffle=False)
+                sampler.epoch_at(0, None, shuffle=False, cover=cover)
         graph._views[_SECONDS] = watch.seconds
         return sampler
 
-    return kept(graph, f"sampler for {layers} layers", make)
+    return kept(graph, f"sampler for {layers} layers {cover}", make)
 
 
 def set_up_seconds(graph: Graph) -> float:
@@ -65,23 +66,33 @@ def feature_rows(model: Stack, graph: Graph, features: Features, mode: str = FUS
 
 
 def _on_batches(model: Stack, graph: Graph, sampler: Sampler[Any], rows: FeatureRows, mode: str) -> Array:
-    def make(number: int) -> tuple[Array, list[SparseMatrix], Any]:
+    def make(number: int) -> tuple[Array, int, list[SparseMatrix], Any]:
         batch = epoch[number]
         links = links_of(batch, len(model.layers), renormalizes(sampler))
-        matrices = layer_matrices(graph, links, model.layers[0].pooling)
-        return batch.positions[: batch.num_seeds], matrices, rows(links[0].vertices)
+        seeds, matrices = (
+            batch.positions[: batch.num_seeds],
+            layer_matrices(graph, links, model.layers[0].pooling),
+        )
+        unheard = seeds[np.diff(links[-1].offsets[: len(seeds) + 1]) == 0]
+        return seeds, int(np.count_nonzero(sampler._arcs.degrees(unheard))), matrices, rows(links[0].vertices)
 
     require_memory(4 * graph.num_vertices * model.outputs, f"the outputs of {model.name}")
     epoch = sampler.epoch_at(0, None, shuffle=False, cover=True)
-    result = np.empty((graph.num_vertices, model.outputs), np.float32)
+    result, cut_off = np.empty((graph.num_vertices, model.outputs), np.float32), 0
     with closing(prefetched(make, range(len(epoch)), background_workers(len(epoch)), 1, Waiting())) as made:
-        for done, (seeds, matrices, x) in enumerate(made):
+        for done, (seeds, alone, matrices, x) in enumerate(made):
             progress(f"batch {done + 1:,} of {len(epoch):,}")
-            out = None
+            out, cut_off = None, cut_off + alone
             for number, matrix in enumerate(matrices):
                 x = model._on_block(number, matrix, x, mode)
                 out = model._read(number, leading_rows(x, len(seeds)), out)
             result[seeds] = np.asarray(out)
+    if cut_off > _TOO_MANY_CUT_OFF * graph.num_vertices:
+        told = (
+            f"{sampler.step.name} drew no neighbour for {cut_off / graph.num_vertices:.0%} of the vertices, "
+            "though they have some, so their outputs are poor; draw more, or infer with sample:sage"
+        )
+        kept(graph, "told cut off", lambda: notice(told))
     return result
 
 
@@ -105,8 +116,9 @@ def infer(model: Model, graph: Graph, features: Features, mode: str) -> Array:
         raise InputError(
             f"only gcn, gin, sage and gat run on mini-batches, not {model.name}; leave out the sample step"
         )
-    sampler, rows = sampler_for(graph, len(model.layers)), feature_rows(model, graph, features, mode)
+    sampler = sampler_for(graph, len(model.layers), cover=True)
     check_pair(sampler.step.method, model.name, model.settings)
+    rows = feature_rows(model, graph, features, mode)
     if not graph.num_vertices:
         return np.empty((0, model.outputs), np.float32)
     if sampler.step.method not in _KEEP_EMBEDDINGS:

@@ -2,15 +2,15 @@
 
 import dataclasses
 import weakref
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from ...errors import InputError
-from ...gnn.feature_rows import gathered
-from ...gnn.features import feature_column, features_of
+from ...gnn.feature_rows import finite_rows, gathered
+from ...gnn.features import _by_id, _labels_rows, feature_column, features_of
 from ...gnn.labels import LABELS
 from ...graph.batch import Batch
 from ...graph.graph import Graph, require_graph
@@ -24,8 +24,9 @@ from ...runtime.checks import one_of, whole_number
 from ...runtime.threads import MAX_THREADS
 from . import sampler as new_sampler
 from . import sampling_of
-from ._base import Epoch, Sampler, Sampling
+from ._base import Epoch, Sampler
 from ._prefetch import Waiting, prefetched
+from ._seeds import mask_positions, seed_positions, untensored
 
 Loaded = TypeVar("Loaded")
 
@@ -37,33 +38,18 @@ def chosen_sampler(graph: Graph, method: Any, seed: int | None, parameters: dict
             raise InputError("a Sampler brings its own graph, seed and parameters; give its name instead")
         return method
     method = (sampling_of(graph) or "sage") if method is None else method
-    if seed is not None and isinstance(method, Sampling):
-        method = dataclasses.replace(method, seed=seed)
-    return new_sampler(graph, method, seed=seed or 0, **parameters)
+    return new_sampler(graph, method, seed=seed, **parameters)
 
 
-def mask_positions(mask: Array, size: int, name: str) -> Array:
-    if mask.shape != (size,) or mask.dtype.kind not in "biuf" or not np.isin(mask, (0, 1)).all():
-        raise InputError(f"as a mask, {name} needs one true or false for each of {size:,} vertices")
-    return np.flatnonzero(mask)
+def column_positions(columns: Mapping[str, Array], name: str, size: int) -> Array:
+    """Those that a mask column marks."""
+    return mask_positions(columns[one_of("vertex column", name, columns)], size, repr(name))
 
 
-def seed_positions(graph: Graph, given: Any, name: str) -> Array | None:
-    """Of ids, a boolean mask, or the name of a column that is one."""
-    if given is None:
-        return None
+def _pool(graph: Graph, given: Any) -> Array | None:
     if isinstance(given, str):
-        mask = graph.vertex_columns[one_of("vertex column", given, graph.vertex_columns)]
-        return mask_positions(mask, graph.num_vertices, repr(given))
-    if is_mask(given):
-        return mask_positions(np.asarray(given), graph.num_vertices, name)
-    return graph._ids.positions(given, name)
-
-
-def is_mask(given: Any) -> bool:
-    if isinstance(given, list):
-        return bool(given) and all(isinstance(one, bool | np.bool_) for one in given)
-    return "bool" in str(getattr(given, "dtype", ""))
+        return column_positions(graph.vertex_columns, given, graph.num_vertices)
+    return None if given is None else seed_positions(graph, given, "seed_ids")
 
 
 def column_rows(graph: Graph, name: str, positions: Array) -> Array:
@@ -101,6 +87,9 @@ class Passes(Generic[Loaded]):
     def _epoch(self, number: int) -> Epoch:
         return self.sampler.epoch_at(number, self._pool, shuffle=self._shuffle)
 
+    def _next_epoch(self) -> Epoch:
+        return self._epoch(self.epoch)
+
     def _count(self, epoch: Epoch) -> int:
         return len(epoch.order) // epoch.size if self._drop_last else len(epoch)
 
@@ -111,7 +100,7 @@ class Passes(Generic[Loaded]):
         return self._length
 
     def __iter__(self) -> Iterator[Loaded]:
-        epoch = self._epoch(self.epoch)
+        epoch = self._next_epoch()
         self.epoch += 1
         jobs = range(self._count(epoch))
         batches = prefetched(
@@ -154,7 +143,7 @@ class LoadedBatch(Batch):
 
 def _typed_features(graph: Graph, names: Sequence[str], positions: Array) -> Array:
     parts = [numbers(column_rows(graph, name, positions), f"the vertex column {name!r}") for name in names]
-    return np.column_stack(parts)
+    return finite_rows(np.column_stack(parts), graph, positions)
 
 
 def _feature_reader(graph: Graph, given: Any) -> Callable[[Array], Any] | None:
@@ -175,7 +164,8 @@ def _label_reader(graph: Graph, given: Any) -> Callable[[Array], Array] | None:
         return None
     if given is None or isinstance(given, str):
         return partial(column_rows, graph, one_of("vertex column", given or LABELS, graph.vertex_columns))
-    return partial(take_rows, graph._vertex_array(given))
+    labels = _by_id(graph, given) if _labels_rows(given) else graph._vertex_array(untensored(given))
+    return partial(take_rows, labels)
 
 
 class Loader(Passes[LoadedBatch]):
@@ -206,7 +196,7 @@ class Loader(Passes[LoadedBatch]):
         require_graph(graph)
         workers = whole_number("workers", workers, 0, MAX_THREADS)
         ahead = 2 * workers if prefetch is None else whole_number("prefetch", prefetch, 1, 2**31)
-        pool = seed_positions(graph, seed_ids, "seed_ids")
+        pool = _pool(graph, seed_ids)
         self._features, self._labels = _feature_reader(graph, features), _label_reader(graph, labels)
         super().__init__(
             chosen_sampler(graph, method, seed, parameters), pool, shuffle, drop_last, workers, ahead

@@ -9,7 +9,7 @@ Paper: Zeng et al., "GraphSAINT: Graph Sampling Based Inductive Learning Method"
 import dataclasses
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +17,10 @@ from ...graph.batch import Batch
 from ...runtime.arrays import Array
 from ...runtime.phases import phase, progress
 from ...runtime.random import stream
+from ._appearances import Appearances, count_appearances
 from ._base import Epoch
-from ._drawing import Picks, subkey, uniforms
+from ._drawing import subkey, uniforms
+from ._numbering import distinct
 from ._subgraph import Choosing, SubgraphSampling
 
 _HEAVIEST_EDGE, _NEVER_SEEN = 1e4, 0.1
@@ -36,42 +38,24 @@ class Saint(SubgraphSampling):
 T = TypeVar("T", bound=Saint)
 
 
-class Appearances(NamedTuple):
-    subgraphs: int
-    vertices: Array
-    edges: Array
-
-
 def below(size: int, count: int, key: int) -> Array:
     """`count` independent, uniform numbers below `size`."""
     return (uniforms(key, count) * size).astype(np.int64)
 
 
 class SaintSampler(Choosing[T]):
-    def _grow(self, seeds: Array, key: int) -> Array:
-        return self._choose(key)
-
-    def _presampled(self) -> Iterator[tuple[Array, Picks]]:
+    def _presampled(self) -> Iterator[Array]:
         wanted, total, number = self.step.coverage * self.graph.num_vertices, 0, 0
         while total < wanted:
             progress(f"{total / wanted:.0%}")
-            vertices = self._choose(subkey(stream(self.step.seed, "presampling"), number))
-            positions, picks = self._induce(vertices[:0], vertices)
+            positions, _ = distinct(self._choose(subkey(stream(self.step.seed, "presampling"), number)))
             total, number = total + len(positions), number + 1
-            yield positions, picks
+            yield positions
 
     @cached_property
     def _appearances(self) -> Appearances:
-        vertices, edges = (
-            np.zeros(size, np.int32) for size in (self.graph.num_vertices, self.graph.num_edges)
-        )
-        subgraphs = 0
         with phase("presample"):
-            for positions, picks in self._presampled():
-                subgraphs += 1
-                vertices[positions] += 1
-                edges[picks.edges] += 1  # once, though an undirected edge is listed twice
-        return Appearances(subgraphs, vertices, edges)
+            return count_appearances(self.graph, self._presampled())
 
     def _epoch(self, key: int, pool: Array, shuffle: bool, cover: bool) -> Epoch:
         if self.step.coverage and not cover:

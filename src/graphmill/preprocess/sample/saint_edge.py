@@ -2,7 +2,8 @@
 
 Result: the subgraph on the ends of independent draws of edges, in proportion to 1/d(u) + 1/d(v). Method: a
 uniform vertex that has an edge, then a uniform edge of it, which is that distribution exactly and needs no
-table of the edges. O(draws), and finding the edges.
+table of the edges. O(draws), and finding the edges. Around given seeds, which the paper does not have, it is
+a uniform seed and then a uniform edge into it.
 
 Paper: Zeng et al., "GraphSAINT: Graph Sampling Based Inductive Learning Method", ICLR 2020.
 """
@@ -38,3 +39,6 @@ class SaintEdgeSampler(SaintSampler[SaintEdge]):
     def _choose(self, key: int, share: Array | None = None, pool: Array = NO_INTEGERS) -> Array:
         ends = self._starts[below(len(self._starts), max(1, self.batch_size // 2), key)]
         return np.concatenate([ends, step(self._arcs, ends, subkey(key, "edge"), self._outgoing)[0]])
+
+    def _grow(self, seeds: Array, key: int) -> Array:
+        return step(self._arcs, seeds[below(len(seeds), self.batch_size, key)], subkey(key, "edge"))[0]

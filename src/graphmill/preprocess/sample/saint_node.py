@@ -1,7 +1,8 @@
 """GraphSAINT's vertex sampler.
 
 Result: the subgraph on independent draws of vertices in proportion to their degree, as the authors' code has
-it. Method: one end of a uniform arc. O(draws * log n), and finding the edges.
+it. Method: one end of a uniform arc. O(draws * log n), and finding the edges. Around given seeds, which the
+paper does not have, the arcs are those into them.
 
 Paper: Zeng et al., "GraphSAINT: Graph Sampling Based Inductive Learning Method", ICLR 2020.
 """
@@ -12,7 +13,9 @@ import numpy as np
 
 from ...graph.graph import Graph
 from ...runtime.arrays import NO_INTEGERS, Array
+from ._drawing import subkey, with_replacement
 from ._saint import Saint, SaintSampler, below
+from ._walking import step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,3 +37,7 @@ class SaintNodeSampler(SaintSampler[SaintNode]):
         arcs, at_target = np.divmod(below(2 * self.graph.num_arcs, self.batch_size, key), 2)
         targets = np.searchsorted(self._arcs.offsets, arcs, side="right") - 1
         return np.where(at_target, targets, self._arcs.neighbors[arcs])
+
+    def _grow(self, seeds: Array, key: int) -> Array:
+        targets = seeds[with_replacement(np.cumsum(self._arcs.degrees(seeds)), self.batch_size, key)]
+        return step(self._arcs, targets, subkey(key, "arc"))[0]
