@@ -1,5 +1,6 @@
 """Every partitioner's quality, time and memory, beside the published figures and beside METIS."""
 
+import ctypes
 import importlib.util
 import json
 import subprocess
@@ -14,6 +15,7 @@ import graphmill as gm
 from .timing import best_of, markdown_table, milliseconds, seconds_of
 
 _PARTS = 8
+_WARM_UP = 50_000  # vertices: enough to need the parallel kernels too
 _EDGE_CUTS = [
     "hash",
     "random",
@@ -58,7 +60,7 @@ def _kibibytes(process, field):
 def _one_run(store, method):
     """In a process of its own, after a small graph has loaded the kernels. Prints one JSON object."""
     graph = gm.read(store)
-    gm.partition(graph.subgraph(graph.ids[:4000]), method, parts=_PARTS)
+    gm.partition(graph.subgraph(graph.ids[:_WARM_UP]), method, parts=_PARTS)
     graph, libraries = gm.read(store), [0]
 
     class Watched(subprocess.Popen):
@@ -73,6 +75,7 @@ def _one_run(store, method):
                     continue
 
     subprocess.Popen = Watched
+    ctypes.CDLL(None).malloc_trim(0)  # or the run would reuse the warm-up's memory unseen
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from what is held now
     held, start = _kibibytes("self", "VmRSS"), time.perf_counter()
     result = gm.partition(graph, method, parts=_PARTS)
@@ -113,8 +116,11 @@ def _enron(data):
         ours = _quality(graph, result)
         figures = ours, published, ours / published, result.metrics["balance"]
         rows.append([f"`{method}`", *(f"{figure:.2f}" for figure in figures)])
-    header = ["email-Enron, 30 parts", "replication", "published", "ratio (target: at most 1.1)", "balance"]
-    return markdown_table(header, rows)
+    header = ["email-Enron, 30 parts", "replication", "published", "ratio", "balance"]
+    return (
+        "The targets are a ratio of at most 1.1 to the figures of ansrlab/edgepart, and a balance of at most "
+        "1.05 for the methods that do not hash.\n\n"
+    ) + markdown_table(header, rows)
 
 
 def _against_metis(settings):
@@ -126,6 +132,7 @@ def _against_metis(settings):
         graph = gm.read(store)  # with nothing derived from it yet
         return seconds_of(lambda: results.update({method: gm.partition(graph, method, parts=_PARTS)}))
 
+    gm.partition(gm.read("kron:13"), "metis", parts=_PARTS)  # so that its one run compiles nothing
     streams = {method: lambda method=method: timed(method) for method in ("ldg", "fennel", "hdrf")}
     times = best_of(streams, settings.rounds + 1) | {"metis": timed("metis")}
     rows = [

@@ -40,6 +40,11 @@ def test_write_reuse_and_extend(path):
     assert "is an input" in path("partition longer.csv --assignment parts.csv -o parts.csv", 2)
 
 
+def test_a_folder_of_parts_is_not_read_as_a_list_of_edges(path):
+    path("partition path.csv --method ldg --parts 2 -o out")
+    assert "name one of its parts" in path("info out", 2)
+
+
 def test_parameters_and_balance_flags(cli):
     gm.write(typed_graph(), "shop.gm")
     report = cli(
@@ -91,6 +96,7 @@ def test_distdgl_from_a_method_and_from_assignments(path):
         ("absent.csv --method ldg --parts 2 --engine spark", "for --format distdgl"),
         ("absent.csv --method ldg --parts 2 -o .", "did not make it"),
         ("absent.csv --method ldg --parts 2 -o no/where.csv", "there is no folder"),
+        ("absent.csv --method ldg --parts 2 -o parts.gm", "name a folder for the parts"),
         ("path.csv --method ldg --parts 2 -o path.csv", "is an input"),
     ],
 )

@@ -75,7 +75,9 @@ def written_metrics(summary: Mapping[str, Any]) -> dict[str, float]:
     if "edges_by_part" in summary:
         found["edge_balance"] = balance(np.array(summary["edges_by_part"]))
         found["halo_size"] = found["communication_volume"] = sum(summary["halo_by_part"])
-    return found | {"type_balance": summary["type_balance"]}
+    if "type_balance" in summary:
+        found["type_balance"] = summary["type_balance"]
+    return found
 
 
 def to_distdgl(
@@ -101,7 +103,7 @@ def to_distdgl(
     extra: dict[str, float] = {}
     if step and call.is_limited:
         refuse_limit(step)
-    if is_theirs or (source and step and not step.balance_train):
+    if is_theirs or (job._step and not job._step.balance_train):
         if call.is_limited:
             notice("--memory-limit is not used: DistDGL's files are written one part at a time in any case")
         summary = job.run(source or call.prepare(call.read()))

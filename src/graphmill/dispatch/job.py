@@ -197,7 +197,7 @@ class Job:
             "vertices": numbering.ranges.total,
             "edges": sum(table.rows for table in source.edges.values()),
             "balance": balance(counts.sum(axis=1)),
-            "type_balance": max(map(balance, counts.T)),
+            **({"type_balance": max(map(balance, counts.T))} if len(source.vertices) > 1 else {}),
             "vertices_by_part": counts.sum(axis=1).tolist(),
         }
 

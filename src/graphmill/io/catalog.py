@@ -109,6 +109,8 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
     if given is not None:
         return _named(given, FORMATS)
     if path.is_dir():
+        if (path / "partition.json").is_file() and (path / "part-0.gm").exists():  # its tables are no edges
+            raise file_error(path, "this folder holds a partition; name one of its parts, such as part-0.gm")
         if found := folder_format(path):
             return found
         raise file_error(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...errors import OutputError
 from ...graph.graph import Graph, require_graph
 from ...graph.hetero import HeteroGraph
 from ...graph.record import Record
@@ -34,11 +35,17 @@ from .hdrf import Hdrf
 from .ldg import Ldg
 
 COMMAND = "partition"
+_OTHER_FILES = (".gm", ".json", ".npy", ".npz", ".xlsx")
 
 
 def names_table(path: Path) -> bool:
     """Whether an output is to be the assignment alone, and not a folder."""
-    return split_suffixes(path)[0] in {*_SEPARATORS, *_PARQUET} - {""} and not os.path.isdir(path)
+    suffix = "" if os.path.isdir(path) else split_suffixes(path)[0]
+    if suffix in _OTHER_FILES:
+        raise OutputError(
+            f"{path}: name a folder for the parts, or a .csv, .tsv or .parquet file for the assignment"
+        )
+    return suffix in {*_SEPARATORS, *_PARQUET} - {""}
 
 
 class Partition:

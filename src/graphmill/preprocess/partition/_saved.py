@@ -65,7 +65,9 @@ def _read_manifest(path: Path) -> tuple[Partitioning | None, int, bool]:
         return step if isinstance(step, Partitioning) else None, parts, found["kind"] == "vertex-cut"
     except FileNotFoundError:
         raise file_error(
-            path.parent, f"it has no {MANIFEST}, so `graphmill partition` did not write it"
+            path.parent,
+            f"it has no {MANIFEST}, so `graphmill partition` did not write it; "
+            "DistDGL's partition_assignment is only for --format distdgl",
         ) from None
     except InputError as error:
         raise file_error(path, str(error)) from None
