@@ -22,7 +22,9 @@ THINNING = ["sparsify:dropedge,rate=0.4", "sparsify:dropedge,symmetric=false", "
 
 
 def numbered(graph):
-    return graph.with_columns(vertex={"v": np.arange(graph.num_vertices)}, edge={"e": np.arange(graph.num_edges)})
+    return graph.with_columns(
+        vertex={"v": np.arange(graph.num_vertices)}, edge={"e": np.arange(graph.num_edges)}
+    )
 
 
 def of_networkx(graph, weights=None):
@@ -173,14 +175,20 @@ def test_fastgat_on_epinions(data):
     is_leaf = (degrees[circuit[0]] == 1) | (degrees[circuit[1]] == 1)
     assert is_leaf.sum() > 10_000 and np.abs(found[is_leaf] - 1).max() < 0.01
     thin, x = gm.prepare(graph, "sparsify:fastgat"), np.random.default_rng(0).normal(size=(size, 4))
-    matrices = [sparse.csgraph.laplacian(one.to_scipy().astype(float), symmetrized=True) for one in (graph, thin)]
+    matrices = [
+        sparse.csgraph.laplacian(one.to_scipy().astype(float), symmetrized=True) for one in (graph, thin)
+    ]
     before, after = ((x * (matrix @ x)).sum(axis=0) for matrix in matrices)
     assert thin.num_edges < 0.6 * graph.num_edges and np.abs(after / before - 1).max() < 0.02
 
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [([1, -2], "from 1 to 2 weighs -2"), ([math.inf, 1], "weighs inf"), ([1e-10, 1e10], "differ by a factor")],
+    [
+        ([1, -2], "from 1 to 2 weighs -2"),
+        ([math.inf, 1], "weighs inf"),
+        ([1e-10, 1e10], "differ by a factor"),
+    ],
 )
 def test_fastgat_refuses_weights_that_are_no_conductances(weights, message):
     with pytest.raises(gm.InputError, match=message):
@@ -254,5 +262,7 @@ def test_the_stand_ins_are_labelled(cli):
 
 
 def test_compare_shows_what_an_algorithm_loses(cli):
-    found = cli("run pagerank kron:8 --prep sparsify:dropedge,rate=0.5 --compare --repeat 7 --json")["comparison"]
+    found = cli("run pagerank kron:8 --prep sparsify:dropedge,rate=0.5 --compare --repeat 7 --json")[
+        "comparison"
+    ]
     assert found["output_error"] > 0.01 and found["memory_saved_bytes"] > 0

@@ -111,6 +111,7 @@ class Masking(Plugin):
     def learn(self, stage: str = "") -> Any:
         """What `settled` gave when validation went best; with no validation split, at the end."""
         study, epochs, best, result = self._study, self.step.epochs, (-1.0, 0.0), None
+        best_epoch = 0
         optimizer, judged = adam(self.network, [self], study.recipe), np.flatnonzero(study.splits["val"])
         rows, labels = torch.from_numpy(self.trained), torch.from_numpy(study.labels[self.trained])
         for epoch in range(1, epochs + 1):
@@ -124,5 +125,8 @@ class Masking(Plugin):
             self.after_step()
             if epoch == epochs or (len(judged) and epoch % _JUDGED_EVERY == 0):
                 score, found = self._judge(judged if len(judged) else self.trained, epoch)
-                best, result = (score, found) if score > best else (best, result)
+                if score > best:
+                    best, best_epoch, result = score, epoch, found
+                if 0 < study.recipe.patience <= epoch - best_epoch:
+                    break
         return result

@@ -49,22 +49,23 @@ class _Round(Masking):
         return [masks[_EDGES]], masks
 
 
+def _pruned(kept: dict[str, Array], sizes: dict[str, Array], rate: float, ties: int) -> dict[str, Array]:
+    """One threshold for all of `kept`: a small last layer has less to spare than a wide first one."""
+    masks, scores = (np.concatenate([arrays[key].reshape(-1) for key in kept]) for arrays in (kept, sizes))
+    ends = np.cumsum([mask.size for mask in kept.values()])
+    parts = np.split(without_lowest(masks, scores, rate, ties), ends[:-1])
+    return {key: part.reshape(mask.shape) for (key, mask), part in zip(kept.items(), parts, strict=True)}
+
+
 def rounds(step: Any, study: Study) -> Iterator[Choice]:
     shapes = {key: one for key, one in study.shapes.items() if key.startswith("convs.") and len(one) == 2}
-    kept = {
-        key: np.ones(shape, np.bool_) for key, shape in (shapes | {_EDGES: (study.graph.num_edges,)}).items()
-    }
+    weights = {key: np.ones(shape, np.bool_) for key, shape in shapes.items()}
+    edges = {_EDGES: np.ones(study.graph.num_edges, np.bool_)}
     for number in range(1, step.rounds + 1):
-        sizes = _Round(step, study, kept).learn(f"round {number}, ")
-        for key, mask in kept.items():
-            rate, ties = (
-                step.rate if key == _EDGES else step.weight_rate,
-                stream(step.seed, f"{key} {number}"),
-            )
-            kept[key] = without_lowest(mask.reshape(-1), sizes[key].reshape(-1), rate, ties).reshape(
-                mask.shape
-            )
-        yield Choice(kept[_EDGES][None], {key: kept[key] for key in shapes})
+        sizes = _Round(step, study, edges | weights).learn(f"round {number}, ")
+        edges = _pruned(edges, sizes, step.rate, stream(step.seed, f"edges {number}"))
+        weights = _pruned(weights, sizes, step.weight_rate, stream(step.seed, f"weights {number}"))
+        yield Choice(edges[_EDGES][None], weights)
 
 
 def learn(step: Any, study: Study) -> Choice:

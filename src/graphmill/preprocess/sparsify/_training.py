@@ -34,7 +34,9 @@ class LearnedRecord(Record):
 
 def for_training(steps: Sequence[Step], task: dict[str, Any]) -> list[Step]:
     if sum(step.name == "sparsify:dropedge" for step in steps) > 1:
-        raise InputError("training makes one draw of sparsify:dropedge in each epoch; give it once, with one rate")
+        raise InputError(
+            "training makes one draw of sparsify:dropedge in each epoch; give it once, with one rate"
+        )
     return [step.for_training(task) if isinstance(step, Sparsification) else step for step in steps]
 
 
