@@ -82,7 +82,7 @@ def folder_format(folder: Path) -> str | None:
         return found
     # The metadata may be damaged, which its reader will explain.
     present = next((folder / name for name in _DESCRIPTIONS if (folder / name).is_file()), None)
-    return present and ("distdgl" if (present.parent / "part0").is_dir() else "chunked")
+    return None if present is None else "distdgl" if (present.parent / "part0").is_dir() else "chunked"
 
 
 def described_format(path: Path) -> str | None:
