@@ -2,7 +2,10 @@
 
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 from scipy.sparse.csgraph import laplacian
@@ -28,6 +31,7 @@ _STEPS = {
     ],
     64: ["sparsify:glt", "quantize:bigcn", "quantize:binary-dgcnn,k=0"],
 }
+_GRAPHS = {}  # a worker's
 
 
 def _prepared(graph, text, hidden, seed, epochs):
@@ -40,13 +44,20 @@ def _prepared(graph, text, hidden, seed, epochs):
     return gm.prepare(graph._with(), for_training([step], task_of("gcn", None, hidden=hidden, seed=seed)))
 
 
-def _run(graph, text, hidden, seeds, epochs):
+def _start_worker(graphs):
+    gm.set_threads(1)
+    _GRAPHS.update(graphs)
+
+
+@no_notices()
+def _run(seeds, epochs, job):
     """Each seed's accuracy in percent, seconds to train, milliseconds to infer and bytes; and the arcs."""
 
     def train(on, **options):
         return gm.train("gcn", on, hidden=hidden, **options)
 
-    accuracies, seconds = [], []
+    name, hidden, text = job
+    graph, accuracies, seconds = _GRAPHS[name], [], []
     train(_prepared(graph.subgraph(graph.ids[:300]), text, hidden, 0, 1), epochs=1)  # compiles
     for seed in range(seeds):
         start = time.perf_counter()
@@ -69,17 +80,16 @@ def _fastgat(settings):
     name = "soc-Epinions1" if settings.data else "kron:10"
     graph = gm.read(settings.data / "graphs" / f"{name}.txt.gz" if settings.data else name)
     gm.prepare(gm.read("grid:9"), "sparsify:fastgat")  # compiles
-    thin, x = (
-        gm.prepare(graph, "sparsify:fastgat"),
-        np.random.default_rng(0).normal(size=(graph.num_vertices, 8)),
-    )
+    thin = gm.prepare(graph, "sparsify:fastgat")
+    x = np.random.default_rng(0).normal(size=(graph.num_vertices, 8))
     matrices = (laplacian(one.to_scipy().astype(float), symmetrized=True) for one in (graph, thin))
     before, after = ((x * (matrix @ x)).sum(axis=0) for matrix in matrices)
-    assert (error := np.abs(after / before - 1).max()) < 0.2, "fastgat changed the Laplacian"
+    error = np.abs(after / before - 1).max()
+    assert error < 0.2, "fastgat changed the Laplacian"
     return (
-        f"- `fastgat` on {name}: **{thin.history[-1].seconds:.1f} s** (target: under {_FASTGAT_SECONDS}). It keeps "
-        f"{thin.num_edges / graph.num_edges:.0%} of the {graph.num_edges:,} edges, and the Laplacian's quadratic "
-        f"form moves by at most {error:.1%} on eight random vectors."
+        f"- `fastgat` on {name}: **{thin.history[-1].seconds:.1f} s** (target: under {_FASTGAT_SECONDS}). "
+        f"It keeps {thin.num_edges / graph.num_edges:.0%} of the {graph.num_edges:,} edges, and the "
+        f"Laplacian's quadratic form moves by at most {error:.1%} on eight random vectors."
     )
 
 
@@ -88,12 +98,9 @@ def measure(settings):
     runs = [(hidden, text) for hidden, texts in _STEPS.items() for text in (_PLAIN, *texts)]
     wanted = {step.name for step in gm.methods() if step.family in ("sparsify", "quantize")}
     assert wanted <= {text.partition(",")[0] for _, text in runs}, "a method has no row"
-    with no_notices():
-        results = {
-            (name, hidden, text): _run(graph, text, hidden, seeds, epochs)
-            for name, graph in graphs.items()
-            for hidden, text in runs
-        }
+    jobs = [(name, hidden, text) for name in graphs for hidden, text in runs][::-1]  # the longest first
+    with ProcessPoolExecutor(settings.threads, get_context("spawn"), _start_worker, [graphs]) as workers:
+        results = dict(zip(jobs, workers.map(partial(_run, seeds, epochs), jobs), strict=True))
     header, rows = ["Step"], [[_label(text, hidden)] for hidden, text in runs]
     for name in graphs:
         header += [f"{name}: arcs", "accuracy, %", "training, s", "inference, ms", "MiB"]
@@ -108,10 +115,13 @@ def measure(settings):
     return (
         f"A two-layer GCN with the default recipe, for at most {epochs} epochs. Arcs are those left for "
         f"inference. Accuracy is on the test split: the mean and standard deviation over {seeds} "
-        f"seed{'s' * (seeds > 1)}. Training is the median for the step, its learning included, and the model. "
+        f"seed{'s' * (seeds > 1)}. Training is the median for the step, with its learning, and the model. "
         "Inference is the best of six runs. Memory is the graph and its columns, plus NumPy's and PyTorch's "
-        "peaks over two epochs of the model. Brackets compare with the plain model above.\n\n"
+        "peaks over two epochs of the model. Brackets compare with the plain model above. Each run has one "
+        f"thread, and {settings.threads} go at a time.\n\n"
         f"{markdown_table(header, rows)}\n\n"
         f"- 8-bit features against float32: **{worst:+.1f}** points in the worst cell (target: no worse than "
-        f"-{_ALLOWED_LOSS}).\n{_fastgat(settings)}"
+        f"-{_ALLOWED_LOSS}).\n{_fastgat(settings)}\n"
+        "- The pages on [sparsification](sparsify.md#learned-edges) and "
+        "[quantization](quantize.md#what-costs-accuracy) explain the larger losses."
     )

@@ -237,6 +237,14 @@ def test_infer_applies_the_saved_edges_whatever_the_steps(method, rows, cli, tmp
     assert found["history"][-1]["step"] == named and found["comparison"]["output_error"] > 0.01
 
 
+def test_export_takes_the_saved_edges_and_learns_nothing(cli, tmp_path):
+    graph = awkward_graph().with_columns(vertex={"x": X})
+    chosen(model_of("gcn"), graph, "glt", 1)[0].save(tmp_path / "w.safetensors")
+    gm.write(graph, tmp_path / "g.gm")
+    line = "export gcn g.gm --weights w.safetensors --prep sparsify:glt --target opencl -o out --json"
+    assert cli(line)["history"][-1]["counts"]["dropped_edges"] > 0.3 * graph.num_edges
+
+
 def test_frameworks_refuse_edges_that_differ_by_layer(cli):
     error = cli("infer gcn grid:4 --prep sparsify:dynamic-pruning --framework pyg", 2)
     assert "same edges in every layer" in error

@@ -54,6 +54,7 @@ def export(
     checks its result against the CPU's.
     """
     from ..measure.export.folder import destination, plan_of, write_folder
+    from ..preprocess.sparsify._learned import recall
     from .invocation import invocation
 
     own = _OWN_FLAG.get(workload.lower())
@@ -72,6 +73,7 @@ def export(
         exported: Any = workload.lower()
         if chosen:
             exported, data = chosen.complete(call, original, loaded)
+            exported, original, call.steps = recall(exported, original, call.steps)
             options["features"] = data.features
         prepared = call.prepare(original)
         if own == "source":

@@ -77,7 +77,8 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
             network, comparison = compare_training(fit, baseline, prepared)
         else:
             network = fit(prepared)
-        settings, origin = dict(network.settings), network.origin | {"directed": labelled.directed}
+        settings, origin = dict(network.settings), dict(network.origin)
+        origin["directed"] = labelled.directed  # as it was before the steps
         with phase("write"):
             described = {"model": network.name, "settings": settings, "origin": origin}
             write_weights(network.weights, described, output, call.inputs)
