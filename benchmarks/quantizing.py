@@ -8,14 +8,19 @@ import graphmill as gm
 
 from .timing import best_of, markdown_table, milliseconds, seconds_of
 
-STEPS = ["fp16", "affine", "affine,bits=4", "affine,bits=1"]
+# The most that each may move a value, as a share of its row's range.
+STEPS = {"fp16": 2**-11, "affine": 0.5 / 255, "affine,bits=4": 0.5 / 15, "affine,bits=1": 0.5}
 CASES = [("urand", 20, 64), ("urand", 20, 128), ("kron", 20, 128), ("urand", 19, 256)]  # scale, and width
 
 
-def _verify(matrix, packed, found):
+def _verify(matrix, x, operand, share):
+    """Some of the sums, against NumPy's of the decoded rows; and those rows against float32."""
+    found = gm.gnn.spmm(matrix, operand)
     rows = np.random.default_rng(0).choice(matrix.shape[0], min(200, matrix.shape[0]), replace=False)
     for row in rows:
-        terms = packed[matrix.columns[matrix.offsets[row] : matrix.offsets[row + 1]]].astype(np.float64)
+        sources = matrix.columns[matrix.offsets[row] : matrix.offsets[row + 1]]
+        terms, exact = operand[sources].astype(np.float64), x[sources]
+        assert (np.abs(terms - exact) <= share * np.ptp(exact, axis=1, keepdims=True) + 1e-5).all()
         assert np.abs(found[row] - terms.sum(axis=0)).max() <= 1e-5 * max(np.abs(terms).sum(axis=0).max(), 1)
 
 
@@ -29,8 +34,8 @@ def _case(name, width, rounds):
         step = gm.step(f"quantize:{text}")
         step.pack(x[:64])  # compiles
         costs[text] = seconds_of(lambda text=text, step=step: operands.update({text: step.pack(x)}))
-    for operand in operands.values():
-        _verify(matrix, operand, gm.gnn.spmm(matrix, operand))
+    for text, operand in operands.items():
+        _verify(matrix, x, operand, STEPS.get(text, 0))
     times = best_of(
         {text: partial(seconds_of, partial(gm.gnn.spmm, matrix, one)) for text, one in operands.items()},
         rounds,

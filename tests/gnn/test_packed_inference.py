@@ -284,7 +284,7 @@ def test_compare_shows_accuracy_and_bytes(cli, tmp_path):
     x, model = features(SIZE, 4000), gm.gnn.random_model("gcn", 4000, hidden=4, outputs=3)
     model.origin = {}
     labels = model(GRAPH, x).argmax(axis=1)
-    gm.write(GRAPH.with_columns(vertex={"y": labels}), tmp_path / "g.gm")
+    gm.write(GRAPH.with_columns(vertex={"y": labels, "test_mask": np.ones(SIZE, bool)}), tmp_path / "g.gm")
     np.save(tmp_path / "x.npy", x)
     model.save(tmp_path / "w.safetensors")
     line = "infer gcn g.gm --features x.npy --weights w.safetensors --prep quantize:affine,bits=1"

@@ -62,9 +62,9 @@ def _loop(panel: int, bits: int, whole: bool) -> Callable[..., None]:
         else:
             first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
         safe_end = offsets[len(offsets) - 1] - ahead
-        for column in range(0, width, panel):
-            count = panel if whole or width - column > panel else width - column
-            for row in range(first_row, last_row):
+        for row in range(first_row, last_row):
+            for column in range(0, width, panel):  # inside, so that a source's scales and page are found once
+                count = panel if whole or width - column > panel else width - column
                 first, end, total = offsets[row], offsets[row + 1], filled(panel, 0.0)
                 place = stride, column * bits >> 3, count, ahead if end <= safe_end else 0
                 for run in range(first, end, _RUN):
