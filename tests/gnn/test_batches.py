@@ -138,6 +138,23 @@ def test_an_exact_pass_reads_wide_features_once(name, monkeypatch):
     assert sorted(read) == list(range(300))
 
 
+@slow
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("jk", ["none", "cat"])
+@pytest.mark.parametrize(("width", "density"), [(3, 1.0), (90, 1.0), (200, 0.2)])
+def test_an_exact_pass_in_many_blocks_gives_the_rows_asked_for(name, jk, width, density, monkeypatch):
+    from graphmill.preprocess.sample import _exact
+    from graphmill.preprocess.sample._inference import feature_rows
+
+    monkeypatch.setattr(_exact, "_BLOCK_BYTES", 3000)
+    graph, x = awkward_graph(300, 700), features(300, width, density)
+    one, other = (gnn.random_model(name, width, layers=3, hidden=8, jk=jk, seed=seed) for seed in (1, 2))
+    prepared, wanted = gm.prepare(graph, "reorder:random"), np.array([0, 5, 150, 299])
+    exact = _exact.ExactPass(one, prepared, feature_rows(one, prepared, gnn.Features(x)), wanted)
+    for model in (one, other):
+        assert_close(exact(model), model(graph, x)[wanted])
+
+
 def test_inference_does_not_pay_for_graphsaints_presampling():
     graph, model = awkward_graph(), gnn.random_model("gcn", 6)
     with recording() as timeline:
