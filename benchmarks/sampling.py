@@ -1,8 +1,11 @@
 """`sage` beside DGL's NeighborSampler, and every sampler's time for a batch on a small and a large graph."""
 
 import math
+import multiprocessing
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +14,7 @@ import graphmill as gm
 from .timing import best_of, markdown_table, milliseconds
 
 _FANOUTS, _BATCH_SIZE, _BATCHES = [15, 10, 5], 1024, 20
+_OURS = "graphmill"
 _KRON_SCALE, _SMALL_SCALE, _GROWTH = 20, 16, 4  # each a power of two
 
 
@@ -65,41 +69,89 @@ def _dgl_side(graph, seeds, index_type, fused):
     return lambda: _seconds_each(lambda some: sampler.sample(arcs, some), tensors), np.mean(sizes, axis=0)
 
 
+def _set_threads(count):
+    import dgl
+    import torch
+
+    gm.set_threads(count)
+    torch.set_num_threads(count)
+    dgl.utils.set_num_threads(count)
+
+
+def _together(run, threads):
+    _set_threads(threads)
+    return run()
+
+
+def _in_threads(run, workers):
+    """As our loaders' workers: each makes whole batches."""
+    _set_threads(1)
+    with ThreadPoolExecutor(workers) as pool:
+        return max(pool.map(lambda _: run(), range(workers))) / workers
+
+
+def _in_processes(run, workers):
+    """As DGL's loader's workers, but without the cost of sending the batches back."""
+    _set_threads(1)
+    context = multiprocessing.get_context("fork")
+    ready, seconds = context.Barrier(workers), context.Array("d", workers)
+
+    def work(number):
+        run()  # copies the pages that it writes to
+        ready.wait(600)
+        seconds[number] = run()
+
+    processes = [context.Process(target=work, args=(number,), daemon=True) for number in range(workers)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    assert all(process.exitcode == 0 for process in processes)
+    return max(seconds) / workers
+
+
+def _row(sides, threads, rounds):
+    """Each side at its best: with the threads on one batch at a time, or each on its own batches."""
+    ways = {(side, ""): partial(_together, run, threads) for side, (run, _) in sides.items()}
+    times = best_of(ways, rounds)
+    if threads > 1:
+        apart = {(_OURS, "workers"): partial(_in_threads, sides[_OURS][0], threads)}
+        apart |= {
+            (side, "processes"): partial(_in_processes, sides[side][0], threads) for side in list(sides)[1:]
+        }
+        times |= best_of(apart, rounds)
+    ours = min((way for way in times if way[0] == _OURS), key=times.get)
+    peer = min((way for way in times if way[0] != _OURS), key=times.get)
+    ratio = times[peer] / times[ours]
+    per_edge = ratio * sides[_OURS][1][1] / sides[peer[0]][1][1]
+    rates = (f"{1 / times[way]:,.0f}" for way in (ours, peer))
+    return [str(threads), *rates, ", ".join(filter(None, peer)), f"**{ratio:.2f}x**", f"{per_edge:.2f}x"]
+
+
 def _against_dgl(settings):
     os.environ.setdefault("DGLBACKEND", "pytorch")
-    import dgl
     import torch
 
     name = f"kron:{_shrunk(_KRON_SCALE, settings)}"
     graph, random = gm.read(name), np.random.default_rng(0)
     size = min(_BATCH_SIZE, graph.num_vertices // 2)
     seeds = [random.choice(graph.num_vertices, size, replace=False) for _ in range(_BATCHES)]
-    sides = {"graphmill": _our_side(graph, seeds)}
+    sides = {_OURS: _our_side(graph, seeds)}
     # Fused with 32-bit ids is left out: in DGL 1.1.3 its batches after the first lose most of their vertices.
     for bits, fused in ((64, True), (64, False), (32, False)):
         index_type = getattr(torch, f"int{bits}")
         sides[f"{bits}-bit ids{', fused' * fused}"] = _dgl_side(graph, seeds, index_type, fused)
-    rows = []
-    for threads in sorted({1, settings.threads}):
-        gm.set_threads(threads)
-        torch.set_num_threads(threads)
-        dgl.utils.set_num_threads(threads)
-        times = best_of({side: run for side, (run, _) in sides.items()}, 2 * settings.rounds)
-        peer = min(list(sides)[1:], key=times.get)
-        ratio = times[peer] / times["graphmill"]
-        per_edge = ratio * sides["graphmill"][1][1] / sides[peer][1][1]
-        rates = (f"{1 / times[side]:,.0f}" for side in ("graphmill", peer))
-        rows.append([str(threads), *rates, peer, f"**{ratio:.2f}x**", f"{per_edge:.2f}x"])
+    rows = [_row(sides, threads, settings.rounds) for threads in sorted({1, settings.threads})]
     ours, theirs = (
-        f"{sides[side][1][0]:,.0f} vertices and {sides[side][1][1]:,.0f} edges"
-        for side in ("graphmill", peer)
+        f"{size[0]:,.0f} vertices and {size[1]:,.0f} edges" for _, size in list(sides.values())[:2]
     )
     header = ["threads", "graphmill, batches/s", "DGL, batches/s", "DGL's best", "ratio", "for each edge"]
     return (
         f"`sage` with fan-outs {', '.join(map(str, _FANOUTS))} and {size:,} uniform seeds on {name}, beside "
-        "the fastest of three settings of DGL's `NeighborSampler` (target: at least 2x). Neither side reads "
-        f"features. A batch has on average {ours}; DGL's has {theirs}, since it draws again for every vertex "
-        f"at each layer. The last column allows for that.\n\n{markdown_table(header, rows)}"
+        "the fastest of three settings of DGL's `NeighborSampler` (target: at least 2x). Each side has the "
+        "better of sharing a batch among its threads and giving each worker its own. Neither reads features. "
+        f"A batch has on average {ours}; DGL's has {theirs}, since it draws again for every vertex at each "
+        f"layer. The last column allows for that.\n\n{markdown_table(header, rows)}"
     )
 
 
