@@ -187,7 +187,7 @@ def trained_to_round(name, keys, width=11):
 
 
 @pytest.mark.parametrize(("step", "bits"), [("bigcn", 1), ("degree-quant,bits=4", 4)])
-def test_a_model_packs_each_column_and_type_as_the_step_did(step, bits):
+def test_a_model_packs_each_column_and_type_as_the_step_did(step, bits, caplog):
     x, model = features(SIZE, 11), trained_to_round("gcn", {"features": (bits, 0)})
     x[:, 5:] *= 30
     x[100:] += 2
@@ -204,6 +204,7 @@ def test_a_model_packs_each_column_and_type_as_the_step_did(step, bits):
     ]:
         expected = model(gm.prepare(graph, f"quantize:{step},column={'/'.join(names)}"), names)
         assert_close(model(graph, names if matrix is None else matrix), expected)
+    assert "trained on packed features" in caplog.text
 
 
 def test_a_model_of_the_nearest_neighbours_refuses_the_codes_alone():

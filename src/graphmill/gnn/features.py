@@ -25,7 +25,15 @@ from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.memory import require_memory
 from ..runtime.parallel import parallel
 from ..runtime.phases import notice, phase
-from .packed_features import in_order, normalized, packed_alike, packed_by, quantizations, spares_others
+from .packed_features import (
+    in_order,
+    normalized,
+    packed_alike,
+    packed_by,
+    quantizations,
+    spares_others,
+    step_of,
+)
 
 FEATURES = "features"
 SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
@@ -293,14 +301,18 @@ def _as_prepared(graph: Graph, features: Features) -> Features:
     return features._repacked(graph, name, lambda values: packed_alike(graph, values, records))
 
 
-def packed_as_trained(graph: Graph, features: Features, step: Any) -> Features:
-    """As `step` packed them for training: each column by itself, since each has statistics of its own."""
-    names = features._columns
-    if not (names and all(name in graph.vertex_columns for name in names)):
-        return features._repacked(graph, str(step), lambda values: packed_by([step], graph, values))
-    return features._form(
-        graph, str(step), lambda: Features(_SideBySide(packed_by([step], graph, name) for name in names))
-    )
+def packed_as_trained(graph: Graph, features: Features, name: str, **parameters: Any) -> Features:
+    """As that step packed them for training: each column by itself, since each has statistics of its own."""
+
+    def make() -> Features:
+        told = f"the model was trained on packed features, so these go through {name} first"
+        kept(graph, "told trained", lambda: notice(told))
+        names, steps = features._columns or [], [step_of(name, parameters)]
+        are_columns = names and all(one in graph.vertex_columns for one in names)
+        parts = names if are_columns else [features._source()]
+        return Features(_SideBySide(packed_by(steps, graph, part) for part in parts))
+
+    return features._form(graph, (name, *parameters.items()), make)
 
 
 def feature_column(graph: Graph) -> str | None:

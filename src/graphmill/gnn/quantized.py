@@ -18,7 +18,7 @@ from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import notice, phase
 from .features import Features, packed_as_trained
-from .packed_features import is_marked, step_of
+from .packed_features import is_marked
 from .weights import Weights
 
 FEATURES_KEY, ROWS_KEY = "quantized.features", "quantized.rows.{}"
@@ -53,16 +53,16 @@ class Quantized:
         (bits, k), are_signs = self._features or (0, 0), is_marked(features._packed, "standardized")
         if k and not any(one.step == _NEAREST and "added_edges" in one.counts for one in graph.history):
             raise InputError(
-                "the model was trained on a graph of nearest neighbours; "
-                f"prepare this one with {_NEAREST},k={k:.0f}"
+                "the model was trained on a graph of nearest neighbours, "
+                f"so it runs only after {_NEAREST},k={k:.0f}"
             )
         if are_signs and bits != SIGNS:
             message = "the features are signs of standardised values, which this model was not trained on"
             kept(graph, "told signs", lambda: notice(message))
         if bits == SIGNS and not are_signs:
-            return packed_as_trained(graph, features, step_of("quantize:bigcn", {}))
+            return packed_as_trained(graph, features, "quantize:bigcn")
         if bits and features._packed is None:
-            return packed_as_trained(graph, features, step_of("quantize:degree-quant", {"bits": bits}))
+            return packed_as_trained(graph, features, "quantize:degree-quant", bits=bits)
         return features
 
     def layer_input(self, number: int, x: Any) -> Any:

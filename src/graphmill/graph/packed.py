@@ -37,7 +37,7 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         so a subclass raises LayoutFault unless its kernels can follow them.
         """
         self._settings = dict(settings)
-        self._parts = {
+        self._parts: dict[str, Any] = {
             name: frozen(part) if isinstance(part, np.ndarray) else part for name, part in parts.items()
         }
         self._forms: dict[Any, Any] = {}  # what operators derived from it

@@ -111,7 +111,7 @@ def decode_indexed(
         at, waiting, held, own = rows[place] * stride, 0, 0, 0
         for column in range(0, width, run):
             while held < bits:
-                waiting |= np.int64(codes[at]) << held
+                waiting |= np.int64(codes[at]) << held  # type: ignore[assignment]
                 at, held = at + 1, held + 8
             entry = own + (waiting & ((1 << bits) - 1)) * run
             waiting, held, own = waiting >> bits, held - bits, own + shelf

@@ -121,7 +121,7 @@ class Joined(PackedMatrix):
     def _decode(self, rows: Array, out: Array) -> None:
         column = 0
         for member in self.members:
-            values = take_rows(member, rows) if isinstance(member, np.ndarray) else member[rows]
+            values: Any = take_rows(member, rows) if isinstance(member, np.ndarray) else member[rows]
             with np.errstate(over="ignore"):
                 out[:, column : column + member.shape[1]] = values.toarray() if _is_scipy(values) else values
             column += member.shape[1]

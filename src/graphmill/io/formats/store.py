@@ -99,7 +99,7 @@ def _map(path: Path) -> Array:
 def _check_bytes(content: Content, manifest: dict[str, Any]) -> None:
     def matches(section: Section, at: int, expected: str) -> bool:
         piece = content(section)[at : at + PIECE]
-        found = checksum(piece)
+        found = checksum(piece.data)
         if section["bytes"] > mapped.LARGE and len(section.get("shape", ())) > 1:
             mapped.let_go(piece)  # features may be larger than memory
         return found == int(expected, 16)

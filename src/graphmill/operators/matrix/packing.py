@@ -48,7 +48,7 @@ def _pack(start: int, stop: int, codes: Array, form: Any, out: Array) -> None:
     for row in range(start, stop):
         at, waiting, held = row * stride, 0, 0
         for index in range(row * count, (row + 1) * count):
-            waiting |= np.int64(codes[index]) << held
+            waiting |= np.int64(codes[index]) << held  # type: ignore[assignment]
             held += bits
             while held >= 8:
                 out[at] = waiting

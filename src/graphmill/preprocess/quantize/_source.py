@@ -90,7 +90,7 @@ class Source:
         for _, x in self.windows():
             if x.min() < 0:
                 return False
-            nonzeros += np.count_nonzero(x > 0)
+            nonzeros += int(np.count_nonzero(x > 0))
         return bool(nonzeros < SPARSE_BELOW * self.rows * self.width)
 
     def windows(self) -> Iterator[tuple[int, Array]]:

@@ -18,7 +18,7 @@ from ._source import Source
 
 @dataclass(frozen=True, kw_only=True)
 class Dbq(Quantization):
-    """Keep the highest in-degrees in float32 and round the rest (an approximation of the paper).
+    """Keep the highest in-degrees in float32 and round the rest: an approximation of DBQ.
 
     `protect` is the share of vertices that stay in float32.
     """
