@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet as pq
 
 from .timing import markdown_table
 
@@ -74,19 +75,24 @@ def _ends(nodes, edges, seed):
         yield random.integers(nodes, size=(2, min(_CHUNK, edges - start)))
 
 
+def _users(nodes, seed):
+    random = np.random.default_rng(seed)
+    return {
+        "id": random.permutation(nodes),
+        "age": random.integers(18, 90, nodes),
+        "score": random.normal(size=nodes).round(4),
+        "kind": random.integers(8, size=nodes),
+    }
+
+
 def write_tables(folder, nodes=_NODES, edges=_EDGES, seed=0):
     """Users with text ids, two numbers and a category, who follow at random. Returns the config."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    random = np.random.default_rng(seed)
-    ids = random.permutation(nodes)
-    users = {
-        "id": _named("user", ids),
-        "age": random.integers(18, 90, nodes),
-        "score": random.normal(size=nodes).round(4),
-        "kind": _named("k", random.integers(8, size=nodes)),
-    }
-    _write_csv(folder / "users.csv", [pa.table(users)])
+    users = _users(nodes, seed)
+    ids = users["id"]
+    texts = {"id": _named("user", ids), "kind": _named("k", users["kind"])}
+    _write_csv(folder / "users.csv", [pa.table(users | texts)])
     follows = (
         pa.table({"src": _named("user", ids[src]), "dst": _named("user", ids[dst])})
         for src, dst in _ends(nodes, edges, seed)
@@ -123,12 +129,40 @@ def _build(config, output, threads, *flags):
     return _run(output, "-m", "graphmill", "build", config, "-o", output, *flags)
 
 
-def _verify(files, nodes, edges):
-    """Every edge is there once in each direction, by a sum that depends on both of its ends."""
-    both = ("(src_int_id + 1) * (dst_int_id + 1) % 1009", "count(*)")
-    found = duckdb.read_parquet(list(map(str, files))).aggregate(f"sum({both[0]}), {both[1]}").fetchone()
-    total = sum(int(((src + 1) * (dst + 1) % 1009).sum()) for src, dst in _ends(nodes, edges, 0))
-    assert found == (2 * total, 2 * edges)
+def _verify_edges(files, nodes, edges):
+    """Every edge is there once in each direction, by a sum that depends on both ends and their order."""
+
+    def mixed(src, dst):
+        return int(((src + 1) * (dst + 2) % 1009).sum())
+
+    batches = (batch for file in files for batch in pq.ParquetFile(file).iter_batches(_CHUNK))
+    found = [(len(one), mixed(one[0].to_numpy(), one[1].to_numpy())) for one in batches]
+    total = sum(mixed(src, dst) + mixed(dst, src) for src, dst in _ends(nodes, edges, 0))
+    assert tuple(map(sum, zip(*found, strict=True))) == (2 * edges, total)
+
+
+def _verify_nodes(files_of, nodes, kinds):
+    """Row i has the id and the features of user i. `kinds` is the category at each one-hot position."""
+
+    def column(name):
+        return pa.concat_tables(map(pq.read_table, files_of(name)))[0].combine_chunks()
+
+    users = _users(nodes, 0)
+    assert column("ids").equals(_named("user", users["id"]))
+    assert np.allclose(column("age"), (users["age"] - users["age"].min()) / np.ptp(users["age"]))
+    assert np.allclose(column("score"), users["score"])
+    assert np.array_equal(column("kind").flatten(), (users["kind"][:, None] == kinds).ravel())
+
+
+def _verify_built(built, nodes, edges):
+    def files_of(name):
+        folder = "raw_id_mappings/_N" if name == "ids" else f"node_data/_N-{name}"
+        return sorted(built.glob(f"{folder}/parquet/*.parquet"))
+
+    saved = json.loads((built / "precomputed_transformations.json").read_text())
+    (kinds,) = saved["node_features"]["_N"]["kind"]["string_indexer_labels_arrays"]
+    _verify_nodes(files_of, nodes, [int(kind[1:]) for kind in kinds])
+    _verify_edges(built.glob("edges/*/parquet/*.parquet"), nodes, edges)
 
 
 def measure(settings):
@@ -142,11 +176,12 @@ def measure(settings):
     ours, theirs = (
         (min(one[0] for one in side), max(one[1] for one in side)) for side in zip(*rounds, strict=True)
     )
-    _verify(built.glob("edges/*/*/*.parquet"), nodes, edges)
-    _verify([bare / "edges.parquet", bare / "reverse.parquet"], nodes, edges)
+    _verify_built(built, nodes, edges)
+    _verify_nodes(lambda name: [bare / f"{name}.parquet"], nodes, range(8))
+    _verify_edges([bare / "edges.parquet", bare / "reverse.parquet"], nodes, edges)
     write_tables(config.parent, 10 * nodes, 10 * edges)
     large = _build(config, built, threads, "--memory-limit", _LIMIT)
-    _verify(built.glob("edges/*/*/*.parquet"), 10 * nodes, 10 * edges)
+    _verify_built(built, 10 * nodes, 10 * edges)
     shutil.rmtree(folder)
     runs = [
         ("a bare DuckDB script", 1, theirs),
