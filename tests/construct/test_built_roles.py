@@ -117,3 +117,18 @@ def test_a_dict_may_hold_paths_numpy_numbers_and_shared_parts(tmp_path):
     assert [node["features"][0]["dim"] for node in saved] == [[1], [2]]
     with pytest.raises(gm.InputError, match="note: JSON cannot hold a set"):
         gm.build(config | {"note": {1}}, tmp_path / "out")
+
+
+def test_an_edge_feature_can_be_the_weights_of_both_directions(tmp_path, caplog):
+    text = "src,dst,weight,toll\nb,y,7,1\na,y,100,\na,x,5,1\nb,x,1,1\n"
+    roads = edge_entry("u:to:v", csv_data("e.csv"), features=[feature("weight"), feature("toll")])
+    write_inputs(tmp_path, {"e.csv": text}, edges=[roads])
+    gm.build(tmp_path / "config.json", tmp_path / "out", reverse_edges=True)
+    graph = gm.read(tmp_path / "out", weight_column="weight")
+    assert "--weight-column" not in caplog.text
+    assert graph.ids.tolist() == ["u:a", "u:b", "v:x", "v:y"]
+    assert gm.sssp(graph, "a").tolist() == [0, 6, 5, 13]
+    assert gm.read(tmp_path / "out").weights is None and "--weight-column weight" in caplog.text
+    for name, cause in (("toll", "'toll' of u:to:v: .* row 2 .* missing"), ("km", "has no feature 'km'")):
+        with pytest.raises(gm.InputError, match=cause):
+            gm.read(tmp_path / "out", weight_column=name)

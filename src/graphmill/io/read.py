@@ -38,8 +38,8 @@ _OPTIONS_OF: dict[str, Collection[str]] = {  # an edge list takes them all
     "linqs": _TEXT_OPTIONS | {"id_type", "separator"},
     "adjacency": {"encoding", "id_type", "separator", "comment"},
     **dict.fromkeys(("mtx", "metis", "gr"), _TEXT_OPTIONS),
-    **dict.fromkeys(("store", "npz", "planetoid", "reddit", "generated"), frozenset()),
-    **dict.fromkeys(("chunked", "distdgl"), frozenset()),
+    **dict.fromkeys(("store", "npz", "planetoid", "reddit", "distdgl", "generated"), frozenset()),
+    "chunked": {"weight_column"},
 }
 
 

@@ -4,8 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ...errors import InputError
+from ...graph.columns import checked_weights
 from ...graph.graph import Graph
-from ...graph.hetero import assemble
+from ...graph.hetero import HeteroGraph, assemble
+from ...graph.roles import NO_WEIGHT, Choice
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
@@ -45,7 +50,7 @@ def typed_graph(
     edges: Edges,
     columns: Mapping[Kind, Mapping[str, Array]],
     meanings: Mapping[Kind, Meaning],
-) -> Graph:
+) -> HeteroGraph:
     typed: dict[Any, dict[str, Array]] = {
         kind: {name: meaning.typed(name, values) for name, values in columns[kind].items()}
         for kind, meaning in meanings.items()
@@ -91,7 +96,33 @@ def read_structure(metadata: Metadata, with_edges: bool, with_raw_ids: bool) -> 
     return assemble(ids, _edges(metadata) if with_edges else {}, {}, {})
 
 
-def read(path: Path, _options: ReadOptions) -> Graph:
+def _weights(graph: HeteroGraph, name: str | int) -> Array:
+    """A reverse type has no features, but has the rows of its forward type."""
+    tables, weights = graph._edge_columns.tables, np.empty(graph.num_edges)
+    for relation, own in tables.items():
+        source, kind, target = relation
+        forward = tables.get((target, kind.removesuffix("-rev"), source), {}) if kind.endswith("-rev") else {}
+        edges, column = graph._relation_edges(relation), {**forward, **own}.get(str(name))
+        if column is None:
+            known = ", ".join(map(repr, own)) or "none"
+            raise InputError(f"{kind_name(relation)} has no feature {name!r} to weigh it by; it has {known}")
+        try:
+            weights[edges] = checked_weights(column[:, 0] if column.shape[1:] == (1,) else column, len(edges))
+        except InputError as error:
+            raise InputError(f"{name!r} of {kind_name(relation)}: {error}") from None
+    return weights
+
+
+def _weighted(graph: HeteroGraph, choice: Choice) -> Graph:
+    """Only by choice, since a feature may have been scaled."""
+    if choice is None and "weight" in graph.edge_columns:
+        notice("the edge feature 'weight' is only a column; --weight-column weight makes it the weights")
+    if choice is None or str(choice).lower() == NO_WEIGHT:
+        return graph
+    return graph.with_weights(_weights(graph, choice))
+
+
+def read(path: Path, options: ReadOptions) -> Graph:
     metadata = load_metadata(path)
     require_room(metadata)
     meanings, edges, counts = meanings_of(metadata), _edges(metadata), metadata.vertex_counts
@@ -101,6 +132,5 @@ def read(path: Path, _options: ReadOptions) -> Graph:
         )
         for kind, meaning in meanings.items()
     }
-    return typed_graph(
-        counts, {one: mapping_files(metadata, one) for one in counts}, edges, columns, meanings
-    )
+    mappings = {one: mapping_files(metadata, one) for one in counts}
+    return _weighted(typed_graph(counts, mappings, edges, columns, meanings), options.weight_column)
