@@ -131,3 +131,51 @@ def test_doubtful_ids_of_an_inferred_type_are_pointed_out(tmp_path, caplog, rows
 def test_samples_are_short_and_cannot_drive_the_terminal(build):
     (finding,) = build({"e.csv": f"src,dst\n\x1b[2J{'z' * 5000},1\na,1\n"}).bad_data
     assert "\x1b" not in str(finding) and len(str(finding)) < 300
+
+
+def built_edges(folder, files, *edges):
+    write_inputs(folder, files, edges=edges)
+    gm.build(folder / "config.json", folder / "out")
+    return Built(folder / "out")
+
+
+def test_a_file_named_in_two_ways_is_read_once(tmp_path):
+    entry = edge_entry(BUYS, csv_data("d/e.csv", "d/../d/e.csv"))
+    assert built_edges(tmp_path, {"d/e.csv": "src,dst\na,1\n"}, entry).edges(BUYS) == [("a", "1")]
+
+
+def test_entries_that_were_copied_and_not_edited_are_pointed_out(tmp_path, caplog):
+    entry = edge_entry("u:to:u", csv_data("e.csv")) | {"dest": {"column": "src", "type": "u"}}
+    built_edges(tmp_path, GOOD, entry, entry)
+    assert "edges[1]: an earlier entry is the same" in caplog.text and "every edge is a loop" in caplog.text
+
+
+def test_a_copied_nan_is_mentioned(tmp_path, caplog):
+    entry = edge_entry(BUYS, csv_data("e.csv"), features=[feature("paid")])
+    built_edges(tmp_path, {"e.csv": "src,dst,paid\na,1,NaN\n"}, entry)
+    assert '"paid" keeps its missing values, in 1 of the rows' in caplog.text
+
+
+def test_a_whole_float_is_one_category_in_parquet_and_csv(tmp_path):
+    files = {"e.pq": {"src": ["a"], "dst": ["x"], "stars": [4.0]}, "e.csv": "src,dst,stars\nb,x,4.0\n"}
+    stars = [feature("stars", "categorical")]
+    entries = (edge_entry(BUYS, data, features=stars) for data in (parquet_data("e.pq"), csv_data("e.csv")))
+    assert built_edges(tmp_path, files, *entries).column(BUYS, "stars") == [[1], [1]]
+
+
+def test_a_column_cannot_be_taken_for_one_that_the_build_adds(tmp_path):
+    entry = edge_entry(BUYS, csv_data("e.csv"), features=[feature("__graphmill_row")])
+    with pytest.raises(gm.InputError, match="may not begin with"):
+        built_edges(tmp_path, {"e.csv": "src,dst,__graphmill_row\na,1,5\n"}, entry)
+
+
+@pytest.mark.parametrize(
+    "pair", [("Red", "red"), (" red", "red"), ("1", "1.0"), ("e\u0301", "\xe9"), ("red", "red."), ("1", "10")]
+)
+def test_categories_and_types_that_look_alike_stay_apart_with_a_notice(tmp_path, caplog, pair):
+    name = ":to:".join(pair)
+    entry = edge_entry(name, parquet_data("e.pq"), features=[feature("kind", "categorical")])
+    built = built_edges(tmp_path, {"e.pq": {"src": [1, 2], "dst": [1, 2], "kind": pair}}, entry)
+    assert built.column(name, "kind") == [[1, 0], [0, 1]] and len(built.metadata["node_type"]) == 2
+    for what in ('values of column "kind"', "node types"):
+        assert (f"{pair[0]!a} and {pair[1]!a} are two {what}" in caplog.text) == (pair != ("1", "10"))

@@ -155,3 +155,22 @@ def test_tables_with_no_edges_are_refused(tmp_path):
 def test_real_tables(data, tmp_path, folder, nodes, edges):
     metadata = built_from(tmp_path, sorted((data / folder).iterdir()))[1].metadata
     assert (metadata["num_nodes_per_type"], metadata["num_edges_per_type"]) == ([nodes], [edges])
+
+
+def test_a_folder_of_several_tables_is_not_one_table(tmp_path):
+    files = {
+        "users.csv": "id,age\na,1\nb,2\nc,4\n",
+        "follows/east.csv": "src,dst\na,b\na,c\n",
+        "follows/west.csv": "src,dst\nb,c\n",
+        "notes.json": "{}",
+    }
+    for name, content in files.items():
+        (tmp_path / "tables" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "tables" / name).write_text(content)
+    graph, built, notes = built_from(tmp_path, [tmp_path / "tables"])
+    assert [entry["data"]["files"] for entry in graph["edges"]] == [["tables/follows"]]
+    assert built.edges("_N:_E:_N") == [("a", "b"), ("a", "c"), ("b", "c")]
+    assert built.column("_N", "age")[::2] == [0, 1] and "notes.json: left out" in notes
+    astray = command("build", "--init", tmp_path / "tables", "-o", tmp_path / "no" / "c.json", status=2)
+    assert "there is no folder" in astray[1]
+    assert "add --init" in command("build", tmp_path / "tables/users.csv", "-o", tmp_path / "b", status=2)[1]

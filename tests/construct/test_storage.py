@@ -25,6 +25,10 @@ def prefix(tmp_path):
         ("a/*.csv", ["a/part-2.csv", "a/part-10.csv"]),
         ("*/part-?.csv", ["a/part-2.csv"]),
         ("*/deep", ["a/deep/x.csv"]),
+        ("a/**/*.csv", ["a/deep/x.csv", "a/part-2.csv", "a/part-10.csv"]),
+        ("**/x*", ["a/deep/x.csv", "b/x[1].csv"]),
+        ("a/**", ["a/deep/x.csv", "a/part-2.csv", "a/part-10.csv"]),
+        ("**", ["a/deep/x.csv", "a/part-2.csv", "a/part-10.csv", "b/x[1].csv"]),
         ("a/_*", ["a/_SUCCESS"]),
         ("b/x[1].csv", ["b/x[1].csv"]),
         ("b/*", ["b/x[1].csv"]),
@@ -57,3 +61,9 @@ def test_overlapping_and_abandoned_attempts_leave_one_whole_file(tmp_path):
         abandoned = staged.create("data/part")
         abandoned.__enter__().write(b"the s")
     assert [path.read_bytes() for path in (tmp_path / "out" / "data").iterdir()] == [b"the same rows"]
+
+
+def test_a_delta_table_is_not_taken_for_a_folder_of_parts(prefix):
+    prefix.write_bytes("a/_delta_log/0.json", b"{}")
+    with pytest.raises(InputError, match="a is a Delta table"):
+        prefix.find("a")

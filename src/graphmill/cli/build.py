@@ -40,7 +40,7 @@ def build(
     if init:
         _draft([Path(file) for file in files], None if output is None else Path(output), as_json)
         return
-    if len(files) > 1:
+    if len(files) > 1 or files[0].lower().endswith((".csv", ".tsv", ".parquet")):
         raise click.UsageError("give one config, or add --init to draft one from tables")
     if output is None:
         raise click.UsageError("name the folder to write, with -o DIR")

@@ -14,6 +14,7 @@ from .plan import EdgeTable
 from .sources import Opened, value_columns
 from .tables.files import ORIGIN
 from .tables.reading import common_type
+from .transforms.values import text
 
 SRC, DST = "src", "dst"
 GIVEN_ENDS = ("given_src", "given_dst")  # as in the input, also in a flipped copy
@@ -56,8 +57,13 @@ def _one_type(planned: EdgeTable, name: str, kinds: list[pa.DataType]) -> pa.Dat
 
 
 def _cast(schema: pa.Schema, where: str, batch: pa.RecordBatch) -> pa.RecordBatch:
+    # A whole float keeps its ".0", as it has in a CSV file and as a category.
+    columns = [
+        text(one) if kind == pa.string() else one
+        for one, kind in zip(batch.columns, schema.types, strict=True)
+    ]
     try:
-        return batch.rename_columns(schema.names).cast(schema)
+        return pa.record_batch(columns, schema.names).cast(schema)
     except pa.ArrowInvalid as error:
         raise InputError(
             f"{where}: the tables of this edge type differ in a column's type ({error})"

@@ -7,6 +7,7 @@ from typing import Any, Literal
 Task = Literal["classification", "regression", "link_prediction"]
 DEFAULT_MASKS = ("train_mask", "val_mask", "test_mask")
 TOKEN_OUTPUTS = ("input_ids", "attention_mask", "token_type_ids")
+RESERVED = "__graphmill_"  # begins the names of columns that a build adds beside the user's
 
 
 @dataclass(frozen=True)

@@ -115,19 +115,24 @@ class Prefix:
     def find(self, pattern: str) -> list[File]:
         """The files that a file name, a folder or a glob stands for, in name order (2 before 10).
 
-        Folders and wildcards leave out names that begin with `.` or `_`, such as `_SUCCESS`.
+        Folders and wildcards leave out names that begin with `.` or `_`, such as `_SUCCESS`. `**` stands
+        for any number of folders.
         """
         place = self / pattern
         info = place._info()
         if info.is_file:
             return [File(pattern.removeprefix("./"), info.size)]
         if info.type == pyarrow.fs.FileType.Directory:
+            if place.is_folder("_delta_log"):
+                raise InputError(
+                    f"{place} is a Delta table, whose files also hold its deleted rows; export it as Parquet"
+                )
             return [
                 File(_joined(pattern, name), entry.size)
                 for name, entry in place.entries().items()
                 if entry.is_file and not any(map(_hidden, name.split("/")))
             ]
-        return [file for name in self._expand(pattern) for file in self.find(name)]
+        return list(dict.fromkeys(file for name in self._expand(pattern) for file in self.find(name)))
 
     def _expand(self, pattern: str) -> list[str]:
         """The existing names that match, one level at a time, so that a large bucket is never listed."""
@@ -137,14 +142,21 @@ class Prefix:
             return []
         names = ["".join(f"{part}/" for part in parts[:first])]
         for part in filter(None, parts[first:]):
-            names = [
-                _joined(folder, name)
-                for folder in names
-                if self.is_folder(folder)
-                for name in (self / folder).entries(recursive=False)
-                if name == part or (fnmatch.fnmatchcase(name, part) and (_hidden(part) or not _hidden(name)))
-            ]
-        return [name for name in names if name != pattern]  # a broken link matches itself
+            folders = filter(self.is_folder, names)
+            names = [_joined(one, name) for one in folders for name in (self / one)._matching(part)]
+        # A broken link matches itself.
+        return sorted((name for name in names if name != pattern), key=_by_level)
+
+    def _matching(self, part: str) -> list[str]:
+        """What one level of a glob stands for in this folder."""
+        if part == "**":
+            below = (name for name, entry in self.entries().items() if not entry.is_file)
+            return ["", *(name for name in below if not any(map(_hidden, name.split("/"))))]
+        return [
+            name
+            for name in self.entries(recursive=False)
+            if name == part or (fnmatch.fnmatchcase(name, part) and (_hidden(part) or not _hidden(name)))
+        ]
 
     def open(self, name: str = "") -> Any:
         """A seekable `pyarrow.NativeFile` of the bytes as stored."""
@@ -241,3 +253,7 @@ def _joined(folder: str, name: str) -> str:
 def _natural(name: str) -> tuple[list[Any], str]:
     parts = re.split(r"([0-9]+)", name)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def _by_level(name: str) -> list[tuple[list[Any], str]]:
+    return [_natural(part) for part in name.split("/")]

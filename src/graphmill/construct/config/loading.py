@@ -5,7 +5,19 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...errors import InputError
-from ..plan import TOKEN_OUTPUTS, EdgeSource, EdgeTable, Feature, Label, NodeTable, Plan, Table, edge_type_of
+from ..lookalikes import lookalikes
+from ..plan import (
+    RESERVED,
+    TOKEN_OUTPUTS,
+    EdgeSource,
+    EdgeTable,
+    Feature,
+    Label,
+    NodeTable,
+    Plan,
+    Table,
+    edge_type_of,
+)
 from . import entries, gconstruct, native
 from .checking import Checker, suggestion
 from .saved import Saved
@@ -62,6 +74,8 @@ def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan
                 checker.error(
                     at, f"{first.where} is also {table.type}; both need the same features and labels"
                 )
+            if _unplaced(table.sources[0]) in map(_unplaced, first.sources):
+                checker.notice(at, f"an earlier entry is the same, so these {table.type} edges come twice")
             table = replace(first, sources=first.sources + table.sources)
         edges[table.type] = table
     checker.stop_on_errors()
@@ -77,15 +91,23 @@ def _notice_loose_types(plan: Plan, checker: Checker) -> None:
     for table in plan.nodes:
         if ends and table.type not in ends:
             checker.notice_at(table.where, f'no edge has the type "{table.type}", so the graph leaves it out')
+    pair = lookalikes(plan.node_types)
     for name, edge in ends.items():
         if name not in listed and (hint := suggestion(name, sorted(listed), cutoff=0.85)):
             checker.notice_at(edge.where, f'"{name}" has no node entry{hint}, so edges decide its nodes')
+            pair = None
+    if pair:
+        checker.notice(["graph", "edges"], f"{pair} are two node types")
 
 
 def _content(table: Table) -> tuple[list[Feature], list[Label]]:
     return [replace(item, where="") for item in table.features], [
         replace(item, where="") for item in table.labels
     ]
+
+
+def _unplaced(entry: EdgeSource) -> EdgeSource:
+    return replace(entry, source=replace(entry.source, where=""))
 
 
 def _parts(
@@ -114,6 +136,8 @@ def _node(node: native.Node, at: Location, checker: Checker) -> NodeTable:
 def _edge(edge: native.Edge, name: str, at: Location, checker: Checker) -> EdgeTable:
     source = EdgeSource(entries.source(edge.data, at, checker), edge.source.column, edge.dest.column)
     src_type, relation, dst_type = name.split(":")
+    if (src_type, source.src_column) == (dst_type, source.dst_column):
+        checker.notice(at, f'both ends are the column "{source.src_column}", so every edge is a loop')
     if edge.relation.column:
         checker.notice([*at, "relation", "column"], f'this only renames the relation to "{relation}"')
     table = EdgeTable(name, *_parts(edge, at, checker), src_type, relation, dst_type, (source,))
@@ -123,6 +147,8 @@ def _edge(edge: native.Edge, name: str, at: Location, checker: Checker) -> EdgeT
 
 def _check_columns(data: native.Data, used: list[str], at: Location, checker: Checker) -> None:
     for column in used:
+        if column.startswith(RESERVED):
+            checker.error(at, f'a column\'s name may not begin with "{RESERVED}"; rename "{column}"')
         if data.column_names and column not in data.column_names:
             checker.error(
                 [*at, "data", "column_names"], f'the entry reads "{column}", which is not listed here'

@@ -47,7 +47,7 @@ def one_of(known: Iterable[str]) -> AfterValidator:
     def check(name: str) -> str:
         if name not in known:
             hint = suggestion(name, known) or f"; choose from {', '.join(known)}"
-            raise ValueError(f'unknown transformation "{name}"{hint}')
+            raise ValueError(f"unknown transformation {json.dumps(name, ensure_ascii=False)}{hint}")
         return name
 
     return AfterValidator(check)

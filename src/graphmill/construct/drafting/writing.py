@@ -20,6 +20,7 @@ from .keys import End, Role
 from .samples import Column, Sample, describe
 
 _LINE = 110
+_MOST_COMPARED = 50
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,10 @@ def draft(files: Sequence[str | Path], base: str | Path) -> Draft:
 def _tables(files: Sequence[str | Path], base: Prefix, notes: list[str]) -> list[Sample]:
     """Files of one name and layout are the parts of one table."""
     tables: dict[str, Sample] = {}
-    for path in dict.fromkeys(
-        os.path.relpath(os.path.realpath(file), os.path.realpath(base.root)) for file in files
-    ):
-        if not (base.is_file(path) or base.is_folder(path)):
-            raise InputError(f"there is no file {os.path.normpath(str(base / path))}")
+    if not base.is_folder():
+        raise InputError(f"there is no folder {base} for the config")
+    paths = [os.path.relpath(os.path.realpath(file), os.path.realpath(base.root)) for file in files]
+    for path in dict.fromkeys(one for given in paths for one in _table_paths(base, given)):
         try:
             table = describe(base, Path(path).as_posix())
         except NotATable as reason:
@@ -79,6 +79,27 @@ def _tables(files: Sequence[str | Path], base: Prefix, notes: list[str]) -> list
         except NotATable as reason:
             notes.append(f"{_title(table)}: left out, as {reason}")
     return loaded
+
+
+def _table_paths(base: Prefix, path: str) -> list[str]:
+    """A folder is one table, unless what it holds has unlike names and is not all of one layout."""
+    if base.is_file(path):
+        return [path]
+    if not base.is_folder(path):
+        raise InputError(f"there is no file {os.path.normpath(str(base / path))}")
+    depth = len(Path(path).parts)
+    inside = dict.fromkeys(Path(*Path(file.name).parts[: depth + 1]) for file in base.find(path))
+    by_name = {names.table_name(one.name): one.as_posix() for one in inside}
+    if len({_layout(base, one) for one in list(by_name.values())[:_MOST_COMPARED]}) < 2:
+        return [path]
+    return [found for one in inside for found in _table_paths(base, one.as_posix())]
+
+
+def _layout(base: Prefix, path: str) -> frozenset[str]:
+    try:
+        return frozenset(describe(base, path).headings)
+    except InputError:
+        return frozenset()
 
 
 def _title(table: Sample) -> str:

@@ -1,5 +1,6 @@
 """From the files that a config names to pieces that an engine can scan."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -59,7 +60,7 @@ class Inputs:
             if not (found := self.prefix.find(pattern)):
                 raise InputError(f"{source.where}: no file matches {pattern!r} in {self.prefix}")
             for file in found:
-                names.setdefault(str(self.prefix / file.name), file.name)
+                names.setdefault(os.path.normpath(str(self.prefix / file.name)), file.name)
         files = [TableFile(self.prefix, name, n) for n, name in enumerate(names.values(), len(self.files))]
         self.files += files
         self._units += ["line" if source.format == "csv" else "row"] * len(files)

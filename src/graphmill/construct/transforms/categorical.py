@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..lookalikes import lookalikes
 from ..plan import Feature
 from . import values
 from .interface import BatchFunction
@@ -33,7 +34,10 @@ def census(job: Job, strings: BatchFunction, limit: int) -> Fitter[Census]:
     if found is None:
         table = job.rows.most_common([job.column], partial(_count_table, strings), limit)
         found = dict(zip(table["key"].to_pylist(), table["count"].to_pylist(), strict=True))
-    return Census(dict(_ranked(found.items())[:limit]), total, nulls)
+    commonest = dict(_ranked(found.items())[:limit])
+    if pair := lookalikes(commonest):
+        job.notice(f'{pair} are two values of column "{job.column}"; if they are one, write them alike')
+    return Census(commonest, total, nulls)
 
 
 def _ranked(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:

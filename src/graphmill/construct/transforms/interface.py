@@ -6,12 +6,12 @@ from typing import Any, Literal, Protocol, TypeVar
 
 import pyarrow as pa
 
-from ..plan import Table
+from ..plan import RESERVED, Table
 
 T = TypeVar("T")
 
 # Every batch has this int64 column: each row's position in the output, from 0.
-ROW = "__graphmill_row"
+ROW = f"{RESERVED}row"
 
 BatchFunction = Callable[[pa.RecordBatch], Any]
 

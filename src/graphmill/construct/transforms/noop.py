@@ -68,8 +68,8 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     width = int(max(lengths.high, 0)) if is_vector else 1
     if lengths.low < width:
         job.notice(
-            f'column "{job.column}" has vectors of {lengths.low:.0f} to {width} numbers, written as they are; '
-            "the graph cannot be read or partitioned until they are all as long, as truncate_dim may make them"
+            f'column "{job.column}" has vectors of {lengths.low:.0f} to {width} numbers, written as they '
+            "are; the graph cannot be read or partitioned until all are as long (see truncate_dim)"
         )
     job.write(feature.name, pa.list_(item) if is_vector else item, copy, width=width)
 
@@ -77,7 +77,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
 def _summarise(copy: Copy, forward: int, batch: pa.RecordBatch) -> tuple[Any, ...]:
     rows, items = copy.parts(batch)
     numbers, unreadable = values.numbers(items)
-    missing = values.flags(numbers.is_null())
+    missing = values.flags(numbers.is_null(nan_is_null=True))
     if unreadable is not None:
         missing = missing & ~unreadable
     huge: Array | None = None

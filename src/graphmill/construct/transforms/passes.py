@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import pyarrow as pa
 
 from ...errors import InputError
-from ..plan import Table
+from ..plan import RESERVED, Table
 from . import values
 from .interface import ROW, BatchFunction, Output, Problem, Rows
 from .summaries import Tally
@@ -59,7 +59,7 @@ class Job:
 
     def scratch(self, purpose: str) -> str:
         """A name for a column that the engine adds."""
-        return f"__graphmill_{purpose}_{self.number}"
+        return f"{RESERVED}{purpose}_{self.number}"
 
     def error(self, cause: str) -> InputError:
         return InputError(f'{self.where}: column "{self.column}" of {self.table.type} {cause}')
