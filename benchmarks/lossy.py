@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import laplacian
 
 import graphmill as gm
 from graphmill.gnn.selections import as_selected
-from graphmill.measure.losses import graph_bytes
-from graphmill.measure.training import no_notices, training_bytes
+from graphmill.measure.losses import graph_bytes, no_notices
+from graphmill.measure.training import training_bytes
 from graphmill.preprocess.sparsify._training import for_training
 from graphmill.training.trainer import task_of
 
@@ -21,15 +21,15 @@ from .timing import markdown_table, seconds_of
 from .training_runs import cells, labelled_graphs, seeds_and_epochs
 
 _PLAIN, _EIGHT_BITS, _ALLOWED_LOSS, _FASTGAT_SECONDS = "plain", "quantize:affine", 0.5, 60
-# By hidden width. Lottery tickets and binary rows need the wider model.
+# By hidden width. Binary rows need the wider model.
 _STEPS = {
     16: [
         *(f"sparsify:{name}" for name in ("dropedge", "fastgat", "dynamic-pruning", "neuralsparse")),
-        *("sparsify:adaptivegcn", "quantize:fp16", _EIGHT_BITS, "quantize:affine,bits=4"),
+        *("sparsify:glt", "sparsify:adaptivegcn", "quantize:fp16", _EIGHT_BITS),
         *("quantize:exact,features=false", "quantize:degree-quant", "quantize:sgquant", "quantize:dbq"),
         *("quantize:bifeat-sq", "quantize:bifeat-vq"),
     ],
-    64: ["sparsify:glt", "quantize:bigcn", "quantize:binary-dgcnn,k=0"],
+    64: ["quantize:bigcn", "quantize:binary-dgcnn,k=0"],
 }
 _GRAPHS = {}  # a worker's
 
@@ -98,7 +98,7 @@ def measure(settings):
     runs = [(hidden, text) for hidden, texts in _STEPS.items() for text in (_PLAIN, *texts)]
     wanted = {step.name for step in gm.methods() if step.family in ("sparsify", "quantize")}
     assert wanted <= {text.partition(",")[0] for _, text in runs}, "a method has no row"
-    jobs = [(name, hidden, text) for name in graphs for hidden, text in runs][::-1]  # the longest first
+    jobs = [(name, hidden, text) for name in graphs for hidden, text in runs][::-1]  # the larger graph first
     with ProcessPoolExecutor(settings.threads, get_context("spawn"), _start_worker, [graphs]) as workers:
         results = dict(zip(jobs, workers.map(partial(_run, seeds, epochs), jobs), strict=True))
     header, rows = ["Step"], [[_label(text, hidden)] for hidden, text in runs]
@@ -122,6 +122,9 @@ def measure(settings):
         f"{markdown_table(header, rows)}\n\n"
         f"- 8-bit features against float32: **{worst:+.1f}** points in the worst cell (target: no worse than "
         f"-{_ALLOWED_LOSS}).\n{_fastgat(settings)}\n"
+        "- These features are mostly 0, so the plain model multiplies them as a sparse matrix, which packed "
+        "rows cannot beat.\n"
+        "- `binary-dgcnn` keeps the citation edges here; `k` above 0 would replace them.\n"
         "- The pages on [sparsification](sparsify.md#learned-edges) and "
         "[quantization](quantize.md#what-costs-accuracy) explain the larger losses."
     )

@@ -245,6 +245,11 @@ def test_export_takes_the_saved_edges_and_learns_nothing(cli, tmp_path):
     assert cli(line)["history"][-1]["counts"]["dropped_edges"] > 0.3 * graph.num_edges
 
 
+def test_compare_gives_a_notice_once(cli, caplog):
+    cli("infer gcn grid:9 --prep sparsify:dynamic-pruning --prep reorganize:grid --compare --repeat 7")
+    assert caplog.text.count("not on the layout") == 1
+
+
 def test_frameworks_refuse_edges_that_differ_by_layer(cli):
     error = cli("infer gcn grid:4 --prep sparsify:dynamic-pruning --framework pyg", 2)
     assert "same edges in every layer" in error

@@ -2,7 +2,9 @@
 
 import tracemalloc
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
+from logging import LogRecord
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from ..graph.record import Record
 from ..graph.typed_columns import TypedColumns
 from ..preprocess.registry import step
 from ..runtime.arrays import Array
+from ..runtime.phases import LOG
 
 _ROUNDING = 1e-4  # of the largest value
 
@@ -88,6 +91,18 @@ def graph_bytes(graph: Graph) -> int:
     return sum(array.nbytes for array in arrays if array is not None and not stays_in_file(array))
 
 
+@contextmanager
+def no_notices() -> Iterator[None]:
+    def drop(_record: LogRecord) -> bool:
+        return False
+
+    LOG.addFilter(drop)
+    try:
+        yield
+    finally:
+        LOG.removeFilter(drop)
+
+
 def peak_bytes(work: Callable[[], object]) -> int:
     """The most that Python and NumPy hold at once beyond what they held before. Kernels allocate nothing."""
     was_tracing = tracemalloc.is_tracing()
@@ -96,7 +111,8 @@ def peak_bytes(work: Callable[[], object]) -> int:
     try:
         tracemalloc.reset_peak()
         before = tracemalloc.get_traced_memory()[0]
-        work()
+        with no_notices():  # the timed runs gave them
+            work()
         return tracemalloc.get_traced_memory()[1] - before
     finally:
         if not was_tracing:

@@ -1,30 +1,17 @@
 """Training with and without the steps. It takes too long to repeat, so each side is timed once."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
-from logging import LogRecord
 
 from ..gnn.model import Model
 from ..graph.graph import Graph
-from ..runtime.phases import LOG, phase, stopwatch
+from ..runtime.phases import phase, stopwatch
 from . import losses
 from .comparison import Comparison, added_steps, deferred_seconds, judge
+from .losses import no_notices
 
 Train = Callable[..., Model]  # of a graph, and perhaps `epochs`
 _EPOCHS_FOR_MEMORY = 2
-
-
-@contextmanager
-def no_notices() -> Iterator[None]:
-    def drop(_record: LogRecord) -> bool:
-        return False
-
-    LOG.addFilter(drop)
-    try:
-        yield
-    finally:
-        LOG.removeFilter(drop)
 
 
 def training_bytes(train: Train, graph: Graph) -> int:

@@ -20,7 +20,7 @@ from ...runtime.extras import require
 from ...runtime.phases import notice, phase
 from ..registry import step as named_step
 from ..step import Step
-from ._base import Sparsification, Proxy
+from ._base import Proxy, Sparsification
 from ._training import LearnedRecord
 
 

@@ -10,7 +10,7 @@ from ...graph.graph import Graph
 from ...graph.record import Record
 from ...runtime.arrays import Array
 from ..step import Step
-from ._base import Sparsification, Proxy, remaining
+from ._base import Proxy, Sparsification, remaining
 
 EACH_EPOCH = "dropped_in_each_epoch"
 

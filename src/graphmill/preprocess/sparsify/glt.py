@@ -27,8 +27,8 @@ class Glt(Learned):
     rounds: int = 4
     rate: float = 0.05
     weight_rate: float = 0.2
-    edge_penalty: float = 0.01
-    weight_penalty: float = 0.01
+    edge_penalty: float = 1e-6  # the authors' for PubMed; with a narrow model they suit Cora too
+    weight_penalty: float = 1e-3
 
     def __post_init__(self) -> None:
         super().__post_init__()
