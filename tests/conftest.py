@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ os.environ.setdefault("GRAPHMILL_CACHE_DIR", str(Path(__file__).parent.parent / 
 os.environ["GRAPHMILL_MIRROR"] = "none"  # no test may download
 os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "AWS_EC2_METADATA_DISABLED": "true"}  # nor leave this machine
 os.environ.pop("GRAPHMILL_DATA", None)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores Ctrl-C in what it starts with &
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

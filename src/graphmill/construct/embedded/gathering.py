@@ -25,7 +25,7 @@ class Gatherer:
         wanted, places = np.unique(rows.fill_null(-1).to_numpy(), return_inverse=True)
         bounds = np.searchsorted(wanted, self._starts)
         found = [pa.RecordBatch.from_pylist([{}] * int(bounds[0]), self._schema)]
-        for index in np.flatnonzero(np.diff(bounds)):
+        for index in np.flatnonzero(np.diff(bounds)).tolist():
             own = wanted[bounds[index] : bounds[index + 1]] - self._starts[index]
             found.append(self._segments[index].load(self._schema.names).take(own))
         return pa.Table.from_batches(found).take(places).combine_chunks().to_batches()[0]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import InputError, file_error
 
-_KINDS = {dict: "an object", list: "a list", str: "text"}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 _LARGEST_COUNT = 2**62
 
 

@@ -126,7 +126,8 @@ def load_metadata(path: Path) -> Metadata:
         relation: _entry(document["edges"][name], ("csv", "parquet", "numpy"))
         for name, relation in relations.items()
     }
-    features: dict[Kind, dict[str, Entry]] = {kind: {} for kind in (*vertex_counts, *edges)}
+    every_kind: list[Kind] = [*vertex_counts, *edges]
+    features: dict[Kind, dict[str, Entry]] = {kind: {} for kind in every_kind}
     sections: dict[str, Mapping[str, Kind]] = {"node": {one: one for one in vertex_counts}, "edge": relations}
     for side, kinds in sections.items():
         for name, columns in _by_type(document[f"{side}_data"], kinds, f"{side}_type").items():
