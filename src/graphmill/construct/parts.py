@@ -61,6 +61,8 @@ class _WritePart:
                     for dataset, writer in zip(self.datasets, writers, strict=True):
                         writer.write_batch(_outputs(dataset, batch))
                 rows += whole.num_rows
+            for writer in () if rows else writers:  # older PyArrow cannot read a file with no row group
+                writer.write_table(writer.schema.empty_table())
         if rows != part.rows:
             raise AssertionError(f"{part} was given {rows} rows")
         return part

@@ -203,6 +203,8 @@ def _recut(prefix: Prefix, dataset: _Dataset, target: Sequence[int], made: list[
             _whole_file(prefix / path) as file,
             pq.ParquetWriter(file, schema, compression="snappy") as writer,
         ):
+            if not rows:  # older PyArrow cannot read a file with no row group
+                writer.write_table(schema.empty_table())
             while rows:
                 batch = batch if len(batch) else _conformed(next(batches), schema, dataset)
                 head, batch = batch.slice(0, rows), batch.slice(min(rows, len(batch)))

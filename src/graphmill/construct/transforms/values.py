@@ -65,7 +65,8 @@ def text(values: pa.Array) -> pa.Array:
         strings = pc.replace_substring_regex(strings, r"^(-?[0-9]+)$", r"\1.0")
         return pc.if_else(pc.is_nan(values), None, strings)
     empty = pc.equal(strings, "")
-    return pc.if_else(empty, None, strings) if empty.true_count else strings
+    # A copy, since on a slice of text older releases of Arrow's if_else give the wrong bytes.
+    return pc.if_else(empty, None, pa.concat_arrays([strings])) if empty.true_count else strings
 
 
 def numbers(values: pa.Array) -> tuple[pa.Array, Array | None]:

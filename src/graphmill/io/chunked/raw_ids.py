@@ -32,7 +32,8 @@ def _mapping(path: Path) -> Any:
         names = next((pair for pair in _NAMES if set(pair) <= set(file.schema_arrow.names)), None)
         if names is None:
             raise file_error(path, f"expected the columns orig and new, not {file.schema_arrow.names}")
-        raw, numbers = file.read(list(names)).columns
+        table = file.read(list(names)) if file.metadata.num_rows else file.schema_arrow.empty_table()
+        raw, numbers = table.select(names).columns
         if not (pa.types.is_integer(raw.type) or pa.types.is_floating(raw.type)):
             raw = raw.cast(pa.large_string())
         return pa.table([raw, numbers.cast(pa.int64()).fill_null(-1)], names=_NAMES[0])
