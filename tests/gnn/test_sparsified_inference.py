@@ -1,6 +1,7 @@
 """Models that skip as they run, or whose edges were chosen for them. Nothing here needs PyTorch."""
 
 import pickle
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,9 @@ from gnn_reference import MODELS, MODES, assert_close, awkward_graph, features, 
 
 import graphmill as gm
 from graphmill.gnn.selections import Selection, keys_of, masked
+from graphmill.gnn.weight_files import read_weights
 from graphmill.graph.record import Record
+from graphmill.measure.comparison import unprepared
 
 X = features(300, 12)
 ALL_NEIGHBOURS = "sample:sage,fanouts=-1/-1,batch_size=70"
@@ -197,7 +200,12 @@ def test_on_another_graph_the_saved_edges_go_unused_with_a_notice(caplog):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [(lambda bits: bits[:, :-1], "damaged"), (lambda bits: bits + 0.5, "whole numbers"), (np.ravel, "shape")],
+    [
+        (lambda bits: bits[:, :-1], "damaged"),
+        (lambda bits: bits.astype(int) ^ (np.arange(bits.shape[1]) == 0), "damaged"),
+        (lambda bits: bits + 0.5, "whole numbers"),
+        (np.ravel, "shape"),
+    ],
 )
 def test_damaged_saved_edges_are_refused(change, message):
     graph = awkward_graph()
@@ -253,3 +261,32 @@ def test_compare_gives_a_notice_once(cli, caplog):
 def test_frameworks_refuse_edges_that_differ_by_layer(cli):
     error = cli("infer gcn grid:4 --prep sparsify:dynamic-pruning --framework pyg", 2)
     assert "same edges in every layer" in error
+
+
+def test_a_store_is_compared_without_its_dynamic_pruning_and_says_what_stays(caplog):
+    graph, model = awkward_graph(), model_of("gcn")
+    assert_close(model(unprepared(pruning(0.5)(graph)), X), reference(model, graph, X))
+    assert "cannot be undone" not in caplog.text
+    thin = gm.prepare(graph, "sparsify:dropedge", "reorder:rcm")
+    assert unprepared(thin).num_edges == thin.num_edges
+    assert "sparsify:dropedge cannot be undone" in caplog.text
+
+
+def test_fastgat_refuses_to_make_infinite_weights():
+    graph = gm.Graph.from_edges([0, 1, 2], [1, 2, 0], [1.7e308] * 3)
+    with pytest.raises(gm.InputError, match="scale them down"):
+        gm.prepare(graph, "sparsify:fastgat,samples=1")
+
+
+def test_weights_of_version_2_keep_their_meaning(tmp_path, caplog):
+    """The fixture was trained with degree-quant and all three learned sparsifiers. Never write it anew."""
+    ring, x = np.arange(12), np.sin(np.arange(48.0).reshape(12, 4))
+    graph = gm.Graph.from_edges(np.r_[ring, ring], np.r_[ring + 1, ring + 5] % 12, directed=False)
+    model = gm.gnn.load("gcn", Path(__file__).parents[1] / "fixtures/version2.safetensors")
+    expected = np.array([762, -321, -465, 1604, 576, 886, -104, -145, -409, -323, 604, -229]) / 1e4
+    assert model(graph, x)[:, 0] == pytest.approx(expected, abs=1e-4)
+    assert "another graph's" not in caplog.text
+    for prefixes, version in [((), 1), (("sparsified.",), 2), (("quantized.",), 2)]:
+        weights = {key: one for key, one in model.weights.items() if key.startswith(("convs.", *prefixes))}
+        gm.gnn.load("gcn", weights).save(tmp_path / "w.safetensors")
+        assert read_weights(tmp_path / "w.safetensors")[1]["version"] == version

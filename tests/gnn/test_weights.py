@@ -153,7 +153,7 @@ def test_wrong_files(tmp_path):
     path = tmp_path / "w.safetensors"
     for metadata, message in [
         (described(model="gat"), "weights of 'gat', not of 'gcn'"),
-        (described(version=2), "later release"),
+        (described(version=3), "later release"),
         (described(settings={"weights": 1}), "unknown setting"),
         ({"graphmill": "{"}, "damaged"),
     ]:

@@ -328,3 +328,15 @@ def test_a_device_gives_the_cpus_outputs(method, graph, gpu):  # noqa: F811
     thin = gm.prepare(graph, STEPS[method].replace(",epochs", ",layers=4,epochs"))
     model = gm.gnn.random_model("gcn", 48, layers=4)
     assert_close(model(thin, device=gpu), model(thin), 1e-2 if method == "dynamic-pruning" else 1e-4)
+
+
+def test_edges_learned_beforehand_never_saw_the_test_split_of_a_later_seed(tmp_path, cli, caplog):
+    plain, store = labelled(awkward_graph()), tmp_path / "thin.gm"
+    gm.write(gm.prepare(plain, STEPS["glt"], seed=3), store)
+    learned_on = gm.train("gcn", plain, epochs=1, seed=3).origin["split"]
+    for steps in ((), STEPS["neuralsparse"]):
+        assert gm.train("gcn", gm.read(store), steps=steps, epochs=1, seed=4).origin["split"] == learned_on
+    for seed in (3, 4):
+        gm.train("gcn", plain, epochs=1, seed=seed).save(tmp_path / "w.safetensors")
+        cli("infer gcn thin.gm --weights w.safetensors")
+        assert ("have seen test labels" in caplog.text) == (seed == 4)

@@ -33,6 +33,19 @@ def _scorer(data: VertexData, model: "Model") -> Callable[[Any], float | None]:
     return partial(accuracy, labels=labels, chosen=held_out(data.labelled, labels, model.origin))
 
 
+def _mention_other_split(model: "Model", prepared: "Graph") -> None:
+    from ..preprocess.sparsify._training import earlier_split_seed
+    from ..runtime.phases import notice
+
+    split, seed = model.origin.get("split"), earlier_split_seed(prepared)
+    is_drawn = isinstance(split, dict) and "test_mask" not in prepared.vertex_columns
+    if is_drawn and not model._selections and seed not in (None, (split or {}).get("seed", seed)):
+        notice(
+            f"the edges were learned on a split drawn with seed {seed}, which is not the model's, "
+            "so they have seen test labels and the accuracy may be too high"
+        )
+
+
 def _refuse_early(
     call: "Invocation", kind: Any, mode: str, framework: str, device: str, compare: bool
 ) -> None:
@@ -150,6 +163,7 @@ def infer(
         loaded = chosen.load()
         original = call.read()
         network, data = chosen.complete(call, original, loaded)
+        as_loaded = network
         network, original, call.steps = recall(network, original, call.steps)
         baseline = comparison.unprepared(original) if compare and not call.steps else None
         features = features_of(original, data.features)
@@ -171,6 +185,7 @@ def infer(
         scorer = _scorer(data, network)
         if (score := scorer(result.output)) is not None:
             call.report["accuracy"] = score
+            _mention_other_split(as_loaded, prepared)
         facts = {key: item for key, item in call.report["model"].items() if key != "settings"}
         facts |= {"mode": mode, "one run": _one_run(ours.run_seconds), "test accuracy": score}
         call.paragraphs.append(f"Result\n{printing.facts(facts)}")

@@ -22,7 +22,7 @@ from .thinning import Thinned, mention_unused_layout, require_whole
 from .weights import Weights
 
 PREFIX = "sparsified."
-_METHODS = ("neuralsparse", "glt", "adaptivegcn")
+METHODS = ("neuralsparse", "glt", "adaptivegcn")
 
 
 def fingerprint(graph: Graph) -> bytes:
@@ -72,12 +72,15 @@ class Selection(NamedTuple):
         has_masks = self.step != layer_edges.STEP or layer_edges.masked_layers(graph) > 0
         return has_masks and fingerprint(graph) == self.after
 
-    def masks(self, graph: Graph) -> Array:
-        """For a graph that it fits."""
+    def applied(self, graph: Graph) -> Thinned:
+        """To a graph that it fits."""
         most = layer_edges.MOST_LAYERS if self.step == layer_edges.STEP else 1 if graph.directed else 2
-        if len(self.bits) > most or self.bits.shape[1] != graph.num_edges // 16 + 1:
-            raise InputError(f"the edges that {self.step} saved among the weights are damaged")
-        return np.unpackbits(self.bits.view(np.uint8), axis=1, count=graph.num_edges, bitorder="little") > 0
+        if len(self.bits) <= most and self.bits.shape[1] == graph.num_edges // 16 + 1:
+            masks = np.unpackbits(self.bits.view(np.uint8), axis=1, count=graph.num_edges, bitorder="little")
+            thinned = masked(graph, self.step, masks > 0)
+            if fingerprint(thinned.graph) == self.after:
+                return thinned
+        raise InputError(f"the edges that {self.step} saved among the weights are damaged")
 
 
 def keys_of(selections: Sequence[Selection]) -> dict[str, Array]:
@@ -97,7 +100,7 @@ def _words(weights: Weights, key: str, *shape: int | None) -> Array:
 
 def read_selections(weights: Weights) -> tuple[Selection, ...]:
     found: list[Selection] = []
-    while methods := [method for method in _METHODS if f"{PREFIX}{len(found)}.{method}" in weights]:
+    while methods := [method for method in METHODS if f"{PREFIX}{len(found)}.{method}" in weights]:
         stem = f"{PREFIX}{len(found)}."
         before, after = (row.tobytes() for row in _words(weights, f"{stem}graphs", 2, 4))
         bits = _words(weights, stem + methods[0], None, None)
@@ -118,7 +121,7 @@ def as_selected(graph: Graph, selections: Sequence[Selection]) -> Graph:
                 )
                 break
             mention_unused_layout(result, f"a model trained with {one.step}")
-            thinned = masked(result, one.step, one.masks(result))
+            thinned = one.applied(result)
             result = thinned.graph._with(Record(one.step, one.parameters, counts=thinned.counts))
         return None if result is graph else result
 

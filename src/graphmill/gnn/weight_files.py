@@ -12,7 +12,8 @@ from ..errors import InputError, OutputError, file_error
 from ..io.output import Outputs
 from ..runtime.arrays import Array
 
-_METADATA, _VERSION = "graphmill", 1
+_METADATA, _VERSIONS = "graphmill", (1, 2)
+_SINCE_VERSION_2 = ("sparsified.", "quantized.")
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4"}
 _TORCH_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt")
 
@@ -34,7 +35,7 @@ def _description(content: bytes) -> dict[str, Any]:
     described = json.loads(text)
     if not (isinstance(described, dict) and isinstance(described.get("settings"), dict)):
         raise ValueError("its graphmill metadata has no settings")
-    if described.get("version") != _VERSION:
+    if described.get("version") not in _VERSIONS:
         raise InputError("a later release of graphmill wrote it; upgrade to read it")
     return described
 
@@ -79,6 +80,8 @@ def write_weights(
     from safetensors.numpy import save
 
     check_weights_name(path)
-    content = save(dict(tensors), {_METADATA: json.dumps({"version": _VERSION, **described})})
+    # The lowest that will do, so that an earlier release still reads plain weights.
+    version = 2 if any(key.startswith(_SINCE_VERSION_2) for key in tensors) else 1
+    content = save(dict(tensors), {_METADATA: json.dumps({"version": version, **described})})
     with Outputs(inputs) as outputs, outputs.open(path) as stream:
         stream.write(content)

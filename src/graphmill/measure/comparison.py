@@ -14,13 +14,14 @@ from functools import partial
 from typing import Any
 
 from ..errors import InputError
+from ..gnn import skipping
 from ..gnn.layouts import is_sampled
 from ..graph.graph import Graph, require_graph
 from ..graph.record import Record
 from ..preprocess.sample._inference import set_up_seconds
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import current_device
-from ..runtime.phases import phase, progress, recording
+from ..runtime.phases import notice, phase, progress, recording
 from . import losses
 
 FASTER, SLOWER, NO_DIFFERENCE = "faster", "slower", "no difference"
@@ -137,18 +138,22 @@ def time_runs(
 
 
 def unprepared(graph: Graph) -> Graph:
-    """A stored graph as it was before its reorderings, layouts and sampling, to compare it with."""
-    if graph._topology.order is None and not graph._topology.layouts and not is_sampled(graph):
-        is_lossy = any(map(losses.is_lossy, graph.history))
-        lost = "; packed features and dropped edges cannot be restored" * is_lossy
-        raise InputError(f"--compare needs a --prep step, or a store whose steps can be undone{lost}")
+    """A stored graph without its reorderings, layouts, sampling and dynamic pruning, to compare it with."""
     undone = (
         "reorder:",
         "sample:",
         "partition:",
+        skipping.STEP,
         *(f"{layout.family}:" for layout in graph._topology.layouts.values()),
     )
     earlier = tuple(record for record in graph.history if not record.step.startswith(undone))
+    lasting = ", ".join(dict.fromkeys(record.step for record in earlier if losses.is_lossy(record)))
+    is_plain = graph._topology.order is None and not graph._topology.layouts
+    if is_plain and not is_sampled(graph) and not skipping.thresholds_of(graph):
+        lost = "; packed features and dropped edges cannot be restored" * bool(lasting)
+        raise InputError(f"--compare needs a --prep step, or a store whose steps can be undone{lost}")
+    if lasting:
+        notice(f"{lasting} cannot be undone, so both sides of the comparison come after it")
     return graph._with(topology=graph._topology.without_layouts().in_id_order(), history=earlier)
 
 

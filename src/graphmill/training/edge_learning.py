@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from ..graph.graph import Graph
 from ..graph.record import Record
+from ..preprocess.sparsify._training import earlier_split_seed
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.memory import require_memory
@@ -39,7 +40,8 @@ def studying(graph: Graph, task: dict[str, Any]) -> Iterator[Study]:
     history = tuple(record for record in graph.history if record.step.startswith("quantize:"))
     # PyTorch's sums round differently on more threads, which would tip close choices.
     with on_device("cpu"), equal_threads(1), with_gradients():
-        yield study_for(graph._with(topology=topology, history=history), **task_of(**task))
+        plain = graph._with(topology=topology, history=history)
+        yield study_for(plain, split_seed=earlier_split_seed(graph), **task_of(**task))
 
 
 def straight_through(hard: Array, soft: torch.Tensor) -> torch.Tensor:

@@ -29,7 +29,7 @@ from ..preprocess.registry import parse_steps, prepare
 from ..preprocess.sample import sampling_of
 from ..preprocess.sample._exact import ExactPass
 from ..preprocess.sample._inference import check_pair, feature_rows
-from ..preprocess.sparsify._training import for_training, selections_of
+from ..preprocess.sparsify._training import earlier_split_seed, for_training, selections_of
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
 from ..runtime.extras import require
@@ -87,9 +87,13 @@ def study_for(
     hidden: int,
     outputs: int | None,
     heads: int,
+    split_seed: int | None,
     **others: Any,
 ) -> Study:
-    """From the arguments of `train`, as `task_of` completes them."""
+    """From the arguments of `train`, as `task_of` completes them.
+
+    Edges learned earlier know their own split's labels, so `split_seed` draws that split again.
+    """
     recipe = Recipe(*(others.pop(field.name) for field in fields(Recipe)))
     kind, classes_of, settings = require_trainable(model), _labels(graph, labels), others
     if sampling := sampling_of(graph):
@@ -98,7 +102,7 @@ def study_for(
             raise InputError("sample:vrgcn needs all layers to share their edges; use sample:sage")
     classes = int(classes_of.max()) + 1
     classes = classes if outputs is None else whole_number("outputs (one for each class)", outputs, classes)
-    splits, split_record = choose_splits(graph, classes_of, recipe.seed)
+    splits, split_record = choose_splits(graph, classes_of, recipe.seed if split_seed is None else split_seed)
     features = features_of(graph, features)
     if settings.get("normalize_features") is None:
         settings["normalize_features"] = is_bag_of_words(features, graph)
@@ -168,7 +172,7 @@ def train(
         if steps:
             _labels(graph, labels)
             graph, task["features"] = _after_steps(graph, steps, task)
-        study = study_for(graph, **task)
+        study = study_for(graph, split_seed=earlier_split_seed(graph), **task)
         with phase("train"):
             result = fit(study.network(), study.labels, study.splits, recipe)
         with phase("evaluate"):

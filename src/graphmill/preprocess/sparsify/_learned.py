@@ -124,7 +124,7 @@ class _Recalled(Proxy):
         if not self.selection.fits(graph):
             notice(f"the edges that {self.name} chose for this model are another graph's, so it learns anew")
             return self.step.transform(graph)
-        thinned = masked(graph, self.name, self.selection.masks(graph))
+        thinned = self.selection.applied(graph)
         return thinned.graph, thinned.counts
 
 

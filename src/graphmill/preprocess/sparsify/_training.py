@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError
-from ...gnn.selections import Selection
+from ...gnn.selections import METHODS, Selection
 from ...graph.graph import Graph
 from ...graph.record import Record
 from ...runtime.arrays import Array
@@ -42,3 +42,11 @@ def for_training(steps: Sequence[Step], task: dict[str, Any]) -> list[Step]:
 
 def selections_of(graph: Graph) -> list[Selection]:
     return [one.selection for one in graph.history if isinstance(one, LearnedRecord) and one.selection]
+
+
+def earlier_split_seed(graph: Graph) -> int | None:
+    """If edges were learned before this training, the seed that drew any split which the graph lacked."""
+    for one in graph.history:
+        if one.step.removeprefix("sparsify:") in METHODS and not isinstance(one, LearnedRecord):
+            return one.parameters.get("seed")
+    return None

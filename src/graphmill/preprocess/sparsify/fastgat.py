@@ -91,7 +91,10 @@ class FastGat(Sparsification):
             # No leverage is above 1; and every edge needs some chance, or the mean would lack it.
             chances = np.clip(found, found.mean() * 1e-9 or 1, 1)
             hits = _hits(chances, samples, stream(self.seed, "fastgat"))
-            weights[edges] *= hits * (chances.sum() / samples / chances)
+            with np.errstate(over="ignore"):
+                weights[edges] *= hits * (chances.sum() / samples / chances)
+            if np.isinf(weights[edges]).any():
+                raise InputError(f"{self.name} would make weights too large for a float64; scale them down")
             stays[edges] = hits > 0
         thinned = Thinned(graph._with(weights=weights), stays)
         return thinned.graph, thinned.counts
