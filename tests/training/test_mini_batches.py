@@ -3,7 +3,6 @@ import threading
 import numpy as np
 import pytest
 from gnn_reference import MODELS, assert_close, awkward_graph, features
-from planetoid_fixture import write_planetoid
 
 import graphmill as gm
 from graphmill import gnn
@@ -13,24 +12,11 @@ SAMPLERS = [step.method for step in gm.methods() if step.family == "sample"]
 
 
 @pytest.fixture(autouse=True)
-def _one_thread():
+def _pytorch_on_one_thread(_one_thread):
     from graphmill.training.pytorch import equal_threads
 
-    gm.set_threads(1)  # PyTorch's threads crawl on a busy machine
     with equal_threads():
         yield
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("planetoid")
-    write_planetoid(folder, vertices=1200)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def graph(folder):
-    return gm.read("cora", data_dir=folder)
 
 
 def course_of(model, graph, x, trained):

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from gnn_reference import MODELS, assert_close, awkward_graph, features
-from planetoid_fixture import write_planetoid
 from support import run_python
 
 import graphmill as gm
@@ -12,23 +11,6 @@ from graphmill.gnn.features import features_of
 pytestmark = pytest.mark.slow
 METHODS = [step.method for step in gm.methods() if step.family == "quantize"]
 SMALL = awkward_graph().with_columns(vertex={"x": features(300, 20)})
-
-
-@pytest.fixture(autouse=True)
-def _one_thread():
-    gm.set_threads(1)  # PyTorch's threads crawl on a busy machine
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("planetoid")
-    write_planetoid(folder, vertices=1200)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def graph(folder):
-    return gm.read("cora", data_dir=folder)
 
 
 def network_of(name, graph, **settings):

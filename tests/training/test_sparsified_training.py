@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from devices import gpu  # noqa: F401
 from gnn_reference import MODELS, assert_close, awkward_graph, features, reference
-from planetoid_fixture import write_planetoid
 from support import assert_same_graph, edges_of, run_python
 
 import graphmill as gm
@@ -25,23 +24,6 @@ FORMS = [
     ("sage", {"aggregation": "max"}),
     ("gat", {"heads": 2}),
 ]
-
-
-@pytest.fixture(autouse=True)
-def _one_thread():
-    gm.set_threads(1)  # PyTorch's threads crawl on a busy machine
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("planetoid")
-    write_planetoid(folder, vertices=1200)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def graph(folder):
-    return gm.read("cora", data_dir=folder)
 
 
 def labelled(graph):

@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import pytest
 from gnn_reference import MODELS, assert_close
-from planetoid_fixture import write_planetoid
 from support import run_python
 
 import graphmill as gm
@@ -14,23 +13,6 @@ from graphmill.training.trainer import train
 
 pytestmark = pytest.mark.slow
 CLASSES = {"gcn": "GCN", "gin": "GIN", "sage": "GraphSAGE", "gat": "GAT"}
-
-
-@pytest.fixture(autouse=True)
-def _one_thread():
-    gm.set_threads(1)  # PyTorch's threads crawl on a busy machine
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("planetoid")
-    write_planetoid(folder, vertices=1200)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def graph(folder):
-    return gm.read("cora", data_dir=folder)
 
 
 @pytest.fixture
