@@ -65,6 +65,9 @@ device = click.option(
 memory_limit = click.option(  # `Invocation.read` hands it on, as it does `reading`
     "--memory-limit", metavar="SIZE", help="Such as 512M: keep the edges on disk, and stream them in blocks."
 )
+report = click.option(  # `Invocation` takes it from the shared flags
+    "--report", type=FILE, metavar="FILE.html", help="Also write the results as one page with charts."
+)
 escape = click.option(
     "--escape/--no-escape",
     default=True,

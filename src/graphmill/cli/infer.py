@@ -121,6 +121,7 @@ def _report_framework(call: "Invocation", name: str, theirs: Any, ours: Any) -> 
 )
 @model_flags.architecture
 @flags.escape
+@flags.report
 @flags.common
 @flags.reading
 def infer(

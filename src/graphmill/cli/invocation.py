@@ -27,6 +27,7 @@ from ..runtime.phases import recording
 from ..runtime.threads import set_threads
 from ..runtime.work import Meter
 from . import printing
+from .report_file import ReportFile
 from .status import showing_status
 
 
@@ -39,6 +40,8 @@ class Invocation:
             set_threads(threads)
         self.steps = parse_steps(steps, valid_seed(flags["seed"]))
         self.inputs: list[str | Path] = [source, *filter(None, [config])]
+        self.page = ReportFile(flags.pop("report", None), source)
+        self.page.check(self.inputs)
         self.report: dict[str, Any] = {}
         self.paragraphs: list[str] = []
         self.uses_stdout = False  # for its output, so that the report must go elsewhere
@@ -62,8 +65,11 @@ class Invocation:
                     refuse_unblocked()
 
     def read(self) -> Graph:
+        self.page.check(self.inputs)  # a command may have named more of them
         graph = read(self._source, **self._reading)
         self.inputs += inputs_of(graph)
+        self.page.check(self.inputs)
+        self.page.show_original(graph)
         self.report["graph"] = {
             "vertices": graph.num_vertices,
             "edges": graph.num_edges,
@@ -77,6 +83,7 @@ class Invocation:
 
     def prepare(self, graph: Graph) -> Graph:
         graph = prepare(graph, *self.steps)
+        self.page.show_prepared(graph)
         self.report["history"] = [record.as_dict() for record in graph.history]
         return graph
 
@@ -123,11 +130,25 @@ def invocation(
         yield call
     seconds = {"start-up": start_up, **timeline.seconds}
     seconds["other"] = seconds.pop("other")
+    try:
+        if call.page.path:  # only now, so that drawing disturbs no timing
+            started = time.perf_counter()
+            call.page.write(_document(call, seconds, machine), call.inputs)
+            seconds["report"] = time.perf_counter() - started
+            call.report["report"] = str(call.page.path)
+            call.paragraphs.append(f"Wrote {call.page.path}")
+    finally:  # a page that cannot be written must not cost the results
+        _print(call, seconds, machine)
+
+
+def _document(call: Invocation, seconds: dict[str, float], machine: dict[str, Any]) -> dict[str, Any]:
+    phases = [{"name": name, "seconds": spent} for name, spent in seconds.items()]
+    return {**call.report, "phases": phases, "environment": machine}
+
+
+def _print(call: Invocation, seconds: dict[str, float], machine: dict[str, Any]) -> None:
     if call.as_json:
-        phases = [{"name": name, "seconds": spent} for name, spent in seconds.items()]
-        click.echo(
-            printing.to_json({**call.report, "phases": phases, "environment": machine}), err=call.uses_stdout
-        )
+        click.echo(printing.to_json(_document(call, seconds, machine)), err=call.uses_stdout)
         return
     rows = [
         (name, printing.duration(spent))

@@ -49,6 +49,7 @@ def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str
 @flags.steps
 @flags.escape
 @flags.memory_limit
+@flags.report
 @flags.common
 @flags.reading
 def partition(

@@ -5,23 +5,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-
-def duration(seconds: float) -> str:
-    if seconds >= 1:
-        return f"{seconds:,.2f} s"
-    return f"{seconds * 1e3:.3g} ms" if 1e-5 <= seconds < 0.1 else f"{seconds * 1e3:.0f} ms"
-
-
-def value(item: Any) -> str:
-    if isinstance(item, dict):
-        return ", ".join(f"{key.replace('_', ' ')} {value(part)}" for key, part in item.items())
-    if isinstance(item, list | tuple):
-        return ", ".join(repr(part) if isinstance(part, int) else value(part) for part in item)
-    if isinstance(item, bool):
-        return "yes" if item else "no"
-    if isinstance(item, int | float):
-        return f"{int(item):,}" if abs(item) < 1e15 and item == int(item) else f"{item:.4g}"
-    return str(item) if str(item).isprintable() else repr(item)  # users' text must not drive the terminal
+from ..measure.wording import duration as duration
+from ..measure.wording import value as value
 
 
 def table(rows: Iterable[Sequence[str]], align: str) -> str:

@@ -85,6 +85,7 @@ def _joined(tables: list[dict[str, Any]], runs: list[dict[str, Any]]) -> dict[st
 @algorithm_flags
 @flags.escape
 @flags.memory_limit
+@flags.report
 @flags.common
 @flags.reading
 def run(

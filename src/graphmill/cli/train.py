@@ -33,6 +33,7 @@ def _result(described: dict[str, Any], origin: dict[str, Any]) -> str:
 @flags.steps
 @click.option("--compare", is_flag=True, help="Also train without the steps: time, accuracy and memory.")
 @model_flags.architecture
+@flags.report
 @flags.common
 @flags.reading
 def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare: bool, **shared: Any) -> None:

@@ -1,0 +1,34 @@
+"""Figures as people read them, in the terminal and in the report."""
+
+from typing import Any
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:,.2f} s"
+    return f"{seconds * 1e3:.3g} ms" if 1e-5 <= seconds < 0.1 else f"{seconds * 1e3:.0f} ms"
+
+
+def value(item: Any) -> str:
+    if isinstance(item, dict):
+        return ", ".join(f"{key.replace('_', ' ')} {value(part)}" for key, part in item.items())
+    if isinstance(item, list | tuple):
+        return ", ".join(repr(part) if isinstance(part, int) else value(part) for part in item)
+    if isinstance(item, bool):
+        return "yes" if item else "no"
+    if isinstance(item, int | float):
+        return f"{int(item):,}" if abs(item) < 1e15 and item == int(item) else f"{item:.4g}"
+    return str(item) if str(item).isprintable() else repr(item)  # users' text must not drive the terminal
+
+
+def fine_duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.3g} us" if 0 < seconds < 999e-6 else duration(seconds)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def shortened(text: str, width: int) -> str:
+    text = value(text)
+    return text if len(text) <= width else f"{text[: width - 3]}..."
