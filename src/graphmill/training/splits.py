@@ -60,17 +60,17 @@ def choose_splits(graph: Graph, labels: Array, seed: int) -> tuple[dict[str, Arr
     return splits, record
 
 
-def held_out(graph: Graph, labels: Array, origin: Mapping[str, Any]) -> Array | None:
-    """The vertices to score a model on: `test_mask`, unless training drew its own split of these labels."""
+def held_out(graph: Graph, labels: Array, origin: Mapping[str, Any], split: str = "test") -> Array | None:
+    """The vertices to score a model on: that split's mask, unless training drew its own split of these labels."""
     record = origin.get("split")
     if not (isinstance(record, dict) and record.get("labels") == _fingerprint(labels)):
-        return split_of(graph, "test", labels)
+        return split_of(graph, split, labels)
     listed, seed = record.get("drawn"), record.get("seed", 0)
     drawn = [name for name in _SHARES if isinstance(listed, list) and name in listed]
     splits = _with_drawn(graph, labels, drawn, seed)
     if "train" not in splits or _fingerprint(splits["train"]) != record.get("train"):
         notice("no accuracy is given: the model drew its own split, and the masks have changed since")
         return None
-    if "test" in drawn:
-        notice(f"the accuracy is on the test split that training drew with seed {seed!r}")
-    return splits.get("test")
+    if split in drawn:
+        notice(f"the accuracy is on the {split} split that training drew with seed {seed!r}")
+    return splits.get(split)
