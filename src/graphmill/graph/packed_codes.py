@@ -13,7 +13,7 @@ from .packed_loops import decode_indexed, decode_levels
 HALF, FULL = 16, 32
 UNSCALED = frozen(np.array([[0, 1]], np.float32))
 _LINE, _VALUES_PER_CHUNK = 64, 1 << 15
-_MODERATE = 1e30  # within it, no sum of decoded values overflows on the way, and no step loses digits
+_MODERATE = 1e25  # within it, no sum of decoded values overflows on the way, and no step loses digits
 
 
 def row_bytes(count: int, bits: int) -> int:

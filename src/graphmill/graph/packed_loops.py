@@ -14,6 +14,7 @@ from ..runtime.vectors import HAS_WIDE_REGISTERS, _address, _mask, add_scaled, f
 
 _I8, _I16, _I32, _I64, _F32 = *map(ir.IntType, (8, 16, 32, 64)), ir.FloatType()
 _LANES, _AHEAD = 16, 8
+_PLANE_FACTORS = 1, 1 << 8, 1 << 16, 1
 
 
 def _load_bytes(builder: Any, address: Any, count: Any, left: Any, size: int) -> Any:
@@ -52,12 +53,28 @@ def _as_floats(builder: Any, raw: Any, bits: int, lanes: int) -> Any:
     return builder.sitofp(codes, floats)
 
 
-@intrinsic(prefer_literal=True)
-def load_codes(_typing: Any, like: Any, bits: Any, codes: Any, _index: Any, _count: Any) -> Any:
-    """`count` codes from the byte `codes[index]` on, as floats. The other lanes hold any finite values.
+def _as_planes(builder: Any, raw: Any, lanes: int) -> Any:
+    """Bytes as floats: the first of every four, then the second, and so on. A mask costs less than widening.
 
-    Up to 8 bits a code is a whole number; with 16 or 32 it is a float.
+    Each is left where it stands in its word, and so is `_PLANE_FACTORS` times too large.
     """
+    kind = ir.VectorType(_I32, lanes // 4)
+    words = builder.bitcast(raw, kind)
+    planes = [builder.and_(words, kind(255 * factor)) for factor in _PLANE_FACTORS[:3]]
+    planes.append(builder.lshr(words, kind(24)))
+
+    def joined(first: Any, second: Any) -> Any:
+        size = 2 * first.type.count
+        return builder.shuffle_vector(first, second, ir.VectorType(_I32, size)(list(range(size))))
+
+    return builder.sitofp(joined(joined(*planes[:2]), joined(*planes[2:])), ir.VectorType(_F32, lanes))
+
+
+def _has_planes(bits: int, lanes: int) -> bool:
+    return bits == 8 and lanes >= 4 * _LANES
+
+
+def _loading(like: Any, bits: Any, codes: Any, may_shuffle: bool) -> Any:
     if not isinstance(bits, types.IntegerLiteral):
         return None
     each = bits.literal_value
@@ -67,9 +84,42 @@ def load_codes(_typing: Any, like: Any, bits: Any, codes: Any, _index: Any, _cou
         left = builder.sub(context.make_array(codes)(context, builder, args[2]).nitems, args[3])
         address = _address(context, builder, codes, args[2], args[3], count)
         raw = _load_bytes(builder, address, count, left, like.width * each // 8)
+        if may_shuffle and _has_planes(each, like.width):
+            return _as_planes(builder, raw, like.width)
         return _as_floats(builder, raw, each, like.width)
 
     return like(like, bits, codes, types.int64, types.int64), generate
+
+
+@intrinsic(prefer_literal=True)
+def load_codes(_typing: Any, like: Any, bits: Any, codes: Any, _index: Any, _count: Any) -> Any:
+    """`count` codes from the byte `codes[index]` on, as floats. The other lanes hold any finite values.
+
+    Up to 8 bits a code is a whole number; with 16 or 32 it is a float.
+    """
+    return _loading(like, bits, codes, may_shuffle=False)
+
+
+@intrinsic(prefer_literal=True)
+def load_shuffled(_typing: Any, like: Any, bits: Any, codes: Any, _index: Any, _count: Any) -> Any:
+    """As `load_codes`, in whatever form is quickest. A weighted sum of these needs `unshuffled`."""
+    return _loading(like, bits, codes, may_shuffle=True)
+
+
+@intrinsic(prefer_literal=True)
+def unshuffled(_typing: Any, total: Any, bits: Any) -> Any:
+    if not isinstance(bits, types.IntegerLiteral):
+        return None
+    lanes = range(total.width)
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        if not _has_planes(bits.literal_value, total.width):
+            return args[0]
+        places = ir.VectorType(_I32, total.width)([at % 4 * (total.width // 4) + at // 4 for at in lanes])
+        ordered = builder.shuffle_vector(args[0], args[0], places)
+        return builder.fmul(ordered, ordered.type([1 / _PLANE_FACTORS[at % 4] for at in lanes]))
+
+    return total(total, bits), generate
 
 
 @parallel

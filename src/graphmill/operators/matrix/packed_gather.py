@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...graph.packed_codes import Levels
-from ...graph.packed_loops import load_codes
+from ...graph.packed_loops import load_shuffled, unshuffled
 from ...runtime.arrays import Array
 from ...runtime.intrinsics import prefetch_far
 from ...runtime.jit import helper
@@ -47,10 +47,10 @@ def _loop(panel: int, bits: int, whole: bool) -> Callable[..., None]:
                 prefetch_far(codes, later * stride + skipped + last)
                 prefetch_far(scales, later * each)
             source, weight = columns[entry], values[entry] if len(values) else _ONE
-            row = load_codes(total, bits, codes, source * stride + skipped, count)
+            row = load_shuffled(total, bits, codes, source * stride + skipped, count)
             total = add_scaled(total, row, weight * scales[source * each + 1])
             lows += weight * scales[source * each]
-        return add_scaled(total, filled(panel, lows), 1.0)
+        return add_scaled(unshuffled(total, bits), filled(panel, lows), 1.0)
 
     @parallel
     def gather(
