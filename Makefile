@@ -3,15 +3,19 @@ VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := build/tools
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
-DEBIAN_TOOLS := g++ hipcc oclgrind ocl-icd-opencl-dev default-jre-headless
+DEBIAN_TOOLS := g++ hipcc oclgrind ocl-icd-opencl-dev default-jre-headless chromium
 
 .PHONY: demo test test-all tools system-tools lint bench bench-gpu
 
 demo: $(VENV)/.installed-core
 	$(BIN)/python examples/papers/generate.py build/papers
 	$(BIN)/graphmill build build/papers/config.json -o build/papers-graph
-	$(BIN)/graphmill run pagerank build/papers-graph -o build/paper-ranks.csv
-	$(BIN)/graphmill run pagerank kron:20 --prep reorder:dbg --compare --verify -o build/ranks.csv
+	$(BIN)/graphmill run pagerank build/papers-graph --prep reorder:dbg --compare --verify \
+	  -o build/paper-ranks.csv --report build/paper-ranks.html
+	$(BIN)/graphmill infer gcn build/papers-graph --prep reorder:dbg --compare \
+	  -o build/paper-embeddings.parquet --report build/paper-embeddings.html
+	$(BIN)/graphmill run pagerank kron:20 --prep reorder:dbg --compare --report build/report.html
+	@echo "Open build/paper-ranks.html, build/paper-embeddings.html and, for a larger graph, build/report.html"
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
@@ -48,10 +52,10 @@ $(VENV)/.installed-frameworks: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[test-all]" torch==2.13.0
 	touch $@
 
-# What checks GPU code on a machine with no GPU. tests/gpu_tools.py finds each of these.
+# A browser for the report, and what checks GPU code with no GPU, which tests/gpu_tools.py finds.
 tools: system-tools $(foreach name,nvrtc cupy cuda12 hip,$(TOOLS)/$(name)/.installed)
 
-has_system_tools = command -v java && command -v hipcc && command -v oclgrind && echo '\#include <CL/cl.h>' | g++ -E -x c++ -
+has_system_tools = command -v java && command -v chromium && command -v hipcc && command -v oclgrind && echo '\#include <CL/cl.h>' | g++ -E -x c++ -
 
 system-tools:
 	@if ($(has_system_tools)) >/dev/null 2>&1; then :; \
@@ -59,7 +63,7 @@ system-tools:
 	  apt-get update -qq && \
 	  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes $(DEBIAN_TOOLS); \
 	else \
-	  echo "The slow tests need Java, g++, hipcc, Oclgrind and the OpenCL headers." >&2; \
+	  echo "The slow tests need Java, Chromium, g++, hipcc, Oclgrind and the OpenCL headers." >&2; \
 	  echo "On Debian or Ubuntu: sudo apt-get install $(DEBIAN_TOOLS)" >&2; exit 1; \
 	fi
 

@@ -88,6 +88,7 @@ def partition(
     unchanged = None if steps or shared["undirected"] else graph
     with invocation(graph, steps, shared) as call:
         call.inputs += filter(None, [saved])
+        call.page.check(call.inputs)
         if output and layout == "distdgl":
             to_distdgl(call, request, output, engine, master, unchanged)
         else:

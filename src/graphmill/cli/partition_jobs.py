@@ -59,6 +59,7 @@ def to_own_format(call: Invocation, request: Request, output: Path | None, escap
         check_destination(output, call.inputs)
     with scratch_in(output.parent if output else None):
         result = request.result(call.prepare(call.read()), step)
+        call.page.show_parts(result.owners)
         _report(call, result.step, result.kind, result.parts, result.metrics)
         if folder:
             result._write_folder(folder)
@@ -123,6 +124,7 @@ def to_distdgl(
             _one_owner(result.step)
         elif result.kind != "edge-cut":
             raise InputError(f"DistDGL needs one owner for each vertex, but {saved} assigns edges")
+        call.page.show_parts(result.owners)
         step, extra = (
             result.step,
             {name: value for name, value in result.metrics.items() if name == "train_balance"},

@@ -13,6 +13,7 @@ from click.core import ParameterSource
 
 from ..errors import InputError
 from . import flags, printing
+from .report_file import ReportFile
 
 if TYPE_CHECKING:
     from ..measure.profiles.model import Profile
@@ -76,7 +77,12 @@ def _metered(workload: click.Context, device: str) -> tuple[list["Profile"], dic
 
 
 def _profile_workload(
-    context: click.Context, words: list[str], device: str | None, tool: str | None, keep: Path | None
+    context: click.Context,
+    words: list[str],
+    device: str | None,
+    tool: str | None,
+    keep: Path | None,
+    page: ReportFile,
 ) -> tuple[list["Profile"], dict[str, Any]]:
     root = context.find_root()
     assert isinstance(root.command, click.Group)
@@ -87,6 +93,17 @@ def _profile_workload(
     workload = root.command.commands[name].make_context(name, [*options, "--json", *arguments], root)
     device = workload.params.get("device") or "cpu"
     tool = _choose_tool(tool, device)
+    if page.path and workload.params["report"] == page.path:  # a config file gave it to both
+        workload.params["report"] = None
+    outputs = [workload.params.get(flag) for flag in ("output", "report")]
+    page.check(
+        [
+            str(value)
+            for value in workload.params.values()
+            if isinstance(value, str | Path) and value not in outputs
+        ],
+        outputs,
+    )
     if tool != _METER:
         command = [sys.executable, "-P", "-m", "graphmill", name, *options, *arguments]
         inputs = [str(value) for value in workload.params.values() if isinstance(value, str | Path)]
@@ -123,6 +140,7 @@ def _read_files(words: list[str], keep: Path | None) -> list["Profile"]:
 )
 @click.option("--launches", is_flag=True, help="Also give each launch's figures.")
 @click.option("-o", "--raw-output", "keep", type=flags.FILE, help="Keep the profiler's own CSV.")
+@flags.report
 @flags.common
 @click.pass_context
 def profile(
@@ -132,6 +150,7 @@ def profile(
     tool: str | None,
     launches: bool,
     keep: Path | None,
+    report: Path | None,
     as_json: bool,
     config: Path | None,
 ) -> None:
@@ -146,17 +165,17 @@ def profile(
     graphmill profile infer gcn cora --device cuda -o ncu.csv
     graphmill profile --device hip -- ./program
     """
-    from .profile_tables import describe
-
     typed = {
         name
         for name in ("device", "tool")
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
-    report: dict[str, Any] = {}
+    page, inputs = ReportFile(report, " ".join(words)), [*words, *filter(None, [config])]
+    page.check(inputs)
+    found: dict[str, Any] = {}
     if words[0] in _WORKLOADS:
         chosen = device if "device" in typed else _DEVICE_OF.get(tool or "")
-        profiles, report = _profile_workload(context, list(words), chosen, tool, keep)
+        profiles, found = _profile_workload(context, list(words), chosen, tool, keep, page)
     elif (device or tool) and (program := _find_program(words[0])):
         tool = _choose_tool(tool, device or _DEVICE_OF.get(tool or "", "cpu"))
         if tool == _METER:
@@ -164,12 +183,28 @@ def profile(
         profiles = _under_tool(tool, [program, *words[1:]], keep, [program, *words[1:]], shows_stdout=True)
     else:
         profiles = _read_files(list(words), keep)
+    try:
+        if report:
+            from ..measure.environment import environment
+
+            page.show_profiles(profiles)
+            page.write({"environment": environment(), **found}, inputs)
+            found["report"] = str(report)
+    finally:  # a page that cannot be written must not cost the results
+        _print(profiles, found, launches, as_json)
+
+
+def _print(profiles: list["Profile"], found: dict[str, Any], launches: bool, as_json: bool) -> None:
+    from .profile_tables import describe
+
     if not as_json:
-        click.echo(describe(profiles, launches))
+        click.echo(
+            describe(profiles, launches) + (f"\n\nWrote {found['report']}" if "report" in found else "")
+        )
         return
     if not launches:
         profiles = [
             dataclasses.replace(one, kernels=tuple(dataclasses.replace(k, launches=()) for k in one.kernels))
             for one in profiles
         ]
-    click.echo(printing.to_json({"profiles": [dataclasses.asdict(one) for one in profiles], **report}))
+    click.echo(printing.to_json({"profiles": [dataclasses.asdict(one) for one in profiles], **found}))

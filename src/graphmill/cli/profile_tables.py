@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..measure.profiles.model import KernelProfile, Profile
+from ..measure.profiles.shares import share_groups, tool_labels
+from ..measure.wording import fine_duration, shortened
 from . import printing
 
 _UNAVAILABLE = "unavailable"
 _LONGEST_NAME, _COLUMN_WIDTH, _COLUMNS = 60, 18, 4
-_LANE_GROUPS = [(1, 8), (9, 16), (17, 24), (25, 31), (32, 32)]
 
 
 class _Column(NamedTuple):
@@ -25,39 +26,11 @@ def _count(count: int | None) -> str:
 
 
 def _time(seconds: float | None) -> str:
-    if seconds is None:
-        return _UNAVAILABLE
-    return f"{seconds * 1e6:.3g} us" if seconds < 999e-6 else printing.duration(seconds)
-
-
-def _cut(text: str, width: int) -> str:
-    text = printing.value(text)
-    return text if len(text) <= width else f"{text[: width - 3]}..."
-
-
-def _distribution(shares: dict[str, float | None]) -> dict[str, float | None]:
-    """With the 32 counts of active lanes in groups."""
-    rows = {state: shares[state] for state in ("stall", "idle", "scoreboard")}
-    for low, high in _LANE_GROUPS:
-        parts = [shares[f"w{lanes}"] for lanes in range(low, high + 1)]
-        label = f"{low} to {high} lanes" if low < high else f"{high} lanes"
-        rows[label] = None if None in parts else sum(filter(None, parts))
-    return rows
+    return _UNAVAILABLE if seconds is None else fine_duration(seconds)
 
 
 def _sections(kernel: KernelProfile) -> dict[str, dict[str, str]]:
-    shares = {
-        "Instruction mix": kernel.instruction_mix,
-        "Stall reasons": kernel.stalls,
-        "Warp occupancy": {"achieved": kernel.occupancy, "active lanes": kernel.active_lanes},
-        "Warp occupancy distribution": _distribution(kernel.warp_distribution),
-        "Cache hit rates": {"L1": kernel.l1_hit_rate, "L2": kernel.l2_hit_rate},
-        "Utilisation": {
-            "compute": kernel.compute_utilization,
-            "memory": kernel.memory_utilization,
-            "DRAM": kernel.dram_utilization,
-        },
-    }
+    shares = share_groups(kernel)
     counts = {name.replace("l1", "L1").replace("l2", "L2"): _count(n) for name, n in kernel.counts.items()}
     return {
         **{title: {name: _percent(share) for name, share in rows.items()} for title, rows in shares.items()},
@@ -93,7 +66,7 @@ def _metered_table(profile: Profile, bandwidth: float) -> str:
         share = kernel.bandwidth_share
         rows.append(
             (
-                *(_cut(kernel.name, _LONGEST_NAME), _count(kernel.calls)),
+                *(shortened(kernel.name, _LONGEST_NAME), _count(kernel.calls)),
                 *(_time(kernel.seconds), _percent(kernel.time_share)),
                 *(_count(kernel.counts["bytes"]), _count(kernel.counts["operations"])),
                 *(_UNAVAILABLE if share is None else f"{share * bandwidth / 1e9:.1f}", _percent(share)),
@@ -104,14 +77,6 @@ def _metered_table(profile: Profile, bandwidth: float) -> str:
     )
 
 
-def _labels(profiles: Sequence[Profile]) -> list[str]:
-    tools = [profile.tool for profile in profiles]
-    return [
-        tool if tools.count(tool) == 1 else f"{tool} {tools[: n + 1].count(tool)}"
-        for n, tool in enumerate(tools)
-    ]
-
-
 def _counter_tables(profiles: Sequence[Profile], labels: list[str], launches: bool) -> Iterator[str]:
     views: dict[str, list[tuple[str, KernelProfile]]] = {}
     for label, profile in zip(labels, profiles, strict=True):
@@ -120,10 +85,10 @@ def _counter_tables(profiles: Sequence[Profile], labels: list[str], launches: bo
     times = [("", "kernel", "tool", "calls", "time", "share")]
     together, each = [], []
     for number, (name, seen) in enumerate(views.items(), 1):
-        short = _cut(f"{number} {printing.value(name)}", _COLUMN_WIDTH)
+        short = shortened(f"{number} {printing.value(name)}", _COLUMN_WIDTH)
         together.append([_Column((short, label), kernel) for label, kernel in seen])
         for place, (label, kernel) in enumerate(seen):
-            start = ("", "") if place else (str(number), _cut(name, _LONGEST_NAME))
+            start = ("", "") if place else (str(number), shortened(name, _LONGEST_NAME))
             times.append(
                 (*start, label, _count(kernel.calls), _time(kernel.seconds), _percent(kernel.time_share))
             )
@@ -137,7 +102,7 @@ def _counter_tables(profiles: Sequence[Profile], labels: list[str], launches: bo
 
 
 def describe(profiles: Sequence[Profile], launches: bool) -> str:
-    labels = _labels(profiles)
+    labels = tool_labels(profiles)
     named = list(zip(labels, profiles, strict=True))
     paragraphs = ["\n".join(f"{label}: {printing.value(one.files)}" for label, one in named if one.files)]
     if profiles[0].bandwidth:

@@ -13,6 +13,7 @@ from ..errors import OutputError
 
 if TYPE_CHECKING:
     from ..graph.graph import Graph
+    from ..measure.profiles.model import Profile
 
 _SUFFIXES = (".html", ".htm")
 _OUTPUT_FLAGS = ("output", "keep")
@@ -66,7 +67,7 @@ class ReportFile:
         check_destination(self.path, inputs)
 
     def show_original(self, graph: "Graph") -> None:
-        self._keep(original=graph._topology)
+        self._keep(original=graph._topology, earlier_records=len(graph.history))
 
     def show_prepared(self, graph: "Graph") -> None:
         self._keep(prepared=graph._topology)
@@ -74,6 +75,9 @@ class ReportFile:
     def show_parts(self, owners: Any) -> None:
         """Each vertex's part, lined up with the prepared graph's ids."""
         self._keep(owners=owners)
+
+    def show_profiles(self, profiles: list["Profile"]) -> None:
+        self._keep(profiles=profiles)
 
     def _keep(self, **pictured: Any) -> None:
         if self.path:

@@ -25,6 +25,10 @@ def fine_duration(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} us" if 0 < seconds < 999e-6 else duration(seconds)
 
 
+def mebibytes(size: float) -> str:
+    return f"{size / 2**20:,.{0 if size >= 2**30 else 2}f} MiB"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

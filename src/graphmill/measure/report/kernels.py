@@ -1,0 +1,134 @@
+"""Sections on kernels: the charts of the gSuite benchmark (Tekdogan et al., IISWC 2022)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..profiles.model import KernelProfile, Profile
+from ..profiles.shares import share_groups, tool_labels
+from ..wording import fine_duration
+from . import charts
+from .charts import Axis
+from .page import MISSING, Chart, Section, Table
+
+_MOST_DRAWN, _MOST_LISTED = 8, 60
+_STACKED = ("Instruction mix", "Stall reasons", "Warp occupancy distribution")
+_SHARE = Axis("", charts.percent, limits=(0, 1))
+
+Named = tuple[str, KernelProfile]
+
+
+def _percent(share: float | None) -> str:
+    return MISSING if share is None else f"{share:.1%}"
+
+
+def _count(count: int | None) -> str:
+    return f"{count:,}" if count else MISSING
+
+
+def _time(seconds: float | None) -> str:
+    return MISSING if seconds is None else fine_duration(seconds)
+
+
+def _cut_short(count: int) -> str:
+    if count <= _MOST_DRAWN:
+        return ""
+    listed = f", and tables the first {_MOST_LISTED}" * (count > _MOST_LISTED)
+    return f"Charts show the first {_MOST_DRAWN} of {count:,}{listed}."
+
+
+def _side_by_side(profiles: Sequence[Profile]) -> list[Named]:
+    """Each kernel's views by the several tools follow one another."""
+    views: dict[str, list[Named]] = {}
+    for tool, profile in zip(tool_labels(profiles), profiles, strict=True):
+        for kernel in profile.kernels:
+            label = f"{tool}: {kernel.name}" if len(profiles) > 1 else kernel.name
+            views.setdefault(kernel.name, []).append((label, kernel))
+    return [view for seen in views.values() for view in seen]
+
+
+def _time_share(profiles: Sequence[Profile], kernels: Sequence[Named]) -> Section:
+    items: list[Chart | Table] = []
+    shares = [(label, {"": one.time_share}) for label, one in kernels if one.time_share is not None]
+    if shares:
+        items.append(charts.grouped_bars("Share of all kernels' time", shares[:_MOST_DRAWN], _SHARE))
+    heads, listed = ["kernel", "calls", "time", "share"], kernels[:_MOST_LISTED]
+    rows = [[label, f"{one.calls:,}", _time(one.seconds), _percent(one.time_share)] for label, one in listed]
+    if bandwidth := profiles[0].bandwidth:
+        used = [
+            (label, {"": one.bandwidth_share}) for label, one in kernels if one.bandwidth_share is not None
+        ]
+        title = f"Share of the measured bandwidth, {bandwidth / 1e9:.1f} GB/s"
+        items += [charts.grouped_bars(title, used[:_MOST_DRAWN], _SHARE)] if used else []
+        heads += ["bytes", "operations", "of bandwidth"]
+        for row, (_, one) in zip(rows, listed, strict=True):
+            row += [
+                _count(one.counts["bytes"]),
+                _count(one.counts["operations"]),
+                _percent(one.bandwidth_share),
+            ]
+    items.append(Table("Times", heads, rows, "<" + ">" * (len(heads) - 1)))
+    notes = [
+        f"{tool}: {note}."
+        for tool, one in zip(tool_labels(profiles), profiles, strict=True)
+        for note in one.notes
+    ]
+    return Section("Time by kernel", " ".join([*notes, _cut_short(len(kernels))]).strip(), items)
+
+
+def _counter_section(
+    title: str, kernels: Sequence[tuple[str, Mapping[str, float | None]]]
+) -> Iterator[Section]:
+    rows = [
+        (label, known)
+        for label, shares in kernels
+        if (known := {name.replace("_", " "): one for name, one in shares.items() if one is not None})
+    ]
+    if not rows:
+        return
+    every = (name.replace("_", " ") for name in kernels[0][1])
+    names = [name for name in every if any(name in known for _, known in rows)]
+    draw = charts.stacked_bars if title in _STACKED else charts.grouped_bars
+    items: list[Chart | Table] = [draw(f"{title}, by kernel", rows[:_MOST_DRAWN], _SHARE, names)]
+    if title in _STACKED:  # too many parts for columns
+        cells = [
+            (label, ", ".join(f"{name} {known[name]:.1%}" for name in sorted(known, key=lambda n: -known[n])))
+            for label, known in rows[:_MOST_LISTED]
+        ]
+        items.append(Table("Largest first", (), cells, "<<"))
+    else:
+        figures = [
+            (label, *(_percent(known.get(name)) for name in names)) for label, known in rows[:_MOST_LISTED]
+        ]
+        items.append(Table("Rates", ("kernel", *names), figures, "<" + ">" * len(names)))
+    lacking = " Kernels for which the tool has no such figure are left out." * (len(rows) < len(kernels))
+    yield Section(title, (_cut_short(len(rows)) + lacking).strip(), items)
+
+
+def profiled(profiles: Sequence[Profile]) -> Iterator[Section]:
+    if not (kernels := _side_by_side(profiles)):
+        return
+    yield _time_share(profiles, kernels)
+    groups = [(label, share_groups(kernel)) for label, kernel in kernels]
+    for title in groups[0][1]:
+        yield from _counter_section(title, [(label, shares[title]) for label, shares in groups])
+
+
+def metered(document: Mapping[str, Any]) -> Iterator[Section]:
+    """The kernels that `infer`, or `run` on a device, lists by itself."""
+    sides = {"graphmill": document.get("kernels")}
+    if framework := document.get("framework"):
+        sides[f"{framework['name']} {framework['version']}"] = framework["kernels"]
+    items: list[Chart | Table] = []
+    for side, kernels in sides.items():
+        if not kernels:
+            continue
+        total = sum(one["seconds"] for one in kernels) or 1
+        shares = [(one["name"], {"": one["seconds"] / total}) for one in kernels[:_MOST_DRAWN]]
+        rows = [
+            (one["name"], f"{one['calls']:,}", _time(one["seconds"]), _percent(one["seconds"] / total))
+            for one in kernels[:_MOST_LISTED]
+        ]
+        items.append(charts.grouped_bars(f"Share of the kernels' time in {side}", shares, _SHARE))
+        items.append(Table(f"Kernels in {side}", ("kernel", "calls", "time", "share"), rows, "<>>>"))
+    if items:
+        yield Section("Time by kernel", "", items)

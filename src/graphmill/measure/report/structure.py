@@ -1,0 +1,155 @@
+"""Sections on the graph itself: its adjacency matrix, its degrees, and a partition's quality."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...graph.topology import Topology
+from ...runtime.arrays import Array
+from ..wording import counted, value
+from . import charts, sketch
+from .charts import Axis, Line
+from .page import Chart, Section, Table, facts
+
+_MOST_PARTS_LISTED = 16
+
+
+def _same_arcs(one: Topology, other: Topology) -> bool:
+    return (one.num_vertices, one.num_arcs, one.directed) == (
+        other.num_vertices,
+        other.num_arcs,
+        other.directed,
+    )
+
+
+def _views(
+    original: Topology, prepared: Topology, owners: Array | None, parts: int
+) -> Iterator[tuple[str, Topology, Array]]:
+    is_changed = prepared.order is not None or not _same_arcs(original, prepared)
+    first = (
+        "Before: in the order of the ids" if is_changed or owners is not None else "In the order of the ids"
+    )
+    yield first, original, sketch.bands(original, by_id=True)
+    if owners is not None:
+        yield "After: part by part", prepared, sketch.bands_by_part(prepared, owners, parts)
+    elif is_changed:
+        yield "After: as pre-processed", prepared, sketch.bands(prepared, by_id=False)
+
+
+def _concentration(cells: Array) -> float:
+    """The share of all cells that, fullest first, hold half of the arcs."""
+    held = np.cumsum(np.sort(cells, axis=None)[::-1])
+    return (int(np.searchsorted(held, held[-1] / 2)) + 1) / cells.size
+
+
+def adjacency(original: Topology, prepared: Topology, owners: Array | None, parts: int) -> Iterator[Section]:
+    views = [
+        (title, topology, sketch.adjacency(topology, bands))
+        for title, topology, bands in _views(original, prepared, owners, parts)
+        if topology.num_arcs
+    ]
+    if not views:
+        return
+    limits = min(one.weight for *_, one in views), max(float(one.cells.max()) for *_, one in views)
+    items: list[Chart | Table] = []
+    rows = []
+    for title, topology, (cells, _) in views:
+        size = topology.num_vertices
+        items.append(charts.matrix(title, cells, sketch.band_width(size), size, limits))
+        shares = np.trace(cells) / cells.sum(), _concentration(cells)
+        rows.append((title, f"{size:,}", f"{topology.num_arcs:,}", *(f"{share:.1%}" for share in shares)))
+    heads = "vertices", "arcs", "arcs in cells on the diagonal", "cells that hold half of the arcs"
+    if len(views) == 1:
+        items.append(facts("Where the arcs lie", dict(zip(heads, rows[0][1:], strict=True))))
+    else:
+        items.append(Table("Where the arcs lie", ("order", *heads), rows, "<>>>>"))
+    note = (
+        "Arcs near the diagonal join vertices of one part."
+        if owners is not None
+        else "Arcs that crowd near the diagonal, or into few columns, find more of their data in the cache."
+    )
+    if (weight := max(one.weight for *_, one in views)) > 1:
+        note += f" The counts are estimates, from one arc in {weight:,}."
+    yield Section("Adjacency matrix", note, items)
+
+
+def _bin_name(place: int) -> str:
+    return str(place) if place < 2 else f"{1 << place - 1:,} to {(1 << place) - 1:,}"
+
+
+def degrees(original: Topology, prepared: Topology) -> Iterator[Section]:
+    if not original.num_arcs:
+        return
+    sides = {"": original} if _same_arcs(original, prepared) else {" before": original, " after": prepared}
+    series = {
+        f"{name}{side}": sketch.degree_bins(topology, name == "by in-degree")
+        for side, topology in sides.items()
+        for name in (("by out-degree", "by in-degree") if topology.directed else ("vertices",))
+    }
+    count = max(map(len, series.values()))
+    series = {name: np.pad(bins, (0, count - len(bins))) for name, bins in series.items()}
+    drawn = [Line(name, np.arange(count), np.where(bins > 0, bins, np.nan)) for name, bins in series.items()]
+    x = Axis(
+        "degree, from",
+        lambda place: charts.short_number(2.0 ** (place - 1)) if place >= 1 else "0",
+        limits=(-0.5, count - 0.5),
+        is_whole=True,
+    )
+    most = max(int(bins.max(initial=1)) for bins in series.values())
+    y = Axis("vertices", charts.short_number, is_log=True, limits=(0.7, max(2 * most, 12)))
+    chart = charts.lines("Vertices by degree", drawn, x, y, dots=True)
+    rows = [
+        (_bin_name(place), *(f"{int(bins[place]):,}" for bins in series.values()))
+        for place in range(count)
+        if any(bins[place] for bins in series.values())
+    ]
+    table = Table("The bins", ("degree", *series), rows, "<" + ">" * len(series))
+    note = "Each bin is twice as wide as the last. A long tail means hubs, which a reordering can gather."
+    yield Section(
+        "Degree distribution", note, [chart._replace(keys=chart.keys if len(series) > 1 else ()), table]
+    )
+
+
+def random_cut(parts: int) -> float:
+    """The chance that a random assignment cuts an edge that is no loop."""
+    return 1 - 1 / parts
+
+
+def _loads(document: Mapping[str, Any], owners: Array | None) -> dict[str, Array]:
+    written = document.get("distdgl", {})
+    names = {"vertices_by_part": "vertices owned", "edges_by_part": "edges", "halo_by_part": "halo"}
+    loads = {label: np.array(written[key]) for key, label in names.items() if key in written}
+    if owners is not None:
+        return {"vertices owned": sketch.part_sizes(owners, document["partition"]["parts"])} | loads
+    return loads
+
+
+def partition(document: Mapping[str, Any], owners: Array | None) -> Iterator[Section]:
+    if "partition" not in document:
+        return
+    described, metrics = document["partition"], document["metrics"]
+    method, parts = described["method"] or "as given", described["parts"]
+    items: list[Chart | Table] = []
+    if "edge_cut" in metrics:
+        cuts = [(method, {"": metrics["edge_cut"]}), ("expected of a random split", {"": random_cut(parts)})]
+        items.append(charts.grouped_bars("Edges cut", cuts, Axis("", charts.percent, limits=(0, 1))))
+    else:
+        copies = [(method, {"": metrics["replication_factor"]}), ("the least possible", {"": 1.0})]
+        items.append(charts.grouped_bars("Copies of a vertex, on average", copies, Axis("", value)))
+    balances = [
+        (key.replace("_", " "), {"": one}) for key, one in metrics.items() if key.endswith("_balance")
+    ]
+    items.append(charts.grouped_bars("The largest part over the mean", balances, Axis("", "{:.3g}x".format)))
+    items += [facts("Quality", metrics), facts("Method", {**described, "method": method})]
+    if loads := _loads(document, owners):
+        name, heights = next(iter(loads.items()))
+        x, y = Axis("part", value, is_whole=True), Axis(name, charts.short_number, is_whole=True)
+        items.append(charts.columns("The size of each part", heights, x, y))
+        if parts <= _MOST_PARTS_LISTED:
+            rows = [(str(part), *(f"{one[part]:,}" for one in loads.values())) for part in range(parts)]
+        else:
+            summaries: dict[str, Any] = {"smallest": np.min, "median": np.median, "largest": np.max}
+            rows = [(key, *(f"{of(one):,.0f}" for one in loads.values())) for key, of in summaries.items()]
+        items.append(Table(counted(parts, "part"), ("part", *loads), rows, "<" + ">" * len(loads)))
+    yield Section("Partition quality", "Lower is better throughout; a balance of 1 is perfect.", items)
