@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from construct.built_graph import Built, command
 
+import graphmill as gm
 from graphmill.construct.drafting import draft
 
 
@@ -174,3 +175,14 @@ def test_a_folder_of_several_tables_is_not_one_table(tmp_path):
     astray = command("build", "--init", tmp_path / "tables", "-o", tmp_path / "no" / "c.json", status=2)
     assert "there is no folder" in astray[1]
     assert "add --init" in command("build", tmp_path / "tables/users.csv", "-o", tmp_path / "b", status=2)[1]
+
+
+def test_a_parquet_column_name_that_is_not_utf8_is_refused(tmp_path):
+    path = tmp_path / "edges.parquet"
+    pq.write_table(pa.table({"src": [1, 2], "dst": [2, 3], "zzzz": [0, 0]}), path, store_schema=False)
+    config = json.loads(draft([path], tmp_path).text)
+    path.write_bytes(path.read_bytes().replace(b"zzzz", b"\xf4zzz"))
+    with pytest.raises(gm.InputError, match="cannot be read as Parquet"):
+        draft([path], tmp_path)
+    with pytest.raises(gm.InputError, match="cannot be read as Parquet"):
+        gm.build(config, tmp_path / "built", input_prefix=tmp_path)

@@ -47,6 +47,11 @@ def test_other_locations_are_refused(location, cause):
         Prefix.of(location)
 
 
+def test_a_name_with_a_nul_is_refused(prefix):
+    with pytest.raises(InputError, match="cannot hold a NUL"):
+        prefix.find("a.csv\0")
+
+
 def test_a_missing_file_is_named(prefix):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
         prefix.open("absent.csv")

@@ -157,6 +157,8 @@ def test_raw_ids_that_cannot_serve_become_a_column(chunked, caplog, raw):
         ({"ids": {"orig": ["a", "b"], "new": [0, 1]}}, "map 2 ids, but 'v' has 3 nodes"),
         ({"ids": {"orig": ["a", "b", "c"], "new": [0, 1, 1]}}, "must be 0 to 2, once each"),
         ({"ids": {"a": [1, 2, 3]}}, "expected the columns orig and new"),
+        ({"ids": pa.table([[0, 1, 2]] * 3, ["orig", "new", "new"])}, "expected the columns orig and new"),
+        ({"node_data": {"v": {"x": entry("x" * 300 + ".npy")}}}, "x.npy, which is not there"),
     ],
 )
 def test_a_fault_is_named(chunked, arguments, message):

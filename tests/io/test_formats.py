@@ -1,6 +1,7 @@
 import errno
 import gzip
 import pickle
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -256,3 +257,12 @@ def test_a_failed_write_leaves_the_earlier_file_whole(tmp_path, monkeypatch, fai
         gm.write(gm.grid(5), tmp_path / "g.gm")
     assert [path.name for path in tmp_path.iterdir()] == ["g.gm"]
     assert gm.read(tmp_path / "g.gm").num_vertices == 4
+
+
+@pytest.mark.parametrize("name", ["directed", "edge_index"])
+def test_a_member_of_an_npz_that_is_no_array_is_refused(tmp_path, name):
+    np.savez(tmp_path / "g.npz", src=[0], dst=[1])
+    with zipfile.ZipFile(tmp_path / "g.npz", "a") as archive:
+        archive.writestr(f"{name}.npy", "False")
+    with pytest.raises(gm.InputError, match=f"g.npz: its member '{name}' is not a NumPy array"):
+        gm.read(tmp_path / "g.npz")

@@ -111,6 +111,14 @@ def use_whole(path, limit):
 
 
 @pytest.mark.parametrize("limit", [None, "4M"])
+def test_a_nan_weight_under_valid_checksums_is_refused(tmp_path, limit):
+    graph = gm.Graph.from_edges([0, 1], [1, 0])._with(weights=np.array([1, np.nan]))
+    gm.write(graph, tmp_path / "g.gm")
+    with pytest.raises(gm.InputError, match="damaged: a weight is NaN"):
+        use_whole(tmp_path / "g.gm", limit)
+
+
+@pytest.mark.parametrize("limit", [None, "4M"])
 def test_a_changed_byte_in_a_store_with_blocks_is_refused(file, limit):
     whole = WITH_BLOCKS.read_bytes()
     use_whole(WITH_BLOCKS, limit)

@@ -140,7 +140,7 @@ def _opened(place: Prefix) -> Iterator[pq.ParquetFile]:
     with place.open() as stream:
         try:
             yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise file_error(place, f"cannot be read as Parquet ({error})") from None
 
 

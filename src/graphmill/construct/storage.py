@@ -53,6 +53,10 @@ class Prefix:
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
         return cls(rest.rstrip("/"), True, endpoint or None, region or None)
 
+    def __post_init__(self) -> None:
+        if "\0" in self.root:
+            raise InputError(f"{self.root!r}: a path cannot hold a NUL character")
+
     def __str__(self) -> str:
         return f"s3://{self.root}" if self.is_s3 else self.root
 

@@ -121,7 +121,7 @@ def describe(base: Prefix, path: str) -> Sample:
             return Sample(name, base, {"format": "csv", "files": [path], **keys}, headings)
         try:
             schema = pq.read_schema(stream)
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise file.error(f"cannot be read as Parquet ({error})") from None
     headings = [one.name for one in schema if plain_type(one.type) is not None]
     return Sample(name, base, {"format": "parquet", "files": [path]}, headings)

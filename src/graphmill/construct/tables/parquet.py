@@ -41,7 +41,7 @@ def _opened(file: TableFile) -> Iterator[pq.ParquetFile]:
     with file.prefix.open(file.name) as stream:
         try:
             yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise file.error(f"cannot be read as Parquet ({error})") from None
 
 

@@ -4,6 +4,7 @@ Columns hold no open file and no data, so that they can be sent to other process
 """
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -98,8 +99,8 @@ class Ends(Column):
 
 def require_files(entry: Entry) -> None:
     for item, file in zip(entry.origin["data"].items(), entry.files, strict=True):
-        if not file.is_file():
-            raise item.error(f"names {file}, which is not {'a file' if file.exists() else 'there'}")
+        if not os.path.isfile(file):  # Path's own raises for a name that is too long
+            raise item.error(f"names {file}, which is not {'a file' if os.path.exists(file) else 'there'}")
 
 
 def check_rows(entry: Entry, found: Sequence[int], wanted: int | None, counted_by: str) -> None:

@@ -29,9 +29,10 @@ def files_of_type(folder: Path, name: str) -> list[Path]:
 
 def _mapping(path: Path) -> Any:
     with open_parquet(path) as file:
-        names = next((pair for pair in _NAMES if set(pair) <= set(file.schema_arrow.names)), None)
+        found = file.schema_arrow.names
+        names = next((pair for pair in _NAMES if all(found.count(name) == 1 for name in pair)), None)
         if names is None:
-            raise file_error(path, f"expected the columns orig and new, not {file.schema_arrow.names}")
+            raise file_error(path, f"expected the columns orig and new, not {found}")
         table = file.read(list(names)) if file.metadata.num_rows else file.schema_arrow.empty_table()
         raw, numbers = table.select(names).columns
         if not (pa.types.is_integer(raw.type) or pa.types.is_floating(raw.type)):

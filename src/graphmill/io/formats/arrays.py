@@ -30,8 +30,16 @@ def explained(path: Path, kind: str) -> Iterator[None]:
         raise file_error(path, f"not a readable {kind} ({error})") from None
 
 
+class _Archive(np.lib.npyio.NpzFile):
+    def __getitem__(self, key: str) -> Any:
+        """NumPy gives a member with no array header as its bytes, which as a flag would pass for true."""
+        if not isinstance(member := super().__getitem__(key), np.ndarray):
+            raise InputError(f"its member {key!r} is not a NumPy array")
+        return member
+
+
 def open_npz(path: Path) -> Any:
-    return np.lib.npyio.NpzFile(seekable(path), allow_pickle=False)
+    return _Archive(seekable(path), allow_pickle=False)
 
 
 def load_sparse(path: Path) -> Any:

@@ -5,25 +5,20 @@ graphmill writes a CSR matrix that `scipy.sparse.load_npz` opens, with the furth
 """
 
 import io
-import tokenize
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, file_error
+from ...errors import InputError
 from ...graph.graph import Graph
 from ...graph.ids import Ids
 from ...graph.matrices import expand_offsets, from_entries
 from ...runtime.phases import notice
-from ..compression import seekable, split_suffixes
+from ..compression import split_suffixes
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-
-_DAMAGE = (ValueError, TypeError, KeyError, OSError, EOFError, RuntimeError, OverflowError, MemoryError)
-_DAMAGE_IN_ARCHIVE = (zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError)
+from .arrays import explained, open_npz
 
 
 def _from_matrix(archive: Any, prefix: str) -> Graph:
@@ -70,21 +65,16 @@ def _from_arrays(path: Path, archive: Any) -> Graph:
 
 
 def read(path: Path, _options: ReadOptions) -> Graph:
-    try:
-        with np.lib.npyio.NpzFile(seekable(path), allow_pickle=False) as archive:
-            for prefix in ("", "adj_"):
-                if f"{prefix}shape" in archive:
-                    return _from_matrix(archive, prefix)
-            if "edge_index" in archive or "src" in archive:
-                return _from_arrays(path, archive)
-            raise InputError(
-                "expected an .npz with a SciPy matrix, `edge_index`, or `src` and `dst`; this archive has "
-                f"{', '.join(archive.files[:5]) or 'nothing'}. Unpack a zip, and save a workbook as CSV"
-            )
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from None
-    except (*_DAMAGE, *_DAMAGE_IN_ARCHIVE) as error:
-        raise file_error(path, f"not a readable .npz ({error})") from None
+    with explained(path, ".npz"), open_npz(path) as archive:
+        for prefix in ("", "adj_"):
+            if f"{prefix}shape" in archive:
+                return _from_matrix(archive, prefix)
+        if "edge_index" in archive or "src" in archive:
+            return _from_arrays(path, archive)
+        raise InputError(
+            "expected an .npz with a SciPy matrix, `edge_index`, or `src` and `dst`; this archive has "
+            f"{', '.join(archive.files[:5]) or 'nothing'}. Unpack a zip, and save a workbook as CSV"
+        )
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:

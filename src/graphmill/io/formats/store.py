@@ -139,6 +139,10 @@ def check_weight_type(weights: Any, edges: int) -> None:
     require(is_right, "its weights are of a wrong type or length")
 
 
+def check_weight_values(weights: Array) -> None:
+    require(not np.isnan(weights.min(initial=0)), "a weight is NaN")  # min needs no array of flags
+
+
 def column_of(values: Any) -> Array:
     return from_arrow_column(values) if not is_packed(values) and is_text(values) else values
 
@@ -160,6 +164,8 @@ def _topology(content: Content, manifest: dict[str, Any]) -> Topology:
 def _graph(content: Content, manifest: dict[str, Any]) -> Graph:
     topology, weights = _topology(content, manifest), decode(content, manifest["arrays"]["weights"], None)
     check_weight_type(weights, topology.num_edges)
+    if weights is not None:
+        check_weight_values(weights)
 
     def columns(sections: dict[str, Section], rows: int) -> dict[str, Array]:
         return {name: column_of(decode(content, section, rows)) for name, section in sections.items()}

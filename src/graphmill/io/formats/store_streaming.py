@@ -184,7 +184,9 @@ def _graph(reader: _Reader, budget: Budget) -> StreamedGraph:
     ids = store.checked_ids(reader.content, manifest)
     budget = vertex_budget(budget, size, id_bytes(ids.column), arrays["order"] is not None)
     topology, row_weights = _topology(reader, manifest), None
-    weights = arrays["weights"] and reader.vector(arrays["weights"])
+    weights = arrays["weights"] and reader.vector(
+        arrays["weights"], lambda _first, part: store.check_weight_values(part)
+    )
     store.check_weight_type(weights, topology.num_edges)
     if "blocks" in layouts:
         budget = table_budget(
