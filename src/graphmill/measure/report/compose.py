@@ -45,7 +45,11 @@ def _result(document: Mapping[str, Any]) -> Iterator[Section]:
             facts("Model", model | {"test accuracy": None if accuracy is None else f"{accuracy:.1%}"})
         )
     steps = [
-        (one["step"], value(one["parameters"] | one["counts"]) or MISSING, fine_duration(one["seconds"]))
+        (
+            one["step"],
+            value(one["parameters"] | one["counts"]) or MISSING,
+            fine_duration(one["seconds"]) if one["seconds"] else MISSING,
+        )
         for one in document.get("history", [])
     ]
     if steps:

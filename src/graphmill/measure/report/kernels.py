@@ -29,6 +29,11 @@ def _time(seconds: float | None) -> str:
     return MISSING if seconds is None else fine_duration(seconds)
 
 
+def _largest_first(shares: Mapping[str, float]) -> str:
+    ordered = sorted(shares.items(), key=lambda item: -item[1])
+    return "; ".join(f"{name}: {share:.1%}" for name, share in ordered if share) or "all 0%"
+
+
 def _cut_short(count: int) -> str:
     if count <= _MOST_DRAWN:
         return ""
@@ -90,10 +95,7 @@ def _counter_section(
     draw = charts.stacked_bars if title in _STACKED else charts.grouped_bars
     items: list[Chart | Table] = [draw(f"{title}, by kernel", rows[:_MOST_DRAWN], _SHARE, names)]
     if title in _STACKED:  # too many parts for columns
-        cells = [
-            (label, ", ".join(f"{name} {known[name]:.1%}" for name in sorted(known, key=lambda n: -known[n])))
-            for label, known in rows[:_MOST_LISTED]
-        ]
+        cells = [(label, _largest_first(known)) for label, known in rows[:_MOST_LISTED]]
         items.append(Table("Largest first", (), cells, "<<"))
     else:
         figures = [

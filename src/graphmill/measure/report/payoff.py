@@ -14,6 +14,7 @@ from .page import MISSING, Chart, Section, Table, facts
 
 _MOST_LINES, _MOST_BARS, _MOST_POINTS = 3, 6, 9
 _RUNS_IF_NEVER = 100
+_LEAST_CHANGE = 0.01  # that an accuracy axis spans each way, so that noise does not look like a loss
 
 
 def _shown(figure: Any, write: Callable[[Any], str]) -> str:
@@ -148,6 +149,8 @@ def break_even(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterat
     )
     if has_curves and any(one.break_even for one in timed):
         note += " A circle marks a break-even point."
+    if any(not one.break_even and (one.run or 0) < (choices[0].run or 0) for one in timed[: _MOST_LINES + 1]):
+        note += " A gain within the noise is drawn as measured, but has no break-even point."
     yield Section("Does it pay?", note, items)
 
 
@@ -165,8 +168,14 @@ def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[S
         *lossy,
     ]
     name, key = ("Accuracy", "accuracy") if has_accuracy else ("Output error", "error")
+    changes = [one.accuracy for one in lossy if one.accuracy is not None]
+    span = 1.2 * min([-_LEAST_CHANGE, *changes]), 1.2 * max([_LEAST_CHANGE, *changes])
     y = (
-        Axis("change, in points", lambda change: f"{100 * change:+.3g}" if abs(change) > 1e-12 else "0")
+        Axis(
+            "change, in points",
+            lambda change: f"{100 * change:+.3g}" if abs(change) > 1e-12 else "0",
+            limits=span,
+        )
         if has_accuracy
         else Axis("relative error, L2", charts.percent)
     )

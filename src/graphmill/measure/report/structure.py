@@ -27,10 +27,11 @@ def _views(
     original: Topology, prepared: Topology, owners: Array | None, parts: int
 ) -> Iterator[tuple[str, Topology, Array]]:
     is_changed = prepared.order is not None or not _same_arcs(original, prepared)
-    first = (
-        "Before: in the order of the ids" if is_changed or owners is not None else "In the order of the ids"
-    )
-    yield first, original, sketch.bands(original, by_id=True)
+    # A store that is reordered again starts from its own order; otherwise its order is the "after".
+    by_id = original.order is None or original.order is prepared.order
+    start = "in the order of the ids" if by_id else "as stored"
+    title = f"Before: {start}" if is_changed or owners is not None else start.capitalize()
+    yield title, original, sketch.bands(original, by_id)
     if owners is not None:
         yield "After: part by part", prepared, sketch.bands_by_part(prepared, owners, parts)
     elif is_changed:
@@ -92,7 +93,7 @@ def degrees(original: Topology, prepared: Topology) -> Iterator[Section]:
     drawn = [Line(name, np.arange(count), np.where(bins > 0, bins, np.nan)) for name, bins in series.items()]
     x = Axis(
         "degree, from",
-        lambda place: charts.short_number(2.0 ** (place - 1)) if place >= 1 else "0",
+        lambda place: f"{int(2.0 ** (place - 1)):,}",
         limits=(-0.5, count - 0.5),
         is_whole=True,
     )
