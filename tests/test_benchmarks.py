@@ -24,6 +24,7 @@ MINIATURE += ["--scale", "0.002", "--rounds", "1"]
         ("building dispatching", ["a bare DuckDB script", "gs-partition"]),
         ("partitioning sampling quantizing", ["faster than METIS", "DGL", "float32"]),
         ("sampled_training lossy", ["saint-rw", "fastgat", "bifeat-vq"]),
+        ("tuning", ["`--prep auto`", "grid:40, shuffled, GCN"]),
     ],
 )
 def test_the_suites_write_their_tables(suites, expected, tmp_path):

@@ -59,6 +59,8 @@ _HOMES = {
     "measure.export.folder": ["export"],
     "measure.profiles.model": ["KernelProfile", "Profile"],
     "measure.profiles.reading": ["read_profiles"],
+    "measure.tuning.advisor": ["tune"],
+    "measure.tuning.result": ["Candidate", "Tuning"],
     "operators.advance": ["Traversal", "advance", "traversals", "traverse"],
     "operators.elementwise": ["filter", "for_each", "reduce", "scan", "uniquify"],
     "operators.frontier": ["Frontier"],
@@ -139,6 +141,9 @@ if TYPE_CHECKING:
     from .measure.profiles.model import KernelProfile as KernelProfile
     from .measure.profiles.model import Profile as Profile
     from .measure.profiles.reading import read_profiles as read_profiles
+    from .measure.tuning.advisor import tune as tune
+    from .measure.tuning.result import Candidate as Candidate
+    from .measure.tuning.result import Tuning as Tuning
     from .operators.advance import Traversal as Traversal
     from .operators.advance import advance as advance
     from .operators.advance import traversals as traversals

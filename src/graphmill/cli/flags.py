@@ -57,7 +57,11 @@ reading = together(
 )
 
 steps = click.option(
-    "--prep", "steps", multiple=True, metavar="STEP", help="A step such as reorder:dbg; may be repeated."
+    "--prep",
+    "steps",
+    multiple=True,
+    metavar="STEP",
+    help="A step such as reorder:dbg, or auto; may be repeated.",
 )
 device = click.option(
     "--device", type=click.Choice(["cpu", "cuda", "hip", "opencl"], case_sensitive=False), default="cpu"

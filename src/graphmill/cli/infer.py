@@ -143,6 +143,7 @@ def infer(
     MODEL is gcn, gin, sage, gat, one that an installed package registers, or FILE.py:NAME.
     """
     from ..gnn.features import features_of
+    from ..gnn.registry import BUILT_IN
     from ..io.options import WriteOptions
     from ..io.output import Outputs, check_destination
     from ..io.results import check_table_name, write_table
@@ -169,6 +170,11 @@ def infer(
         baseline = comparison.unprepared(original) if compare and not call.steps else None
         features = features_of(original, data.features)
         original, call.steps = bind_features(original, features, call.steps)
+        call.expect(
+            workload=network.name if network.name in BUILT_IN else "model",
+            runs=repeat or 1,
+            width=network._widest(),
+        )
         baseline, prepared = baseline or original, call.prepare(original)
         runs = 1 if compare else repeat or 1
         with on_device(device):

@@ -81,6 +81,10 @@ class Invocation:
         )
         return graph
 
+    def expect(self, **job: Any) -> None:
+        """Tell an `auto` step what it was not told of the workload."""
+        self.steps = [step.filled(**job) if hasattr(step, "filled") else step for step in self.steps]
+
     def prepare(self, graph: Graph) -> Graph:
         graph = prepare(graph, *self.steps)
         self.page.show_prepared(graph)

@@ -21,11 +21,12 @@ from .prep import prep
 from .profile import profile
 from .run import run
 from .train import train
+from .tune import tune
 
 
 @click.group(
     commands=[
-        *(info, convert, build, prep, partition, run, infer, train, export, profile, methods),
+        *(info, convert, build, prep, partition, run, infer, train, tune, export, profile, methods),
         *(gs_processing, gs_repartition, gs_partition),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

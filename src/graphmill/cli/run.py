@@ -144,6 +144,8 @@ def run(
         original = call.read()
         runs = plan_runs(original, chosen.parameters, given, repeat or 1, shared["seed"])
         baseline = comparison.unprepared(original) if compare and not steps else original
+        searches = len(runs) if given.get("source") == RANDOM else len(runs) * (repeat or 1)
+        call.expect(workload=name, runs=searches, passes=given.get("iterations") or given.get("samples"))
         prepared = call.prepare(original)
         for step in call.steps:
             if step.family == "sample":

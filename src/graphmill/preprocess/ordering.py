@@ -10,10 +10,11 @@ from ..graph.layout import Layout
 # A family in neither list, such as one that only changes features, may stand anywhere.
 _CHANGE_ARCS = ("sparsify", "partition", "reorder")
 _ATTACH_LAYOUTS = ("reconstruct", "reorganize")
+AUTO = "auto"
 
 
 def _family(step: str) -> str:
-    return step.partition(":")[0]
+    return step.partition(",")[0].partition(":")[0]
 
 
 def _replaces_arcs(step: str) -> bool:
@@ -42,6 +43,9 @@ def _working_order(steps: Sequence[str]) -> str:
 def check_order(steps: Sequence[str]) -> None:
     for index, later in enumerate(steps):
         for earlier in steps[:index]:
+            needs_rows = _family(later) in (*_CHANGE_ARCS, *_ATTACH_LAYOUTS, AUTO) or _replaces_arcs(later)
+            if _family(earlier) == AUTO and needs_rows:
+                raise InputError(f"{later} cannot follow auto, which chooses the order and the layout itself")
             if _family(earlier) == _family(later) == "partition":
                 raise InputError(f"{later} cannot follow {earlier}: its parts would replace those; keep one")
             if _family(earlier) == "sparsify" and _replaces_arcs(later):

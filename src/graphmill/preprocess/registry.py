@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..runtime.checks import one_of, valid_seed
 from ..runtime.settings import parse_settings
-from .ordering import check_order, check_order_after
+from .ordering import AUTO, check_order, check_order_after
 from .step import Step
 
 
@@ -58,12 +58,16 @@ def parse_step(text: str, keywords: dict[str, Any], seed: int) -> Step:
     name, _, settings = text.partition(",")
     family, colon, method = (part.strip().lower().replace("_", "-") for part in name.partition(":"))
     try:
-        if not colon:
+        if family == AUTO and not colon:
+            default = importlib.import_module("..measure.tuning.auto", __package__).Auto()
+        elif family == AUTO or not colon:
             known = [found.name for found in methods() if family in (found.family, found.method)]
-            raise InputError(f"write it as family:method, such as {(known or ['reorder:dbg'])[0]}")
-        default = _default_step(
-            one_of("family", family, _families()), one_of("method", method, _methods_of(family))
-        )
+            example = "auto,workload=bfs,runs=1000" if family == AUTO else (known or ["reorder:dbg"])[0]
+            raise InputError(f"write it as {'' if family == AUTO else 'family:method, such as '}{example}")
+        else:
+            default = _default_step(
+                one_of("family", family, _families()), one_of("method", method, _methods_of(family))
+            )
         if family == "sample" and re.search(r"=[-\d/\s]+,\s*-?\d+\s*(,|$)", settings):
             raise InputError("put a slash between the numbers of a list, as in 10/5")
         given = {"seed": seed} if "seed" in default.parameters else {}
@@ -85,7 +89,8 @@ def parse_steps(steps: Iterable[Any], seed: int = 0) -> list[Step]:
 def prepare(graph: Graph, *steps: str | Step | list[str | Step], seed: int = 0) -> Graph:
     """`graph` after each step in turn. All are checked before any runs.
 
-    `seed` is for the STEP strings that give none. Each step's cost is added to `history`.
+    `seed` is for the STEP strings that give none. Each step's cost is added to `history`. The step
+    "auto,workload=NAME,runs=N" chooses others from the graph's statistics.
     """
     require_graph(graph)
     parsed = parse_steps(steps, seed)

@@ -1,0 +1,1 @@
+"""The advisor: which steps minimise pre-processing plus N runs of a workload."""

@@ -1,0 +1,184 @@
+"""`tune`: checks its arguments, runs the search, and words the answer."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+from ...errors import InputError, LimitError
+from ...graph.graph import Graph, require_graph
+from ...graph.streamed import StreamedGraph
+from ...runtime.checks import valid_seed, whole_number
+from ...runtime.gpu.choice import current_device, on_device
+from ...runtime.memory import total_memory
+from ...runtime.phases import notice, progress
+from .. import losses
+from ..wording import counted, fine_duration
+from . import final
+from .chains import all_steps, spelled
+from .clock import Clock, started_clock
+from .estimates import OTHER, Costs, Gains
+from .facts import Facts
+from .result import MEASURED, OUTCOMES, RECOMMENDED, SKIPPED, Candidate, Tuning
+from .search import SMALLEST_GAIN, Job, Search
+from .trials import Trial, Trials
+from .workloads import Workload, workload_of
+
+MOST_RUNS = 10**15
+_LEADERS = 3
+_OVERRUN = 1.2
+
+
+def check_limits(runs: Any, budget: Any, max_accuracy_loss: Any) -> None:
+    def is_number(value: Any) -> bool:
+        return isinstance(value, Real) and not isinstance(value, bool)
+
+    whole_number("runs", runs, 1, MOST_RUNS)
+    if budget is not None and not (is_number(budget) and 0 < budget < math.inf):
+        raise InputError(f"the budget must be a number of seconds above 0, not {budget!r}")
+    if max_accuracy_loss is not None and not (is_number(max_accuracy_loss) and 0 <= max_accuracy_loss < 1):
+        raise InputError(
+            f"the most accuracy to lose must be at least 0 and below 1, such as 0.01 for one point; "
+            f"not {max_accuracy_loss!r}"
+        )
+
+
+def default_budget(runs: int, run_seconds: float) -> float:
+    """As long as the job itself, up to 400 runs or a minute; but enough for a few trials."""
+    return max(min(min(runs, 400) * run_seconds, 60), 20 * run_seconds, 5)
+
+
+def _leaders_that_fit(graph: Graph, workload: Workload) -> int:
+    """Beside them there are the baseline, the best order for locality, and the candidate on trial."""
+    device = current_device()
+    room = min(total_memory(), device.memory_bytes) if device else total_memory()
+    each = 16 * graph.num_arcs + (32 + 4 * workload.features) * graph.num_vertices
+    return min(max(room // 2 // max(each, 1) - 3, 1), _LEADERS)
+
+
+def _candidate(search: Search, trial: Trial, best: Trial | None) -> Candidate:
+    steps, trials = [str(step) for step in trial.chain], search.trials
+    if not trial.screening:
+        return Candidate(steps, trial.outcome, trial.reason)
+    prep, run, total = (
+        trials.prep_seconds(trial.chain),
+        trials.run_seconds / trial.speedup,
+        search.total(trial),
+    )
+    break_even = None
+    if trial.speedup > SMALLEST_GAIN:
+        break_even = max(1, math.ceil((prep + trial.set_up - trials.set_up) / (trials.run_seconds - run)))
+    if trial is best or trial.outcome != MEASURED:
+        reason = trial.reason or "the least total of those whose gain is beyond the noise"
+    elif total >= search.baseline_total:
+        reason = "too few runs to repay it" if break_even else "it makes a run no faster"
+    elif best and total >= search.total(best):
+        reason = "it saves less"
+    else:
+        reason = "its gain is within the noise" if trial.final or not best else "its gain was not confirmed"
+    timing = prep, trial.set_up, run, trial.speedup, total, break_even
+    loss = trial.accuracy_change, trial.output_error, trial.bytes
+    return Candidate(steps, RECOMMENDED if trial is best else trial.outcome, reason, *timing, *loss)
+
+
+def _verdict(name: str, search: Search, candidates: list[Candidate]) -> str:
+    job, nothing = f"{counted(search.job.runs, 'run')} of {name}", fine_duration(search.baseline_total)
+    best = candidates[0]
+    if best.outcome == RECOMMENDED and best.total_seconds is not None:
+        saved = 1 - best.total_seconds / search.baseline_total
+        return (
+            f"Use {spelled(best.steps)}: with it the total for {job} is "
+            f"{fine_duration(best.total_seconds)} instead of {nothing}, {saved:.0%} less."
+        )
+    if any(candidate.outcome == SKIPPED for candidate in candidates):
+        why = (
+            "no step that there was time to try pays"
+            if best.outcome == MEASURED
+            else "the budget is too short"
+        )
+    else:
+        why = "no step pays beyond the noise" if best.outcome == MEASURED else "no step is likely to pay"
+    return f"Do nothing: the total for {job} is {nothing}, and {why}."
+
+
+def advise(
+    graph: Graph,
+    workload: Workload,
+    clock: Clock,
+    *,
+    runs: int,
+    budget: float | None,
+    max_accuracy_loss: float | None,
+    seed: int,
+) -> Tuning:
+    """`tune`, once its arguments are checked."""
+    trials = Trials(graph, workload, clock, max_accuracy_loss)
+    progress("timing the baseline")
+    steps, facts = all_steps(seed), Facts(graph)
+    statistics = facts.as_dict()
+    trials.warm_up()
+    with losses.no_notices():
+        if budget is None or clock.spent() + 2 * trials.run_seconds <= budget:
+            trials.time_baseline()
+        budget = budget or default_budget(runs, trials.run_seconds)
+        trials.fit_samples_to(budget)
+        job = Job(runs, budget, max_accuracy_loss is not None, _leaders_that_fit(graph, workload))
+        gains = Gains(facts, OTHER if current_device() else workload.kind, workload.width)
+        search = Search(job, workload, trials, clock, Costs(facts, workload.features), gains)
+        search.propose(steps)
+        search.run()
+        best = final.winner(search)
+    trials.mention_doubts()
+    candidates = [_candidate(search, trial, best) for trial in search.known.values()]
+    candidates.sort(key=lambda one: (OUTCOMES.index(one.outcome), one.total_seconds or 0))
+    if clock.spent() > _OVERRUN * budget:
+        notice("tuning overran its budget: a run or a step cannot be stopped halfway")
+    return Tuning(
+        recommendation=candidates[0].steps if best else [],
+        graph=trials.prepared(best.chain) if best else graph,
+        workload=workload.name,
+        runs=runs,
+        verdict=_verdict(workload.name, search, candidates),
+        seconds=clock.spent(),
+        compile_seconds=clock.compiling(),
+        budget=budget,
+        baseline_seconds=trials.run_seconds,
+        baseline_setup_seconds=trials.set_up,
+        baseline_total_seconds=search.baseline_total,
+        baseline_accuracy=trials.accuracy,
+        baseline_bytes=losses.graph_bytes(graph) if job.allows_loss else None,
+        statistics=statistics,
+        candidates=candidates,
+    )
+
+
+def tune(
+    graph: Graph,
+    workload: Any,
+    *,
+    runs: int,
+    budget: float | None = None,
+    max_accuracy_loss: float | None = None,
+    accuracy: Callable[[Any], float | None] | None = None,
+    device: str | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Tuning:
+    """Find the steps that minimise their own cost plus `runs` runs of the workload. Often there are none.
+
+    `workload` is an algorithm's name, a model or its name (for random weights), or any function of a graph.
+    `options` are its keywords; a model takes `features` and `mode`. `budget` is in seconds, besides
+    compilation. Lossy steps are tried only under `max_accuracy_loss`, such as 0.01 for one point. `accuracy`
+    scores a result; by default a trained model is scored on the graph's validation split.
+    """
+    require_graph(graph)
+    check_limits(runs, budget, max_accuracy_loss)
+    if isinstance(graph, StreamedGraph):
+        raise LimitError("tuning needs the whole graph in memory; read it with no memory limit")
+    if not (accuracy is None or callable(accuracy)):
+        raise InputError(f"accuracy must be a function of the workload's result, not {accuracy!r}")
+    is_lossy, seed = max_accuracy_loss is not None, valid_seed(seed)
+    with on_device(device), started_clock() as clock:
+        chosen = workload_of(graph, workload, options, score=accuracy, is_lossy=is_lossy, seed=seed)
+        limits: dict[str, Any] = {"budget": budget and float(budget), "max_accuracy_loss": max_accuracy_loss}
+        return advise(graph, chosen, clock, runs=int(runs), seed=seed, **limits)

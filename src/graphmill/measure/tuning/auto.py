@@ -1,0 +1,106 @@
+"""The step `auto`: the chain that the estimates favour, with no trials."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+from ...analytics.registry import ALGORITHMS
+from ...errors import InputError
+from ...graph.graph import Graph, require_graph
+from ...graph.record import Record
+from ...preprocess.ordering import AUTO
+from ...preprocess.registry import step as named_step
+from ...preprocess.step import Step
+from ...runtime.checks import whole_number
+from ...runtime.gpu.choice import current_device
+from ...runtime.phases import notice, phase, stopwatch
+from ..wording import counted
+from .chains import Chain, extensions, spelled
+from .estimates import MODEL, Costs, Gains, kind_of
+from .facts import Facts
+
+# Those whose gains the estimates predict well enough to go by.
+_TRUSTED = ("reorder:rcm", "reorder:rabbit", "reorder:degree", "reorganize:nxgraph")
+_ASSUMED = {"workload": "pagerank", "runs": 100}
+_PASSES = {"pagerank": 20, "personalized-pagerank": 20, "hits": 40, "sssp": 3, "diameter": 16, MODEL: 2}
+_FROM_EVERY_VERTEX = ("betweenness", "closeness")
+_SMALLEST_GAIN = 1.1
+_GREATEST_SAVING = 0.7  # of a run
+
+
+@cache
+def _trusted() -> list[Step]:
+    return [named_step(name) for name in _TRUSTED]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Step):
+    """Whichever lossless steps the graph's statistics favour for `runs` runs of `workload`.
+
+    `passes` is the number of iterations, searches or layers in a run, and `width` that of a model's layers.
+    What is left at 0 or empty is filled in by the command, or else assumed.
+    """
+
+    family = method = AUTO
+
+    workload: str = ""
+    runs: int = 0
+    passes: int = 0
+    width: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("runs", "passes", "width"):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), 0, 10**15))
+        if not isinstance(self.workload, str):
+            raise InputError(f"workload must be the name of an algorithm or a model, not {self.workload!r}")
+        if self.workload and self.workload not in (*ALGORITHMS, MODEL):
+            from .workloads import workload_name
+
+            object.__setattr__(self, "workload", workload_name(self.workload))
+
+    @property
+    def name(self) -> str:
+        return AUTO
+
+    def filled(self, **known: object) -> "Auto":
+        """With these for the settings that it was not given."""
+        unset = {key: value for key, value in known.items() if value and not getattr(self, key)}
+        return replace(self, **unset)  # type: ignore[arg-type]
+
+    def _choose(self, graph: Graph) -> tuple[Chain, str]:
+        """The steps; and the expected speed-up, or why there are none."""
+        if current_device():
+            return (), "its estimates are for the CPU; tune can measure a GPU"
+        if graph._topology.layouts:
+            return (), "the graph has a layout already"
+        facts, name = Facts(graph), self.workload
+        kind = kind_of(name) if name in ALGORITHMS else MODEL
+        usual = graph.num_vertices if name in _FROM_EVERY_VERTEX else _PASSES.get(name, _PASSES.get(kind, 1))
+        gains, costs = Gains(facts, kind, self.width or 16), Costs(facts, 0)
+        running = self.runs * gains.run_seconds(self.passes or usual)
+        best: tuple[float, Chain, float] = running / _SMALLEST_GAIN, (), 1.0
+        waiting: list[tuple[Chain, float, float]] = [((step,), 0.0, 1.0) for step in _trusted()]
+        while waiting:
+            chain, cost, speedup = waiting.pop()
+            if (cost := cost + costs.of(chain[-1]).likely) < _GREATEST_SAVING * running:
+                speedup *= gains.likely(chain)
+                total = (cost + running / speedup) * 1.04 ** (len(chain) - 1)  # each step adds doubt
+                best = min(best, (total, chain, speedup), key=lambda one: one[0])
+                waiting += [(longer, cost, speedup) for longer in extensions(chain, _trusted())]
+        return best[1], f"it expects a speed-up of {best[2]:.1f}x" if best[1] else "no step is likely to pay"
+
+    def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        return self(graph), {}
+
+    def __call__(self, graph: Graph) -> Graph:
+        """The history gets a record of the choosing, and then those of the chosen steps."""
+        require_graph(graph)
+        job = self.filled(**_ASSUMED)
+        with phase(AUTO), stopwatch() as watch:
+            chain, why = job._choose(graph)
+        assumed = ",".join(f"{key}={value}" for key, value in _ASSUMED.items() if not getattr(self, key))
+        chosen = f"{spelled(chain) or 'nothing'} for {counted(job.runs, 'run')} of {job.workload}"
+        notice(f"auto chose {chosen}: {why}" + f" (it assumed auto,{assumed})" * bool(assumed))
+        graph = graph._with(Record(AUTO, job.parameters, watch.seconds, {"steps": len(chain)}))
+        for step in chain:
+            graph = step(graph)
+        return graph

@@ -1,0 +1,192 @@
+"""What a step may cost and gain, before it is tried.
+
+The constants are rough fits to measurements on a two-core machine, such as those of docs/performance.md. They
+only order the trials and rule out the hopeless, so each estimate comes with wide bounds.
+"""
+
+import math
+import statistics
+from typing import NamedTuple
+
+from ...preprocess.step import Step
+from .chains import BLOCKS, DEGREE, LOCALITY, LOSSY, MERGED, OTHER_ORDER, PARTS, Chain, role_of
+from .facts import Facts
+
+TRAVERSAL, SWEEP, MODEL, OTHER = "traversal", "sweep", "model", "other"
+_TRAVERSALS = ("bfs", "k-hop", "sssp", "dfs-order", "diameter", "betweenness", "closeness", "components")
+_SWEEPS = ("pagerank", "personalized-pagerank", "hits", "spmv")
+_CORE_CACHE, _SHARED_CACHE = 2**18, 2**24  # bytes
+
+
+def kind_of(algorithm: str) -> str:
+    return TRAVERSAL if algorithm in _TRAVERSALS else SWEEP if algorithm in _SWEEPS else OTHER
+
+
+class _Price(NamedTuple):
+    """In nanoseconds. The true cost is taken to be within a factor of `doubt`."""
+
+    vertex: float
+    arc: float
+    pair: float = 0
+    feature: float = 0
+    fixed: float = 1e5
+    doubt: float = 2.5
+
+
+_PRICES = {
+    name: price
+    for family, group, price in (
+        ("reorder", "degree dbg hubsort hubcluster", _Price(10, 1.5)),
+        ("reorder", "boba random", _Price(25, 1.5)),
+        ("reorder", "rcm parallel-rcm", _Price(70, 14)),
+        ("reorder", "rabbit", _Price(170, 14)),
+        ("reorder", "gorder", _Price(250, 20, pair=2.5)),
+        ("reorder", "recall", _Price(380, 30, pair=3)),
+        ("reorder", "nested-dissection", _Price(4500, 900)),
+        ("reorder", "lsh", _Price(55, 6)),
+        ("reorder", "tiering", _Price(140, 6)),
+        ("reorganize", "grid gshards shards", _Price(6, 5)),
+        ("reorganize", "nxgraph neugraph", _Price(6, 8)),
+        ("partition", "chunk hash random", _Price(22, 2)),
+        ("partition", "ldg fennel hybrid dbh random-edge", _Price(70, 10)),
+        ("partition", "greedy hdrf", _Price(110, 20)),
+        ("partition", "ne pagraph", _Price(250, 50)),
+        ("partition", "metis kaminpar", _Price(500, 500, fixed=2e8, doubt=3)),
+        ("reconstruct", "hag graphact", _Price(1000, 100, pair=50, doubt=4)),
+        (
+            "quantize",
+            "affine fp16 bigcn degree-quant sgquant dbq bifeat-sq",
+            _Price(20, 0, feature=4, doubt=4),
+        ),
+        ("sparsify", "dropedge", _Price(20, 30, doubt=4)),
+        ("sparsify", "dynamic-pruning", _Price(0, 0)),
+        ("sparsify", "fastgat", _Price(5000, 3000, fixed=1e8, doubt=8)),
+    )
+    for name in (f"{family}:{method}" for method in group.split())
+}
+_UNKNOWN_PRICE = _Price(200, 30, feature=20, fixed=1e7, doubt=25)
+# How much of its role's gain a method usually gets.
+_STRENGTHS = {
+    "reorder:hubsort": 0.6,
+    "reorder:dbg": 0.55,
+    "reorder:hubcluster": 0.3,
+    "reorder:parallel-rcm": 0.9,
+    "reorder:nested-dissection": 0.7,
+    "reorganize:shards": 0.9,
+    "reorganize:gshards": 0.8,
+    "reorganize:neugraph": 0.8,
+    "reorganize:grid": 0.7,
+}
+
+
+class Range(NamedTuple):
+    low: float
+    likely: float
+    high: float
+
+
+class Costs:
+    """Seconds for a step on this graph. Each one that is measured corrects the estimates of the others."""
+
+    def __init__(self, facts: Facts, features: int) -> None:
+        self._facts, self._features = facts, features
+        self._measured: dict[str, float] = {}
+        self._paces: list[float] = []
+        self._pace = 1.0
+
+    def _listed(self, step: Step) -> float:
+        price, facts = _PRICES.get(step.name, _UNKNOWN_PRICE), self._facts
+        per_vertex = price.vertex + price.feature * self._features * (step.family == "quantize")
+        pairs = price.pair and price.pair * facts.pairs
+        return 1e-9 * (price.fixed + per_vertex * facts.vertices + price.arc * facts.arcs + pairs)
+
+    def learn(self, step: Step, seconds: float) -> None:
+        if step.name in _PRICES and step.name not in self._measured:
+            self._paces.append(seconds / self._listed(step))
+            self._pace = statistics.median(self._paces)
+        self._measured[step.name] = min(seconds, self._measured.get(step.name, math.inf))
+
+    def of(self, step: Step) -> Range:
+        if (seconds := self._measured.get(step.name)) is not None:
+            return Range(seconds / 2, seconds, seconds * 1.5)  # it may cost less after another order
+        seconds = self._pace * self._listed(step)
+        doubt = _PRICES.get(step.name, _UNKNOWN_PRICE).doubt * (1 if self._paces else 1.5)
+        return Range(seconds / doubt, seconds, seconds * doubt)
+
+
+class Gains:
+    """The speed-up that the last step of a chain adds: what is likely, and the most that is plausible."""
+
+    def __init__(self, facts: Facts, kind: str, width: int) -> None:
+        self._facts, self._kind = facts, kind
+        per_vertex = {SWEEP: 8, MODEL: 4 * width}.get(kind, 16 + 4 * min(facts.mean_degree, 8))
+        self._bytes = max(per_vertex * facts.vertices, 1)
+        # From 0, if what is read at random fits a core's cache, to 1, if not even the shared one holds it.
+        self.pressure = min(max(math.log(self._bytes / _CORE_CACHE, _SHARED_CACHE / _CORE_CACHE), 0), 1)
+
+    def _misses(self) -> float:
+        return self.pressure * self._facts.scatter
+
+    def _can_be_local(self) -> bool:
+        return self._facts.closure > 0.05 + 0.3 * self._facts.skew  # hubs close cycles in any graph
+
+    def _branching(self) -> float:
+        """What a sweep gains once rows of one length are together, or it has no loop over a row."""
+        return self._facts.unevenness * min(1, 2 / max(self._facts.mean_degree, 1) ** 0.6)
+
+    def _of_locality(self, step: Step) -> float:
+        facts = self._facts
+        if not self._can_be_local():
+            return 0.7 * facts.skew * self._misses() * (self._kind != TRAVERSAL)
+        suits = facts.skew < 0.2 if "rcm" in step.method else facts.skew >= 0.2 or step.method != "rabbit"
+        reach = {TRAVERSAL: 1.0, SWEEP: 0.5, MODEL: 0.9, OTHER: 0.7}[self._kind]
+        return reach * self._misses() * facts.scatter * (1 if suits else 0.8)
+
+    def _of_degree(self, is_first: bool) -> float:
+        packing = self._facts.skew * self._misses() * self._facts.scatter * is_first
+        return {SWEEP: 0.8 * self._branching() + packing, TRAVERSAL: 0}.get(self._kind, 0.3 * packing)
+
+    def _of_blocks(self, earlier: set[str]) -> float:
+        if self._kind != SWEEP:
+            return -0.25
+        if DEGREE in earlier:
+            return 0.4 if self._bytes > _SHARED_CACHE and self._facts.skew > 0.2 else 0
+        return 0.6 * self._branching() * (1.4 if LOCALITY in earlier else 1) - 0.2 * self._facts.skew
+
+    def likely(self, chain: Chain) -> float:
+        step, role, earlier = chain[-1], role_of(chain[-1]), set(map(role_of, chain[:-1]))
+        if role == BLOCKS:
+            return 1 + _STRENGTHS.get(step.name, 1) * self._of_blocks(earlier)
+        if role not in (LOCALITY, DEGREE):
+            return 1 + 0.3 * self._misses() * (step.family == "quantize") + 0.1 * (step.family == "sparsify")
+        gain = self._of_locality(step) if role == LOCALITY else self._of_degree(not earlier)
+        moving_the_result = 1 if earlier or self._kind == SWEEP else 0.93
+        return (1 + _STRENGTHS.get(step.name, 1) * gain) * moving_the_result
+
+    def most(self, chain: Chain) -> float:
+        role, facts, is_first = role_of(chain[-1]), self._facts, len(chain) == 1
+        sweeps = self._kind in (SWEEP, OTHER)
+        evening = 1.5 * facts.unevenness * sweeps  # many orders put rows of like length together
+        misses = self.pressure * (0.15 + facts.scatter)
+        if role == LOCALITY:
+            return 1.15 + 0.6 * evening + misses * (3 if self._can_be_local() else 0.3 + 2 * facts.skew)
+        if role == DEGREE:
+            return 1.12 + evening + misses * (0.3 + 2 * facts.skew)
+        if role in (OTHER_ORDER, PARTS):
+            return 1.1 + 0.5 * evening + misses * (0.3 + max(facts.skew, 0.8 * self._can_be_local()))
+        if role == BLOCKS:
+            fitting = misses * (1 if sweeps else 0.6 * (self._kind == MODEL and facts.mean_degree > 8))
+            return 1.02 + 0.2 * sweeps + evening + fitting * (1 if is_first else 1.2)
+        return {MERGED: 1.3, LOSSY: 2.5}.get(role, 4)
+
+    def run_seconds(self, passes: float) -> float:
+        """A guess at a run, for when none may be timed. A pass is a search, an iteration or a layer."""
+        facts, misses = self._facts, self._misses()
+        per_vertex, per_arc = {
+            SWEEP: (2.5, 0.65 + 0.4 * misses),
+            MODEL: (15, 1 + 3 * misses),
+            TRAVERSAL: (10 + 20 * misses * self._can_be_local(), 0.25),
+            OTHER: (30, 6),
+        }[self._kind]
+        widening = max(self._bytes / max(64 * facts.vertices, 1), 1) if self._kind == MODEL else 1
+        return 1e-9 * passes * widening * (per_vertex * facts.vertices + per_arc * facts.arcs)

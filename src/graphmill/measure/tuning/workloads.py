@@ -1,0 +1,199 @@
+"""An algorithm, a model or a function, in the one shape that the tuner runs and checks."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ...analytics.registry import ALGORITHMS, algorithm_name
+from ...errors import InputError, VerificationError
+from ...gnn.features import Features, feature_column, features_of, random_features
+from ...gnn.labels import accuracy, class_scores, has_labels, labels_of
+from ...gnn.model import Model
+from ...gnn.packed_features import quantizations
+from ...gnn.passing import FUSED, MODES
+from ...gnn.registry import BUILT_IN, model_class, random_model
+from ...graph.graph import Graph
+from ...preprocess.quantize._binding import bind_features
+from ...preprocess.sparsify._learned import Learned
+from ...preprocess.step import Step
+from ...runtime.checks import one_of
+from ...runtime.gpu.choice import CPU, current_device, on_device
+from ...runtime.phases import notice
+from ...training.splits import held_out
+from . import agreement
+from .estimates import MODEL, OTHER, kind_of
+
+RANDOM_WIDTH = 16
+_ONLY_FOR_MODELS = ("reconstruct:", "sample:", "quantize:", "sparsify:dynamic-pruning")
+
+
+class Workload:
+    """Any function of a graph. `score` gives a result's accuracy, where there is one."""
+
+    kind, has_random_features = OTHER, False
+    features = width = 0  # of a model's input rows, and of those that it aggregates
+
+    def __init__(self, name: str, run: Callable[[Graph], Any], score: Callable[[Any], Any] | None) -> None:
+        self.name, self.run, self.score = name, run, score
+
+    def unsuitable(self, step: Step) -> str | None:
+        """Why the step cannot help, if that is plain without a trial."""
+        if isinstance(step, Learned):
+            return "it learns by training a model; use it with train"
+        if step.family == "sample":
+            return "mini-batches save memory, but repeat work that one pass over the graph does once"
+        if current_device() and step.family == "reorganize" and step.method != "gshards":
+            return "a GPU does not use its blocks"
+        return None
+
+    def apply(self, step: Step, graph: Graph) -> Graph:
+        return step(graph)
+
+    def agrees(self, graph: Graph, expected: Any, found: Any) -> bool:
+        return agreement.agree(expected, found)
+
+    def loss(self, expected: Any, found: Any) -> tuple[float | None, float | None]:
+        """The output error, and the loss that stands in where there is no accuracy."""
+        return agreement.output_loss(expected, found)
+
+
+class AlgorithmWorkload(Workload):
+    """One run calls it once with each set of options."""
+
+    def __init__(self, name: str, calls: list[dict[str, Any]], score: Callable[[Any], Any] | None) -> None:
+        function = ALGORITHMS[name].run
+
+        def run(graph: Graph) -> Any:
+            results = [function(graph, **options) for options in calls]
+            return results if len(calls) > 1 else results[0]
+
+        super().__init__(name, run, score)
+        self.kind, self._calls = kind_of(name), calls
+
+    def unsuitable(self, step: Step) -> str | None:
+        return "it is for models" if step.name.startswith(_ONLY_FOR_MODELS) else super().unsuitable(step)
+
+    def agrees(self, graph: Graph, expected: Any, found: Any) -> bool:
+        """Parents, colours and communities may differ and still be right."""
+        if agreement.agree(expected, found):
+            return True
+        try:
+            with on_device(CPU):
+                for options, result in zip(self._calls, found if self._calls[1:] else [found], strict=True):
+                    ALGORITHMS[self.name].verify(graph, result, **options)
+        except VerificationError:
+            return False
+        return True
+
+
+class ModelWorkload(Workload):
+    kind = MODEL
+
+    def __init__(
+        self, graph: Graph, model: Model, features: Features, mode: str, score: Callable[[Any], Any] | None
+    ) -> None:
+        self._model, self._features, self._mode = model, features, one_of("mode", mode, MODES)
+        self._was_packed = bool(quantizations(graph)) or features._packed is not None
+        self.features, self.width = model.inputs, model._widest()
+        super().__init__(model.name, self._infer, score)
+
+    def _infer(self, graph: Graph) -> Any:
+        is_packed_here = not self._was_packed and quantizations(graph)
+        features = (self._features._columns or "x") if is_packed_here else self._features
+        return self._model(graph, features, mode=self._mode)
+
+    def unsuitable(self, step: Step) -> str | None:
+        if step.family == "quantize" and self._was_packed:
+            return "the features are packed already"
+        if step.family == "quantize" and self.has_random_features:
+            return "the features are random, so what it loses would say nothing about yours"
+        if step.family == "reorganize" and (self._mode != FUSED or self.name not in ("gcn", "gin", "sage")):
+            return "only gcn, gin and sage in mode fused use blocks"
+        if step.family == "reconstruct" and self.name not in ("gcn", "gin", "sage"):
+            return "only gcn, gin and sage use merged neighbours"
+        return super().unsuitable(step)
+
+    def apply(self, step: Step, graph: Graph) -> Graph:
+        graph, (step,) = bind_features(graph, copy.copy(self._features), [step])
+        return step(graph)
+
+    def loss(self, expected: Any, found: Any) -> tuple[float | None, float | None]:
+        """A classifier cannot lose more accuracy than the share of its predictions that change."""
+        error, loss = super().loss(expected, found)
+        if "classes" in self._model.origin:
+            before, after = (class_scores(out).argmax(axis=1) for out in (expected, found))
+            loss = float((before != after).mean())
+        return error, loss
+
+
+def validation_score(labelled: Graph, labels: Any, model: Model) -> Callable[[Any], Any] | None:
+    """Choosing steps is a kind of training, so the test split stays unseen."""
+    if labels is None or model.origin.get("random") or labels.max(initial=-1) >= max(model.outputs, 2):
+        return None
+    chosen = held_out(labelled, labels, model.origin, "val")
+    return None if chosen is None or not chosen.any() else lambda out: accuracy(out, labels, chosen)
+
+
+def workload_name(typed: str) -> str:
+    """An algorithm's, or a model's."""
+    for find in (algorithm_name, lambda name: model_class(name).name):
+        try:
+            return find(typed)
+        except InputError:
+            continue
+    return one_of("workload", typed, [*ALGORITHMS, *BUILT_IN])
+
+
+def default_sources(graph: Graph) -> dict[str, Any]:
+    """The vertex with the most out-edges, since a search from just any may end at once."""
+    busiest = graph.ids[[graph.degrees().argmax()]].tolist() if graph.num_vertices else []
+    return {"source": busiest[0] if busiest else None, "sources": busiest}
+
+
+def _algorithm_options(graph: Graph, name: str, options: dict[str, Any], seed: int) -> dict[str, Any]:
+    parameters = ALGORITHMS[name].parameters
+    for key in options:
+        one_of(f"option of {name}", key, [one for one in parameters if one != "device"])
+    needed = [key for key, one in parameters.items() if one.default is inspect.Parameter.empty]
+    defaults = default_sources(graph)
+    given = {key: defaults[key] for key in needed if key in defaults} | options
+    if lacking := [key for key in needed if key not in given]:
+        raise InputError(f"{name} needs {lacking[0]}=")
+    return ({"seed": seed} if "seed" in parameters else {}) | given
+
+
+def _for_model(graph: Graph, model: Any, score: Any, is_lossy: bool, seed: int, options: Any) -> Workload:
+    for key in options:
+        one_of("option of a model", key, ("features", "mode"))
+    given, invents = options.get("features"), False
+    if isinstance(model, str):
+        invents = given is None and feature_column(graph) is None
+        given = random_features(graph.num_vertices, RANDOM_WIDTH, seed) if invents else given
+        features = features_of(graph, given)
+        model = random_model(model, features.shape[1], seed=seed)
+        notice(f"the weights{' and features' * invents} are random; to tune a model of yours, pass it")
+    else:
+        features = features_of(graph, model._trained_columns(graph) if given is None else given)
+    column = trained if isinstance(trained := model.origin.get("labels"), str) else "y"
+    if score is None and is_lossy and has_labels(graph, column):
+        score = validation_score(graph, labels_of(graph, column), model)
+    workload = ModelWorkload(graph, model, features, options.get("mode", FUSED), score)
+    workload.has_random_features = invents
+    return workload
+
+
+def workload_of(
+    graph: Graph, given: Any, options: dict[str, Any], *, score: Any, is_lossy: bool, seed: int
+) -> Workload:
+    """From what `tune` takes."""
+    if isinstance(given, str) and (given := workload_name(given)) in ALGORITHMS:
+        return AlgorithmWorkload(given, [_algorithm_options(graph, given, options, seed)], score)
+    if isinstance(given, str | Model):
+        return _for_model(graph, given, score, is_lossy, seed, options)
+    if not callable(given):
+        raise InputError(f"the workload must be a name, a model or a function of a graph, not {given!r}")
+    name = getattr(given, "__name__", type(given).__name__)
+    if (own := name.replace("_", "-")) in ALGORITHMS and ALGORITHMS[own].run is given:
+        return workload_of(graph, own, options, score=score, is_lossy=is_lossy, seed=seed)
+    return Workload("the function" if name == "<lambda>" else name, lambda on: given(on, **options), score)
