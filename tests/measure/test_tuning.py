@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from typed_fixture import shops
 
 import graphmill as gm
 from graphmill.measure.tuning import agreement, chains, search
@@ -90,10 +91,17 @@ def test_a_model_is_scored_on_validation_and_its_features_are_really_packed(only
     assert tuning.candidates[-1].accuracy_change == pytest.approx((binary == right)[is_val].mean() - 1)
 
 
-def test_the_default_source_reaches_something():
+def test_the_default_source_reaches_something_and_the_verifier_is_the_algorithms():
     graph = gm.Graph.from_edges([1, 1], [2, 3], ids=[0, 1, 2, 3])
     search = workload_of(graph, "bfs", {}, score=None, is_lossy=False, seed=0)
     assert search.run(graph).tolist() == [-1, 0, 1, 1]
+    assert search.is_right(graph, np.array([-1, 0, 1, 1])) and not search.is_right(
+        graph, np.array([-1, 0, 1, 2])
+    )
+
+
+def test_a_typed_graph(only):
+    assert outcomes(gm.tune(shops(), "pagerank", **MANY)) == {"reorder:degree": "measured"}
 
 
 def test_a_fresh_copy_has_no_transpose():

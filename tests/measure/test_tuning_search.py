@@ -165,12 +165,19 @@ def test_a_wrong_result_is_rejected_however_fast(graph):
     assert entry(tuning, "reorder:degree").outcome == "rejected"
 
 
+def test_a_result_that_may_differ_is_verified_before_it_is_recommended(graph):
+    world, checked = World({"degree": 2, "dbg": 1.9}, results={"degree": "wrong", "dbg": "another"}), []
+    world.has_verifier, world.is_right = True, lambda _, result: checked.append(result) or result != "wrong"
+    tuning = world.tune(graph, 10_000, budget=100)
+    assert tuning.recommendation == ["reorder:dbg"] and checked == ["wrong", "another"]
+    assert entry(tuning, "reorder:degree").outcome == "rejected"
+
+
 @pytest.mark.parametrize(
     ("loss", "expected"), [(None, []), (0.001, []), (0.02, ["quantize:fp16"]), (0.2, ["quantize:bigcn"])]
 )
 def test_a_lossy_step_must_stay_within_the_limit(graph, loss, expected):
     world = World({"fp16": 1.3, "bigcn": 2}, results={"": 0.8, "fp16": 0.79, "bigcn": 0.7}, score=float)
-    world.agrees = lambda *_: True
     tuning = world.tune(graph, 10_000, budget=100, loss=loss)
     assert tuning.recommendation == expected
     assert entry(tuning, "quantize:bigcn").accuracy_change == (None if loss is None else pytest.approx(-0.1))

@@ -16,6 +16,7 @@ TRAVERSAL, SWEEP, MODEL, OTHER = "traversal", "sweep", "model", "other"
 _TRAVERSALS = ("bfs", "k-hop", "sssp", "dfs-order", "diameter", "betweenness", "closeness", "components")
 _SWEEPS = ("pagerank", "personalized-pagerank", "hits", "spmv")
 _CORE_CACHE, _SHARED_CACHE = 2**18, 2**24  # bytes
+_MEMORISED_ROWS = 2**14  # a branch predictor learns the lengths of fewer
 
 
 def kind_of(algorithm: str) -> str:
@@ -132,7 +133,9 @@ class Gains:
 
     def _branching(self) -> float:
         """What a sweep gains once rows of one length are together, or it has no loop over a row."""
-        return self._facts.unevenness * min(1, 2 / max(self._facts.mean_degree, 1) ** 0.6)
+        facts = self._facts
+        unlearned = min(facts.vertices / _MEMORISED_ROWS, 1) ** 2
+        return unlearned * facts.unevenness * min(1, 2 / max(facts.mean_degree, 1) ** 0.6)
 
     def _of_locality(self, step: Step) -> float:
         facts = self._facts

@@ -6,6 +6,7 @@ The least of many noisy timings is too low, so only these new ones decide whethe
 from ...runtime.phases import progress
 from ..comparison import FEWEST_PAIRS, judge
 from .chains import spelled
+from .result import REJECTED
 from .search import SMALLEST_GAIN, Search
 from .trials import Trial
 
@@ -74,4 +75,9 @@ def winner(search: Search) -> Trial | None:
         seconds = {chain: trials.sample(chain) for chain in chains}
         for trial in finalists:
             trial.final.append((seconds[()], seconds[trial.chain]))
-    return min((one for one in finalists if _is_proven(search, one)), key=search.total, default=None)
+    for trial in sorted((one for one in finalists if _is_proven(search, one)), key=search.total):
+        progress(f"checking the result of {spelled(trial.chain)}")
+        if trials.is_right(trial):
+            return trial
+        trial.outcome, trial.reason = REJECTED, "its result fails the algorithm's verifier"
+    return None

@@ -58,12 +58,15 @@ class Search:
         return sorted((one for one in self._measured if one.speedup > 1), key=self.total)[: self.job.leaders]
 
     def is_affordable(self, seconds: float) -> bool:
-        return self._clock.spent() + seconds <= self.job.budget
+        return seconds <= self._unspent()
+
+    def _unspent(self) -> float:
+        return self.job.budget - self._clock.spent() - self.trials.verifying_seconds(self._measured)
 
     def _time_left(self) -> float:
         """Besides that of the final."""
         final = min(_FINAL_SHARE * self.job.budget, _FINAL_SAMPLES * self.trials.sample_seconds)
-        return self.job.budget - self._clock.spent() - final
+        return self._unspent() - final
 
     def _to_beat(self) -> float:
         return min([self.baseline_total, *map(self.total, self.leaders())])

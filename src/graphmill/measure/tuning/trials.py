@@ -11,12 +11,14 @@ from typing import Any
 from ...graph.graph import Graph
 from ...runtime.phases import notice
 from .. import losses
+from .agreement import agree
 from .chains import Chain
 from .clock import Clock
 from .copies import fresh
 from .workloads import Workload
 
 _SHORTEST_SAMPLE = 0.002  # seconds; quicker runs are timed in batches
+_VERIFYING = 1e-7  # seconds for each vertex and arc
 _LONG_RUN, _AMPLE_RUNS = 0.25, 80
 
 Pair = tuple[float, float]  # a run of the baseline, and one of the candidate
@@ -29,6 +31,7 @@ class Trial:
     chain: Chain
     outcome: str = ""
     reason: str = ""
+    needs_verifying: bool = False
     first_run: float = math.inf
     screening: list[Pair] = field(default_factory=list)
     final: list[Pair] = field(default_factory=list)
@@ -81,7 +84,7 @@ class Trials:
         result, seconds = self._run(self._graphs[()])
         self._baseline_runs, self._latest = [seconds], seconds
         self._batch = math.ceil(_SHORTEST_SAMPLE / max(seconds, 1e-6))
-        self._is_repeatable = self._workload.agrees(self.graph, self._expected, result)
+        self._is_repeatable = self._workload.has_verifier or agree(self._expected, result)
 
     def fit_samples_to(self, budget: float) -> None:
         """Given time, a short run is taken twice in a row, since the other graph has had the cache."""
@@ -186,9 +189,20 @@ class Trials:
         self.keep(kept)
 
     def _difference(self, trial: Trial, result: Any) -> str | None:
-        if not self._is_repeatable or self._workload.agrees(self.graph, self._expected, result):
+        if not self._is_repeatable or agree(self._expected, result):
             return None
-        return "its result differs from the baseline's"
+        trial.needs_verifying = self._workload.has_verifier  # which is slow, so only a winner gets it
+        return None if trial.needs_verifying else "its result differs from the baseline's"
+
+    def verifying_seconds(self, trials: Collection[Trial]) -> float:
+        """A guess at what `is_right` takes for one of these."""
+        work = self.run_seconds + _VERIFYING * (self.graph.num_vertices + self.graph.num_arcs)
+        return work * any(trial.needs_verifying for trial in trials)
+
+    def is_right(self, trial: Trial) -> bool:
+        if not trial.needs_verifying:
+            return True
+        return self._workload.is_right(self.graph, self._run(self.prepared(trial.chain))[0])
 
     def _loss(self, trial: Trial, result: Any) -> str | None:
         assert self._most_loss is not None

@@ -31,7 +31,7 @@ _ONLY_FOR_MODELS = ("reconstruct:", "sample:", "quantize:", "sparsify:dynamic-pr
 class Workload:
     """Any function of a graph. `score` gives a result's accuracy, where there is one."""
 
-    kind, has_random_features = OTHER, False
+    kind, has_verifier, has_random_features = OTHER, False, False
     features = width = 0  # of a model's input rows, and of those that it aggregates
 
     def __init__(self, name: str, run: Callable[[Graph], Any], score: Callable[[Any], Any] | None) -> None:
@@ -50,8 +50,9 @@ class Workload:
     def apply(self, step: Step, graph: Graph) -> Graph:
         return step(graph)
 
-    def agrees(self, graph: Graph, expected: Any, found: Any) -> bool:
-        return agreement.agree(expected, found)
+    def is_right(self, graph: Graph, result: Any) -> bool:
+        """By a verifier, if `has_verifier`."""
+        return False
 
     def loss(self, expected: Any, found: Any) -> tuple[float | None, float | None]:
         """The output error, and the loss that stands in where there is no accuracy."""
@@ -60,6 +61,8 @@ class Workload:
 
 class AlgorithmWorkload(Workload):
     """One run calls it once with each set of options."""
+
+    has_verifier = True
 
     def __init__(self, name: str, calls: list[dict[str, Any]], score: Callable[[Any], Any] | None) -> None:
         function = ALGORITHMS[name].run
@@ -74,14 +77,12 @@ class AlgorithmWorkload(Workload):
     def unsuitable(self, step: Step) -> str | None:
         return "it is for models" if step.name.startswith(_ONLY_FOR_MODELS) else super().unsuitable(step)
 
-    def agrees(self, graph: Graph, expected: Any, found: Any) -> bool:
-        """Parents, colours and communities may differ and still be right."""
-        if agreement.agree(expected, found):
-            return True
+    def is_right(self, graph: Graph, result: Any) -> bool:
+        """Parents, colours and communities may differ from the baseline's and still be right."""
         try:
             with on_device(CPU):
-                for options, result in zip(self._calls, found if self._calls[1:] else [found], strict=True):
-                    ALGORITHMS[self.name].verify(graph, result, **options)
+                for options, one in zip(self._calls, result if self._calls[1:] else [result], strict=True):
+                    ALGORITHMS[self.name].verify(graph, one, **options)
         except VerificationError:
             return False
         return True
