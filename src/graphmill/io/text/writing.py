@@ -23,7 +23,7 @@ _HARMLESS = r"^(@[\pL\pN_.]*|[+\-][0-9.]*([eE][+\-]?[0-9]+)?)$"
 
 
 def _is_text(column: Any) -> bool:
-    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    return column.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def _escaped(column: Any) -> tuple[Any, int]:
@@ -31,7 +31,7 @@ def _escaped(column: Any) -> tuple[Any, int]:
         pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _HARMLESS)
     )
     count = pc.sum(risky).as_py() or 0
-    return (pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column) if count else column), count
+    return (pc.if_else(risky, pc.binary_replace_slice(column, 0, 0, "'"), column) if count else column), count
 
 
 def escape_formulas(table: Any, path: Path) -> Any:
