@@ -147,7 +147,7 @@ def test_every_candidate_is_accounted_for():
         ["quantize:b", "rejected", "loses too much"],
         ["reorder:c; reorder:d", "ruled out", "too dear"],
     ]
-    assert page.tables["What is lost and saved"][2][:2] == ["quantize:b", "-25.0 points"]
+    assert page.tables["What is lost and saved"][2][:2] == ["2. quantize:b", "-25.0 points"]
     assert {"Accuracy against time", "Accuracy against memory"} < set(page.texts["figcaption"])
     assert Page(compose("tune", "g", "", tuning(baseline=None))).texts["h1"] == ["Do it."]
 
@@ -211,6 +211,20 @@ def test_no_csv_holds_a_formula_unless_asked(cli, file, caplog, line, table):
     assert "--no-escape" in caplog.text
     cli(f"{line} --no-escape")
     assert {"=1+1", "@SUM(A1)", "@bob"} < cells()
+
+
+def test_bytes_are_escaped_as_text_is(tmp_path):
+    notes = np.array([b"=1+1", b"@bob"], object)
+    gm.write(gm.Graph.from_edges([1, 2], [2, 3], edge_columns={"note": notes}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["1,2,'=1+1", "2,3,@bob"]
+
+
+def test_the_verdict_names_only_the_steps_that_were_weighed(cli):
+    cli("prep grid:5 --prep sparsify:dropedge -o stored.gm")
+    cli("run bfs stored.gm --prep reorder:dbg --report r.html")
+    assert "Whether reorder:dbg paid" in Page.at("r.html").texts["h1"][0]
+    cli("run pagerank grid:5 --prep auto --report r.html")
+    assert Page.at("r.html").texts["h1"][0].startswith("auto chose no pre-processing. One run of pagerank")
 
 
 @pytest.mark.slow

@@ -170,7 +170,8 @@ def profile(
         for name in ("device", "tool")
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
     }
-    page, inputs = ReportFile(report, " ".join(words)), [*words, *filter(None, [config])]
+    page = ReportFile(report, " ".join(words))
+    inputs: list[str | Path] = [*words, *filter(None, [config])]
     page.check(inputs)
     found: dict[str, Any] = {}
     if words[0] in _WORKLOADS:

@@ -95,7 +95,7 @@ def compose(
     The first `earlier_records` of the history came with the graph, so no verdict is about them.
     """
     steps = [record["step"] for record in document.get("history", [])[earlier_records:]]
-    document = {**document, "steps": [step for step in steps if ":" in step]}
+    document = {**document, "steps": [step for step in steps if ":" in step or steps == ["auto"]]}
     choices = choices_in(document)
     with charts.drawing():
         sections = [

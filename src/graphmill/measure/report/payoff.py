@@ -168,7 +168,7 @@ def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[S
         *lossy,
     ]
     name, key = ("Accuracy", "accuracy") if has_accuracy else ("Output error", "error")
-    changes = [one.accuracy for one in lossy if one.accuracy is not None]
+    changes = [one.accuracy for one in compared[:_MOST_POINTS] if one.accuracy is not None]
     span = 1.2 * min([-_LEAST_CHANGE, *changes]), 1.2 * max([_LEAST_CHANGE, *changes])
     y = (
         Axis(
@@ -204,13 +204,14 @@ def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[S
 
     rows = [
         (
-            *(one.label, _shown(one.accuracy, accuracy), _shown(one.error, "{:.3g}".format)),
+            *(f"{number}. {one.label}", _shown(one.accuracy, accuracy), _shown(one.error, "{:.3g}".format)),
             *(_shown(one.run, fine_duration), _shown(one.memory, mebibytes)),
         )
-        for one in compared
+        for number, one in enumerate(compared, 1)
     ]
     heads = "steps", "accuracy", "output error", "one run", "memory"
     items.append(Table("What is lost and saved", heads, rows, "<>>>>"))
     note = "Output error is the L2 norm of the change in the result, over that of the exact result."
     note += f" Memory: {found['memory_basis']}." if "memory_basis" in found else ""
+    note += f" The charts show the first {_MOST_POINTS}." * (len(compared) > _MOST_POINTS)
     yield Section("What a lossy step costs", note, items)

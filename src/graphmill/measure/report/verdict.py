@@ -32,6 +32,7 @@ def _on_comparison(document: Mapping[str, Any]) -> str:
         line = f"{never}: it costs {cost}, and {workload} takes {1 / found['speedup']:.2f}x as long."
     else:
         line = f"{never}: it costs {cost}, and makes no difference to {workload} beyond the noise."
+    line += " That is from one run each." * (found["pairs"] == 1)
     if "accuracy_change" in found:
         return (
             f"{line} Accuracy goes from {found['baseline_accuracy']:.1%} to {found['prepared_accuracy']:.1%}."
@@ -92,4 +93,6 @@ def verdict(document: Mapping[str, Any], profiles: Sequence[Profile]) -> str:
         return value(document["tuning"]["verdict"])
     if "partition" in document:
         return _on_partition(document)
+    if document["steps"] == ["auto"]:
+        return f"auto chose no pre-processing. {_on_run({**document, 'steps': []})}"
     return _on_comparison(document) if "comparison" in document else _on_run(document)
