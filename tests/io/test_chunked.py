@@ -145,6 +145,8 @@ def test_raw_ids_that_cannot_serve_become_a_column(chunked, caplog, raw):
         ({"x": {"a": [2**53 + 1, None, 1]}}, "9007199254740993"),
         ({"x": shaped("(4,)")}, "`shape` entry '(4,)' does not describe 3 rows"),
         ({"x": shaped("(len('abc'),)")}, "`shape` entry"),
+        ({"x": pa.table({"a": [1, 2, 3]}, metadata={"pandas": "true"})}, "`pandas` entry is damaged"),
+        ({"x": pa.table({"a": [1, 2, 3]}, metadata={"pandas": '{"index_columns": 1}'})}, "`pandas` entry"),
         ({"edges": b"src dst\n0 1\n2 1\n"}, "edges.csv, line 1: expected a source id"),
         ({"edges": b"0 1\n2 1 5\n"}, "edges.csv, line 2: expected"),
         ({"edges": b"0,1\n,2,1\n"}, "edges.csv, line 2: expected"),

@@ -111,7 +111,12 @@ class ParquetChunk(Chunk):
         self.path = path
         with open_parquet(path) as file:
             schema = file.schema_arrow
-            index = (schema.pandas_metadata or {}).get("index_columns", [])  # no part of the data
+            notes = schema.pandas_metadata or {}
+            index = notes.get("index_columns", []) if isinstance(notes, dict) else None  # no part of the data
+            if not isinstance(index, list):
+                raise file_error(
+                    path, "its `pandas` entry is damaged, so its index cannot be told from its data"
+                )
             self._columns = [at for at, name in enumerate(schema.names) if name not in index]
             fields = [schema.field(at) for at in self._columns]
             self._has_lists = len(fields) == 1 and _is_list(fields[0].type)
