@@ -28,7 +28,7 @@ _GRAPHS = {  # the source, and whether it is shuffled
     "urand:17 (uniform)": ("urand:17", False),
 }
 _MINIATURE = {"grid:40, shuffled": ("grid:40", True)}
-_ITERATIONS, _WIDTH = 10, 16
+_ITERATIONS, _WIDTH, _CLASSES = 10, 32, 8
 _FINALISTS, _FINAL_ROUNDS = 4, 10
 _BUDGETS = (0.5, 1, 2)
 _CLOSE, _HARM, _WORTHWHILE = 1.1, 1.05, 1.2
@@ -58,7 +58,7 @@ def _jobs(graph):
     source = graph.ids[
         np.random.default_rng(0).choice(np.flatnonzero(degrees >= np.quantile(degrees, 0.999)))
     ]
-    model = gm.gnn.random_model("gcn", _WIDTH, hidden=_WIDTH)
+    model = gm.gnn.random_model("gcn", _WIDTH, hidden=_WIDTH, outputs=_CLASSES)
     x = gm.gnn.Features(np.random.default_rng(0).random((graph.num_vertices, _WIDTH), np.float32))
     return {
         "BFS": (("bfs", {"source": source.item()}), "workload=bfs", lambda on: gm.bfs(on, source.item())),
@@ -67,7 +67,7 @@ def _jobs(graph):
             f"workload=pagerank,passes={_ITERATIONS}",
             lambda on: gm.pagerank(on, iterations=_ITERATIONS),
         ),
-        "GCN": ((model, {"features": x}), "workload=gcn", lambda on: model(on, x)),
+        "GCN": ((model, {"features": x}), f"workload=gcn,width={_WIDTH}", lambda on: model(on, x)),
     }
 
 

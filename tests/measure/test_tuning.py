@@ -146,7 +146,7 @@ def test_bad_arguments(workload, arguments, message):
 def test_the_statistics_tell_graphs_apart():
     grid = gm.grid(200)
     ordered, mixed, uniform = Facts(grid), Facts(shuffled(grid)), Facts(gm.uniform_random(15))
-    sources, targets = shuffled(grid).to_coo()[:2]
+    sources, targets = shuffled(grid).to_coo()[:2]  # hardly any target is beside the last
     assert ordered.scatter == 0 and mixed.scatter == pytest.approx(
         (abs(sources - targets) > 4096).mean(), abs=0.03
     )

@@ -74,7 +74,7 @@ def entry(tuning, *steps):
     ("runs", "expected"), [(1, []), (20, ["reorder:degree"]), (10_000, ["reorder:gorder"])]
 )
 def test_the_number_of_runs_decides(graph, runs, expected):
-    world = World({"degree": 1.3, "gorder": 2}, {"gorder": 0.3})
+    world = World({"degree": 1.3, "rcm": 1.7, "gorder": 2}, {"rcm": 0.1, "gorder": 0.3})
     tuning = world.tune(graph, runs, budget=100)
     assert tuning.recommendation == expected
     assert [record.step for record in tuning.graph.history if ":" in record.step] == expected

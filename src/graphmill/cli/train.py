@@ -68,6 +68,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
         labelled, call.steps = bind_features(data.labelled, data.features, call.steps)
         task = trainer.task_of(chosen.kind, data.features, seed=chosen.seed, **options)
         call.steps = for_training(call.steps, task)
+        call.expect(workload="model", width=chosen.hidden)
         baseline = unprepared(labelled) if compare and not steps else labelled
         prepared, comparison = call.prepare(labelled), None
 

@@ -80,6 +80,10 @@ _STRENGTHS = {
 }
 
 
+def is_known(step: Step) -> bool:
+    return step.name in _PRICES
+
+
 class Range(NamedTuple):
     low: float
     likely: float
@@ -102,7 +106,7 @@ class Costs:
         return 1e-9 * (price.fixed + per_vertex * facts.vertices + price.arc * facts.arcs + pairs)
 
     def learn(self, step: Step, seconds: float) -> None:
-        if step.name in _PRICES and step.name not in self._measured:
+        if is_known(step) and step.name not in self._measured:
             self._paces.append(seconds / self._listed(step))
             self._pace = statistics.median(self._paces)
         self._measured[step.name] = min(seconds, self._measured.get(step.name, math.inf))
@@ -163,7 +167,7 @@ class Gains:
         if role not in (LOCALITY, DEGREE):
             return 1 + 0.3 * self._misses() * (step.family == "quantize") + 0.1 * (step.family == "sparsify")
         gain = self._of_locality(step) if role == LOCALITY else self._of_degree(not earlier)
-        moving_the_result = 1 if earlier or self._kind == SWEEP else 0.93
+        moving_the_result = 1 if earlier else {SWEEP: 1, MODEL: 0.85}.get(self._kind, 0.93)
         return (1 + _STRENGTHS.get(step.name, 1) * gain) * moving_the_result
 
     def most(self, chain: Chain) -> float:

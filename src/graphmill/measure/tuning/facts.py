@@ -9,6 +9,7 @@ from ...runtime.arrays import Array
 
 _SAMPLE = 4096
 _NEAR = 4096  # vertices either way; their values stay in a core's own cache
+_BESIDE = 8  # in about the same cache line
 _SEEDS, _HOPS, _FANOUT = 48, 3, 12
 _GOLDEN = 0.6180339887498949
 
@@ -38,9 +39,10 @@ class Facts:
 
     @cached_property
     def scatter(self) -> float:
-        """The share of arcs whose ends are far apart: near 0 in a good order, near 1 in a shuffled one."""
+        """The share of arcs whose target is far from their source, and not beside the last arc's target."""
         sources, targets = self._ends
-        return _mean(np.abs(sources - targets) > _NEAR)
+        previous = self._neighbors[_spread(_SAMPLE, self.arcs) - 1]
+        return _mean((np.abs(sources - targets) > _NEAR) & (np.abs(targets - previous) > _BESIDE))
 
     @cached_property
     def skew(self) -> float:

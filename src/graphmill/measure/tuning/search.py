@@ -4,6 +4,7 @@ The next trial is the one that promises the greatest saving for each second that
 is extended by the steps that may follow it. What could not beat the leader even at best is ruled out.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,17 +14,18 @@ from ...preprocess.step import Step
 from ...runtime.phases import progress
 from ...runtime.threads import get_threads
 from ..wording import fine_duration
-from .chains import BLOCKS, LOCALITY, Chain, extensions, role_of, spelled
+from .chains import BLOCKS, DEGREE, LOCALITY, OTHER_ORDER, PARTS, Chain, extensions, role_of, spelled
 from .clock import Clock
-from .estimates import Costs, Gains
+from .estimates import Costs, Gains, is_known
 from .result import MEASURED, REJECTED, RULED_OUT, SKIPPED
 from .trials import Trial, Trials
 from .workloads import Workload
 
 SMALLEST_GAIN = 1.03  # two copies of one graph can differ by this much
 _MARGINS = (1.12, 1.04)  # a candidate that loses by more than this after one pair, or two, gets no more
+_FAVOURITES_MARGINS = (2, 1.04)  # where the estimates expected a win, noise is the likelier cause
 _FINAL_SHARE, _FINAL_SAMPLES = 0.35, 30  # the lesser is kept back from the budget for the final
-_SIBLING_MARGIN = 1.2
+_SIBLING_MARGIN, _KIN_MARGIN = 1.2, 1.3
 _MANY_THREADS = 8
 
 
@@ -94,11 +96,23 @@ class Search:
                 self._waiting.append(trial)
                 self._steps.append(step)
 
+    def _bound_by_kin(self, step: Step) -> float:
+        """Once two orders of one kind are measured, a third will not do very much better."""
+        role = role_of(step)
+        alone = [(role_of(one.chain[0]), one.speedup) for one in self._measured if len(one.chain) == 1]
+        kin = [speedup for other, speedup in alone if other == role]
+        if len(kin) < 2 or role not in (LOCALITY, OTHER_ORDER, PARTS) or not is_known(step):
+            return math.inf
+        # The last two kinds gain only as a side effect, so no more than the orders that are made for it.
+        dedicated = [speedup for other, speedup in alone if other in (LOCALITY, DEGREE)]
+        return _KIN_MARGIN * max(kin) if role == LOCALITY else max([_SIBLING_MARGIN * max(kin), *dedicated])
+
     def _speedups(self, chain: Chain) -> tuple[float, float]:
         """The likely one and the greatest, in the light of the same last step's other trials."""
         likely, most = self._gains.likely(chain), self._gains.most(chain)
         if len(chain) == 1:
-            return likely, most
+            most = min(most, self._bound_by_kin(chain[0]))
+            return min(likely, most), most
         roles = list(map(role_of, chain))  # blocks can lose after one kind of order and win after another
         seen = [
             one.speedup / (self.known[one.chain[:-1]].speedup if one.chain[1:] else 1)
@@ -143,6 +157,7 @@ class Search:
 
     def _try(self, trial: Trial) -> None:
         chain = trial.chain
+        is_favourite = self._outlook(trial, self.job.runs * self.trials.run_seconds)[0] < self._to_beat()
         try:
             fault = self.trials.begin(trial, self.is_affordable)
         except (GraphmillError, MemoryError) as error:
@@ -156,7 +171,7 @@ class Search:
         excess = trial.set_up - self.trials.set_up  # which may be an import's, or noise
         if self.total(trial) - excess < to_beat < self.total(trial) and trial.first_run < self._time_left():
             self.trials.retime_first_run(trial)
-        for margin in _MARGINS:
+        for margin in _FAVOURITES_MARGINS if is_favourite else _MARGINS:
             pair = self.trials.sample_seconds * (1 + 1 / trial.speedup)
             if self.total(trial, margin * trial.speedup) > to_beat or pair > self._time_left():
                 break
