@@ -183,6 +183,14 @@ def test_a_lossy_step_must_stay_within_the_limit(graph, loss, expected):
     assert entry(tuning, "quantize:bigcn").accuracy_change == (None if loss is None else pytest.approx(-0.1))
 
 
+def test_a_lossy_step_and_an_order_are_combined(graph):
+    world = World({"fp16": 5, "degree": 1.3, "fp16 degree": 6.5, "degree fp16": 6.5})
+    assert sorted(world.tune(graph, 10_000, 100, loss=0).recommendation) == [
+        "quantize:fp16",
+        "reorder:degree",
+    ]
+
+
 def test_a_new_method_enters_by_itself(graph, monkeypatch):
     @dataclass(frozen=True, kw_only=True)
     class Novel(gm.Step):

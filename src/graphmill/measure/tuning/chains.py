@@ -23,7 +23,7 @@ _FOLLOWERS = {
     LOCALITY: (DEGREE, LOSSY, BLOCKS, UNKNOWN),
     **dict.fromkeys((DEGREE, OTHER_ORDER), (LOSSY, BLOCKS, UNKNOWN)),
     PARTS: (LOSSY,),
-    LOSSY: (BLOCKS,),
+    LOSSY: (LOCALITY, DEGREE, BLOCKS),
 }
 
 
@@ -36,7 +36,10 @@ def all_steps(seed: int) -> list[Step]:
 
 
 def extensions(chain: Chain, steps: Sequence[Step]) -> list[Chain]:
-    followers = _FOLLOWERS.get(role_of(chain[-1]), ())
+    roles = set(map(role_of, chain))
+    followers = set(_FOLLOWERS.get(role_of(chain[-1]), ())) - roles
+    if roles - {LOSSY}:  # it would undo the order before it
+        followers.discard(LOCALITY)
     return [(*chain, step) for step in steps if role_of(step) in followers]
 
 

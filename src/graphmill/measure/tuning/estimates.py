@@ -161,7 +161,7 @@ class Gains:
         return 0.6 * self._branching() * (1.4 if LOCALITY in earlier else 1) - 0.2 * self._facts.skew
 
     def likely(self, chain: Chain) -> float:
-        step, role, earlier = chain[-1], role_of(chain[-1]), set(map(role_of, chain[:-1]))
+        step, role, earlier = chain[-1], role_of(chain[-1]), set(map(role_of, chain[:-1])) - {LOSSY}
         if role == BLOCKS:
             return 1 + _STRENGTHS.get(step.name, 1) * self._of_blocks(earlier)
         if role not in (LOCALITY, DEGREE):

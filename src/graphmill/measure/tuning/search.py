@@ -4,7 +4,6 @@ The next trial is the one that promises the greatest saving for each second that
 is extended by the steps that may follow it. What could not beat the leader even at best is ruled out.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,9 +13,10 @@ from ...preprocess.step import Step
 from ...runtime.phases import progress
 from ...runtime.threads import get_threads
 from ..wording import fine_duration
-from .chains import BLOCKS, DEGREE, LOCALITY, OTHER_ORDER, PARTS, Chain, extensions, role_of, spelled
+from .chains import BLOCKS, LOCALITY, Chain, extensions, role_of, spelled
 from .clock import Clock
-from .estimates import Costs, Gains, is_known
+from .estimates import Costs, Gains
+from .hopes import Hopes
 from .result import MEASURED, REJECTED, RULED_OUT, SKIPPED
 from .trials import Trial, Trials
 from .workloads import Workload
@@ -25,7 +25,6 @@ SMALLEST_GAIN = 1.03  # two copies of one graph can differ by this much
 _MARGINS = (1.12, 1.04)  # a candidate that loses by more than this after one pair, or two, gets no more
 _FAVOURITES_MARGINS = (2, 1.04)  # where the estimates expected a win, noise is the likelier cause
 _FINAL_SHARE, _FINAL_SAMPLES = 0.35, 30  # the lesser is kept back from the budget for the final
-_SIBLING_MARGIN, _KIN_MARGIN = 1.2, 1.3
 _MANY_THREADS = 8
 
 
@@ -41,11 +40,12 @@ class Search:
         self, job: Job, workload: Workload, trials: Trials, clock: Clock, costs: Costs, gains: Gains
     ) -> None:
         self.job, self.trials, self._workload, self._clock = job, trials, workload, clock
-        self._costs, self._gains = costs, gains
+        self._costs, self._hopes = costs, Hopes(gains)
         self.known: dict[Chain, Trial] = {}
         self._waiting: list[Trial] = []
         self._measured: list[Trial] = []
         self._steps: list[Step] = []
+        self._formed: set[frozenset[Step]] = set()  # a lossy step does the same before an order as after it
 
     @property
     def baseline_total(self) -> float:
@@ -96,38 +96,10 @@ class Search:
                 self._waiting.append(trial)
                 self._steps.append(step)
 
-    def _bound_by_kin(self, step: Step) -> float:
-        """Once two orders of one kind are measured, a third will not do very much better."""
-        role = role_of(step)
-        alone = [(role_of(one.chain[0]), one.speedup) for one in self._measured if len(one.chain) == 1]
-        kin = [speedup for other, speedup in alone if other == role]
-        if len(kin) < 2 or role not in (LOCALITY, OTHER_ORDER, PARTS) or not is_known(step):
-            return math.inf
-        # The last two kinds gain only as a side effect, so no more than the orders that are made for it.
-        dedicated = [speedup for other, speedup in alone if other in (LOCALITY, DEGREE)]
-        return _KIN_MARGIN * max(kin) if role == LOCALITY else max([_SIBLING_MARGIN * max(kin), *dedicated])
-
-    def _speedups(self, chain: Chain) -> tuple[float, float]:
-        """The likely one and the greatest, in the light of the same last step's other trials."""
-        likely, most = self._gains.likely(chain), self._gains.most(chain)
-        if len(chain) == 1:
-            most = min(most, self._bound_by_kin(chain[0]))
-            return min(likely, most), most
-        roles = list(map(role_of, chain))  # blocks can lose after one kind of order and win after another
-        seen = [
-            one.speedup / (self.known[one.chain[:-1]].speedup if one.chain[1:] else 1)
-            for one in self._measured
-            if one.chain[-1] is chain[-1] and (roles[-1] != BLOCKS or list(map(role_of, one.chain)) == roles)
-        ]
-        if seen:
-            likely, most = max(seen), _SIBLING_MARGIN * max(seen)
-        before = self.known[chain[:-1]].speedup
-        return before * likely, before * most
-
     def _outlook(self, trial: Trial, running: float) -> tuple[float, float]:
         """Its likely total, and its least."""
         chain, cost = trial.chain, self._costs.of(trial.chain[-1])
-        likely, most = self._speedups(chain)
+        likely, most = self._hopes.of(chain)
         paid, set_up = self.trials.prep_seconds(chain[:-1]), self.trials.set_up
         least_set_up = 0 if role_of(chain[-1]) == BLOCKS else set_up / 2  # blocks need no transpose
         return paid + cost.likely + set_up + running / likely, paid + cost.low + least_set_up + running / most
@@ -178,6 +150,7 @@ class Search:
             self.trials.pair(trial, self.trials.sample(chain))
         trial.outcome = MEASURED
         self._measured.append(trial)
+        self._hopes.learn(chain, trial.speedup)
 
     def _extend(self, parent: Trial) -> None:
         for chain in extensions(parent.chain, self._steps):
@@ -186,7 +159,12 @@ class Search:
                 is_promising = alone.outcome == MEASURED and alone.speedup > SMALLEST_GAIN
             else:
                 is_promising = alone.outcome not in (RULED_OUT, REJECTED)
-            if is_promising and chain not in self.known and self._gains.most(chain) > SMALLEST_GAIN:
+            if (
+                is_promising
+                and frozenset(chain) not in self._formed
+                and self._hopes.gains.most(chain) > SMALLEST_GAIN
+            ):
+                self._formed.add(frozenset(chain))
                 self.known[chain] = Trial(chain)
                 self._waiting.append(self.known[chain])
 
@@ -199,14 +177,14 @@ class Search:
             self.trials.keep([one.chain for one in parents])
             for parent in parents:
                 self._extend(parent)
-        self.dismiss_the_rest()
+        self._dismiss_the_rest()
 
-    def dismiss_the_rest(self) -> None:
+    def _dismiss_the_rest(self) -> None:
         to_beat, running = self._to_beat(), self.job.runs * self.trials.run_seconds
         parents = {one.chain for one in self._parents()}
         for trial in self._waiting:
             chain, cost = trial.chain, self._costs.of(trial.chain[-1])
-            most, trial.outcome = self._speedups(chain)[1], RULED_OUT
+            most, trial.outcome = self._hopes.of(chain)[1], RULED_OUT
             if running / most * SMALLEST_GAIN >= to_beat:
                 rival = "doing nothing" if to_beat == self.baseline_total else "the best that was measured"
                 trial.reason = f"an estimated speed-up of at most {most:.2f}x would not beat {rival}"
