@@ -7,6 +7,7 @@ import pickle
 import random
 import shutil
 import struct
+import zipfile
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from support import assert_same_graph, edges_of, run_python
 
 import graphmill as gm
 from graphmill.errors import InputError, LimitError, OutputError
+from graphmill.io.datasets.archives import unpack
 from graphmill.runtime.cache import cache_folder as kernel_folder
 
 COLUMNS = ["x", "y", "train_mask", "val_mask", "test_mask"]
@@ -315,3 +317,12 @@ def test_the_two_forms_of_cora_are_one_graph(data):
         return sorted(zip(graph.degrees().tolist(), words, strict=True))
 
     assert profile(linqs.to_undirected()) == profile(planetoid)
+
+
+def test_a_zip_with_a_damaged_name_is_refused(tmp_path):
+    path = tmp_path / "g.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("é/edges.txt", "1 2\n")
+    path.write_bytes(path.read_bytes().replace("é".encode(), b"\xc6x"))
+    with pytest.raises(gm.InputError, match="cut short or damaged"):
+        unpack(path, ("edges.txt",), tmp_path / "cache")

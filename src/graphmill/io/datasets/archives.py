@@ -19,7 +19,10 @@ from ...errors import LimitError, OutputError, file_error
 from ...runtime.phases import progress
 from .download import appearing
 
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, RuntimeError, OSError, UnicodeDecodeError),
+)
 _CHUNK_BYTES = 1 << 22
 
 
