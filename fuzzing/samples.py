@@ -298,7 +298,7 @@ def chunked():
 def _built_files(config):
     for name, content in tables().items():
         Path(name).write_bytes(content)
-    gm.build(config, "built", parts=1)
+    gm.build(config, "built", parts=1, graph_name="g")
     return files_in("built")
 
 
