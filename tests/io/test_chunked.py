@@ -158,6 +158,7 @@ def test_raw_ids_that_cannot_serve_become_a_column(chunked, caplog, raw):
         ({"edges": {"a": [0, 1], "b": [1, 1], "c": [1, 1]}}, "two columns of integers"),
         ({"ids": {"orig": ["a", "b"], "new": [0, 1]}}, "map 2 ids, but 'v' has 3 nodes"),
         ({"ids": {"orig": ["a", "b", "c"], "new": [0, 1, 1]}}, "must be 0 to 2, once each"),
+        ({"ids": {"orig": np.arange(3, dtype=np.float16), "new": [0, 1, 2]}}, "16-bit floats"),
         ({"ids": {"a": [1, 2, 3]}}, "expected the columns orig and new"),
         ({"ids": pa.table([[0, 1, 2]] * 3, ["orig", "new", "new"])}, "expected the columns orig and new"),
         ({"node_data": {"v": {"x": entry("x" * 300 + ".npy")}}}, "x.npy, which is not there"),

@@ -35,6 +35,8 @@ def _mapping(path: Path) -> Any:
             raise file_error(path, f"expected the columns orig and new, not {found}")
         table = file.read(list(names)) if file.metadata.num_rows else file.schema_arrow.empty_table()
         raw, numbers = table.select(names).columns
+        if pa.types.is_float16(raw.type):
+            raise file_error(path, "16-bit floats cannot hold ids exactly; store integers or text")
         if not (pa.types.is_integer(raw.type) or pa.types.is_floating(raw.type)):
             raw = raw.cast(pa.large_string())
         return pa.table([raw, numbers.cast(pa.int64()).fill_null(-1)], names=_NAMES[0])
