@@ -36,6 +36,11 @@ def test_noise_alone_is_seldom_called_a_difference_and_a_real_gain_usually_is(pa
     assert sum(judge(2 * a, b, 1).verdict == "faster" for a, b in samples) >= 900
 
 
+def test_the_interval_holds_the_speed_up():
+    result = judge([1, 1, 1, 2, 2, 2, 2.0] * 3, [1, 1, 1, 2, 2, 2, 2.0] * 2 + [1, 1, 1, 1, 1, 2, 2], 1)
+    assert result.speedup == 2 and result.speedup_interval == (1, 2) and result.verdict == "no difference"
+
+
 def test_both_sides_are_warmed_up_and_then_alternate(monkeypatch):
     baseline = gm.prepare(gm.grid(3), "reorder:random")
     prepared, calls, clock = gm.prepare(baseline, "reorder:dbg"), [], [0.0]

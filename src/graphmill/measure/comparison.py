@@ -110,6 +110,7 @@ def judge(baseline: Sequence[float], prepared: Sequence[float], prep_seconds: fl
     low, high = _median_interval([before / after for before, after in zip(baseline, prepared, strict=True)])
     before, after = statistics.median(baseline), statistics.median(prepared)
     speedup, verdict, break_even = before / after, NO_DIFFERENCE, None
+    low, high = min(low, speedup), max(high, speedup)  # under drift, a ratio of medians can lie outside
     if low > 1 and speedup > _SMALLEST_EFFECT:
         verdict, break_even = FASTER, max(1, math.ceil(prep_seconds / (before - after)))
     elif high < 1 and speedup < 1 / _SMALLEST_EFFECT:
