@@ -23,7 +23,7 @@ from .gather_loops import Gather
 from .operands import flat
 
 _PANELS = (16, 64, 128) if HAS_WIDE_REGISTERS else (16, 64)
-_LINE_BYTES, _LINES_AHEAD, _CACHED_BYTES = 64, 96, 1 << 19
+_LINE_BYTES, _LINES_AHEAD, _CACHED_BYTES = 64, 144, 1 << 19
 _VALUES_PER_CHUNK = 1 << 17
 _RUN = 64  # entries that are summed apart: the two sums may nearly cancel, so neither may grow large
 _ZERO, _ONE = np.float32(0), np.float32(1)
