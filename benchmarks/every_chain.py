@@ -29,13 +29,13 @@ def _groups(graph):
     names = [step.name for step in gm.methods() if step.lossless]
     if graph.num_arcs > LARGE_ARCS:
         names = [name for name in names if not name.startswith(LEFT_OUT_IF_LARGE)]
-    orders = [(), *((name,) for name in names if name.startswith("reorder:"))]
-    orders += [(f"reorder:{one}", f"reorder:{other}") for one in FIRST_ORDERS for other in SECOND_ORDERS]
+    orders = [(), *((f"reorder:{one}",) for one in (*FIRST_ORDERS, *SECOND_ORDERS, "hubsort"))]
+    orders += [(f"reorder:{one}", "reorder:degree") for one in FIRST_ORDERS]
     layouts = [(), *((name,) for name in names if name.startswith("reorganize:"))]
-    others = [(name,) for name in names if not name.startswith(("reorder:", "reorganize:"))]
-    alone = [("reorder:random",), ("reorder:parallel-rcm",)]  # with a layout they would only repeat others
-    chained = ([order + layout for layout in layouts] for order in orders if order not in alone)
-    return [*chained, alone + others[::3], others[1::3], others[2::3]]
+    chained = [[order + layout for layout in layouts] for order in orders]
+    others = [(name,) for name in names if (name,) not in orders + layouts]
+    others += [(f"reorder:{one}", f"reorder:{other}") for one in FIRST_ORDERS for other in SECOND_ORDERS[1:]]
+    return [*chained, *(others[start::4] for start in range(4))]
 
 
 class Chains:

@@ -23,13 +23,13 @@ _GRAPHS = {  # the source, and whether it is shuffled
     "web-NotreDame, shuffled": ("web-NotreDame.txt.gz", True),
     "NY, shuffled (road)": ("NY.gr.xz", True),
     "mdual (mesh)": ("mdual.graph.gz", False),
-    "grid:700, shuffled (mesh)": ("grid:700", True),
+    "grid:500, shuffled (mesh)": ("grid:500", True),
     "kron:17 (Kronecker)": ("kron:17", False),
     "urand:17 (uniform)": ("urand:17", False),
 }
 _MINIATURE = {"grid:40, shuffled": ("grid:40", True)}
 _ITERATIONS, _WIDTH, _CLASSES = 10, 32, 8
-_FINALISTS, _FINAL_ROUNDS = 4, 10
+_STARTS, _FINALISTS, _FINAL_ROUNDS = 16, 4, 8
 _BUDGETS = (0.5, 1, 2)
 _CLOSE, _HARM, _WORTHWHILE = 1.1, 1.05, 1.2
 _ADVISERS = {"tune": "`tune`", "auto": "`--prep auto`", "nothing": "doing nothing"}
@@ -54,14 +54,12 @@ def _load(source, is_shuffled, data):
 
 def _jobs(graph):
     """For each workload: what `tune` is given, what `auto` is told, and the function that the rest time."""
-    degrees = graph.degrees()
-    source = graph.ids[
-        np.random.default_rng(0).choice(np.flatnonzero(degrees >= np.quantile(degrees, 0.999)))
-    ]
+    starts = np.random.default_rng(0).choice(graph.ids[graph.degrees() > 0], _STARTS).tolist()
+    source = max(starts, key=lambda start: (gm.bfs(graph, start) >= 0).sum())
     model = gm.gnn.random_model("gcn", _WIDTH, hidden=_WIDTH, outputs=_CLASSES)
     x = gm.gnn.Features(np.random.default_rng(0).random((graph.num_vertices, _WIDTH), np.float32))
     return {
-        "BFS": (("bfs", {"source": source.item()}), "workload=bfs", lambda on: gm.bfs(on, source.item())),
+        "BFS": (("bfs", {"source": source}), "workload=bfs", lambda on: gm.bfs(on, source)),
         "PageRank": (
             ("pagerank", {"iterations": _ITERATIONS}),
             f"workload=pagerank,passes={_ITERATIONS}",
@@ -147,6 +145,7 @@ def _each_case(cases):
 
 def _notes(cases, shares):
     wins = sum(case.over("nothing") >= _WORTHWHILE for case in cases)
+    savings = sum(case.over("best", "nothing") <= 0.8 for case in cases)
     spent = {runs: [case.seconds for case in cases if case.runs == runs] for runs in RUNS}
     by_runs = "; ".join(
         f"{statistics.median(seconds):.2f} s (at most {max(seconds):.1f}) for N = {runs:,}"
@@ -154,7 +153,7 @@ def _notes(cases, shares):
     )
     return (
         f"- Doing nothing takes at least 20% longer than the best chain in **{wins} of {len(cases)}** cases "
-        "(target: a third).\n"
+        f"(target: a third); in {savings} the best takes 20% less.\n"
         f"- Tuning with the default budget took a median of {by_runs}.\n"
         f"- Over {len(shares)} calls with a budget of {min(_BUDGETS):g} to {max(_BUDGETS):g} s, the whole "
         f"call took at most **{max(shares):.2f}** of it (target: at most 1.2), and "

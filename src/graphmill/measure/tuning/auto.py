@@ -19,12 +19,12 @@ from .estimates import MODEL, Costs, Gains, kind_of
 from .facts import Facts
 
 # Those whose gains the estimates predict well enough to go by.
-_TRUSTED = ("reorder:rcm", "reorder:rabbit", "reorder:degree", "reorganize:nxgraph")
+_TRUSTED = ("reorder:rcm", "reorder:rabbit", "reorder:degree", "reorganize:shards", "reorganize:nxgraph")
 _ASSUMED = {"workload": "pagerank", "runs": 100}
 _PASSES = {"pagerank": 20, "personalized-pagerank": 20, "hits": 40, "sssp": 3, "diameter": 16, MODEL: 2}
 _FROM_EVERY_VERTEX = ("betweenness", "closeness")
 _SMALLEST_GAIN = 1.1
-_GREATEST_SAVING = 0.7  # of a run
+_GREATEST_SAVING = 0.5  # of a run
 
 
 @cache
@@ -76,7 +76,10 @@ class Auto(Step):
         kind = kind_of(name) if name in ALGORITHMS else MODEL
         usual = graph.num_vertices if name in _FROM_EVERY_VERTEX else _PASSES.get(name, _PASSES.get(kind, 1))
         gains, costs = Gains(facts, kind, self.width or 16), Costs(facts, 0)
-        running = self.runs * gains.run_seconds(self.passes or usual)
+        passes, cheapest = self.runs * (self.passes or usual), min(costs.of(one).likely for one in _trusted())
+        if cheapest > _GREATEST_SAVING * gains.run_seconds(passes, at_worst=True):
+            return (), "no step is likely to pay"
+        running = gains.run_seconds(passes)
         best: tuple[float, Chain, float] = running / _SMALLEST_GAIN, (), 1.0
         waiting: list[tuple[Chain, float, float]] = [((step,), 0.0, 1.0) for step in _trusted()]
         while waiting:

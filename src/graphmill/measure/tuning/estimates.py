@@ -73,10 +73,6 @@ _STRENGTHS = {
     "reorder:hubcluster": 0.3,
     "reorder:parallel-rcm": 0.9,
     "reorder:nested-dissection": 0.7,
-    "reorganize:shards": 0.9,
-    "reorganize:gshards": 0.8,
-    "reorganize:neugraph": 0.8,
-    "reorganize:grid": 0.7,
 }
 
 
@@ -153,17 +149,20 @@ class Gains:
         packing = self._facts.skew * self._misses() * self._facts.scatter * is_first
         return {SWEEP: 0.8 * self._branching() + packing, TRAVERSAL: 0}.get(self._kind, 0.3 * packing)
 
-    def _of_blocks(self, earlier: set[str]) -> float:
+    def _of_blocks(self, by_target: bool, earlier: set[str]) -> float:
         if self._kind != SWEEP:
             return -0.25
         if DEGREE in earlier:
-            return 0.4 if self._bytes > _SHARED_CACHE and self._facts.skew > 0.2 else 0
-        return 0.6 * self._branching() * (1.4 if LOCALITY in earlier else 1) - 0.2 * self._facts.skew
+            fits_at_last = self._bytes > _SHARED_CACHE and self._facts.skew > 0.2
+            short_rows = 0.3 * self._branching() * (self._facts.mean_degree < 16)
+            return 0.4 * fits_at_last if by_target else 0.2 * fits_at_last + short_rows
+        gain = self._branching() * (0.6 if by_target else 1)  # blocks by target still have short rows
+        return gain if LOCALITY in earlier else 0.4 * gain - 0.3 * self._facts.skew
 
     def likely(self, chain: Chain) -> float:
         step, role, earlier = chain[-1], role_of(chain[-1]), set(map(role_of, chain[:-1])) - {LOSSY}
         if role == BLOCKS:
-            return 1 + _STRENGTHS.get(step.name, 1) * self._of_blocks(earlier)
+            return 1 + self._of_blocks(getattr(step, "by_target", False), earlier)
         if role not in (LOCALITY, DEGREE):
             return 1 + 0.3 * self._misses() * (step.family == "quantize") + 0.1 * (step.family == "sparsify")
         gain = self._of_locality(step) if role == LOCALITY else self._of_degree(not earlier)
@@ -186,13 +185,16 @@ class Gains:
             return 1.02 + 0.2 * sweeps + evening + fitting * (1 if is_first else 1.2)
         return {MERGED: 1.3, LOSSY: 2.5}.get(role, 4)
 
-    def run_seconds(self, passes: float) -> float:
-        """A guess at a run, for when none may be timed. A pass is a search, an iteration or a layer."""
-        facts, misses = self._facts, self._misses()
+    def run_seconds(self, passes: float, *, at_worst: bool = False) -> float:
+        """A guess at a run, for when none may be timed. A pass is a search, an iteration or a layer.
+
+        `at_worst` assumes a shuffled order, and so needs no statistics.
+        """
+        facts, misses = self._facts, self.pressure if at_worst else self._misses()
         per_vertex, per_arc = {
             SWEEP: (2.5, 0.65 + 0.4 * misses),
             MODEL: (15, 1 + 3 * misses),
-            TRAVERSAL: (10 + 20 * misses * self._can_be_local(), 0.25),
+            TRAVERSAL: (10 + 20 * misses * (facts.mean_degree < 8), 0.25),
             OTHER: (30, 6),
         }[self._kind]
         widening = max(self._bytes / max(64 * facts.vertices, 1), 1) if self._kind == MODEL else 1

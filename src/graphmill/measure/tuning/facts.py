@@ -7,7 +7,7 @@ import numpy as np
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 
-_SAMPLE = 4096
+_SAMPLE = 2048
 _NEAR = 4096  # vertices either way; their values stay in a core's own cache
 _BESIDE = 8  # in about the same cache line
 _SEEDS, _HOPS, _FANOUT = 48, 3, 12
