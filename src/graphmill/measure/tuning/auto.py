@@ -19,7 +19,7 @@ from .estimates import MODEL, Costs, Gains, kind_of
 from .facts import Facts
 
 # Those whose gains the estimates predict well enough to go by.
-_TRUSTED = ("reorder:rcm", "reorder:rabbit", "reorder:degree", "reorganize:shards", "reorganize:nxgraph")
+_TRUSTED = ("reorder:rcm", "reorder:rabbit", "reorder:degree", "reorganize:gshards", "reorganize:nxgraph")
 _ASSUMED = {"workload": "pagerank", "runs": 100}
 _PASSES = {"pagerank": 20, "personalized-pagerank": 20, "hits": 40, "sssp": 3, "diameter": 16, MODEL: 2}
 _FROM_EVERY_VERTEX = ("betweenness", "closeness")

@@ -157,7 +157,7 @@ class Gains:
             short_rows = 0.3 * self._branching() * (self._facts.mean_degree < 16)
             return 0.4 * fits_at_last if by_target else 0.2 * fits_at_last + short_rows
         gain = self._branching() * (0.6 if by_target else 1)  # blocks by target still have short rows
-        return gain if LOCALITY in earlier else 0.4 * gain - 0.3 * self._facts.skew
+        return gain - 0.1 if LOCALITY in earlier else 0.4 * gain - 0.3 * self._facts.skew
 
     def likely(self, chain: Chain) -> float:
         step, role, earlier = chain[-1], role_of(chain[-1]), set(map(role_of, chain[:-1])) - {LOSSY}
