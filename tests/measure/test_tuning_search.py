@@ -124,11 +124,11 @@ def test_a_loser_is_dropped_early_and_few_graphs_are_held(graph):
 
 def test_noise_is_not_taken_for_a_gain(graph):
     recommended = 0
-    for seed in range(12):
+    for seed in range(25):
         random = np.random.default_rng(seed)
         world = World(noise=lambda chain, random=random: random.lognormal(0, 0.15) * (0.9 if chain else 1))
         recommended += bool(world.tune(graph, 10_000).recommendation)
-    assert recommended <= 1  # the sign test errs about once in fifty
+    assert recommended <= 3  # with every chain exactly as fast as the baseline, it errs about once in 25
 
 
 def test_a_gain_is_found_under_noise_and_drift(graph):
