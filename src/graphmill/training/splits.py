@@ -61,7 +61,7 @@ def choose_splits(graph: Graph, labels: Array, seed: int) -> tuple[dict[str, Arr
 
 
 def held_out(graph: Graph, labels: Array, origin: Mapping[str, Any], split: str = "test") -> Array | None:
-    """The vertices to score a model on: that split's mask, unless training drew its own split of these labels."""
+    """The vertices to score a model on: that split's mask, unless training drew its own of these labels."""
     record = origin.get("split")
     if not (isinstance(record, dict) and record.get("labels") == _fingerprint(labels)):
         return split_of(graph, split, labels)
