@@ -158,6 +158,12 @@ def test_help_imports_nothing_heavy():
         assert "numpy" not in done.stderr and "numba" not in done.stderr
 
 
+def test_an_algorithm_does_not_wait_for_the_models_to_load():
+    done = run_python("-X", "importtime", "-m", "graphmill", "run", "bfs", "grid:3")
+    assert done.returncode == 0 and "graphmill.operators" in done.stderr
+    assert "graphmill.gnn" not in done.stderr and "matplotlib" not in done.stderr
+
+
 def test_long_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
     command = [
         sys.executable,

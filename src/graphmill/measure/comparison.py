@@ -14,11 +14,8 @@ from functools import partial
 from typing import Any
 
 from ..errors import InputError
-from ..gnn import skipping
-from ..gnn.layouts import is_sampled
 from ..graph.graph import Graph, require_graph
 from ..graph.record import Record
-from ..preprocess.sample._inference import set_up_seconds
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import current_device
 from ..runtime.phases import notice, phase, progress, recording
@@ -140,6 +137,9 @@ def time_runs(
 
 def unprepared(graph: Graph) -> Graph:
     """A stored graph without its reorderings, layouts, sampling and dynamic pruning, to compare it with."""
+    from ..gnn import skipping
+    from ..gnn.layouts import is_sampled
+
     undone = (
         "reorder:",
         "sample:",
@@ -172,6 +172,8 @@ def added_steps(baseline: Graph, prepared: Graph) -> list[Record]:
 
 def deferred_seconds(steps: Sequence[Record], prepared: Graph) -> float:
     """What a sample step among these left to its first use."""
+    from ..preprocess.sample._inference import set_up_seconds
+
     return set_up_seconds(prepared) * any(record.step.startswith("sample:") for record in steps)
 
 

@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..gnn.labels import UNLABELLED, accuracy, has_labels, labels_of, split_of
-from ..gnn.model import Model
 from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
 from ..graph.record import Record
@@ -69,6 +67,9 @@ def accuracy_on(graph: Graph, result: Any) -> float | None:
 
     A trained model knows its own.
     """
+    from ..gnn.labels import UNLABELLED, accuracy, has_labels, labels_of, split_of
+    from ..gnn.model import Model
+
     if isinstance(result, Model):
         return result.origin.get("accuracy", {}).get("test")
     if not (isinstance(result, np.ndarray) and result.dtype.kind == "f" and has_labels(graph)):
