@@ -82,6 +82,11 @@ def test_a_shop_whose_integer_ids_overlap(tmp_path):
     assert '"name" (text)' in notes
 
 
+def test_a_header_that_looks_like_its_ids(tmp_path):
+    graph, _, _ = drafted(tmp_path, {"follows.csv": lines([("follower", "followee"), *EDGES])})
+    assert [(source, dest) for source, _, dest, _ in ends(graph)] == [("follower", "followee")]
+
+
 def test_files_with_no_header(tmp_path):
     rng = random.Random(1)
     places = [(n, rng.choice(["NA", "DE"]), rng.choice([1.5, "\\N", 3])) for n in range(1, 81)]

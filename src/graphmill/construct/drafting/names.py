@@ -9,7 +9,7 @@ _ID = {"id", "key", "uuid", "guid", "node", "vertex"}
 _SOURCE = {"src", "source", "from", "start", "origin", "head", "u"}
 _DESTINATION = {"dst", "dest", "destination", "to", "target", "end", "tail", "v"}
 _LABEL = {"label", "labels", "class", "target", "y"}
-_HEADINGS = {"name", "type", "title", "weight", "user", "item"}
+_HEADINGS = {"name", "type", "title", "weight", "user", "item", "follower", "followee", "sender", "parent"}
 
 
 def words(name: str) -> list[str]:
