@@ -45,15 +45,14 @@ def run_and_print(
             from ..measure.environment import environment
 
             machine = environment()
-    seconds = {"start-up": start_up, **timeline.seconds}
-    seconds["other"] = seconds.pop("other")
+    seconds = printing.phase_seconds(start_up, timeline.seconds)
     if as_json:
         graph = {
             "vertices": sum(report.nodes.values()),
             "edges": sum(report.edges.values()),
             "directed": True,
         }
-        phases = [{"name": name, "seconds": spent} for name, spent in seconds.items()]
+        phases = printing.phase_list(seconds)
         facts = {**dataclasses.asdict(report), "dropped": report.dropped}
         click.echo(printing.to_json({"graph": graph, **facts, "phases": phases, "environment": machine}))
     else:
@@ -66,14 +65,10 @@ def _paragraphs(report: "BuildReport", seconds: dict[str, float]) -> list[str]:
         for unit, by_type in (("nodes", report.nodes), ("edges", report.edges))
         for name, count in by_type.items()
     ]
-    times = [
-        (name, printing.duration(spent))
-        for name, spent in (*seconds.items(), ("total", sum(seconds.values())))
-    ]
     paragraphs = [
         f"{sum(report.nodes.values()):,} vertices, {sum(report.edges.values()):,} edges, directed\n"
         + printing.table(counts, "<><"),
-        f"Time\n{printing.table(times, '<>')}",
+        f"Time\n{printing.phase_table(seconds)}",
     ]
     if report.bad_data:
         values = sum(finding.count for finding in report.bad_data) - report.dropped

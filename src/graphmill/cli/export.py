@@ -2,25 +2,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from ..errors import InputError
 from . import flags, model_flags, printing
 from .algorithm_flags import _sources
 
 _OWN_FLAG = {"bfs": "source", "pagerank": "iterations"}
-
-
-def _model_flag_names() -> list[str]:
-    command = click.command()(model_flags.weights(model_flags.architecture(lambda: None)))
-    return [str(parameter.name) for parameter in command.params]
-
-
-def _refuse_typed(names: list[str], workload: str) -> None:
-    """Another workload's flags may come from a config file only."""
-    for name in names:
-        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {workload}")
 
 
 def _check_name(workload: str) -> None:
@@ -58,8 +45,8 @@ def export(
     from .invocation import invocation
 
     own = _OWN_FLAG.get(workload.lower())
-    others = [name for name in _OWN_FLAG.values() if name != own] + (_model_flag_names() if own else [])
-    _refuse_typed(others, workload)
+    others = [name for name in _OWN_FLAG.values() if name != own] + (model_flags.flag_names() if own else [])
+    model_flags.refuse_typed(others, workload)
     for name in others:
         del shared[name]
     options, seed = {own or "mode": shared.pop(own or "mode")}, shared["seed"]

@@ -67,8 +67,7 @@ def gs_partition(**given: Any) -> None:
     with recording() as timeline, showing_status(timeline):
         LOG.setLevel(getattr(logging, given["logging_level"].upper()))
         step, summary = _dispatch(given)
-    seconds = {"start-up": start_up, **timeline.seconds}
-    seconds["other"] = seconds.pop("other")
+    seconds = printing.phase_seconds(start_up, timeline.seconds)
     metrics = written_metrics(summary)
     if not given["as_json"]:
         click.echo("\n\n".join(_paragraphs(given, summary, metrics, seconds)))
@@ -79,7 +78,7 @@ def gs_partition(**given: Any) -> None:
         "metrics": metrics,
         "distdgl": summary,
         "output": given["output_path"],
-        "phases": [{"name": name, "seconds": spent} for name, spent in seconds.items()],
+        "phases": printing.phase_list(seconds),
         "environment": environment(),
     }
     click.echo(printing.to_json(report))
@@ -116,10 +115,6 @@ def _dispatch(given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
 def _paragraphs(
     given: dict[str, Any], summary: dict[str, Any], metrics: dict[str, float], seconds: dict[str, float]
 ) -> list[str]:
-    times = [
-        (name, printing.duration(spent))
-        for name, spent in (*seconds.items(), ("total", sum(seconds.values())))
-    ]
     names = [name for name in ("vertices", "edges", "halo") if f"{name}_by_part" in summary]
     rows = [
         (f"part {part}", *(f"{summary[f'{name}_by_part'][part]:,}" for name in names))
@@ -128,7 +123,7 @@ def _paragraphs(
     more = summary["parts"] - len(rows)
     return [
         f"{given['input_path']}: {summary['vertices']:,} vertices, {summary['edges']:,} edges, directed",
-        f"Time\n{printing.table(times, '<>')}",
+        f"Time\n{printing.phase_table(seconds)}",
         printing.table([("", *names), *rows], "<" + ">" * len(names)) + f"\n  and {more:,} more" * (more > 0),
         printing.facts(metrics),
         f"Wrote {given['output_path']}",

@@ -19,6 +19,7 @@ from ..io.output import check_destination, is_stream
 from ..io.read import read
 from ..io.write import inputs_of, refuse_foreign_format, write_graph
 from ..measure.environment import environment
+from ..measure.wording import counted
 from ..operators.blocks.choice import refuse_unblocked
 from ..preprocess.registry import parse_steps, prepare
 from ..runtime.checks import valid_seed
@@ -132,8 +133,7 @@ def invocation(
         with on_device(device):  # opened first, so that a missing one is reported before a long read
             machine = environment()
         yield call
-    seconds = {"start-up": start_up, **timeline.seconds}
-    seconds["other"] = seconds.pop("other")
+    seconds = printing.phase_seconds(start_up, timeline.seconds)
     try:
         if call.page.path:  # only now, so that drawing disturbs no timing
             started = time.perf_counter()
@@ -146,7 +146,7 @@ def invocation(
 
 
 def _document(call: Invocation, seconds: dict[str, float], machine: dict[str, Any]) -> dict[str, Any]:
-    phases = [{"name": name, "seconds": spent} for name, spent in seconds.items()]
+    phases = printing.phase_list(seconds)
     return {**call.report, "phases": phases, "environment": machine}
 
 
@@ -154,11 +154,5 @@ def _print(call: Invocation, seconds: dict[str, float], machine: dict[str, Any])
     if call.as_json:
         click.echo(printing.to_json(_document(call, seconds, machine)), err=call.uses_stdout)
         return
-    rows = [
-        (name, printing.duration(spent))
-        for name, spent in (*seconds.items(), ("total", sum(seconds.values())))
-    ]
-    times = (
-        f"Time, on {machine['threads']} thread{'s' * (machine['threads'] > 1)}\n{printing.table(rows, '<>')}"
-    )
+    times = f"Time, on {counted(machine['threads'], 'thread')}\n{printing.phase_table(seconds)}"
     click.echo("\n\n".join([call.paragraphs[0], times, *call.paragraphs[1:]]), err=call.uses_stdout)

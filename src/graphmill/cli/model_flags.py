@@ -165,6 +165,18 @@ def describe_model(model: "Model", given: str | None, features: "Features") -> d
     }
 
 
+def flag_names() -> list[str]:
+    command = click.command()(weights(architecture(lambda: None)))
+    return [str(parameter.name) for parameter in command.params]
+
+
+def refuse_typed(names: list[str], workload: str) -> None:
+    """Another workload's flags may come from a config file only."""
+    for name in names:
+        if click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {workload}")
+
+
 def _is_typed(flag: str) -> bool:
     return click.get_current_context().get_parameter_source(flag) != click.core.ParameterSource.DEFAULT_MAP
 

@@ -56,3 +56,19 @@ def _finite(item: Any) -> Any:
 
 def to_json(report: dict[str, Any]) -> str:
     return json.dumps(_finite(report), indent=2)
+
+
+def phase_seconds(start_up: float, recorded: Mapping[str, float]) -> dict[str, float]:
+    """Start-up first, and what no phase claimed last."""
+    seconds = {"start-up": start_up, **recorded}
+    seconds["other"] = seconds.pop("other")
+    return seconds
+
+
+def phase_list(seconds: Mapping[str, float]) -> list[dict[str, Any]]:
+    return [{"name": name, "seconds": spent} for name, spent in seconds.items()]
+
+
+def phase_table(seconds: Mapping[str, float]) -> str:
+    rows = (*seconds.items(), ("total", sum(seconds.values())))
+    return table([(name, duration(spent)) for name, spent in rows], "<>")

@@ -8,7 +8,6 @@ import click
 from ..errors import OutputError
 from . import flags, model_flags, printing
 from .algorithm_flags import algorithm_flags, plan_runs, take_options
-from .export import _model_flag_names, _refuse_typed
 
 if TYPE_CHECKING:
     from ..graph.graph import Graph
@@ -132,8 +131,8 @@ def tune(
     algorithm, seed = ALGORITHMS.get(name), shared["seed"]
     given = take_options(name, algorithm.parameters if algorithm else {}, shared)
     if algorithm:
-        _refuse_typed(_model_flag_names(), name)
-        shared = {key: value for key, value in shared.items() if key not in _model_flag_names()}
+        model_flags.refuse_typed(unused := model_flags.flag_names(), name)
+        shared = {key: value for key, value in shared.items() if key not in unused}
     mode, chosen = shared.pop("mode", ""), None if algorithm else model_flags.ModelFlags.take(name, shared)
     with invocation(graph, steps, shared, device) as call, on_device(device):
         if algorithm and algorithm.is_cpu_only:

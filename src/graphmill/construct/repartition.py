@@ -24,6 +24,7 @@ from .config.text import parse
 from .metadata import encode
 from .plan import DEFAULT_MASKS
 from .storage import Prefix
+from .tables.parquet import opened_parquet
 
 _BATCH_VALUES = 1 << 20
 
@@ -135,21 +136,12 @@ def _forward_of(kind: str) -> str:
     return f"{parts[2]}:{parts[1].removesuffix('-rev')}:{parts[0]}" if is_reverse else kind
 
 
-@contextlib.contextmanager
-def _opened(place: Prefix) -> Iterator[pq.ParquetFile]:
-    with place.open() as stream:
-        try:
-            yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise file_error(place, f"cannot be read as Parquet ({error})") from None
-
-
 def _dataset(prefix: Prefix, title: str, entry: dict[str, Any], *, votes: bool, flat: bool) -> _Dataset:
     counts, schemas = [], []
     for path in entry["data"]:
         if path.startswith("/") or "://" in path or ".." in path.split("/"):
             raise InputError(f"{title}: {path} is outside {prefix}")
-        with _opened(prefix / path) as file:
+        with opened_parquet(prefix / path) as file:
             counts.append(file.metadata.num_rows)
             schemas.append(file.schema_arrow)
         if schemas[-1].names != schemas[0].names:
@@ -178,7 +170,7 @@ def _target(group: Sequence[_Dataset]) -> tuple[int, ...]:
 
 def _batches(prefix: Prefix, paths: Sequence[str]) -> Iterator[pa.RecordBatch]:
     for path in paths:
-        with _opened(prefix / path) as file:
+        with opened_parquet(prefix / path) as file:
             for index in range(file.num_row_groups):
                 group = file.metadata.row_group(index)
                 values = sum(group.column(column).num_values for column in range(group.num_columns))
@@ -192,7 +184,7 @@ def _recut(prefix: Prefix, dataset: _Dataset, target: Sequence[int], made: list[
     folder = posixpath.join(parent, f"parquet-repartitioned-{digest}")
     if not prefix.is_folder(folder):
         made.append(prefix / folder)
-    with _opened(prefix / dataset.paths[0]) as first:
+    with opened_parquet(prefix / dataset.paths[0]) as first:
         schema = first.schema_arrow
     paths = [f"{folder}/part-{index:05d}.parquet" for index in range(len(target))]
     batches, batch = _batches(prefix, dataset.paths), pa.RecordBatch.from_pylist([], schema)

@@ -14,8 +14,7 @@ from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
 from ..graph.ids import Ids
 from ..graph.roles import distinct_names
-from ..graph.stored import refuse_whole_graph
-from ..graph.streamed import StreamedGraph
+from ..graph.streamed import require_whole
 from ..io.chunked.chunks import is_number
 from ..io.chunked.columns import MISSING, Column
 from ..io.chunked.meanings import CONFIG_SUFFIX, find_meanings
@@ -54,8 +53,7 @@ def _from_objects(values: Array, is_label: bool) -> Array | None:
 
 class GraphSource(Source):
     def __init__(self, graph: Graph) -> None:
-        if isinstance(graph, StreamedGraph):
-            refuse_whole_graph()
+        require_whole(graph)
         self._graph, self.files = graph, [Path(file) for file in inputs_of(graph)]
         read_from = str(graph.history[0].parameters.get("file", "")) if graph.history else ""
         self.name = re.sub(r"\W", "_", read_from.partition(".")[0], flags=re.ASCII) or "graph"

@@ -13,12 +13,13 @@ import xxhash
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.record import Record
+from ..graph.streamed import require_whole
 from ..graph.views import kept
 from ..runtime.arrays import Array
 from ..runtime.phases import notice, phase
 from . import layer_edges
 from .graph_matrices import ADJACENCY
-from .thinning import Thinned, mention_unused_layout, require_whole
+from .thinning import Thinned, mention_unused_layout
 from .weights import Weights
 
 PREFIX = "sparsified."

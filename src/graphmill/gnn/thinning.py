@@ -14,17 +14,11 @@ from ..graph.csr import make_csr, offsets_of
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
 from ..graph.parts import Parts
-from ..graph.stored import refuse_whole_graph
-from ..graph.streamed import StreamedGraph
+from ..graph.streamed import require_whole
 from ..graph.topology import Topology
 from ..graph.views import kept
 from ..runtime.arrays import Array
 from ..runtime.phases import notice
-
-
-def require_whole(graph: Graph) -> None:
-    if isinstance(graph, StreamedGraph):
-        refuse_whole_graph()
 
 
 def mention_unused_layout(graph: Graph, user: str) -> None:

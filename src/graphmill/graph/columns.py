@@ -29,6 +29,10 @@ def rows_of(column: Any, rows: Array) -> Any:
     return column._rows(rows) if isinstance(column, PackedMatrix) else column[rows]
 
 
+def rows_of_each(columns: Mapping[str, Any], rows: Array) -> dict[str, Any]:
+    return {name: rows_of(column, rows) for name, column in columns.items()}
+
+
 def from_arrow_column(column: Any) -> Array:
     import pyarrow as pa
 

@@ -1,7 +1,5 @@
 """Graphs made from other graphs: undirected, induced, relabelled."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from ..errors import InputError
@@ -11,14 +9,13 @@ from ..runtime.intrinsics import prefetch
 from ..runtime.jit import kernel
 from ..runtime.phases import notice, stopwatch
 from .build import EdgeList, topology_of
-from .columns import rows_of
+from .columns import rows_of_each
 from .csr import Csr, make_csr
 from .graph import Graph
 from .grouping import Grouping, take
 from .ids import Ids
 from .record import Record
-from .stored import refuse_whole_graph
-from .streamed import StreamedGraph
+from .streamed import require_whole
 
 MERGES = ("min", "max", "sum", "mean", "first")
 
@@ -95,8 +92,7 @@ def in_order(graph: Graph, order: Array | None) -> Graph:
 
 
 def _drop_layouts(graph: Graph, change: str) -> None:
-    if isinstance(graph, StreamedGraph):
-        refuse_whole_graph()
+    require_whole(graph)
     for layout in graph._topology.layouts.values():
         notice(f"{change} changes the edges, so the layout of the {layout.family} step is dropped")
 
@@ -106,23 +102,19 @@ def to_undirected(graph: Graph, merge: str) -> Graph:
     return in_order(merge_edges(_edge_list(graph), merge, *graph.history), graph._topology.order)
 
 
-def _rows(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
-    return {name: rows_of(column, rows) for name, column in columns.items()}
-
-
 def _on_vertices(graph: Graph, positions: Array) -> tuple[EdgeList, Array]:
     """The edges among `positions`, which become the vertices in that order, and the old-to-new map."""
     edges = _edge_list(graph)
     new_of_old = np.full(graph.num_vertices, -1, index_dtype(graph.num_vertices))
     new_of_old[positions] = np.arange(len(positions))
     edges.ids = Ids(graph._ids.take(positions))
-    edges.vertex_columns = _rows(graph.vertex_columns, positions)
+    edges.vertex_columns = rows_of_each(graph.vertex_columns, positions)
     edges.sources, edges.targets = take(new_of_old, edges.sources), take(new_of_old, edges.targets)
     if len(positions) < graph.num_vertices:
         inside = (edges.sources >= 0) & (edges.targets >= 0)
         edges.sources, edges.targets = edges.sources[inside], edges.targets[inside]
         edges.weights = None if graph.weights is None else graph.weights[inside]
-        edges.edge_columns = _rows(graph.edge_columns, inside)
+        edges.edge_columns = rows_of_each(graph.edge_columns, inside)
     return edges, new_of_old
 
 

@@ -101,3 +101,8 @@ def require_room(graph: Graph, size: int, what: str) -> None:
     """Under a memory limit, refuse `size` more bytes that would pass it."""
     if isinstance(graph, StreamedGraph):
         graph._budget.require(size, what)
+
+
+def require_whole(graph: Graph) -> None:
+    if isinstance(graph, StreamedGraph):
+        refuse_whole_graph()

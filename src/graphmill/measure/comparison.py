@@ -27,7 +27,7 @@ FEWEST_PAIRS, _MOST_PAIRS = 7, 31
 _TIME_BUDGET = 5.0  # seconds, after which the fewest pairs will do
 _SHORTEST_SAMPLE = 0.005  # seconds; quicker runs are timed in batches
 _FALSE_ALARM_RATE = 0.02
-_SMALLEST_EFFECT = 1.03  # two copies of one graph can differ by this much, from where they lie in memory
+SMALLEST_GAIN = 1.03  # two copies of one graph can differ by this much, from where they lie in memory
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,9 @@ def judge(baseline: Sequence[float], prepared: Sequence[float], prep_seconds: fl
     before, after = statistics.median(baseline), statistics.median(prepared)
     speedup, verdict, break_even = before / after, NO_DIFFERENCE, None
     low, high = min(low, speedup), max(high, speedup)  # under drift, a ratio of medians can lie outside
-    if low > 1 and speedup > _SMALLEST_EFFECT:
+    if low > 1 and speedup > SMALLEST_GAIN:
         verdict, break_even = FASTER, max(1, math.ceil(prep_seconds / (before - after)))
-    elif high < 1 and speedup < 1 / _SMALLEST_EFFECT:
+    elif high < 1 and speedup < 1 / SMALLEST_GAIN:
         verdict = SLOWER
     return Comparison(before, after, prep_seconds, speedup, (low, high), break_even, verdict, len(baseline))
 

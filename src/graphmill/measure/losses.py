@@ -18,7 +18,7 @@ from ..preprocess.registry import step
 from ..runtime.arrays import Array
 from ..runtime.phases import LOG
 
-_ROUNDING = 1e-4  # of the largest value
+ROUNDING = 1e-4  # of the largest value
 
 
 def is_lossy(record: Record) -> bool:
@@ -49,7 +49,7 @@ def output_loss(expected: Any, found: Any) -> dict[str, Any]:
     unequal = (before != after) & ~(np.isnan(before) & np.isnan(after))
     before, gaps = before[finite], np.abs(after[finite] - before[finite])
     are_whole = all(part.dtype.kind != "f" for part in sides[0])
-    changed = (gaps > (0 if are_whole else _ROUNDING * np.abs(before).max(initial=0))).sum()
+    changed = (gaps > (0 if are_whole else ROUNDING * np.abs(before).max(initial=0))).sum()
     return {
         "output_error": float(np.linalg.norm(gaps) / (np.linalg.norm(before) or 1)),
         "outputs_changed": float((changed + unequal[~finite].sum()) / len(finite)),

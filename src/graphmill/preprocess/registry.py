@@ -60,10 +60,11 @@ def parse_step(text: str, keywords: dict[str, Any], seed: int) -> Step:
     try:
         if family == AUTO and not colon:
             default = importlib.import_module("..measure.tuning.auto", __package__).Auto()
-        elif family == AUTO or not colon:
+        elif family == AUTO:
+            raise InputError("write it as auto,workload=bfs,runs=1000")
+        elif not colon:
             known = [found.name for found in methods() if family in (found.family, found.method)]
-            example = "auto,workload=bfs,runs=1000" if family == AUTO else (known or ["reorder:dbg"])[0]
-            raise InputError(f"write it as {'' if family == AUTO else 'family:method, such as '}{example}")
+            raise InputError(f"write it as family:method, such as {(known or ['reorder:dbg'])[0]}")
         else:
             default = _default_step(
                 one_of("family", family, _families()), one_of("method", method, _methods_of(family))

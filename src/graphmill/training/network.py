@@ -76,7 +76,8 @@ class Network:
     def wirings_of(self, graph: Graph) -> list[WholeWiring]:
         """For each layer. The graph is the network's, or that with fewer edges."""
         graphs = layer_graphs(graph, len(self.model.layers))
-        wirings = {id(one): WholeWiring(one, self.pooling) for one in graphs}
+        distinct = {id(one): one for one in graphs}
+        wirings = {name: WholeWiring(one, self.pooling) for name, one in distinct.items()}
         return [wirings[id(one)] for one in graphs]
 
     @cached_property

@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...errors import file_error
 from ..engine import Block
+from ..storage import Prefix
 from .files import TableFile, find_column
 
 PIECE_BYTES = 1 << 27
@@ -37,12 +39,12 @@ def plain_type(kind: pa.DataType, *, in_list: bool = False) -> pa.DataType | Non
 
 
 @contextlib.contextmanager
-def _opened(file: TableFile) -> Iterator[pq.ParquetFile]:
-    with file.prefix.open(file.name) as stream:
+def opened_parquet(place: Prefix) -> Iterator[pq.ParquetFile]:
+    with place.open() as stream:
         try:
             yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise file.error(f"cannot be read as Parquet ({error})") from None
+            raise file_error(place, f"cannot be read as Parquet ({error})") from None
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class ParquetFile:
 
     @classmethod
     def of(cls, file: TableFile, columns: Mapping[str, str]) -> "ParquetFile":
-        with _opened(file) as reader:
+        with opened_parquet(file.prefix / file.name) as reader:
             schema, runs = reader.schema_arrow, tuple(_runs(reader.metadata))
         fields = [schema.field(find_column(file, name, schema.names)) for name in columns.values()]
         for field in fields:
@@ -97,7 +99,7 @@ class ParquetPiece:
 
     def __call__(self) -> Iterator[Block]:
         row, wanted = self.run.first_row, list(dict.fromkeys(self.stored_names))
-        with _opened(self.file) as reader:
+        with opened_parquet(self.file.prefix / self.file.name) as reader:
             for batch in reader.iter_batches(
                 self.run.batch_rows, self.run.indices, wanted, use_threads=False
             ):

@@ -64,10 +64,7 @@ def _timings(title: str, choices: Sequence[Choice], runs: int) -> Table:
     rows = [
         (
             *(one.label, one.outcome),
-            *(
-                _shown(seconds, fine_duration) if seconds else MISSING
-                for seconds in (one.prep, one.setup, one.run)
-            ),
+            *(fine_duration(seconds) if seconds else MISSING for seconds in (one.prep, one.setup, one.run)),
             fine_duration(one.total(runs)),
             counted(one.break_even, "run")
             if one.break_even

@@ -13,6 +13,7 @@ from ...runtime.gpu.choice import current_device, on_device
 from ...runtime.memory import total_memory
 from ...runtime.phases import notice, progress
 from .. import losses
+from ..comparison import SMALLEST_GAIN
 from ..wording import counted, fine_duration
 from . import final
 from .chains import all_steps, spelled
@@ -20,7 +21,7 @@ from .clock import Clock, started_clock
 from .estimates import OTHER, Costs, Gains
 from .facts import Facts
 from .result import MEASURED, OUTCOMES, RECOMMENDED, SKIPPED, Candidate, Tuning
-from .search import SMALLEST_GAIN, Job, Search
+from .search import Job, Search
 from .trials import Trial, Trials
 from .workloads import Workload, workload_of
 

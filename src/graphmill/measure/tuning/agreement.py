@@ -9,8 +9,6 @@ import numpy as np
 
 from .. import losses
 
-_ROUNDING = 1e-4  # of the largest value
-
 
 def _same_arrays(expected: Any, found: Any) -> bool:
     if expected.shape != found.shape:
@@ -22,9 +20,9 @@ def _same_arrays(expected: Any, found: Any) -> bool:
     with np.errstate(invalid="ignore"):
         gap = np.abs(expected - found).max()
     if np.isfinite(gap):
-        return bool(gap <= _ROUNDING * max(expected.max(), -expected.min()))
+        return bool(gap <= losses.ROUNDING * max(expected.max(), -expected.min()))
     largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    return np.allclose(found, expected, rtol=0, atol=_ROUNDING * largest, equal_nan=True)
+    return np.allclose(found, expected, rtol=0, atol=losses.ROUNDING * largest, equal_nan=True)
 
 
 def agree(expected: Any, found: Any) -> bool:

@@ -4,10 +4,10 @@ The least of many noisy timings is too low, so only these new ones decide whethe
 """
 
 from ...runtime.phases import progress
-from ..comparison import FEWEST_PAIRS, judge
+from ..comparison import FEWEST_PAIRS, SMALLEST_GAIN, judge
 from .chains import spelled
 from .result import REJECTED
-from .search import SMALLEST_GAIN, Search
+from .search import Search
 from .trials import Trial
 
 _MOST_ROUNDS = 25

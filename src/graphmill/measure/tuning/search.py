@@ -12,6 +12,7 @@ from ...preprocess.ordering import check_order_after
 from ...preprocess.step import Step
 from ...runtime.phases import progress
 from ...runtime.threads import get_threads
+from ..comparison import SMALLEST_GAIN
 from ..wording import fine_duration
 from .chains import BLOCKS, LOCALITY, Chain, extensions, role_of, spelled
 from .clock import Clock
@@ -21,7 +22,6 @@ from .result import MEASURED, REJECTED, RULED_OUT, SKIPPED
 from .trials import Trial, Trials
 from .workloads import Workload
 
-SMALLEST_GAIN = 1.03  # two copies of one graph can differ by this much
 _MARGINS = (1.12, 1.04)  # a candidate that loses by more than this after one pair, or two, gets no more
 _FAVOURITES_MARGINS = (2, 1.04)  # where the estimates expected a win, noise is the likelier cause
 _FINAL_SHARE, _FINAL_SAMPLES = 0.35, 30  # the lesser is kept back from the budget for the final

@@ -3,7 +3,6 @@
 import dataclasses
 from abc import abstractmethod
 from dataclasses import dataclass
-from numbers import Real
 from typing import ClassVar
 
 import numpy as np
@@ -12,10 +11,10 @@ from ...errors import InputError
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping
 from ...graph.parts import Parts
-from ...graph.stored import refuse_whole_graph
-from ...graph.streamed import StreamedGraph
+from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed, whole_number
+from .._checks import check_number
 from ..step import Step
 from ._groups import TRAIN_MASK, vertex_groups
 from ._replicas import choose_masters, replica_sets
@@ -48,10 +47,7 @@ def _checked(name: str, value: object, default: object) -> object:
     if name in _WHOLE_FROM:
         return whole_number(name, value, _WHOLE_FROM[name], 2**63 - 1)
     if name in _REAL_RANGES:
-        low, high = _REAL_RANGES[name]
-        if isinstance(value, bool) or not (isinstance(value, Real) and low <= float(value) <= high):
-            raise InputError(f"{name} must be a number from {low} to {high:,}, not {value!r}")
-        return float(value)
+        return check_number(name, value, *_REAL_RANGES[name])
     if not isinstance(value, type(default)):
         raise InputError(
             f"{name} must be {'text' if isinstance(default, str) else 'true or false'}, not {value!r}"
@@ -78,8 +74,7 @@ class Partitioning(Step):
         """The part that each vertex belongs to."""
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        if isinstance(graph, StreamedGraph):
-            refuse_whole_graph()
+        require_whole(graph)
         check_parts(self.parts, graph.num_vertices)
         by_part = Grouping(graph.to_internal(self.owners(Source(graph))), self.parts)
         topology = graph._topology.reordered(by_part.order())

@@ -1,12 +1,12 @@
 """Each part as a graph of its own, with the user's ids and columns, and maps back to the whole."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...graph.build import topology_of
-from ...graph.columns import rows_of
+from ...graph.columns import rows_of, rows_of_each
 from ...graph.csr import make_csr, offsets_of
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping, take
@@ -24,10 +24,6 @@ from ._source import Column, Source
 OWNER, POSITION, EDGE = "owner_part", "global_position", "global_edge"
 
 
-def _rows(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
-    return {name: rows_of(column, rows) for name, column in columns.items()}
-
-
 def piece_of(source: Source, owners: Array, vertices: Array, edges: Array) -> Graph:
     """`vertices` and `edges` ascend, and the ends of the edges are among the vertices."""
     local = np.empty(source.vertices, index_dtype(len(vertices)))
@@ -36,7 +32,7 @@ def piece_of(source: Source, owners: Array, vertices: Array, edges: Array) -> Gr
     listing = make_csr(offsets_of(np.bincount(sources, minlength=len(vertices))), targets)
 
     def cut_out(whole: Graph) -> Graph:
-        columns = _rows(whole.vertex_columns, vertices), _rows(whole.edge_columns, edges)
+        columns = rows_of_each(whole.vertex_columns, vertices), rows_of_each(whole.edge_columns, edges)
         weights = None if whole.weights is None else whole.weights[edges]
         return Graph(
             topology_of(listing, whole.directed), Ids(whole._ids.take(vertices)), weights, *columns, ()

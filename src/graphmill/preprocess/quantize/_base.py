@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -30,11 +30,6 @@ def check_bits(bits: Any, allowed: Collection[int] = BITS) -> None:
         *most, last = allowed
         hint = "; for 16, use quantize:fp16" * (str(bits) == "16")
         raise InputError(f"bits must be {', '.join(map(str, most))} or {last}, not {bits!r}{hint}")
-
-
-def check_share(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not (isinstance(value, Real) and 0 <= float(value) <= 1):
-        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}")
 
 
 def by_owner(source: Source, owners: Array, widths: Sequence[int]) -> PackedMatrix:

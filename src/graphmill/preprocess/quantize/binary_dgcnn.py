@@ -19,8 +19,7 @@ from ...graph.derive import in_order
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.packed import PackedMatrix
-from ...graph.stored import refuse_whole_graph
-from ...graph.streamed import StreamedGraph
+from ...graph.streamed import require_whole
 from ...operators.matrix.binary import nearest_codes
 from ...runtime.checks import whole_number
 from ._base import Quantization
@@ -46,8 +45,7 @@ class BinaryDgcnn(Quantization):
         return standardized_signs(source)
 
     def _check(self, graph: Graph) -> None:
-        if isinstance(graph, StreamedGraph):
-            refuse_whole_graph()
+        require_whole(graph)
         if isinstance(graph, HeteroGraph):
             raise InputError(
                 f"{self.name} makes edges of no type; give it graph.homogeneous(), or k=0 for the codes alone"

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...graph.packed import PackedMatrix
 from ...graph.packed_codes import FULL
-from ._base import Quantization, by_owner, check_bits, check_share
+from .._checks import check_number
+from ._base import Quantization, by_owner, check_bits
 from ._source import Source
 
 
@@ -30,7 +31,7 @@ class Dbq(Quantization):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_bits(self.bits)
-        check_share("protect", self.protect)
+        check_number("protect", self.protect)
 
     def encode(self, source: Source) -> PackedMatrix:
         owners = np.zeros(source.rows, np.uint8)

@@ -17,7 +17,8 @@ from ...errors import InputError
 from ...graph.packed import PackedMatrix
 from ...operators.matrix.packing import affine_block, scales_through_zero
 from ...runtime.arrays import Array
-from ._base import Quantization, check_bits, check_share
+from .._checks import check_number
+from ._base import Quantization, check_bits
 from ._source import Source
 from ._statistics import inner_range
 
@@ -37,8 +38,8 @@ class DegreeQuant(Quantization):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_bits(self.bits, (4, 8))
-        check_share("p_min", self.p_min)
-        check_share("p_max", self.p_max)
+        check_number("p_min", self.p_min)
+        check_number("p_max", self.p_max)
         if self.p_min > self.p_max:
             raise InputError(f"p_min, {self.p_min}, must not be above p_max, {self.p_max}")
 

@@ -3,22 +3,15 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
 from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed
 from ...runtime.parallel import parallel
 from ...runtime.random import random_bits
 from ..step import Step
-
-
-def check_number(name: str, value: Any, most: float = 1) -> None:
-    if isinstance(value, bool) or not (isinstance(value, Real) and 0 <= float(value) <= most):
-        raise InputError(f"{name} must be a number from 0 to {most:g}, not {value!r}")
 
 
 def remaining(count: int, rate: float) -> int:

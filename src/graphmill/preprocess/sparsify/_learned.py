@@ -11,9 +11,9 @@ from ...gnn.layer_edges import MOST_LAYERS
 from ...gnn.model import Model
 from ...gnn.registry import BUILT_IN
 from ...gnn.selections import PREFIX, Selection, as_selected, keys_of, masked
-from ...gnn.thinning import require_whole
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
+from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of, whole_number
 from ...runtime.extras import require

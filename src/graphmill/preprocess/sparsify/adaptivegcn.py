@@ -11,7 +11,7 @@ Paper: Li et al., "AdaptiveGCN: Efficient GCN Through Adaptively Sparsifying Gra
 
 from dataclasses import dataclass
 
-from ._base import check_number
+from .._checks import check_number
 from ._learned import Learned
 
 

@@ -13,12 +13,14 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...gnn.thinning import Thinned, arcs_among, require_whole
+from ...gnn.thinning import Thinned, arcs_among
 from ...graph.graph import Graph
+from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.random import permutation, stream
+from .._checks import check_number
 from ..step import Step
-from ._base import Sparsification, check_number, remaining
+from ._base import Sparsification, remaining
 from ._training import EachEpoch
 
 

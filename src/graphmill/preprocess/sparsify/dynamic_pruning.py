@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ...graph.graph import Graph
-from ._base import Sparsification, check_number
+from .._checks import check_number
+from ._base import Sparsification
 
 
 @dataclass(frozen=True, kw_only=True)

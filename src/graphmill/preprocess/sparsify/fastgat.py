@@ -14,13 +14,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
-from ...gnn.thinning import Thinned, require_whole
+from ...gnn.thinning import Thinned
 from ...graph.graph import Graph
+from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ...runtime.phases import progress
 from ...runtime.random import stream
-from ._base import Sparsification, check_number, uniforms
+from .._checks import check_number
+from ._base import Sparsification, uniforms
 from ._resistance import leverages
 
 _MOST_SAMPLES, _SAMPLES_AT_ONCE = 2**34, 1 << 22

@@ -13,7 +13,7 @@ ICML 2021.
 from dataclasses import dataclass
 
 from ...runtime.checks import whole_number
-from ._base import check_number
+from .._checks import check_number
 from ._learned import Learned
 
 
