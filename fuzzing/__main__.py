@@ -10,7 +10,7 @@ from .targets import TARGETS
 def main():
     parser = argparse.ArgumentParser(prog="python -m fuzzing", description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"by default all: {', '.join(TARGETS)}")
-    parser.add_argument("--seconds", type=float, default=600, help="for each target (default 600)")
+    parser.add_argument("--seconds", type=float, default=600, help="of processor time, for each target (600)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--case", type=int, help="run only the case with this number")
     parser.add_argument("--case-seconds", type=float, default=30, help="a longer case is a hang (default 30)")

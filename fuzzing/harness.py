@@ -10,12 +10,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 _PREPARING_SECONDS = 600  # kernels may have to be compiled
 _GLANCE_SECONDS = 0.02
+_LOST_SECONDS = 1.0  # charged for a case that ends the worker, so that a run of such cases ends too
 
 
 @dataclass
@@ -78,16 +78,14 @@ class Fuzzer:
         if self._process is None:
             self._start()
         os.write(self._process.stdin.fileno(), json.dumps([name, seed]).encode() + b"\n")
-        deadline = time.monotonic() + seconds
-        while True:
+        for _ in range(math.ceil(seconds / _GLANCE_SECONDS)):  # not the clock: a suspended run is no hang
             has_answer = select.select([self._process.stdout], [], [], _GLANCE_SECONDS)[0]
             if self._peak_bytes() > self._memory:
                 return self._lost("memory", f"over {self._memory >> 20} MiB")
             if has_answer:
                 line = self._process.stdout.readline()
                 return json.loads(line) if line else self._lost("crash", f"status {self._process.wait()}")
-            if time.monotonic() > deadline:
-                return self._lost("hang", f"over {seconds:g} s")
+        return self._lost("hang", f"over {seconds:g} s")
 
     def _prepare(self, name):
         if name not in self._prepared:
@@ -106,13 +104,16 @@ class Fuzzer:
         return Failure(outcome["kind"], outcome["place"], saved)
 
     def run(self, name, seed=0, seconds=math.inf, cases=math.inf, first=0):
-        """A case depends only on the target, the seed and its number. Only the cases' own time counts."""
+        """A case depends only on the target, the seed and its number.
+
+        `seconds` is the cases' processor time, so a busy machine makes a run longer and not thinner.
+        """
         result = Result()
         while result.seconds < seconds and result.counts.total() < cases:
             self._prepare(name)
-            case, start = f"{name}-{seed}-{first + result.counts.total()}", time.monotonic()
+            case = f"{name}-{seed}-{first + result.counts.total()}"
             outcome = self._ask(name, case, self._case_seconds)
-            result.seconds += time.monotonic() - start
+            result.seconds += outcome.get("seconds", _LOST_SECONDS)
             result.counts[outcome["kind"]] += 1
             if "place" in outcome and all(outcome["place"] != known.place for known in result.failures):
                 result.failures.append(self._save(case, outcome))

@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 import traceback
 from pathlib import Path
 from random import Random
@@ -36,7 +37,7 @@ def damaged(samples, which, seed):
     files = dict(random.choice(samples))
     names = [name for name in files if name != "."][which]
     names += [name for name in names if name.endswith(".json")] * (len(names) // 3)  # they hold the most
-    for _ in range(random.choice([1, 1, 1, 2, 3])):
+    for _ in range(random.choice([1, 1, 1, 1, 2, 2, 3, 6])):
         name = random.choice(names)
         files[name] = damage(random, files[name])
     return files
@@ -83,7 +84,9 @@ def serve(module, folder):
         return _outcome(lambda: targets[name].use(path))
 
     for line in sys.stdin:
-        print(json.dumps(answer(*json.loads(line))), file=answers, flush=True)
+        start = time.process_time()
+        outcome = answer(*json.loads(line))
+        print(json.dumps(outcome | {"seconds": time.process_time() - start}), file=answers, flush=True)
 
 
 if __name__ == "__main__":
