@@ -1,4 +1,7 @@
-"""Flags that several commands share."""
+"""Flags that several commands share.
+
+A flag's help is whole sentences, and ends in "Default: VALUE." where it has one worth saying.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,39 +24,66 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return decorate
 
 
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+threads = click.option("--threads", type=int, help="How many threads to use. Default: one for each core.")
+seed = click.option("--seed", type=int, default=0, help="For all that is random. Default: 0.")
 common = together(
-    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+    as_json,
     click.option(
         "--config",
         type=FILE,
+        metavar="FILE.toml",
         is_eager=True,
         callback=load_config,
-        help="A TOML file of defaults for any flag.",
+        help="Defaults for any flag.",
     ),
 )
 
 # `Invocation.read` hands these to `graphmill.read`, under these names.
 reading = together(
-    click.option("--threads", type=int, help="Default: one for each core."),
-    click.option("--seed", type=int, default=0, help="For generators and random steps. Default: 0."),
-    click.option("--data-dir", type=FILE, help="Where data sets are kept. Default: GRAPHMILL_DATA."),
-    click.option("--undirected/--no-undirected", help="Merge u v, v u and their repeats into one edge."),
+    threads,
+    seed,
     click.option(
-        "--merge", default="min", metavar="HOW", help="Merged weights: min (default), max, sum, mean, first."
+        "--data-dir", type=FILE, metavar="DIR", help="Where data sets are kept. Default: GRAPHMILL_DATA."
+    ),
+    click.option(
+        "--undirected/--no-undirected",
+        help="Merge u v, v u and their repeats into one edge. Without it, an edge list is directed.",
+    ),
+    click.option(
+        "--merge",
+        default="min",
+        metavar="HOW",
+        help="The weight of merged edges: min, max, sum, mean or first. Default: min.",
     ),
     click.option(
         "--input-format", "format", metavar="NAME", help="Such as edgelist, mtx, metis. Default: detected."
     ),
     click.option("--separator", metavar="CHAR", help="One character, or tab or space. Default: detected."),
-    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
-    click.option("--skip-rows", type=int, default=0, help="Lines to skip at the top."),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row names the columns. Default: detected.",
+    ),
+    click.option("--skip-rows", type=int, default=0, help="Lines to skip at the top. Default: 0."),
     click.option("--comment", metavar="CHARS", help="What starts a comment line, or none. Default: # and %."),
-    click.option("--decimal", default=".", metavar="MARK", help="The weights' decimal mark: . or ,"),
-    click.option("--encoding", metavar="NAME", help="Default: UTF-8, or what a byte-order mark says."),
-    click.option("--id-type", default="auto", metavar="TYPE", help="auto (default), integer or text."),
-    click.option("--source-column", metavar="COLUMN", help="A name, or a number from 1."),
-    click.option("--target-column", metavar="COLUMN", help="A name, or a number from 1."),
-    click.option("--weight-column", metavar="COLUMN", help="A name, a number from 1, or none."),
+    click.option(
+        "--decimal",
+        default=".",
+        metavar="MARK",
+        help="The weights' decimal mark: a dot or a comma. Default: a dot.",
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="Of a text file. Default: UTF-8, or what a byte-order mark says."
+    ),
+    click.option(
+        "--id-type", default="auto", metavar="TYPE", help="Read ids as integer, text or auto. Default: auto."
+    ),
+    click.option("--source-column", metavar="COLUMN", help="A name, or a number from 1. Default: detected."),
+    click.option("--target-column", metavar="COLUMN", help="A name, or a number from 1. Default: detected."),
+    click.option(
+        "--weight-column", metavar="COLUMN", help="A name, a number from 1, or none. Default: detected."
+    ),
 )
 
 steps = click.option(
@@ -61,10 +91,19 @@ steps = click.option(
     "steps",
     multiple=True,
     metavar="STEP",
-    help="A step such as reorder:dbg, or auto; may be repeated.",
+    help="A step such as reorder:dbg, or auto; may be repeated. See graphmill methods.",
 )
 device = click.option(
-    "--device", type=click.Choice(["cpu", "cuda", "hip", "opencl"], case_sensitive=False), default="cpu"
+    "--device",
+    type=click.Choice(["cpu", "cuda", "hip", "opencl"], case_sensitive=False),
+    default="cpu",
+    help="Where the workload runs. Default: cpu.",
+)
+repeat = click.option(
+    "--repeat", type=click.IntRange(1), help="Timed runs; with --compare, timed pairs (at least 7)."
+)
+master = click.option(
+    "--master", metavar="URL", help="Spark's master. Default: that of spark-submit, or this machine."
 )
 memory_limit = click.option(  # `Invocation.read` hands it on, as it does `reading`
     "--memory-limit", metavar="SIZE", help="Such as 512M: keep the edges on disk, and stream them in blocks."
@@ -72,11 +111,17 @@ memory_limit = click.option(  # `Invocation.read` hands it on, as it does `readi
 report = click.option(  # `Invocation` takes it from the shared flags
     "--report", type=FILE, metavar="FILE.html", help="Also write the results as one page with charts."
 )
+result_table = click.option(
+    "-o", "--output", type=FILE, help="Write the result by id: .csv, .tsv or .parquet."
+)
 escape = click.option(
     "--escape/--no-escape",
     default=True,
-    help="Put an apostrophe before CSV text that a spreadsheet would run.",
+    help="Put an apostrophe before CSV text that a spreadsheet would run. Default: yes.",
 )
 writing = together(
-    click.option("--output-format", metavar="NAME", help="Default: told by the name's suffix."), escape
+    click.option(
+        "--output-format", metavar="NAME", help="Such as edgelist, mtx, metis. Default: by the name's suffix."
+    ),
+    escape,
 )
