@@ -15,7 +15,7 @@ from . import build_report, flags
 @click.option("--input-prefix", metavar="DIR", help="Where the tables are. Default: the config's folder.")
 @click.option("--reverse-edges/--no-reverse-edges", help="Add the reverse of every edge. Default: no.")
 @click.option("--parts", type=int, help="Files in each data set. Default: by size.")
-@click.option("--graph-name", metavar="NAME", help="Default: the name of the input folder.")
+@click.option("--graph-name", metavar="NAME", help="For the metadata. Default: the input folder's name.")
 @build_report.options
 @flags.common
 def build(

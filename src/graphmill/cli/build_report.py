@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 
 options = flags.together(
     click.option(
-        "--engine", type=click.Choice(["duckdb", "spark"], case_sensitive=False), help="Default: duckdb."
+        "--engine",
+        type=click.Choice(["duckdb", "spark"], case_sensitive=False),
+        help="What does the joins. Default: duckdb.",
     ),
-    click.option("--master", metavar="URL", help="Spark's. Default: that of spark-submit, or this machine."),
+    flags.master,
     click.option("--memory-limit", metavar="SIZE", help="Such as 2G; DuckDB keeps the rest on disk."),
     click.option("--strict/--no-strict", help="Stop at bad data, instead of reporting it."),
     click.option("--keep-first/--no-keep-first", help="Of rows with the same node id, keep the first."),
-    click.option("--seed", type=int, default=0, help="For the splits. Default: 0."),
-    click.option("--threads", type=int, help="Default: one for each core."),
+    flags.seed,
+    flags.threads,
 )
 
 

@@ -41,5 +41,5 @@ log_level = click.option(
     "--log-level",
     type=click.Choice(["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], case_sensitive=False),
     default="INFO",
-    help="Default: INFO.",
+    help="ERROR hides notices. Default: INFO.",
 )

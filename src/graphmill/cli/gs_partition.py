@@ -25,7 +25,7 @@ _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-fi
 @click.option(
     "--partition-algorithm",
     metavar="METHOD",
-    help="random (default), parmetis, or an edge-cut method such as fennel.",
+    help="random, parmetis, or an edge-cut method such as fennel. Default: random.",
 )
 @click.option("--partition-assignment-only", is_flag=True, help="Do not write the parts.")
 @click.option("--partition-assignment", metavar="DIR", help="Reuse this assignment.")
@@ -34,13 +34,18 @@ _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-fi
     "--logging-level",
     type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
     default="info",
-    help="error hides notices.",
+    help="error hides notices. Default: info.",
 )
 @flags.together(*(click.option(flag, metavar="VALUE", help="Accepted, and not used.") for flag in _FOR_SSH))
-@click.option("--engine", type=click.Choice(["local", "spark"], case_sensitive=False), default="local")
-@click.option("--master", metavar="URL", help="Spark's. Default: that of spark-submit, or this machine.")
-@click.option("--seed", type=int, default=0, help="Default: 0.")
-@click.option("--threads", type=int, help="Default: one for each core.")
+@click.option(
+    "--engine",
+    type=click.Choice(["local", "spark"], case_sensitive=False),
+    default="local",
+    help="What writes the parts. Default: local.",
+)
+@flags.master
+@flags.seed
+@flags.threads
 @flags.common
 def gs_partition(**given: Any) -> None:
     """Write DistDGL partitions, with the flags of GraphStorm's GSPartition.

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from ..errors import InputError
-from . import build_report, gs_flags
+from . import build_report, flags, gs_flags
 
 
 @click.command("gs-processing", cls=gs_flags.AbbreviatingCommand)
@@ -12,7 +12,12 @@ from . import build_report, gs_flags
 @click.option("--output-prefix", required=True, metavar="DIR", help="A folder or an s3:// prefix.")
 @click.option("--config-filename", required=True, metavar="NAME", help="Relative to the input prefix.")
 @click.option("--num-output-files", type=int, help="Files in each data set. Default: one for each core.")
-@click.option("--add-reverse-edges", type=gs_flags.TRUTH, default="true", help="Default: true.")
+@click.option(
+    "--add-reverse-edges",
+    type=gs_flags.TRUTH,
+    default="true",
+    help="Add the reverse of every edge. Default: true.",
+)
 @click.option("--graph-name", metavar="NAME", help="Default: the last part of the input prefix.")
 @gs_flags.log_level
 @click.option("--do-repartition", type=gs_flags.TRUTH, default="false", help="No effect: files always align.")
@@ -20,7 +25,7 @@ from . import build_report, gs_flags
     "--num-s3-threads", type=click.IntRange(1), default=16, help="No effect: rows are not recounted."
 )
 @build_report.options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@flags.as_json
 def gs_processing(
     input_prefix: str,
     output_prefix: str,

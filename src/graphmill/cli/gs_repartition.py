@@ -16,12 +16,17 @@ from . import gs_flags
     expose_value=False,
     help="No effect: memory is always bounded.",
 )
-@click.option("--input-metadata-file-name", default="metadata.json", metavar="NAME", show_default=True)
+@click.option(
+    "--input-metadata-file-name",
+    default="metadata.json",
+    metavar="NAME",
+    help="The metadata to read. Default: metadata.json.",
+)
 @click.option(
     "--updated-metadata-file-name",
     default="updated_row_counts_metadata.json",
     metavar="NAME",
-    show_default=True,
+    help="The metadata to write. Default: updated_row_counts_metadata.json.",
 )
 @gs_flags.log_level
 def gs_repartition(

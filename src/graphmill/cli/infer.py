@@ -102,7 +102,7 @@ def _report_framework(call: "Invocation", name: str, theirs: Any, ours: Any) -> 
     "--framework",
     type=click.Choice([NATIVE, "pyg", "dgl"], case_sensitive=False),
     default=NATIVE,
-    help="Also run the same model and weights there.",
+    help="Also run the same model and weights there. Default: native.",
 )
 @flags.device
 @flags.steps
@@ -110,15 +110,13 @@ def _report_framework(call: "Invocation", name: str, theirs: Any, ours: Any) -> 
 @click.option(
     "--compare", is_flag=True, help="Also run without the steps: when they pay, and what they lose."
 )
-@click.option("-o", "--output", type=flags.FILE, help="Write the result by id: .csv, .tsv or .parquet.")
+@flags.result_table
 @click.option(
     "--values",
     type=click.Choice(["predictions", "embeddings"], case_sensitive=False),
     help="What -o writes. Default: predictions if `train` made the weights.",
 )
-@click.option(
-    "--repeat", type=click.IntRange(1), help="Timed runs; with --compare, timed pairs (at least 7)."
-)
+@flags.repeat
 @model_flags.architecture
 @flags.escape
 @flags.report

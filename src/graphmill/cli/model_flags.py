@@ -51,7 +51,12 @@ weights = flags.together(
         type=click.IntRange(1),
         help=f"Of the random features for a graph that has none. Default: {_RANDOM_WIDTH}.",
     ),
-    click.option("--mode", type=click.Choice(["fused", "spmm", "mp"], case_sensitive=False), default="fused"),
+    click.option(
+        "--mode",
+        type=click.Choice(["fused", "spmm", "mp"], case_sensitive=False),
+        default="fused",
+        help="One kernel a layer, sparse products, or message passing. Default: fused.",
+    ),
 )
 
 

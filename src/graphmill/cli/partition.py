@@ -30,6 +30,7 @@ def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str
     "-o",
     "--output",
     type=flags.FILE,
+    metavar="DIR|FILE",
     help="A folder for the parts; or NAME.csv or .parquet for the assignment.",
 )
 @click.option(
@@ -45,7 +46,7 @@ def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str
     default="local",
     help="What writes --format distdgl. Default: local.",
 )
-@click.option("--master", metavar="URL", help="Spark's master. Default: this machine.")
+@flags.master
 @flags.steps
 @flags.escape
 @flags.memory_limit
