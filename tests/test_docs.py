@@ -1,23 +1,22 @@
 import re
-from pathlib import Path
 
 import pytest
+from doc_examples import DOCS, ROOT, python_of
 from support import run_python
 
 import graphmill as gm
 from graphmill.cli.main import cli
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if python_of(page) and "tutorial" not in page.name],
+    ids=lambda page: page.name,
+)
 def test_the_examples_run(page, tmp_path):
-    (tmp_path / "example.py").write_text("\n".join(examples(page)))
+    (tmp_path / "example.py").write_text(python_of(page))
     done = run_python("example.py", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 

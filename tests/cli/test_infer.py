@@ -1,10 +1,10 @@
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from devices import device  # noqa: F401
+from doc_examples import blocks
 from gnn_reference import MODELS, MODES, assert_close, awkward_graph, features, reference
 from planetoid_fixture import write_planetoid
 from support import run_python
@@ -12,8 +12,7 @@ from support import run_python
 import graphmill as gm
 from graphmill import gnn
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "gnn.md").read_text()
-SGC = re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)[-1]
+SGC = blocks("gnn.md", "python")[-1][1]
 
 
 @pytest.fixture

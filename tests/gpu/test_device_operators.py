@@ -5,11 +5,11 @@ import re
 import runpy
 from collections import namedtuple
 from contextlib import nullcontext
-from pathlib import Path
 
 import numpy as np
 import pytest
 from devices import device, gpu  # noqa: F401
+from doc_examples import python_of
 from gpu_workloads import STRATEGIES, all_steps_wide
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,7 +23,6 @@ from graphmill.operators.gpu.scan import exclusive_scan
 from graphmill.operators.neighbor_sum import sum_neighbors
 
 # ruff: noqa: F811
-DOCS = Path(__file__).parents[2] / "docs"
 Tally = namedtuple("Tally", "visits weights ends blocked")
 Values = namedtuple("Values", "values")
 slow = pytest.mark.slow
@@ -219,9 +218,7 @@ def test_the_neighbour_sum_finishes_each_row_once(device, weighted):
 
 
 def run_page(page, folder):
-    (folder / "page.py").write_text(
-        "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.S))
-    )
+    (folder / "page.py").write_text(python_of(page))
     return runpy.run_path(str(folder / "page.py"))
 
 

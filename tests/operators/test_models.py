@@ -1,28 +1,22 @@
 """PageRank and shortest paths in each programming model, as docs/models.md writes them."""
 
-import re
 import runpy
-from pathlib import Path
 
 import networkx as nx
 import pytest
+from doc_examples import python_of
 from hypothesis import given, settings
 from support import build_prepared, by_id, graph_cases
 
 import graphmill as gm
 
-DOCS = Path(__file__).parents[2] / "docs"
 MODELS = ["vertex_centric", "edge_centric", "gather_apply_scatter"]
-
-
-def code_of(page):
-    return "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
 
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "examples.py"
-    path.write_text(code_of("models.md"))
+    path.write_text(python_of("models.md"))
     return runpy.run_path(str(path))
 
 
@@ -62,7 +56,7 @@ def test_the_own_algorithm_page_runs_in_notebook_cells_and_notices_an_edit():
         def cell(code):
             return client.execute_interactive(code, timeout=300, output_hook=lambda _: None)["content"]
 
-        assert cell(code_of("own-algorithm.md"))["status"] == "ok"
+        assert cell(python_of("own-algorithm.md"))["status"] == "ok"
         assert cell("def visit(src, dst, edge, weight, state):\n    return False")["status"] == "ok"
         assert cell("assert bfs(graph, 1).max() == 0")["status"] == "ok"
         failure = cell("def visit(src, dst, edge, weight, state):\n    return [1]\nbfs(graph, 1)")
