@@ -222,9 +222,12 @@ class HeteroGraph(Graph):
     def to_networkx(self) -> Any:
         return self.homogeneous().to_networkx()
 
-    def to_pyg(self) -> Any:
-        """A PyG `HeteroData` with rows as `ids_of` and `edges_of`, and copies of the columns."""
-        return _module(".interop.pyg_typed").to_pyg(self)
+    def to_pyg(self, *, text: bool = True) -> Any:
+        """A PyG `HeteroData` with rows as `ids_of` and `edges_of`, and copies of the columns.
+
+        Without `text`, only tensors are kept, as PyG's own loaders need.
+        """
+        return _module(".interop.pyg_typed").to_pyg(self, text)
 
 
 def _beside(columns: Mapping[str, Array], name: str, values: Array) -> dict[str, Array]:

@@ -16,6 +16,11 @@ from .packed import PackedMatrix
 Roles = Mapping[Any, Mapping[str, list[str]]]  # for a type, which of its columns are "labels" and "masks"
 
 
+def names_role(label: str) -> str:
+    """Under it, a type lists what the label's classes 0, 1, ... were called."""
+    return f"classes of {label}"
+
+
 def _as_rows(column: Array) -> Array:
     return column[:, None] if column.ndim == 1 else column
 
@@ -156,7 +161,12 @@ class TypedColumns(Mapping[str, Array]):
             key: table | {name: self._share(key, column) for name, column in added.items()}
             for key, table in self.tables.items()
         }
-        result = TypedColumns(self.counts, tables, self.roles, self.rows)
+        stale = set(map(names_role, added))
+        roles = {
+            key: {role: names for role, names in own.items() if role not in stale}
+            for key, own in self.roles.items()
+        }
+        result = TypedColumns(self.counts, tables, roles, self.rows)
         result._joined = {name: read_only(column) for name, column in added.items()}
         return result
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from .typed_columns import TypedColumns
+from .typed_columns import names_role as names_role
 
 USUAL_MASKS = ("train_mask", "val_mask", "test_mask")
 
