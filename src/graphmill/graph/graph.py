@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..runtime.arrays import Array, frozen
 from ..runtime.checks import one_of
 from .columns import checked_columns, checked_weights, read_only
+from .foreign import instead_of_a_graph, lined_up
 from .grouping import take
 from .ids import Ids
 from .record import Record
@@ -24,6 +25,13 @@ class Graph:
     Vertex arrays, in and out, line up with `ids`; edge arrays line up with `edges()`. Both stay so
     after any lossless pre-processing. Loops, parallel edges and zero weights are kept.
     """
+
+    def __new__(cls, *parts: Any, **named: Any) -> Self:
+        if cls is Graph and "topology" not in named and not (parts and isinstance(parts[0], Topology)):
+            raise InputError(
+                "make a Graph with graphmill.read, Graph.from_edges, from_pandas or from_networkx"
+            )
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -64,6 +72,7 @@ class Graph:
 
     @property
     def num_vertices(self) -> int:
+        """Isolated vertices count too."""
         return self._topology.num_vertices
 
     @property
@@ -78,6 +87,7 @@ class Graph:
 
     @property
     def directed(self) -> bool:
+        """Whether an edge leads one way only; see `to_undirected`."""
         return self._topology.directed
 
     @property
@@ -92,10 +102,12 @@ class Graph:
 
     @property
     def vertex_columns(self) -> Mapping[str, Array]:
+        """Named arrays that line up with `ids`."""
         return MappingProxyType(self._vertex_columns)
 
     @property
     def edge_columns(self) -> Mapping[str, Array]:
+        """Named arrays that line up with `edges()`."""
         return MappingProxyType(self._edge_columns)
 
     @property
@@ -135,6 +147,7 @@ class Graph:
         return self._ids.positions(ids, "ids")
 
     def internal_positions(self, ids: Any) -> Array:
+        """Where each of `ids` stands in the internal order."""
         return self._topology.internal_positions(self.positions(ids))
 
     def to_internal(self, values: Any) -> Array:
@@ -168,7 +181,8 @@ class Graph:
     def with_columns(
         self, *, vertex: Mapping[str, Any] | None = None, edge: Mapping[str, Any] | None = None
     ) -> "Graph":
-        """This graph with named columns added or replaced."""
+        """This graph with named columns added or replaced. A pandas Series indexed by id goes by id."""
+        vertex = {name: lined_up(self._ids, values) for name, values in (vertex or {}).items()}
         return self._with(
             vertex_columns=self._vertex_columns | checked_columns(vertex, self.num_vertices, "vertex"),
             edge_columns=self._edge_columns | checked_columns(edge, self.num_edges, "edge"),
@@ -244,10 +258,12 @@ class Graph:
 
     @staticmethod
     def from_csr(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
+        """A graph on 0..n-1 from what `to_csr` gives."""
         return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=True)
 
     @staticmethod
     def from_csc(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
+        """A graph on 0..n-1 from what `to_csc` gives."""
         return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=False)
 
     @staticmethod
@@ -260,13 +276,16 @@ class Graph:
         target_column: str | int | None = None,
         weight_column: str | int | None = None,
     ) -> "Graph":
-        """A graph from an Arrow table (or a data frame) of edges, and optionally one of vertices.
+        """A graph from an Arrow table or a data frame of edges, and optionally one of vertices.
 
         Columns are chosen by name as in an edge list; the others are kept. `vertices` needs a column
         `id`. The graph is directed unless the table came from an undirected graph's `to_arrow`.
+        Each row is an edge, even with `directed=False`; `to_undirected` merges `u v`, `v u` and repeats.
         """
         chosen = source_column, target_column, weight_column
         return _module("tables").from_arrow(edges, vertices, directed, *chosen)
+
+    from_pandas = from_arrow
 
     @staticmethod
     def from_networkx(graph: Any, *, weight: str | None = "weight") -> "Graph":
@@ -314,9 +333,12 @@ class Graph:
         """A NetworkX graph with the columns as attributes; a multigraph if there are parallel edges."""
         return _module(".interop.networkx_graphs").to_networkx(self)
 
-    def to_pyg(self) -> Any:
-        """A PyG `Data` with rows as `ids`, an undirected edge both ways, and copies of the columns."""
-        return _module(".interop.pyg_graphs").to_pyg(self)
+    def to_pyg(self, *, text: bool = True) -> Any:
+        """A PyG `Data` with rows as `ids`, an undirected edge both ways, and copies of the columns.
+
+        Without `text`, only tensors are kept, as PyG's own loaders need.
+        """
+        return _module(".interop.pyg_graphs").to_pyg(self, text)
 
 
 def _module(name: str) -> Any:
@@ -326,7 +348,5 @@ def _module(name: str) -> Any:
 
 def require_graph(value: Any) -> Topology:
     if not isinstance(value, Graph):
-        raise InputError(
-            f"expected a graphmill Graph, not {type(value).__name__}; see graphmill.read and Graph.from_*"
-        )
+        raise InputError(f"expected a graphmill Graph, not {instead_of_a_graph(value)}")
     return value._topology

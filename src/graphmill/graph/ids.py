@@ -175,8 +175,19 @@ class Ids:
             unknown = np.asarray(column)[positions < 0][:1].tolist()[0]
             kind = "text" if self.is_text else "integers"
             hint = f", whose ids are {kind}" if len(self) and is_text(column) != self.is_text else ""
-            raise InputError(f"{what}: {unknown!r} is not a vertex of this graph{hint}")
+            raise InputError(
+                f"{what}: {unknown!r} is not a vertex of this graph{hint or self._near(unknown)}"
+            )
         return positions
+
+    def _near(self, unknown: int | str) -> str:
+        """A hint, if an id differs from `unknown` only in case or in the spaces around it."""
+        if not (self.is_text and isinstance(unknown, str)):
+            return ""
+        import pyarrow.compute as pc
+
+        at = pc.index(pc.utf8_lower(pc.utf8_trim_whitespace(self.column)), unknown.strip().lower()).as_py()
+        return f" (did you mean {self.column[at].as_py()!r}?)" if at >= 0 else ""
 
 
 @parallel

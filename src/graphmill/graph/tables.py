@@ -19,7 +19,10 @@ def _table(value: Any, what: str) -> Any:
     try:
         return value if isinstance(value, pa.Table) else pa.table(value)
     except (pa.ArrowException, TypeError, ValueError) as error:
-        raise InputError(f"{what} must be an Arrow table or a data frame ({error})") from None
+        cause = "; ".join(map(str, error.args))
+        if hasattr(value, "columns"):
+            raise InputError(f"each column of {what} must hold values of one type ({cause})") from None
+        raise InputError(f"{what} must be an Arrow table or a data frame ({cause})") from None
 
 
 def _other_columns(table: Any, used: Any) -> dict[str, Any]:

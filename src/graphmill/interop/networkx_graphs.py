@@ -6,8 +6,10 @@ from typing import Any
 from ..errors import InputError
 from ..graph.derive import without_repeats
 from ..graph.graph import Graph
+from ..graph.ids import id_column
 from ..runtime.arrays import Array
 from ..runtime.extras import require
+from ..runtime.phases import notice
 
 
 def _columns(rows: list[dict[Any, Any]], skip: str | None = None) -> dict[str, list[Any]]:
@@ -18,14 +20,23 @@ def _columns(rows: list[dict[Any, Any]], skip: str | None = None) -> dict[str, l
 def from_networkx(graph: Any, weight: str | None) -> Graph:
     if not isinstance(graph, require("networkx", "networkx").Graph):
         raise InputError(f"expected a NetworkX graph, not {type(graph).__name__}")
+    try:
+        ids = id_column(list(graph), "the list of nodes")
+    except InputError as error:
+        raise InputError(
+            f"{error}; use networkx.convert_node_labels_to_integers, "
+            'or backend="graphmill", which takes any node'
+        ) from None
     edges = list(graph.edges(data=True))
     attributes = [edge[2] for edge in edges]
     weighted = any(weight in row for row in attributes)
+    if edges and not weighted and weight not in ("weight", None):
+        notice(f"no edge has the attribute {weight!r}, so the graph has no weights")
     return Graph.from_edges(
         [edge[0] for edge in edges],
         [edge[1] for edge in edges],
         [row.get(weight, 1) for row in attributes] if weighted else None,
-        list(graph),
+        ids,
         graph.is_directed(),
         vertex_columns=_columns(list(graph.nodes.values())),
         edge_columns=_columns(attributes, weight),

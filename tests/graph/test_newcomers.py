@@ -1,0 +1,88 @@
+"""What someone who comes from NetworkX and pandas tries first."""
+
+import copy
+import inspect
+import pickle
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import graphmill as gm
+
+EDGES = pd.DataFrame({"source": ["b", "Ann"], "target": ["c", "b"], "weight": [2.0, 3.0]})
+
+
+class OwnGraph(nx.DiGraph):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        (nx.Graph(), "a networkx Graph; convert it with graphmill.Graph.from_networkx"),
+        (OwnGraph(), "Graph.from_networkx"),
+        (EDGES, "a pandas DataFrame; convert it with graphmill.Graph.from_pandas"),
+        (sparse.eye_array(2), "Graph.from_scipy"),
+        (Path("edges.csv"), "'edges.csv'; check the order of the arguments, or open a file with"),
+        (None, "NoneType; see graphmill.read"),
+    ],
+)
+def test_what_is_not_a_graph_is_told_how_to_become_one(given, advice):
+    with pytest.raises(gm.InputError, match=advice):
+        gm.pagerank(given)
+
+
+def test_the_constructor_points_to_the_converters():
+    for arguments in ([], [nx.Graph()]):
+        with pytest.raises(gm.InputError, match="from_networkx"):
+            gm.Graph(*arguments)
+    graph = gm.Graph.from_pandas(EDGES)
+    assert copy.copy(graph).num_edges == pickle.loads(pickle.dumps(graph)).num_edges == 2
+
+
+def test_a_data_frame_becomes_a_graph():
+    graph = gm.Graph.from_pandas(EDGES)
+    assert graph.ids.tolist() == ["Ann", "b", "c"] and graph.weights.tolist() == [3, 2]
+    with pytest.raises(gm.InputError, match=r"values of one type .* column note"):
+        gm.Graph.from_pandas(EDGES.assign(note=[1, "a"]))
+
+
+def test_an_id_in_another_case_is_suggested():
+    graph = gm.Graph.from_pandas(EDGES)
+    with pytest.raises(gm.InputError, match="did you mean 'Ann'"):
+        gm.bfs(graph, "ann ")
+    with pytest.raises(gm.InputError, match=r"of this graph$"):
+        gm.bfs(graph, "Bob")
+
+
+@pytest.mark.parametrize("ids", [["a", "b", "c"], [10, 20, 30], [3, 1, 2]])
+def test_a_series_indexed_by_id_goes_by_id(ids):
+    graph = gm.Graph.from_edges(ids[:1], ids[1:2], ids=ids)
+    ages = pd.Series([5, 6, 7], index=ids).iloc[[1, 2, 0]]
+    columns = graph.with_columns(vertex={"age": ages, "plain": ages.reset_index(drop=True)}).vertex_columns
+    assert columns["age"].tolist() == [5, 6, 7] and columns["plain"].tolist() == [6, 7, 5]
+
+
+def test_an_index_that_may_be_row_numbers_goes_by_position_with_a_notice(caplog):
+    people = pd.DataFrame({"id": [2, 0, 1], "age": [7, 5, 6]}).sort_values("id")
+    graph = gm.Graph.from_edges([0, 1], [1, 2], vertex_columns={"age": people["age"]})
+    assert graph.vertex_columns["age"].tolist() == [5, 6, 7] and "taken by position" in caplog.text
+    by_id = graph.with_columns(vertex={"age": people.set_index("id")["age"][::-1]})
+    assert by_id.vertex_columns["age"].tolist() == [5, 6, 7]
+
+
+def test_from_networkx_explains_other_nodes_and_an_absent_weight(caplog):
+    with pytest.raises(gm.InputError, match='backend="graphmill"'):
+        gm.Graph.from_networkx(nx.grid_2d_graph(2, 2))
+    assert gm.Graph.from_networkx(nx.path_graph(3)).weights is None and "attribute" not in caplog.text
+    assert gm.Graph.from_networkx(nx.path_graph(3), weight="cost").weights is None
+    assert "no edge has the attribute 'cost'" in caplog.text
+
+
+def test_help_has_something_to_say_on_every_public_name():
+    members = [getattr(gm, name) for name in gm.__all__]
+    members += [getattr(gm.Graph, name) for name in dir(gm.Graph) if not name.startswith("_")]
+    assert [member for member in members if not inspect.getdoc(member)] == []
