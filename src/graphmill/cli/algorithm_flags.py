@@ -28,13 +28,16 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "parents": {"is_flag": True, "help": "bfs, sssp: also give each vertex's parent."},
     "weighted": {"is_flag": True, "help": "Use the weights, where an algorithm ignores them by default."},
     "iterations": {"type": int, "help": "pagerank, hits, label-propagation: do exactly this many."},
-    "tol": {"type": float, "help": "pagerank, hits: stop below this L1 change."},
-    "damping": {"type": float, "help": "pagerank. Default: 0.85."},
-    "method": {"metavar": "NAME", "help": "sssp: auto (default), delta-stepping or bellman-ford."},
+    "tol": {"type": float, "help": "pagerank, hits: stop below this L1 change. Default: 1e-6 and 1e-8."},
+    "damping": {
+        "type": float,
+        "help": "pagerank: the chance of following an edge, NetworkX's alpha. Default: 0.85.",
+    },
+    "method": {"metavar": "NAME", "help": "sssp: auto, delta-stepping or bellman-ford. Default: auto."},
     "delta": {"type": float, "help": "sssp: a fixed width for the buckets."},
     "samples": {"type": int, "help": "betweenness: estimate from this many random sources."},
     "endpoints": {"is_flag": True, "help": "betweenness: a path also counts for its ends."},
-    "hops": {"type": int, "help": "k-hop. Default: 1."},
+    "hops": {"type": int, "help": "k-hop: how far to go. Default: 1."},
     "resolution": {"type": float, "help": "louvain: higher gives smaller communities. Default: 1."},
     "sweeps": {
         "metavar": "N",
@@ -43,10 +46,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "vector": {"metavar": "COLUMN", "help": "spmv: a vertex column. Default: all ones."},
     "transpose": {"is_flag": True, "help": "spmv: sum over in-edges."},
-    "direction": {"metavar": "WAY", "help": "bfs, sssp, k-hop: auto (default), push or pull."},
+    "direction": {"metavar": "WAY", "help": "bfs, sssp, k-hop: auto, push or pull. Default: auto."},
     "balance": {
         "metavar": "BY",
-        "help": "bfs, sssp, k-hop: merge-path or edges (default), thread-mapped or vertices, block-mapped.",
+        "help": "bfs, sssp, k-hop: share work by edges (merge-path) or vertices (thread-mapped, "
+        "block-mapped). Default: edges.",
     },
 }
 algorithm_flags = together(*(click.option(f"--{name}", **settings) for name, settings in _FLAGS.items()))

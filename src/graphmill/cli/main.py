@@ -22,9 +22,11 @@ from .profile import profile
 from .run import run
 from .train import train
 from .tune import tune
+from .usage import Commands, explained
 
 
 @click.group(
+    cls=Commands,
     commands=[
         *(info, convert, build, prep, partition, run, infer, train, tune, export, profile, methods),
         *(gs_processing, gs_repartition, gs_partition),
@@ -58,7 +60,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         error.show()
         sys.exit(2)
     except click.ClickException as error:
-        _fail(f"error: {error.format_message()}", 2)
+        _fail(f"error: {explained(error)}", 2)
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted", 130)
     except GraphmillError as error:

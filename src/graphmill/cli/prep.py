@@ -56,7 +56,7 @@ def prep(
     """Pre-process a graph once and keep it.
 
     A store keeps the ids, the new order and each step's cost. Other formats get the vertices numbered
-    in the new order, and OUTPUT.ids.csv to map them back.
+    in the new order, and a second file, ending in .ids.csv, to map them back.
     """
     from .invocation import invocation
 

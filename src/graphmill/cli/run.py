@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import InputError
 from . import flags, printing
 from .algorithm_flags import RANDOM, algorithm_flags, plan_runs, take_options
+from .usage import command_for
 
 if TYPE_CHECKING:
     from ..analytics.registry import Algorithm
@@ -13,6 +15,19 @@ if TYPE_CHECKING:
 
 _MOST_SIZES_SHOWN = 12
 _BYTES_PER_RESULT = 40  # for each vertex: the value, its mask, and its text while it is written
+
+
+def _algorithm_name(typed: str, graph: str) -> str:
+    from ..analytics.registry import algorithm_name
+
+    try:
+        return algorithm_name(typed)
+    except InputError:
+        if command_for(typed) == "infer":
+            raise InputError(f"{typed} is a model; write: graphmill infer {typed} {graph}") from None
+        if command_for(graph) == "run":
+            raise InputError(f"the algorithm comes first; write: graphmill run {graph} {typed}") from None
+        raise
 
 
 def _traversal_facts(log: list[Any]) -> dict[str, Any]:
@@ -77,10 +92,8 @@ def _joined(tables: list[dict[str, Any]], runs: list[dict[str, Any]]) -> dict[st
 @flags.steps
 @click.option("--compare", is_flag=True, help="Also run without the steps, and say when they pay.")
 @click.option("--verify", is_flag=True, help="Check the result by an independent method.")
-@click.option("-o", "--output", type=flags.FILE, help="Write the result by id: .csv, .tsv or .parquet.")
-@click.option(
-    "--repeat", type=click.IntRange(1), help="Timed runs; with --compare, timed pairs (at least 7)."
-)
+@flags.result_table
+@flags.repeat
 @flags.device
 @algorithm_flags
 @flags.escape
@@ -109,9 +122,12 @@ def run(
     Structure:   triangles, clustering, core-numbers, coloring
     Edges:       spanning-forest, max-flow, bipartite-matching
     Algebra:     spmv
+
+    \b
+    Try: graphmill run pagerank edges.csv --undirected --weighted -o ranks.csv
     """
     from ..analytics.arguments import require_cpu
-    from ..analytics.registry import ALGORITHMS, STREAMED, algorithm_name
+    from ..analytics.registry import ALGORITHMS, STREAMED
     from ..graph.streamed import require_room
     from ..io.options import WriteOptions
     from ..io.output import Outputs, check_destination
@@ -123,7 +139,7 @@ def run(
     from ..runtime.work import metering
     from .invocation import invocation
 
-    name = algorithm_name(algorithm)
+    name = _algorithm_name(algorithm, graph)
     chosen = ALGORITHMS[name]
     given = take_options(name, chosen.parameters, shared)
     with invocation(graph, steps, shared, device) as call, on_device(device) as gpu:
@@ -142,6 +158,8 @@ def run(
             check_destination(output, call.inputs)
             check_table_name(output)
         original = call.read()
+        if original.weights is not None and "weighted" in chosen.parameters and not given.get("weighted"):
+            notice(f"the graph has weights, which {name} ignores; --weighted uses them")
         runs = plan_runs(original, chosen.parameters, given, repeat or 1, shared["seed"])
         baseline = comparison.unprepared(original) if compare and not steps else original
         searches = len(runs) if given.get("source") == RANDOM else len(runs) * (repeat or 1)
