@@ -8,6 +8,8 @@ import click
 from ..errors import InputError
 
 _PLACEHOLDERS = {click.types.IntParamType: "N", click.types.FloatParamType: "X", click.Path: "FILE"}
+# What another command or tool calls a flag. As aliases, these would also be keys of a config file.
+_OUR_NAMES = {"--device": "target", "--alpha": "damping", "--num-parts": "parts"}
 
 
 class Commands(click.Group):
@@ -70,7 +72,8 @@ def _synopsis(context: click.Context) -> str:
 def _unknown_flag(flag: str, context: click.Context) -> str:
     options = (one for one in context.command.get_params(context) if isinstance(one, click.Option))
     known = [name[2:] for one in options for name in (*one.opts, *one.secondary_opts) if name[:2] == "--"]
-    close = difflib.get_close_matches(flag.lstrip("-"), known, n=1, cutoff=0.7)
+    meant = _OUR_NAMES[flag] if _OUR_NAMES.get(flag) in known else flag.lstrip("-")
+    close = difflib.get_close_matches(meant, known, n=1, cutoff=0.7)
     hint = f" (did you mean '--{close[0]}'?)" if close else ""
     return f"unknown flag {flag!r}{hint}; see {context.command_path} --help"
 
