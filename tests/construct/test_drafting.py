@@ -87,6 +87,20 @@ def test_a_header_that_looks_like_its_ids(tmp_path):
     assert [(source, dest) for source, _, dest, _ in ends(graph)] == [("follower", "followee")]
 
 
+def test_an_unusual_header_above_ids_that_recur(tmp_path):
+    assert drafted(tmp_path, {"a.csv": lines([("wer", "wen"), *EDGES * 3])})[1].edges("_N:_E:_N") == EDGES * 3
+
+
+def test_the_note_says_how_to_skip_a_header_that_was_taken_for_data(tmp_path):
+    notes = drafted(tmp_path, {"a.csv": lines([("wer", "wen"), *EDGES])})[2]
+    assert 'set "skip_rows" to 1' in " ".join(notes.split())
+
+
+def test_dates_are_left_out_as_dates(tmp_path):
+    rows = [("src", "dst", "day"), *((*edge, f"2024-01-0{n}") for n, edge in enumerate(EDGES, 1))]
+    assert '"day" (dates;' in " ".join(drafted(tmp_path, {"a.csv": lines(rows)})[2].split())
+
+
 def test_files_with_no_header(tmp_path):
     rng = random.Random(1)
     places = [(n, rng.choice(["NA", "DE"]), rng.choice([1.5, "\\N", 3])) for n in range(1, 81)]
@@ -114,8 +128,13 @@ EDGES = [("ann", "bö"), ("bö", "cy"), ("cy", "ann"), ("ann", "cy")]
         lines([("src", "dst", "say"), *((*edge, '"Hi" there') for edge in EDGES)], "\t"),
         lines([("src", "dst"), *EDGES]).replace("\n", "\r\n").encode("utf-16"),
         lines([("src", "dst"), *EDGES]).encode("cp1252"),
+        "# friends\n" + lines(EDGES, " "),
+        lines([("caller", "callee"), *EDGES]),
+        lines([("", "0", "1"), *((n, *edge) for n, edge in enumerate(EDGES))]),
+        lines([("Who", "", "More"), ("src", "dst", "n"), *((*edge, 1) for edge in EDGES)]),
+        lines([("src", "dst", "n"), *((*edge, "1,5") for edge in EDGES)], ";"),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_a_lone_edge_table_as_people_save_it(tmp_path, content):
     assert drafted(tmp_path, {"friends.txt": content})[1].edges("_N:_E:_N") == EDGES

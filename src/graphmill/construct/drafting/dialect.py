@@ -11,17 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import InputError
+from ...graph.roles import named_ends
 from ..tables.files import TableFile
 from ..tables.text import read_text
 from ..transforms import values
-from .names import is_usual_heading
+from .names import is_plain_id, is_usual_heading
 
 _HEAD_BYTES = 1 << 20
 _HEAD_ROWS = 500
+_OFTEN = 3
 _SEPARATORS = ",\t;| "
 _MARKERS = ("NULL", "null", "NA", "N/A", "n/a", "#N/A", "None", "none", "?", "-")
 _SURE_MARKER = "\\N"
-_NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
 
 
 class NotATable(InputError):
@@ -37,7 +39,7 @@ def sniff(file: TableFile) -> Dialect:
     text, encoding = _head(file)
     if text.lstrip().startswith(("{", "[")):
         raise NotATable("it is JSON, and only CSV and Parquet are read")
-    separator = max(_SEPARATORS, key=lambda one: _regularity(_rows(text, one)) * (0.9 if one == " " else 1))
+    separator = max(_SEPARATORS, key=lambda one: _fit(text, one))
     rows = _rows(text, separator)
     if not _regularity(rows) > 0.5:
         separator, rows = ",", _rows(text, ",")
@@ -46,7 +48,9 @@ def sniff(file: TableFile) -> Dialect:
     if not rows:
         raise NotATable("it is empty")
     width = _usual_width(rows)
-    first = next((index for index, (_, row) in enumerate(rows) if not _is_title(row, width)), 0)
+    first = next((index for index, (_, row) in enumerate(rows) if not _is_title(row, width, separator)), 0)
+    if first + 1 < len(rows) and _groups_headings(rows[first][1], rows[first + 1][1]):
+        first += 1
     skipped, top = rows[first]
     keys: dict[str, Any] = {"separator": separator}
     if encoding:
@@ -96,10 +100,22 @@ def _regularity(rows: list[tuple[int, list[str]]]) -> float:
     return sum(usual) / len(usual)
 
 
-def _is_title(row: list[str], width: int) -> bool:
-    is_comment = re.match(r"[#%](\s|$)", row[0]) and not (
-        row[0] == "#" and all(map(str.isidentifier, row[1:]))
-    )
+def _fit(text: str, separator: str) -> tuple[float, bool]:
+    """Decimal commas split every row evenly too, but not the header."""
+    rows = _rows(text, separator)
+    splits_top = bool(rows) and len(rows[0][1]) == _usual_width(rows)
+    return _regularity(rows) * (0.9 if separator == " " else 1), splits_top
+
+
+def _groups_headings(row: list[str], below: list[str]) -> bool:
+    """Whether `row` is a spreadsheet's merged cells, above the header."""
+    are_names = len(below) == len(row) and all(below) and not any(map(_NUMBER.fullmatch, below))
+    return are_names and not all(row[1:]) and bool(named_ends(below) or is_plain_id(below[0]))
+
+
+def _is_title(row: list[str], width: int, separator: str) -> bool:
+    heads_row_numbers = row[0] == "#" and separator != " " and all(map(str.isidentifier, row[1:]))
+    is_comment = re.match(r"[#%](\s|$)", row[0]) and not heads_row_numbers
     return len(row) != width or bool(is_comment) or (width > 2 and not any(row[1:]))
 
 
@@ -111,6 +127,11 @@ def _is_header(top: list[str], rows: list[list[str]]) -> bool:
     blank = {"", _SURE_MARKER, *_MARKERS}
     columns = [[row[index] for row in rows if row[index] not in blank] for index in range(len(top))]
     pairs = list(zip(top, columns, strict=True))
+    if not top[0] and len(rows) > 1 and len(set(columns[0])) == len(rows):
+        return True  # a data frame, saved with its index
+    is_new = set(top).isdisjoint(itertools.chain(*columns))
+    if is_new and named_ends(top):
+        return True
     for cell, column in pairs:
         if cell in blank or cell in column or _NUMBER.fullmatch(cell):
             continue
@@ -118,6 +139,8 @@ def _is_header(top: list[str], rows: list[list[str]]) -> bool:
             return True
     if any(cell in blank or cell in column or _NUMBER.fullmatch(cell) for cell, column in pairs):
         return False
+    if is_new and all(len(column) >= _OFTEN * len(set(column)) > 0 for column in columns):
+        return True  # other values come again and again, and these never
     unlike = sum(_shape(cell) not in set(map(_shape, column)) for cell, column in pairs)
     return 2 * unlike >= len(top)
 

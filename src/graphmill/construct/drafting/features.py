@@ -36,7 +36,10 @@ def transformation(column: Column) -> dict[str, Any] | str:
     for separator in _ITEM_SEPARATORS if column.values.type == pa.string() else "":
         if found := _for_text(column, separator):
             return found
-    return _transformation("categorical") if _repeats(len(column.distinct), len(column.values)) else "text"
+    if _repeats(len(column.distinct), len(column.values)):
+        return _transformation("categorical")
+    are_dates = not pc.match_substring_regex(column.distinct, r"^\d{4}-\d\d-\d\d").false_count
+    return "dates; turn them into numbers to use them" if are_dates else "text"
 
 
 def _repeats(distinct: int, total: int) -> bool:

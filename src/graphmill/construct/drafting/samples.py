@@ -7,12 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from ..plan import Source
 from ..storage import Prefix
 from ..tables.files import FAULT, TableFile
-from ..tables.parquet import plain_type
+from ..tables.parquet import opened_parquet, plain_type
 from ..tables.reading import Inputs
 from ..transforms import values
 from . import dialect, names
@@ -116,12 +115,10 @@ def describe(base: Prefix, path: str) -> Sample:
         or "table"
     )
     with base.open(file.name) as stream:
-        if stream.read(4) != b"PAR1":
-            keys, headings = dialect.sniff(file)
-            return Sample(name, base, {"format": "csv", "files": [path], **keys}, headings)
-        try:
-            schema = pq.read_schema(stream)
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise file.error(f"cannot be read as Parquet ({error})") from None
-    headings = [one.name for one in schema if plain_type(one.type) is not None]
+        is_parquet = stream.read(4) == b"PAR1"
+    if not is_parquet:
+        keys, headings = dialect.sniff(file)
+        return Sample(name, base, {"format": "csv", "files": [path], **keys}, headings)
+    with opened_parquet(base / file.name) as reader:
+        headings = [one.name for one in reader.schema_arrow if plain_type(one.type) is not None]
     return Sample(name, base, {"format": "parquet", "files": [path]}, headings)

@@ -188,10 +188,12 @@ def _contents(columns: Sequence[Column]) -> tuple[dict[str, Any], list[str]]:
 
 
 def _guesses(table: Sample, left_out: list[str]) -> list[str]:
-    data = table.data
+    data, skipped = table.data, table.data.get("skip_rows", 0)
+    numbered = "there seems to be no header row, so the columns are numbered in column_names"
+    way_out = f'if there is one, set "skip_rows" to {skipped + 1}'
     guesses = {
-        "there seems to be no header row, so the columns are numbered in column_names": not table.has_header,
-        f"the first {data.get('skip_rows')} lines are skipped": "skip_rows" in data,
+        f"{numbered}; {way_out}": not table.has_header,
+        f"the table is taken to begin at line {skipped + 1}": "skip_rows" in data,
         f"the text is not UTF-8, and is taken to be {data.get('encoding')}": "encoding" in data,
         f"read as null: {', '.join(data.get('null_values', ()))}": "null_values" in data,
         "the header has spaces around names; a build keeps spaces, in ids too": any(
