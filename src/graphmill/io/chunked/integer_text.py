@@ -16,7 +16,7 @@ from ..text.blocks import TextFile
 _SEPARATORS = b" \t,;|"
 _BLANKED = bytes.maketrans(_SEPARATORS + b'"', b" " * (len(_SEPARATORS) + 1))
 _USUAL = b"0123456789\r\n"
-_NUMBER = re.compile(rb'\s*"?(-?\d{1,18})"?\s*')
+_NUMBER = re.compile(rb'\s*"?(-?)0*([1-9]\d{0,18}|0)"?\s*')
 
 
 def as_numpy(values: Any) -> Array:
@@ -54,11 +54,12 @@ def _carefully(path: Path, block: bytes, width: int, lines_before: int, expected
             continue
         marked = re.split(rb"[,;|]", line.rstrip(_SEPARATORS))
         fields = [_NUMBER.fullmatch(field) for field in (marked if len(marked) > 1 else line.split())]
-        if len(fields) != width or not all(fields):
+        row = [int(field[1] + field[2]) for field in fields if field]
+        if not len(row) == len(fields) == width or max(map(abs, row)) >= 2**63:
             hint = "; the file must have no header" * (number == 1 and bool(re.search(b"[A-Za-z]", line)))
             found = line.strip().decode(errors="replace")[:40]
             raise file_error(path, f"expected {expected}, not {found!r}{hint}", number)
-        rows.append([int(field[1]) for field in fields if field])
+        rows.append(row)
     return list(np.array(rows, np.int64).reshape(len(rows), width).T)
 
 
