@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...graph.typed_columns import names_role
 from ...graph.typed_roles import USUAL_MASKS, masks_role
 from ...runtime.arrays import Array
 from .columns import MISSING
@@ -28,6 +29,7 @@ class Meaning:
     features: list[str] = field(default_factory=list)
     negatives: list[str] = field(default_factory=list)
     multi_hot: list[str] = field(default_factory=list)  # features only
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # by label
 
     def is_index(self, name: str) -> bool:
         return name in self.classes or name in self.negatives
@@ -41,9 +43,10 @@ class Meaning:
             "negatives": self.negatives,
             **{masks_role(label): masks for label, masks in self.masks_of.items()},
         }
-        return {
+        present = {
             role: [one for one in dict.fromkeys(names) if one in columns] for role, names in named.items()
         }
+        return present | {names_role(label): names for label, names in self.class_names.items()}
 
     def typed(self, name: str, values: Array) -> Array:
         """As a graph holds them: masks as booleans, and classes as integers with -1 for none."""
@@ -111,12 +114,24 @@ def _note_graph_info(meanings: dict[Kind, Meaning], info: Value, kinds: Collecti
             meaning.classes += meaning.labels * (is_plain and not info["is_multilabel"].raw)
 
 
+def _note_class_names(meanings: dict[Kind, Meaning], info: Value) -> None:
+    """`label_map` does not say whose it is, so it serves only a graph with one class label."""
+    owners = [(meaning, label) for meaning in meanings.values() for label in meaning.classes]
+    numbers = info["label_map"].raw
+    if len(owners) == 1 and isinstance(numbers, dict) and numbers and not info["is_multilabel"].raw:
+        names = {number: name for name, number in numbers.items() if type(number) is int}
+        if names.keys() == set(range(len(numbers))):
+            ((meaning, label),) = owners
+            meaning.class_names[label] = [names[number] for number in range(len(names))]
+
+
 def find_meanings(kinds: Collection[Kind], config: Path | None, info: Value | None) -> dict[Kind, Meaning]:
     meanings: dict[Kind, Meaning] = defaultdict(Meaning)
     if config is not None and config.is_file():
         _note_config(meanings, Value.load(config), kinds)
     if info is not None and info.is_given:
         _note_graph_info(meanings, info, kinds)
+        _note_class_names(meanings, info)
     for kind in kinds:  # a reverse type shares the labels and masks of its forward type
         if not isinstance(kind, str) and kind[1].endswith("-rev") and meanings[kind] == Meaning():
             forward = meanings[kind[2], kind[1].removesuffix("-rev"), kind[0]]
