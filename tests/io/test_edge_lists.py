@@ -151,7 +151,7 @@ def test_ids_are_exactly_as_written(read, blocks, content, ids):
         ("#tag other\nsome other\n", "line 1: .*may be a comment or an edge"),
         ("1 2 {'weight': 3}\n", "write_weighted_edgelist"),
         ('<?xml version="1.0"?>\n<graphml a="b">\n', "looks like XML"),
-        ('{"nodes": [1, 2]}\n', "looks like JSON"),
+        ('{"nodes": [1, 2]}\n', "looks like JSON.*graphmill build"),
     ],
 )
 def test_bad_input_names_the_file_the_line_and_the_cause(read, blocks, content, message):

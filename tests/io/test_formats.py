@@ -266,3 +266,10 @@ def test_a_member_of_an_npz_that_is_no_array_is_refused(tmp_path, name):
         archive.writestr(f"{name}.npy", "False")
     with pytest.raises(gm.InputError, match=f"g.npz: its member '{name}' is not a NumPy array"):
         gm.read(tmp_path / "g.npz")
+
+
+def test_a_file_from_torch_save_is_named_as_one(tmp_path):
+    with zipfile.ZipFile(tmp_path / "data.pt", "w") as archive:
+        archive.writestr("data/data.pkl", b"")
+    with pytest.raises(gm.InputError, match=r"a PyTorch file.*from_pyg"):
+        gm.read(tmp_path / "data.pt")

@@ -142,8 +142,9 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
         return "gr"
     for pattern, kind in _FOREIGN.items():
         if re.match(pattern, first, re.IGNORECASE):
+            advice = "if it is a config of tables, run `graphmill build` on it, or " * (kind == "JSON")
             raise file_error(
-                path, f"this looks like {kind}, which graphmill does not read; see --input-format"
+                path, f"this looks like {kind}, which graphmill does not read; {advice}see --input-format"
             )
     return by_suffix
 

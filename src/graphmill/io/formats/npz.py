@@ -71,6 +71,10 @@ def read(path: Path, _options: ReadOptions) -> Graph:
                 return _from_matrix(archive, prefix)
         if "edge_index" in archive or "src" in archive:
             return _from_arrays(path, archive)
+        if any(name.endswith("/data.pkl") for name in archive.files):
+            raise InputError(
+                "this is a PyTorch file, which is never unpickled; load it, and use Graph.from_pyg"
+            )
         raise InputError(
             "expected an .npz with a SciPy matrix, `edge_index`, or `src` and `dst`; this archive has "
             f"{', '.join(archive.files[:5]) or 'nothing'}. Unpack a zip, and save a workbook as CSV"
