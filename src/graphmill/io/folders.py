@@ -22,6 +22,15 @@ _IN_USE, _NOT_LOCKED = ".graphmill.lock", ".graphmill.unlocked"
 _MOST_NAMED = 3
 
 
+def listed_in(manifest: bytes, command: str) -> dict[str, str] | None:
+    """The files and their fingerprints; None if the manifest is damaged, or is another command's."""
+    with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+        document = json.loads(manifest)
+        if document["command"] == command:
+            return dict(document["files"])
+    return None
+
+
 def _fingerprint(path: Path) -> str:
     if path.is_symlink() or not path.is_file():
         return "folder" if path.is_dir() and not path.is_symlink() else "other"
@@ -114,11 +123,10 @@ class OutputFolder:
             raise OutputError(f"cannot write {self._path}: {error.strerror or error}") from None
 
     def _written_before(self) -> dict[str, str]:
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            if (self._final / MANIFEST).is_file():
-                manifest = json.loads((self._final / MANIFEST).read_bytes())
-                if manifest["command"] == self._command:
-                    return dict(manifest["files"])
+        manifest = self._final / MANIFEST
+        with contextlib.suppress(OSError):
+            if manifest.is_file() and (files := listed_in(manifest.read_bytes(), self._command)) is not None:
+                return files
         raise OutputError(
             f"{self._path} is not empty, and `graphmill {self._command}` did not make it; name another folder"
         )
