@@ -11,11 +11,13 @@ from support import run_python, skewed_graph
 
 import graphmill as gm
 from graphmill.errors import OutputError
+from graphmill.measure.comparison import judge
 from graphmill.measure.environment import environment
-from graphmill.measure.losses import peak_bytes
+from graphmill.measure.losses import memory_saving, peak_bytes
 from graphmill.measure.report import charts, payoff, sketch
 from graphmill.measure.report.choices import choices_in
 from graphmill.measure.report.compose import compose
+from graphmill.measure.report.page import MISSING
 
 
 def cells_by_hand(graph, place_of):
@@ -136,7 +138,14 @@ def test_every_candidate_is_accounted_for():
     document = tuning(
         candidate("reorder:a", "recommended", 10.0, 0.5, break_even_runs=16),
         candidate(
-            "quantize:b", "rejected", 1.0, 0.1, accuracy_change=-0.25, bytes=2**20, reason="loses too much"
+            "quantize:b",
+            "rejected",
+            1.0,
+            0.1,
+            break_even_runs=2,
+            accuracy_change=-0.25,
+            bytes=2**20,
+            reason="loses too much",
         ),
         *(candidate(f"reorder:{name}", "ruled out", reason="too dear") for name in "cd"),
     )
@@ -147,9 +156,42 @@ def test_every_candidate_is_accounted_for():
         ["quantize:b", "rejected", "loses too much"],
         ["reorder:c; reorder:d", "ruled out", "too dear"],
     ]
-    assert page.tables["What is lost and saved"][2][:2] == ["2. quantize:b", "-25.0 points"]
+    assert page.tables["What is lost and saved"][2][:2] == ["2. quantize:b, rejected", "-25.0 points"]
+    assert "output error" not in page.tables["What is lost and saved"][0]
+    assert page.tables["Also measured"][1][-1] == MISSING
     assert {"Accuracy against time", "Accuracy against memory"} < set(page.texts["figcaption"])
     assert Page(compose("tune", "g", "", tuning(baseline=None))).texts["h1"] == ["Do it."]
+
+
+def test_a_faster_chain_that_is_not_recommended_says_why():
+    doubtful = candidate("reorder:a", "measured", 1.0, 0.5, reason="its gain is within the noise")
+    rows = Page(compose("tune", "g", "", tuning(doubtful))).tables["The best for 100 runs"]
+    assert [row[1] for row in rows[1:]] == ["recommended", "its gain is within the noise"]
+
+
+def test_rounding_does_not_look_like_a_loss_and_saved_memory_is_in_the_verdict():
+    found = judge([1.0] * 7, [2.0] * 7, 1.0).as_dict() | memory_saving(2**22, 2**20, "counted")
+    document = {
+        "comparison": found | {"output_error": 8e-8},
+        "algorithm": "spmv",
+        "environment": environment(),
+        "phases": [
+            {"name": name, "seconds": one} for name, one in [("read", 9), ("blink", 0.01), ("other", 1)]
+        ],
+    }
+    page = Page(compose("run", "g", "", document))
+    assert page.texts["h1"][0].endswith("changes by less than 0.01%. Memory falls from 4.00 MiB to 1.00 MiB.")
+    assert "1%" in page.texts["text"] and not any("e-0" in label for label in page.texts["text"])
+    assert "<span>blink" not in compose("run", "g", "", document) and page.tables["Phases"][2][0] == "blink"
+
+
+def test_a_training_run_shows_each_split_and_the_epoch_that_was_kept():
+    training = {"epochs_run": 9, "best_epoch": 4, "accuracy": {"train": 0.9, "val": None, "test": 0.5}}
+    document = {"training": training, "accuracy": 0.5, "model": {"name": "gcn", "settings": {}}}
+    assert Page(compose("train", "g", "", document | {"environment": environment()})).tables["Training"] == [
+        *(["epochs", "9"], ["the epoch that was kept", "4"]),
+        *(["training accuracy", "90.0%"], ["test accuracy", "50.0%"]),
+    ]
 
 
 @pytest.mark.parametrize(

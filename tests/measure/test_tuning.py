@@ -5,7 +5,8 @@ import pytest
 from typed_fixture import shops
 
 import graphmill as gm
-from graphmill.measure.tuning import agreement, chains, search
+from graphmill.measure.tuning import agreement, chains, final, search
+from graphmill.measure.tuning.auto import Auto
 from graphmill.measure.tuning.copies import fresh
 from graphmill.measure.tuning.facts import Facts
 from graphmill.measure.tuning.workloads import workload_of
@@ -25,6 +26,12 @@ def only(monkeypatch):
     return choose
 
 
+@pytest.fixture
+def first_wins(monkeypatch):
+    """However it was timed, so that there is a recommendation to act on."""
+    monkeypatch.setattr(final, "winner", lambda search: search._measured[0])
+
+
 def shuffled(graph):
     return gm.prepare(graph, "reorder:random").relabel()
 
@@ -38,11 +45,11 @@ def outcomes(tuning):
     ("workload", "options"),
     [("bfs", {"parents": True}), (gm.pagerank, {"iterations": 2}), ("gcn", {}), (gm.Graph.degrees, {})],
 )
-def test_any_workload_is_measured_and_checked(only, workload, options):
+def test_any_workload_is_measured_and_checked(only, first_wins, workload, options):
     graph = gm.read("kron:8")
     tuning = gm.tune(graph, workload, **MANY, **options)
     assert outcomes(tuning) == {"reorder:degree": "measured"}
-    assert [record.step for record in tuning.graph.history[1:]] == tuning.recommendation
+    assert [record.step for record in tuning.graph.history[1:]] == tuning.recommendation == ["reorder:degree"]
 
 
 def test_a_result_that_depends_on_the_order_is_rejected(only):
@@ -154,6 +161,13 @@ def test_the_statistics_tell_graphs_apart():
     assert Facts(gm.read("kron:12")).skew > 0.4 > uniform.skew
 
 
+def test_symmetry_is_the_share_of_arcs_with_a_reverse():
+    sources, targets = np.random.default_rng(0).integers(5000, size=(2, 10_000))
+    graph = gm.Graph.from_edges(np.r_[sources, targets[:2500]], np.r_[targets, sources[:2500]])
+    assert Facts(graph).symmetry == pytest.approx(5000 / 12_500, abs=0.04)
+    assert Facts(graph, 128).symmetry == pytest.approx(0.4, abs=0.1)
+
+
 def chosen(graph, step):
     return [record.step for record in gm.prepare(graph, step).history[len(graph.history) + 1 :]]
 
@@ -161,11 +175,33 @@ def chosen(graph, step):
 def test_auto_goes_by_the_order_the_workload_and_the_runs(caplog):
     grid = gm.grid(400)
     mixed = shuffled(grid)
-    assert chosen(mixed, "auto,workload=bfs,runs=10000") == ["reorder:rcm"]
-    assert "auto chose reorder:rcm for 10,000 runs of bfs" in caplog.text and "assumed" not in caplog.text
+    assert chosen(mixed, "auto,workload=bfs,runs=10000") == ["reorder:rabbit"]
+    assert chosen(mixed, "auto,workload=gcn,runs=10000") == ["reorder:rcm"]
+    assert "auto chose reorder:rabbit for 10,000 runs of bfs" in caplog.text and "assumed" not in caplog.text
     assert chosen(mixed, "auto,workload=bfs,runs=1") == chosen(grid, "auto,workload=bfs,runs=10000") == []
     assert chosen(gm.read("kron:15"), "auto") == ["reorder:degree"]
     assert "assumed auto,workload=pagerank,runs=100" in caplog.text
+
+
+def test_auto_adds_blocks_only_where_an_order_by_degree_leaves_the_rows_in_uneven():
+    one_way = gm.Graph.from_edges(*np.random.default_rng(0).integers(20_000, size=(2, 40_000)))
+    sources, targets = one_way.edges()
+    both_ways = gm.Graph.from_edges(np.r_[sources, targets], np.r_[targets, sources])
+    assert Auto(workload="pagerank", runs=1000)._choose(both_ways)[0] == (gm.step("reorder:degree"),)
+    assert Auto(workload="pagerank", runs=1000)._choose(one_way)[0][-1].family == "reorganize"
+
+
+@pytest.mark.parametrize("workload", ["bfs", "gcn"])
+def test_auto_takes_no_statistics_for_a_job_that_is_too_short(workload, monkeypatch, caplog):
+    monkeypatch.delattr(Facts, "_ends")
+    assert chosen(gm.read("kron:12"), f"auto,workload={workload},runs=1") == []
+    assert "too short" in caplog.text
+
+
+def test_auto_leaves_a_streamed_graph_as_it_is(tmp_path, caplog):
+    gm.write(gm.read("kron:8"), tmp_path / "graph.gm")
+    assert chosen(gm.read(tmp_path / "graph.gm", memory_limit="4M"), "auto") == []
+    assert "whole graph in memory" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -182,7 +218,7 @@ def test_bad_uses_of_auto(steps, message):
         gm.prepare(gm.read("kron:4"), steps)
 
 
-def test_the_command(only, cli, tmp_path):
+def test_the_command(only, first_wins, cli, tmp_path):
     report = cli("tune kron:8 --workload pagerank --iterations 2 --runs 100000 --budget 600 -o out.gm --json")
     tuning = report["tuning"]
     assert (tuning["workload"], tuning["runs"], tuning["budget"]) == ("pagerank", 100_000, 600)
@@ -192,8 +228,24 @@ def test_the_command(only, cli, tmp_path):
     phases = [phase["name"] for phase in report["phases"]]
     assert "tune" in phases and "reorder:degree" not in phases
     steps = [record.step for record in gm.read(tmp_path / "out.gm").history]
-    assert [step for step in steps if step.startswith("reorder")] == report["recommendation"]
+    assert (
+        [step for step in steps if step.startswith("reorder")]
+        == report["recommendation"]
+        == ["reorder:degree"]
+    )
     assert "Tuning took" in cli("tune kron:8 --workload gcn --hidden 8 --runs 1000")
+
+
+@pytest.mark.parametrize(
+    ("settled", "flags"),
+    [
+        ("reorder:dbg,by=in", "--prep reorder:dbg,by=in --prep reorder:degree"),
+        ("auto", "--prep reorder:degree"),
+    ],
+)
+def test_the_printed_flags_make_the_recommended_graph(only, first_wins, cli, settled, flags):
+    printed = cli(f"tune kron:8 --workload bfs --runs 1000 --budget 600 --prep {settled}")
+    assert f"As flags: {flags}\n" in printed
 
 
 @pytest.mark.parametrize(
@@ -219,4 +271,5 @@ def test_commands_tell_auto_their_job(cli):
     assert told("run pagerank kron:6 --prep auto --repeat 3 --iterations 2") == ["pagerank", 3, 2, 0]
     assert told("run bfs kron:6 --prep auto,runs=50") == ["bfs", 50, 0, 0]
     assert told("infer gcn kron:6 --prep auto --hidden 32") == ["gcn", 1, 0, 32]
+    assert told("tune kron:6 --workload bfs --runs 7 --prep auto --budget 1e-9") == ["bfs", 7, 0, 0]
     assert told("prep kron:6 --prep auto -o out.gm") == told("info out.gm") == ["pagerank", 100, 0, 0]

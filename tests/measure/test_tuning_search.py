@@ -91,6 +91,26 @@ def test_the_figures_of_a_candidate(graph):
     assert tuning.verdict.startswith("Use reorder:degree") and "50% less" in tuning.verdict
 
 
+def test_a_reason_agrees_with_the_break_even_point(graph):
+    tuning = World({"degree": 2, "dbg": 1.5, "hubsort": 1.02}).tune(graph, 10_000, budget=100)
+    found = [entry(tuning, f"reorder:{name}") for name in ("dbg", "hubsort")]
+    assert [(one.break_even_runs, one.reason) for one in found] == [
+        (pytest.approx(3, abs=1), "it saves less"),
+        (None, "it makes a run no faster"),
+    ]
+    by_set_up = World({"degree": 1.02}, set_ups={"": 0.5}).tune(graph, 100, budget=100).candidates[0]
+    assert (by_set_up.outcome, by_set_up.break_even_runs) == ("recommended", 1)
+
+
+def test_no_step_is_tried_if_its_graphs_cannot_fit(graph, monkeypatch):
+    size = sum(array.nbytes for array in graph._topology.outgoing)
+    for copies, expected in [(5, ["reorder:degree"]), (3, [])]:
+        monkeypatch.setattr(advisor, "total_memory", lambda copies=copies: copies * size)
+        tuning = (world := World({"degree": 2})).tune(graph, 10_000, budget=100)
+        assert tuning.recommendation == expected and world.most_alive <= 3
+    assert world.applied == [] and "too little memory" in tuning.verdict
+
+
 def test_one_time_work_counts_on_both_sides(graph):
     assert World({"degree": 1.5}, set_ups={"degree": 0.5}).tune(graph, 100).recommendation == []
     both = World({"degree": 1.5}, set_ups={"": 0.5, "degree": 0.5})
@@ -162,7 +182,9 @@ def test_the_budget_is_kept(graph, budget, slowness):
 def test_a_wrong_result_is_rejected_however_fast(graph):
     tuning = World({"degree": 3, "dbg": 1.5}, results={"degree": 1.01}).tune(graph, 10_000)
     assert tuning.recommendation == ["reorder:dbg"]
-    assert entry(tuning, "reorder:degree").outcome == "rejected"
+    wrong = entry(tuning, "reorder:degree")
+    assert (wrong.outcome, wrong.break_even_runs) == ("rejected", None)
+    assert "keeps the result" in World({"degree": 3}, results={"degree": 2}).tune(graph, 10_000, 100).verdict
 
 
 def test_a_result_that_may_differ_is_verified_before_it_is_recommended(graph):
@@ -180,6 +202,7 @@ def test_a_lossy_step_must_stay_within_the_limit(graph, loss, expected):
     world = World({"fp16": 1.3, "bigcn": 2}, results={"": 0.8, "fp16": 0.79, "bigcn": 0.7}, score=float)
     tuning = world.tune(graph, 10_000, budget=100, loss=loss)
     assert tuning.recommendation == expected
+    assert ("It is lossy: accuracy changes by -" in tuning.verdict) == bool(expected)
     assert entry(tuning, "quantize:bigcn").accuracy_change == (None if loss is None else pytest.approx(-0.1))
 
 

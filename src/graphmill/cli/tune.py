@@ -1,5 +1,7 @@
 import re
+import shlex
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +13,7 @@ from .algorithm_flags import algorithm_flags, plan_runs, take_options
 
 if TYPE_CHECKING:
     from ..graph.graph import Graph
+    from ..graph.record import Record
     from ..measure.tuning.result import Tuning
     from ..measure.tuning.workloads import Workload
 
@@ -29,6 +32,7 @@ def _algorithm(graph: "Graph", name: str, given: dict[str, Any], seed: int) -> "
 
 def _measured_table(tuning: "Tuning") -> str:
     from ..measure.tuning.chains import spelled
+    from ..measure.wording import counted
     from ..measure.wording import fine_duration as time
 
     timed = [one for one in tuning.candidates if one.total_seconds is not None]
@@ -45,7 +49,8 @@ def _measured_table(tuning: "Tuning") -> str:
             note += f"; accuracy {100 * one.accuracy_change:+.1f} points"
         elif one.outcome != "rejected" and one.output_error is not None:
             note += f"; output error {one.output_error:.2g}"
-        pays = f"{one.break_even_runs:,}" if one.break_even_runs else "never"
+        pays = counted(one.break_even_runs, "run") if one.break_even_runs else "never"
+        pays *= one.outcome != "rejected"
         rows.append((spelled(one.steps), *(time(part or 0) for part in seconds), pays, note))
     more = f"\n  and {len(timed) - len(shown)} more that do worse" * (len(timed) > len(shown))
     return f"Measured\n{printing.table(rows, '<>>>>><')}{more}"
@@ -66,7 +71,17 @@ def _untried_table(tuning: "Tuning") -> str:
     return f"Not tried (--json lists each)\n{printing.table(rows, '<<')}"
 
 
-def _describe(tuning: "Tuning") -> list[str]:
+def _settled(typed: Sequence[str], records: Sequence["Record"]) -> list[str]:
+    """The steps of --prep. No order may follow `auto`, so what it chose stands in its place."""
+    from ..preprocess.ordering import AUTO
+    from ..preprocess.registry import step
+
+    at = next((at for at, record in enumerate(records) if record.step == AUTO), None)
+    chosen = [] if at is None else [one.step for one in records[at + 1 :][: records[at].counts["steps"]]]
+    return [one for text in typed for one in (chosen if step(text).name == AUTO else [text])]
+
+
+def _describe(tuning: "Tuning", settled: list[str]) -> list[str]:
     compiling = f", and compiling {printing.duration(tuning.compile_seconds)}" * bool(tuning.compile_seconds)
     closing = [
         f"Tuning took {printing.duration(tuning.seconds)} of a budget of {printing.duration(tuning.budget)}"
@@ -74,7 +89,8 @@ def _describe(tuning: "Tuning") -> list[str]:
         tuning.verdict,
     ]
     if tuning.recommendation:
-        closing.append("As flags: " + " ".join(f"--prep {step}" for step in tuning.recommendation))
+        steps = map(shlex.quote, [*settled, *tuning.recommendation])
+        closing.append("As flags: " + " ".join(f"--prep {step}" for step in steps))
     return [_measured_table(tuning), _untried_table(tuning), "\n".join(closing)]
 
 
@@ -146,6 +162,8 @@ def tune(
                 )
         loaded = chosen.load() if chosen else None
         start = call.read()
+        earlier = len(start.history)
+        call.expect(workload=name if algorithm else "model", runs=runs, passes=given.get("iterations"))
         if chosen:
             network, data = chosen.complete(call, start, loaded)
             assert data.features is not None
@@ -162,7 +180,7 @@ def tune(
             tuning = advisor.advise(start, job, clock, seed=seed, **limits)
         call.page.show_prepared(tuning.graph)
         call.report |= {"recommendation": tuning.recommendation, "tuning": tuning.as_dict()}
-        call.paragraphs += _describe(tuning)
+        call.paragraphs += _describe(tuning, _settled(steps, start.history[earlier:]))
         if output:
             write_graph(tuning.graph, output, "store", WriteOptions(True), call.inputs)
             call.wrote(output)

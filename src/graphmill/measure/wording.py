@@ -25,6 +25,11 @@ def fine_duration(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} us" if 0 < seconds < 999e-6 else duration(seconds)
 
 
+def changes_by(error: float) -> str:
+    """For a relative error, so that a small one does not read as none."""
+    return "changes by less than 0.01%" if 0 < error < 1e-4 else f"changes by {error:.2%}"
+
+
 def mebibytes(size: float) -> str:
     return f"{size / 2**20:,.{0 if size >= 2**30 else 2}f} MiB"
 

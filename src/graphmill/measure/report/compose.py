@@ -14,18 +14,33 @@ from .page import MISSING, Section, Table, facts, render
 from .verdict import verdict
 
 _SOFTWARE = ("graphmill", "python", "numpy", "numba", "system")
+_THINNEST = 0.01
 
 
 def _phases(document: Mapping[str, Any]) -> Iterator[Section]:
     if not (seconds := {one["name"]: one["seconds"] for one in document.get("phases", [])}):
         return
     total = sum(seconds.values())
-    bar = [(f"{fine_duration(total)} in all", seconds)]
+    # A phase that is too thin to see would only crowd the legend.
+    largest = sorted(seconds, key=seconds.__getitem__)[-len(charts.COLORS) :]
+    drawn = {name: spent for name, spent in seconds.items() if name in largest and spent >= _THINNEST * total}
+    drawn["other"] = total - sum(spent for name, spent in drawn.items() if name != "other")
+    bar = [(f"{fine_duration(total)} in all", drawn)]
     chart = charts.stacked_bars("This command, by phase", bar, charts.Axis("", charts.short_time))
     rows = [(name, fine_duration(spent), f"{spent / total:.1%}") for name, spent in seconds.items()]
     note = "Compiling includes loading cached kernels. This page was made afterwards, and is not counted."
     yield Section(
         "Where the time went", note, [chart, Table("Phases", ("phase", "time", "share"), rows, "<>>")]
+    )
+
+
+def _training(found: Mapping[str, Any]) -> Table:
+    splits = {"train": "training", "val": "validation", "test": "test"}
+    scores = {
+        f"{splits[key]} accuracy": f"{one:.1%}" for key, one in found["accuracy"].items() if one is not None
+    }
+    return facts(
+        "Training", {"epochs": found["epochs_run"], "the epoch that was kept": found["best_epoch"]} | scores
     )
 
 
@@ -38,8 +53,13 @@ def _result(document: Mapping[str, Any]) -> Iterator[Section]:
         shown = {key: [one] if key in ("source", "sink") else one for key, one in document["result"].items()}
         title = document["algorithm"] + ", from the first source" * (len(document["runs"]) > 1)
         items.append(facts(title, shown | traversal | {"verified": document.get("verified")}))
+    if "training" in document:
+        items.append(_training(document["training"]))
     if "model" in document:
-        model, accuracy = dict(document["model"]), document.get("accuracy")
+        model, accuracy = (
+            dict(document["model"]),
+            None if "training" in document else document.get("accuracy"),
+        )
         model |= model.pop("settings") | {"mode": document.get("mode")}
         items.append(
             facts("Model", model | {"test accuracy": None if accuracy is None else f"{accuracy:.1%}"})

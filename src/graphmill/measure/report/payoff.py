@@ -1,5 +1,6 @@
 """Sections on whether pre-processing pays: total time against runs, and what a lossy step loses."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from .page import MISSING, Chart, Section, Table, facts
 
 _MOST_LINES, _MOST_BARS, _MOST_POINTS = 3, 6, 9
 _RUNS_IF_NEVER = 100
-_LEAST_CHANGE = 0.01  # that an accuracy axis spans each way, so that noise does not look like a loss
+_LEAST_CHANGE = 0.01  # that an axis of losses spans, so that noise and rounding do not look like a loss
 
 
 def _shown(figure: Any, write: Callable[[Any], str]) -> str:
@@ -56,21 +57,23 @@ def _curves(choices: Sequence[Choice], planned: int | None) -> Iterator[Chart]:
     series = drawn(np.geomspace(1, last, 120), lambda one, runs: one.total(runs) / plain.total(runs))
     x = Axis("runs", charts.short_number, is_log=True, limits=(1, last))
     highest = max(2.0, 1.3 * min(line.y[-1] for line in series[1:]))
-    y = Axis("of the time without", charts.percent, limits=(0, highest))
-    yield charts.lines("The same, as a share of doing nothing", series, x, y, rule)
+    y = Axis("of the time for doing nothing", charts.percent, limits=(0, highest))
+    yield charts.lines("The same, relative to doing nothing", series, x, y, rule)
+
+
+def _pays_after(choice: Choice) -> str:
+    if not (choice.prep and choice.is_contender):
+        return MISSING
+    return counted(choice.break_even, "run") if choice.break_even else "never"
 
 
 def _timings(title: str, choices: Sequence[Choice], runs: int) -> Table:
     rows = [
         (
-            *(one.label, one.outcome),
+            *(one.label, one.reason if one.outcome == "measured" and one.reason else one.outcome),
             *(fine_duration(seconds) if seconds else MISSING for seconds in (one.prep, one.setup, one.run)),
             fine_duration(one.total(runs)),
-            counted(one.break_even, "run")
-            if one.break_even
-            else "never"
-            if one.prep and one.is_contender
-            else MISSING,
+            _pays_after(one),
         )
         for one in choices
     ]
@@ -95,7 +98,8 @@ def _tuning_items(tuning: Mapping[str, Any], choices: Sequence[Choice]) -> Itera
     job = {"workload": tuning["workload"], "runs": runs} | {
         key: fine_duration(one) for key, one in times.items() if one
     }
-    yield facts("The job", job | {"candidates": Counter(one.outcome for one in choices[1:])})
+    counts = Counter(one.outcome for one in choices[1:])
+    yield facts("The job", job | {"candidates": [f"{count} {outcome}" for outcome, count in counts.items()]})
     yield _timings(f"The best for {counted(runs, 'run')}", leading, runs)
 
 
@@ -144,11 +148,17 @@ def break_even(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterat
     note = (
         "Total time is the pre-processing, once, plus the runs, each taken to last as long as those measured."
     )
-    if has_curves and any(one.break_even for one in timed):
+    if tuning:
+        note += " Set-up is what only the first run does, such as a transpose."
+    if has_curves and any(_crossing(timed[0], one) for one in timed[1 : _MOST_LINES + 1]):
         note += " A circle marks a break-even point."
     if any(not one.break_even and (one.run or 0) < (choices[0].run or 0) for one in timed[: _MOST_LINES + 1]):
         note += " A gain within the noise is drawn as measured, but has no break-even point."
     yield Section("Does it pay?", note, items)
+
+
+def _error(error: float) -> str:
+    return "under 0.01%" if 0 < error < 1e-4 else f"{error:.2%}"
 
 
 def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[Section]:
@@ -164,9 +174,12 @@ def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[S
         choices[0]._replace(accuracy=0 if has_accuracy else None, error=0 if has_error else None),
         *lossy,
     ]
+    labels = [one.label + ", rejected" * (one.outcome == "rejected") for one in compared]
     name, key = ("Accuracy", "accuracy") if has_accuracy else ("Output error", "error")
     changes = [one.accuracy for one in compared[:_MOST_POINTS] if one.accuracy is not None]
     span = 1.2 * min([-_LEAST_CHANGE, *changes]), 1.2 * max([_LEAST_CHANGE, *changes])
+    errors = [one.error for one in compared[:_MOST_POINTS] if one.error and math.isfinite(one.error)]
+    worst = max([_LEAST_CHANGE, *errors])
     y = (
         Axis(
             "change, in points",
@@ -174,7 +187,7 @@ def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[S
             limits=span,
         )
         if has_accuracy
-        else Axis("relative error, L2", charts.percent)
+        else Axis("relative error, L2", charts.percent, limits=(-0.1 * worst, 1.1 * worst))
     )
     across = {
         "time": ("run", Axis("one run", charts.short_time), 1),
@@ -183,12 +196,7 @@ def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[S
     items: list[Chart | Table] = []
     for against, (field, x, unit) in across.items():
         series = [
-            (
-                number,
-                one.label + ", rejected" * (one.outcome == "rejected"),
-                getattr(one, field) / unit,
-                getattr(one, key),
-            )
+            (number, labels[number - 1], getattr(one, field) / unit, getattr(one, key))
             for number, one in enumerate(compared[:_MOST_POINTS], 1)
             if None not in (getattr(one, field), getattr(one, key))
         ]
@@ -199,16 +207,21 @@ def losses(document: Mapping[str, Any], choices: Sequence[Choice]) -> Iterator[S
     def accuracy(change: float) -> str:
         return f"{100 * change:+.1f} points" if before is None else f"{before + change:.1%}"
 
-    rows = [
-        (
-            *(f"{number}. {one.label}", _shown(one.accuracy, accuracy), _shown(one.error, "{:.3g}".format)),
-            *(_shown(one.run, fine_duration), _shown(one.memory, mebibytes)),
-        )
-        for number, one in enumerate(compared, 1)
-    ]
-    heads = "steps", "accuracy", "output error", "one run", "memory"
-    items.append(Table("What is lost and saved", heads, rows, "<>>>>"))
-    note = "Output error is the L2 norm of the change in the result, over that of the exact result."
+    columns = {
+        "steps": [f"{number}. {label}" for number, label in enumerate(labels, 1)],
+        "accuracy": [_shown(one.accuracy, accuracy) for one in compared],
+        "output error": [_shown(one.error, _error) for one in compared],
+        "one run": [_shown(one.run, fine_duration) for one in compared],
+        "memory": [_shown(one.memory, mebibytes) for one in compared],
+    }
+    columns = {head: cells for head, cells in columns.items() if set(cells) != {MISSING}}
+    rows, align = list(zip(*columns.values(), strict=True)), "<" + ">" * (len(columns) - 1)
+    items.append(Table("What is lost and saved", list(columns), rows, align, is_wide=True))
+    note = (
+        "Output error is the L2 norm of the change in the result, over that of the exact result." * has_error
+    )
+    if document.get("model", {}).get("weights") == "random":
+        note += " The weights are random, so a trained model may lose more or less."
     note += f" Memory: {found['memory_basis']}." if "memory_basis" in found else ""
     note += f" The charts show the first {_MOST_POINTS}." * (len(compared) > _MOST_POINTS)
-    yield Section("What a lossy step costs", note, items)
+    yield Section("What a lossy step costs", note.strip(), items)

@@ -92,7 +92,7 @@ def degrees(original: Topology, prepared: Topology) -> Iterator[Section]:
     series = {name: np.pad(bins, (0, count - len(bins))) for name, bins in series.items()}
     drawn = [Line(name, np.arange(count), np.where(bins > 0, bins, np.nan)) for name, bins in series.items()]
     x = Axis(
-        "degree, from",
+        "degree, at the start of its bin",
         lambda place: f"{int(2.0 ** (place - 1)):,}",
         limits=(-0.5, count - 0.5),
         is_whole=True,
@@ -142,7 +142,8 @@ def partition(document: Mapping[str, Any], owners: Array | None) -> Iterator[Sec
         (key.replace("_", " "), {"": one}) for key, one in metrics.items() if key.endswith("_balance")
     ]
     items.append(charts.grouped_bars("The largest part over the mean", balances, Axis("", "{:.3g}x".format)))
-    items += [facts("Quality", metrics), facts("Method", {**described, "method": method})]
+    cut = {"edge_cut": f"{metrics['edge_cut']:.2%}"} if "edge_cut" in metrics else {}
+    items += [facts("Quality", metrics | cut), facts("Method", {**described, "method": method})]
     if loads := _loads(document, owners):
         name, heights = next(iter(loads.items()))
         x, y = Axis("part", value, is_whole=True), Axis(name, charts.short_number, is_whole=True)

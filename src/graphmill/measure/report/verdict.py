@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..profiles.model import Profile
-from ..wording import counted, fine_duration, shortened, value
+from ..wording import changes_by, counted, fine_duration, mebibytes, shortened, value
 from .structure import random_cut
 
 _LONGEST_NAME = 60
+_NOTABLY_LESS = 0.9
 
 
 def _workload(document: Mapping[str, Any]) -> str:
@@ -34,10 +35,13 @@ def _on_comparison(document: Mapping[str, Any]) -> str:
         line = f"{never}: it costs {cost}, and makes no difference to {workload} beyond the noise."
     line += " That is from one run each." * (found["pairs"] == 1)
     if "accuracy_change" in found:
-        return (
-            f"{line} Accuracy goes from {found['baseline_accuracy']:.1%} to {found['prepared_accuracy']:.1%}."
-        )
-    return f"{line} The result changes by {found['output_error']:.2%}." if found.get("output_error") else line
+        line += f" Accuracy goes from {found['baseline_accuracy']:.1%} to {found['prepared_accuracy']:.1%}."
+    elif found.get("output_error"):
+        line += f" The result {changes_by(found['output_error'])}."
+    if "memory_basis" in found and found["prepared_bytes"] < _NOTABLY_LESS * found["baseline_bytes"]:
+        before, after = (mebibytes(found[key]) for key in ("baseline_bytes", "prepared_bytes"))
+        line += f" Memory falls from {before} to {after}."
+    return line
 
 
 def _on_partition(document: Mapping[str, Any]) -> str:

@@ -14,19 +14,19 @@ from ...runtime.memory import total_memory
 from ...runtime.phases import notice, progress
 from .. import losses
 from ..comparison import SMALLEST_GAIN
-from ..wording import counted, fine_duration
+from ..wording import changes_by, counted, fine_duration
 from . import final
 from .chains import all_steps, spelled
 from .clock import Clock, started_clock
 from .estimates import OTHER, Costs, Gains
 from .facts import Facts
-from .result import MEASURED, OUTCOMES, RECOMMENDED, SKIPPED, Candidate, Tuning
+from .result import MEASURED, OUTCOMES, RECOMMENDED, REJECTED, SKIPPED, Candidate, Tuning
 from .search import Job, Search
 from .trials import Trial, Trials
 from .workloads import Workload, workload_of
 
 MOST_RUNS = 10**15
-_LEADERS = 3
+_LEADERS = _BESIDE_THEM = 3
 _OVERRUN = 1.2
 
 
@@ -50,11 +50,17 @@ def default_budget(runs: int, run_seconds: float) -> float:
 
 
 def _leaders_that_fit(graph: Graph, workload: Workload) -> int:
-    """Beside them there are the baseline, the best order for locality, and the candidate on trial."""
+    """Beside them there are the baseline, the best order for locality, and the candidate on trial.
+
+    None fits if the bare arcs of those and one leader would fill the memory, which ends with no message.
+    """
+    arcs = sum(array.nbytes for array in graph._topology.outgoing) * (2 if graph.directed else 1)
+    if (_BESIDE_THEM + 1) * arcs > total_memory():
+        return 0
     device = current_device()
     room = min(total_memory(), device.memory_bytes) if device else total_memory()
     each = 16 * graph.num_arcs + (32 + 4 * workload.features) * graph.num_vertices
-    return min(max(room // 2 // max(each, 1) - 3, 1), _LEADERS)
+    return min(max(room // 2 // max(each, 1) - _BESIDE_THEM, 1), _LEADERS)
 
 
 def _candidate(search: Search, trial: Trial, best: Trial | None) -> Candidate:
@@ -67,12 +73,14 @@ def _candidate(search: Search, trial: Trial, best: Trial | None) -> Candidate:
         search.total(trial),
     )
     break_even = None
-    if trial.speedup > SMALLEST_GAIN:
+    if trial.outcome == MEASURED and trial.speedup > (1 if trial is best else SMALLEST_GAIN):
         break_even = max(1, math.ceil((prep + trial.set_up - trials.set_up) / (trials.run_seconds - run)))
     if trial is best or trial.outcome != MEASURED:
         reason = trial.reason or "the least total of those whose gain is beyond the noise"
+    elif not break_even:
+        reason = "it makes a run no faster"
     elif total >= search.baseline_total:
-        reason = "too few runs to repay it" if break_even else "it makes a run no faster"
+        reason = "too few runs to repay it"
     elif best and total >= search.total(best):
         reason = "it saves less"
     else:
@@ -82,6 +90,14 @@ def _candidate(search: Search, trial: Trial, best: Trial | None) -> Candidate:
     return Candidate(steps, RECOMMENDED if trial is best else trial.outcome, reason, *timing, *loss)
 
 
+def _loss_of(best: Candidate) -> str:
+    if best.accuracy_change is not None:
+        return f" It is lossy: accuracy changes by {100 * best.accuracy_change:+.1f} points."
+    if best.output_error:
+        return f" It is lossy: the result {changes_by(best.output_error)}."
+    return " It is lossy." * (best.bytes is not None)  # which only a lossy trial counts
+
+
 def _verdict(name: str, search: Search, candidates: list[Candidate]) -> str:
     job, nothing = f"{counted(search.job.runs, 'run')} of {name}", fine_duration(search.baseline_total)
     best = candidates[0]
@@ -89,16 +105,19 @@ def _verdict(name: str, search: Search, candidates: list[Candidate]) -> str:
         saved = 1 - best.total_seconds / search.baseline_total
         return (
             f"Use {spelled(best.steps)}: with it the total for {job} is "
-            f"{fine_duration(best.total_seconds)} instead of {nothing}, {saved:.0%} less."
+            f"{fine_duration(best.total_seconds)} instead of {nothing}, {saved:.0%} less.{_loss_of(best)}"
         )
-    if any(candidate.outcome == SKIPPED for candidate in candidates):
-        why = (
-            "no step that there was time to try pays"
-            if best.outcome == MEASURED
-            else "the budget is too short"
-        )
+    outcomes = {candidate.outcome for candidate in candidates}
+    if not search.job.leaders:
+        why = "there is too little memory to try a step"
+    elif SKIPPED in outcomes:
+        why = "no step that fitted the budget pays" if MEASURED in outcomes else "the budget is too short"
+    elif any(
+        one.outcome == REJECTED and (one.total_seconds or 0) < search.baseline_total for one in candidates
+    ):
+        why = "no step pays and keeps the result"
     else:
-        why = "no step pays beyond the noise" if best.outcome == MEASURED else "no step is likely to pay"
+        why = "no step pays beyond the noise" if MEASURED in outcomes else "no step is likely to pay"
     return f"Do nothing: the total for {job} is {nothing}, and {why}."
 
 

@@ -1,12 +1,12 @@
 """The step `auto`: the chain that the estimates favour, with no trials."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 from ...analytics.registry import ALGORITHMS
 from ...errors import InputError
 from ...graph.graph import Graph, require_graph
 from ...graph.record import Record
+from ...graph.streamed import StreamedGraph
 from ...preprocess.ordering import AUTO
 from ...preprocess.registry import step as named_step
 from ...preprocess.step import Step
@@ -14,22 +14,30 @@ from ...runtime.checks import whole_number
 from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice, phase, stopwatch
 from ..wording import counted
-from .chains import Chain, extensions, spelled
-from .estimates import MODEL, Costs, Gains, kind_of
-from .facts import Facts
+from .chains import BLOCKS, DEGREE, LOCALITY, Chain, extensions, role_of, spelled
+from .estimates import MODEL, OTHER, SWEEP, Costs, Gains, kind_of
+from .facts import FULL_SAMPLE, Facts
 
 # Those whose gains the estimates predict well enough to go by.
-_TRUSTED = ("reorder:rcm", "reorder:rabbit", "reorder:degree", "reorganize:gshards", "reorganize:nxgraph")
+_TRUSTED = [
+    named_step(name)
+    for name in (
+        "reorder:rcm",
+        "reorder:rabbit",
+        "reorder:degree",
+        "reorganize:gshards",
+        "reorganize:nxgraph",
+    )
+]
+# The others gain from locality alone.
+_HELPFUL_ROLES = {SWEEP: (LOCALITY, DEGREE, BLOCKS), OTHER: (LOCALITY, DEGREE)}
 _ASSUMED = {"workload": "pagerank", "runs": 100}
 _PASSES = {"pagerank": 20, "personalized-pagerank": 20, "hits": 40, "sssp": 3, "diameter": 16, MODEL: 2}
 _FROM_EVERY_VERTEX = ("betweenness", "closeness")
 _SMALLEST_GAIN = 1.1
 _GREATEST_SAVING = 0.5  # of a run
-
-
-@cache
-def _trusted() -> list[Step]:
-    return [named_step(name) for name in _TRUSTED]
+# The statistics get about a hundredth of the job's time. The least sample gives a share to within 0.1.
+_SAMPLED_PER_SECOND, _LEAST_SAMPLE = 20_000, 128
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,25 +78,31 @@ class Auto(Step):
         """The steps; and the expected speed-up, or why there are none."""
         if current_device():
             return (), "its estimates are for the CPU; tune can measure a GPU"
+        if isinstance(graph, StreamedGraph):
+            return (), "its statistics need the whole graph in memory"
         if graph._topology.layouts:
             return (), "the graph has a layout already"
-        facts, name = Facts(graph), self.workload
-        kind = kind_of(name) if name in ALGORITHMS else MODEL
+        name, sizes = self.workload, Facts(graph)  # sizes cost nothing, since statistics are taken on demand
+        kind, width = kind_of(name) if name in ALGORITHMS else MODEL, self.width or 16
         usual = graph.num_vertices if name in _FROM_EVERY_VERTEX else _PASSES.get(name, _PASSES.get(kind, 1))
-        gains, costs = Gains(facts, kind, self.width or 16), Costs(facts, 0)
-        passes, cheapest = self.runs * (self.passes or usual), min(costs.of(one).likely for one in _trusted())
-        if cheapest > _GREATEST_SAVING * gains.run_seconds(passes, at_worst=True):
-            return (), "no step is likely to pay"
+        passes = self.runs * (self.passes or usual)
+        longest, costs = Gains(sizes, kind, width).run_seconds(passes, at_worst=True), Costs(sizes, 0)
+        roles = _HELPFUL_ROLES.get(kind, (LOCALITY,))
+        prices = {step: costs.of(step).likely for step in _TRUSTED if role_of(step) in roles}
+        if not (steps := [step for step, price in prices.items() if price < _GREATEST_SAVING * longest]):
+            return (), "the job is too short for any step to pay"
+        sample = int(min(max(longest * _SAMPLED_PER_SECOND, _LEAST_SAMPLE), FULL_SAMPLE))
+        gains = Gains(Facts(graph, sample), kind, width)
         running = gains.run_seconds(passes)
         best: tuple[float, Chain, float] = running / _SMALLEST_GAIN, (), 1.0
-        waiting: list[tuple[Chain, float, float]] = [((step,), 0.0, 1.0) for step in _trusted()]
+        waiting: list[tuple[Chain, float, float]] = [((step,), 0.0, 1.0) for step in steps]
         while waiting:
             chain, cost, speedup = waiting.pop()
-            if (cost := cost + costs.of(chain[-1]).likely) < _GREATEST_SAVING * running:
+            if (cost := cost + prices[chain[-1]]) < _GREATEST_SAVING * running:
                 speedup *= gains.likely(chain)
                 total = (cost + running / speedup) * 1.04 ** (len(chain) - 1)  # each step adds doubt
                 best = min(best, (total, chain, speedup), key=lambda one: one[0])
-                waiting += [(longer, cost, speedup) for longer in extensions(chain, _trusted())]
+                waiting += [(longer, cost, speedup) for longer in extensions(chain, steps)]
         return best[1], f"it expects a speed-up of {best[2]:.1f}x" if best[1] else "no step is likely to pay"
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:

@@ -141,21 +141,26 @@ class Gains:
         facts = self._facts
         if not self._can_be_local():
             return 0.7 * facts.skew * self._misses() * (self._kind != TRAVERSAL)
-        suits = facts.skew < 0.2 if "rcm" in step.method else facts.skew >= 0.2 or step.method != "rabbit"
+        if self._kind == TRAVERSAL:  # bands suit only a search from their own root; clusters suit any
+            suits = "rcm" not in step.method
+        else:
+            suits = facts.skew < 0.2 if "rcm" in step.method else facts.skew >= 0.2 or step.method != "rabbit"
         reach = {TRAVERSAL: 1.0, SWEEP: 0.5, MODEL: 0.9, OTHER: 0.7}[self._kind]
         return reach * self._misses() * facts.scatter * (1 if suits else 0.8)
 
     def _of_degree(self, is_first: bool) -> float:
         packing = self._facts.skew * self._misses() * self._facts.scatter * is_first
-        return {SWEEP: 0.8 * self._branching() + packing, TRAVERSAL: 0}.get(self._kind, 0.3 * packing)
+        if self._kind == SWEEP:  # it sorts by the rows out, and a sweep loops over the rows in
+            return 0.8 * self._branching() * self._facts.symmetry + packing
+        return 0 if self._kind == TRAVERSAL else 0.3 * packing
 
     def _of_blocks(self, by_target: bool, earlier: set[str]) -> float:
         if self._kind != SWEEP:
             return -0.25
         if DEGREE in earlier:
             fits_at_last = self._bytes > _SHARED_CACHE and self._facts.skew > 0.2
-            short_rows = 0.3 * self._branching() * (self._facts.mean_degree < 16)
-            return 0.4 * fits_at_last if by_target else 0.2 * fits_at_last + short_rows
+            still_uneven = 0.8 * self._branching() * (1 - self._facts.symmetry)
+            return 0.4 * fits_at_last if by_target else 0.2 * fits_at_last + still_uneven
         gain = self._branching() * (0.6 if by_target else 1)  # blocks by target still have short rows
         return gain - 0.1 if LOCALITY in earlier else 0.4 * gain - 0.3 * self._facts.skew
 

@@ -85,7 +85,8 @@ class Search:
             check_order_after(self.trials.graph, [str(step)])
         except GraphmillError:
             return "it would discard the layout that this graph has; tune the graph from before that step"
-        return self._workload.unsuitable(step)
+        too_large = None if self.job.leaders else "the memory cannot hold more copies of this graph"
+        return self._workload.unsuitable(step) or too_large
 
     def propose(self, steps: Sequence[Step]) -> None:
         for step in steps:
