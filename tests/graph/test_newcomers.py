@@ -82,6 +82,24 @@ def test_from_networkx_explains_other_nodes_and_an_absent_weight(caplog):
     assert "no edge has the attribute 'cost'" in caplog.text
 
 
+def test_algorithms_match_a_series_by_id():
+    graph = gm.Graph.from_pandas(EDGES)
+    start, groups = {"c": 1.0, "Ann": 5.0, "b": 2.0}, pd.Series({"c": 1, "Ann": 0, "b": 0})
+    expected = nx.pagerank(graph.to_networkx(), personalization=start, weight=None, tol=1e-9)
+    ranks = gm.pagerank(graph, personalization=pd.Series(start))
+    assert ranks.tolist() == pytest.approx([expected[name] for name in graph.ids], abs=1e-5)
+    assert gm.spmv(graph, pd.Series(start)).tolist() == [6, 2, 0]
+    assert gm.modularity(graph.to_undirected(), groups, weighted=True) == pytest.approx(-0.08)
+
+
+def test_verify_takes_the_function_or_networkx_s_name_and_asks_for_its_options():
+    graph = gm.Graph.from_pandas(EDGES)
+    gm.verify("connected_components", graph, gm.components(graph))
+    gm.verify(gm.bfs, graph, gm.bfs(graph, "b"), source="b")
+    with pytest.raises(gm.InputError, match=r"options that bfs was called with: .*'source'"):
+        gm.verify(gm.bfs, graph, gm.bfs(graph, "b"))
+
+
 def test_help_has_something_to_say_on_every_public_name():
     members = [getattr(gm, name) for name in gm.__all__]
     members += [getattr(gm.Graph, name) for name in dir(gm.Graph) if not name.startswith("_")]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeviceError, InputError
+from ..graph.foreign import lined_up
 from ..graph.graph import Graph
 from ..graph.typed_ids import TypedIds
 from ..graph.views import weight_range
@@ -79,7 +80,7 @@ def real_numbers(values: Any) -> Array:
 
 
 def vertex_numbers(graph: Graph, values: Any, what: str) -> Array:
-    array = real_numbers(values)
+    array = real_numbers(lined_up(graph._ids, values))
     if array.shape != (graph.num_vertices,):
         raise InputError(
             f"{what} needs a number for each of {graph.num_vertices} vertices, not {array.shape}"

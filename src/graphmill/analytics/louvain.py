@@ -14,6 +14,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.csr import Csr, copy_runs, make_csr, offsets_of
+from ..graph.foreign import lined_up
 from ..graph.graph import Graph, require_graph
 from ..graph.grouping import Grouping, take
 from ..graph.views import both_ways
@@ -134,7 +135,7 @@ def _between(graph: Graph, labels: Any, weighted: bool) -> tuple[Array, Array, A
 def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0, weighted: bool = False) -> float:
     """Newman's modularity of a label for each vertex, with direction ignored; 0 if there are no edges."""
     require_graph(graph)
-    one, other, shares, volumes = _between(graph, labels, weighted)
+    one, other, shares, volumes = _between(graph, lined_up(graph._ids, labels), weighted)
     return float(shares[one == other].sum() - resolution * (volumes**2).sum())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import VerificationError
+from ..errors import InputError, VerificationError
 from ..graph.graph import Graph, require_graph
 from ..io.results import edge_keys, vertex_keys
 from ..runtime.arrays import Array
@@ -154,20 +154,26 @@ _ALL = [
     ),
 ]
 ALGORITHMS = {algorithm.function.replace("_", "-"): algorithm for algorithm in _ALL}
-_OTHER_SPELLINGS = {"colouring": "coloring", "personalised-pagerank": "personalized-pagerank"}
+_OTHER_SPELLINGS = {
+    "colouring": "coloring",
+    "personalised-pagerank": "personalized-pagerank",
+    "connected-components": "components",
+    "weakly-connected-components": "components",
+    "strongly-connected-components": "strong-components",
+}
 
 
-def algorithm_name(typed: str) -> str:
-    name = str(typed).lower().replace("_", "-")
+def algorithm_name(typed: str | Callable[..., Any]) -> str:
+    name = str(getattr(typed, "__name__", typed)).lower().replace("_", "-")
     return one_of("algorithm", _OTHER_SPELLINGS.get(name, name), ALGORITHMS)
 
 
-def verify(algorithm: str, graph: Graph, result: Any, **options: Any) -> None:
+def verify(algorithm: str | Callable[..., Any], graph: Graph, result: Any, **options: Any) -> None:
     """Check a result by an independent method; raise VerificationError if it is wrong.
 
-    `options` are the arguments that the algorithm was called with, by name.
+    `algorithm` is a name or the function. `options` are the arguments that it was called with, by name.
     """
-    chosen, size = ALGORITHMS[algorithm_name(algorithm)], require_graph(graph).num_vertices
+    size, chosen = require_graph(graph).num_vertices, ALGORITHMS[algorithm_name(algorithm)]
     parts = result if isinstance(result, tuple) else [result]
     if chosen.rows == VERTEX and any(np.shape(part) != (size,) for part in parts):
         raise VerificationError(f"verification failed: the result must have {size} values, one a vertex")
@@ -176,5 +182,11 @@ def verify(algorithm: str, graph: Graph, result: Any, **options: Any) -> None:
             f"verification failed: the result must have {graph.num_edges} values, one an edge"
         )
     options.pop("device", None)
+    try:
+        inspect.signature(chosen.verify).bind(graph, result, **options)
+    except TypeError as error:
+        raise InputError(
+            f"verify needs the options that {chosen.function} was called with: {error}"
+        ) from None
     with on_device(CPU):
         chosen.verify(graph, result, **options)
