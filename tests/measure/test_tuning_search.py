@@ -2,6 +2,7 @@
 
 import weakref
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -89,6 +90,8 @@ def test_the_figures_of_a_candidate(graph):
     assert figures == pytest.approx((0.0225, 0.03, 0.005, 5.0525))
     assert tuning.baseline_total_seconds == pytest.approx(10.01)
     assert tuning.verdict.startswith("Use reorder:degree") and "50% less" in tuning.verdict
+    tuning._repr_pretty_(SimpleNamespace(text=(shown := []).append), False)
+    assert shown == [tuning.verdict]
 
 
 def test_a_reason_agrees_with_the_break_even_point(graph):
@@ -166,6 +169,16 @@ def test_a_lucky_screening_is_not_believed(graph):
     world.noise = lambda chain: 0.5 if chain == "dbg" and world.runs.count("dbg") <= 6 else 1
     tuning = world.tune(graph, 10_000)
     assert tuning.recommendation == [] and entry(tuning, "reorder:dbg").speedup == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize("fault", ["lucky", "wrong"])
+def test_a_leader_that_fails_the_final_rules_nothing_out(graph, fault):
+    world = World({"rcm": 1.5, "degree": 20 if fault == "wrong" else 0.9})
+    if fault == "lucky":
+        world.noise = lambda chain: 0.05 if chain == "degree" and world.runs.count(chain) <= 6 else 1
+    else:
+        world.results, world.has_verifier = {"degree": "wrong"}, True
+    assert world.tune(graph, 10_000, budget=100).recommendation == ["reorder:rcm"]
 
 
 @pytest.mark.parametrize("budget", [0.015, 0.05, 0.2, 0.5, 2, 8])

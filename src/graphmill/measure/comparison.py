@@ -83,6 +83,10 @@ class Comparison:
             )
         return "\n".join(lines)
 
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """What a notebook shows."""
+        printer.text(str(self))
+
     def _on_speed(self) -> str:
         low, high = self.speedup_interval
         speedup = f"Speed-up {self.speedup:.2f}x" + f" ({low:.2f} to {high:.2f})" * (self.pairs > 1)

@@ -63,6 +63,17 @@ def _leaders_that_fit(graph: Graph, workload: Workload) -> int:
     return min(max(room // 2 // max(each, 1) - _BESIDE_THEM, 1), _LEADERS)
 
 
+def _best(search: Search) -> Trial | None:
+    search.run()
+    best = final.winner(search)
+    # If the leader had only been lucky, what it kept from a trial gets one now.
+    if set(search.run()) & set(search.leaders()):
+        found = [one for one in (best, final.winner(search)) if one and one.outcome != REJECTED]
+        best = min(found, key=search.total, default=None)
+    search.dismiss_the_rest()
+    return best
+
+
 def _candidate(search: Search, trial: Trial, best: Trial | None) -> Candidate:
     steps, trials = [str(step) for step in trial.chain], search.trials
     if not trial.screening:
@@ -146,8 +157,7 @@ def advise(
         gains = Gains(facts, OTHER if current_device() else workload.kind, workload.width)
         search = Search(job, workload, trials, clock, Costs(facts, workload.features), gains)
         search.propose(steps)
-        search.run()
-        best = final.winner(search)
+        best = _best(search)
     trials.mention_doubts()
     candidates = [_candidate(search, trial, best) for trial in search.known.values()]
     candidates.sort(key=lambda one: (OUTCOMES.index(one.outcome), one.total_seconds or 0))

@@ -61,3 +61,7 @@ class Tuning:
 
     def __str__(self) -> str:
         return self.verdict
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """What a notebook shows."""
+        printer.text(str(self))

@@ -57,7 +57,8 @@ class Search:
 
     def leaders(self) -> list[Trial]:
         """Those with the least totals, of all that make a run faster."""
-        return sorted((one for one in self._measured if one.speedup > 1), key=self.total)[: self.job.leaders]
+        faster = (one for one in self._measured if one.speedup > 1 and one.outcome != REJECTED)
+        return sorted(faster, key=self.total)[: self.job.leaders]
 
     def is_affordable(self, seconds: float) -> bool:
         return seconds <= self._unspent()
@@ -169,18 +170,21 @@ class Search:
                 self.known[chain] = Trial(chain)
                 self._waiting.append(self.known[chain])
 
-    def run(self) -> None:
+    def run(self) -> list[Trial]:
+        """Until no candidate is worth a trial against the present leader. Gives those that it tried."""
+        tried = []
         while trial := self._next():
             progress(f"trying {spelled(trial.chain)}")
             self._waiting.remove(trial)
             self._try(trial)
+            tried.append(trial)
             parents = self._parents()
             self.trials.keep([one.chain for one in parents])
             for parent in parents:
                 self._extend(parent)
-        self._dismiss_the_rest()
+        return tried
 
-    def _dismiss_the_rest(self) -> None:
+    def dismiss_the_rest(self) -> None:
         to_beat, running = self._to_beat(), self.job.runs * self.trials.run_seconds
         parents = {one.chain for one in self._parents()}
         for trial in self._waiting:
