@@ -266,3 +266,11 @@ def test_compare_shows_what_an_algorithm_loses(cli):
         "comparison"
     ]
     assert found["output_error"] > 0.01 and found["memory_saved_bytes"] > 0
+
+
+def test_two_fastgat_steps_with_one_seed_keep_the_weights_on_average():
+    """If the second drew the first one's numbers again, the middle edge would be too light."""
+    path = gm.Graph.from_edges([0, 1, 2], [1, 2, 3], directed=False)
+    steps = [gm.step("sparsify:fastgat", samples=3, projections=8, seed=seed) for seed in range(300)]
+    found = np.array([laplacian(step(step(path))) for step in steps])
+    assert (np.abs(found.mean(axis=0) - laplacian(path)) <= 4 * found.std(axis=0) / 300**0.5 + 1e-9).all()

@@ -65,6 +65,11 @@ class FastGat(Sparsification):
             raise InputError(f"epsilon={self.epsilon} would take {samples:.3g} draws on this graph; raise it")
         return math.ceil(samples)
 
+    def _own_seed(self, graph: Graph) -> int:
+        """A step that repeated an earlier one's numbers would favour the edges that they had hit."""
+        earlier = sum(record.step == self.name for record in graph.history)
+        return stream(self.seed, f"fastgat after {earlier}") if earlier else self.seed
+
     def _checked_weights(self, graph: Graph, is_loop: Array) -> Array:
         weights = np.ones(graph.num_edges) if graph.weights is None else graph.weights.copy()
         if (is_bad := ~is_loop & ((weights < 0) | np.isinf(weights))).any():
@@ -89,10 +94,11 @@ class FastGat(Sparsification):
         weights = self._checked_weights(graph, stays)
         if len(edges := np.flatnonzero(~stays & (weights > 0))):
             samples, circuit = self._samples(vertices), (sources[edges], targets[edges], weights[edges])
-            found = leverages(vertices, *circuit, self.projections, self.seed)
+            seed = self._own_seed(graph)
+            found = leverages(vertices, *circuit, self.projections, seed)
             # No leverage is above 1; and every edge needs some chance, or the mean would lack it.
             chances = np.clip(found, found.mean() * 1e-9 or 1, 1)
-            hits = _hits(chances, samples, stream(self.seed, "fastgat"))
+            hits = _hits(chances, samples, stream(seed, "fastgat"))
             with np.errstate(over="ignore"):
                 weights[edges] *= hits * (chances.sum() / samples / chances)
             if np.isinf(weights[edges]).any():
