@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..errors import GraphmillError, OutputError
-from ..io.folders import MANIFEST
+from ..io.folders import MANIFEST, listed_in
 from .storage import Prefix
 
 _SCRATCH = ".graphmill-tmp"
@@ -88,12 +88,9 @@ class S3Output:
         return found
 
     def _written_before(self) -> dict[str, str]:
-        if self._prefix.is_file(MANIFEST):
-            content = self._prefix.read_bytes(MANIFEST)
-            with contextlib.suppress(ValueError, KeyError, TypeError):
-                manifest = json.loads(content)
-                if manifest["command"] == self._command:
-                    return dict(manifest["files"])
+        manifest = self._prefix.read_bytes(MANIFEST) if self._prefix.is_file(MANIFEST) else b""
+        if (files := listed_in(manifest, self._command)) is not None:
+            return files
         raise OutputError(
             f"{self._prefix} is not empty, and `graphmill {self._command}` did not make it; "
             "name another prefix"
