@@ -1,3 +1,4 @@
+import pickle
 import sys
 from collections import Counter
 
@@ -168,3 +169,51 @@ def test_bad_data(torch, make):
     ]:
         with pytest.raises(InputError, match=message):
             gm.Graph.from_pyg(data)
+
+
+def with_texts():
+    return gm.Graph.from_edges(
+        list("cd"), list("da"), ids=list("abcd"), vertex_columns={"name": list("ABCD"), "size": [1, 2, 3, 4]}
+    ).with_columns(edge={"verb": ["cd", "da"]})
+
+
+@slow
+def test_text_follows_its_rows_through_pygs_transforms(torch):
+    from torch_geometric.transforms import RandomLinkSplit, RemoveIsolatedNodes
+
+    data = with_texts().to_pyg()
+    fewer = RemoveIsolatedNodes()(data)
+    assert (fewer.ids, fewer.name, fewer["size"].tolist()) == (list("acd"), list("ACD"), [1, 3, 4])
+    assert edges_of(gm.Graph.from_pyg(fewer)) == [("c", "d"), ("d", "a")]
+    assert data.ids[data["size"] > 3] == data.ids[torch.tensor([3])] == ["d"]
+    assert data.ids[torch.tensor(1)] == "b" and data.subgraph(torch.tensor([3, 0])).verb == ["da"]
+    half = RandomLinkSplit(0, 0.5, neg_sampling_ratio=0, add_negative_train_samples=False)(data)[0]
+    assert half.verb == ["".join(data.ids[half.edge_index[:, 0]])]
+    assert b"graphmill.interop" not in pickle.dumps(data)
+
+
+@slow
+def test_without_text_pygs_own_loader_can_slice_the_data(torch):
+    from torch_geometric.loader.utils import filter_data, filter_hetero_data
+
+    rows, one = torch.tensor([3, 0]), torch.tensor([0])
+    batch = filter_data(with_texts().to_pyg(text=False), rows, one, one + 1, one + 1)
+    assert batch["size"].tolist() == [4, 1] and not {"ids", "name", "verb"} & set(batch.keys())
+    to = ("u", "to", "v")
+    typed = gm.HeteroGraph.from_types(
+        {"u": list("abcd"), "v": [5, 6, 7, 8]},
+        {to: (["d"], [5])},
+        vertex_columns={"u": {"name": list("ABCD")}},
+        edge_columns={to: {"verb": ["is"]}},
+    ).to_pyg(text=False)
+    batch = filter_hetero_data(typed, {"u": rows, "v": rows}, {to: one}, {to: one + 1}, {to: one})
+    assert batch["v"].ids.tolist() == [8, 5] and list(batch["u"]) == ["num_nodes"]
+
+
+@slow
+@pytest.mark.parametrize(
+    "note", ['{"directed": true, "columns": {"x": ["vertex", []]}}', "[" * 100_000], ids=len
+)
+def test_a_damaged_note_is_refused(make, note):
+    with pytest.raises(InputError, match="is not what to_pyg wrote"):
+        gm.Graph.from_pyg(make([(0, 1)], x=[[1.0], [2.0]], graphmill=note))

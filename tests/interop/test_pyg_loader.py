@@ -316,3 +316,21 @@ assert len(runs[0]) == 4 and all(run == runs[0] for run in runs)
 def test_threads_and_forked_workers_give_identical_samples_after_a_parallel_kernel():
     result = run_python("-c", _FORKED)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("seeds", ["chosen", ["b", "c"], np.array([False, True, True]), ("_N", ["b", "c"])])
+def test_a_graph_with_one_type_need_not_name_it(seeds):
+    graph = gm.HeteroGraph.from_types(
+        {"_N": list("abc")},
+        {("_N", "_E", "_N"): (["a"], ["b"])},
+        vertex_columns={"_N": {"chosen": [False, True, True]}},
+    )
+    (batch,) = gm.NeighborLoader(graph, [2], seeds, batch_size=5)
+    assert batch["_N"].ids == ["b", "c", "a"] and batch["_N"].batch_size == 2
+
+
+def test_a_loop_under_cpu_affinity_gets_the_same_batches(data, caplog):
+    plain, pinned = (gm.NeighborLoader(data, [2], batch_size=40, num_workers=1, seed=1) for _ in range(2))
+    with pinned.enable_cpu_affinity(loader_cores=[0]):
+        assert [batch.e_id.tolist() for batch in pinned] == [batch.e_id.tolist() for batch in plain]
+    assert "enable_cpu_affinity is ignored" in caplog.text

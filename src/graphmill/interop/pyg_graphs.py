@@ -30,23 +30,43 @@ _KIND_OF = dict.fromkeys((*_ONE_FOR_EACH_VERTEX, "y", "train_mask", "val_mask", 
 _KIND_OF["e_id"] = EDGE
 
 
+class _Texts(list[Any]):
+    """A list that a tensor can index, as PyG's transforms do with each attribute."""
+
+    def __getitem__(self, index: Any) -> Any:
+        if not getattr(index, "ndim", 0):
+            return super().__getitem__(index)
+        rows = np.arange(len(self))[_plain(index, "the index")]
+        return _Texts(map(super().__getitem__, rows.tolist()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)  # so that a saved Data loads without graphmill
+
+
+def _is_text(values: Array) -> bool:
+    """Or anything else that PyTorch has no type for, such as dates."""
+    return values.dtype.kind not in "biufc"
+
+
 def _tensor(values: Array) -> Any:
     """A copy, since a graph's arrays must not change. PyTorch has no text and no dates."""
     if values.dtype == object:
-        return values.tolist()
+        return _Texts(values.tolist())
     try:
         return require("torch", "pyg").from_numpy(values.copy())
     except TypeError:
         return values.copy()
 
 
-def to_pyg(graph: Graph) -> Any:
+def to_pyg(graph: Graph, text: bool = True) -> Any:
     data = require("torch_geometric.data", "pyg").Data()
     arcs = graph._topology.in_id_order()
     data["edge_index"] = require("torch", "pyg").from_numpy(
         np.stack([arcs.outgoing.sources(), arcs.outgoing.neighbors], dtype=np.int64)
     )
-    data["num_nodes"], data["ids"] = graph.num_vertices, _tensor(graph.ids)
+    data["num_nodes"] = graph.num_vertices
+    if text or not _is_text(graph.ids):
+        data["ids"] = _tensor(graph.ids)
     if graph.weights is not None:
         weights = graph.weights[arcs.outgoing_edges]
         data["edge_weight"] = _tensor(weights).float()  # what PyG's layers compute in
@@ -58,6 +78,8 @@ def to_pyg(graph: Graph) -> Any:
         (EDGE, "edge_", graph.edge_columns),
     ):
         for name, column in columns.items():
+            if not text and _is_text(column):
+                continue
             key = name
             while key in origins or key in _RESERVED or _KIND_OF.get(key, kind) != kind:
                 key = prefix + key
@@ -102,8 +124,10 @@ def _take_note(attributes: dict[str, Any]) -> tuple[bool | None, dict[str, Any]]
     try:
         parsed = [json.loads(note) for note in ([notes] if isinstance(notes, str) else notes)]  # of a Batch
         columns = {key: (kind, name) for note in parsed for key, (kind, name) in note["columns"].items()}
+        if not all(kind in (VERTEX, EDGE) and isinstance(name, str) for kind, name in columns.values()):
+            raise ValueError
         return any(note["directed"] for note in parsed) if parsed else None, columns
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise InputError(f"the attribute {_NOTE} is not what to_pyg wrote; delete it") from None
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..preprocess.sample._seeds import marked_or_named
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.extras import require
+from ..runtime.phases import notice
 from ..runtime.threads import MAX_THREADS
 from .pyg_graphs import _plain
 from .pyg_loader_batches import to_data
@@ -94,8 +95,11 @@ def _sampling(method: Any, num_neighbors: Any, parameters: dict[str, Any]) -> Sa
 
 
 def _typed_input(graph: HeteroGraph, given: Any) -> tuple[str, Any]:
-    if given is None and len(graph.vertex_types) == 1:
-        given = graph.vertex_types[0]
+    types = graph.vertex_types
+    names_type = isinstance(given, list | tuple) and len(given) == 2 and isinstance(given[0], str)
+    if len(types) == 1 and not (isinstance(given, str) and given in types):
+        is_pair = names_type and (given[0] in types or not isinstance(given[1], str))
+        given = given if is_pair else (types[0], given)
     given = (given, None) if isinstance(given, str) else given
     if not (isinstance(given, list | tuple) and len(given) == 2 and isinstance(given[0], str)):
         raise InputError(
@@ -178,6 +182,12 @@ class NeighborLoader(Passes[Any]):
             step.sampler(self._source.graph), pool, bool(shuffle), drop_last, workers, each * workers
         )
         self.batch_size, self.dataset = self.sampler.batch_size, range(len(pool))
+
+    @contextmanager
+    def enable_cpu_affinity(self, loader_cores: Any = None) -> Iterator[None]:
+        """Lets a loop written for PyG run unchanged. It pins nothing."""
+        notice("enable_cpu_affinity is ignored: the workers are threads, which the system places")
+        yield
 
     def _next_epoch(self) -> Epoch:
         if not self._follows_torch:

@@ -12,7 +12,7 @@ from ..graph.roles import distinct_names
 from ..runtime.arrays import Array
 from ..runtime.extras import require
 from ..runtime.phases import notice
-from .pyg_graphs import _ends, _plain, _rows, _size, _take_ids, _tensor, _unpack_adjacency
+from .pyg_graphs import _ends, _is_text, _plain, _rows, _size, _take_ids, _tensor, _unpack_adjacency
 
 
 def _fill(storage: Any, own: dict[str, Any], columns: Mapping[str, Array]) -> None:
@@ -22,17 +22,20 @@ def _fill(storage: Any, own: dict[str, Any], columns: Mapping[str, Array]) -> No
         storage[key] = value
 
 
-def to_pyg(graph: HeteroGraph) -> Any:
+def to_pyg(graph: HeteroGraph, text: bool = True) -> Any:
     data = require("torch_geometric.data", "pyg").HeteroData()
 
     def columns(key: Any, typed: Any) -> dict[str, Array]:
         """PyTorch takes a mask of small integers for a list of rows."""
         masks = typed.roles.get(key, {}).get("masks", ())
-        return {name: one != 0 if name in masks else one for name, one in typed.tables[key].items()}
+        table = {name: one for name, one in typed.tables[key].items() if text or not _is_text(one)}
+        return {name: one != 0 if name in masks else one for name, one in table.items()}
 
     for name in graph.vertex_types:
         ids = graph.ids_of(name)
-        own = {"num_nodes": len(ids), "ids": ids.copy() if ids.dtype == object else _tensor(ids)}
+        own: dict[str, Any] = {"num_nodes": len(ids)}
+        if text or not _is_text(ids):
+            own["ids"] = ids.copy() if _is_text(ids) else _tensor(ids)
         _fill(data.get_node_store(name), own, columns(name, graph._vertex_columns))
     for relation in graph.edge_types:
         own = {"edge_index": _tensor(np.stack(graph._relation_ends(relation), dtype=np.int64))}
