@@ -17,6 +17,7 @@ from construct.built_graph import (
 
 import graphmill as gm
 from graphmill.cli.vertex_data import read_vertex_flags
+from graphmill.gnn.column_roles import class_names
 
 ROWS = np.arange(30)
 NODES = {"id": ROWS, "x": ROWS / 2, "y": ROWS % 4, "z": ROWS * 1.0, "a": ROWS % 2, "b": np.minimum(ROWS, 2)}
@@ -132,3 +133,60 @@ def test_an_edge_feature_can_be_the_weights_of_both_directions(tmp_path, caplog)
     for name, cause in (("toll", "'toll' of u:to:v: .* row 2 .* missing"), ("km", "has no feature 'km'")):
         with pytest.raises(gm.InputError, match=cause):
             gm.read(tmp_path / "out", weight_column=name)
+
+
+def test_with_xy_has_what_the_commands_take(tmp_path):
+    labels = [label("a"), label("b", mask_field_names=OWN_MASKS)]
+    users = {"features": [feature("y"), feature("z")], "labels": labels}
+    graph = built(tmp_path, u=users, v={"features": [feature("x"), feature("y")]})
+    with pytest.raises(gm.InputError, match="give labels: the graph has 'a', 'b'"):
+        gm.gnn.with_xy(graph)
+    joined = gm.gnn.with_xy(graph, labels="b")
+    names = read_vertex_flags(graph, None, "b", None).features._columns
+    for kind, own in (("u", "yz"), ("v", "xy")):
+        expected = np.column_stack([NODES[name] * (name in own) for name in names])
+        assert np.array_equal(joined.columns_of(kind)["x"], expected) and expected.shape == (30, 3)
+    assert list(joined.columns_of("v")) == ["x"] and not {"b", "z"} & joined.vertex_columns.keys()
+    gm.write(joined, tmp_path / "kept.gm")
+    for source in (joined.homogeneous(), gm.gnn.with_xy(joined), gm.read(tmp_path / "kept.gm")):
+        data = read_vertex_flags(source, None, None, None)
+        assert data.features._columns == ["x"] and data.features.shape == (60, 3)
+        assert data.read_labels().tolist() == [1, 2, *[0] * 28, *[-1] * 30]
+        assert np.array_equal(data.labelled.vertex_columns["test_mask"], graph.vertex_columns["b_test"])
+
+
+def test_with_xy_on_a_plain_graph(caplog):
+    graph = gm.Graph.from_edges([0], [1], vertex_columns={"p": [1, 2], "q": [[3, 4], [5, 6]], "k": [1, 0]})
+    columns = gm.gnn.with_xy(graph, ["q", "p"], "k").vertex_columns
+    assert {name: one.tolist() for name, one in columns.items()} == {"x": [[3, 4, 1], [5, 6, 2]], "y": [1, 0]}
+    assert not caplog.text and gm.gnn.with_xy(graph, "k", "k") and "'k' is also a feature" in caplog.text
+    for given, message in ((None, "the graph has 'p', 'q', 'k'"), (np.eye(2), "must name"), ("pp", "'p'")):
+        with pytest.raises(gm.InputError, match=message):
+            gm.gnn.with_xy(graph, given)
+
+
+def test_a_csv_of_features_is_pointed_to_build():
+    with pytest.raises(gm.InputError, match=r"--features does not read users\.csv: .* build --init"):
+        read_vertex_flags(gm.Graph.from_edges([0], [1]), "users.csv", None, None)
+
+
+def test_the_classes_names_stay_with_their_label(tmp_path):
+    graph = built(tmp_path, u={"features": [feature("z")], "labels": [label("b")]})
+    gm.write(gm.gnn.with_xy(graph), tmp_path / "kept.gm")
+    assert class_names(graph, "b") == class_names(gm.read(tmp_path / "kept.gm"), "y") == ["2", "0", "1"]
+    assert class_names(graph.with_columns(vertex={"b": ROWS % 3}), "b") == []
+
+
+def test_weights_trained_on_the_joined_x_find_the_built_columns(tmp_path):
+    graph = built(tmp_path, u={"features": [feature("x"), feature("z")], "labels": [label("a")]})
+    model = gm.gnn.random_model("gcn", 2, outputs=2)
+    model.origin = {"features": ["x"], "labels": "y", "class_names": ["0", "1"]}
+    data = read_vertex_flags(graph, None, None, model)
+    assert (sorted(data.features._columns), data.label_column) == (["x", "z"], "a")
+
+
+def test_undirected_is_told_to_lose_the_roles(tmp_path, caplog):
+    built(tmp_path, u={"features": [feature("z")], "labels": [label("a")]})
+    graph = gm.read(tmp_path / "out", undirected=True)
+    assert read_vertex_flags(graph, "z", "a", None).label_column == "a" and "--reverse" not in caplog.text
+    assert read_vertex_flags(graph, None, None, None).features is None and "--reverse-edges" in caplog.text

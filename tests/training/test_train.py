@@ -1,10 +1,13 @@
+import csv
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from gnn_reference import MODELS, assert_close
+from report_pages import Page
 from support import run_python
 
 import graphmill as gm
@@ -176,3 +179,40 @@ def test_progress_shows_and_ctrl_c_leaves_no_file(folder, tmp_path):
         child.send_signal(signal.SIGINT)
         assert child.wait(60) == 130 and "Traceback" not in child.stderr.read()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_report_has_the_training_and_the_command(cli):
+    found = cli("train gcn cora -o w.safetensors --epochs 5 --lr 0.02 --report r.html --json")
+    page = Page.at("r.html")
+    assert found["training"]["recipe"]["learning_rate"] == 0.02
+    assert f"{found['accuracy']:.1%}" in page.texts["h1"][0]
+    assert "train" in [row[0] for row in page.tables["Phases"]]
+    assert page.texts["code"][0].startswith("graphmill train gcn cora --output w.safetensors --epochs 5")
+
+
+def test_a_label_among_the_features_is_pointed_out(graph, caplog):
+    train("gcn", graph, ["x", "y"], epochs=1)
+    assert "the label 'y' is also a feature" in caplog.text
+
+
+def test_a_module_in_place_of_its_weights():
+    import torch
+
+    with pytest.raises(gm.InputError, match=r"pass its state_dict\(\)"):
+        gnn.load("gcn", torch.nn.Linear(1, 1))
+
+
+def test_classes_keep_their_names_across_builds(cli):
+    """A build numbers classes by their counts, which the next day's tables turn round."""
+    for folder, common, rare in (("monday", "low", "high"), ("tuesday", "high", "low")):
+        truth = [rare if row % 3 == 0 else common for row in range(300)]
+        rows = [f"u{row},{int(name == 'high') + row / 1000},{name}\n" for row, name in enumerate(truth)]
+        Path("users.csv").write_text("id,score,label\n" + "".join(rows))
+        Path("knows.csv").write_text("src,dst\nu0,u3\nu1,u2\n")
+        cli(f"build --init users.csv knows.csv -o {folder}.json")
+        cli(f"build {folder}.json -o {folder}")
+    trained = cli("train sage monday -o w.safetensors --dropout 0 --epochs 60 --json")
+    assert trained["training"]["class_names"] == ["low", "high"] and trained["accuracy"] == 1
+    assert cli("infer sage tuesday --weights w.safetensors -o classes.csv --json")["accuracy"] == 1
+    with Path("classes.csv").open() as file:
+        assert [row["class_name"] for row in csv.DictReader(file)] == truth

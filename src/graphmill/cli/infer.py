@@ -19,12 +19,21 @@ NATIVE = "native"
 
 def _scorer(data: VertexData, model: "Model") -> Callable[[Any], float | None]:
     """Gives an output's test accuracy, or None if there can be none."""
-    from ..gnn.labels import accuracy
+    from ..gnn.column_roles import class_names
+    from ..gnn.labels import LABELS, accuracy, renumbered
     from ..runtime.phases import notice
     from ..training.splits import held_out
 
     if model.origin.get("random") or (labels := data.read_labels()) is None:
         return lambda _output: None
+    own, trained = class_names(data.labelled, data.label_column or LABELS), model._class_names()
+    if own and trained and own != trained:
+        notice(
+            "this graph numbers its classes otherwise than the model's did, so they are matched by name; "
+            "its features match only if it was built with that one's precomputed_transformations.json"
+        )
+        chosen = held_out(data.labelled, labels, model.origin)
+        return partial(accuracy, labels=renumbered(labels, own, trained), chosen=chosen)
     if (classes := int(labels.max(initial=-1)) + 1) > max(model.outputs, 2):
         notice(
             f"no accuracy is given: the labels have {classes} classes, and the model {model.outputs} outputs"
@@ -140,6 +149,8 @@ def infer(
 
     MODEL is gcn, gin, sage, gat, one that an installed package registers, or FILE.py:NAME.
     """
+    import numpy as np
+
     from ..gnn.features import features_of
     from ..gnn.registry import BUILT_IN
     from ..io.options import WriteOptions
@@ -179,7 +190,7 @@ def infer(
             ours = time_inference(network, prepared, features, mode, runs)
         result: Any = ours
         call.report |= {"mode": mode, "run_seconds": ours.run_seconds}
-        call.measured("Kernels", ours.kernels)
+        call.measured("Kernels" + f", over all {runs} runs" * (runs > 1), ours.kernels)
         if framework != NATIVE:
             from ..interop.frameworks import run_in_framework
 
@@ -197,6 +208,8 @@ def infer(
         if output:
             as_predictions = values == "predictions" if values else "classes" in network.origin
             table = result_table(original, result.output, as_predictions)
+            if as_predictions and (names := as_loaded._class_names()):
+                table["class_name"] = np.array(names, object)[table["prediction"]]
             with phase("write"), Outputs(call.inputs) as outputs:
                 write_table(table, output, outputs, WriteOptions(escape))
             call.wrote(output)

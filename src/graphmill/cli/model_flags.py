@@ -26,12 +26,12 @@ architecture = flags.together(
     click.option(
         "--features",
         metavar="FILE|COLUMNS",
-        help="A .npy, .npz or .parquet file, or vertex columns with commas between. Default: x.",
+        help="A .npy, .npz or .parquet file, or columns such as a,b. Default: x, or a built graph's features.",
     ),
     click.option(
         "--labels",
         metavar="FILE|COLUMN",
-        help="A .npy or .parquet file of classes, or a vertex column. Default: y.",
+        help="A .npy or .parquet file of classes, or a vertex column. Default: y, or a built graph's label.",
     ),
     click.option("--activation", metavar="NAME", help="Between layers. Default: relu."),
     click.option("--aggregation", metavar="HOW", help="sum, mean or max. Default: the model's usual one."),
@@ -55,7 +55,7 @@ weights = flags.together(
         "--mode",
         type=click.Choice(["fused", "spmm", "mp"], case_sensitive=False),
         default="fused",
-        help="One kernel a layer, sparse products, or message passing. Default: fused.",
+        help="fused is the fastest; spmm is sparse products; mp is index-select and scatter. Default: fused.",
     ),
 )
 

@@ -24,7 +24,7 @@ def _result(described: dict[str, Any], origin: dict[str, Any]) -> str:
 @click.argument("graph")
 @click.option("-o", "--output", type=flags.FILE, required=True, help="The weights: NAME.safetensors.")
 @click.option("--epochs", type=int, help="At most this many. Default: 200.")
-@click.option("--learning-rate", type=float, help="Adam's. Default: 0.01.")
+@click.option("--lr", "--learning-rate", "learning_rate", type=float, help="Adam's. Default: 0.01.")
 @click.option("--weight-decay", type=float, help="On the first layer. Default: 0.0005.")
 @click.option("--dropout", type=float, help="On each layer's input. Default: 0.5.")
 @click.option(
@@ -39,7 +39,12 @@ def _result(described: dict[str, Any], origin: dict[str, Any]) -> str:
 def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare: bool, **shared: Any) -> None:
     """Train a vertex classifier, and write weights for `infer`.
 
-    MODEL is gcn, gin, sage or gat. It needs PyTorch. With --prep sample:METHOD it trains on mini-batches.
+    MODEL is gcn, gin, sage or gat. It needs PyTorch, and runs on the CPU. With a sample step it trains on
+    mini-batches.
+
+    \b
+    graphmill train gcn built -o gcn.safetensors
+    graphmill train sage built --prep sample:sage,fanouts=10/5,batch_size=512 -o sage.safetensors
     """
     from ..gnn.features import features_of
     from ..gnn.weight_files import check_weights_name, write_weights

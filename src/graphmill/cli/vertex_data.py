@@ -4,12 +4,14 @@ from collections import ChainMap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..errors import InputError
+
 if TYPE_CHECKING:
     from ..gnn import Features, Model
     from ..graph.graph import Graph
-    from ..graph.hetero import HeteroGraph
 
 _SUFFIXES = (".npy", ".npz", ".parquet", ".pq")
+_TABLES = (".csv", ".tsv", ".xlsx")
 
 
 class VertexData(NamedTuple):
@@ -30,39 +32,6 @@ def file_named(flag: str | None) -> Path | None:
     return Path(flag) if flag and ("/" in flag or suffixes.intersection(_SUFFIXES)) else None
 
 
-def _class_column(graph: "HeteroGraph") -> str | None:
-    columns = graph._vertex_columns
-    found = columns.named("classes")
-    has_own_y = "y" in columns and "y" not in (*columns.named("features"), *columns.named("labels"))
-    return found[0] if len(found) == 1 and not has_own_y else None
-
-
-def _feature_columns(graph: "HeteroGraph", label: str) -> list[str] | str | None:
-    """Where a config lists the features, `x` and `y` are names like any other."""
-    from ..gnn.features import feature_column
-    from ..runtime.phases import notice
-
-    columns = graph._vertex_columns
-    listed, names = columns.named("features"), columns.features()
-    if not listed and (usual := feature_column(graph)):
-        return usual
-    if "y" in listed and "y" not in (label, *columns.named("labels")):
-        if all("y" in table for table in columns.tables.values()):
-            names.append("y")
-        else:  # across types it is filled as a label is
-            notice("the feature 'y' is not used, since only some types have it; give it another name")
-    return [name for name in names if name != label] or None
-
-
-def _for_label(graph: "HeteroGraph", label: str) -> "Graph":
-    from ..graph.typed_roles import for_label, types_with_classes
-    from ..runtime.phases import notice
-
-    if len(owners := types_with_classes(graph._vertex_columns, label)) > 1:
-        notice(f"{' and '.join(owners)} each number the classes of {label!r} in their own way")
-    return graph._with(vertex_columns=for_label(graph._vertex_columns, label)) if owners else graph
-
-
 def _with_added(graph: "Graph", columns: dict[str, Any]) -> "Graph":
     """Without reading the columns that a store left on disk."""
     from ..graph.hetero import HeteroGraph
@@ -73,15 +42,28 @@ def _with_added(graph: "Graph", columns: dict[str, Any]) -> "Graph":
     )
 
 
+def _has_lost_roles(graph: "Graph") -> bool:
+    was_built = any(record.parameters.get("format") == "chunked" for record in graph.history)
+    return was_built and not graph.directed and bool(graph.vertex_columns)
+
+
 def read_vertex_flags(
     graph: "Graph", features: str | None, labels: str | None, model: "Model | None"
 ) -> VertexData:
     """What the flags leave open is taken as the model was trained."""
+    from ..gnn.column_roles import class_column, feature_columns, with_label
     from ..gnn.features import Features, feature_column, features_of
     from ..graph.hetero import HeteroGraph
     from ..io.features import read_labels, read_vertex_data
     from ..runtime.phases import notice, phase
 
+    for flag, value in (("--features", features), ("--labels", labels)):
+        is_table = value and value.lower().endswith(_TABLES) and not file_named(value)
+        if is_table and value not in graph.vertex_columns:
+            raise InputError(
+                f"{flag} does not read {value}: save it as Parquet with a column `id`, or make a graph from "
+                "your tables with `graphmill build --init`"
+            )
     feature_file, label_file = (
         None if flag in graph.vertex_columns else file_named(flag) for flag in (features, labels)
     )
@@ -91,10 +73,20 @@ def read_vertex_flags(
     given: Any = features or (model and model._trained_columns(graph))
     labelled = graph
     if isinstance(graph, HeteroGraph):  # a built graph's columns have its user's names, and known roles
-        column = column or _class_column(graph)
-        given = given or _feature_columns(graph, column or "y")
-        labelled = graph if label_file else _for_label(graph, column or "y")
+        if model and model.origin.get("features") == ["x"]:  # as after `with_xy`, which renames both
+            if not features and given and features_of(graph, given).shape[1] != model.inputs:
+                given = None
+            if not (labels or label_file) and model._class_names() and column not in graph.vertex_columns:
+                column = None
+        column = column or class_column(graph)
+        given = given or feature_columns(graph, column or "y")
+        labelled = graph if label_file else with_label(graph, column or "y")
     else:
+        if not (model or (features and labels)) and _has_lost_roles(graph):
+            notice(
+                "made undirected, a built graph no longer says which columns are its features and label; "
+                "give --features and --labels, or build it with --reverse-edges instead"
+            )
         given = given or feature_column(graph)
     if feature_file:
         with phase("read features"):

@@ -7,6 +7,7 @@ from ..operators.matrix.softmax import edge_softmax
 from ..operators.matrix.sparse import SparseMatrix
 from ..operators.matrix.spgemm import spgemm
 from ..operators.matrix.spmm import spmm
+from .column_roles import with_xy
 from .features import Features
 from .graph_matrices import adjacency, normalized_adjacency
 from .model import Model
@@ -32,4 +33,5 @@ __all__ = [
     "scatter",
     "spgemm",
     "spmm",
+    "with_xy",
 ]

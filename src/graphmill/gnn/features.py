@@ -325,6 +325,7 @@ def features_of(graph: Graph, given: Any) -> Features:
         return _as_prepared(graph, given)
     if given is None and (given := feature_column(graph)) is None:
         others = f"; its vertex columns are {', '.join(map(repr, graph.vertex_columns))}"
+        others += "; choose with --features, or in Python with gnn.with_xy"
         raise InputError(
             f"give features: the graph has no vertex column 'x'{others * bool(graph.vertex_columns)}"
         )

@@ -40,6 +40,13 @@ def split_of(graph: Graph, split: str, labels: Array) -> Array | None:
     return mask.astype(bool) & (labels != UNLABELLED)
 
 
+def renumbered(labels: Array, names: list[str], wanted: list[str]) -> Array:
+    """Each class by its place in `wanted`. One that is not there matches no prediction."""
+    places = {name: place for place, name in enumerate(wanted)}
+    numbers = np.array([*(places.get(name, UNLABELLED) for name in names), UNLABELLED])
+    return numbers[np.minimum(labels, len(names))]
+
+
 def class_scores(out: Array) -> Array:
     """A column for each class. One output is the logit of class 1."""
     return np.column_stack([np.zeros_like(out), out]) if out.shape[1] == 1 else out

@@ -159,6 +159,12 @@ class Model(ABC):
         )
         return names if is_there and names else None
 
+    def _class_names(self) -> list[str]:
+        """Those that `train` recorded, if each output has one."""
+        names = self.origin.get("class_names")
+        is_whole = isinstance(names, list) and len(names) == self.outputs
+        return list(map(str, names or ())) if is_whole else []
+
     def _features(self, graph: Graph, features: Any, mode: str) -> Features:
         require_graph(graph)
         one_of("mode", mode, MODES)

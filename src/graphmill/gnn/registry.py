@@ -87,7 +87,8 @@ def load(
     if isinstance(weights, Mapping):
         return kind(weights, **settings)
     if not isinstance(weights, str | os.PathLike):
-        raise InputError(f"weights are a file's path or a state_dict, not {type(weights).__name__}")
+        hint = "; pass its state_dict()" * hasattr(weights, "state_dict")
+        raise InputError(f"weights are a file's path or a state_dict, not {type(weights).__name__}{hint}")
     return load_file(kind, Path(weights), settings, {})
 
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..gnn.column_roles import class_names, mention_leak
 from ..gnn.feature_rows import is_bag_of_words
 from ..gnn.features import Features, features_of
 from ..gnn.labels import LABELS, accuracy, labels_of
@@ -56,9 +57,8 @@ def _labels(graph: Graph, column: str) -> Array:
             "labels must name a vertex column; add one with graph.with_columns(vertex={'y': labels})"
         )
     if column == LABELS and column not in graph.vertex_columns:
-        raise InputError(
-            f"training needs labels, but the graph has no vertex column {LABELS!r}; see --labels"
-        )
+        hint = "--labels, or in Python labels= and gnn.with_xy" if graph.vertex_columns else "--labels"
+        raise InputError(f"training needs labels, but the graph has no vertex column {LABELS!r}; see {hint}")
     labels = labels_of(graph, column)
     if labels.max(initial=0) < 1:
         raise InputError(f"training needs labels of at least two classes, numbered from 0, in {column!r}")
@@ -104,6 +104,7 @@ def study_for(
     classes = classes if outputs is None else whole_number("outputs (one for each class)", outputs, classes)
     splits, split_record = choose_splits(graph, classes_of, recipe.seed if split_seed is None else split_seed)
     features = features_of(graph, features)
+    mention_leak(graph, features, labels)
     if settings.get("normalize_features") is None:
         settings["normalize_features"] = is_bag_of_words(features, graph)
     sizes = {"layers": layers, "hidden": hidden, "heads": heads}
@@ -190,4 +191,6 @@ def train(
         "best_epoch": result.best_epoch,
         "accuracy": accuracies,
     } | result.batches
+    if names := class_names(graph, labels):
+        trained.origin["class_names"] = names
     return trained
