@@ -26,7 +26,7 @@ architecture = flags.together(
     click.option(
         "--features",
         metavar="FILE|COLUMNS",
-        help="A .npy, .npz or .parquet file, or columns such as a,b. Default: x, or a built graph's features.",
+        help="A .npy, .npz or .parquet file, or columns, as in a,b. Default: x, or a built graph's features.",
     ),
     click.option(
         "--labels",
