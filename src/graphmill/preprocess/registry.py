@@ -1,6 +1,7 @@
 """Finds methods by name. A method is the module `FAMILY/METHOD.py`; nothing else lists it."""
 
 import dataclasses
+import functools
 import importlib
 import pkgutil
 import re
@@ -15,6 +16,7 @@ from .ordering import AUTO, check_order, check_order_after
 from .step import Step
 
 
+@functools.cache  # listing a folder takes longer than most steps on a small graph
 def _children(package: str, *, packages: bool) -> list[str]:
     found = pkgutil.iter_modules(importlib.import_module(package).__path__)
     return [
