@@ -29,6 +29,8 @@ CELLS = 48
 
 BLOCK = 64  # frontier vertices that share one entry of the work's prefix sum
 _BUFFER = 1024
+_SHORT_ROW = 4  # arcs that are listed without a loop, whose end a processor could not predict
+_ROOM = _BUFFER + _SHORT_ROW
 _MEASURE_GRAIN = 64
 _LIST_GRAIN = 2048
 PUSH_GRAIN = 2048
@@ -82,33 +84,44 @@ def measure(arcs: Arcs, queue: Array, size: int, block_starts: Array) -> int:
 
 
 @helper
+def _list_bits(word: int, first: int, out: Array, slot: int) -> int:
+    """Write `first` plus the place of each set bit from `slot` on. Returns the next slot."""
+    while word:
+        out[slot] = first + trailing_zeros(word)
+        slot += 1
+        word &= word - 1
+    return slot
+
+
+@helper
 def _list_words(start: int, stop: int, bitmap: Array, queue: Array, cells: Array) -> None:
     count = 0
     for index in range(start, stop):
         count += count_ones(bitmap[index])
     slot = atomic.add(cells, FOUND, count)
     for index in range(start, stop):
-        word = bitmap[index]
-        while word:
-            queue[slot] = index * 64 + trailing_zeros(word)
-            slot += 1
-            word &= word - 1
+        slot = _list_bits(bitmap[index], index * 64, queue, slot)
 
 
 @helper
 def enqueue(found: Array, count: int, bitmap: Array, queue: Array, cells: Array, alone: bool) -> None:
     """Add to the queue those of `found` that are not in it yet."""
-    fresh = 0
-    for index in range(count):
-        item = found[index]
-        bit = 1 << (item & 63)
-        before = bitmap[item >> 6]
+    fresh = index = 0
+    while index < count:
+        item, place, bits = found[index], found[index] >> 6, 0
         if alone:
-            bitmap[item >> 6] = before | bit
-        elif not before & bit:
-            before = atomic.bit_or(bitmap, item >> 6, bit)
-        found[fresh] = item
-        fresh += not before & bit
+            before = bitmap[place]
+            bitmap[place] = before | 1 << (item & 63)
+            if not before >> (item & 63) & 1:
+                found[fresh] = item
+                fresh += 1
+            index += 1
+            continue
+        while index < count and found[index] >> 6 == place:  # one atomic serves a run of near items
+            bits |= 1 << (found[index] & 63)
+            index += 1
+        if bits & ~bitmap[place]:
+            fresh = _list_bits(bits & ~atomic.bit_or(bitmap, place, bits), place * 64, found, fresh)
     slot = atomic.add(cells, FOUND, fresh)
     for index in range(fresh):
         queue[slot + index] = found[index]
@@ -179,6 +192,12 @@ def _prefetch_row(arcs: Arcs, vertex: int) -> None:
         prefetch_far(arcs.neighbors, arc)
 
 
+@helper
+def _list_arcs(sources: Array, batch: Array, slot: int, src: int, first: int, count: int) -> None:
+    for step in range(count):
+        sources[slot + step], batch[slot + step] = src, first + step
+
+
 def _arc_readers(plan: Plan) -> tuple[Any, Any]:
     reads_edge, reads_weight = plan.reads_edge, plan.reads_weight
 
@@ -202,16 +221,21 @@ def push_body(plan: Plan) -> Any:
     def visit_batch(
         sources: Array, batch: Array, count: int, arcs: Arcs, state: Any, work: Workspace, alone: bool
     ) -> None:
-        found = 0
-        for index in range(count):
-            arc = batch[index]
-            dst, edge = np.int64(arcs.neighbors[arc]), edge_of(arcs, arc)
-            if not selective or (
-                wanted(dst, state) and visit(sources[index], dst, edge, weight_of(arcs, arc), state)
-            ):
-                prefetch(arcs.offsets, dst)
-                batch[found] = edge if emits_edges else dst
-                found += 1
+        found = 0 if selective else count
+        for first in range(0, count if selective else 0, 64):
+            # Bits in a register need no branch and no store, so the cache misses behind them overlap.
+            word = 0
+            for step in range(min(count - first, 64)):
+                word |= np.int64(bool(wanted(np.int64(arcs.neighbors[batch[first + step]]), state))) << step
+            while word:
+                index = first + trailing_zeros(word)
+                word &= word - 1
+                arc = batch[index]
+                dst, edge = np.int64(arcs.neighbors[arc]), edge_of(arcs, arc)
+                if wanted(dst, state) and visit(sources[index], dst, edge, weight_of(arcs, arc), state):
+                    prefetch(arcs.offsets, dst)
+                    batch[found] = edge if emits_edges else dst
+                    found += 1
         side = 1 - work.cells[SIDE]
         enqueue(batch, found, work.bitmaps[side], work.queues[side], work.cells, alone)
 
@@ -228,9 +252,8 @@ def push_body(plan: Plan) -> Any:
                 block = middle
             else:
                 beyond = middle
-        # Arcs to wanted vertices are gathered without branching, so that their cache misses overlap.
-        # Where all are wanted, the batch holds those whose visit succeeded.
-        sources, batch = stack_array(_BUFFER, np.int64), stack_array(_BUFFER, np.int64)
+        # Where all vertices are wanted, the batch holds what visits found. Otherwise it holds arcs to try.
+        sources, batch = stack_array(_ROOM, np.int64), stack_array(_ROOM, np.int64)
         count, item, unit = 0, block * BLOCK, work.block_starts[block]
         while unit < stop:
             if item + 32 < size:
@@ -245,17 +268,25 @@ def push_body(plan: Plan) -> Any:
             first, degree = offsets[src], offsets[src + 1] - offsets[src]
             skipped = start - unit if start > unit else 0
             taken = stop - unit if stop - unit < degree else degree
-            for arc in range(first + skipped, first + taken):
-                dst = np.int64(neighbors[arc])
-                if selective:
-                    sources[count], batch[count] = src, arc
-                    count += bool(wanted(dst, state))
-                elif visit(src, dst, edge_of(arcs, arc), weight_of(arcs, arc), state):
-                    batch[count] = arc
-                    count += 1
-                if count == _BUFFER:
+            arc, end = first + skipped, first + max(taken, skipped)
+            if selective and end - arc <= _SHORT_ROW:
+                _list_arcs(sources, batch, count, src, arc, _SHORT_ROW)
+                arc, count = end, count + end - arc
+            while arc < end or count >= _BUFFER:
+                if count >= _BUFFER:
                     visit_batch(sources, batch, count, arcs, state, work, alone)
                     count = 0
+                run = min(end - arc, _BUFFER - count)
+                if selective:
+                    _list_arcs(sources, batch, count, src, arc, run)
+                    count += run
+                for one in range(arc, arc if selective else arc + run):
+                    dst, edge = np.int64(neighbors[one]), edge_of(arcs, one)
+                    if visit(src, dst, edge, weight_of(arcs, one), state):
+                        prefetch(offsets, dst)
+                        batch[count] = edge if emits_edges else dst
+                        count += 1
+                arc += run
             unit += degree + 1
             item += 1
         visit_batch(sources, batch, count, arcs, state, work, alone)
@@ -281,12 +312,14 @@ def _pull_body(plan: Plan) -> Any:
         found = scanned = word = 0
         word_index = row >> 6
         while row < end_row:
-            # Gather candidates without branching, so that their rows can be fetched ahead of the scan.
-            count = 0
-            batch_end = row + _BUFFER if row + _BUFFER < end_row else end_row
-            for dst in range(row, batch_end):
-                candidates[count] = dst
-                count += bool(wanted(dst, state)) & (offsets[dst + 1] > offsets[dst])
+            # Candidates are gathered first, so that their rows can be fetched ahead of the scan.
+            count, batch_end = 0, min(row + _BUFFER, end_row)
+            for first in range(row, batch_end, 64):
+                bits = 0
+                for step in range(min(batch_end - first, 64)):
+                    dst = first + step
+                    bits |= np.int64(bool(wanted(dst, state)) & (offsets[dst + 1] > offsets[dst])) << step
+                count = _list_bits(bits, first, candidates, count)
             row = batch_end
             for index in range(count):
                 if index + 16 < count:
