@@ -15,7 +15,7 @@ from ...io.options import WriteOptions
 from ...io.output import Outputs
 from ...io.results import write_table
 from ...runtime.checks import one_of, whole_number
-from ...runtime.gpu.sources import prelude
+from ...runtime.gpu.sources import prelude, type_names
 from ...runtime.phases import phase, progress
 from . import text
 from .host import HostProgram
@@ -74,6 +74,7 @@ def write_folder(plan: Plan, graph: Graph, target: str, folder: OutputFolder) ->
         "Makefile": text.template(f"{target}.mk"),
         "main.cpp": program.main,
         "kernels.h": program.declarations,
+        "host/types.h": type_names(),
         "host/common.h": text.template("common.h"),
         "host/device.h": text.template("opencl.h" if target == "opencl" else "cuda_or_hip.h"),
         "host/arrays.h": text.template("arrays.h"),

@@ -1,10 +1,7 @@
 // One source for CUDA, HIP and OpenCL C 1.2: these names stand for whatever differs among them.
 // Kernels run in one-dimensional blocks of BLOCK threads, and use no warp shuffles, since a warp's
-// width differs among cards and PoCL has none.
-#define BLOCK 256
-
+// width differs among cards and PoCL has none. Before this file comes types.h.
 #ifdef __OPENCL_VERSION__
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 #define KERNEL __kernel __attribute__((reqd_work_group_size(BLOCK, 1, 1))) void
@@ -21,8 +18,6 @@
 #define F32_OF(bits) as_float(bits)
 #define F64_BITS(value) as_long(value)
 #define F64_OF(bits) as_double(bits)
-typedef long i64;
-typedef unsigned long u64;
 #else
 #if defined(__HIP__) && !defined(__HIPCC_RTC__)
 #include <hip/hip_runtime.h>
@@ -41,8 +36,6 @@ typedef unsigned long u64;
 #define F32_OF(bits) __int_as_float(bits)
 #define F64_BITS(value) __double_as_longlong(value)
 #define F64_OF(bits) __longlong_as_double(bits)
-typedef long long i64;
-typedef unsigned long long u64;
 #endif
 
 // Marks a function that holds the branches and loops between two barriers. It must use neither BARRIER nor
@@ -52,15 +45,6 @@ typedef unsigned long long u64;
 #else
 #define BETWEEN_BARRIERS FUNCTION
 #endif
-
-typedef signed char i8;
-typedef unsigned char u8;
-typedef short i16;
-typedef unsigned short u16;
-typedef int i32;
-typedef unsigned int u32;
-typedef float f32;
-typedef double f64;
 
 #define F32_INFINITY F32_OF(0x7f800000)
 #define F64_INFINITY ((f64)F32_INFINITY)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-BLOCK = 256  # threads; the same as in prelude.cuh
+BLOCK = 256  # threads; the same as in types.h
 _HERE = Path(__file__).parent
 
 
@@ -21,9 +21,14 @@ class Source(NamedTuple):
         return prelude() + self.body
 
 
+def type_names() -> str:
+    return (_HERE / "types.h").read_text()
+
+
 @functools.cache
 def prelude() -> str:
-    return "".join((_HERE / name).read_text() + "\n" for name in ("prelude.cuh", "atomics.cuh"))
+    rest = [(_HERE / name).read_text() for name in ("prelude.cuh", "atomics.cuh")]
+    return "\n".join([type_names(), *rest, ""])
 
 
 @functools.cache

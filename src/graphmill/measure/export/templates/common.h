@@ -1,4 +1,4 @@
-// What every target needs: types, errors, files and kernels' times.
+// What every target needs: errors, files and kernels' times.
 #pragma once
 #include <cmath>
 #include <cstdarg>
@@ -8,19 +8,7 @@
 #include <string>
 #include <vector>
 
-#define BLOCK 256 // threads
-
-// As in kernels/prelude.cuh.
-typedef signed char i8;
-typedef unsigned char u8;
-typedef short i16;
-typedef unsigned short u16;
-typedef int i32;
-typedef unsigned int u32;
-typedef long long i64;
-typedef unsigned long long u64;
-typedef float f32;
-typedef double f64;
+#include "types.h"
 
 [[noreturn]] __attribute__((format(printf, 1, 2))) inline void fail(const char *format, ...) {
   va_list arguments;
