@@ -1,7 +1,10 @@
 """Exported programs, built by their Makefiles. OpenCL's run on PoCL; CUDA's and HIP's need a card."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
 
 import gpu_tools
 import numpy as np
@@ -73,6 +76,15 @@ def test_a_search_with_more_rounds_than_its_log_and_an_odd_source(tmp_path):
     printed = passes(folder)
     assert f"bfs from {odd!r}, on" in printed and launches(printed)["advance_plan"] > 1
     assert not list(tmp_path.rglob("made"))
+
+
+def test_make_finds_the_pocl_that_pip_installed(graph, tmp_path):
+    folder = write("gin-fused", graph, tmp_path, "opencl")
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("OCL_", "MAKE"))}
+    command = ["make", "run", QUICKLY, f"PYTHON={sys.executable}", "OTHER_DRIVERS="]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
+    assert "libpocl" in done.stdout and "PASSED" in done.stdout, done.stderr
+    assert "libpocl" not in make(folder, "--dry-run", "run", f"PYTHON={sys.executable}")  # a driver is named
 
 
 def test_faults_end_the_program_with_a_message(graph, tmp_path):

@@ -52,7 +52,8 @@ inline std::vector<cl_device_id> devices_of(cl_platform_id platform) {
 inline std::string open_device() {
   cl_uint count = 0;
   if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0)
-    fail("no OpenCL driver was found; install your card's, or PoCL, which runs on the CPU");
+    fail("no OpenCL driver was found; install your card's, or PoCL, which runs on the CPU. `make run` also finds "
+         "that of: pip install \"pyopencl[pocl]\"");
   std::vector<cl_platform_id> platforms(count);
   CHECKED(clGetPlatformIDs, count, platforms.data(), nullptr);
   const char *wanted = getenv("GRAPHMILL_OPENCL_DEVICE");
