@@ -79,9 +79,11 @@ def stand_in(monkeypatch):
             return lambda grid, block, args: log.append((name, grid, block, args))
 
     properties = {"name": b"Stand-in", "totalGlobalMem": 2**20, "multiProcessorCount": 4}
+    properties |= {"major": 7, "minor": 5}
     runtime = SimpleNamespace(
         is_hip=False,
         getDeviceCount=lambda: 1,
+        runtimeGetVersion=lambda: 13000,
         getDeviceProperties=lambda device: properties,
         deviceSynchronize=lambda: None,
     )
@@ -143,6 +145,14 @@ def test_a_machine_that_is_not_set_up(stand_in, target, is_hip, count, message):
         CupyDevice(target)
 
 
+def test_a_v100_needs_cuda_12(stand_in):
+    stand_in.cuda.runtime.getDeviceProperties(0)["minor"] = 0
+    with pytest.raises(gm.DeviceError, match=r"compute capability 7\.0.*graphmill\[cuda12\]"):
+        CupyDevice("cuda")
+    stand_in.cuda.runtime.runtimeGetVersion = lambda: 12090
+    assert CupyDevice("cuda").description == "Stand-in"
+
+
 @pytest.mark.parametrize("error", [MemoryError(), StatusError(2)])
 def test_too_little_memory(stand_in, error):
     device = CupyDevice("cuda")
@@ -197,6 +207,7 @@ from cupy import RawModule, cuda, matmul, ndarray
 cuda.alloc, cuda.get_elapsed_time, cuda.Event.record, cuda.Device.cublas_handle, cuda.Device.__enter__
 cuda.MemoryPointer.copy_from_host, cuda.MemoryPointer.copy_to_host, cuda.compiler.CompileException
 cuda.runtime.getDeviceProperties, cuda.runtime.deviceSynchronize, RawModule(code="").get_function
+cuda.runtime.runtimeGetVersion
 print(issubclass(cuda.memory.OutOfMemoryError, MemoryError))
 for status in (2, 100):
     print(str(cuda.runtime.CUDARuntimeError(status)).partition(":")[0])

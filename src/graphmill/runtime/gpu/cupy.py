@@ -16,6 +16,8 @@ from .sources import BLOCK, Source
 _VENDORS = {"cuda": "NVIDIA", "hip": "AMD"}
 _OUT_OF_MEMORY, _NO_CARD = 2, 100  # status codes, the same in CUDA's two interfaces and in HIP
 _LIBRARY_ERRORS = (RuntimeError, ImportError, OSError)  # CuPy loads the vendor's libraries on first use
+_OLDEST_FOR_CUDA_13 = (7, 5)  # compute capability
+_USE_CUDA_12 = 'uninstall CuPy and then: pip install "graphmill[cuda12]"'
 
 
 def _check_setup(cupy: Any, target: str) -> None:
@@ -29,7 +31,7 @@ def _check_setup(cupy: Any, target: str) -> None:
         cards = cupy.cuda.runtime.getDeviceCount()
     except _LIBRARY_ERRORS as error:
         if getattr(error, "status", None) != _NO_CARD:
-            older = '; with a driver for CUDA 12, install "graphmill[cuda12]" instead' * (target == "cuda")
+            older = f"; with a driver for CUDA 12, {_USE_CUDA_12}" * (target == "cuda")
             raise DeviceError(
                 f"no working {vendor} driver, or one too old for CuPy ({error}){older}"
             ) from None
@@ -51,6 +53,16 @@ class CupyDevice(Device):
         self.memory_bytes = properties["totalGlobalMem"]
         self.compute_units = properties["multiProcessorCount"]
         self._has_blas = False
+        if target == "cuda" and self._cupy.cuda.runtime.runtimeGetVersion() >= 13000:
+            self._refuse_if_old(properties["major"], properties["minor"])
+
+    def _refuse_if_old(self, major: int, minor: int) -> None:
+        """CuPy opens such a card, and only NVRTC would object, to its -arch option."""
+        if (major, minor) < _OLDEST_FOR_CUDA_13:
+            raise DeviceError(
+                f"CUDA 13 cannot compile for {self.description} (compute capability {major}.{minor}); "
+                f"{_USE_CUDA_12}"
+            )
 
     @contextmanager
     def _on_card(self) -> Iterator[None]:
