@@ -2,11 +2,13 @@
 
 import functools
 
+import numpy as np
 import pytest
 
 import graphmill as gm
 
 CARDS = ("cuda", "hip")
+SOILED_BYTES = 2**24
 
 
 @functools.cache
@@ -18,7 +20,24 @@ def _why_not(name):
         return f"a real GPU is needed: {error}"
 
 
+@functools.cache
+def _soil_new_buffers():
+    """A card's fresh memory holds leftovers, where PoCL's is mostly zero and would hide a read of it."""
+    with gm.on_device("opencl") as opened:
+        allocate = opened._allocate
+
+    def soiled(size):
+        buffer = allocate(size)
+        if buffer is not None and size <= SOILED_BYTES:
+            opened._cl.enqueue_fill_buffer(opened._queue, buffer, np.uint8(0x7F), 0, size)
+        return buffer
+
+    opened._allocate = soiled
+
+
 def _usable(name):
+    if name == "opencl":
+        _soil_new_buffers()
     if name in CARDS and _why_not(name):
         pytest.skip(_why_not(name))
     return name
