@@ -170,6 +170,9 @@ def test_mistakes_are_named_before_anything_runs(profile, stand_in, file):
         "infer gcn kron:4 -o out.csv": "use --output",
         "--device opencl program": "needs --device cuda or hip",
         "bin/program": "add --device cuda",
+        "gcn edges.txt --mode mp": "as in: graphmill profile infer gcn GRAPH",
+        "pagerank edges.txt --device cuda": "a workload starts with run or infer",
+        "lost.csv edges.txt": "lost.csv: there is no such file\n",
         "edges.txt --jsno": "no such option --jsno",
         "edges.txt -o raw.csv": "only read",
     }.items():

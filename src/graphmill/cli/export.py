@@ -23,10 +23,15 @@ def _check_name(workload: str) -> None:
 @click.command()
 @click.argument("workload")
 @click.argument("graph")
-@click.option("--target", required=True, type=click.Choice(["cuda", "hip", "opencl"], case_sensitive=False))
+@click.option(
+    "--target",
+    required=True,
+    type=click.Choice(["cuda", "hip", "opencl"], case_sensitive=False),
+    help="What the program runs on. Exporting needs no device.",
+)
 @click.option("-o", "--output", required=True, type=flags.FILE, metavar="DIR", help="The folder to write.")
 @click.option("--source", metavar="ID", help="bfs: an id, or random. Default: the first vertex.")
-@click.option("--iterations", type=click.IntRange(0), help="pagerank. Default: 20.")
+@click.option("--iterations", type=click.IntRange(0), help="pagerank: do exactly this many. Default: 20.")
 @flags.steps
 @model_flags.weights
 @model_flags.architecture
@@ -38,7 +43,10 @@ def export(
     """Write a stand-alone GPU program, for profilers and simulators.
 
     WORKLOAD is bfs, pagerank, or a model as for infer. In DIR, `make run` builds the program, runs it, and
-    checks its result against the CPU's.
+    checks its result against the CPU's. For GPGPU-Sim, export for cuda and see the README in DIR.
+
+    \b
+    graphmill export gcn cora --mode mp --target cuda -o gcn-mp
     """
     from ..measure.export.folder import destination, plan_of, write_folder
     from ..preprocess.sparsify._learned import recall

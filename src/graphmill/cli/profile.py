@@ -3,6 +3,7 @@ import dataclasses
 import io
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -113,11 +114,24 @@ def _profile_workload(
     return _metered(workload, device)
 
 
+def _refuse_misplaced_workload(words: list[str]) -> None:
+    """`profile gcn cora` would otherwise be told only that there is no file gcn."""
+    from ..gnn.registry import BUILT_IN
+
+    if len(words) > 1 and re.fullmatch(r"\w[\w-]*", words[0]) and not os.path.exists(words[0]):
+        example = f"infer {words[0]}" if words[0].lower() in BUILT_IN else "run bfs"
+        raise InputError(
+            f"{words[0]}: there is no such file; a workload starts with run or infer, "
+            f"as in: graphmill profile {example} GRAPH"
+        )
+
+
 def _read_files(words: list[str], keep: Path | None) -> list["Profile"]:
     from ..measure.profiles.reading import read_profiles
     from ..runtime.phases import recording
     from .status import showing_status
 
+    _refuse_misplaced_workload(words)
     if unknown := [word for word in words if word.startswith("-") and not os.path.exists(word)]:
         raise InputError(f"no such option {unknown[0]}; a program's own options need --device cuda or hip")
     if keep:
@@ -180,7 +194,10 @@ def profile(
     elif (device or tool) and (program := _find_program(words[0])):
         tool = _choose_tool(tool, device or _DEVICE_OF.get(tool or "", "cpu"))
         if tool == _METER:
-            raise InputError("a program needs --device cuda or hip; only `run` and `infer` are metered")
+            raise InputError(
+                "a program needs --device cuda or hip; only `run` and `infer` are metered. "
+                "An exported program prints its kernels' times itself"
+            )
         profiles = _under_tool(tool, [program, *words[1:]], keep, [program, *words[1:]], shows_stdout=True)
     else:
         profiles = _read_files(list(words), keep)
