@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 from support import run_python
 
@@ -35,6 +37,11 @@ def test_kernels_are_reused_until_a_callee_or_constant_in_another_file_changes(r
 
     for kernel in (tmp_path / "cache" / "kernels").iterdir():
         kernel.write_bytes(kernel.read_bytes()[:-100])
+    assert run() == (33, True)
+
+    moved = b"cgraphmill.gone\nkernel\n."  # a sound pickle, of a name in a module that is no longer there
+    for kernel in (tmp_path / "cache" / "kernels").iterdir():
+        kernel.write_bytes(hashlib.sha256(moved).digest() + moved)
     assert run() == (33, True)
 
 

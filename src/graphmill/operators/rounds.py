@@ -226,7 +226,7 @@ def push_body(plan: Plan) -> Any:
             # Bits in a register need no branch and no store, so the cache misses behind them overlap.
             word = 0
             for step in range(min(count - first, 64)):
-                word |= np.int64(bool(wanted(np.int64(arcs.neighbors[batch[first + step]]), state))) << step
+                word |= int(bool(wanted(np.int64(arcs.neighbors[batch[first + step]]), state))) << step
             while word:
                 index = first + trailing_zeros(word)
                 word &= word - 1
@@ -318,7 +318,7 @@ def _pull_body(plan: Plan) -> Any:
                 bits = 0
                 for step in range(min(batch_end - first, 64)):
                     dst = first + step
-                    bits |= np.int64(bool(wanted(dst, state)) & (offsets[dst + 1] > offsets[dst])) << step
+                    bits |= int(bool(wanted(dst, state)) & (offsets[dst + 1] > offsets[dst])) << step
                 count = _list_bits(bits, first, candidates, count)
             row = batch_end
             for index in range(count):

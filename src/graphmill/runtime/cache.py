@@ -87,7 +87,8 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         if path := self._path(signature):
-            with contextlib.suppress(OSError):
+            # The same code may have been kept from a module or class that has since moved.
+            with contextlib.suppress(OSError, ImportError, AttributeError):
                 content = path.read_bytes()
                 digest, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
                 if digest == hashlib.sha256(payload).digest():
