@@ -41,6 +41,7 @@ def total(function, size=3):
         ("return state.nothing[0]", "cannot compile rule: Unknown attribute 'nothing'"),
         ("return state.values[0.5]", "cannot compile rule"),
         ("return gm.atomic.bit_or(state.values, 0, 1)", "needs an array of integers"),
+        ("return gm.atomic.min(state.values[0], 1)", "the array and the index apart"),
         ("return state.values[vertex]", "an index is outside its array"),
         ("return state.values[vertex % 3 - 1]", "an index is outside its array"),
         ("return gm.atomic.add(state.values, vertex, 1.0)", "an index is outside its array"),

@@ -18,7 +18,8 @@ from .intrinsics import prefetch
 NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
 
 _BUILTINS = ("abs", "bool", "float", "int", "len", "max", "min")
-_INTRINSICS = [*(getattr(atomic, name) for name in atomic.__all__), prefetch]
+_ATOMICS = [getattr(atomic, name) for name in atomic.__all__]
+_INTRINSICS = [*_ATOMICS, prefetch]
 _ALLOWED = (
     *(ast.Assign, ast.AugAssign, ast.AnnAssign, ast.If, ast.While, ast.For, ast.Expr),
     *(ast.Return, ast.Break, ast.Continue, ast.Pass),
@@ -158,4 +159,8 @@ class _Checker(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         if isinstance(node.func, ast.Attribute) and _dotted(node.func) not in self._captured:
             self._refuse(f"the call of `{ast.unparse(node.func)}`")
+        callee = self._captured.get(_dotted(node.func))
+        if any(callee is known for known in _ATOMICS) and len(node.args) + len(node.keywords) < 3:
+            advice = "an atomic takes the array and the index apart, as in atomic.min(array, index, value)"
+            refuse(self._function, advice, self._line)
         self.generic_visit(node)
