@@ -121,6 +121,15 @@ def test_files_joined_end_to_end(read_csv):
     ]
 
 
+def test_several_byte_order_marks_are_all_left_out(read_csv):
+    assert [row[0] for row in read_csv("id,x\na,1\n\ufeff\ufeffb,2\n")] == [("a", "1"), ("b", "2")]
+
+
+def test_a_quote_inside_a_field_tells_a_row_from_the_header(read_csv):
+    rows = read_csv('id,x\n\ni"d,x\n"i""d",x\n"id",x\n')
+    assert [row[0] for row in rows] == [('i"d', "x"), ('i"d', "x"), (None, None)]
+
+
 def test_letter_case_tells_columns_apart_when_it_must(read_csv):
     assert read_csv("X,x,id\n1,2,3\n", ["x", "X", "ID", "x"])[0][0] == ("2", "1", "3", "2")
 

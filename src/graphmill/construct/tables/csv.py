@@ -1,6 +1,7 @@
 """CSV files. Every value is text, untrimmed; an empty one is null. Each file has its own header."""
 
 import functools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -152,9 +153,14 @@ class CsvFile:
         """However they are quoted, and in any letter case."""
         lines = pa.concat_arrays([pa.array([header.text]), texts]).view(pa.string())
         lines = pc.ascii_lower(pc.ascii_rtrim(lines, "\r\n"))
-        if self.source.quote:
-            lines = pc.replace_substring(lines, self.source.quote, "")
-        return pc.equal(lines[1:], lines[0]).to_numpy(zero_copy_only=False)
+        quote, separator = self.source.quote, self._separator
+        bare = pc.replace_substring(lines, quote, "") if quote else lines
+        same = pc.equal(bare[1:], bare[0]).to_numpy(zero_copy_only=False)
+        if quote and same.any():  # the slower test, by which a quote inside a field counts
+            field = "(^|{1}){0}([^{0}]*){0}".format(re.escape(quote), re.escape(separator))
+            bare = pc.replace_substring_regex(lines.filter(np.append(True, same)), field, r"\1\2")
+            same[same] = pc.equal(bare[1:], bare[0]).to_numpy(zero_copy_only=False)
+        return same
 
     def _parse_with_care(self, header: _Header, stretch: Stretch) -> pa.RecordBatch:
         """For blank lines, quoted line breaks, repeated headers and rows of the wrong length."""

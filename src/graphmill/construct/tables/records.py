@@ -87,7 +87,7 @@ class Splitter:
             )  # a final CR may be half of a CRLF, so it waits
             data, rest = (rest + memoryview(chunk)[:stop], chunk[stop:]) if stop else (b"", rest + chunk)
             if _BOM[:1] in data and _BOM in data:  # files that were joined end to end each bring their own
-                data = re.sub(rb"%s(?<![^\r\n]%s)" % (_BOM, _BOM), b"", data)
+                data = re.sub(rb"%s(?<![^\r\n]%s)(?:%s)*" % (_BOM, _BOM, _BOM), b"", data)
             if line <= skipped_lines:
                 ends = np.flatnonzero(line_ends(data))[: skipped_lines + 1 - line]
                 data, line = data[int(ends.max(initial=-1)) + 1 :], line + len(ends)
