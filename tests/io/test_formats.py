@@ -273,3 +273,11 @@ def test_a_file_from_torch_save_is_named_as_one(tmp_path):
         archive.writestr("data/data.pkl", b"")
     with pytest.raises(gm.InputError, match=r"a PyTorch file.*from_pyg"):
         gm.read(tmp_path / "data.pt")
+
+
+def test_other_objects_and_swapped_arguments_get_advice():
+    graph = gm.Graph.from_edges([0], [1])
+    with pytest.raises(gm.InputError, match="the order of the arguments"):
+        gm.write("a.gm", graph)
+    with pytest.raises(gm.InputError, match="from_scipy"):
+        gm.read(graph.to_scipy())

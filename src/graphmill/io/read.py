@@ -15,6 +15,7 @@ import numpy as np
 from ..errors import GraphmillError, InputError, LimitError, file_error
 from ..graph.build import EdgeList
 from ..graph.derive import MERGES, merge_edges
+from ..graph.foreign import instead_of_a_graph
 from ..graph.graph import Graph
 from ..graph.record import Record
 from ..graph.roles import NO_WEIGHT
@@ -80,7 +81,9 @@ def read(
     stay on disk. The graph can then be reorganized, written to a store, and run over its blocks.
     """
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"expected a path or a generator such as 'kron:20', not {type(source).__name__}")
+        raise InputError(
+            f"expected a path or a generator such as 'kron:20', not {instead_of_a_graph(source)}"
+        )
     one_of("merge", merge, MERGES)
     columns = source_column, target_column, weight_column
     options = ReadOptions(separator, header, skip_rows, comment, decimal, encoding, id_type, *columns)

@@ -27,6 +27,7 @@ def write(
     Where that, or the format, means numbering the vertices, the ids go to `PATH.ids.csv`.
     `escape_formulas` puts an apostrophe before CSV text that a spreadsheet would run.
     """
+    require_graph(graph)  # first, since the arguments may be swapped
     write_graph(graph, Path(path), format, WriteOptions(escape_formulas), ())
 
 
