@@ -4,12 +4,13 @@ import argparse
 import sys
 
 from .harness import Fuzzer
-from .targets import TARGETS
+from .targets import OWN_PARSERS, TARGETS
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m fuzzing", description=__doc__)
-    parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"by default all: {', '.join(TARGETS)}")
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"of {', '.join(TARGETS)}")
+    parser.add_argument("--all", action="store_true", help="by default, only graphmill's own parsers are run")
     parser.add_argument("--seconds", type=float, default=600, help="of processor time, for each target (600)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--case", type=int, help="run only the case with this number")
@@ -21,7 +22,7 @@ def main():
     extent = {"seconds": given.seconds} if given.case is None else {"cases": 1, "first": given.case}
     failed = False
     with Fuzzer(given.failures, case_seconds=given.case_seconds) as fuzzer:
-        for name in given.targets or TARGETS:
+        for name in given.targets or (TARGETS if given.all else OWN_PARSERS):
             result = fuzzer.run(name, given.seed, **extent)
             counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(result.counts.items()))
             print(f"{name}: {result.counts.total():,} cases in {result.seconds:.1f} s ({counts})", flush=True)

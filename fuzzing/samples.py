@@ -17,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 import graphmill as gm
+from graphmill.interop.pyg_graphs import _NOTE as PYG_NOTE
 
 from .containers import npy, parquet, zipped
 
@@ -30,6 +31,10 @@ _CSV = b'src,dst,weight,note\nann,"b,ob",1.5,"say ""hi"""\n"b,ob",eve,2e3,\neve,
 
 def graph(**options):
     return gm.Graph.from_edges(SOURCES, TARGETS, weights=range(1, 8), **options)
+
+
+def annotated_graph():
+    return graph(vertex_columns={"x": FEATURES, "ids": np.arange(6)}, edge_columns={"x": np.arange(7)})
 
 
 def single(suffix, *contents):
@@ -63,6 +68,35 @@ def edge_lists():
     ]
 
 
+def unusual_edge_lists():
+    decimals = ("0.1", "-2.5e-3", "9007199254740992.5", "1.7976931348623157e308", "0.30000000000000004", "7")
+    weighted = "".join(f"{row} {10**row} {text}\n" for row, text in enumerate(decimals))
+    tabbed = 'sep=\t\r"a b"\t#c\r# note\r"d\re"\tf\r\rf\t18446744073709551615\r'
+    return [
+        *single(".txt", weighted, "1 2\n2 3\n3 4\n4 5\n5 2147483648\n6 9223372036854775807\n7 1", tabbed),
+        {"commas.csv": "Liste\nvon;nach;weight\nä;b;1,5\nb;c;2\nc;ä;1,25e3\nd;b;0,5\n".encode("cp1252")},
+        {"integers.csv": b"1.0,007\n2e+00,-3\n+4,5\n6,7\n8,9\n"},
+        {"words.txt": b'from|to\n#a|007\n7|"x|y"\n%b|#a\n1|2\n'},
+    ]
+
+
+def integer_text():
+    pairs = b"0 1\n1 5\n\n5 0\n20 300\n", b'"0","1"\r\n1, -5\r\n5,0,\r\n', b"1\t2\n3\t4\n5\t6"
+    return [*({"2.csv": text} for text in pairs), {"1.txt": b"0\n1\n1\n0\n12\n"}]
+
+
+def csv_tables():
+    quoted = b'id,note,n\n1,"a\nb,c\n",2\n"x ""y""",5" disk,3\n\n3,,4\n"4","\n5,z,6\n""",7\n8,last,9'
+    plain = b"n,note,id\r\n1,a,10\r\n2,b,20\r\n3,c,30\r\n4,d,40\r\n5,e,50\r\n"
+    return [
+        *single(
+            ".csv", quoted, plain, plain.decode().encode("utf-16"), b"id,note\r1,a\r2\r,\rID,Note\r3,c\r"
+        ),
+        {"titled.csv": '\ufeffA "title\n\nid;note\n1;NA\n"é;\r\n";b\n;;\n\ufeff3;c\n4;"d"\n\x1a'.encode()},
+        {"bare.tsv": '1\t"a\n2\té\n3\t\n4\tb"c\n'.encode("cp1252")},
+    ]
+
+
 def compressed():
     import pyarrow as pa
 
@@ -75,30 +109,36 @@ def matrix_market():
         "coordinate real general\n% note\n3 4 3\n1 2 1.5\n2 4 -2\n3 3 0\n",
         "coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n",
         "coordinate complex hermitian\n2 2 2\n1 1 1 0\n2 1 1 2\n",
+        "coordinate real symmetric\n9 9 3\n2 1 1e-7\n5 5 0.30000000000000004\n9 2 123456789.123456789\n",
         "array integer skew-symmetric\n3 3\n1\n2\n3\n",
     ]
     return single(".mtx", *(f"%%MatrixMarket matrix {body}" for body in bodies))
 
 
 def metis():
-    return single(".graph", "% note\n4 2\n2\n1 3\n2\n\n", "3 2 111 2\n1 1 2 2 5\n1 3 4 1 5 3 6\n2 5 6 2 6\n")
+    weighted = "3 2 111 2\n1 1 2 2 5\n1 3 4 1 5 3 6\n2 5 6 2 6\n"
+    return single(".graph", "% note\n4 2\n2\n1 3\n2\n\n", weighted, "4 3\r\n3 4\r\n\r\n% note\r\n1 3\r\n1")
 
 
 def dimacs():
-    return single(".gr", "c note\np sp 3 3\na 1 2 4\na 2 3 1\na 3 1 9\n", "p edge 3 2\ne 1 2\ne 2 3\n")
+    weighted = "c note\np sp 3 3\na 1 2 4\na 2 3 1\na 3 1 9\n"
+    return single(".gr", weighted, "p edge 3 2\ne 1 2\ne 2 3\n", "p tw 12 3\n1 2\nc note\n12 3\n4 4\n")
 
 
 def adjacency():
-    return single(".adjlist", "# note\n1 2 3\n2 3\n4\n", "a b c\nb a\n")
+    return single(".adjlist", "# note\n1 2 3\n2 3\n4\n", "a b c\nb a\n", '"a b" c\r\nc "d\ne" "f""g"\r\n')
 
 
 def graphalytics():
     properties = b"graph.g.directed = false\n"
-    return [{"g.e": b"1 5 0.5\n5 9 2\n", "g.v": b"1\n5\n9\n12\n", "g.properties": properties}]
+    weighted = {"g.e": b"1 5 0.5\n5 9 2\n", "g.v": b"1\n5\n9\n12\n", "g.properties": properties}
+    return [weighted, {"g.e": b'# note\na "b c"\n7 a\n7 7\na 7\n', "g.v": b'a\n"b c"\n# note\n7\n'}]
 
 
 def linqs():
-    return [{"g.content": b"7\t0\t1\tAI\n9\t1\t0\tDB\n4\t1\t1\tAI\n", "g.cites": b"7\t9\n4\t7\n8\t4\n"}]
+    tabbed = {"g.content": b"7\t0\t1\tAI\n9\t1\t0\tDB\n4\t1\t1\tAI\n", "g.cites": b"7\t9\n4\t7\n8\t4\n"}
+    content = b'a,0.5,AI\n9,1e3,"D,B"\nc,0,AI\nd,2,\ne,1,ML\n'
+    return [tabbed, {"g.content": content, "g.cites": b"a,9\nc,a\nd,e\ne,z\n"}]
 
 
 def planetoid():
@@ -165,8 +205,37 @@ def weights():
     return samples
 
 
+def checkpoints():
+    import torch
+
+    def saved(state, **options):
+        stream = io.BytesIO()
+        torch.save(state, stream, **options)
+        return stream.getvalue()
+
+    state = {"convs.0.lin.weight": torch.ones(2, 4), "convs.0.bias": torch.zeros(2, dtype=torch.bfloat16)}
+    return [{"gcn": saved(state)}, {"gcn": saved({"epoch": 3, "state_dict": state})}]
+
+
+def pyg_notes():
+    return single(".json", annotated_graph().to_pyg()[PYG_NOTE])
+
+
 def profiles(pattern):
     return single(".csv", *(path.read_bytes() for path in sorted((FIXTURES / "profiles").glob(pattern))))
+
+
+def line_counts():
+    """The log comes first. It has the 96 instructions that the counts account for."""
+    ptx = [".visible .entry scale(", "{", "ld.global.f32 %f1, [%rd1]; // x", "$L: @%p1 bra $L;", "}"]
+    ptx[4:4] = ["mul.f32 %f2, %f1, %f1;"]
+    counts = "".join(f"a.ptx {line} : 32 100 0\n" for line in (3, 4, 5))
+    files = {
+        "log.txt": "kernel_name = scale\ngpu_sim_cycle = 50\ngpu_sim_insn = 96\nexit detected\n",
+        "gpgpu_inst_stats.txt": f"kernel line : count latency dram_traffic\n{counts}",
+        "a.ptx": "\n".join([*ptx, ".func other(", "ret;"]),
+    }
+    return [{name: text.encode() for name, text in files.items()}]
 
 
 def rocprof():
@@ -194,6 +263,16 @@ def steps():
     return single("", *(",".join([name, *items]) for name, items in settings.items()))
 
 
+def arguments():
+    texts = {
+        "size": ("512M", "1.5 GiB"),
+        "generator": ("kron:3,edge_factor=2,weights=true,seed=1", "urand:3", "grid:3,weights=false"),
+        "data-set": ("snap:web-Google.txt.gz", "suitesparse:Newman/karate"),
+        "vertex": ("user:ann", "item:7", "8"),
+    }
+    return [{kind: text.encode()} for kind, examples in texts.items() for text in examples]
+
+
 def assignments():
     tables = ["id,part\n0,0\n1,0\n2,0\n3,1\n4,1\n5,1\n", "0\n0\n0\n1\n1\n1\n"]
     tables.append(
@@ -211,6 +290,15 @@ def tables():
     users = b'id,age,tags,plan,v\nann,31,a|b,x,1 2\n"b,ob",,b,y,3 4\neve,4.5,"c\nd",x,5 6\n'
     buys = parquet({"user": ["ann", "eve", "eve"], "item": [7, 8, 7], "price": [1.5, None, 3.0]})
     return {"users.csv": users, "buys.parquet": buys}
+
+
+def drafted_tables():
+    titled = "Export of März\r\n\r\nnode;score;label\r\n1;NA;x\r\n2;0.5;y\r\n3;2;x\r\n".encode("cp1252")
+    return [
+        tables(),
+        {"nodes.csv": titled, "edges.txt": b"# note\n1 2\n1 3\n3 1\n3 2\n"},
+        {"a.tsv": _SNAP + b"1\t4\n"},
+    ]
 
 
 def _gsprocessing():

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import tempfile
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +18,9 @@ from graphmill.construct.repartition import repartition
 from graphmill.graph.stored import parse_size
 from graphmill.io import features, generators
 from graphmill.io.datasets.archives import unpack
+from graphmill.io.datasets.registry import data_set
 
-from . import samples
+from . import references, samples, text
 
 
 class Target(NamedTuple):
@@ -43,6 +44,10 @@ def use_graph(graph):
 
 def _read(path, **options):
     use_graph(gm.read(path, **options))
+
+
+def _text_graph(reference=None):
+    return lambda path: use_graph(text.read_graph(path, reference))
 
 
 def _stream(path):
@@ -121,55 +126,91 @@ def _unpack(path):
         unpack(path, ("edges.txt",), Path(folder))
 
 
-def _generate(path):
-    if (graph := generators.generate(_text(path), 0)) is not None:
+def _pyg_note(path):
+    data = samples.annotated_graph().to_pyg()
+    data[samples.PYG_NOTE] = _text(path)
+    use_graph(gm.Graph.from_pyg(data))
+
+
+def _generate(spec):
+    if (graph := generators.generate(spec, 0)) is not None:
         use_graph(graph)
 
 
-_TOML = 'threads = 2\nundirected = true\nseparator = ","\n\n[run]\nprep = ["reorder:dbg"]\niterations = 20\n'
-_GENERATORS = ("kron:3,edge_factor=2,weights=true,seed=1", "urand:3", "grid:3,weights=false")
+@cache
+def _typed_graph():
+    ids = {"user": ["ann", "eve"], "item": [7, 8]}
+    return gm.HeteroGraph.from_types(ids, {("user", "buys", "item"): (ids["user"], ids["item"])})
 
-TARGETS = {
-    "edge-list": Target(samples.edge_lists, _read),
-    "compressed": Target(samples.compressed, _read),
-    "matrix-market": Target(samples.matrix_market, _read),
-    "metis": Target(samples.metis, _read),
-    "dimacs": Target(samples.dimacs, _read),
-    "adjacency": Target(samples.adjacency, _read),
-    "graphalytics": Target(samples.graphalytics, _read),
-    "linqs": Target(samples.linqs, _read),
+
+def _vertex(typed):
+    gm.bfs(_typed_graph(), _typed_graph()._ids.parse(typed))
+
+
+_ARGUMENTS = {
+    "size": partial(parse_size, "it"),
+    "generator": _generate,
+    "data-set": data_set,
+    "vertex": _vertex,
+}
+_TOML = 'threads = 2\nundirected = true\nseparator = ","\n\n[run]\nprep = ["reorder:dbg"]\niterations = 20\n'
+
+# Our own code takes the bytes or the text apart.
+OWN_PARSERS = {
+    "edge-list": Target(
+        lambda: samples.edge_lists() + samples.unusual_edge_lists(), _text_graph(references.edge_list)
+    ),
+    "matrix-market": Target(samples.matrix_market, _text_graph(references.matrix_market)),
+    "metis": Target(samples.metis, _text_graph(references.metis)),
+    "dimacs": Target(samples.dimacs, _text_graph(references.dimacs)),
+    "adjacency": Target(samples.adjacency, _text_graph(references.adjacency)),
+    "graphalytics": Target(samples.graphalytics, _text_graph()),
+    "linqs": Target(samples.linqs, _text_graph()),
     "planetoid": Target(samples.planetoid, _read),
-    "reddit": Target(samples.reddit, partial(_read, format="reddit")),
-    "npz": Target(samples.npz, _read),
-    "parquet": Target(samples.parquet_edges, _read),
     "store": Target(samples.stores, _store),
-    "prepared-store": Target(samples.prepared_stores, _store),
-    "memory-limit": Target(samples.streamed, _stream),
-    "features": Target(samples.features, _features),
-    "weights": Target(samples.weights, _weights),
-    "archive": Target(samples.archives, _unpack),
+    "distdgl": Target(samples.distdgl, _read),
+    "integer-text": Target(samples.integer_text, text.read_integers),
+    "csv-table": Target(samples.csv_tables, text.read_table),
+    "build-init": Target(samples.drafted_tables, _draft),
+    "assignment": Target(samples.assignments, _assignment),
     "nsight": Target(partial(samples.profiles, "ncu-*"), _profiles),
     "nvprof": Target(partial(samples.profiles, "nvprof-*"), _profiles),
     "rocprof": Target(samples.rocprof, _profiles),
     "simulator": Target(partial(samples.profiles, "gpgpusim*"), _profiles),
+    "line-counts": Target(samples.line_counts, _profiles),
     "step": Target(samples.steps, lambda path: str(gm.step(_text(path)))),
-    "size": Target(
-        partial(samples.single, "", "512M", "1.5 GiB"), lambda path: parse_size("it", _text(path))
-    ),
-    "generator": Target(partial(samples.single, "", *_GENERATORS), _generate),
+    "argument": Target(samples.arguments, lambda path: _ARGUMENTS[path.name](_text(path))),
+}
+
+# A library or a parser above takes them apart, and our code checks and uses the result.
+CHECKED_RESULTS = {
+    "prepared-store": Target(samples.prepared_stores, _store),
+    "memory-limit": Target(samples.streamed, _stream),
+    "compressed": Target(samples.compressed, _read),
+    "reddit": Target(samples.reddit, partial(_read, format="reddit")),
+    "npz": Target(samples.npz, _read),
+    "parquet": Target(samples.parquet_edges, _read),
+    "features": Target(samples.features, _features),
+    "weights": Target(samples.weights, _weights),
+    "archive": Target(samples.archives, _unpack),
     "toml": Target(partial(samples.single, ".toml", _TOML), _toml),
-    "assignment": Target(samples.assignments, _assignment),
     "build-config": Target(samples.build_inputs, _build, slice(1)),
     "build-tables": Target(samples.build_inputs, _build, slice(1, None)),
     "build-statistics": Target(samples.saved_statistics, _build, slice(1, 2)),
     "repartition": Target(samples.unevenly_cut, lambda path: repartition(str(path))),
     "output-manifest": Target(samples.output_manifest, _reuse_folder),
-    "build-init": Target(lambda: [samples.tables()], _draft),
     "chunked": Target(samples.chunked, _read),
     "built": Target(samples.built, _read),
     "dispatch": Target(samples.chunked, partial(_dispatch, parts=2)),
-    "distdgl": Target(samples.distdgl, _read),
     "distdgl-assignment": Target(
         samples.distdgl_assignments, lambda path: _dispatch(samples.graph(), assignment=path)
     ),
 }
+
+# As those, but they need the `pyg` extra.
+WITH_TORCH = {
+    "checkpoint": Target(samples.checkpoints, _weights),
+    "pyg-note": Target(samples.pyg_notes, _pyg_note),
+}
+
+TARGETS = OWN_PARSERS | CHECKED_RESULTS | WITH_TORCH

@@ -66,6 +66,7 @@ def serve(module, folder):
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     logging.disable()
+    os.environ.setdefault("GRAPHMILL_CHECK_BOUNDS", "1")  # a read outside an array seldom crashes by itself
     limit = folder / "memory.max"
     limit.write_text(str(_MACHINE_BYTES))
     memory._CONTAINER_LIMITS = (str(limit),)

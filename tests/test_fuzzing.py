@@ -1,6 +1,7 @@
 """Short seeded runs of the fuzzer, and proof that it notices each kind of failure."""
 
 import importlib
+import os
 from pathlib import Path
 from random import Random
 
@@ -8,6 +9,7 @@ import pytest
 from support import run_python
 
 import graphmill as gm
+from graphmill.construct.spark import csv_ranges
 
 ROOT = Path(__file__).parent.parent
 with pytest.MonkeyPatch.context() as patch:
@@ -17,8 +19,17 @@ with pytest.MonkeyPatch.context() as patch:
     )
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="the fuzzer needs Linux")
+WITHOUT_TORCH = targets.OWN_PARSERS | targets.CHECKED_RESULTS
 # These write whole folders, so that a case costs ten times as much.
 COSTLY = {"build-config", "build-tables", "build-statistics", "built", "dispatch", "distdgl-assignment"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def kernels_of_the_other_tests():
+    """With every index checked, they would all be compiled again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRAPHMILL_CHECK_BOUNDS", os.environ.get("GRAPHMILL_CHECK_BOUNDS", "0"))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -32,17 +43,43 @@ def check(result):
     assert not result.failures, [(one.saved / "failure.txt").read_text() for one in result.failures]
 
 
-@pytest.mark.parametrize("name", targets.TARGETS)
+@pytest.mark.parametrize("name", WITHOUT_TORCH)
 def test_a_few_cases(fuzzer, name):
     check(fuzzer.run(name, seed=0, cases=3 if name in COSTLY else 20))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", targets.TARGETS)
+@pytest.mark.parametrize("name", WITHOUT_TORCH)
 def test_many_cases(fuzzer, name):
     result = fuzzer.run(name, seed=1, cases=30 if name in COSTLY else 200)
     check(result)
     assert result.counts["accepted"] and result.counts["refused"]
+
+
+@pytest.mark.slow
+def test_the_targets_that_need_torch(tmp_path):
+    with harness.Fuzzer(tmp_path, case_seconds=300) as own:  # PyTorch would count against the others' memory
+        for name in targets.WITH_TORCH:
+            result = own.run(name, seed=1, cases=100)
+            check(result)
+            assert result.counts["accepted"] and result.counts["refused"]
+
+
+@pytest.mark.parametrize("name", ["edge-list", "matrix-market", "metis", "dimacs", "adjacency"])
+def test_a_misread_is_noticed(tmp_path, monkeypatch, name):
+    target, positions = targets.TARGETS[name], gm.Graph.edges
+    path = worker.write_case(tmp_path / "case", target.samples()[0])
+    monkeypatch.setattr(gm.Graph, "edges", lambda graph: tuple(ends + 1 for ends in positions(graph)))
+    with pytest.raises(AssertionError, match="plain Python reads"):
+        target.use(path)
+
+
+def test_a_range_that_is_lost_is_noticed(tmp_path, monkeypatch):
+    target, ranges = targets.TARGETS["csv-table"], csv_ranges._ranges
+    monkeypatch.setattr(csv_ranges, "_ranges", lambda *arguments: ranges(*arguments)[:-1])
+    with pytest.raises(AssertionError, match="in pieces"):
+        for sample in target.samples():
+            target.use(worker.write_case(tmp_path / "case", sample))
 
 
 @pytest.mark.parametrize("kind", ["exception", "crash", "hang", "memory"])
@@ -74,7 +111,7 @@ def test_checksums_are_mended_so_that_the_checks_behind_them_are_reached(file):
 
 @pytest.mark.slow
 def test_the_samples_are_the_same_every_time():
-    for name, target in targets.TARGETS.items():
+    for name, target in WITHOUT_TORCH.items():
         assert worker.samples_of(target) == worker.samples_of(target), name
 
 
