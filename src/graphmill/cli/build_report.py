@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .. import _IMPORTED_AT
+from ..wording import counted
 from . import flags, printing
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def _paragraphs(report: "BuildReport", seconds: dict[str, float]) -> list[str]:
     ]
     if report.bad_data:
         values = sum(finding.count for finding in report.bad_data) - report.dropped
-        parts = [f"{report.dropped:,} row{'s' * (report.dropped != 1)} dropped"] * bool(report.dropped)
-        parts += [f"{values:,} value{'s' * (values != 1)} not used"] * bool(values)
+        parts = [f"{counted(report.dropped, 'row')} dropped"] * bool(report.dropped)
+        parts += [f"{counted(values, 'value')} not used"] * bool(values)
         paragraphs.append(f"Bad data: {' and '.join(parts)}; see {report.output}/bad_data.json")
     return [*paragraphs, f"Wrote {report.output}"]

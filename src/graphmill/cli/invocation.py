@@ -19,7 +19,6 @@ from ..io.output import check_destination, is_stream
 from ..io.read import read
 from ..io.write import inputs_of, refuse_foreign_format, write_graph
 from ..measure.environment import environment
-from ..measure.wording import counted
 from ..operators.blocks.choice import refuse_unblocked
 from ..preprocess.registry import parse_steps, prepare
 from ..runtime.checks import valid_seed
@@ -27,6 +26,7 @@ from ..runtime.gpu.choice import on_device
 from ..runtime.phases import recording
 from ..runtime.threads import set_threads
 from ..runtime.work import Meter
+from ..wording import counted
 from . import printing
 from .report_file import ReportFile
 from .status import showing_status

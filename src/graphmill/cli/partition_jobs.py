@@ -18,6 +18,7 @@ from ..preprocess.partition._result import COMMAND, Partition, names_table
 from ..preprocess.partition._running import partitioner, refuse_limit, run
 from ..preprocess.partition._saved import MANIFEST
 from ..runtime.phases import notice
+from ..wording import counted
 from . import printing
 from .invocation import Invocation
 
@@ -46,7 +47,7 @@ def _report(
     call: Invocation, step: Partitioning | None, kind: str, parts: int, metrics: Mapping[str, float]
 ) -> None:
     call.report["partition"], call.report["metrics"] = described(step, kind, parts), dict(metrics)
-    title = f"{parts:,} part{'s' * (parts != 1)}, {kind}, {f'by {step.method}' if step else 'as given'}"
+    title = f"{counted(parts, 'part')}, {kind}, {f'by {step.method}' if step else 'as given'}"
     call.paragraphs.append(f"{title}\n{printing.facts(dict(metrics))}")
 
 

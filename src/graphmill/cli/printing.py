@@ -5,8 +5,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..measure.wording import duration as duration
-from ..measure.wording import value as value
+from ..wording import counted
+from ..wording import duration as duration
+from ..wording import value as value
 
 
 def table(rows: Iterable[Sequence[str]], align: str) -> str:
@@ -36,7 +37,7 @@ def kernel_table(title: str, meter: Mapping[str, Any]) -> str:
     rows = [
         (
             name,
-            f"{work.calls:,} call{'s' * (work.calls != 1)}",
+            counted(work.calls, "call"),
             duration(work.seconds),
             f"{work.seconds / total:.0%}",
         )

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..measure.profiles.model import KernelProfile, Profile
-from ..measure.profiles.shares import share_groups, tool_labels
-from ..measure.wording import fine_duration, shortened
+from ..measure.profiles.shares import by_kernel, share_groups, tool_labels
+from ..wording import fine_duration, shortened
 from . import printing
 
 _UNAVAILABLE = "unavailable"
@@ -77,14 +77,10 @@ def _metered_table(profile: Profile, bandwidth: float) -> str:
     )
 
 
-def _counter_tables(profiles: Sequence[Profile], labels: list[str], launches: bool) -> Iterator[str]:
-    views: dict[str, list[tuple[str, KernelProfile]]] = {}
-    for label, profile in zip(labels, profiles, strict=True):
-        for kernel in profile.kernels:
-            views.setdefault(kernel.name, []).append((label, kernel))
+def _counter_tables(profiles: Sequence[Profile], launches: bool) -> Iterator[str]:
     times = [("", "kernel", "tool", "calls", "time", "share")]
     together, each = [], []
-    for number, (name, seen) in enumerate(views.items(), 1):
+    for number, (name, seen) in enumerate(by_kernel(profiles).items(), 1):
         short = shortened(f"{number} {printing.value(name)}", _COLUMN_WIDTH)
         together.append([_Column((short, label), kernel) for label, kernel in seen])
         for place, (label, kernel) in enumerate(seen):
@@ -108,7 +104,7 @@ def describe(profiles: Sequence[Profile], launches: bool) -> str:
     if profiles[0].bandwidth:
         paragraphs.append(_metered_table(profiles[0], profiles[0].bandwidth))
     else:
-        paragraphs += _counter_tables(profiles, labels, launches)
+        paragraphs += _counter_tables(profiles, launches)
     if notes := [f"  {label}: {printing.value(note)}" for label, one in named for note in one.notes]:
         paragraphs.append("\n".join(["Notes", *notes]))
     return "\n\n".join(filter(None, paragraphs))

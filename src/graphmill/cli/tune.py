@@ -32,8 +32,8 @@ def _algorithm(graph: "Graph", name: str, given: dict[str, Any], seed: int) -> "
 
 def _measured_table(tuning: "Tuning") -> str:
     from ..measure.tuning.chains import spelled
-    from ..measure.wording import counted
-    from ..measure.wording import fine_duration as time
+    from ..wording import counted
+    from ..wording import fine_duration as time
 
     timed = [one for one in tuning.candidates if one.total_seconds is not None]
     shown = [one for at, one in enumerate(timed) if at < _MOST_ROWS or one.outcome == "rejected"]

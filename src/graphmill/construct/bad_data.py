@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
+from ..wording import counted
 from .engine import Table
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import Inputs
@@ -38,9 +39,7 @@ class BadData:
     samples: tuple[Mapping[str, Any], ...]
 
     def __str__(self) -> str:
-        rows = (
-            f"{self.count:,} row{'s' * (self.count != 1)} dropped: " if self.dropped else f"{self.count:,} "
-        )
+        rows = f"{counted(self.count, 'row')} dropped: " if self.dropped else f"{self.count:,} "
         lines = [f"{self.type}: {rows}{self.cause}"]
         lines += [f"  {spelled(sample)}: {sample['values']}" for sample in self.samples[:SAMPLES_SHOWN]]
         return "\n".join(line if line.isprintable() else ascii(line)[1:-1] for line in lines)

@@ -10,6 +10,7 @@ from ..graph.graph import Graph
 from ..graph.views import kept
 from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.phases import phase
+from ..wording import counted
 from .block_matrices import Links, Pooling, block_matrices, block_matrix
 from .graph_matrices import ADJACENCY
 from .thinning import Thinned, mention_unused_layout
@@ -26,7 +27,7 @@ def masked_layers(graph: Graph) -> int:
 def require_layers(graph: Graph, layers: int) -> None:
     if (masked := masked_layers(graph)) not in (0, layers):
         raise InputError(
-            f"{STEP} chose edges for {masked} layer{'s' * (masked > 1)}, but the model has {layers}; "
+            f"{STEP} chose edges for {counted(masked, 'layer')}, but the model has {layers}; "
             f"prepare the graph with {STEP},layers={layers}"
         )
 

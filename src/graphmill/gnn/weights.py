@@ -8,14 +8,13 @@ import numpy as np
 from ..errors import InputError
 from ..operators.matrix.operands import aligned, constant, numbers
 from ..runtime.arrays import Array
+from ..wording import first_few, printable
 
 _MOST_LISTED = 12
 
 
 def listed(keys: Iterable[str]) -> str:
-    names = [key if key.isprintable() else repr(key) for key in keys]
-    more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
-    return ", ".join(names[:_MOST_LISTED]) + more
+    return first_few([printable(key) for key in keys], _MOST_LISTED)
 
 
 class Weights:

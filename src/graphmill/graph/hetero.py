@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.checks import one_of
+from ..wording import counted
 from .build import EdgeList, require_room
 from .columns import checked_columns
 from .graph import Graph, _module
@@ -68,8 +69,8 @@ class HeteroGraph(Graph):
     def __repr__(self) -> str:
         vertices, edges = len(self.vertex_types), len(self.edge_types)
         return (
-            f"<HeteroGraph: {self.num_vertices:,} vertices of {vertices} type{'s' * (vertices != 1)}, "
-            f"{self.num_edges:,} edges of {edges} type{'s' * (edges != 1)}>"
+            f"<HeteroGraph: {self.num_vertices:,} vertices of {counted(vertices, 'type')}, "
+            f"{self.num_edges:,} edges of {counted(edges, 'type')}>"
         )
 
     @staticmethod

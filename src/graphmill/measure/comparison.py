@@ -19,6 +19,7 @@ from ..graph.record import Record
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import current_device
 from ..runtime.phases import notice, phase, progress, recording
+from ..wording import counted
 from . import losses
 
 FASTER, SLOWER, NO_DIFFERENCE = "faster", "slower", "no difference"
@@ -91,7 +92,7 @@ class Comparison:
         low, high = self.speedup_interval
         speedup = f"Speed-up {self.speedup:.2f}x" + f" ({low:.2f} to {high:.2f})" * (self.pairs > 1)
         if self.break_even_runs is not None:
-            runs = f"{self.break_even_runs:,} run{'s' * (self.break_even_runs > 1)}"
+            runs = counted(self.break_even_runs, "run")
             return f"{speedup}: the pre-processing pays after {runs}."
         effect = "slower" if self.verdict == SLOWER else "no difference beyond the noise"
         return f"{speedup}: {effect}, so the pre-processing never pays{' in time' * bool(self.memory_basis)}."

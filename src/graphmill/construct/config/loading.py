@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...errors import InputError
+from ...wording import counted
 from ..lookalikes import lookalikes
 from ..plan import (
     RESERVED,
@@ -225,5 +226,5 @@ def _with_saved(plan: Plan, as_written: Plan, saved: Saved) -> Plan:
     edges = attached("edge_features", plan.edges, as_written.edges)
     saved.checker.stop_on_errors()
     used = sum(feature.saved is not None for table in (*nodes, *edges) for feature in table.features)
-    summary = f"{saved.checker.name}: applying the saved statistics of {used} feature{'s' * (used != 1)}"
+    summary = f"{saved.checker.name}: applying the saved statistics of {counted(used, 'feature')}"
     return replace(plan, nodes=nodes, edges=edges, notices=(summary, *saved.checker.notices))

@@ -17,6 +17,7 @@ from ...io.results import write_table
 from ...runtime.checks import one_of, whole_number
 from ...runtime.gpu.sources import prelude, type_names
 from ...runtime.phases import phase, progress
+from ...wording import printable
 from . import text
 from .host import HostProgram
 from .workloads import Plan, bfs_plan, model_plan, pagerank_plan
@@ -58,7 +59,7 @@ def _readme(plan: Plan, program: HostProgram, graph: Graph, target: str) -> str:
     return text.filled(
         "README.md.in",
         version=__version__,
-        title=text.printable(plan.title),
+        title=printable(plan.title),
         vertices=f"{graph.num_vertices:,}",
         edges=f"{graph.num_edges:,}",
         kernels=", ".join(dict.fromkeys(f"`{launch.kernel}`" for launch in program.launches)),

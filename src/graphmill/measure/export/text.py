@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ...wording import printable
+
 _WIDTH = 106
 
 
@@ -29,10 +31,6 @@ def call(function: str, *arguments: Any) -> str:
     words = ", ".join(str(argument).replace(" ", "\0") for argument in arguments)
     lines = textwrap.wrap(f"{function}({words});", _WIDTH, subsequent_indent=" " * 4, break_on_hyphens=False)
     return "\n".join(lines).replace("\0", " ")
-
-
-def printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
 
 
 def string(text: str) -> str:

@@ -21,6 +21,7 @@ from ...runtime.arrays import Array
 from ...runtime.gpu.choice import CPU, on_device
 from ...runtime.gpu.device import DeviceArray
 from ...runtime.gpu.sources import BLOCK
+from ...wording import counted
 from .recorder import Buffer, Download, Launch, Recorder, Upload
 
 _DAMPING = 0.85
@@ -131,7 +132,7 @@ def pagerank_plan(target: str, graph: Graph, iterations: int) -> Plan:
     }
     uploads = [step for step in steps[at_start:] if isinstance(step, Upload)]
     return Plan(
-        f"pagerank, {iterations:,} iteration{'s' * (iterations != 1)}",
+        f"pagerank, {counted(iterations, 'iteration')}",
         [*steps[:at_start], *uploads, Loop("pagerank.cpp.in", gaps)],
         shares,
         graph._topology.to_internal(ranks),

@@ -38,3 +38,12 @@ def tool_labels(profiles: Sequence[Profile]) -> list[str]:
         tool if tools.count(tool) == 1 else f"{tool} {tools[: n + 1].count(tool)}"
         for n, tool in enumerate(tools)
     ]
+
+
+def by_kernel(profiles: Sequence[Profile]) -> dict[str, list[tuple[str, KernelProfile]]]:
+    """For each kernel's name, what each tool saw of it, beside the tool's label."""
+    views: dict[str, list[tuple[str, KernelProfile]]] = {}
+    for label, profile in zip(tool_labels(profiles), profiles, strict=True):
+        for kernel in profile.kernels:
+            views.setdefault(kernel.name, []).append((label, kernel))
+    return views

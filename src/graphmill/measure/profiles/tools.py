@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...errors import DeviceError, GraphmillError, InputError, MissingExtraError, file_error
 from ...io.compression import open_source
+from ...wording import printable
 from . import nsight, rocprof
 
 NCU, ROCPROF = "ncu", "rocprofv3"
@@ -52,8 +53,7 @@ def _execute(command: Sequence[str], folder: Path | None = None) -> Finished:
 
 def _last_words(*texts: str) -> str:
     lines = [line.strip() for text in texts for line in text.splitlines() if line.strip()]
-    words = lines[-1][:300] if lines else "it printed nothing"
-    return words if words.isprintable() else repr(words)
+    return printable(lines[-1][:300]) if lines else "it printed nothing"
 
 
 def export_report(report: Path, folder: Path) -> list[Path]:

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ...runtime.arrays import Array
-from ..wording import shortened
+from ...wording import shortened
 from .page import Chart, Key
 
 # Okabe and Ito's colours, which the colour-blind can tell apart; dark and light alternate, for grey print.

@@ -6,8 +6,8 @@ from typing import Any
 
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
+from ...wording import fine_duration, mebibytes, value
 from ..profiles.model import Profile
-from ..wording import fine_duration, mebibytes, value
 from . import charts, kernels, payoff, structure
 from .choices import choices_in
 from .page import MISSING, Section, Table, facts, render

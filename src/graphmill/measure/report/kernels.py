@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ...wording import fine_duration
 from ..profiles.model import KernelProfile, Profile
-from ..profiles.shares import share_groups, tool_labels
-from ..wording import fine_duration
+from ..profiles.shares import by_kernel, share_groups, tool_labels
 from . import charts
 from .charts import Axis
 from .page import MISSING, Chart, Section, Table
@@ -43,12 +43,11 @@ def _cut_short(count: int) -> str:
 
 def _side_by_side(profiles: Sequence[Profile]) -> list[Named]:
     """Each kernel's views by the several tools follow one another."""
-    views: dict[str, list[Named]] = {}
-    for tool, profile in zip(tool_labels(profiles), profiles, strict=True):
-        for kernel in profile.kernels:
-            label = f"{tool}: {kernel.name}" if len(profiles) > 1 else kernel.name
-            views.setdefault(kernel.name, []).append((label, kernel))
-    return [view for seen in views.values() for view in seen]
+    return [
+        (f"{tool}: {name}" if len(profiles) > 1 else name, kernel)
+        for name, seen in by_kernel(profiles).items()
+        for tool, kernel in seen
+    ]
 
 
 def _time_share(profiles: Sequence[Profile], kernels: Sequence[Named]) -> Section:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
-from ..wording import value
+from ...wording import value
 
 MISSING = "\N{EN DASH}"
 

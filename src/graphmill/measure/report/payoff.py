@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..wording import counted, fine_duration, mebibytes
+from ...wording import counted, fine_duration, mebibytes
 from . import charts
 from .charts import Axis, Line
 from .choices import Choice

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
-from ..wording import counted, value
+from ...wording import counted, value
 from . import charts, sketch
 from .charts import Axis, Line
 from .page import Chart, Section, Table, facts

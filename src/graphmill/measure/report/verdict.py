@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...wording import changes_by, counted, fine_duration, mebibytes, shortened, value
 from ..profiles.model import Profile
-from ..wording import changes_by, counted, fine_duration, mebibytes, shortened, value
 from .structure import random_cut
 
 _LONGEST_NAME = 60

@@ -12,9 +12,9 @@ from ...runtime.checks import valid_seed, whole_number
 from ...runtime.gpu.choice import current_device, on_device
 from ...runtime.memory import total_memory
 from ...runtime.phases import notice, progress
+from ...wording import changes_by, counted, fine_duration
 from .. import losses
 from ..comparison import SMALLEST_GAIN
-from ..wording import changes_by, counted, fine_duration
 from . import final
 from .chains import all_steps, spelled
 from .clock import Clock, started_clock

@@ -13,7 +13,7 @@ from ...preprocess.step import Step
 from ...runtime.checks import whole_number
 from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice, phase, stopwatch
-from ..wording import counted
+from ...wording import counted
 from .chains import BLOCKS, DEGREE, LOCALITY, Chain, extensions, role_of, spelled
 from .estimates import MODEL, OTHER, SWEEP, Costs, Gains, kind_of
 from .facts import FULL_SAMPLE, Facts

@@ -12,8 +12,8 @@ from ...preprocess.ordering import check_order_after
 from ...preprocess.step import Step
 from ...runtime.phases import progress
 from ...runtime.threads import get_threads
+from ...wording import fine_duration
 from ..comparison import SMALLEST_GAIN
-from ..wording import fine_duration
 from .chains import BLOCKS, LOCALITY, Chain, extensions, role_of, spelled
 from .clock import Clock
 from .estimates import Costs, Gains

@@ -1,5 +1,6 @@
-"""Figures as people read them, in the terminal and in the report."""
+"""Figures and names as people read them: in messages, in the terminal and in the report."""
 
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -18,7 +19,11 @@ def value(item: Any) -> str:
         return "yes" if item else "no"
     if isinstance(item, int | float):
         return f"{int(item):,}" if abs(item) < 1e15 and item == int(item) else f"{item:.4g}"
-    return str(item) if str(item).isprintable() else repr(item)  # users' text must not drive the terminal
+    return printable(str(item))
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)  # users' text must not drive the terminal
 
 
 def fine_duration(seconds: float) -> str:
@@ -36,6 +41,10 @@ def mebibytes(size: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def shortened(text: str, width: int) -> str:
