@@ -6,7 +6,6 @@ names them. A folder's name depends on what it holds, so running again leaves no
 
 import contextlib
 import hashlib
-import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ import pyarrow.parquet as pq
 from pydantic import Field
 
 from ..errors import InputError, file_error
+from ..io.output import temporary_name
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
 from .config.text import parse
@@ -214,7 +214,7 @@ def _conformed(batch: pa.RecordBatch, schema: pa.Schema, dataset: _Dataset) -> p
 
 @contextlib.contextmanager
 def _whole_file(place: Prefix) -> Iterator[Any]:
-    temporary = place.parent / f".{place.name[:40]}.{os.urandom(6).hex()}.tmp"
+    temporary = place.parent / temporary_name(place.name)
     with _removing_on_failure() as made:
         made.append(temporary)
         with temporary.create() as file:

@@ -5,7 +5,6 @@ mark it as finished last. A manifest lists the objects that are ours; no other i
 """
 
 import contextlib
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -13,14 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..errors import GraphmillError, OutputError
-from ..io.folders import MANIFEST, listed_in
+from ..io.folders import MANIFEST, listed_in, manifest_of, refuse_to_lose
 from .storage import Prefix
 
 _SCRATCH = ".graphmill-tmp"
 _IN_FLUX = "unfinished"  # in place of a fingerprint: ours, whatever it holds
 _LARGEST_COPY = 5 << 30  # S3's limit for a copy in one request
 _REQUESTS_AT_ONCE = 16
-_MOST_NAMED = 3
 
 
 def _objects(prefix: Prefix) -> dict[str, Any]:
@@ -75,16 +73,9 @@ class S3Output:
             if source.is_s3 and f"{source.root}/".startswith(f"{prefix.root}/"):
                 raise OutputError(f"{prefix} holds the input {source}; name another prefix")
         others = [
-            repr(name)
-            for name, info in found.items()
-            if written.get(name) not in (_IN_FLUX, _fingerprint(info))
+            name for name, info in found.items() if written.get(name) not in (_IN_FLUX, _fingerprint(info))
         ]
-        if others:
-            more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
-            raise OutputError(
-                f"replacing {prefix} would lose what was added or edited there: "
-                f"{', '.join(others[:_MOST_NAMED])}{more}; move that away, or name another prefix"
-            )
+        refuse_to_lose(others, prefix, "prefix")
         return found
 
     def _written_before(self) -> dict[str, str]:
@@ -97,8 +88,7 @@ class S3Output:
         )
 
     def _claim(self, files: dict[str, str]) -> None:
-        manifest = {"command": self._command, "files": files}
-        self._prefix.write_bytes(MANIFEST, json.dumps(manifest, indent=1).encode())
+        self._prefix.write_bytes(MANIFEST, manifest_of(self._command, files))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Prefix]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import OutputError
 from ..io.folders import MANIFEST, OutputFolder
+from ..io.output import explaining_failure
 from .assignment import META
 
 _COMMAND = "gs-partition"
@@ -44,10 +45,8 @@ class Destination:
         """An empty folder for each name. The last is put in place first."""
         made = [one for one in (self._path, *self._path.parents) if not one.exists()]
         try:
-            try:
+            with explaining_failure(self._path):
                 self._path.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise OutputError(f"cannot write {self._path}: {error.strerror}") from None
             with contextlib.ExitStack() as stack:
                 folders = [stack.enter_context(one.writing()) for one in self._folders or self._checked()]
                 yield dict(zip(self._names, folders, strict=True))

@@ -16,6 +16,8 @@ from typing import IO
 import xxhash
 
 from ..errors import OutputError
+from ..wording import first_few
+from .output import explaining_failure
 
 MANIFEST = ".graphmill.json"
 _IN_USE, _NOT_LOCKED = ".graphmill.lock", ".graphmill.unlocked"
@@ -29,6 +31,18 @@ def listed_in(manifest: bytes, command: str) -> dict[str, str] | None:
         if document["command"] == command:
             return dict(document["files"])
     return None
+
+
+def manifest_of(command: str, files: dict[str, str]) -> bytes:
+    return json.dumps({"command": command, "files": files}, indent=1).encode()
+
+
+def refuse_to_lose(names: list[str], place: object, kind: str) -> None:
+    if names:
+        raise OutputError(
+            f"replacing {place} would lose what was added or edited there: "
+            f"{first_few([repr(name) for name in names], _MOST_NAMED)}; move that away, or name another {kind}"
+        )
 
 
 def _fingerprint(path: Path) -> str:
@@ -111,16 +125,9 @@ class OutputFolder:
         self, path: Path, command: str, inputs: Iterable[str | Path] = (), products: Collection[str] = ()
     ) -> None:
         self._path, self._command, self._inputs, self._products = path, command, list(inputs), products
-        with self._explained():
+        with explaining_failure(self._path):
             self._final = Path(os.path.realpath(path))
             self._check()
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise OutputError(f"cannot write {self._path}: {error.strerror or error}") from None
 
     def _written_before(self) -> dict[str, str]:
         manifest = self._final / MANIFEST
@@ -147,29 +154,24 @@ class OutputFolder:
                 raise OutputError(f"{path} holds the input {source}; name another folder")
         known = {"", *written}
         others = [
-            repr(name)
+            name
             for name, entry in _entries(final)
             if name.rpartition("/")[0] in known  # an added folder is named, not its files
             and not (name in (MANIFEST, *self._products) and entry.is_file())
             and (name not in written or written[name] != _fingerprint(entry))
         ]
-        if others:
-            more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
-            raise OutputError(
-                f"replacing {path} would lose what was added or edited there: "
-                f"{', '.join(others[:_MOST_NAMED])}{more}; move that away, or name another folder"
-            )
+        refuse_to_lose(others, path, "folder")
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Path]:
         """An empty folder to fill. A failure or Ctrl-C leaves whatever was there before."""
         beside = self._final / "graphmill" if self._is_fixed() else self._final
-        with self._explained(), scratch_folder(beside) as scratch:
+        with explaining_failure(self._path), scratch_folder(beside) as scratch:
             new, old = scratch / "new", scratch / "old"
             new.mkdir()
             yield new
             files = {name: _fingerprint(entry) for name, entry in _entries(new)}
-            (new / MANIFEST).write_text(json.dumps({"command": self._command, "files": files}, indent=1))
+            (new / MANIFEST).write_bytes(manifest_of(self._command, files))
             self._check()  # again, since the work may have taken long
             _rename_all(self._moves(new, old))
 

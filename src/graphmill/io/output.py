@@ -30,6 +30,15 @@ def is_stream(path: Path, descriptor: int) -> bool:
         return False
 
 
+def must_stay(path: Path) -> bool:
+    """A pipe, or a log that stdout is appending to, is written to and not replaced."""
+    return path.exists() and (not path.is_file() or is_stream(path, 1) or is_stream(path, 2))
+
+
+def temporary_name(name: str) -> str:
+    return f".{name[:40]}.{os.urandom(6).hex()}.tmp"
+
+
 class Outputs:
     """The files of one result. A failure or Ctrl-C leaves whatever was there before."""
 
@@ -43,7 +52,7 @@ class Outputs:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             for temporary, final in self._pending.items() if failure is None else ():
-                with _explained(final):
+                with explaining_failure(final):
                     if final.exists():
                         shutil.copymode(final, temporary)
                     temporary.replace(final)
@@ -51,18 +60,18 @@ class Outputs:
             for temporary in self._pending:
                 temporary.unlink(missing_ok=True)
 
+    def _temporary_for(self, final: Path) -> Path:
+        temporary = final.with_name(temporary_name(final.name))
+        self._pending[temporary] = final
+        return temporary
+
     @contextlib.contextmanager
     def open(self, path: Path) -> Iterator[Any]:
         """A binary stream to `path`, compressed if its name says so."""
         check_destination(path, self._inputs)
-        with _explained(path):
-            # A pipe, or a log that stdout is appending to, must not be replaced.
-            is_device = path.exists() and (not path.is_file() or is_stream(path, 1) or is_stream(path, 2))
-            target = path
-            if not is_device:
-                final = Path(os.path.realpath(path))
-                target = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
-                self._pending[target] = final
+        with explaining_failure(path):
+            is_device = must_stay(path)
+            target = path if is_device else self._temporary_for(Path(os.path.realpath(path)))
             compression = split_suffixes(path)[1]
             with (
                 target.open("ab" if is_device else "xb") as file,
@@ -75,7 +84,7 @@ class Outputs:
 
 
 @contextlib.contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explaining_failure(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .compression import split_suffixes
-from .output import Outputs, _explained, check_destination, is_stream
+from .output import Outputs, check_destination, explaining_failure, must_stay
 
 _OPEN_FILES = "/proc/self/fd"
 
@@ -25,16 +25,14 @@ class UnnamedOutputs(Outputs):
     def open(self, path: Path) -> Iterator[Any]:
         check_destination(path, self._inputs)
         final = Path(os.path.realpath(path))
-        is_device = path.exists() and (not path.is_file() or is_stream(path, 1) or is_stream(path, 2))
-        if is_device or split_suffixes(path)[1] or (descriptor := _unnamed_file(final.parent)) is None:
+        if must_stay(path) or split_suffixes(path)[1] or (descriptor := _unnamed_file(final.parent)) is None:
             with super().open(path) as stream:
                 yield stream
             return
-        with _explained(path), open(descriptor, "wb") as file:
+        with explaining_failure(path), open(descriptor, "wb") as file:
             yield file
             file.flush()
             os.fsync(descriptor)
-            temporary = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
-            self._pending[temporary] = final
+            temporary = self._temporary_for(final)
             # Any `src_dir_fd` makes Python follow the link; an absolute path ignores its value.
             os.link(f"{_OPEN_FILES}/{descriptor}", temporary, src_dir_fd=descriptor, follow_symlinks=True)
