@@ -30,7 +30,7 @@ from .arguments import require_weights, source_positions
 from .searches import FAR, Searches, forget, look_ahead, search_by_distance
 from .verification import require, simple_matrix
 
-_MOST_PATHS = 1e290
+MOST_PATHS = 1e290
 
 
 class _State(NamedTuple):
@@ -137,7 +137,7 @@ def _from_source(task: int, lane: int, state: _State) -> None:
     )
     overflowed = False
     for index in range(count):
-        overflowed |= state.paths[lane, search.order[lane, index]] > _MOST_PATHS
+        overflowed |= state.paths[lane, search.order[lane, index]] > MOST_PATHS
     if overflowed:
         _recount_in_logarithms(count, lane, state)
     _add_dependencies(count, overflowed, lane, state)
@@ -236,7 +236,7 @@ def verify_betweenness(
         steps = sparse.csr_array((-np.ones(tight.sum()), ends), shape=(len(order),) * 2)
         system = (steps + sparse.eye_array(len(order))).tocsr()
         paths = spsolve_triangular(system.T, np.eye(1, len(order))[0], lower=True, unit_diagonal=True)
-        if not paths.max() < _MOST_PATHS:
+        if not paths.max() < MOST_PATHS:
             raise InputError("there are too many shortest paths for the verifier to count")
         through = paths * spsolve_triangular(system, 1 / paths, lower=False, unit_diagonal=True)
         expected[order[1:]] += through[1:] - (not endpoints)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..graph.graph import Graph
     from .invocation import Invocation
 
-_LAYERS, _HIDDEN, _RANDOM_WIDTH = 2, 16, 16
+_LAYERS, _HIDDEN = 2, 16
 _SETTINGS = ("activation", "aggregation", "use_weights", "normalize_features", "include_self")
 
 architecture = flags.together(
@@ -49,7 +49,7 @@ weights = flags.together(
     click.option(
         "--feature-width",
         type=click.IntRange(1),
-        help=f"Of the random features for a graph that has none. Default: {_RANDOM_WIDTH}.",
+        help="Of the random features for a graph that has none. Default: 16.",
     ),
     click.option(
         "--mode",
@@ -133,7 +133,7 @@ class ModelFlags:
         self, call: "Invocation", graph: "Graph", model: "Model | None"
     ) -> "tuple[Model, VertexData]":
         """The model and its data, random where none were given; both are entered in the report."""
-        from ..gnn.features import Features, features_of, random_features
+        from ..gnn.features import RANDOM_WIDTH, Features, features_of, random_features
         from ..runtime.phases import notice
 
         data = read_vertex_flags(graph, self.features, self.labels, model)
@@ -142,7 +142,7 @@ class ModelFlags:
         if self.feature_width and not invents:
             notice("--feature-width is ignored: it is for random features, on a graph that has none")
         if invents:
-            model = model or self._random_model(data, self.feature_width or _RANDOM_WIDTH)
+            model = model or self._random_model(data, self.feature_width or RANDOM_WIDTH)
             model._require_room(graph)
             data = data._replace(
                 features=Features(random_features(graph.num_vertices, model.inputs, self.seed))

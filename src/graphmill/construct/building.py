@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import InputError, LimitError
 from ..graph.stored import mebibytes, parse_size
+from ..io.chunked.names import LAUNCH_ARGUMENTS, SAVED_STATISTICS
 from ..io.folders import scratch_folder
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.phases import notice, phase, recording
@@ -27,7 +28,6 @@ from .tables.reading import Inputs
 
 ENGINES = ("duckdb", "spark")
 SMALLEST_LIMIT = 512 << 20
-_SAVED = "precomputed_transformations.json"
 _MOST_PARTS = 99_999  # their names have five digits
 
 Location = str | os.PathLike[str]
@@ -168,7 +168,7 @@ class Job:
     def _plan(self) -> Plan:
         if self.input.local and not self.input.is_folder():
             raise InputError(f"there is no folder {self.input}")
-        saved = self.input.read_bytes(_SAVED) if self.input.is_file(_SAVED) else None
+        saved = self.input.read_bytes(SAVED_STATISTICS) if self.input.is_file(SAVED_STATISTICS) else None
         reverse = self.choices.reverse_edges
         if isinstance(self.config, Prefix):
             plan = load_plan(self.config.read_bytes(), self._config_name, saved, add_reverse_edges=reverse)
@@ -225,7 +225,7 @@ class Job:
             "graph_name": self.graph_name,
         }
         records = {
-            "launch_arguments.json": metadata.launch_arguments(**{**arguments, **self.recorded}),
+            LAUNCH_ARGUMENTS: metadata.launch_arguments(**{**arguments, **self.recorded}),
             "perf_counters.json": metadata.perf_counters(seconds),
         }
         if findings.all:

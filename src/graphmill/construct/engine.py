@@ -17,6 +17,7 @@ from typing import Protocol, TypeVar
 import pyarrow as pa
 
 Result = TypeVar("Result")
+BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 
 # A piece is a file, or a stretch of one. Finding its blocks is cheap and goes in order; calling a block
 # parses it, which may happen on any thread of the same process.

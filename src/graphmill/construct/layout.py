@@ -6,6 +6,7 @@ The names are GSProcessing's wherever those are safe and distinct. Readers follo
 import hashlib
 import re
 
+from ..io.chunked.names import RAW_IDS
 from .plan import EdgeTable, Plan, Table
 
 _UNSAFE = re.compile(r"""[\x00-\x1f\x7f/\\:*?"<>|%#\[\]{}]|^\.|[. ]$""")
@@ -15,7 +16,7 @@ _LONGEST = 200  # bytes; file systems stop at 255
 class Folders:
     def __init__(self, plan: Plan) -> None:
         self._taken: set[str] = set()
-        self._mappings = {name: self._claim("raw_id_mappings", name) for name in plan.node_types}
+        self._mappings = {name: self._claim(RAW_IDS, name) for name in plan.node_types}
         edge_types = [table.type for table in plan.edges] + [table.reverse_type for table in plan.edges]
         self._edges = {
             name: self._claim("edges", name.replace(":", "_")) for name in dict.fromkeys(edge_types)

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..errors import InputError
+from ..io.chunked.names import CONFIG_SUFFIX, METADATA_NAMES, RAW_IDS, SAVED_STATISTICS
 from .layout import Folders
 from .plan import EdgeTable, Plan, edge_type_of
 from .transforms.interface import Fitted
@@ -88,15 +89,15 @@ def documents(
             saved[f"{_side(one)}_features"].setdefault(one.table.type, {}).update(one.saved)
     config = _runtime_config(plan, fitted, add_reverse_edges, str(output_prefix))
     contents = {
-        "precomputed_transformations.json": saved,
-        f"{PurePosixPath(config_filename).stem}_with_transformations.json": config,
+        SAVED_STATISTICS: saved,
+        PurePosixPath(config_filename).stem + CONFIG_SUFFIX: config,
     }
     if renamed := {out.name: out.column for one in fitted for out in one.outputs if out.name != out.column}:
         contents["column_substitutions.json"] = renamed
     if label_maps := _lost_label_maps(fitted):
         contents["label_maps.json"] = label_maps
     metadata = _metadata(plan, fitted, files, graph_name, add_reverse_edges and not plan.homogeneous)
-    contents["updated_row_counts_metadata.json"] = contents["metadata.json"] = metadata
+    contents |= dict.fromkeys(METADATA_NAMES, metadata)
     return {name: encode(content) for name, content in contents.items()}
 
 
@@ -232,7 +233,7 @@ def _runtime_config(
             if key in saved:
                 feature["precomputed_transformation"] = saved[key]
             if transformation["name"] == "edge_dst_hard_negative" and "kwargs" in transformation:
-                mappings = f"{output_prefix.rstrip('/')}/raw_id_mappings/"
+                mappings = f"{output_prefix.rstrip('/')}/{RAW_IDS}/"
                 mapping = {"edge_type": kind, "mapping_path": mappings, "format_name": "parquet"}
                 transformation["kwargs"] = {
                     **(transformation.get("kwargs") or {}),

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..graph.columns import USUAL_MASKS
+
 Task = Literal["classification", "regression", "link_prediction"]
-DEFAULT_MASKS = ("train_mask", "val_mask", "test_mask")
 TOKEN_OUTPUTS = ("input_ids", "attention_mask", "token_type_ids")
 RESERVED = "__graphmill_"  # begins the names of columns that a build adds beside the user's
 
@@ -63,7 +64,7 @@ class Label:
     column: str  # empty for link prediction
     split: RateSplit | CustomSplit = RateSplit()
     separator: str | None = None
-    masks: tuple[str, ...] = DEFAULT_MASKS
+    masks: tuple[str, ...] = USUAL_MASKS
     where: str = ""
 
 

@@ -17,12 +17,13 @@ import pyarrow.parquet as pq
 from pydantic import Field
 
 from ..errors import InputError, file_error
+from ..graph.columns import USUAL_MASKS
+from ..io.chunked.names import METADATA, UPDATED_METADATA
 from ..io.output import temporary_name
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
 from .config.text import parse
 from .metadata import encode
-from .plan import DEFAULT_MASKS
 from .storage import Prefix
 from .tables.parquet import opened_parquet
 
@@ -75,8 +76,8 @@ class Repartitioned:
 
 def repartition(
     location: str,
-    metadata_name: str = "metadata.json",
-    updated_name: str = "updated_row_counts_metadata.json",
+    metadata_name: str = METADATA,
+    updated_name: str = UPDATED_METADATA,
 ) -> Repartitioned:
     prefix = Prefix.of(location)
     source, updated = prefix / metadata_name, prefix / updated_name
@@ -107,7 +108,7 @@ def _groups(prefix: Prefix, metadata: dict[str, Any], info: _Info) -> list[list[
 
     def data(section: str, kind: str, masks: dict[str, list[str]], labels: list[str]) -> list[_Dataset]:
         # `labels` are those of all types, so a feature may have the name of one.
-        flat = {*(masks.get(kind) or DEFAULT_MASKS), *labels}.difference(features.get(kind, ()))
+        flat = {*(masks.get(kind) or USUAL_MASKS), *labels}.difference(features.get(kind, ()))
         return [
             _dataset(prefix, f'"{name}" of {kind}', entry, votes=True, flat=name in flat)
             for name, entry in metadata.get(section, {}).get(kind, {}).items()

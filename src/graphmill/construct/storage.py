@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pyarrow.fs
 
 from ..errors import InputError, OutputError
+from ..io.chunked.names import METADATA_NAMES
 from ..io.folders import OutputFolder
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
@@ -215,7 +216,7 @@ class Output:
         location: "str | os.PathLike[str] | Prefix",
         command: str,
         inputs: "Iterable[str | Path | Prefix]" = (),
-        last: Iterable[str] = ("updated_row_counts_metadata.json", "metadata.json"),
+        last: Iterable[str] = METADATA_NAMES,
     ) -> None:
         from .s3_output import S3Output
 

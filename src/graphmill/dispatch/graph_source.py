@@ -17,8 +17,9 @@ from ..graph.roles import distinct_names
 from ..graph.streamed import require_whole
 from ..io.chunked.chunks import is_number
 from ..io.chunked.columns import MISSING, Column
-from ..io.chunked.meanings import CONFIG_SUFFIX, find_meanings
+from ..io.chunked.meanings import find_meanings
 from ..io.chunked.metadata import Kind, Relation, kind_name
+from ..io.chunked.names import CONFIG_SUFFIX
 from ..io.distdgl.book import CONFIG
 from ..io.write import inputs_of
 from ..preprocess.partition._base import GroupedEdgeCut

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.stored import scratch_in
 from ..io.chunked.metadata import kind_name
-from ..io.chunked.raw_ids import RAW_IDS
+from ..io.chunked.names import RAW_IDS
 from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH
 from ..io.read import read
 from ..preprocess.partition._base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts

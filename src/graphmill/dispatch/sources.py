@@ -13,9 +13,10 @@ from ..errors import InputError, file_error
 from ..graph.ids import Ids
 from ..io.catalog import described_format
 from ..io.chunked.columns import open_ends, open_feature
-from ..io.chunked.meanings import LAUNCH_ARGUMENTS, config_file, meanings_of
+from ..io.chunked.meanings import config_file, meanings_of
 from ..io.chunked.metadata import Kind, Relation, kind_name, load_metadata
-from ..io.chunked.raw_ids import RAW_IDS, check_mapping
+from ..io.chunked.names import LAUNCH_ARGUMENTS, RAW_IDS
+from ..io.chunked.raw_ids import check_mapping
 from ..io.formats import chunked
 from ..io.options import ReadOptions
 from ..preprocess.partition._base import GroupedEdgeCut

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import InputError
+from ..graph.columns import USUAL_MASKS
 from ..graph.graph import Graph, require_graph
 from ..graph.hetero import HeteroGraph
 from ..graph.typed_columns import TypedColumns
-from ..graph.typed_roles import USUAL_MASKS, for_label, masks_role, names_role, types_with_classes
+from ..graph.typed_roles import for_label, masks_role, names_role, types_with_classes
 from ..graph.views import kept
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of

@@ -36,6 +36,7 @@ from .packed_features import (
 )
 
 FEATURES = "features"
+RANDOM_WIDTH = 16  # of the features that are made up for a graph that has none
 SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
 _MAGNITUDE, _INFINITY = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..errors import InputError
+from ..graph.columns import holds_flags
 from ..graph.graph import Graph
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
@@ -35,7 +36,7 @@ def split_of(graph: Graph, split: str, labels: Array) -> Array | None:
     mask = graph.vertex_columns.get(f"{split}_mask")
     if mask is None:
         return None
-    if mask.ndim != 1 or mask.dtype.kind not in "biuf" or not np.isin(mask, (0, 1)).all():
+    if mask.ndim != 1 or not holds_flags(mask):
         raise InputError(f"{split}_mask must hold one true or false for each vertex")
     return mask.astype(bool) & (labels != UNLABELLED)
 

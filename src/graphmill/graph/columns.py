@@ -18,10 +18,17 @@ from .packed import PackedMatrix
 NUMERIC_KINDS = "biufcmM"
 EXACT_INTEGERS = 2**53
 USUAL_FEATURES = ("x", "feat", "features")
+TRAIN_MASK = "train_mask"
+USUAL_MASKS = (TRAIN_MASK, "val_mask", "test_mask")
 
 
 def read_only(column: Any) -> Any:
     return column if isinstance(column, PackedMatrix) else frozen(column)
+
+
+def holds_flags(values: Array) -> bool:
+    """Whether it can be a mask: booleans, or numbers that are all 0 or 1."""
+    return values.dtype.kind in "biuf" and bool(((values == 0) | (values == 1)).all())
 
 
 def rows_of(column: Any, rows: Array) -> Any:

@@ -9,10 +9,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..runtime.arrays import Array
+from .columns import USUAL_MASKS
 from .typed_columns import TypedColumns
 from .typed_columns import names_role as names_role
-
-USUAL_MASKS = ("train_mask", "val_mask", "test_mask")
 
 
 def masks_role(label: str) -> str:

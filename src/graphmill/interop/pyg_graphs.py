@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.build import EdgeList, require_room
-from ..graph.columns import checked_columns, checked_weights
+from ..graph.columns import USUAL_MASKS, checked_columns, checked_weights
 from ..graph.graph import Graph
 from ..graph.ids import Ids, id_column
 from ..graph.record import Record
@@ -26,7 +26,7 @@ VERTEX, EDGE = "vertex", "edge"
 _NOTE, _EXACT_WEIGHT = "graphmill", "edge_weight_float64"
 _RESERVED = (_NOTE, _EXACT_WEIGHT, "ids", "num_nodes", "edge_index", "edge_weight", "adj", "adj_t")
 _ONE_FOR_EACH_VERTEX = ("x", "pos", "ids", "batch", "n_id")
-_KIND_OF = dict.fromkeys((*_ONE_FOR_EACH_VERTEX, "y", "train_mask", "val_mask", "test_mask"), VERTEX)
+_KIND_OF = dict.fromkeys((*_ONE_FOR_EACH_VERTEX, "y", *USUAL_MASKS), VERTEX)
 _KIND_OF["e_id"] = EDGE
 
 

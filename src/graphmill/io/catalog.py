@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import OutputError, file_error
 from ..runtime.checks import one_of
+from .chunked.names import METADATA_NAMES
 from .compression import open_source, split_suffixes
 from .text.blocks import TextFile
 
@@ -54,7 +55,7 @@ _DESCRIBED = {
     "chunked": rb'"(num_nodes_per_(type|chunk)|node_data)"\s*:',
     "distdgl": rb'"(node_map|part-0)"\s*:',
 }
-_DESCRIPTIONS = ("updated_row_counts_metadata.json", "metadata.json", "dist_graph/metadata.json")
+_DESCRIPTIONS = (*METADATA_NAMES, "dist_graph/metadata.json")
 _LONGEST_DESCRIPTION = 1 << 26
 SEVERAL_FILES = ("graphalytics", *_DATA_SETS, *_DESCRIBED)  # their modules have `files_of`
 WRITABLE = [name for name in FORMATS if name not in ("adjacency", *_DATA_SETS, *_DESCRIBED)]

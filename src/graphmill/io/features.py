@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, file_error
-from ..graph.columns import from_arrow_column
+from ..graph.columns import USUAL_MASKS, from_arrow_column
 from ..graph.graph import Graph, require_graph
 from ..graph.ids import Ids, as_text, id_column, is_text
 from ..runtime.arrays import Array
@@ -17,7 +17,6 @@ from .compression import open_source, seekable
 from .formats.arrays import explained, load_sparse
 from .formats.parquet import parts_in
 
-_MASKS = ("train_mask", "val_mask", "test_mask")
 Columns = dict[str, Array]
 
 
@@ -133,7 +132,7 @@ def _from_parquet(path: Path, graph: Graph, labels: str | None, needs_features: 
     else:
         _require_rows(len(table), graph)
         notice(f"{path} has no column id, so its rows are taken to be in the order of the graph's ids")
-    names = [name for name in dict.fromkeys(table.column_names) if name in (labels, "y", *_MASKS)]
+    names = [name for name in dict.fromkeys(table.column_names) if name in (labels, "y", *USUAL_MASKS)]
     if twice := [name for name in names if table.column_names.count(name) > 1]:
         raise InputError(f"it has several columns called {twice[0]!r}")
     columns = {name: from_arrow_column(_without_gaps(table.column(name)))[rows] for name in names}

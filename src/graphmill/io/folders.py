@@ -39,9 +39,10 @@ def manifest_of(command: str, files: dict[str, str]) -> bytes:
 
 def refuse_to_lose(names: list[str], place: object, kind: str) -> None:
     if names:
+        named = first_few([repr(name) for name in names], _MOST_NAMED)
         raise OutputError(
             f"replacing {place} would lose what was added or edited there: "
-            f"{first_few([repr(name) for name in names], _MOST_NAMED)}; move that away, or name another {kind}"
+            f"{named}; move that away, or name another {kind}"
         )
 
 

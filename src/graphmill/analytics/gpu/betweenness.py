@@ -26,9 +26,9 @@ from ...operators.request import Request
 from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.phases import progress
+from ..betweenness import MOST_PATHS
 from ..sssp import distances_from
 
-_MOST_PATHS = 1e290
 _LEVEL, _TIES = 0, 1
 
 
@@ -175,7 +175,7 @@ def dependency_sums(graph: Graph, sources: Array, weighted: bool, endpoints: boo
             distances = distances_from(plain, start) if weighted else state.distances
             state = state._replace(distances=distances, source=source, in_logarithms=False)
             reached = _count_forward(plain, start, state)
-            if (reduce(plain, everything, _paths_to, state, "max") or 0) > _MOST_PATHS:
+            if (reduce(plain, everything, _paths_to, state, "max") or 0) > MOST_PATHS:
                 state = state._replace(in_logarithms=True)
                 _count_forward(plain, start, state)
             run_traversal(plain, [], backward, state)

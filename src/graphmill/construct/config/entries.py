@@ -1,5 +1,6 @@
 """The parts of one node or edge entry, as the plan's records."""
 
+from ...graph.columns import USUAL_MASKS
 from .. import plan
 from . import native
 from .checking import Checker
@@ -70,7 +71,7 @@ def label(given: native.Label, at: Location, on_edges: bool, checker: Checker) -
     separator = given.separator if given.type == "classification" else None
     if given.separator and not separator:
         checker.notice([*at, "separator"], "ignored: only a classification can have several labels in a row")
-    masks = tuple(given.mask_field_names or plan.DEFAULT_MASKS)
+    masks = tuple(given.mask_field_names or USUAL_MASKS)
     return plan.Label(
         given.type, column, _split(given, at, on_edges, checker), separator, masks, checker.path(at)
     )

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ...io.chunked.names import SAVED_STATISTICS
 from ..plan import Feature
 from .checking import Checker, Model, Number
 from .options import Dtype
 from .text import parse
 
-FILE_NAME = "precomputed_transformations.json"
 _ONE = Field(min_length=1, max_length=1)
 
 
@@ -87,8 +87,8 @@ _KIND_NAMES = {"DistNumericalTransformation": "numerical", "DistCategoryTransfor
 
 class Saved:
     def __init__(self, data: bytes) -> None:
-        self.checker = Checker(FILE_NAME)
-        self.entries = self.checker.require(File, parse(data, FILE_NAME)).model_dump(
+        self.checker = Checker(SAVED_STATISTICS)
+        self.entries = self.checker.require(File, parse(data, SAVED_STATISTICS)).model_dump(
             include=set(File.model_fields)
         )
 

@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow.compute as pc
 
 from ...errors import InputError
+from ...graph.columns import USUAL_MASKS
 from ..config import plan_from
-from ..plan import DEFAULT_MASKS
 from ..storage import Prefix
 from . import features, keys, names
 from .dialect import NotATable
@@ -177,9 +177,7 @@ def _contents(columns: Sequence[Column]) -> tuple[dict[str, Any], list[str]]:
     for column in columns:
         if labels and column.name == labels[0]["column"]:
             continue
-        found = (
-            "a mask's name" if labels and column.name in DEFAULT_MASKS else features.transformation(column)
-        )
+        found = "a mask's name" if labels and column.name in USUAL_MASKS else features.transformation(column)
         if isinstance(found, str):
             left_out.append(f'"{column.name}" ({found})')
         else:

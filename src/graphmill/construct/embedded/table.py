@@ -13,13 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.phases import progress
-from ..engine import Part, Result, cut
+from ..engine import BatchFunction, Part, Result, cut
 from .database import Database, Stream
 from .gathering import Gatherer
 from .segments import Column, Scattered, Scratch, Segment
 from .workers import Workers
 
-BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 _ROW, _MATCH = "_row", "_match"
 
 

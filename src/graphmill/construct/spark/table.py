@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from ..engine import Part, Result, cut
+from ..engine import BatchFunction, Part, Result, cut
 from . import chunks, joins
 from .chunks import ROW
 from .exchange import Inbox, Letters, delivered, only, sent, starts
@@ -23,7 +23,6 @@ from .jobs import collect
 if TYPE_CHECKING:
     from .engine import SparkEngine
 
-BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 _GUESSED_WIDTH = 16.0
 _SAMPLES_PER_BUCKET = 64
 _MOST_SUMMARIES = 64  # that reach the driver

@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ...graph.columns import USUAL_MASKS
 from ...graph.typed_columns import names_role
-from ...graph.typed_roles import USUAL_MASKS, masks_role
+from ...graph.typed_roles import masks_role
 from ...runtime.arrays import Array
 from .columns import MISSING
 from .document import Value
 from .metadata import Kind, Metadata, kind_name
-
-LAUNCH_ARGUMENTS = "launch_arguments.json"
-CONFIG_SUFFIX = "_with_transformations.json"
+from .names import CONFIG_SUFFIX, LAUNCH_ARGUMENTS
 
 
 @dataclass

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from ...errors import file_error
 from .document import Value
+from .names import METADATA_NAMES
 
 Relation = tuple[str, str, str]
 Kind = str | Relation  # a vertex type or an edge type
-
-METADATA_NAMES = ("updated_row_counts_metadata.json", "metadata.json")  # the preferred one first
 
 
 def kind_name(kind: Kind) -> str:

@@ -13,8 +13,9 @@ from ...graph.ids import Ids, id_column
 from ...runtime.arrays import Array
 from ...runtime.phases import notice
 from .chunks import open_parquet
+from .names import RAW_IDS
 
-RAW_IDS, RAW_ID = "raw_id_mappings", "raw_id"
+RAW_ID = "raw_id"
 _NAMES = (("orig", "new"), ("node_str_id", "node_int_id"))
 
 

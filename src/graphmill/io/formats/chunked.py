@@ -15,9 +15,10 @@ from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
 from ..chunked.columns import open_ends, open_feature, require_files
-from ..chunked.meanings import LAUNCH_ARGUMENTS, Meaning, config_file, meanings_of
-from ..chunked.metadata import METADATA_NAMES, Kind, Metadata, Relation, kind_name, load_metadata
-from ..chunked.raw_ids import RAW_IDS, files_below, files_of_type, read_raw_ids
+from ..chunked.meanings import Meaning, config_file, meanings_of
+from ..chunked.metadata import Kind, Metadata, Relation, kind_name, load_metadata
+from ..chunked.names import LAUNCH_ARGUMENTS, METADATA_NAMES, RAW_IDS
+from ..chunked.raw_ids import files_below, files_of_type, read_raw_ids
 from ..folders import MANIFEST
 from ..options import ReadOptions
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...analytics.registry import ALGORITHMS, algorithm_name
 from ...errors import InputError, VerificationError
-from ...gnn.features import Features, feature_column, features_of, random_features
+from ...gnn.features import RANDOM_WIDTH, Features, feature_column, features_of, random_features
 from ...gnn.labels import accuracy, class_scores, has_labels, labels_of
 from ...gnn.model import Model
 from ...gnn.packed_features import quantizations
@@ -24,7 +24,6 @@ from ...training.splits import held_out
 from . import agreement
 from .estimates import MODEL, OTHER, kind_of
 
-RANDOM_WIDTH = 16
 _ONLY_FOR_MODELS = ("reconstruct:", "sample:", "quantize:", "sparsify:dynamic-pruning")
 
 

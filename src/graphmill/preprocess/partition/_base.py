@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from ...errors import InputError
+from ...graph.columns import TRAIN_MASK
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping
 from ...graph.parts import Parts
@@ -16,7 +17,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed, whole_number
 from .._checks import check_number
 from ..step import Step
-from ._groups import TRAIN_MASK, vertex_groups
+from ._groups import vertex_groups
 from ._replicas import choose_masters, replica_sets
 from ._source import UNPLACED, Column, Source
 

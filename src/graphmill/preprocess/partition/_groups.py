@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...graph.columns import holds_flags
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping
 from ...graph.typed_ids import TypedIds
 from ...runtime.arrays import Array
-
-TRAIN_MASK = "train_mask"
 
 
 def type_spans(graph: Graph) -> dict[str, slice]:
@@ -27,8 +26,7 @@ def training_mask(graph: Any, column: str) -> Array:
     for span, columns in tables or [(slice(None), graph.vertex_columns)]:
         if column in columns:
             values, found = columns[column], True
-            is_column = values.shape[1:] in ((), (1,)) and values.dtype.kind in "biuf"
-            if not (is_column and ((values == 0) | (values == 1)).all()):
+            if values.shape[1:] not in ((), (1,)) or not holds_flags(values):
                 raise InputError(f"{column} must hold one true or false for each vertex")
             mask[span] = values.reshape(-1)
     if not found:

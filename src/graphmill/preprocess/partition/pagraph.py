@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...graph.columns import TRAIN_MASK
 from ...graph.csr import Csr
 from ...graph.graph import Graph
 from ...runtime.arrays import Array, frozen
@@ -22,7 +23,7 @@ from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
 from ...runtime.random import random_bits
 from ._base import Overlapping
-from ._groups import TRAIN_MASK, deal, training_mask
+from ._groups import deal, training_mask
 from ._source import UNPLACED, Source
 
 _WORK_PER_CALL = 1 << 24

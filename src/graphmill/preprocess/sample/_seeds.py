@@ -7,6 +7,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...gnn.features import _labels_rows
+from ...graph.columns import holds_flags
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids
@@ -21,7 +22,7 @@ def untensored(given: Any) -> Any:
 
 
 def mask_positions(mask: Array, size: int, name: str) -> Array:
-    if mask.shape != (size,) or mask.dtype.kind not in "biuf" or not np.isin(mask, (0, 1)).all():
+    if mask.shape != (size,) or not holds_flags(mask):
         raise InputError(f"as a mask, {name} needs one true or false for each of {size:,} vertices")
     return np.flatnonzero(mask)
 

@@ -9,9 +9,9 @@ from types import FunctionType
 from typing import Any
 
 from ... import atomic
-from ...captures import Name, captures
+from ...captures import captures
 from ...intrinsics import prefetch, prefetch_far
-from ...subset import NUMBERS
+from ...subset import _BUILTINS, NUMBERS, _dotted
 from .definitions import folded
 from .memory import Memory
 from .types import (
@@ -37,14 +37,7 @@ _ATOMICS = {
     atomic.bit_or: "or",
     atomic.compare_and_swap: "cas",
 }
-_BUILTINS = ("abs", "bool", "float", "int", "len", "max", "min")
 _TRUE, _FALSE = literal(True, BOOL), literal(False, BOOL)
-
-
-def _dotted(node: ast.expr) -> Name:
-    if isinstance(node, ast.Attribute):
-        return (*_dotted(node.value), node.attr)
-    return (node.id if isinstance(node, ast.Name) else "",)
 
 
 class Expressions(Memory):
