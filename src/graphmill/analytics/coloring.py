@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph.graph import Graph, require_graph
-from ..graph.grouping import Grouping, inverse_permutation
+from ..graph.grouping import falling_order, inverse_permutation
 from ..graph.views import simple
 from ..operators.advance import traverse
 from ..operators.elementwise import filter
@@ -81,9 +81,7 @@ def _color_in_order(plain: Graph, ranks: Array) -> Array:
 def coloring(graph: Graph, *, device: str | None = None) -> Array:
     """A colour for each vertex, from 0. Direction, weights, loops and repeats are ignored."""
     topology, plain = require_graph(graph), simple(graph, undirected=True)
-    degrees = plain.degrees()
-    highest = int(degrees.max(initial=0))
-    ranks = topology.to_internal(inverse_permutation(Grouping(highest - degrees, highest + 1).order()))
+    ranks = topology.to_internal(inverse_permutation(falling_order(plain.degrees())))
     with on_device(device) as gpu:
         if gpu:
             from .gpu.coloring import color_in_order

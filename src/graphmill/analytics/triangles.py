@@ -17,7 +17,7 @@ import numpy as np
 from ..graph.csr import Csr, make_csr, offsets_of
 from ..graph.derive import without_repeats
 from ..graph.graph import Graph, require_graph
-from ..graph.grouping import Grouping, inverse_permutation, take
+from ..graph.grouping import falling_order, inverse_permutation, take
 from ..graph.views import both_ways, kept, simple
 from ..operators.elementwise import for_each
 from ..operators.frontier import Frontier
@@ -61,8 +61,7 @@ def _list_higher(vertex: int, state: _Orienting) -> None:
 def _oriented(graph: Graph, arcs: Csr) -> tuple[Csr, Array]:
     """For each vertex by rank, the ranks of its neighbours of higher degree; and each vertex's rank."""
     degrees, dtype = arcs.degrees(), arcs.neighbors.dtype
-    highest = int(degrees.max(initial=0))
-    ranks = inverse_permutation(Grouping(highest - degrees, highest + 1).order().astype(dtype))
+    ranks = inverse_permutation(falling_order(degrees).astype(dtype))
     state = _Orienting(arcs, ranks, degrees, degrees, np.empty(0, dtype))
     for_each(graph, Frontier.all_vertices(graph), _count_higher, state)
     offsets = offsets_of(state.counts)

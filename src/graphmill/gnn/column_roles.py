@@ -10,7 +10,7 @@ from ..graph.graph import Graph, require_graph
 from ..graph.hetero import HeteroGraph
 from ..graph.typed_columns import TypedColumns
 from ..graph.typed_roles import for_label, masks_role, names_role, types_with_classes
-from ..graph.views import kept
+from ..graph.views import notice_once
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.memory import require_memory
@@ -56,7 +56,7 @@ def class_names(graph: Graph, label: str) -> list[str]:
 def mention_leak(graph: Graph, features: Features, label: str | None) -> None:
     if label in (features._columns or ()):
         told = f"the label {label!r} is also a feature, so a model sees the test vertices' answers"
-        kept(graph, f"told leak of {label}", lambda: notice(told))
+        notice_once(graph, f"leak of {label}", told)
 
 
 def _default_label(graph: Graph) -> str | None:

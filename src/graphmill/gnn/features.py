@@ -14,7 +14,7 @@ from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined, Projected
-from ..graph.views import kept
+from ..graph.views import kept, notice_once
 from ..io.features import rows_by_id
 from ..operators.matrix.operands import Dense, constant, flat, numbers, placed
 from ..operators.matrix.rows import index_select, row_grain
@@ -307,7 +307,7 @@ def packed_as_trained(graph: Graph, features: Features, name: str, **parameters:
 
     def make() -> Features:
         told = f"the model was trained on packed features, so these go through {name} first"
-        kept(graph, "told trained", lambda: notice(told))
+        notice_once(graph, "trained", told)
         names, steps = features._columns or [], [step_of(name, parameters)]
         are_columns = names and all(one in graph.vertex_columns for one in names)
         parts = names if are_columns else [features._source()]

@@ -9,14 +9,14 @@ from ..errors import InputError
 from ..graph.csr import Csr, offsets_of
 from ..graph.graph import Graph, require_graph
 from ..graph.parts import part_bounds
-from ..graph.views import kept
+from ..graph.views import kept, notice_once
 from ..operators.matrix.operands import NOTHING, constant, flat
 from ..operators.matrix.sparse import SparseMatrix
 from ..operators.matrix.spgemm import spgemm
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
 from ..runtime.parallel import parallel
-from ..runtime.phases import notice, phase
+from ..runtime.phases import phase
 
 ADJACENCY = "adjacency"
 _ROWS_PER_CHUNK = 1 << 10
@@ -45,7 +45,7 @@ def _lined_up(graph: Graph | InternalGraph) -> Graph:
     if isinstance(graph, InternalGraph):
         if layouts := graph._graph._topology.layouts.keys() - {"parts"}:
             unused = f"a model of your own runs on the plain edges, not on the layout {next(iter(layouts))!r}"
-            kept(graph._graph, "told adjacency", lambda: notice(unused))
+            notice_once(graph._graph, "adjacency", unused)
         return graph._graph
     if require_graph(graph).order is None:
         return graph

@@ -5,12 +5,11 @@ from typing import Any, NoReturn, Protocol
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.streamed import StreamedGraph
-from ..graph.views import kept
+from ..graph.views import notice_once
 from ..operators.blocks.choice import refuse_unblocked
 from ..operators.matrix.operands import Dense
 from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.arrays import Array
-from ..runtime.phases import notice
 from .graph_matrices import Form, kept_form, matrix_of
 from .passing import FUSED
 
@@ -25,7 +24,7 @@ class Aggregation(Protocol):
 
 def _mention_unused_blocks(graph: Graph, user: str) -> None:
     if "blocks" in graph._topology.layouts:
-        kept(graph, f"told {user}", lambda: notice(f"{user} does not use the graph's blocks"))
+        notice_once(graph, user, f"{user} does not use the graph's blocks")
 
 
 def is_sampled(graph: Graph) -> bool:

@@ -14,13 +14,12 @@ import numpy as np
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.streamed import require_room
-from ..graph.views import kept
+from ..graph.views import notice_once
 from ..operators.matrix.operands import Dense, dense
 from ..operators.matrix.rows import index_select
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
-from ..runtime.phases import notice
 from . import layer_edges, skipping
 from .features import Features, features_of
 from .graph_matrices import InternalGraph
@@ -128,7 +127,7 @@ class Model(ABC):
         """The model that runs on this graph. Only the built-in ones prune layer by layer."""
         if masked_layers(graph) or thresholds_of(graph):
             told = f"{self.name} is a model of your own, so every layer runs on all of the graph's edges"
-            kept(graph, "told pruning", lambda: notice(told))
+            notice_once(graph, "pruning", told)
         return self
 
     def _even_edges(self, graph: Graph, user: str) -> Graph:

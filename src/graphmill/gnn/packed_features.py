@@ -11,9 +11,9 @@ from ..graph.hetero import HeteroGraph
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined
 from ..graph.record import Record
-from ..graph.views import kept
+from ..graph.views import notice_once
 from ..runtime.arrays import Array
-from ..runtime.phases import notice, phase, progress
+from ..runtime.phases import phase, progress
 
 # A model that was trained after one of these packs all its features by itself (quantized.py).
 _ROUND_ALL_INPUTS = ("quantize:bigcn", "quantize:binary-dgcnn", "quantize:degree-quant")
@@ -53,7 +53,7 @@ def packed_alike(graph: Graph, values: Any, records: Sequence[Record]) -> Packed
     message = (
         f"these features are not packed yet, so they go through {', '.join(one.step for one in records)}"
     )
-    kept(graph, "told packing", lambda: notice(message))
+    notice_once(graph, "packing", message)
     return packed_by([step_of(one.step, one.parameters) for one in records], graph, values)
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.packed_codes import Levels
-from ..graph.views import kept
+from ..graph.views import notice_once
 from ..operators.matrix.packing import affine_block, levels, sign_block
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
-from ..runtime.phases import notice, phase
+from ..runtime.phases import phase
 from .features import Features, packed_as_trained
 from .packed_features import is_marked
 from .weights import Weights
@@ -58,7 +58,7 @@ class Quantized:
             )
         if are_signs and bits != SIGNS:
             message = "the features are signs of standardised values, which this model was not trained on"
-            kept(graph, "told signs", lambda: notice(message))
+            notice_once(graph, "signs", message)
         if bits == SIGNS and not are_signs:
             return packed_as_trained(graph, features, "quantize:bigcn")
         if bits and features._packed is None:

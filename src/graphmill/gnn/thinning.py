@@ -16,15 +16,14 @@ from ..graph.hetero import HeteroGraph
 from ..graph.parts import Parts
 from ..graph.streamed import require_whole
 from ..graph.topology import Topology
-from ..graph.views import kept
+from ..graph.views import notice_once
 from ..runtime.arrays import Array
-from ..runtime.phases import notice
 
 
 def mention_unused_layout(graph: Graph, user: str) -> None:
     if layouts := graph._topology.layouts.keys() - {Parts.kind}:
         message = f"{user} runs on the plain edges, not on the layout {next(iter(layouts))!r}"
-        kept(graph, f"told {user}", lambda: notice(message))
+        notice_once(graph, user, message)
 
 
 def arcs_among(graph: Graph) -> Array:

@@ -43,6 +43,14 @@ class EdgeList:
     vertex_columns: dict[str, Array] = field(default_factory=dict)
     directed: bool = True
 
+    def keep_one_direction(self) -> int:
+        """Of arcs that come in pairs, which become undirected edges. Returns how many were dropped."""
+        kept = self.sources <= self.targets
+        self.sources, self.targets, self.directed = self.sources[kept], self.targets[kept], False
+        self.weights = None if self.weights is None else self.weights[kept]
+        self.edge_columns = {name: column[kept] for name, column in self.edge_columns.items()}
+        return len(kept) - len(self.sources)
+
     def build(self, *history: Record) -> Graph:
         dtype = index_dtype(len(self.ids))
         sources, targets = self.sources.astype(dtype, copy=False), self.targets.astype(dtype, copy=False)

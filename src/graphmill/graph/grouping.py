@@ -119,5 +119,11 @@ class Grouping:
         return self.arrange(np.arange(size, dtype=index_dtype(size)))
 
 
+def falling_order(keys: Array) -> Array:
+    """The items by falling key, and in their present order where keys are equal. Keys are small counts."""
+    highest = int(keys.max(initial=0))
+    return Grouping(np.subtract(highest, keys, dtype=np.int64), highest + 1).order()
+
+
 def _is_sorted(keys: Array) -> bool:
     return all(bool((part[:-1] <= part[1:]).all()) for part in (keys[:1024], keys))

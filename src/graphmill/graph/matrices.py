@@ -48,15 +48,12 @@ def from_entries(rows: Any, columns: Any, weights: Any, shape: tuple[int, int], 
 
 
 def _keep_one_triangle(edges: EdgeList) -> None:
-    sources, targets, weights = edges.sources, edges.targets, edges.weights
-    if find_unmatched(sources, targets, weights, len(edges.ids)):
+    if find_unmatched(edges.sources, edges.targets, edges.weights, len(edges.ids)):
         raise InputError(
             "an undirected graph needs a symmetric matrix or one triangle; to merge the two "
             "directions of this one, build it as directed and call to_undirected()"
         )
-    kept = sources <= targets
-    edges.sources, edges.targets = sources[kept], targets[kept]
-    edges.weights = None if weights is None else weights[kept]
+    edges.keep_one_direction()
 
 
 def from_coo(rows: Any, columns: Any, weights: Any, num_vertices: int, directed: bool) -> Graph:

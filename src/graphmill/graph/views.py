@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.phases import phase
+from ..runtime.phases import notice, phase
 from .build import topology_of
 from .csr import Csr, copy_runs, count_loops, make_csr, offsets_of
 from .derive import in_order, merged_weights, without_repeats
@@ -21,6 +21,11 @@ def kept(graph: Graph, name: str, make: Callable[[], Any]) -> Any:
     if name not in graph._views:
         graph._views[name] = make()
     return graph._views[name]
+
+
+def notice_once(graph: Graph, topic: str, message: str) -> None:
+    """For what would otherwise be said in every run on this graph."""
+    kept(graph, f"told {topic}", lambda: notice(message))
 
 
 def weight_range(graph: Graph) -> tuple[float, float]:

@@ -241,15 +241,6 @@ def _asymmetry(edges: EdgeList) -> str | None:
     return None
 
 
-def _keep_one_direction(edges: EdgeList) -> Record:
-    kept = edges.sources <= edges.targets
-    edges.sources, edges.targets = edges.sources[kept], edges.targets[kept]
-    edges.weights = None if edges.weights is None else edges.weights[kept]
-    edges.edge_columns = {name: column[kept] for name, column in edges.edge_columns.items()}
-    edges.directed = False
-    return Record("undirected", counts={"merged_edges": len(kept) - len(edges.sources)})
-
-
 def from_pyg(data: Any, directed: bool | None) -> Graph:
     pyg = require("torch_geometric.data", "pyg")
     if isinstance(data, pyg.HeteroData):
@@ -276,7 +267,7 @@ def from_pyg(data: Any, directed: bool | None) -> Graph:
     if was_directed if directed is None else directed:
         return edges.build()
     if (unpaired := _asymmetry(edges)) is None:
-        return edges.build(_keep_one_direction(edges))
+        return edges.build(Record("undirected", counts={"merged_edges": edges.keep_one_direction()}))
     if directed is not None:
         raise InputError(
             f"an undirected graph has each edge both ways, but {unpaired} is not symmetric; to merge the "

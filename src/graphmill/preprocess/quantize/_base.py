@@ -19,6 +19,7 @@ from ...operators.matrix.packing import affine_block
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from ...runtime.gpu.choice import on_device
+from .._checks import make_plain
 from ..step import Step
 from ._source import GrowingLevels, Source
 
@@ -63,9 +64,7 @@ class Quantization(Step):
     def __post_init__(self) -> None:
         if not isinstance(self.column, str):
             raise InputError(f"column must be the name of a vertex column, not {type(self.column).__name__}")
-        for name, value in vars(self).items():
-            if isinstance(value, np.generic):  # a store keeps the settings as JSON
-                object.__setattr__(self, name, value.item())
+        make_plain(self)
 
     @abstractmethod
     def encode(self, source: Source) -> PackedMatrix: ...

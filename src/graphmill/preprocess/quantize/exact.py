@@ -25,6 +25,7 @@ from ...operators.matrix.packing import affine_block, levels
 from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed, whole_number
 from ...runtime.random import stream
+from .._checks import check_flag
 from ._base import Quantization, check_bits
 from ._source import Source
 
@@ -53,8 +54,7 @@ class Exact(Quantization):
         check_bits(self.bits)
         whole_number("projection", self.projection, 0, 2**31 - 1)
         valid_seed(self.seed)
-        if not isinstance(self.features, bool):
-            raise InputError(f"features must be true or false, not {self.features!r}")
+        check_flag("features", self.features)
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         return super().transform(graph) if self.features else (graph, {})

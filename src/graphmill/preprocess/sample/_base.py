@@ -16,6 +16,7 @@ from ...graph.hetero import HeteroGraph
 from ...runtime.arrays import Array, frozen
 from ...runtime.checks import valid_seed, whole_number
 from ...runtime.random import permutation, stream
+from .._checks import check_flag, check_number
 from ..step import Step
 from ._arcs import Arcs, arcs_of, types_of
 from ._drawing import Picks, choose, subkey
@@ -44,15 +45,10 @@ class Sampling(Step):
         self._set(name, whole_number(name, getattr(self, name), low, high))
 
     def _truth(self, name: str) -> None:
-        if not isinstance(getattr(self, name), bool | np.bool_):
-            raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}")
-        self._set(name, bool(getattr(self, name)))
+        self._set(name, check_flag(name, getattr(self, name)))
 
     def _fraction(self, name: str) -> None:
-        value = getattr(self, name)
-        if isinstance(value, bool) or not isinstance(value, int | float | np.floating) or not 0 <= value <= 1:
-            raise InputError(f"{name} must be a number from 0 to 1, not {value!r}")
-        self._set(name, float(value))
+        self._set(name, check_number(name, getattr(self, name)))
 
     @abstractmethod
     def sampler(self, graph: Graph) -> "Sampler[Any]": ...

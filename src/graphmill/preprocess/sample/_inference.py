@@ -15,7 +15,7 @@ from ...gnn.model import Model
 from ...gnn.models.stack import Stack, leading_rows
 from ...gnn.passing import FUSED
 from ...graph.graph import Graph
-from ...graph.views import kept
+from ...graph.views import kept, notice_once
 from ...operators.matrix.sparse import SparseMatrix
 from ...runtime.arrays import Array
 from ...runtime.memory import require_memory
@@ -92,7 +92,7 @@ def _on_batches(model: Stack, graph: Graph, sampler: Sampler[Any], rows: Feature
             f"{sampler.step.name} drew no neighbour for {cut_off / graph.num_vertices:.0%} of the vertices, "
             "though they have some, so their outputs are poor; draw more, or infer with sample:sage"
         )
-        kept(graph, "told cut off", lambda: notice(told))
+        notice_once(graph, "cut off", told)
     return result
 
 
@@ -124,5 +124,5 @@ def infer(model: Model, graph: Graph, features: Features, mode: str) -> Array:
     if sampler.step.method not in _KEEP_EMBEDDINGS:
         return _on_batches(model, graph, sampler, rows, mode)
     told = f"{sampler.step.name} keeps each layer's embeddings; inference fills them in turn, so it is exact"
-    kept(graph, "told exact", lambda: notice(told))
+    notice_once(graph, "exact", told)
     return ExactPass(model, graph, rows, np.arange(graph.num_vertices), sampler.batch_size)(model, mode)

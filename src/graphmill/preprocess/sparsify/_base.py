@@ -11,6 +11,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed
 from ...runtime.parallel import parallel
 from ...runtime.random import random_bits
+from .._checks import make_plain
 from ..step import Step
 
 
@@ -38,9 +39,7 @@ class Sparsification(Step):
     lossless = False
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, np.generic):  # a store keeps the settings as JSON
-                object.__setattr__(self, name, value.item())
+        make_plain(self)
         valid_seed(getattr(self, "seed", 0))
 
     def for_training(self, task: dict[str, Any]) -> Step:

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
 from ...gnn.thinning import Thinned, arcs_among
 from ...graph.graph import Graph
 from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.random import permutation, stream
-from .._checks import check_number
+from .._checks import check_flag, check_number
 from ..step import Step
 from ._base import Sparsification, remaining
 from ._training import EachEpoch
@@ -40,8 +39,7 @@ class DropEdge(Sparsification):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_number("rate", self.rate)
-        if not isinstance(self.symmetric, bool):
-            raise InputError(f"symmetric must be True or False, not {self.symmetric!r}")
+        check_flag("symmetric", self.symmetric)
 
     def _draw(self, graph: Graph, purpose: str) -> Array:
         require_whole(graph)
