@@ -25,10 +25,6 @@ class Spill:
         self.extremes: list[int] = []
 
     @property
-    def dtypes(self) -> set[Any]:
-        return {dtype for *_, dtype in self._parts}
-
-    @property
     def has_text(self) -> bool:
         return any(dtype is None for *_, dtype in self._parts)
 

@@ -81,8 +81,8 @@ def write_rows(stream: Any, table: Any, separator: str) -> None:
         progress(f"{start / len(table):.0%}")
 
 
-def write_numbers(stream: Any, columns: list[Any], separator: str = " ") -> None:
-    write_rows(stream, pa.table(columns, names=[""] * len(columns)), separator)
+def write_numbers(stream: Any, columns: list[Any]) -> None:
+    write_rows(stream, pa.table(columns, names=[""] * len(columns)), " ")
 
 
 def whole_if_possible(weights: Array) -> Array:

@@ -87,7 +87,7 @@ class _Launcher:
             translated += "#define visit(a, b, c, d, state) (visit(a, b, c, d, state), 0)\n"
             tests.remove("visit")
         for name in functions_of(request).keys() & tests:
-            self.binding.result_types(name)
+            self.binding.result_type(name)
         self._source, self._label = advance_program(translated, request), label("advance", request.visit)
         self._memory = work.board, seeds, work.queues, work.stamps, work.starts
         self._outgoing = self._incoming = self._resident(outgoing_arcs(graph, request))

@@ -100,12 +100,11 @@ class Binding:
     def returns_nothing(self, name: str) -> bool:
         return not self._translation.returns[name]
 
-    def result_types(self, name: str, count: int = 1) -> tuple[str, ...]:
+    def result_type(self, name: str) -> str:
         types = self._translation.returns[name]
-        if len(types) != count:
-            wanted = "one value" if count == 1 else f"{count} values"
-            raise KernelError(f"{self._functions[name][0].__name__} must return {wanted}")
-        return tuple(types)
+        if len(types) != 1:
+            raise KernelError(f"{self._functions[name][0].__name__} must return one value")
+        return str(types[0])
 
     def raise_any_fault(self) -> None:
         if self._translation.checked and (fault := self._device.download(self._fault)).any():

@@ -47,14 +47,14 @@ class Application:
         self._binding.finish()
 
     def _wide_type(self) -> Any:
-        (name,) = self._binding.result_types("apply")
+        name = self._binding.result_type("apply")
         return np.float64 if name.startswith("f") else np.uint64 if name == "u64" else np.int64
 
     def for_each(self) -> None:
         self._launch("for_each", "for_each", self._device.blocks_for(len(self._frontier)), WANTS_EACH=1)
 
     def filter(self) -> Frontier:
-        self._binding.result_types("apply")
+        self._binding.result_type("apply")
         selection = lists.Selection(self._device, self._frontier)
         self._launch("filter", "flag_kept", selection.blocks, *selection.outputs, WANTS_FLAGS=1)
         return selection.kept(self._frontier._distinct) if len(self._frontier) else self._frontier

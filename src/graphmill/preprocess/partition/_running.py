@@ -9,16 +9,10 @@ from ...graph.graph import Graph, require_graph
 from ...graph.streamed import StreamedGraph
 from ...runtime.checks import valid_seed
 from ...runtime.phases import phase
-from ..registry import _default_step, _methods_of, parse_step
+from ..registry import parse_step
 from ._base import Partitioning, VertexCut, check_parts
 from ._result import Partition
 from ._source import Column, Source
-
-
-def partitioners() -> list[Partitioning]:
-    """Every method, with its default settings."""
-    steps = [_default_step("partition", method) for method in _methods_of("partition")]
-    return [step for step in steps if isinstance(step, Partitioning)]
 
 
 def partitioner(method: str, *, parts: int | None, seed: int = 0, **parameters: Any) -> Partitioning:

@@ -160,8 +160,8 @@ def pick(
     return out
 
 
-def pick_neighbors(arcs: Arcs, rows: Array, fanout: int, key: int = 0, replace: bool = False) -> Picks:
-    return pick(arcs, *arcs.ranges(rows), np.arange(len(rows)), fanout, key, replace)
+def all_neighbors(arcs: Arcs, rows: Array) -> Picks:
+    return pick(arcs, *arcs.ranges(rows), np.arange(len(rows)), ALL, 0, False)
 
 
 @kernel

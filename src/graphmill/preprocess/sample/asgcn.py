@@ -18,7 +18,7 @@ from ...gnn.features import feature_column
 from ...graph.graph import Graph
 from ...graph.mapped import windows
 from ...runtime.arrays import Array, frozen
-from ._drawing import ALL, pick_neighbors
+from ._drawing import all_neighbors
 from ._layerwise import Hop, LayerWise, WithSizes, by_importance
 from ._numbering import distinct
 
@@ -67,7 +67,7 @@ class AdaptiveSampler(LayerWise[Adaptive]):
         self._scores = frozen(scores.astype(np.float64))
 
     def _hop(self, targets: Array, seeds: int, size: int, key: int) -> Hop:
-        whole = pick_neighbors(self._arcs, targets, ALL)
+        whole = all_neighbors(self._arcs, targets)
         candidates, columns = distinct(whole.sources)
         sums = np.bincount(columns, (self._arcs.gcn_degrees(targets) ** -0.5)[whole.owners])
         scores = self._scores[candidates]

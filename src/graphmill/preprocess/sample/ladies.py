@@ -17,7 +17,7 @@ import numpy as np
 from ...graph.batch import Draws
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
-from ._drawing import ALL, pick_neighbors, without_replacement
+from ._drawing import all_neighbors, without_replacement
 from ._layerwise import Hop, LayerWise, WithSizes, by_importance
 from ._numbering import distinct
 
@@ -40,7 +40,7 @@ class Ladies(WithSizes):
 
 class LadiesSampler(LayerWise[Ladies]):
     def _hop(self, targets: Array, seeds: int, size: int, key: int) -> Hop:
-        whole, degrees = pick_neighbors(self._arcs, targets, ALL), self._arcs.gcn_degrees(targets)
+        whole, degrees = all_neighbors(self._arcs, targets), self._arcs.gcn_degrees(targets)
         candidates, indices = distinct(np.concatenate([targets, whole.sources]))
         own, columns = indices[: len(targets)], indices[len(targets) :]
         proper = columns != own[whole.owners]  # the graph's loops give way to the one that I adds

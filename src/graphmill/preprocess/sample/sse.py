@@ -15,7 +15,7 @@ from ...graph.batch import Batch
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ._base import Sampling
-from ._drawing import ALL, Picks, pick_neighbors
+from ._drawing import Picks, all_neighbors
 from ._nodewise import NodeWise
 from ._stores import fresh_rows, require_store
 
@@ -41,7 +41,7 @@ class SteadyStateSampler(NodeWise[SteadyState]):
     hops = 1
 
     def _neighbors(self, frontier: Array, hop: int, key: int) -> Picks:
-        return pick_neighbors(self._arcs, frontier, ALL)
+        return all_neighbors(self._arcs, frontier)
 
     def update(self, store: Array, batch: Batch, fresh: Any) -> None:
         """Move the seeds' rows of `store` a share `alpha` of the way to `fresh`, and renormalise them."""

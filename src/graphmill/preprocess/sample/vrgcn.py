@@ -16,7 +16,7 @@ from ...graph.batch import AGGREGATIONS, Batch, Layer
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
-from ._drawing import ALL, pick_neighbors
+from ._drawing import all_neighbors
 from ._nodewise import ByFanout, WithFanouts
 from ._numbering import distinct
 from ._stores import fresh_rows, require_store
@@ -48,7 +48,7 @@ class VarianceReducedSampler(ByFanout[VarianceReduced]):
         one_of("aggregation", aggregation, AGGREGATIONS)
         require_store("history", history, self.graph, writable=False)
         targets = batch.positions[: layer.num_targets]
-        whole, sampled = pick_neighbors(self._arcs, targets, ALL), np.ones(len(layer.sources), np.bool_)
+        whole, sampled = all_neighbors(self._arcs, targets), np.ones(len(layer.sources), np.bool_)
         if aggregation == "gcn":  # a vertex's own term is fresh, and so needs no correction
             whole = whole.only(whole.sources != targets[whole.owners])
             sampled = batch.positions[layer.sources] != targets[layer.targets]
