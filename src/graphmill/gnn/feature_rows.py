@@ -16,7 +16,8 @@ from ..operators.matrix.operands import numbers
 from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.arrays import Array
 from ..runtime.phases import phase, progress
-from .features import FEATURES, SPARSE_BELOW, Features, count_nonzeros, not_finite
+from .features import FEATURES, SPARSE_BELOW, Features, not_finite
+from .nonzeros import count_nonzeros
 from .packed_features import is_marked
 
 

@@ -9,22 +9,21 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.columns import USUAL_FEATURES
-from ..graph.csr import offsets_of
 from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined, Projected
 from ..graph.views import kept, notice_once
-from ..io.features import rows_by_id
-from ..operators.matrix.operands import Dense, constant, flat, numbers, placed
-from ..operators.matrix.rows import index_select, row_grain
+from ..operators.matrix.operands import Dense, constant, numbers, placed
+from ..operators.matrix.rows import index_select
 from ..operators.matrix.sparse import SparseMatrix, is_sparse, sparse
-from ..runtime.arrays import Array, index_dtype
+from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.memory import require_memory
-from ..runtime.parallel import parallel
 from ..runtime.phases import notice, phase
+from .frames import in_order_of_ids, names_its_rows
+from .nonzeros import as_sparse, count_nonzeros
 from .packed_features import (
     in_order,
     normalized,
@@ -38,48 +37,6 @@ from .packed_features import (
 FEATURES = "features"
 RANDOM_WIDTH = 16  # of the features that are made up for a graph that has none
 SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
-_MAGNITUDE, _INFINITY = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
-
-
-@parallel
-def _survey(start: int, stop: int, bits: Array, width: int, counts: Array) -> None:
-    """Each row's count of values that are not 0; or -1 if one is not finite."""
-    for row in range(start, stop):
-        count, largest = np.int32(0), np.int32(0)
-        for index in range(row * width, (row + 1) * width):
-            magnitude = np.int32(bits[index] & _MAGNITUDE)
-            count = np.int32(count + (magnitude != 0))
-            largest = magnitude if magnitude > largest else largest
-        counts[row] = count if largest < _INFINITY else -1
-
-
-@parallel
-def _compress(
-    start: int, stop: int, x: Array, width: int, offsets: Array, columns: Array, values: Array
-) -> None:
-    for row in range(start, stop):
-        free, end = offsets[row], offsets[row + 1]
-        for column in range(width):
-            if free == end:
-                break
-            columns[free], values[free] = column, x[row * width + column]
-            free += x[row * width + column] != 0
-
-
-def _labels_rows(values: Any) -> bool:
-    """Whether it is a data frame or a series whose index or column `id` says which row is whose."""
-    if not hasattr(values, "iloc"):
-        return False
-    is_counting = values.index.name is None and np.array_equal(values.index, np.arange(len(values)))
-    return not is_counting or "id" in getattr(values, "columns", ())
-
-
-def _by_id(graph: Graph, frame: Any) -> Array:
-    frame = frame.set_index("id") if "id" in getattr(frame, "columns", ()) else frame
-    try:
-        return frame.to_numpy()[rows_by_id(frame.index.to_numpy(), graph)]
-    except InputError as error:
-        raise InputError(f"the features' index must hold the graph's ids, but {error}") from None
 
 
 class _SideBySide(list[Any]):
@@ -103,21 +60,6 @@ def _side_by_side(parts: Sequence[Any]) -> Any:
     )
 
 
-def count_nonzeros(x: Array) -> Array:
-    """For each row of float32; -1 if one of its values is not finite."""
-    counts = np.empty(len(x), np.int64)
-    _survey(len(x), flat(x).view(np.int32), x.shape[1], counts, grain=row_grain(x.shape[1]))
-    return counts
-
-
-def as_sparse(x: Array, counts: Array) -> SparseMatrix:
-    """`counts` are those of `count_nonzeros`."""
-    offsets, (rows, width) = offsets_of(counts), x.shape
-    out = np.zeros(offsets[-1], index_dtype(width)), np.zeros(offsets[-1], np.float32)
-    _compress(rows, flat(x), width, offsets, *out, grain=row_grain(width))
-    return SparseMatrix._of(width, offsets, *out)
-
-
 def not_finite(graph: Graph, row: int, values: Array) -> InputError:
     column = int(np.isfinite(values).argmin())
     return InputError(
@@ -134,7 +76,7 @@ class Features:
     """
 
     def __init__(self, values: Any) -> None:
-        if _labels_rows(values):
+        if names_its_rows(values):
             raise InputError(
                 "Features takes rows in the order of graph.ids: pass frame.loc[graph.ids].to_numpy()"
             )
@@ -334,8 +276,8 @@ def features_of(graph: Graph, given: Any) -> Features:
         return _from_columns(graph, [given])
     if isinstance(given, list | tuple) and given and all(isinstance(name, str) for name in given):
         return _from_columns(graph, given)
-    if _labels_rows(given):
-        return _as_prepared(graph, Features(_by_id(graph, given)))
+    if names_its_rows(given):
+        return _as_prepared(graph, Features(in_order_of_ids(graph, given)))
     own = [name for name, column in graph.vertex_columns.items() if column is given]
     return _from_columns(graph, own[:1]) if own else _as_prepared(graph, Features(given))
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..gnn.features import SPARSE_BELOW, Features, as_sparse, count_nonzeros
+from ..gnn.features import SPARSE_BELOW, Features
+from ..gnn.nonzeros import as_sparse, count_nonzeros
 from ..graph.csr import offsets_of
 from ..graph.graph import Graph
 from ..graph.mapped import LARGE

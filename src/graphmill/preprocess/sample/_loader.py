@@ -10,7 +10,8 @@ import numpy as np
 
 from ...errors import InputError
 from ...gnn.feature_rows import finite_rows, gathered
-from ...gnn.features import _by_id, _labels_rows, feature_column, features_of
+from ...gnn.features import feature_column, features_of
+from ...gnn.frames import in_order_of_ids, names_its_rows
 from ...gnn.labels import LABELS
 from ...graph.batch import Batch
 from ...graph.graph import Graph, require_graph
@@ -164,7 +165,9 @@ def _label_reader(graph: Graph, given: Any) -> Callable[[Array], Array] | None:
         return None
     if given is None or isinstance(given, str):
         return partial(column_rows, graph, one_of("vertex column", given or LABELS, graph.vertex_columns))
-    labels = _by_id(graph, given) if _labels_rows(given) else graph._vertex_array(untensored(given))
+    labels = (
+        in_order_of_ids(graph, given) if names_its_rows(given) else graph._vertex_array(untensored(given))
+    )
     return partial(take_rows, labels)
 
 

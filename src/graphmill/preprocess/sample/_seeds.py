@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...gnn.features import _labels_rows
+from ...gnn.frames import names_its_rows
 from ...graph.columns import holds_flags
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
@@ -48,7 +48,7 @@ def marked_or_named(ids: Ids, given: Any, name: str) -> tuple[Array, bool]:
     given = untensored(given)
     if not _is_mask(given, len(ids), name):
         return ids.positions(given, name).astype(np.int64), False
-    if _labels_rows(given):
+    if names_its_rows(given):
         return ids.positions(given.index[given == 1].to_numpy(), f"the index of {name}").astype(
             np.int64
         ), True

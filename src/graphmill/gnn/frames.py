@@ -1,0 +1,26 @@
+"""Features and labels given as a pandas data frame or series, whose rows are matched by id."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph.graph import Graph
+from ..io.features import rows_by_id
+from ..runtime.arrays import Array
+
+
+def names_its_rows(values: Any) -> bool:
+    """Whether it is a data frame or a series whose index or column `id` says which row is whose."""
+    if not hasattr(values, "iloc"):
+        return False
+    is_counting = values.index.name is None and np.array_equal(values.index, np.arange(len(values)))
+    return not is_counting or "id" in getattr(values, "columns", ())
+
+
+def in_order_of_ids(graph: Graph, frame: Any) -> Array:
+    frame = frame.set_index("id") if "id" in getattr(frame, "columns", ()) else frame
+    try:
+        return frame.to_numpy()[rows_by_id(frame.index.to_numpy(), graph)]
+    except InputError as error:
+        raise InputError(f"the features' index must hold the graph's ids, but {error}") from None

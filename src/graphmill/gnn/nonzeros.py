@@ -1,0 +1,52 @@
+"""The values of a dense matrix that are not 0: counted, and made a sparse matrix."""
+
+import numpy as np
+
+from ..graph.csr import offsets_of
+from ..operators.matrix.operands import flat
+from ..operators.matrix.rows import row_grain
+from ..operators.matrix.sparse import SparseMatrix
+from ..runtime.arrays import Array, index_dtype
+from ..runtime.parallel import parallel
+
+_MAGNITUDE, _INFINITY = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
+
+
+@parallel
+def _survey(start: int, stop: int, bits: Array, width: int, counts: Array) -> None:
+    """Each row's count of values that are not 0; or -1 if one is not finite."""
+    for row in range(start, stop):
+        count, largest = np.int32(0), np.int32(0)
+        for index in range(row * width, (row + 1) * width):
+            magnitude = np.int32(bits[index] & _MAGNITUDE)
+            count = np.int32(count + (magnitude != 0))
+            largest = magnitude if magnitude > largest else largest
+        counts[row] = count if largest < _INFINITY else -1
+
+
+@parallel
+def _compress(
+    start: int, stop: int, x: Array, width: int, offsets: Array, columns: Array, values: Array
+) -> None:
+    for row in range(start, stop):
+        free, end = offsets[row], offsets[row + 1]
+        for column in range(width):
+            if free == end:
+                break
+            columns[free], values[free] = column, x[row * width + column]
+            free += x[row * width + column] != 0
+
+
+def count_nonzeros(x: Array) -> Array:
+    """For each row of float32; -1 if one of its values is not finite."""
+    counts = np.empty(len(x), np.int64)
+    _survey(len(x), flat(x).view(np.int32), x.shape[1], counts, grain=row_grain(x.shape[1]))
+    return counts
+
+
+def as_sparse(x: Array, counts: Array) -> SparseMatrix:
+    """`counts` are those of `count_nonzeros`."""
+    offsets, (rows, width) = offsets_of(counts), x.shape
+    out = np.zeros(offsets[-1], index_dtype(width)), np.zeros(offsets[-1], np.float32)
+    _compress(rows, flat(x), width, offsets, *out, grain=row_grain(width))
+    return SparseMatrix._of(width, offsets, *out)
