@@ -74,7 +74,7 @@ def _numeric_columns(path: Path, others: dict[str, tuple[Spill, bool]]) -> dict[
 def spill_text(path: Path, options: ReadOptions, budget: Budget) -> SpilledEdges:
     file = TextFile(path, options.encoding)
     layout = find_layout(file, options)
-    comments, ids = [line.text for line in layout.comments], IdColumns(file, 2, options.id_type, Spill)
+    comments, ids = [line.text for line in layout.comments], IdColumns(file, 2, Spill)
     weights = None
     others: dict[str, tuple[Spill, bool]] = {}
     if layout.width:

@@ -1,6 +1,5 @@
 """A Parquet table of edges, spilled to disk a few columns at a time."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,22 +12,12 @@ from ...graph.stored import Budget, StoredArray
 from ...graph.tables import _DIRECTED, _WEIGHTED
 from ...runtime.phases import progress
 from ..compression import open_source
-from ..formats.parquet import parts_in
+from ..formats.parquet import explaining_damage, parts_in
 from ..options import ReadOptions
 from .edges import SpilledEdges, mention_dropped
 from .spill import Spill, distinct_ids
 
 _ROWS = 1 << 16
-
-
-@contextlib.contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    import pyarrow as pa
-
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise file_error(path, f"not a readable Parquet table ({error})") from None
 
 
 def _parts(path: Path) -> Iterator[tuple[Path, Any]]:
@@ -43,7 +32,7 @@ def _parts(path: Path) -> Iterator[tuple[Path, Any]]:
 
 def _schema(path: Path) -> Any:
     schema = None
-    with _explained(path):
+    with explaining_damage(path):
         for part, table in _parts(path):
             schema = table.schema_arrow if schema is None else schema
             if not table.schema_arrow.equals(schema):
@@ -57,7 +46,7 @@ def _batches(path: Path, names: list[str], wanted: Sequence[int]) -> Iterator[li
     """Only the wanted columns are read, since each holds a page and a dictionary in memory."""
     by_name = len(set(names)) == len(names) and not any("." in name for name in names)
     chosen = [names[at] for at in dict.fromkeys(wanted)] if by_name else None
-    with _explained(path):
+    with explaining_damage(path):
         for _, table in _parts(path):
             for group in range(table.num_row_groups):
                 for batch in table.iter_batches(_ROWS, [group], chosen, use_threads=False):

@@ -20,7 +20,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
         return parse_ids(block.fields(), options.id_type), block.row_lengths()
 
     file = TextFile(path, options.encoding)
-    mentioned, line_lengths = IdColumns(file, 1, options.id_type), Column()
+    mentioned, line_lengths = IdColumns(file, 1), Column()
     dialect = Dialect(
         options.separator or " ", "#" if options.comment is None else options.comment, quoted=True
     )

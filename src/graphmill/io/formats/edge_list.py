@@ -131,7 +131,7 @@ def read_columns(
     """The two id columns, the weights, and the other columns."""
     if layout.width == 0:
         return [np.empty(0, np.int32), np.empty(0, np.int32)], None, {}
-    ids, columns = IdColumns(file, 2, options.id_type), {}
+    ids, columns = IdColumns(file, 2), {}
     weights, others = scan_columns(file, layout, options, ids)
     for name, (column, is_named) in others.items():
         values = column.take()

@@ -55,7 +55,7 @@ def _is_directed(properties: Path | None) -> bool:
 
 
 def _read_vertices(file: TextFile, id_type: str) -> Any:
-    column = IdColumns(file, 1, id_type)
+    column = IdColumns(file, 1)
     for part, extent in parse_blocks(
         file, START, _DIALECT, 1, lambda block: parse_ids(block.column(0), id_type)
     ):

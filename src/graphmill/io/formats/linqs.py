@@ -87,7 +87,7 @@ def _read_content(file: TextFile, options: ReadOptions) -> tuple[IdColumn, Array
             features = block.fields(cells).floats("a feature", options.decimal).astype(np.float32)
         return ids, features, block.column(width - 1).text()
 
-    ids, features, classes = IdColumns(file, 1, options.id_type), Column(np.float32), Column()
+    ids, features, classes = IdColumns(file, 1), Column(np.float32), Column()
     for (id_part, feature_part, class_part), extent in parse_blocks(file, START, dialect, width, parse):
         ids.append([id_part], extent)
         features.append(feature_part)

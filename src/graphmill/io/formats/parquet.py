@@ -1,5 +1,7 @@
 """Parquet edge tables: one file, or a folder of parts."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...errors import InputError, file_error
@@ -20,18 +22,26 @@ def parts_in(folder: Path) -> list[Path]:
     return parts
 
 
+@contextlib.contextmanager
+def explaining_damage(path: Path) -> Iterator[None]:
+    import pyarrow as pa
+
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise file_error(path, f"not a readable Parquet table ({error})") from None
+
+
 def read(path: Path, options: ReadOptions) -> Graph:
     import pyarrow as pa
     from pyarrow import parquet
 
     from ...graph.tables import from_arrow
 
-    try:
+    with explaining_damage(path):
         parts = parts_in(path) if path.is_dir() else [path]
         table = pa.concat_tables(parquet.ParquetFile(seekable(part)).read() for part in parts)
         table.validate(full=True)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise file_error(path, f"not a readable Parquet table ({error})") from None
     try:
         return from_arrow(table, None, None, *options.columns)
     except InputError as error:

@@ -43,8 +43,8 @@ def parse_ids(fields: Fields, id_type: str) -> IdPart:
 class IdColumns:
     """Id columns that share one type. A stray word among integers must not turn them to text unseen."""
 
-    def __init__(self, file: TextFile, count: int, id_type: str, new_column: Any = Column) -> None:
-        self._file, self._id_type = file, id_type
+    def __init__(self, file: TextFile, count: int, new_column: Any = Column) -> None:
+        self._file = file
         self.columns = [new_column() for _ in range(count)]
         self._integers, self._totals = [0] * count, [0] * count
         self._odd_ones: list[tuple[int, str, int]] = []

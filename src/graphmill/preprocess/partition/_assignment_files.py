@@ -11,6 +11,7 @@ import numpy as np
 from ...errors import InputError, file_error
 from ...graph.ids import IdColumn, id_column, is_text
 from ...io.compression import seekable, split_suffixes
+from ...io.formats.parquet import explaining_damage
 from ...io.output import Outputs
 from ...io.results import _PARQUET, _SEPARATORS, _to_arrow, check_table_name
 from ...io.text.blocks import Line, TextFile
@@ -124,14 +125,12 @@ def _read_text(path: Path, has_integer_ids: bool) -> Table:
 
 
 def _read_parquet(path: Path) -> Table:
-    import pyarrow as pa
     from pyarrow import parquet
 
-    try:
-        table = parquet.ParquetFile(seekable(path)).read()
+    source = seekable(path)
+    with explaining_damage(path):
+        table = parquet.ParquetFile(source).read()
         table.validate(full=True)
-    except (pa.ArrowException, UnicodeError) as error:
-        raise file_error(path, f"not a readable Parquet table ({error})") from None
     roles = _checked_roles(path, table.column_names)
     columns = {
         role: id_column(table.column(at), f"{path}: the column {role!r}") for role, at in roles.items()
