@@ -9,7 +9,8 @@ from ..errors import InputError
 
 
 def check_number(name: str, value: Any, low: int = 0, high: int = 1) -> float:
-    if isinstance(value, bool) or not (isinstance(value, Real) and low <= float(value) <= high):
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_real and low <= value <= high):
         raise InputError(f"{name} must be a number from {low} to {high:,}, not {value!r}")
     return float(value)
 
