@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...graph.graph import Graph
-from ...graph.grouping import Grouping
+from ...graph.grouping import Grouping, falling_order
 from ...graph.hetero import HeteroGraph
 from ...graph.parts import Parts
 from ...graph.topology import Topology
@@ -60,6 +60,4 @@ class DegreeReordering(Reordering):
             degrees = topology.out_degrees + topology.in_degrees
         else:
             degrees = topology.out_degrees if self.by == "out" else topology.in_degrees
-        keys = self.keys(degrees, int(degrees.sum()) // max(len(degrees), 1))
-        highest = int(keys.max(initial=0))
-        return Grouping(np.subtract(highest, keys, dtype=np.int64), highest + 1).order()
+        return falling_order(self.keys(degrees, int(degrees.sum()) // max(len(degrees), 1)))

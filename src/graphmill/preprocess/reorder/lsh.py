@@ -15,7 +15,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ...errors import InputError
 from ...graph.csr import Csr
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
@@ -23,6 +22,7 @@ from ...runtime.checks import one_of, valid_seed, whole_number
 from ...runtime.intrinsics import prefetch, stack_array
 from ...runtime.parallel import parallel
 from ...runtime.random import random_bits, stream
+from .._checks import check_flag, make_plain
 from ._base import Reordering
 from ._neighbors import neighbor_sets
 
@@ -86,8 +86,8 @@ class LocalitySensitiveHashing(Reordering):
         object.__setattr__(self, "bits", whole_number("bits", self.bits, 1, 63))
         object.__setattr__(self, "seed", valid_seed(self.seed))
         one_of("value of by", self.by, ("in", "out"))
-        if not isinstance(self.minhash, bool):
-            raise InputError(f"minhash must be true or false, not {self.minhash!r}")
+        check_flag("minhash", self.minhash)
+        make_plain(self)
 
     def _signatures(self, topology: Topology) -> Array:
         size, rows = topology.num_vertices, topology.incoming if self.by == "in" else topology.outgoing

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
+from ...graph.columns import TRAIN_MASK
 from ...graph.csr import Csr
 from ...graph.graph import Graph
 from ...graph.topology import Topology
@@ -22,7 +23,6 @@ from ...runtime.parallel import parallel
 from ...runtime.phases import notice
 from ._base import Reordering
 
-_USUAL_COLUMN = "train_mask"
 _ROUNDS, _DAMPING = 5, 0.85
 _ROWS_PER_CHUNK = 1 << 10
 
@@ -52,7 +52,7 @@ class Tiering(Reordering):
     """The vertices that sampling from the training set reads most, first."""
 
     method = "tiering"
-    column: str = _USUAL_COLUMN
+    column: str = TRAIN_MASK
 
     def __post_init__(self) -> None:
         if not isinstance(self.column, str) or not self.column:
@@ -66,7 +66,7 @@ class Tiering(Reordering):
 
     def _training(self, graph: Graph) -> Array | None:
         """A mask in internal order, or None for all vertices."""
-        if self.column == _USUAL_COLUMN and self.column not in graph.vertex_columns:
+        if self.column == TRAIN_MASK and self.column not in graph.vertex_columns:
             return None
         values = graph.vertex_columns[one_of("vertex column", self.column, graph.vertex_columns)]
         if values.shape[1:] == (1,):
