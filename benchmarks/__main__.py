@@ -19,7 +19,7 @@ SUITES = [
     *("algorithms", "paths", "structure", "python_users", "gnn", "gnn_process"),
     *("reordering", "blocking", "reconstruction", "reading", "start_up"),
     *("building", "partitioning", "dispatching", "sampling", "sampled_training", "quantizing", "lossy"),
-    "tuning",
+    *("tuning", "scaling"),
 ]
 
 

@@ -1,9 +1,5 @@
 """What blocks cost and do to each workload, and whether the targets for blocks are met."""
 
-import json
-import subprocess
-import sys
-
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
@@ -15,6 +11,7 @@ from graphmill.gnn.passing import aggregate
 
 from . import graphs
 from .peers import ITERATIONS, Gap
+from .processes import run_command
 from .timing import best_of, markdown_table, milliseconds, seconds_of
 
 _METHODS = ("shards", "gshards", "grid", "nxgraph", "neugraph")
@@ -27,13 +24,6 @@ _PAGERANK_CHAINS = [
 ]
 _FEATURES, _FEW_ITERATIONS = 64, 10
 _EDGE_BYTES = 8  # two 32-bit ends
-_REPORTS_PEAK = """
-import atexit, re, sys
-from graphmill.cli.main import main
-peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
-atexit.register(lambda: print(peak(), file=sys.stderr))
-main()
-"""
 
 
 def _named(chain):
@@ -128,11 +118,8 @@ def _every_method(name, settings):
 
 def _command(*arguments):
     """Its seconds without start-up and compilation, its peak resident bytes, and its report."""
-    command = [sys.executable, "-c", _REPORTS_PEAK, *map(str, arguments), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    report = json.loads(done.stdout)
-    seconds = sum(one["seconds"] for one in report["phases"] if one["name"] not in ("start-up", "compile"))
-    return seconds, int(done.stderr.split()[-1]) << 10, report
+    done = run_command(*arguments)
+    return done.working_seconds, done.peak, done.report
 
 
 def _block_and_rank(file, *flags):

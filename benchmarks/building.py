@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
@@ -13,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from .processes import run_python
 from .timing import markdown_table
 
 _NODES, _EDGES = 1_000_000, 10_000_000
@@ -43,15 +42,6 @@ CREATE TABLE edges AS SELECT s.rowid AS src_int_id, d.rowid AS dst_int_id
 COPY edges TO '{out}/edges.parquet';
 COPY (SELECT dst_int_id, src_int_id FROM edges) TO '{out}/reverse.parquet';
 ''')
-"""
-
-# A child inherits its parent's peak memory, so a small process stands between.
-_METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024))
 """
 
 
@@ -118,10 +108,7 @@ def _run(output, *arguments):
     """Seconds and peak bytes of a whole Python process that fills `output`."""
     shutil.rmtree(output, ignore_errors=True)
     output.mkdir()
-    command = [sys.executable, "-S", "-c", _METER, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return tuple(map(float, done.stdout.split()))
+    return run_python(*arguments)[:2]
 
 
 def _build(config, output, threads, *flags):

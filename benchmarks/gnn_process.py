@@ -1,6 +1,5 @@
 """`graphmill infer` as a whole process: its time beside a PyG script's, and its peak memory."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ from graphmill import gnn
 from graphmill.measure.inference import relative_difference
 from graphmill.runtime.extras import require
 
+from .processes import run_python
 from .timing import best_of, markdown_table, seconds_of
 
 _PYG_SCRIPT = """
@@ -35,12 +35,6 @@ with torch.inference_mode():
     out = model(x, edge_index)
 if output:
     out.numpy().tofile(output[0])
-"""
-# A child starts with its parent's peak, so the parent must be small.
-_PEAK_SCRIPT = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 """
 
 
@@ -99,11 +93,8 @@ def _whole_process(settings):
 def _peak_memory(settings):
     name = "synthetic:reddit" + f",scale={settings.gnn_scale:g}" * (settings.gnn_scale != 1)
     _run(settings, *_infer(settings, "synthetic:reddit,scale=0.002"))  # so that no compiler is in the peak
-    done = _run(settings, "-c", _PEAK_SCRIPT, sys.executable, *_infer(settings, name), "--json")
-    peak, report = (
-        int(done.stderr.split()[-1]) * (1 if sys.platform == "darwin" else 1024),
-        json.loads(done.stdout),
-    )
+    done = run_python(*_infer(settings, name), "--json")
+    peak, report = done.peak, done.report
     vertices, edges, width = (
         report["graph"]["vertices"],
         report["graph"]["edges"],

@@ -25,6 +25,7 @@ MINIATURE += ["--scale", "0.002", "--rounds", "1"]
         ("partitioning sampling quantizing", ["faster than METIS", "DGL", "float32"]),
         ("sampled_training lossy", ["saint-rw", "fastgat", "bifeat-vq"]),
         ("tuning", ["`--prep auto`", "grid:40, shuffled, GCN"]),
+        ("scaling", ["convert edges.csv", "tune SMALL", "in SciPy"]),
     ],
 )
 def test_the_suites_write_their_tables(suites, expected, tmp_path):
