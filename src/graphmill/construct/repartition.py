@@ -20,6 +20,7 @@ from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS
 from ..io.chunked.names import METADATA, UPDATED_METADATA
 from ..io.output import temporary_name
+from ..io.parquet_footer import count_values
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
 from .config.text import parse
@@ -174,7 +175,7 @@ def _batches(prefix: Prefix, paths: Sequence[str]) -> Iterator[pa.RecordBatch]:
         with opened_parquet(prefix / path) as file:
             for index in range(file.num_row_groups):
                 group = file.metadata.row_group(index)
-                values = sum(group.column(column).num_values for column in range(group.num_columns))
+                values = count_values(file, index)
                 rows = max(_BATCH_VALUES * group.num_rows // max(values, 1), 1)
                 yield from file.iter_batches(rows, row_groups=[index], use_threads=False)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...errors import file_error
+from ...io.parquet_footer import count_values
 from ..engine import Block
 from ..storage import Prefix
 from .files import TableFile, find_column
@@ -66,7 +67,7 @@ class ParquetFile:
     @classmethod
     def of(cls, file: TableFile, columns: Mapping[str, str]) -> "ParquetFile":
         with opened_parquet(file.prefix / file.name) as reader:
-            schema, runs = reader.schema_arrow, tuple(_runs(reader.metadata))
+            schema, runs = reader.schema_arrow, tuple(_runs(reader))
         fields = [schema.field(find_column(file, name, schema.names)) for name in columns.values()]
         for field in fields:
             if plain_type(field.type) is None:
@@ -75,13 +76,14 @@ class ParquetFile:
         return cls(file, tuple(field.name for field in fields), types, runs)
 
 
-def _runs(metadata: pq.FileMetaData) -> Iterator[RowGroups]:
+def _runs(reader: pq.ParquetFile) -> Iterator[RowGroups]:
+    metadata = reader.metadata
     indices: list[int] = []
     first_row = rows = size = 0
     for index in range(metadata.num_row_groups):
         group = metadata.row_group(index)
         # Dictionary encoding can make a long list look small.
-        values = sum(group.column(column).num_values for column in range(group.num_columns))
+        values = count_values(reader, index)
         indices.append(index)
         rows, size = rows + group.num_rows, size + max(group.total_byte_size, 4 * values)
         if rows and (size >= PIECE_BYTES or index == metadata.num_row_groups - 1):

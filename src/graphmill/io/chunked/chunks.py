@@ -17,6 +17,7 @@ from ...errors import GraphmillError, file_error
 from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from ..formats.arrays import explained
+from ..parquet_footer import column_chunks
 from .integer_text import as_numpy, integer_columns
 
 BATCH_ROWS = 1 << 18
@@ -129,8 +130,11 @@ class ParquetChunk(Chunk):
             if declared := (schema.metadata or {}).get(b"shape"):
                 self.shape = self._declared_shape(declared.decode(errors="replace"), width)
             self.is_scalar = width == 1 and not (self._has_lists or declared)
-            statistics = (group.column(at).statistics for group in groups for at in range(group.num_columns))
-            self._is_known_whole = all(
+            leaves = range(len(file.schema))
+            statistics = (
+                one.statistics for at in range(len(groups)) for one in column_chunks(file, at, leaves)
+            )
+            self._is_known_whole = self.dtype.kind == "f" or all(  # NaN fills the gaps of floats
                 one is not None and one.has_null_count and not one.null_count for one in statistics
             )
 
@@ -164,7 +168,7 @@ class ParquetChunk(Chunk):
         raise file_error(self.path, cause)
 
     def has_gaps(self) -> bool:
-        if self.dtype.kind == "f" or self._is_known_whole:
+        if self._is_known_whole:
             return False
         with open_parquet(self.path) as file:
             batches = self._tables(file, batch_rows(self.shape or (), self.dtype))

@@ -1,0 +1,25 @@
+"""What a Parquet footer says about the columns of a row group.
+
+PyArrow's `RowGroupMetaData.column` aborts the process on some damaged footers. Reading meets the same
+damage and raises, so a row is read first.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def column_chunks(file: Any, group: int, columns: Sequence[int]) -> list[Any]:
+    """`file` is a ParquetFile, and `columns` number its leaves. A group with no rows has none."""
+    described = file.metadata.row_group(group)
+    if not (described.num_rows and columns):
+        return []
+    next(file.reader.iter_batches(1, [group], column_indices=columns, use_threads=False), None)
+    return [described.column(column) for column in columns]
+
+
+def count_values(file: Any, group: int) -> int:
+    """In all columns. Only those of lists have to be asked."""
+    schema, rows = file.schema, int(file.metadata.row_group(group).num_rows)
+    lists = [column for column in range(len(schema)) if schema.column(column).max_repetition_level]
+    listed: int = sum(chunk.num_values for chunk in column_chunks(file, group, lists))
+    return listed + rows * (len(schema) - len(lists))
