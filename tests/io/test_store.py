@@ -10,6 +10,7 @@ from support import assert_same_graph, build, edges_of, raw_graphs
 import graphmill as gm
 from graphmill.graph.csr import make_csr
 from graphmill.graph.topology import Topology
+from graphmill.io.formats.store_sections import explaining_damage
 
 RELEASED = Path(__file__).parent.parent / "fixtures" / "version1.gm"
 WITH_BLOCKS = RELEASED.with_name("version2.gm")
@@ -171,3 +172,8 @@ def test_a_store_cannot_name_a_module_as_its_layout(tmp_path):
     gm.write(graph, tmp_path / "g.gm")
     with pytest.raises(gm.InputError, match="no layout is called 'graph'"):
         gm.read(tmp_path / "g.gm")
+
+
+def test_a_type_that_numpy_cannot_parse_is_damage():
+    with pytest.raises(gm.InputError, match="makes no sense"), explaining_damage(Path("g.gm")):
+        np.dtype("013,i4")

@@ -70,6 +70,7 @@ def test_an_undirected_edge_may_be_given_either_way(file):
         ("name,part\n10,0\n", "line 1: it needs the columns id and part"),
         ("id,part,block\n10,0,0\n", "2 columns could be 'part'"),
         ("10,20,0\n", "it needs the columns"),
+        ("|\n", "it needs the columns"),
         ("id,part\n10,0\n20,one\n", "line 3: a part must be a 64-bit integer, not 'one'"),
         ("id,part\n10,0\n20,0.5\n", "line 3: a part must be"),
         ("id,part\n10,0\n20,\n", "line 3"),

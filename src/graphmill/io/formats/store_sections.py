@@ -29,6 +29,8 @@ VERSION = 4
 PACKED = "packed"
 PIECE = 1 << 22  # bytes under one checksum
 _HEADER = struct.Struct("<8sQ")  # magic, version
+# NumPy raises SyntaxError for some names of types.
+_NONSENSE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError, SyntaxError)
 _FOOTER = struct.Struct("<QQ8s")  # the manifest's length and checksum, magic
 _ALIGNMENT = 64
 _STEP = 1 << 20  # bytes written at once; it divides a piece
@@ -138,7 +140,7 @@ def explaining_damage(path: Path) -> Iterator[None]:
         raise
     except LayoutFault as damage:
         raise file_error(path, f"the store is damaged: {damage}") from None
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError) as error:
+    except _NONSENSE as error:
         raise file_error(path, f"the store is damaged: its manifest makes no sense ({error!r})") from None
 
 

@@ -79,7 +79,7 @@ def _text_layout(file: TextFile) -> tuple[Line, str, int, dict[str, int]]:
     faults = []
     for line in lines:
         bare = line._replace(raw=line.raw.lstrip(b"#% "))
-        rows = {one: split([bare], one)[0] for one in _SEPARATOR_CHOICES if bare.text.strip(',;"\t |')}
+        rows = {one: row for one in _SEPARATOR_CHOICES for row in split([bare], one)}
         if not rows:
             continue
         separator = max(rows, key=lambda one: (len(set(_roles(rows[one].cells)) - {None}), one != " "))
@@ -91,7 +91,7 @@ def _text_layout(file: TextFile) -> tuple[Line, str, int, dict[str, int]]:
                 faults.append(error)
     first = next((line for line in lines if not line.text.startswith(("#", "%"))), lines[0])
     separator = next((one for one in _SEPARATOR_CHOICES if one in first.text), ",")
-    cells = split([first], separator)[0].filled
+    cells = [cell for row in split([first], separator) for cell in row.filled]
     if len(cells) in (1, 2) and is_number(cells[-1]):
         return first, separator, len(cells), {"id": 0, "part": 1} if len(cells) == 2 else {"part": 0}
     raise (
