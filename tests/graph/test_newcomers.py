@@ -82,6 +82,12 @@ def test_from_networkx_explains_other_nodes_and_an_absent_weight(caplog):
     assert "no edge has the attribute 'cost'" in caplog.text
 
 
+def test_a_data_frame_serves_as_columns():
+    people = pd.DataFrame({"age": [3, 1, 2]}, index=["c", "Ann", "b"])
+    graph = gm.Graph.from_pandas(EDGES).with_columns(vertex=people)
+    assert dict(zip(graph.ids, graph.vertex_columns["age"], strict=True)) == {"Ann": 1, "b": 2, "c": 3}
+
+
 def test_algorithms_match_a_series_by_id():
     graph = gm.Graph.from_pandas(EDGES)
     start, groups = {"c": 1.0, "Ann": 5.0, "b": 2.0}, pd.Series({"c": 1, "Ann": 0, "b": 0})

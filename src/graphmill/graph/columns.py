@@ -72,7 +72,7 @@ def to_arrow_column(column: Array) -> Any:
 def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> dict[str, Array]:
     """Private, read-only copies; `kind` is "vertex" or "edge"."""
     checked = {}
-    for name, values in (columns or {}).items():
+    for name, values in () if columns is None else columns.items():
         if not isinstance(name, str):
             raise InputError(f"a column's name must be text, not {name!r}")
         is_packed = isinstance(values, PackedMatrix) and kind.endswith("vertex")

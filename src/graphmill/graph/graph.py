@@ -182,7 +182,8 @@ class Graph:
         self, *, vertex: Mapping[str, Any] | None = None, edge: Mapping[str, Any] | None = None
     ) -> "Graph":
         """This graph with named columns added or replaced. A pandas Series indexed by id goes by id."""
-        vertex = {name: lined_up(self._ids, values) for name, values in (vertex or {}).items()}
+        if vertex is not None:
+            vertex = {name: lined_up(self._ids, values) for name, values in vertex.items()}
         return self._with(
             vertex_columns=self._vertex_columns | checked_columns(vertex, self.num_vertices, "vertex"),
             edge_columns=self._edge_columns | checked_columns(edge, self.num_edges, "edge"),
