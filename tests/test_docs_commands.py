@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -22,6 +23,7 @@ PAGES = [ROOT / "README.md", *sorted(page for page in DOCS.glob("*.md") if "tuto
 ELSEWHERE = re.compile(r"--device (cuda|hip)|--engine spark|runs/\*")
 BEFORE_A_FRAGMENT = {
     "loader.md": "from torch_geometric.nn import GCN\ndata, model = graph.to_pyg(), GCN(48, 8, 2)",
+    "pyg.md": "gm.build('papers/config.json', 'built')",
 }
 
 
@@ -61,6 +63,7 @@ def stand_ins(tmp_path_factory):
     np.save(folder / "x.npy", np.ones((gm.read(folder / "edges.txt").num_vertices, 4), np.float32))
     for name in ("w", "gcn"):
         gm.gnn.random_model("gcn", 48, outputs=4).save(folder / f"{name}.safetensors")
+    runpy.run_path(str(ROOT / "examples/papers/generate.py"))["generate"](folder / "papers")
     users = "".join(f"u{user},{20 + user % 7}\n" for user in range(40))
     (folder / "users.csv").write_text(f"id,age\n{users}")
     follows = "".join(f"u{user % 40},u{user * 7 % 39}\n" for user in range(120))
