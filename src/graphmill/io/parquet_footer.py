@@ -1,4 +1,4 @@
-"""What a Parquet footer says about the columns of a row group.
+"""What a Parquet footer says about its row groups and their columns.
 
 PyArrow's `RowGroupMetaData.column` aborts the process on some damaged footers. Reading meets the same
 damage and raises, so a row is read first.
@@ -6,6 +6,18 @@ damage and raises, so a row is read first.
 
 from collections.abc import Sequence
 from typing import Any
+
+
+def parquet_file(source: Any, **options: Any) -> Any:
+    """A ParquetFile whose counts agree. PyArrow believes each group's, and leaves out the rows beyond it."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(source, **options)
+    counts = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    if min(counts, default=0) < 0 or sum(counts) < file.metadata.num_rows:
+        raise pa.ArrowInvalid("its row groups lack rows that its footer counts")
+    return file
 
 
 def column_chunks(file: Any, group: int, columns: Sequence[int]) -> list[Any]:

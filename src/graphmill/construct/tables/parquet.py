@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...errors import file_error
-from ...io.parquet_footer import count_values
+from ...io.parquet_footer import count_values, parquet_file
 from ..engine import Block
 from ..storage import Prefix
 from .files import TableFile, find_column
@@ -43,7 +43,7 @@ def plain_type(kind: pa.DataType, *, in_list: bool = False) -> pa.DataType | Non
 def opened_parquet(place: Prefix) -> Iterator[pq.ParquetFile]:
     with place.open() as stream:
         try:
-            yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            yield parquet_file(stream, buffer_size=1 << 20, pre_buffer=False)
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise file_error(place, f"cannot be read as Parquet ({error})") from None
 

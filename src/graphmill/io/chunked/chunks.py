@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from ...errors import GraphmillError, file_error
 from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from ..formats.arrays import explained
-from ..parquet_footer import column_chunks
+from ..parquet_footer import column_chunks, parquet_file
 from .integer_text import as_numpy, integer_columns
 
 BATCH_ROWS = 1 << 18
@@ -96,7 +95,7 @@ class NumpyChunk(Chunk):
 def open_parquet(path: Path) -> Iterator[Any]:
     try:
         with pa.OSFile(str(path)) as source:
-            yield pq.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+            yield parquet_file(source, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except GraphmillError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:

@@ -14,6 +14,7 @@ from ...runtime.phases import progress
 from ..compression import open_source
 from ..formats.parquet import explaining_damage, parts_in
 from ..options import ReadOptions
+from ..parquet_footer import parquet_file
 from .edges import SpilledEdges, mention_dropped
 from .spill import Spill, distinct_ids
 
@@ -21,13 +22,11 @@ _ROWS = 1 << 16
 
 
 def _parts(path: Path) -> Iterator[tuple[Path, Any]]:
-    from pyarrow import parquet
-
     for part in parts_in(path) if path.is_dir() else [path]:
         with open_source(part) as source:
             if source.compression:
                 raise LimitError(f"{part}: decompress it, so that it can be read under a memory limit")
-        yield part, parquet.ParquetFile(part, buffer_size=1 << 18, pre_buffer=False)
+        yield part, parquet_file(part, buffer_size=1 << 18, pre_buffer=False)
 
 
 def _schema(path: Path) -> Any:

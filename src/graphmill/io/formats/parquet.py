@@ -9,6 +9,7 @@ from ...graph.graph import Graph
 from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
+from ..parquet_footer import parquet_file
 
 
 def parts_in(folder: Path) -> list[Path]:
@@ -34,13 +35,12 @@ def explaining_damage(path: Path) -> Iterator[None]:
 
 def read(path: Path, options: ReadOptions) -> Graph:
     import pyarrow as pa
-    from pyarrow import parquet
 
     from ...graph.tables import from_arrow
 
     with explaining_damage(path):
         parts = parts_in(path) if path.is_dir() else [path]
-        table = pa.concat_tables(parquet.ParquetFile(seekable(part)).read() for part in parts)
+        table = pa.concat_tables(parquet_file(seekable(part)).read() for part in parts)
         table.validate(full=True)
     try:
         return from_arrow(table, None, None, *options.columns)
