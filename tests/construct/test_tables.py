@@ -227,6 +227,12 @@ def test_unusable_parquet(tmp_path, second, message):
         scan(tmp_path, ["id"], "parquet")
 
 
+def test_parquet_text_that_is_not_utf8(tmp_path):
+    pq.write_table(pa.table({"id": pa.array([b"ann", b"\xff"]).view(pa.string())}), tmp_path / "t")
+    with pytest.raises(InputError, match="column 'id' is damaged"):
+        scan(tmp_path, ["id"], "parquet")
+
+
 def test_text_meets_integer_ids_as_whole_numbers():
     texts = {
         "007": 7,

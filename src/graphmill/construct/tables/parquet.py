@@ -117,5 +117,9 @@ class ParquetPiece:
                 raise self.file.error(
                     f"column {name!r} does not fit {kind} ({error}); store it as text"
                 ) from None
+            try:
+                columns[-1].validate(full=True)  # reading does not check that text is UTF-8
+            except pa.ArrowException as error:
+                raise self.file.error(f"column {name!r} is damaged ({error})") from None
         origins = np.arange(batch.num_rows) + (self.file.origin + first_row + 1)
         return pa.record_batch([*columns, origins, pa.nulls(batch.num_rows, pa.string())], schema=self.schema)
