@@ -162,3 +162,8 @@ def test_pyg_gets_a_hetero_data_and_gives_it_back():
     assert data[BUYS].edge_index.tolist() == [[2, 0, 2, 1], [2, 0, 2, 1]]
     assert data[BUYS].paid.tolist() == [27.0, 32.0, 27.5, 13.0] and data["user"].x.shape == (4, 2)
     assert by_type(gm.Graph.from_pyg(data)) == by_type(shops())
+
+
+def test_a_type_whose_name_is_not_unicode_is_refused():
+    with pytest.raises(gm.InputError, match="not valid Unicode"):
+        gm.HeteroGraph.from_types({"user\ud800": [0], "item": [0]}, {})

@@ -33,6 +33,8 @@ class TypedIds(Ids):
         for name in by_type:
             if not isinstance(name, str) or not name or ":" in name:
                 raise InputError(f"a vertex type's name must be text with no colon in it, not {name!r}")
+            if len(by_type) > 1 and any("\ud800" <= letter <= "\udfff" for letter in name):
+                raise InputError(f"the vertex type {name!r} is not valid Unicode, so it cannot begin an id")
         self.by_type = dict(by_type)
         self.starts = np.cumsum([0, *map(len, by_type.values())])
         self._only = next(iter(by_type.values())) if len(by_type) == 1 else None
