@@ -227,6 +227,10 @@ def test_unusable_parquet(tmp_path, second, message):
         scan(tmp_path, ["id"], "parquet")
 
 
+def test_a_line_with_only_a_byte_order_mark_is_counted(read_csv):
+    assert read_csv("id,x\r1,a\r\ufeff\n2,b\n") == [(("1", "a"), 2, None), (("2", "b"), 4, None)]
+
+
 def test_parquet_text_that_is_not_utf8(tmp_path):
     pq.write_table(pa.table({"id": pa.array([b"ann", b"\xff"]).view(pa.string())}), tmp_path / "t")
     with pytest.raises(InputError, match="column 'id' is damaged"):

@@ -23,6 +23,12 @@ _QUOTE_ADVICE = 'double each quote inside a quoted field, or set "quote" to "" i
 Positions = NDArray[Any]
 
 
+def _without_marks(data: bytes) -> bytes:
+    """Drop byte-order marks that begin a line. One left empty gets CRLF: LF could pair with a CR."""
+    marks = rb"%s(?<![^\r\n]%s)(?:%s)*(\n?)" % (_BOM, _BOM, _BOM)
+    return re.sub(marks, lambda found: b"\r\n" * len(found[1]), data)
+
+
 def line_ends(data: bytes) -> NDArray[np.bool_]:
     """Whether each byte is the last of a line."""
     codes = np.frombuffer(data, np.uint8)
@@ -87,7 +93,7 @@ class Splitter:
             )  # a final CR may be half of a CRLF, so it waits
             data, rest = (rest + memoryview(chunk)[:stop], chunk[stop:]) if stop else (b"", rest + chunk)
             if _BOM[:1] in data and _BOM in data:  # files that were joined end to end each bring their own
-                data = re.sub(rb"%s(?<![^\r\n]%s)(?:%s)*" % (_BOM, _BOM, _BOM), b"", data)
+                data = _without_marks(data)
             if line <= skipped_lines:
                 ends = np.flatnonzero(line_ends(data))[: skipped_lines + 1 - line]
                 data, line = data[int(ends.max(initial=-1)) + 1 :], line + len(ends)
