@@ -102,6 +102,12 @@ device = click.option(
 repeat = click.option(
     "--repeat", type=click.IntRange(1), help="Timed runs; with --compare, timed pairs (at least 7)."
 )
+dispatch_engine = click.option(
+    "--engine",
+    type=click.Choice(["local", "spark"], case_sensitive=False),
+    default="local",
+    help="What writes DistDGL's parts. Default: local.",
+)
 master = click.option(
     "--master", metavar="URL", help="Spark's master. Default: that of spark-submit, or this machine."
 )

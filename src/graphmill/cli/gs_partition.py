@@ -37,12 +37,7 @@ _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-fi
     help="error hides notices. Default: info.",
 )
 @flags.together(*(click.option(flag, metavar="VALUE", help="Accepted, and not used.") for flag in _FOR_SSH))
-@click.option(
-    "--engine",
-    type=click.Choice(["local", "spark"], case_sensitive=False),
-    default="local",
-    help="What writes the parts. Default: local.",
-)
+@flags.dispatch_engine
 @flags.master
 @flags.seed
 @flags.threads

@@ -40,12 +40,7 @@ def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str
     default="graphmill",
     help="Of the folder. Default: graphmill, a store for each part.",
 )
-@click.option(
-    "--engine",
-    type=click.Choice(["local", "spark"], case_sensitive=False),
-    default="local",
-    help="What writes --format distdgl. Default: local.",
-)
+@flags.dispatch_engine
 @flags.master
 @flags.steps
 @flags.escape
