@@ -47,6 +47,12 @@ def test_one_entry_is_two_arcs_only_under_a_symmetric_header(read):
     assert read(MTX + "pattern symmetric\n2 2 1\n1 2\n").num_arcs == 2
 
 
+@pytest.mark.parametrize("other", ["1", "1.5"])
+def test_minus_zero_reads_alike_beside_integers_and_decimals(read, other):
+    graph = read(f"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 -0\n2 2 {other}\n", "g.mtx")
+    assert str(graph.weights[0]) == "0.0"
+
+
 def test_a_rectangular_matrix_is_bipartite(read):
     graph = read("%%matrixmarket MATRIX Array Real General\r\n% c\r\n\r\n1 2\r\n5\r\n0\r\n")
     assert (edges_of(graph), graph.vertex_columns["side"].tolist()) == ([(1, 2, 5), (1, 3, 0)], [0, 1, 1])

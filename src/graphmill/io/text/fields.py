@@ -125,6 +125,7 @@ class Fields:
                 rest = self._block.fields(self._indices()[unusual])
                 numbers[unusual] = rest._parse_floats(what, decimal)
             self.refuse(np.isnan(numbers), f"{what} is {{}}, which is not a number")
+            numbers += 0.0  # -0 becomes 0, as it does in a block of integers
         if np.abs(numbers).max(initial=0) >= EXACT_INTEGERS:
             rounded = (self.kinds <= PADDED) & (np.abs(self.values) > EXACT_INTEGERS)
             self.refuse(rounded, f"{what} {{}} is beyond 2^53 and would be rounded; see --weight-column")
