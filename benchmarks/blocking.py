@@ -116,16 +116,10 @@ def _every_method(name, settings):
     return markdown_table([name, "cost, ms", *plain], rows)
 
 
-def _command(*arguments):
-    """Its seconds without start-up and compilation, its peak resident bytes, and its report."""
-    done = run_command(*arguments)
-    return done.working_seconds, done.peak, done.report
-
-
 def _block_and_rank(file, *flags):
     store, flags = file.with_suffix(".gm"), (*flags, "--threads", gm.get_threads())
-    prep = _command("prep", file, "--prep", "reorganize:nxgraph", "-o", store, *flags)
-    return prep, _command("run", "pagerank", store, "--iterations", 20, *flags)
+    prep = run_command("prep", file, "--prep", "reorganize:nxgraph", "-o", store, *flags)
+    return prep, run_command("run", "pagerank", store, "--iterations", 20, *flags)
 
 
 def _out_of_core(edges, settings):
@@ -138,11 +132,12 @@ def _out_of_core(edges, settings):
     _block_and_rank(files[edges], *flags)  # compiles
     own, limited = (_block_and_rank(files[size], *flags) for size in (1000, edges))
     free = _block_and_rank(files[edges])
-    assert np.allclose(*(side[1][2]["result"]["top_values"] for side in (limited, free)), rtol=1e-9)
+    assert np.allclose(*(side[1].report["result"]["top_values"] for side in (limited, free)), rtol=1e-9)
     rows = [
-        [name, f"{without[0]:.2f}", f"{under[0]:.2f}", f"{under[0] / without[0]:.2f}x"]
-        + [f"{(side[1] - idle[1]) / 2**20:,.0f}" for side in (without, under)]
-        + [f"{(under[1] - idle[1]) / limit:.2f}x"]
+        [name, *(f"{side.working_seconds:.2f}" for side in (without, under))]
+        + [f"{under.working_seconds / without.working_seconds:.2f}x"]
+        + [f"{(side.peak - idle.peak) / 2**20:,.0f}" for side in (without, under)]
+        + [f"{(under.peak - idle.peak) / limit:.2f}x"]
         for name, idle, without, under in zip(("prep", "20 iterations"), own, free, limited, strict=True)
     ]
     header = ["", "in memory, s", "limited, s", "ratio (target: 3)", "in memory, MiB", "limited, MiB"]
