@@ -13,6 +13,7 @@ from ..graph.typed_ids import TypedIds
 from ..graph.views import weight_range
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
+from ..runtime.phases import notice
 
 
 def require_cpu(algorithm: str) -> None:
@@ -51,6 +52,16 @@ def refuse_edge(graph: Graph, wrong: Array, need: str) -> None:
     if graph.weights is not None and wrong.any():
         source, target, weight = (part[wrong][:1].tolist()[0] for part in (*graph.edges(), graph.weights))
         raise InputError(f"{need}; {source!r} -> {target!r} has {weight}")
+
+
+def wants_weights(weighted: Any) -> bool:
+    """NetworkX names a column here, so its users may too."""
+    if weighted and isinstance(weighted, str):
+        notice(
+            f"weighted={weighted!r} counts as True: it uses the graph's weights, and names no column. To "
+            f"choose one, read the graph with weight_column={weighted!r}, or use graph.with_weights"
+        )
+    return bool(weighted)
 
 
 def require_weights(graph: Graph, what: str, *, at_least: float = -math.inf, positive: bool = False) -> None:

@@ -26,7 +26,7 @@ from ..runtime.checks import valid_seed, whole_number
 from ..runtime.gpu.choice import on_device
 from ..runtime.random import permutation, stream
 from . import searches
-from .arguments import require_weights, source_positions
+from .arguments import require_weights, source_positions, wants_weights
 from .searches import FAR, Searches, forget, look_ahead, search_by_distance
 from .verification import require, simple_matrix
 
@@ -196,7 +196,7 @@ def betweenness(
     topology = require_graph(graph)
     positions, scale = _chosen_sources(graph, sources, samples, seed)
     plain = simple(graph)
-    if weighted:
+    if weighted := wants_weights(weighted):
         require_weights(plain, "weighted betweenness", positive=True)
     starts = frozen(topology.internal_positions(positions).astype(np.int64))
     with on_device(device) as gpu:

@@ -14,7 +14,7 @@ from ..graph.graph import Graph, require_graph
 from ..operators.lanes import for_each_long_task, lane_count
 from ..runtime.arrays import Array, frozen
 from . import searches
-from .arguments import require_cpu, require_weights
+from .arguments import require_cpu, require_weights, wants_weights
 from .searches import Searches, forget, search_by_depth, search_by_distance
 from .verification import require_close, simple_matrix, spot_check
 
@@ -76,7 +76,7 @@ def closeness(graph: Graph, *, weighted: bool = False) -> Array:
     """
     require_cpu("closeness")
     require_graph(graph)
-    totals = distance_totals(graph, weighted=weighted, inward=True)
+    totals = distance_totals(graph, weighted=wants_weights(weighted), inward=True)
     return _score(totals.reached - 1, totals.total, graph.num_vertices)
 
 

@@ -20,7 +20,7 @@ from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.phases import notice, progress
-from .arguments import positive_number, require_weights
+from .arguments import positive_number, require_weights, wants_weights
 from .spmv import multiply
 from .verification import insist
 
@@ -72,7 +72,7 @@ def hits(
     """
     topology, size, tol = require_graph(graph), graph.num_vertices, positive_number("tol", tol)
     limit = _MOST_ITERATIONS if iterations is None else whole_number("iterations", iterations, 1)
-    if weighted:
+    if weighted := wants_weights(weighted):
         require_weights(graph, "weighted HITS", at_least=0)
     with on_device(device):
         hubs, before, authorities = full(size, 1 / max(size, 1)), empty(size), empty(size)

@@ -21,7 +21,7 @@ from ..runtime.arrays import Array
 from ..runtime.checks import valid_seed, whole_number
 from ..runtime.phases import notice, progress
 from ..runtime.random import stream
-from .arguments import require_cpu, require_weights
+from .arguments import require_cpu, require_weights, wants_weights
 from .labels import id_ranks, ids_of_ranks, smallest_ids
 from .local_moving import move_locally
 from .verification import edge_positions, require
@@ -76,7 +76,7 @@ def label_propagation(
         if weighted:
             raise InputError("a fixed number of iterations is Graphalytics' method, which has no weights")
         return _synchronous(graph, whole_number("iterations", iterations, 0))
-    if weighted:
+    if weighted := wants_weights(weighted):
         require_weights(graph, "weighted label propagation", at_least=0)
     arcs, weights = both_ways(graph, weighted)
     volumes = arcs.degrees().astype(np.float64)

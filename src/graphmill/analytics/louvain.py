@@ -22,7 +22,7 @@ from ..operators.lanes import for_each_task, lane_count
 from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.checks import valid_seed
 from ..runtime.random import stream
-from .arguments import positive_number, require_cpu, require_weights
+from .arguments import positive_number, require_cpu, require_weights, wants_weights
 from .labels import smallest_ids
 from .local_moving import move_locally
 from .verification import edge_positions, insist
@@ -99,7 +99,7 @@ def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool = False, se
     """
     require_cpu("louvain")
     topology, resolution = require_graph(graph), positive_number("resolution", resolution)
-    if weighted:
+    if weighted := wants_weights(weighted):
         require_weights(graph, "weighted Louvain", at_least=0)
     arcs, weights = both_ways(graph, weighted)
     volumes = topology.to_internal(_volumes(graph, weighted))
@@ -119,7 +119,7 @@ def _between(graph: Graph, labels: Any, weighted: bool) -> tuple[Array, Array, A
     """The community at each end of each edge, the edge's share of all weight, and each community's share."""
     if np.shape(labels) != (graph.num_vertices,):
         raise InputError(f"expected a label for each of {graph.num_vertices} vertices")
-    if weighted:
+    if weighted := wants_weights(weighted):
         require_weights(graph, "weighted modularity", at_least=0)
     communities, volumes = np.unique(labels, return_inverse=True)[1], _volumes(graph, weighted)
     weights, total = np.asarray(graph.weights) if weighted else np.ones(graph.num_edges), volumes.sum() or 1

@@ -28,7 +28,7 @@ from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import progress
-from .arguments import real_numbers, require_weights, source_positions, vertex_numbers
+from .arguments import real_numbers, require_weights, source_positions, vertex_numbers, wants_weights
 from .verification import insist, require_close
 
 _ROUNDING = 1e-12
@@ -161,7 +161,7 @@ def pagerank(
     restart = None if personalization is None else _distribution(graph, personalization)
     settings: dict[str, Any] = {
         "damping": damping,
-        "weighted": weighted,
+        "weighted": wants_weights(weighted),
         "restart": restart,
         "start": restart,
     }
