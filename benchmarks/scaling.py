@@ -93,9 +93,10 @@ def measure(settings):
                 f"{seconds[1] / seconds[0]:.1f}x",
                 " / ".join(f"{one:,.0f}" for one in megabytes),
                 f"{megabytes[1] / megabytes[0]:.1f}x",
+                f"{tiny[command].peak / 1e6:,.0f}",
             ]
         )
-    header = ["usual / ten times the size", "M edges", "seconds", "growth", "MB", "growth"]
+    header = ["usual / ten times the size", "M edges", "seconds", "growth", "MB", "growth", "tiny, MB"]
     return (
         f"{markdown_table(header, rows)}\n\nOn the same two edge lists, one matrix-vector product in SciPy "
         f"grows {large_sweep / usual_sweep:.1f}x."
