@@ -119,6 +119,7 @@ GCN, GAT = weights_of("gcn"), weights_of("gat", heads=2)
         ),
         ("gcn", renamed(weights_of("gcn", layers=3), ("convs.1.lin.", "convs.1.")), "may be a Linear"),
         ("gcn", {f"enc{at}.{key}": value for at in (1, 2) for key, value in GCN.items()}, "not one stack"),
+        ("gcn", renamed(GCN, ("convs.1", "convs.#")), "unused keys: convs.#"),
         ("gcnn", GCN, "did you mean 'gcn'"),
     ],
 )
@@ -138,6 +139,11 @@ def test_wrong_weights_are_refused_by_name(name, weights, message):
 def test_wrong_settings(settings, message):
     with pytest.raises(gm.InputError, match=message):
         gnn.load("gcn", GCN, **settings)
+
+
+def test_a_setting_too_large_for_a_float():
+    with pytest.raises(gm.InputError, match="negative_slope must be a finite number"):
+        gnn.load("gat", GAT, negative_slope=10**400)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])

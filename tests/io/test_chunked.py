@@ -162,6 +162,11 @@ def test_raw_ids_that_cannot_serve_become_a_column(chunked, caplog, raw):
         ({"ids": {"orig": ["a", "b"], "new": [0, 1]}}, "map 2 ids, but 'v' has 3 nodes"),
         ({"ids": {"orig": ["a", "b", "c"], "new": [0, 1, 1]}}, "must be 0 to 2, once each"),
         ({"ids": {"orig": np.arange(3, dtype=np.float16), "new": [0, 1, 2]}}, "16-bit floats"),
+        (
+            {"ids": {"orig": pa.array([b"a", b"\xffve", b"c"]).view(pa.string()), "new": [0, 1, 2]}},
+            "ids.parquet: not a readable Parquet",
+        ),
+        ({"node_data": {"v": {"\ud800": entry("x.npy")}}}, "$.node_data.v has a key that must be text"),
         ({"ids": {"a": [1, 2, 3]}}, "expected the columns orig and new"),
         ({"ids": pa.table([[0, 1, 2]] * 3, ["orig", "new", "new"])}, "expected the columns orig and new"),
         ({"node_data": {"v": {"x": entry("x" * 300 + ".npy")}}}, "x.npy, which is not there"),

@@ -1,8 +1,8 @@
 """What every model shares: settings, checks, features in and results out."""
 
 import importlib
-import math
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,7 +38,7 @@ _KINDS = {bool: "True or False", int: "a whole number", float: "a finite number"
 
 def _setting(name: str, value: Any, default: Any) -> Any:
     value, kind = value.item() if isinstance(value, np.generic) else value, type(default)
-    if kind is float and type(value) in (int, float) and abs(value) < math.inf:
+    if kind is float and type(value) in (int, float) and abs(value) <= sys.float_info.max:
         return float(value)
     if kind is float or type(value) is not kind:
         raise InputError(f"{name} must be {_KINDS.get(kind, kind.__name__)}, not {value!r}")

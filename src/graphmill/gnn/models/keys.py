@@ -94,7 +94,8 @@ def layer_prefixes(
     split = {key: match for key in weights if (match := re.fullmatch(rf"(|.*?\.)({own})", key))}
     families: dict[str, dict[str, list[str]]] = {}
     for match in split.values():
-        families.setdefault(_NUMBER.sub("#", match[1]), {}).setdefault(match[1], []).append(match[2])
+        pattern = _NUMBER.sub("#", match[1].replace("#", "\0"))  # a key's own # stands for no number
+        families.setdefault(pattern, {}).setdefault(match[1], []).append(match[2])
 
     def has(names: list[str], pattern: str) -> bool:
         return any(re.fullmatch(pattern, name) for name in names)

@@ -61,7 +61,8 @@ class Value:
         return self if self.is_given else Value(self.file, self.path, default)
 
     def members(self) -> dict[str, "Value"]:
-        return {key: self[key] for key in self._of(dict)}
+        keys = (Value(self.file, f"{self.path} has a key that", key).text() for key in self._of(dict))
+        return {key: self[key] for key in keys}
 
     def items(self, count: int | None = None, each: str = "") -> list["Value"]:
         found = [Value(self.file, f"{self.path}[{at}]", item) for at, item in enumerate(self._of(list))]

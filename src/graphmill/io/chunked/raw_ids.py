@@ -40,6 +40,7 @@ def _mapping(path: Path) -> Any:
             raise file_error(path, "16-bit floats cannot hold ids exactly; store integers or text")
         if not (pa.types.is_integer(raw.type) or pa.types.is_floating(raw.type)):
             raw = raw.cast(pa.large_string())
+            raw.validate(full=True)  # reading does not check that text is UTF-8
         return pa.table([raw, numbers.cast(pa.int64()).fill_null(-1)], names=_NAMES[0])
 
 
