@@ -172,3 +172,12 @@ def test_on_s3(bucket, tmp_path):  # noqa: F811
     repartition(tmp_path / "graph")
     check(bucket.download("graph", tmp_path / "back"), metadata, {"kind", "y", "m"})
     assert contents(tmp_path / "back") == contents(tmp_path / "graph")
+
+
+def test_a_schema_that_cannot_be_written_is_named(tmp_path):
+    write_graph(tmp_path, {"m": [20]})
+    path = tmp_path / "data/m/parquet/0.parquet"
+    pq.write_table(pa.table({"m": pa.nulls(20)}), path, store_schema=False)
+    optional, required = b"\x25\x02\x18\x01m", b"\x25\x00\x18\x01m"
+    path.write_bytes(path.read_bytes().replace(optional, required))
+    assert "must be nullable" in repartition(tmp_path, status=2)[1]

@@ -20,7 +20,7 @@ from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS
 from ..io.chunked.names import METADATA, UPDATED_METADATA
 from ..io.output import temporary_name
-from ..io.parquet_footer import count_values
+from ..io.parquet_footer import count_values, row_batches
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
 from .config.text import parse
@@ -177,7 +177,7 @@ def _batches(prefix: Prefix, paths: Sequence[str]) -> Iterator[pa.RecordBatch]:
                 group = file.metadata.row_group(index)
                 values = count_values(file, index)
                 rows = max(_BATCH_VALUES * group.num_rows // max(values, 1), 1)
-                yield from file.iter_batches(rows, row_groups=[index], use_threads=False)
+                yield from row_batches(file, rows, [index])
 
 
 def _recut(prefix: Prefix, dataset: _Dataset, target: Sequence[int], made: list[Prefix]) -> list[str]:
@@ -188,6 +188,7 @@ def _recut(prefix: Prefix, dataset: _Dataset, target: Sequence[int], made: list[
         made.append(prefix / folder)
     with opened_parquet(prefix / dataset.paths[0]) as first:
         schema = first.schema_arrow
+        pq.ParquetWriter(pa.MockOutputStream(), schema).close()  # a damaged one may only fail here
     paths = [f"{folder}/part-{index:05d}.parquet" for index in range(len(target))]
     batches, batch = _batches(prefix, dataset.paths), pa.RecordBatch.from_pylist([], schema)
     for path, rows in zip(paths, target, strict=True):

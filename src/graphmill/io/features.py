@@ -16,7 +16,7 @@ from ..runtime.phases import notice
 from .compression import open_source, seekable
 from .formats.arrays import explained, load_sparse
 from .formats.parquet import parts_in
-from .parquet_footer import parquet_file
+from .parquet_footer import all_rows, parquet_file
 
 Columns = dict[str, Array]
 
@@ -118,7 +118,7 @@ def _from_parquet(path: Path, graph: Graph, labels: str | None, needs_features: 
 
     try:
         parts = parts_in(path) if path.is_dir() else [path]
-        tables = [_without_index(parquet_file(seekable(part)).read()) for part in parts]
+        tables = [_without_index(all_rows(parquet_file(seekable(part)))) for part in parts]
         table = pa.concat_tables(tables)
         table.validate(full=True)
     except pa.ArrowException as error:

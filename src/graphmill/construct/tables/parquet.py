@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...errors import file_error
-from ...io.parquet_footer import count_values, parquet_file
+from ...io.parquet_footer import count_values, parquet_file, row_batches
 from ..engine import Block
 from ..storage import Prefix
 from .files import TableFile, find_column
@@ -102,9 +102,7 @@ class ParquetPiece:
     def __call__(self) -> Iterator[Block]:
         row, wanted = self.run.first_row, list(dict.fromkeys(self.stored_names))
         with opened_parquet(self.file.prefix / self.file.name) as reader:
-            for batch in reader.iter_batches(
-                self.run.batch_rows, self.run.indices, wanted, use_threads=False
-            ):
+            for batch in row_batches(reader, self.run.batch_rows, self.run.indices, wanted):
                 yield functools.partial(self._convert, batch, row)
                 row += batch.num_rows
 

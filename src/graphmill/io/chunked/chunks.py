@@ -16,7 +16,7 @@ from ...errors import GraphmillError, file_error
 from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from ..formats.arrays import explained
-from ..parquet_footer import column_chunks, parquet_file
+from ..parquet_footer import column_chunks, parquet_file, row_batches
 from .integer_text import as_numpy, integer_columns
 
 BATCH_ROWS = 1 << 18
@@ -147,7 +147,7 @@ class ParquetChunk(Chunk):
         raise file_error(self.path, cause)
 
     def _tables(self, file: Any, rows: int, groups: range | None = None) -> Iterator[Any]:
-        for batch in file.iter_batches(rows, row_groups=groups, use_threads=False):
+        for batch in row_batches(file, rows, groups):
             yield batch.select(self._columns)
 
     def _list_width(self, file: Any) -> int | None:
@@ -178,7 +178,9 @@ class ParquetChunk(Chunk):
         bounds = [0, *itertools.accumulate(self.pieces)]
         groups = range(int(np.searchsorted(bounds, start, "right")) - 1, int(np.searchsorted(bounds, stop)))
         with open_parquet(self.path) as file:
-            tables = self._tables(file, batch_rows(like.shape[1:], like.dtype), groups)
+            # The last group may be left unfinished, so the others are counted before it begins.
+            size, runs = batch_rows(like.shape[1:], like.dtype), filter(None, (groups[:-1], groups[-1:]))
+            tables = (table for run in runs for table in self._tables(file, size, run))
             for first, batch in _between(tables, bounds[groups.start], start, stop):
                 if self._has_lists:
                     rows = self._matrix(batch.column(0), first, like, fill)

@@ -12,6 +12,7 @@ from ...errors import file_error
 from ...graph.ids import Ids, id_column
 from ...runtime.arrays import Array
 from ...runtime.phases import notice
+from ..parquet_footer import all_rows
 from .chunks import open_parquet
 from .names import RAW_IDS
 
@@ -34,7 +35,7 @@ def _mapping(path: Path) -> Any:
         names = next((pair for pair in _NAMES if all(found.count(name) == 1 for name in pair)), None)
         if names is None:
             raise file_error(path, f"expected the columns orig and new, not {found}")
-        table = file.read(list(names)) if file.metadata.num_rows else file.schema_arrow.empty_table()
+        table = all_rows(file, list(names)) if file.metadata.num_rows else file.schema_arrow.empty_table()
         raw, numbers = table.select(names).columns
         if pa.types.is_float16(raw.type):
             raise file_error(path, "16-bit floats cannot hold ids exactly; store integers or text")

@@ -14,7 +14,7 @@ from ...runtime.phases import progress
 from ..compression import open_source
 from ..formats.parquet import explaining_damage, parts_in
 from ..options import ReadOptions
-from ..parquet_footer import parquet_file
+from ..parquet_footer import parquet_file, row_batches
 from .edges import SpilledEdges, mention_dropped
 from .spill import Spill, distinct_ids
 
@@ -48,7 +48,7 @@ def _batches(path: Path, names: list[str], wanted: Sequence[int]) -> Iterator[li
     with explaining_damage(path):
         for _, table in _parts(path):
             for group in range(table.num_row_groups):
-                for batch in table.iter_batches(_ROWS, [group], chosen, use_threads=False):
+                for batch in row_batches(table, _ROWS, [group], chosen):
                     batch.validate(full=True)
                     yield [batch.column(names[at] if by_name else at) for at in wanted]
 

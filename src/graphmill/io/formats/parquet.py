@@ -9,7 +9,7 @@ from ...graph.graph import Graph
 from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-from ..parquet_footer import parquet_file
+from ..parquet_footer import all_rows, parquet_file
 
 
 def parts_in(folder: Path) -> list[Path]:
@@ -40,7 +40,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
 
     with explaining_damage(path):
         parts = parts_in(path) if path.is_dir() else [path]
-        table = pa.concat_tables(parquet_file(seekable(part)).read() for part in parts)
+        table = pa.concat_tables(all_rows(parquet_file(seekable(part))) for part in parts)
         table.validate(full=True)
     try:
         return from_arrow(table, None, None, *options.columns)

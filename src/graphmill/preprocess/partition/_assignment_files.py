@@ -13,7 +13,7 @@ from ...graph.ids import IdColumn, id_column, is_text
 from ...io.compression import seekable, split_suffixes
 from ...io.formats.parquet import explaining_damage
 from ...io.output import Outputs
-from ...io.parquet_footer import parquet_file
+from ...io.parquet_footer import all_rows, parquet_file
 from ...io.results import _PARQUET, _SEPARATORS, _to_arrow, check_table_name
 from ...io.text.blocks import Line, TextFile
 from ...io.text.bulk import Column, parse_blocks
@@ -128,7 +128,7 @@ def _read_text(path: Path, has_integer_ids: bool) -> Table:
 def _read_parquet(path: Path) -> Table:
     source = seekable(path)
     with explaining_damage(path):
-        table = parquet_file(source).read()
+        table = all_rows(parquet_file(source))
         table.validate(full=True)
     roles = _checked_roles(path, table.column_names)
     columns = {
