@@ -31,6 +31,7 @@ BLOCK = 64  # frontier vertices that share one entry of the work's prefix sum
 _BUFFER = 1024
 _SHORT_ROW = 4  # arcs that are listed without a loop, whose end a processor could not predict
 _ROOM = _BUFFER + _SHORT_ROW
+_UNROLLED = 16  # a loop with a user's index checks in it is only unrolled if its length is fixed
 _MEASURE_GRAIN = 64
 _LIST_GRAIN = 2048
 PUSH_GRAIN = 2048
@@ -218,15 +219,25 @@ def push_body(plan: Plan) -> Any:
     selective, reads_weight = wanted is not always, plan.reads_weight
 
     @helper
+    def wanted_bits(batch: Array, first: int, count: int, arcs: Arcs, state: Any) -> int:
+        bits = 0
+        for step in range(count):
+            bits |= int(bool(wanted(np.int64(arcs.neighbors[batch[first + step]]), state))) << step
+        return bits
+
+    @helper
     def visit_batch(
         sources: Array, batch: Array, count: int, arcs: Arcs, state: Any, work: Workspace, alone: bool
     ) -> None:
         found = 0 if selective else count
         for first in range(0, count if selective else 0, 64):
             # Bits in a register need no branch and no store, so the cache misses behind them overlap.
-            word = 0
-            for step in range(min(count - first, 64)):
-                word |= int(bool(wanted(np.int64(arcs.neighbors[batch[first + step]]), state))) << step
+            word, length = 0, min(count - first, 64)
+            whole = length & -_UNROLLED
+            for step in range(0, whole, _UNROLLED):
+                word |= wanted_bits(batch, first + step, _UNROLLED, arcs, state) << step
+            if whole < length:
+                word |= wanted_bits(batch, first + whole, length - whole, arcs, state) << whole
             while word:
                 index = first + trailing_zeros(word)
                 word &= word - 1
