@@ -76,6 +76,8 @@ def _on_cpu(factors: tuple[Any, ...], out: Array, finish: Finish, other_out: Arr
     depth, width = factors[1].shape
     panel = next((size for size in _TILES if size >= width), max(_TILES))
     tiles = max(_PRODUCTS_PER_CHUNK // (_TILES[panel] * max(depth, LINE) * max(width, LINE)), 8)
+    if tiles < (all_tiles := -(-len(out) // _TILES[panel])) < 2 * tiles:
+        tiles = -(-all_tiles // 2)  # two even chunks, not one and a bit
     outs = out.reshape(-1), _NO_OUTPUT if other_out is None else other_out.reshape(-1)
     args = tuple(map(flat, factors)), (depth, width), outs, finish.for_cpu()
     _loop(panel, width % panel == 0)(len(out), *args, grain=tiles * _TILES[panel])

@@ -1,8 +1,9 @@
 """What the kernels take and give: checked float32 arrays, on the host or on the current device."""
 
+import ctypes
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ from ...runtime.work import charge, is_metering, unmetered
 
 Dense = Any  # a NumPy array, or a DeviceArray
 NOTHING = frozen(np.empty(0, np.float32))
+_FLOAT32 = np.dtype(np.float32)
 LINE = 16  # floats in a cache line
+_SURELY_FITS = 1 << 20  # floats
 
 _constants: dict[int, dict[str, Any]] = {}
 
@@ -33,8 +36,15 @@ def constant(array: Array) -> Array:
     return view
 
 
+def _is_ready(array: Array) -> bool:
+    flags = array.flags
+    return array.dtype == _FLOAT32 and flags.c_contiguous and flags.aligned
+
+
 def numbers(values: Any, name: str) -> Array:
     """Contiguous float32 on the host."""
+    if type(values) is np.ndarray and _is_ready(values):  # on a small graph the checks below would show
+        return values
     if hasattr(values, "detach"):  # a PyTorch tensor
         try:
             values = values.detach().cpu().to_dense().float().numpy()
@@ -49,10 +59,19 @@ def numbers(values: Any, name: str) -> Array:
     if array.dtype.kind not in "biuf" or np.ma.is_masked(values):
         held = "missing values" if array.dtype.kind in "biuf" else array.dtype
         raise InputError(f"{name} must hold real numbers, not {held}")
-    if array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned:
+    if _is_ready(array):
         return array
     with np.errstate(over="ignore"):
         return array.astype(np.float32, order="C")
+
+
+def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    if len(shape) == len(wanted) == 2:
+        return wanted[0] in (None, shape[0]) and wanted[1] in (None, shape[1])
+    return shape == wanted or (
+        len(shape) == len(wanted)
+        and all(want in (None, has) for want, has in zip(wanted, shape, strict=True))
+    )
 
 
 def dense(values: Any, name: str, *shapes: tuple[int | None, ...]) -> Dense:
@@ -60,7 +79,7 @@ def dense(values: Any, name: str, *shapes: tuple[int | None, ...]) -> Dense:
     stays = isinstance(values, DeviceArray) and values.device is current_device() and values.dtype == "f4"
     array = values if stays else numbers(values, name)
     for shape in shapes or [(None, None)]:
-        if len(shape) == array.ndim and all(want in (None, has) for want, has in zip(shape, array.shape)):  # noqa: B905
+        if _fits(array.shape, shape):
             return array
     wanted = " or ".join(str(shape).replace("None", "any") for shape in shapes or [(None, None)])
     raise InputError(f"{name} must have the shape {wanted}, not {array.shape}")
@@ -81,14 +100,19 @@ def indices(values: Any, name: str, limit: int) -> Array:
 
 
 def flat(array: Array | None) -> Array:
-    return NOTHING if array is None else frozen(array.reshape(-1))
+    if array is None:
+        return NOTHING
+    view = array.reshape(-1)
+    view.setflags(write=False)
+    return view
 
 
 def aligned(rows: int, width: int) -> Array:
     """Uninitialised, and starting on a cache line, so that a row of 16 is one load and not two."""
-    require_memory(4 * rows * width, f"a matrix of {rows:,} by {width:,}")
+    if rows * width > _SURELY_FITS:
+        require_memory(4 * rows * width, f"a matrix of {rows:,} by {width:,}")
     memory = np.empty(rows * width + LINE, np.float32)
-    start = -memory.__array_interface__["data"][0] // 4 % LINE
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) // 4 % LINE
     return memory[start : start + rows * width].reshape(rows, width)
 
 
@@ -122,15 +146,16 @@ def gpu_source(name: str) -> Source:
 
 
 @contextmanager
-def timed(name: str, floats: int, operations: int) -> Iterator[None]:
-    """A kernel's phase and its work. A device charges the time itself, from its events."""
+def _charged(name: str, floats: int, operations: int) -> Iterator[None]:
     if current_device():
         yield
         charge(name, calls=0, bytes=4 * floats, operations=operations)
-    elif is_metering():
+    else:
         with phase(name), stopwatch() as watch, unmetered():
             yield
         charge(name, seconds=watch.seconds, bytes=4 * floats, operations=operations)
-    else:
-        with phase(name):
-            yield
+
+
+def timed(name: str, floats: int, operations: int) -> AbstractContextManager[None]:
+    """A kernel's phase and its work. A device charges the time itself, from its events."""
+    return _charged(name, floats, operations) if is_metering() or current_device() else phase(name)

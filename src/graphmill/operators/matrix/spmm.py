@@ -78,7 +78,7 @@ def _gather(
         if is_direct(job.x):
             gather_packed(job, job.x, out, finish.for_cpu(), matrix._part_bounds)
         else:
-            job = job._replace(values=flat(job.values), x=flat(job.x))
+            job = Gather(job.offsets, job.columns, flat(job.values), flat(job.x), *job[4:])
             gather_rows(kind, job, out, finish.for_cpu(), matrix._part_bounds)
         return finish.apply_curve(out)
 
