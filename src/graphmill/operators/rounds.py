@@ -38,7 +38,6 @@ PUSH_GRAIN = 2048
 WORK_PER_CALL = 1 << 26  # then Python gets a turn, to see Ctrl-C
 
 ALONE_BELOW = 1 << 14  # units of work: fewer cost more to share between two caches than to do
-_WEIGHTED_ALONE_BELOW = 512  # reading weights, a unit waits longer for memory
 
 _PULLED_PER_PUSHED = 4  # a pull scans this many arcs in the time that a push takes for one
 _SMALL_FRONTIER = 18  # as a share of all vertices: Beamer's beta
@@ -368,7 +367,6 @@ def _pull_body(plan: Plan) -> Any:
 def rounds_kernel(plan: Plan) -> Callable[..., int]:
     push, pull = push_body(plan), _pull_body(plan)
     after_round, refill, first_only = plan.after_round, plan.refill, plan.first_only
-    alone_below = _WEIGHTED_ALONE_BELOW if plan.reads_weight else ALONE_BELOW
 
     @parallel_kernel
     def run_rounds(
@@ -409,10 +407,10 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
                 units = vertices if cells[BY_VERTEX] else vertices + len(incoming.neighbors)
                 parallel_for(pull, units, chunk_size(units), (incoming, state, work))
             else:
-                count, grain = units, max(min(PUSH_GRAIN, (units + 1) // 2), units // 256)
+                count, grain = units, PUSH_GRAIN if units < 256 * PUSH_GRAIN else units // 256
                 if cells[BY_VERTEX]:
                     count, grain = (size + BLOCK - 1) // BLOCK, 1
-                alone = units < alone_below
+                alone = units < ALONE_BELOW
                 parallel_for(push, count, count if alone else grain, (outgoing, state, work, alone))
                 cells[SCANNED] = units - size
             clear(bitmap, queue, size, cells[LISTED] != 0)
