@@ -112,7 +112,7 @@ def aligned(rows: int, width: int) -> Array:
     if rows * width > _SURELY_FITS:
         require_memory(4 * rows * width, f"a matrix of {rows:,} by {width:,}")
     memory = np.empty(rows * width + LINE, np.float32)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) // 4 % LINE
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) // 4 % LINE
     return memory[start : start + rows * width].reshape(rows, width)
 
 
