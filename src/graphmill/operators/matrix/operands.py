@@ -66,7 +66,7 @@ def numbers(values: Any, name: str) -> Array:
 
 
 def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
-    if len(shape) == len(wanted) == 2:
+    if len(shape) == len(wanted) == 2:  # the usual case, without the cost of a generator
         return wanted[0] in (None, shape[0]) and wanted[1] in (None, shape[1])
     return shape == wanted or (
         len(shape) == len(wanted)
@@ -103,7 +103,7 @@ def flat(array: Array | None) -> Array:
     if array is None:
         return NOTHING
     view = array.reshape(-1)
-    view.setflags(write=False)
+    view.setflags(write=False)  # `frozen` would make a second view, for each operand of each kernel
     return view
 
 
