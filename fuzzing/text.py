@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 
 import numpy as np
+from graphmill.io.text import blocks, layout
 
 import graphmill as gm
 from graphmill.construct.plan import Source
@@ -14,7 +15,6 @@ from graphmill.construct.tables import csv
 from graphmill.construct.tables.files import FAULT
 from graphmill.construct.tables.reading import Inputs
 from graphmill.io.chunked.integer_text import integer_columns
-from graphmill.io.text import blocks, layout
 
 from . import references
 

@@ -78,4 +78,4 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """Every few bytes become a block of their own, so that small files cross block boundaries."""
-    monkeypatch.setattr("graphmill.io.text.blocks.BLOCK_BYTES", 7)
+    monkeypatch.setattr("graphmill.io.tables.blocks.BLOCK_BYTES", 7)

@@ -1,7 +1,45 @@
 """Figures and names as people read them: in messages, in the terminal and in the report."""
 
-from collections.abc import Sequence
+import contextlib
+import shlex
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+_names_flags = False  # not a context variable, which the readers' threads would not see
+
+
+@contextlib.contextmanager
+def naming_flags() -> Iterator[None]:
+    """While the command line runs, messages name its flags instead of Python's keywords."""
+    global _names_flags
+    before, _names_flags = _names_flags, True
+    try:
+        yield
+    finally:
+        _names_flags = before
+
+
+def by_interface(*, python: str, command_line: str) -> str:
+    """For advice that differs between the two by more than an option's spelling."""
+    return command_line if _names_flags else python
+
+
+def option(keyword: str, setting: Any = None, *, flag: str | None = None) -> str:
+    """An option as its user would type it: `skip_rows=2` in Python, `--skip-rows 2` on the command line.
+
+    `flag` is for one that is not spelled as its keyword.
+    """
+    if not _names_flags:
+        return f"{keyword}={'' if setting is None else repr(setting)}"
+    flag = flag or f"--{keyword.replace('_', '-')}"
+    if setting is None or isinstance(setting, bool):
+        return flag.replace("--", "--no-", 1) if setting is False else flag
+    return f"{flag} {shlex.quote(str(setting))}"
+
+
+def options(**settings: Any) -> str:
+    """Several options, ready to paste."""
+    return by_interface(python=", ", command_line=" ").join(option(*setting) for setting in settings.items())
 
 
 def duration(seconds: float) -> str:

@@ -269,7 +269,7 @@ def test_a_pipe_is_read_whole(tmp_path):
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
-    monkeypatch.setattr("graphmill.io.text.blocks.LONGEST_LINE", 1 << 20)
+    monkeypatch.setattr("graphmill.io.tables.blocks.LONGEST_LINE", 1 << 20)
     with pytest.raises(gm.LimitError, match="over 1 MiB"):
         read("1" * (3 << 20))
 

@@ -10,7 +10,7 @@ from construct.built_graph import edge_entry, parquet_data, write_inputs
 
 import graphmill as gm
 from graphmill.io.chunked.chunks import ParquetChunk
-from graphmill.io.parquet_footer import column_chunks, count_values
+from graphmill.io.tables.parquet import column_chunks, count_values
 
 
 def written():

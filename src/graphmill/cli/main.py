@@ -7,6 +7,7 @@ import click
 
 from .. import __version__
 from ..errors import GraphmillError, VerificationError
+from ..wording import naming_flags
 from .build import build
 from .convert import convert
 from .export import export
@@ -55,7 +56,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
     try:
-        sys.exit(cli.main(arguments, "graphmill", standalone_mode=False) or 0)
+        with naming_flags():
+            sys.exit(cli.main(arguments, "graphmill", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)

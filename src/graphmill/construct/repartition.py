@@ -20,7 +20,7 @@ from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS
 from ..io.chunked.names import METADATA, UPDATED_METADATA
 from ..io.output import temporary_name
-from ..io.parquet_footer import count_values, row_batches
+from ..io.tables.parquet import count_values, row_batches
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
 from .config.text import parse

@@ -12,7 +12,7 @@ from ..errors import OutputError, file_error
 from ..runtime.checks import one_of
 from .chunked.names import METADATA_NAMES
 from .compression import open_source, split_suffixes
-from .text.blocks import TextFile
+from .tables.blocks import TextFile
 
 # What a format can hold, beyond edges and weights.
 IDS, ISOLATED, DIRECTION, ORDER = "ids", "isolated vertices", "direction", "order"

@@ -45,7 +45,7 @@ def write_table(columns: Mapping[str, Any], path: Path, outputs: Outputs, option
     """Masked values are written as null."""
     import pyarrow as pa
 
-    from .text.writing import escape_formulas, header_line, write_rows
+    from .tables.writing import escape_formulas, header_line, write_rows
 
     check_table_name(path)
     table = pa.table({name: _to_arrow(values) for name, values in columns.items()})

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...errors import file_error
-from ...io.parquet_footer import count_values, parquet_file, row_batches
+from ...io.tables.parquet import count_values, parquet_file, row_batches
 from ..engine import Block
 from ..storage import Prefix
 from .files import TableFile, find_column

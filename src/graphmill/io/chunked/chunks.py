@@ -16,7 +16,7 @@ from ...errors import GraphmillError, file_error
 from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from ..formats.arrays import explained
-from ..parquet_footer import column_chunks, parquet_file, row_batches
+from ..tables.parquet import column_chunks, parquet_file, row_batches
 from .integer_text import as_numpy, integer_columns
 
 BATCH_ROWS = 1 << 18

@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from ...errors import file_error
 from ...runtime.arrays import Array
-from ..text.blocks import TextFile
+from ..tables.blocks import TextFile
 
 _SEPARATORS = b" \t,;|"
 _BLANKED = bytes.maketrans(_SEPARATORS + b'"', b" " * (len(_SEPARATORS) + 1))

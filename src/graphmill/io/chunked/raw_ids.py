@@ -12,7 +12,7 @@ from ...errors import file_error
 from ...graph.ids import Ids, id_column
 from ...runtime.arrays import Array
 from ...runtime.phases import notice
-from ..parquet_footer import all_rows
+from ..tables.parquet import all_rows
 from .chunks import open_parquet
 from .names import RAW_IDS
 

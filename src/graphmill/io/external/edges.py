@@ -16,9 +16,9 @@ from ...runtime.arrays import Array
 from ...runtime.phases import notice
 from ..formats import edge_list
 from ..options import ReadOptions
-from ..text.blocks import TextFile
-from ..text.id_fields import IdColumns
-from ..text.layout import find_layout
+from ..tables.blocks import TextFile
+from ..tables.id_fields import IdColumns
+from ..tables.layout import find_layout
 from .rows import listing_of, symmetrized
 from .spill import Spill, distinct_ids, in_order, numbered
 

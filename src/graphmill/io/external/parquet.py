@@ -14,7 +14,7 @@ from ...runtime.phases import progress
 from ..compression import open_source
 from ..formats.parquet import explaining_damage, parts_in
 from ..options import ReadOptions
-from ..parquet_footer import parquet_file, row_batches
+from ..tables.parquet import parquet_file, row_batches
 from .edges import SpilledEdges, mention_dropped
 from .spill import Spill, distinct_ids
 

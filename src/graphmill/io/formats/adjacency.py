@@ -8,11 +8,11 @@ import numpy as np
 from ...graph.build import EdgeList
 from ...graph.ids import number_ids
 from ..options import ReadOptions
-from ..text.blocks import START, TextFile
-from ..text.bulk import Column, parse_blocks
-from ..text.fields import Block
-from ..text.id_fields import IdColumns, parse_ids
-from ..text.scanner import Dialect
+from ..tables.blocks import START, TextFile
+from ..tables.bulk import Column, parse_blocks
+from ..tables.fields import Block
+from ..tables.id_fields import IdColumns, parse_ids
+from ..tables.scanner import Dialect
 
 
 def read(path: Path, options: ReadOptions) -> EdgeList:

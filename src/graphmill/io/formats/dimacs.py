@@ -14,10 +14,10 @@ from ...runtime.arrays import Array
 from ...runtime.phases import notice
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-from ..text.blocks import START, TextFile
-from ..text.bulk import header_numbers, read_declared, require_declared_room
-from ..text.fields import Block
-from ..text.scanner import Dialect
+from ..tables.blocks import START, TextFile
+from ..tables.bulk import header_numbers, read_declared, require_declared_room
+from ..tables.fields import Block
+from ..tables.scanner import Dialect
 
 _LETTER_OF_PROBLEM = {"sp": "a", "edge": "e", "col": "e"}
 
@@ -51,7 +51,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
     import numpy as np
     import pyarrow as pa
 
-    from ..text.writing import whole_if_possible, write_numbers
+    from ..tables.writing import whole_if_possible, write_numbers
 
     if graph.directed or graph.weights is not None:
         sources, targets, weights = graph.to_coo()

@@ -18,12 +18,12 @@ from ...runtime.phases import notice
 from ...runtime.threads import MAX_THREADS
 from ..options import WHITESPACE, ReadOptions, WriteOptions
 from ..output import Outputs
-from ..text.blocks import TextFile
-from ..text.bulk import Column, parse_blocks
-from ..text.fields import BadLine, Block, shown
-from ..text.id_fields import IdColumns, parse_ids
-from ..text.layout import Layout, find_layout
-from ..text.rows import is_number
+from ..tables.blocks import TextFile
+from ..tables.bulk import Column, parse_blocks
+from ..tables.fields import BadLine, Block, shown
+from ..tables.id_fields import IdColumns, parse_ids
+from ..tables.layout import Layout, find_layout
+from ..tables.rows import is_number
 
 _SYMMETRIC = re.compile(r"[#%]+\s*(sym|symmetric|undirected)\b", re.IGNORECASE)
 _BIPARTITE = re.compile(r"%\s*bip\b", re.IGNORECASE)
@@ -198,7 +198,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 def write(graph: Graph, path: Path, outputs: Outputs, options: WriteOptions, style: str) -> None:
     """`style` is "csv" or "tsv", with a header row; or "edgelist" or "konect", with comments for one."""
     from ...graph.tables import edge_table
-    from ..text.writing import escape_formulas, header_line, write_rows
+    from ..tables.writing import escape_formulas, header_line, write_rows
 
     table, separator = edge_table(graph), "," if style == "csv" else "\t"
     if style in ("csv", "tsv") and options.escape_formulas:

@@ -17,11 +17,11 @@ from ...runtime.phases import notice
 from ..compression import split_suffixes
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-from ..text.blocks import START, TextFile
-from ..text.bulk import parse_blocks
-from ..text.id_fields import IdColumns, parse_ids
-from ..text.layout import Layout
-from ..text.scanner import Dialect
+from ..tables.blocks import START, TextFile
+from ..tables.bulk import parse_blocks
+from ..tables.id_fields import IdColumns, parse_ids
+from ..tables.layout import Layout
+from ..tables.scanner import Dialect
 from .edge_list import read_columns
 
 _DIALECT = Dialect(comments="#", comments_need_gap=True, quoted=True)
@@ -97,7 +97,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
     from ...graph.tables import edge_table
-    from ..text.writing import write_numbers
+    from ..tables.writing import write_numbers
 
     stem, compression = _stem(path), split_suffixes(path)[1]
     if not stem.isprintable():

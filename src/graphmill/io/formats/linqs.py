@@ -22,13 +22,13 @@ from ...runtime.memory import require_memory
 from ...runtime.phases import notice
 from ..compression import split_suffixes
 from ..options import ReadOptions
-from ..text.blocks import START, TextFile
-from ..text.bulk import Column, parse_blocks
-from ..text.fields import Block
-from ..text.id_fields import IdColumns, parse_ids
-from ..text.layout import find_layout
-from ..text.rows import choose_separator
-from ..text.scanner import Dialect
+from ..tables.blocks import START, TextFile
+from ..tables.bulk import Column, parse_blocks
+from ..tables.fields import Block
+from ..tables.id_fields import IdColumns, parse_ids
+from ..tables.layout import find_layout
+from ..tables.rows import choose_separator
+from ..tables.scanner import Dialect
 from .edge_list import read_columns
 
 _SUFFIXES = (".content", ".cites")

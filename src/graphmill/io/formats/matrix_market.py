@@ -17,10 +17,10 @@ from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import notice
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-from ..text.blocks import Line, TextFile
-from ..text.bulk import header_numbers, read_declared, require_declared_room
-from ..text.fields import Block
-from ..text.scanner import Dialect
+from ..tables.blocks import Line, TextFile
+from ..tables.bulk import header_numbers, read_declared, require_declared_room
+from ..tables.fields import Block
+from ..tables.scanner import Dialect
 
 _VALUES_OF_FIELD = {"pattern": 0, "real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2}
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
@@ -120,7 +120,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
-    from ..text.writing import whole_if_possible, write_numbers
+    from ..tables.writing import whole_if_possible, write_numbers
 
     listing = graph._topology.listing
     columns, field = [listing.sources() + 1, listing.neighbors + 1], "pattern"

@@ -21,10 +21,10 @@ from ...runtime.arrays import Array
 from ...runtime.phases import notice
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-from ..text.blocks import START, Line, TextFile
-from ..text.bulk import Column, header_numbers, parse_blocks, require_declared_room
-from ..text.fields import BadLine, Block
-from ..text.scanner import Dialect
+from ..tables.blocks import START, Line, TextFile
+from ..tables.bulk import Column, header_numbers, parse_blocks, require_declared_room
+from ..tables.fields import BadLine, Block
+from ..tables.scanner import Dialect
 
 
 class _Header(NamedTuple):
@@ -129,7 +129,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
     import pyarrow as pa
 
-    from ..text.writing import ragged_lines, whole_if_possible
+    from ..tables.writing import ragged_lines, whole_if_possible
 
     if graph.directed or len(without_repeats(graph._topology.outgoing)[0].neighbors) < graph.num_arcs:
         raise OutputError(f"{path}: METIS holds neither directed nor parallel edges; pass --undirected")

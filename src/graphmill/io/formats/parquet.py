@@ -9,7 +9,7 @@ from ...graph.graph import Graph
 from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-from ..parquet_footer import all_rows, parquet_file
+from ..tables.parquet import all_rows, parquet_file
 
 
 def parts_in(folder: Path) -> list[Path]:

@@ -19,7 +19,7 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ..options import ReadOptions
-from ..text.blocks import TextFile
+from ..tables.blocks import TextFile
 from .pickles import Matrix, load_arcs, load_matrix
 
 PARTS = ("x", "y", "allx", "ally", "tx", "ty", "graph", "test.index")

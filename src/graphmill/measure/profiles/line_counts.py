@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from ...io.text.blocks import TextFile
+from ...io.tables.blocks import TextFile
 from .launches import Launch, Measures, Run
 from .model import INSTRUCTION_CLASSES
 from .opcodes import ptx_class

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...errors import InputError, file_error
 from ...io.compression import open_source
-from ...io.text.blocks import TextFile
+from ...io.tables.blocks import TextFile
 from ...runtime.phases import phase
 from . import nsight, nvprof, rocprof, simulator
 from .combine import summarize

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ...io.text.blocks import TextFile
+from ...io.tables.blocks import TextFile
 from .launches import SECONDS, Counters, Launch, Measures, Run, total
 from .line_counts import add_instruction_mix
 from .model import WARP_STATES

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...io.text.blocks import TextFile
+from ...io.tables.blocks import TextFile
 from .launches import Launch
 
 _SEPARATORS = ",;\t|"

@@ -13,13 +13,13 @@ from ...graph.ids import IdColumn, id_column, is_text
 from ...io.compression import seekable, split_suffixes
 from ...io.formats.parquet import explaining_damage
 from ...io.output import Outputs
-from ...io.parquet_footer import all_rows, parquet_file
 from ...io.results import _PARQUET, _SEPARATORS, _to_arrow, check_table_name
-from ...io.text.blocks import Line, TextFile
-from ...io.text.bulk import Column, parse_blocks
-from ...io.text.fields import Block, shown
-from ...io.text.rows import TITLE_ROWS, is_number, split
-from ...io.text.scanner import Dialect
+from ...io.tables.blocks import Line, TextFile
+from ...io.tables.bulk import Column, parse_blocks
+from ...io.tables.fields import Block, shown
+from ...io.tables.parquet import all_rows, parquet_file
+from ...io.tables.rows import TITLE_ROWS, is_number, split
+from ...io.tables.scanner import Dialect
 from ...runtime.arrays import Array
 
 _SPELLINGS = {
@@ -154,7 +154,7 @@ def write_batches(batches: Iterable[Mapping[str, Any]], path: Path, outputs: Out
     import pyarrow as pa
     from pyarrow import parquet
 
-    from ...io.text.writing import escape_formulas, header_line, write_rows
+    from ...io.tables.writing import escape_formulas, header_line, write_rows
 
     check_table_name(path)
     tables = (pa.table({name: _to_arrow(values) for name, values in batch.items()}) for batch in batches)
