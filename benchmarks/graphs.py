@@ -33,7 +33,7 @@ def pick_sources(graph, count):
 
 
 def undirected(graph):
-    return graph.to_undirected() if graph.directed else graph
+    return graph.to_undirected(merge="min") if graph.directed else graph
 
 
 def with_weights(graph):

@@ -58,7 +58,7 @@ def test_negative_weights_and_cycles(threads, case, shift):
 @pytest.mark.parametrize("weights", ["small", "spread", "huge", "subnormal", "infinite"])
 @pytest.mark.parametrize("balance", ["edges", "vertices"])
 def test_sssp_on_a_larger_graph_with_awkward_weights(threads, weights, balance):
-    graph, random = skewed_graph(False).to_undirected(), np.random.default_rng(0)
+    graph, random = skewed_graph(False).to_undirected(merge="min"), np.random.default_rng(0)
     values = {
         "small": graph.weights,
         "spread": 10 ** random.uniform(-30, 30, graph.num_edges),

@@ -95,7 +95,7 @@ def test_algorithms_match_a_series_by_id():
     ranks = gm.pagerank(graph, personalization=pd.Series(start))
     assert ranks.tolist() == pytest.approx([expected[name] for name in graph.ids], abs=1e-5)
     assert gm.spmv(graph, pd.Series(start)).tolist() == [6, 2, 0]
-    assert gm.modularity(graph.to_undirected(), groups, weighted=True) == pytest.approx(-0.08)
+    assert gm.modularity(graph.to_undirected(merge="min"), groups, weighted=True) == pytest.approx(-0.08)
 
 
 def test_verify_takes_the_function_or_networkx_s_name_and_asks_for_its_options():

@@ -82,7 +82,7 @@ def test_every_route_matches_every_mode(framework, name, shape, settings):
     for graph, width, density in [
         (awkward_graph(), 50, 0.03),
         (gm.prepare(awkward_graph(), "reorder:random"), 3, 1.0),
-        (awkward_graph().to_undirected(), 20, 1.0),
+        (awkward_graph().to_undirected(merge="min"), 20, 1.0),
     ]:
         model, x = model_of(name, width, shape, settings), features(300, width, density)
         outputs = list(on_every_route(framework, model, graph, x))

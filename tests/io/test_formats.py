@@ -198,7 +198,7 @@ def test_graphs_with_no_edges_are_written_everywhere(tmp_path, caplog, suffix, s
 
 @pytest.mark.parametrize("suffix", [*NUMBERED, ".txt", ".csv", ".parquet"])
 def test_a_reordered_graph_is_written_in_its_order_with_an_id_map(tmp_path, suffix):
-    graph = skewed_graph(False, 60, 200).to_undirected().drop_isolated()
+    graph = skewed_graph(False, 60, 200).to_undirected(merge="min").drop_isolated()
     reordered = gm.prepare(graph, "reorder:degree")
     gm.write(reordered, tmp_path / f"g{suffix}")
     table = pd.read_csv(tmp_path / f"g{suffix}.ids.csv")
@@ -241,7 +241,7 @@ def test_what_cannot_be_written_is_refused_and_leaves_nothing(tmp_path, file):
     for written, name, message in [
         (graph, "graph.txt", "is an input"),
         (graph, "g.graph", "--undirected"),
-        (graph.to_undirected(), "g.graph", "whole weights"),
+        (graph.to_undirected(merge="min"), "g.graph", "whole weights"),
         (graph.with_columns(edge={"x": [[1, 2]]}), "g.csv", "several values"),
         (graph, "g.what", "gives no format"),
         (graph, "missing/g.csv", "no folder"),

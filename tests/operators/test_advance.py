@@ -101,7 +101,7 @@ def test_a_bfs_of_ones_own_in_a_python_loop(threads, direction):
 def test_shortest_paths_by_traverse(threads, direction):
     from scipy.sparse.csgraph import dijkstra
 
-    graph = skewed_graph(False).to_undirected()
+    graph = skewed_graph(False).to_undirected(merge="min")
     state = Distances(np.full(graph.num_vertices, math.inf))
     state.distance[3] = 0
     gm.traverse(graph, graph.ids[3:4], relax, state, direction=direction)

@@ -148,7 +148,7 @@ def test_the_steps_in_a_store_count_but_a_dropped_layout_does_not(tmp_path, capl
     for apply in (lambda: gm.prepare(stored, "reorder:dbg"), lambda: gm.step("reorder:dbg")(stored)):
         with pytest.raises(gm.InputError, match=r"reorder:dbg, then reorganize:grid$"):
             apply()
-    for changed in (stored.to_undirected(), stored.subgraph(stored.ids[:9])):
+    for changed in (stored.to_undirected(merge="min"), stored.subgraph(stored.ids[:9])):
         assert not changed._topology.layouts
         gm.prepare(changed, "reorder:dbg", "reorganize:shards")
     gm.write(stored, tmp_path / "g.csv")

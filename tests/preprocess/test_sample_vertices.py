@@ -119,7 +119,7 @@ def test_pinsage_reaches_beyond_the_neighbours_and_keeps_to_its_side():
 
 
 def simple_graph():
-    return random_graph(12, 40, directed=False).to_undirected()
+    return random_graph(12, 40, directed=False).to_undirected(merge="min")
 
 
 def test_fastgcn_draws_by_the_squared_columns_whatever_the_seeds():

@@ -78,7 +78,7 @@ def test_gradients_are_pygs(name, theirs, settings, directed):
     import torch
     from torch_geometric import nn
 
-    graph = awkward_graph() if directed else awkward_graph().to_undirected()
+    graph = awkward_graph() if directed else awkward_graph().to_undirected(merge="min")
     src, dst, weights = graph.to_coo()
     extra = {"edge_weight": torch.tensor(weights, dtype=torch.float32)} if settings.get("use_weights") else {}
     for width, density in INPUTS:

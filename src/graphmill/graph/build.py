@@ -14,6 +14,7 @@ from .csr import Csr, make_csr, symmetrize
 from .graph import Graph
 from .grouping import Grouping
 from .ids import Ids, id_column, number_ids
+from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .topology import Topology
 
@@ -42,6 +43,7 @@ class EdgeList:
     edge_columns: dict[str, Array] = field(default_factory=dict)
     vertex_columns: dict[str, Array] = field(default_factory=dict)
     directed: bool = True
+    origin: Origin = NO_ORIGIN
 
     def keep_one_direction(self) -> int:
         """Of arcs that come in pairs, which become undirected edges. Returns how many were dropped."""
@@ -66,7 +68,8 @@ class EdgeList:
             self.edge_columns[name] = by_source.arrange(column)
         del by_source
         topology = topology_of(listing, self.directed)
-        return Graph(topology, self.ids, self.weights, self.vertex_columns, self.edge_columns, history)
+        columns = self.vertex_columns, self.edge_columns
+        return Graph(topology, self.ids, self.weights, *columns, history, self.origin)
 
 
 def topology_of(listing: Csr, directed: bool) -> Topology:

@@ -22,6 +22,17 @@ TRAIN_MASK = "train_mask"
 USUAL_MASKS = (TRAIN_MASK, "val_mask", "test_mask")
 
 
+class EdgeColumns(dict[str, Array]):
+    """Says why a column is not there, if merging edges left it without a value."""
+
+    def __init__(self, columns: Mapping[str, Array], unmerged: Mapping[str, str]) -> None:
+        super().__init__(columns)
+        self._unmerged = unmerged
+
+    def __missing__(self, name: str) -> Array:
+        raise InputError(self._unmerged[name]) if name in self._unmerged else KeyError(name)
+
+
 def read_only(column: Any) -> Any:
     return column if isinstance(column, PackedMatrix) else frozen(column)
 

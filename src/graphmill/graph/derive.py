@@ -1,5 +1,7 @@
 """Graphs made from other graphs: undirected, induced, relabelled."""
 
+import dataclasses
+
 import numpy as np
 
 from ..errors import InputError
@@ -8,6 +10,7 @@ from ..runtime.checks import one_of
 from ..runtime.intrinsics import prefetch
 from ..runtime.jit import kernel
 from ..runtime.phases import notice, stopwatch
+from ..wording import option
 from .build import EdgeList, topology_of
 from .columns import rows_of_each
 from .csr import Csr, make_csr
@@ -49,20 +52,61 @@ def without_repeats(csr: Csr, vertices: int | None = None) -> tuple[Csr, Array, 
     return make_csr(offsets, csr.neighbors[is_first]), kept_as, is_first
 
 
-def merged_weights(weights: Array, kept_as: Array, is_first: Array, merge: str) -> Array:
-    merged = weights[is_first]
-    if merge != "first":
-        combine = {"min": np.minimum, "max": np.maximum}.get(merge, np.add)
-        with np.errstate(invalid="ignore", over="ignore"):
-            combine.at(merged, kept_as[~is_first], weights[~is_first])
+def merged_column(column: Array, kept_as: Array, is_first: Array, merge: str | None) -> Array:
+    """Numbers follow `merge`, and so do times where that means something. The rest keep the first value."""
+    kinds = {"min": "iufmM", "max": "iufmM", "sum": "iufm", "mean": "iuf"}.get(merge or "first", "")
+    merged = column[is_first]
+    if column.dtype.kind not in kinds:
+        return merged
+    if merge == "mean":
+        merged = merged.astype(np.float64, copy=False)
+    elif merge == "sum" and column.dtype.kind in "iuf" and column.dtype.itemsize < 8:
+        merged = merged.astype(np.float64 if column.dtype.kind == "f" else np.int64)
+    combine = np.minimum if merge == "min" else np.maximum if merge == "max" else np.add
+    with np.errstate(invalid="ignore", over="ignore"):
+        combine.at(merged, kept_as[~is_first], column[~is_first])
+    return (merged.T / np.bincount(kept_as)).T if merge == "mean" else merged
+
+
+def merged_weights(weights: Array, kept_as: Array, is_first: Array, merge: str | None) -> Array:
+    merged = merged_column(weights, kept_as, is_first, merge)
     if np.isnan(merged).any():
         raise InputError(f"merging by {merge} would add a weight of inf to one of -inf")
-    return merged / np.bincount(kept_as) if merge == "mean" else merged
+    return merged
 
 
-def merge_edges(edges: EdgeList, merge: str, *history: Record) -> Graph:
+def disagreement(column: Array, kept_as: Array, is_first: Array) -> tuple[int, str] | None:
+    """A merged edge whose parts differ in `column`, and two of their values; or None."""
+    edges = kept_as[~is_first]
+    first, later = column[is_first][edges], column[~is_first]
+    differs = (first != later) & ((first == first) | (later == later))  # two gaps agree
+    differs = differs.any(axis=tuple(range(1, column.ndim)))
+    if not differs.any():
+        return None
+    at = differs.argmax(keepdims=True)
+    return int(edges[at[0]]), f"{first[at].tolist()[0]!r} and {later[at].tolist()[0]!r}"
+
+
+def merge_needed(ends: list[int | str], what: str, values: str) -> str:
+    """The message for the edges between two ids, which differ in `what`."""
+    choices = ", ".join(option("merge", merge) for merge in MERGES)
+    return (
+        f"the edges between {ends[0]!r} and {ends[1]!r} differ in {what} ({values}), and become one "
+        f"undirected edge; say how to merge them, with one of {choices}"
+    )
+
+
+def merge_edges(edges: EdgeList, merge: str | None, *history: Record) -> Graph:
     """Build `edges` as an undirected graph with no parallel edges."""
-    one_of("merge", merge, MERGES)
+
+    def problem_with(column: Array, what: str) -> str | None:
+        if merge or not (found := disagreement(column, kept_as, is_first)):
+            return None
+        ends = [np.searchsorted(listing.offsets, found[0], "right") - 1, listing.neighbors[found[0]]]
+        return merge_needed(edges.ids.values[ends].tolist(), what, found[1])
+
+    if merge is not None:
+        one_of("merge", merge, MERGES)
     with stopwatch() as watch:
         given = len(edges.sources)
         by_source = Grouping(np.minimum(edges.sources, edges.targets), len(edges.ids), consume=True)
@@ -71,20 +115,32 @@ def merge_edges(edges: EdgeList, merge: str, *history: Record) -> Graph:
         listing, kept_as, is_first = without_repeats(make_csr(by_source.offsets, by_source.arrange(targets)))
         weights = edges.weights
         if weights is not None:
-            weights = merged_weights(by_source.arrange(weights), kept_as, is_first, merge)
-        columns = {name: by_source.arrange(column)[is_first] for name, column in edges.edge_columns.items()}
-        del by_source, targets, kept_as, is_first
+            weights = by_source.arrange(weights)
+            if problem := problem_with(weights, "weight"):
+                raise InputError(problem)
+            weights = merged_weights(weights, kept_as, is_first, merge)
+        elif merge == "sum":
+            weights = np.bincount(kept_as).astype(np.float64)
+        columns, unmerged = {}, dict(edges.origin.unmerged)
+        for name, column in edges.edge_columns.items():
+            column = by_source.arrange(column)
+            if problem := problem_with(column, f"the column {name!r}"):
+                unmerged[name] = problem
+            else:
+                columns[name] = merged_column(column, kept_as, is_first, merge)
+        by_source = targets = kept_as = is_first = None  # type: ignore[assignment]  # frees them
         topology = topology_of(listing, directed=False)
     counts = {"merged_edges": given - topology.num_edges}
-    record = Record("undirected", {"merge": merge}, watch.seconds, counts)
-    return Graph(topology, edges.ids, weights, edges.vertex_columns, columns, (*history, record))
+    record = Record("undirected", {"merge": merge} if merge else {}, watch.seconds, counts)
+    origin = dataclasses.replace(edges.origin, unmerged=unmerged)
+    return Graph(topology, edges.ids, weights, edges.vertex_columns, columns, (*history, record), origin)
 
 
 def _edge_list(graph: Graph) -> EdgeList:
     listing = graph._topology.listing
     columns = dict(graph.edge_columns), dict(graph.vertex_columns)
     ends = listing.sources(), listing.neighbors
-    return EdgeList(graph._ids, *ends, graph.weights, *columns, directed=graph.directed)
+    return EdgeList(graph._ids, *ends, graph.weights, *columns, graph.directed, graph._origin)
 
 
 def in_order(graph: Graph, order: Array | None) -> Graph:
@@ -97,7 +153,7 @@ def _drop_layouts(graph: Graph, change: str) -> None:
         notice(f"{change} changes the edges, so the layout of the {layout.family} step is dropped")
 
 
-def to_undirected(graph: Graph, merge: str) -> Graph:
+def to_undirected(graph: Graph, merge: str | None) -> Graph:
     _drop_layouts(graph, "making the graph undirected")
     return in_order(merge_edges(_edge_list(graph), merge, *graph.history), graph._topology.order)
 

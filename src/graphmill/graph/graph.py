@@ -1,5 +1,6 @@
 """The Graph."""
 
+import dataclasses
 import importlib
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,10 +12,11 @@ import numpy as np
 from ..errors import InputError
 from ..runtime.arrays import Array, frozen
 from ..runtime.checks import one_of
-from .columns import checked_columns, checked_weights, read_only
+from .columns import EdgeColumns, checked_columns, checked_weights, read_only
 from .foreign import instead_of_a_graph, lined_up
 from .grouping import take
 from .ids import Ids
+from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .topology import Topology
 
@@ -41,6 +43,7 @@ class Graph:
         vertex_columns: Mapping[str, Array],
         edge_columns: Mapping[str, Array],
         history: tuple[Record, ...],
+        origin: Origin = NO_ORIGIN,
     ) -> None:
         self._topology = topology
         self._ids = ids
@@ -48,10 +51,11 @@ class Graph:
         self._vertex_columns = {name: read_only(column) for name, column in vertex_columns.items()}
         self._edge_columns = {name: frozen(column) for name, column in edge_columns.items()}
         self._history = history
+        self._origin = origin
         self._views: dict[str, Any] = {}  # what algorithms derived from it, kept for the next call
 
     def _parts(self) -> dict[str, Any]:
-        names = ("topology", "ids", "weights", "vertex_columns", "edge_columns", "history")
+        names = ("topology", "ids", "weights", "vertex_columns", "edge_columns", "history", "origin")
         return {name: getattr(self, f"_{name}") for name in names}
 
     def _changed_parts(self, record: Record | None, changes: dict[str, Any]) -> dict[str, Any]:
@@ -108,7 +112,19 @@ class Graph:
     @property
     def edge_columns(self) -> Mapping[str, Array]:
         """Named arrays that line up with `edges()`."""
-        return MappingProxyType(self._edge_columns)
+        unmerged = self._origin.unmerged
+        columns = EdgeColumns(self._edge_columns, unmerged) if unmerged else self._edge_columns
+        return MappingProxyType(columns)
+
+    @property
+    def _declines_weights(self) -> bool:
+        return self._origin.declines_weights
+
+    def _require_merged(self) -> None:
+        """For whatever promises to keep every column."""
+        for name, problem in self._origin.unmerged.items():
+            if name not in self._edge_columns:
+                raise InputError(problem)
 
     @property
     def history(self) -> tuple[Record, ...]:
@@ -190,14 +206,26 @@ class Graph:
         )
 
     def with_weights(self, weights: Any) -> "Graph":
-        """This graph with other weights, or with none."""
-        return self._with(weights=None if weights is None else checked_weights(weights, self.num_edges))
+        """This graph with other weights, with those of the edge column of this name, or with none."""
+        if isinstance(weights, str):
+            if weights not in self._edge_columns and weights not in self._origin.unmerged:
+                known = ", ".join(map(repr, self._edge_columns)) or "none"
+                raise InputError(f"there is no edge column {weights!r}; the graph has {known}")
+            weights = self._column_as_weights(weights)
+        return self._with(
+            weights=None if weights is None else checked_weights(weights, self.num_edges),
+            origin=dataclasses.replace(self._origin, declines_weights=weights is None),
+        )
 
-    def to_undirected(self, *, merge: str = "min") -> "Graph":
+    def _column_as_weights(self, name: str) -> Array:
+        return self.edge_columns[name]
+
+    def to_undirected(self, *, merge: str | None = None) -> "Graph":
         """One edge for `u v`, `v u` and their repeats, and a loop once.
 
-        `merge` is "min", "max", "sum", "mean" or "first", for the weights. Edge columns keep the first
-        edge's value.
+        `merge` is "min", "max", "sum", "mean" or "first", for the weights and the columns of numbers; other
+        columns keep the first edge's value. With no weights, "sum" makes each edge's count its weight.
+        Without `merge`, weights that differ are an error, and so is any later use of a column that differs.
         """
         return _module("derive").to_undirected(self, merge)
 
@@ -327,11 +355,13 @@ class Graph:
 
     def to_arrow(self) -> tuple[Any, Any]:
         """Two Arrow tables: the edges (`src`, `dst`, `weight`, columns) and the vertices (`id`, columns)."""
+        self._require_merged()
         tables = _module("tables")
         return tables.edge_table(self), tables.vertex_table(self)
 
     def to_networkx(self) -> Any:
         """A NetworkX graph with the columns as attributes; a multigraph if there are parallel edges."""
+        self._require_merged()
         return _module(".interop.networkx_graphs").to_networkx(self)
 
     def to_pyg(self, *, text: bool = True) -> Any:
@@ -339,6 +369,7 @@ class Graph:
 
         Without `text`, only tensors are kept, as PyG's own loaders need.
         """
+        self._require_merged()
         return _module(".interop.pyg_graphs").to_pyg(self, text)
 
 

@@ -16,6 +16,7 @@ from .columns import checked_columns
 from .graph import Graph, _module
 from .grouping import Grouping, take
 from .ids import Ids
+from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .roles import distinct_names
 from .topology import Topology
@@ -50,8 +51,9 @@ class HeteroGraph(Graph):
         vertex_columns: TypedColumns,
         edge_columns: TypedColumns,
         history: tuple[Record, ...],
+        origin: Origin = NO_ORIGIN,
     ) -> None:
-        super().__init__(topology, ids, weights, {}, {}, history)
+        super().__init__(topology, ids, weights, {}, {}, history, origin)
         self._vertex_columns, self._edge_columns = vertex_columns, edge_columns
 
     def _with(self, record: Record | None = None, **changes: Any) -> Graph:
@@ -169,6 +171,15 @@ class HeteroGraph(Graph):
 
     # New graphs from this one
 
+    def _column_as_weights(self, name: str) -> Array:
+        for relation, table in self._edge_columns.tables.items():
+            if name not in table and self._edge_columns.counts[relation]:  # padding is no weight
+                raise InputError(
+                    f"the edges of {':'.join(relation)} have no column {name!r} to weigh them by"
+                )
+        column = self._edge_columns[name]
+        return column[:, 0] if column.shape[1:] == (1,) else column
+
     def homogeneous(self) -> Graph:
         """A plain Graph with the same ids, edges and columns, and `vertex_type` and `edge_type` as text."""
         for columns in (self._vertex_columns, self._edge_columns):
@@ -194,7 +205,7 @@ class HeteroGraph(Graph):
             self._vertex_columns.of_vertices(twin.ids),
             with_negatives_moved(self._edge_columns.of_edges(twin.edge_columns["row"]), kept),
         )
-        return HeteroGraph(twin._topology, TypedIds(ids), twin.weights, *columns, twin.history)
+        return HeteroGraph(twin._topology, TypedIds(ids), twin.weights, *columns, twin.history, twin._origin)
 
     def subgraph(self, ids: Any) -> "HeteroGraph":
         positions = self.positions(ids)
@@ -211,7 +222,7 @@ class HeteroGraph(Graph):
         topology = topology.reordered(order) if (np.diff(order) < 0).any() else topology
         return self._derived(lambda twin: twin._with(topology=topology).relabel())
 
-    def to_undirected(self, *, merge: str = "min") -> Graph:
+    def to_undirected(self, *, merge: str | None = None) -> Graph:
         """A plain Graph with these ids: edges of different types between two vertices become one."""
         for columns in (self._vertex_columns, self._edge_columns):
             columns.mention_unjoined()

@@ -11,6 +11,7 @@ import numpy as np
 from ..runtime.arrays import Array, frozen
 from .graph import Graph
 from .ids import IdColumn, Ids, is_text
+from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .stored import Budget, StoredArray, refuse_whole_graph
 from .topology import Topology
@@ -78,8 +79,9 @@ class StreamedGraph(Graph):
         history: tuple[Record, ...],
         budget: Budget,
         row_weights: StoredArray | None = None,
+        origin: Origin = NO_ORIGIN,
     ) -> None:
-        super().__init__(topology, ids, None, {}, {}, history)
+        super().__init__(topology, ids, None, {}, {}, history, origin)
         self._weights, self._edge_columns = weights, dict(edge_columns)
         self._vertex_columns = vertex_columns  # type: ignore[assignment]  # read when asked for
         self._budget = budget

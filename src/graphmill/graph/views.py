@@ -55,7 +55,7 @@ def _simplified(graph: Graph, undirected: bool) -> Graph | None:
     """None if there is nothing to do, since a graph that kept itself would never be freed."""
     with phase("simplify"):
         plain = graph._with(topology=graph._topology.without_layouts(), vertex_columns={}, edge_columns={})
-        plain = plain.to_undirected() if undirected else plain
+        plain = plain.to_undirected(merge="min") if undirected else plain
         listing = plain._topology.listing
         distinct, kept_as, is_first = without_repeats(listing)
         if is_first.all() and not count_loops(listing):
