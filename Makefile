@@ -5,7 +5,7 @@ TOOLS := build/tools
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 DEBIAN_TOOLS := g++ hipcc oclgrind ocl-icd-opencl-dev default-jre-headless chromium
 
-.PHONY: demo test test-all tools system-tools lint bench bench-gpu
+.PHONY: demo test test-all tools system-tools opencl-driver lint bench bench-gpu
 
 demo: $(VENV)/.installed-core
 	$(BIN)/python examples/papers/generate.py build/papers
@@ -53,7 +53,10 @@ $(VENV)/.installed-frameworks: pyproject.toml | $(BIN)/python
 	touch $@
 
 # A browser for the report, and what checks GPU code with no GPU, which tests/gpu_tools.py finds.
-tools: system-tools $(foreach name,nvrtc cupy cuda12 hip,$(TOOLS)/$(name)/.installed)
+tools: system-tools opencl-driver $(foreach name,nvrtc cupy cuda12 hip,$(TOOLS)/$(name)/.installed)
+
+# A current PoCL, which tests/conftest.py finds. The one that pip installs cannot compile for recent CPUs.
+opencl-driver: $(TOOLS)/opencl/.installed
 
 has_system_tools = command -v java && command -v chromium && command -v hipcc && command -v oclgrind && echo '\#include <CL/cl.h>' | g++ -E -x c++ -
 
@@ -77,8 +80,9 @@ $(TOOLS)/nvrtc/.installed $(TOOLS)/cupy/.installed: | $(BIN)/python
 # GPGPU-Sim needs programs from a CUDA 12 compiler. The HIP runtime brings hipRTC, which CuPy uses.
 $(TOOLS)/cuda12/.installed: PACKAGES := "cuda-version=12.*" cuda-nvcc-impl cuda-cudart-dev cuda-cuobjdump
 $(TOOLS)/hip/.installed: PACKAGES := "hip-runtime-amd=6.*"
-$(TOOLS)/cuda12/.installed $(TOOLS)/hip/.installed:
-	$(if $(CONDA),,$(error The slow tests need micromamba, mamba or conda, to install $(PACKAGES)))
+$(TOOLS)/opencl/.installed: PACKAGES := "pocl-cpu>=7"
+$(TOOLS)/cuda12/.installed $(TOOLS)/hip/.installed $(TOOLS)/opencl/.installed:
+	$(if $(CONDA),,$(error These tests need micromamba, mamba or conda, to install $(PACKAGES)))
 	rm -rf $(@D)
 	$(CONDA) create --quiet --yes --prefix "$(abspath $(@D))" --override-channels --channel conda-forge $(PACKAGES)
 	touch $@

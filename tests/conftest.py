@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from gpu_tools import OPENCL_VENDORS
 from hypothesis import HealthCheck, settings
 
 import graphmill as gm
@@ -13,6 +14,8 @@ os.environ.setdefault("GRAPHMILL_CACHE_DIR", str(Path(__file__).parent.parent / 
 os.environ["GRAPHMILL_MIRROR"] = "none"  # no test may download
 os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "AWS_EC2_METADATA_DISABLED": "true"}  # nor leave this machine
 os.environ.pop("GRAPHMILL_DATA", None)
+if OPENCL_VENDORS.is_dir():
+    os.environ.setdefault("OCL_ICD_VENDORS", str(OPENCL_VENDORS))
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores Ctrl-C in what it starts with &
 
 settings.register_profile(
@@ -24,6 +27,13 @@ settings.load_profile("seeded")
 def pytest_make_parametrize_id(val, argname):
     """Compressed bytes hold a time stamp, and every worker must collect the same names."""
     return argname if isinstance(val, bytes) else None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("opencl"):
+        from devices import need_opencl  # it loads kernels, which must see the variables above
+
+        need_opencl()
 
 
 @pytest.fixture(scope="session")

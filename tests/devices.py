@@ -1,14 +1,36 @@
 """Fixtures that run a test on each device: `from devices import device  # noqa: F401`."""
 
 import functools
+import os
 
 import numpy as np
 import pytest
+from support import run_python
 
 import graphmill as gm
 
 CARDS = ("cuda", "hip")
 SOILED_BYTES = 2**24
+LAUNCH = """
+import graphmill as gm
+with gm.on_device("opencl") as device:
+    device.download(device.full(1, 0, "i4"))
+"""
+
+
+@functools.cache
+def _opencl_trial():
+    """In a process of its own, since PoCL aborts when it cannot link a kernel."""
+    return run_python("-c", LAUNCH)
+
+
+def need_opencl():
+    """Skip the test unless an OpenCL driver runs kernels. Under GRAPHMILL_TEST_REQUIRE_OPENCL, fail it."""
+    trial = _opencl_trial()
+    if trial.returncode:
+        cause = trial.stderr.strip().rpartition("\n")[2]
+        stop = pytest.fail if os.environ.get("GRAPHMILL_TEST_REQUIRE_OPENCL") else pytest.skip
+        stop(f"needs a working OpenCL driver, which `make opencl-driver` installs ({cause})")
 
 
 @functools.cache
@@ -37,6 +59,7 @@ def _soil_new_buffers():
 
 def _usable(name):
     if name == "opencl":
+        need_opencl()
         _soil_new_buffers()
     if name in CARDS and _why_not(name):
         pytest.skip(_why_not(name))

@@ -45,15 +45,19 @@ def write(workload, graph, folder, target, **settings):
     return folder
 
 
-def run(*command, env=None, cwd=None):
-    """With the PoCL that pyopencl's wheel brings as the system's OpenCL driver, if it is there."""
+def pip_pocl():
+    """The driver that `pip install "pyopencl[pocl]"` brings, which the system's loader does not see."""
     libraries = Path(importlib.util.find_spec("pyopencl").origin).with_name(".libs")
-    pocl = next(libraries.glob("libpocl*.so"), None)
-    driver = {"OCL_ICD_VENDORS": str(pocl)} if pocl else {}
+    return next(libraries.glob("libpocl*.so"), None)
+
+
+def run(*command, env=None, cwd=None):
+    """With the OpenCL driver that the environment names, or else pip's."""
+    driver = {"OCL_ICD_VENDORS": str(pip_pocl())} if pip_pocl() else {}
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
     return subprocess.run(
         list(map(str, command)),
-        env=inherited | driver | (env or {}),
+        env=driver | inherited | (env or {}),
         cwd=cwd,
         capture_output=True,
         text=True,

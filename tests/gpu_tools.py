@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 TOOLS = ROOT / "build" / "tools"
+OPENCL_VENDORS = TOOLS / "opencl" / "etc" / "OpenCL" / "vendors"  # from `make opencl-driver`
 
 
 class CompileError(Exception):

@@ -35,6 +35,7 @@ def test_the_suites_write_their_tables(suites, expected, tmp_path):
     assert [part for part in expected if part not in (tmp_path / "page.md").read_text()] == []
 
 
+@pytest.mark.opencl
 def test_the_gpu_command_on_opencl():
     done = run_python("-m", "benchmarks.gpu", "--device", "opencl", "--scale", "10", cwd=ROOT)
     assert done.returncode == 0, done.stderr

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from devices import need_opencl
 from doc_examples import DOCS, ROOT, python_of
 from support import run_python
 
@@ -16,6 +17,8 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path):
+    if '"opencl"' in python_of(page):
+        need_opencl()
     (tmp_path / "example.py").write_text(python_of(page))
     done = run_python("example.py", cwd=tmp_path)
     assert done.returncode == 0, done.stderr

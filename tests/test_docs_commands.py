@@ -32,7 +32,12 @@ def name_of(page):
 
 
 @pytest.mark.parametrize(
-    "user", ["analytics", *(pytest.param(user, marks=pytest.mark.slow) for user in ("ml", "architecture"))]
+    "user",
+    [
+        "analytics",
+        pytest.param("ml", marks=pytest.mark.slow),
+        pytest.param("architecture", marks=[pytest.mark.slow, pytest.mark.opencl]),
+    ],
 )
 def test_a_tutorial_runs_from_top_to_bottom(user, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

@@ -116,6 +116,7 @@ def test_a_sampled_edge_gets_the_attention_of_those_it_stands_for(mode):
 
 @slow
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.opencl
 def test_batches_run_on_a_device(name):
     graph, x = gm.prepare(awkward_graph(), "sample:sage,fanouts=3/3,batch_size=150"), features(300, 6)
     model = gnn.random_model(name, 6, jk="cat")

@@ -335,6 +335,7 @@ def exported(name, mode, step, target, folder):
         ("gin", "mp", "affine,bits=4", "index_select_4_bits"),
     ],
 )
+@pytest.mark.opencl
 def test_an_exported_program_reads_packed_rows(name, mode, step, kernel, tmp_path):
     printed = export_cases.make(exported(name, mode, step, "opencl", tmp_path), "run", "CXXFLAGS=-O0")
     assert "PASSED" in printed and kernel in printed

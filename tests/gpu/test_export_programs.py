@@ -9,7 +9,7 @@ import sys
 import gpu_tools
 import numpy as np
 import pytest
-from export_cases import WIDTH, WORKLOADS, export, make, rough_graph, run, write
+from export_cases import WIDTH, WORKLOADS, export, make, pip_pocl, rough_graph, run, write
 from ptx_rules import violations
 from scipy import sparse
 
@@ -37,6 +37,7 @@ def passes(folder):
 
 
 @pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.opencl
 def test_the_opencl_program_passes_and_notices_one_wrong_value(workload, graph, tmp_path):
     folder = write(workload, graph, tmp_path, "opencl")
     ran = launches(passes(folder))
@@ -52,6 +53,7 @@ def test_the_opencl_program_passes_and_notices_one_wrong_value(workload, graph, 
     assert f"row {graph.num_vertices - 1} " in done.stdout
 
 
+@pytest.mark.opencl
 def test_other_settings_and_shapes(tmp_path, monkeypatch):
     reordered = gm.prepare(rough_graph(directed=False), "reorder:dbg")
     monkeypatch.setattr("graphmill.gnn.passing.DEVICE_MESSAGE_FLOATS", 1 << 15)
@@ -68,6 +70,7 @@ def test_other_settings_and_shapes(tmp_path, monkeypatch):
     assert "sum_rows" not in launches(passes(tmp_path / "start"))
 
 
+@pytest.mark.opencl
 def test_a_search_with_more_rounds_than_its_log_and_an_odd_source(tmp_path):
     odd = 'é"); %s %n ??/ */ $(shell touch made) \\'
     ids = [odd, *map(str, range(5000))]
@@ -83,10 +86,26 @@ def test_make_finds_the_pocl_that_pip_installed(graph, tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("OCL_", "MAKE"))}
     command = ["make", "run", QUICKLY, f"PYTHON={sys.executable}", "OTHER_DRIVERS="]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
-    assert "libpocl" in done.stdout and "PASSED" in done.stdout, done.stderr
+    assert "libpocl" in done.stdout, done.stderr
+    assert "PASSED" in done.stdout or "can compile a kernel" in done.stderr  # it does not know recent CPUs
     assert "libpocl" not in make(folder, "--dry-run", "run", f"PYTHON={sys.executable}")  # a driver is named
 
 
+@pytest.mark.opencl
+def test_a_driver_that_cannot_compile_is_passed_over(graph, tmp_path):
+    folder = write("gin-fused", graph, tmp_path / "out", "opencl")
+    vendors = shutil.copytree(gpu_tools.OPENCL_VENDORS, tmp_path / "vendors")
+    (vendors / "pip.icd").write_text(f"{pip_pocl()}\n")
+    make(folder, QUICKLY)
+    done = run(folder / "program", env={"OCL_ICD_VENDORS": str(vendors)})
+    assert "PASSED" in done.stdout and not done.stderr
+    done = run(
+        folder / "program", env={"OCL_ICD_VENDORS": str(vendors), "POCL_EXTRA_BUILD_FLAGS": "-Dvoid=?"}
+    )
+    assert done.returncode == 2 and "can compile a kernel" in done.stderr and "pocl-cpu" in done.stderr
+
+
+@pytest.mark.opencl
 def test_faults_end_the_program_with_a_message(graph, tmp_path):
     built = write("gin-fused", graph, tmp_path / "built", "opencl")
     passes(built)

@@ -66,6 +66,7 @@ def one_line(done):
     return done.stderr
 
 
+@pytest.mark.opencl
 def test_no_device_is_one_error():
     command = "-m", "graphmill", "run", "bfs", "grid:2", "--device", "opencl"
     assert "no OpenCL device" in one_line(run_python(*command, env={"GRAPHMILL_OPENCL_DEVICE": "abacus"}))

@@ -223,6 +223,7 @@ def test_run_on_the_cpu(profile):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("workload", ["run bfs grid:8 --source 0", "infer gcn kron:6"])
+@pytest.mark.opencl
 def test_opencl_kernels_are_timed_by_events(profile, workload):
     (metered,) = profile(f"{workload} --device opencl --json")["profiles"]
     assert metered["bandwidth"] > 0 and sum(one["time_share"] for one in metered["kernels"]) == approx(1)

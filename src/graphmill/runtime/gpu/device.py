@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...errors import DeviceError, LimitError
+from ...wording import option
 from ..arrays import Array
 from ..phases import COMPILE, phase
 from ..work import charge, is_metering
@@ -125,7 +126,7 @@ class Device(ABC):
     def _out_of_memory(self, wanted: str) -> LimitError:
         return LimitError(
             f"too little device memory: {self.description} has {self.memory_bytes / 2**20:,.0f} MiB "
-            f"and no room for {wanted}; use a smaller graph or --device cpu"
+            f"and no room for {wanted}; use a smaller graph or {option('device', 'cpu')}"
         )
 
     def full(self, shape: int | tuple[int, ...], value: Any, dtype: Any) -> DeviceArray:

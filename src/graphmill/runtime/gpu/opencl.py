@@ -1,5 +1,6 @@
 """The Device on PyOpenCL."""
 
+import contextlib
 import os
 import warnings
 from typing import Any
@@ -12,37 +13,61 @@ from .device import Device
 from .sources import BLOCK, Source
 
 _NEEDED = ("cl_khr_fp64", "cl_khr_int64_base_atomics")
+_CURE = (
+    "install your card's driver, or a current PoCL, which runs on the CPU: "
+    "micromamba create -p ~/pocl -c conda-forge pocl-cpu && "
+    "export OCL_ICD_VENDORS=~/pocl/etc/OpenCL/vendors"
+)
 
 
-def _choose(cl: Any) -> Any:
-    """A GPU if there is one. GRAPHMILL_OPENCL_DEVICE narrows the choice to names that contain it."""
+def _name(device: Any) -> str:
+    return f"{device.name.strip()} ({device.platform.name})"
+
+
+def _candidates(cl: Any) -> list[Any]:
+    """GPUs first. GRAPHMILL_OPENCL_DEVICE narrows them to names that contain it."""
     try:
         platforms = cl.get_platforms()
     except cl.Error:
-        raise DeviceError(
-            "no OpenCL driver is installed; install your card's, "
-            'or one that runs on the CPU: pip install "pyopencl[pocl]"'
-        ) from None
-    found: dict[str, Any] = {}
+        raise DeviceError(f"no OpenCL driver is installed; {_CURE}") from None
+    found = []
     for platform in platforms:
-        try:
-            found |= {f"{one.name.strip()} ({platform.name})": one for one in platform.get_devices()}
-        except cl.Error:  # a driver with no card
-            continue
+        with contextlib.suppress(cl.Error):  # a driver with no card
+            found += platform.get_devices()
     wanted = os.environ.get("GRAPHMILL_OPENCL_DEVICE", "")
     usable = [
         one
-        for name, one in sorted(found.items())
-        if wanted.lower() in name.lower()
+        for one in sorted(found, key=_name)
+        if wanted.lower() in _name(one).lower()
         and one.max_work_group_size >= BLOCK
         and all(extension in one.extensions for extension in _NEEDED)
     ]
     if not usable:
         named = f" named like {wanted!r}" if wanted else ""
-        raise DeviceError(
-            f"no OpenCL device{named} with 64-bit floats and atomics; found: {', '.join(found) or 'none'}"
-        )
-    return max(usable, key=lambda one: (bool(one.type & cl.device_type.GPU), one.global_mem_size))
+        names = ", ".join(map(_name, found)) or "none"
+        raise DeviceError(f"no OpenCL device{named} with 64-bit floats and atomics; found: {names}")
+    return sorted(usable, key=lambda one: (not one.type & cl.device_type.GPU, -one.global_mem_size))
+
+
+def _compile(cl: Any, context: Any, text: str) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cl.CompilerWarning)
+        return cl.Program(context, text).build(["-w"])  # PoCL prints warnings
+
+
+def _working_context(cl: Any) -> Any:
+    """On the best device whose driver compiles. An old PoCL lists a CPU that its compiler does not know."""
+    failures = []
+    for device in _candidates(cl):
+        try:
+            context = cl.Context([device])
+            _compile(cl, context, "kernel void nothing(void) {}")
+            return context
+        except cl.Error as error:
+            lines = str(error).splitlines()
+            cause = next((line for line in lines if "error:" in line), lines[0])
+            failures.append(f'{_name(device)} says "{cause.strip()}"')
+    raise DeviceError(f"no OpenCL driver here can compile a kernel: {', '.join(failures)}; {_CURE}")
 
 
 class OpenClDevice(Device):
@@ -51,11 +76,11 @@ class OpenClDevice(Device):
     def __init__(self) -> None:
         super().__init__()
         self._cl = cl = require("pyopencl", "opencl")
-        chosen = _choose(cl)
-        self.description = f"{chosen.name.strip()} ({chosen.platform.name})"
+        self._context = _working_context(cl)
+        (chosen,) = self._context.devices
+        self.description = _name(chosen)
         self.memory_bytes, self.compute_units = chosen.global_mem_size, chosen.max_compute_units
         self._largest_buffer = chosen.max_mem_alloc_size
-        self._context = cl.Context([chosen])
         self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
 
     def _allocate(self, size: int) -> Any:
@@ -80,9 +105,7 @@ class OpenClDevice(Device):
 
     def _build(self, source: Source) -> Any:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", self._cl.CompilerWarning)
-                return self._cl.Program(self._context, source.text).build(["-w"]), {}  # PoCL prints warnings
+            return _compile(self._cl, self._context, source.text), {}
         except self._cl.Error as error:
             raise KernelError(f"OpenCL cannot compile {source.name}: {error}") from None
 

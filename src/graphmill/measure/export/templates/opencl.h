@@ -48,16 +48,31 @@ inline std::vector<cl_device_id> devices_of(cl_platform_id platform) {
   return devices;
 }
 
+static const char *CURE = "install your card's driver, or a current PoCL, which runs on the CPU: "
+                          "micromamba create -p ~/pocl -c conda-forge pocl-cpu && "
+                          "export OCL_ICD_VENDORS=~/pocl/etc/OpenCL/vendors";
+
+// An old PoCL lists a CPU that its compiler does not know.
+inline bool can_compile(cl_device_id one) {
+  cl_context trial = clCreateContext(nullptr, 1, &one, nullptr, nullptr, nullptr);
+  if (!trial) return false;
+  const char *text = "kernel void nothing(void) {}";
+  cl_program program = clCreateProgramWithSource(trial, 1, &text, nullptr, nullptr);
+  bool is_built = program && clBuildProgram(program, 1, &one, "-w", nullptr, nullptr) == CL_SUCCESS;
+  if (program) clReleaseProgram(program);
+  clReleaseContext(trial);
+  return is_built;
+}
+
 // A GPU if there is one. GRAPHMILL_OPENCL_DEVICE narrows the choice to names that contain it.
 inline std::string open_device() {
   cl_uint count = 0;
   if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0)
-    fail("no OpenCL driver was found; install your card's, or PoCL, which runs on the CPU. `make run` also finds "
-         "that of: pip install \"pyopencl[pocl]\"");
+    fail("no OpenCL driver was found; %s", CURE);
   std::vector<cl_platform_id> platforms(count);
   CHECKED(clGetPlatformIDs, count, platforms.data(), nullptr);
   const char *wanted = getenv("GRAPHMILL_OPENCL_DEVICE");
-  std::string chosen, found;
+  std::string chosen, found, broken;
   std::pair<bool, cl_ulong> best;
   for (cl_platform_id platform : platforms) {
     for (cl_device_id one : devices_of(platform)) {
@@ -70,9 +85,14 @@ inline std::string open_device() {
       bool usable = contains(name, wanted ? wanted : "") && contains(extensions, "cl_khr_fp64") &&
                     contains(extensions, "cl_khr_int64_base_atomics") &&
                     property<size_t>(one, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= BLOCK;
-      if (usable && (!device || rank > best)) device = one, chosen = name, best = rank;
+      if (!usable || (device && rank <= best)) continue;
+      if (can_compile(one))
+        device = one, chosen = name, best = rank;
+      else
+        broken += (broken.empty() ? "" : ", ") + name;
     }
   }
+  if (!device && !broken.empty()) fail("no OpenCL driver here can compile a kernel: %s; %s", broken.c_str(), CURE);
   if (!device)
     fail("no OpenCL device%s%s with 64-bit floats and atomics; found: %s", wanted ? " named like " : "",
          wanted ? wanted : "", found.empty() ? "none" : found.c_str());
