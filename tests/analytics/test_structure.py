@@ -227,15 +227,3 @@ def test_a_hub_is_verified_on_a_sample(caplog):
     star = gm.Graph.from_edges(np.zeros(40_000, int), np.arange(1, 40_001))
     assert not checked("triangles", star).any()
     assert "verifying a sample" in caplog.text
-
-
-@pytest.mark.parametrize(
-    "name", ["pagerank", "hits", "betweenness", "closeness", "louvain", "label_propagation", "modularity"]
-)
-def test_a_column_name_for_weighted_is_pointed_out(name, caplog):
-    graph = gm.Graph.from_edges([0, 1, 2, 0], [1, 2, 3, 2], [1.0, 2.0, 3.0, 9.0], directed=False)
-    arguments = (graph, [0, 0, 1, 1]) if name == "modularity" else (graph,)
-    expected = getattr(gm, name)(*arguments, weighted=True)
-    assert "counts as True" not in caplog.text
-    np.testing.assert_array_equal(getattr(gm, name)(*arguments, weighted="amount"), expected)
-    assert caplog.text.count("weight_column='amount'") == 1

@@ -132,8 +132,8 @@ def test_no_cupy(monkeypatch, target):
 @pytest.mark.parametrize(
     ("target", "is_hip", "count", "message"),
     [
-        ("cuda", True, lambda: 1, "is for AMD cards; use --device hip"),
-        ("hip", False, lambda: 1, "is for NVIDIA cards; use --device cuda"),
+        ("cuda", True, lambda: 1, "is for AMD cards; use device='hip'"),
+        ("hip", False, lambda: 1, "is for NVIDIA cards; use device='cuda'"),
         ("cuda", False, raising(StatusError(35)), r"no working NVIDIA driver.*graphmill\[cuda12\]"),
         ("cuda", False, raising(StatusError(100)), "the NVIDIA driver finds no card"),
         ("hip", True, lambda: 0, "the AMD driver finds no card"),

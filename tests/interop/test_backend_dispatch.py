@@ -157,6 +157,16 @@ def test_a_cached_conversion_serves_other_weights():
     assert [lengths(graph, weight=name)[1] for name in ("weight", None, "toll", "weight")] == [2, 1, 7, 2]
 
 
+def test_a_cached_conversion_follows_edits_of_the_weights():
+    graph = path(1, 2)
+    for edit in (lambda: None, lambda: graph[1][2].update(weight=5), graph[1][2].clear):
+        edit()
+        assert lengths(graph) == nx.single_source_dijkstra_path_length(graph, 0, backend="networkx")
+        assert nx.pagerank(graph, backend="graphmill") == pytest.approx(
+            nx.pagerank(graph, backend="networkx")
+        )
+
+
 def test_copies_and_pickles_leave_the_conversion_behind():
     graph = path(1, 2)
     lengths(graph)

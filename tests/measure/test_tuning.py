@@ -57,10 +57,11 @@ def test_a_result_that_depends_on_the_order_is_rejected(only):
     assert outcomes(tuning) == {"reorder:degree": "rejected"} and tuning.recommendation == []
 
 
-def test_a_result_that_never_repeats_is_said_to_be_unchecked(only, caplog):
-    random = np.random.default_rng(0)
-    gm.tune(gm.read("kron:8"), lambda _graph: random.random(), **MANY)
-    assert "no result could be checked" in caplog.text
+def test_a_result_that_never_repeats_is_an_error_unless_it_is_left_out(only):
+    graph, random = gm.read("kron:8"), np.random.default_rng(0)
+    with pytest.raises(gm.InputError, match=r"another result each time.*return None"):
+        gm.tune(graph, lambda _graph: random.random(), **MANY)
+    assert "rejected" not in outcomes(gm.tune(graph, lambda _graph: None, **MANY)).values()
 
 
 @pytest.mark.parametrize(

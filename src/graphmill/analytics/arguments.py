@@ -10,17 +10,15 @@ from ..errors import DeviceError, InputError
 from ..graph.foreign import lined_up
 from ..graph.graph import Graph
 from ..graph.typed_ids import TypedIds
-from ..graph.views import weight_range
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
-from ..runtime.phases import notice
+from ..wording import by_interface
 
 
 def require_cpu(algorithm: str) -> None:
     if device := current_device():
-        raise DeviceError(
-            f'{algorithm} is CPU-only, not for {device.target}; use --device cpu, or on_device("cpu")'
-        )
+        cure = by_interface(python='on_device("cpu")', command_line="--device cpu")
+        raise DeviceError(f"{algorithm} is CPU-only, not for {device.target}; use {cure}")
 
 
 def _is_one_id(graph: Graph, value: Any) -> bool:
@@ -46,35 +44,6 @@ def source_positions(graph: Graph, sources: Any) -> Array:
     if graph.num_vertices and len(positions) == 0:
         raise InputError("sources is empty")
     return positions
-
-
-def refuse_edge(graph: Graph, wrong: Array, need: str) -> None:
-    if graph.weights is not None and wrong.any():
-        source, target, weight = (part[wrong][:1].tolist()[0] for part in (*graph.edges(), graph.weights))
-        raise InputError(f"{need}; {source!r} -> {target!r} has {weight}")
-
-
-def wants_weights(weighted: Any) -> bool:
-    """NetworkX names a column here, so its users may too."""
-    if weighted and isinstance(weighted, str):
-        notice(
-            f"weighted={weighted!r} counts as True: it uses the graph's weights, and names no column. To "
-            f"choose one, read the graph with weight_column={weighted!r}, or use graph.with_weights"
-        )
-    return bool(weighted)
-
-
-def require_weights(graph: Graph, what: str, *, at_least: float = -math.inf, positive: bool = False) -> None:
-    """Finite weights within the bound, or an error that names an edge."""
-    if graph.weights is None:
-        raise InputError(f"{what} needs a graph with weights")
-    lowest, highest = weight_range(graph)
-    if lowest < at_least or (positive and lowest <= 0) or math.isinf(lowest) or math.isinf(highest):
-        bound = " above 0" if positive else f" of at least {at_least:g}" if at_least > -math.inf else ""
-        wrong = np.isinf(graph.weights) | (graph.weights <= 0 if positive else graph.weights < at_least)
-        refuse_edge(graph, wrong, f"{what} needs finite weights{bound}")
-    if highest and not 1e-150 < highest < 1e150:
-        raise InputError(f"{what} cannot add up and divide weights as far from 1 as {highest}; rescale them")
 
 
 def positive_number(name: str, value: Any) -> float:

@@ -6,7 +6,7 @@ Method: from each source, count paths forward and add up dependencies backward. 
 side, each in one thread, so nothing is atomic. The forward pass lists the arcs that lie on shortest
 paths, and the backward pass reads only those. Scores add up in fixed point, which makes them the same
 whichever thread took which source. Where path counts overflow, as on a large grid, the source is done
-again in logarithms.
+again in logarithms. Lengths that differ only by rounding tie, as 0.1 + 0.2 and 0.3 do.
 
 Papers: Brandes, "A Faster Algorithm for Betweenness Centrality", 2001; Brandes and Pich, "Centrality
 Estimation in Large Networks", 2007.
@@ -18,17 +18,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..graph.graph import Graph, require_graph
+from ..graph.columns import EXACT_INTEGERS
+from ..graph.graph import Graph
 from ..graph.views import simple
 from ..operators.lanes import for_each_long_task, lane_count
 from ..runtime.arrays import Array, frozen
 from ..runtime.checks import valid_seed, whole_number
-from ..runtime.gpu.choice import on_device
+from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.random import permutation, stream
+from ..wording import option
 from . import searches
-from .arguments import require_weights, source_positions, wants_weights
+from .arguments import source_positions
 from .searches import FAR, Searches, forget, look_ahead, search_by_distance
 from .verification import require, simple_matrix
+from .weights import chosen_weights, require_weights
 
 MOST_PATHS = 1e290
 
@@ -41,7 +44,21 @@ class _State(NamedTuple):
     successor_ends: Array  # by place in the search's order, after a leading 0
     scores: Array  # whole part and fraction
     fraction_unit: float
+    slack: float
     endpoints: bool
+
+
+def rounding_slack(graph: Graph) -> float:
+    """The share of their length by which two equally short paths may differ. Whole numbers add up exactly."""
+    weights = graph.weights
+    if weights is None or ((weights == np.floor(weights)).all() and weights.sum() < EXACT_INTEGERS):
+        return 0.0
+    return 2.0**-52 * min(max(graph.num_vertices, 2**10), 2**18)  # a rounding for each edge of a long path
+
+
+def is_shortest(here: float, weight: float, there: float, slack: float) -> bool:
+    """Whether an arc lies on a shortest path. Half its weight caps the slack, so that it leads onward."""
+    return here + weight - there <= min(slack * there, weight / 2)
 
 
 def _count_paths_by_depth(source: int, lane: int, state: _State) -> int:
@@ -76,7 +93,8 @@ def _count_paths_by_distance(source: int, lane: int, state: _State) -> int:
         vertex = search.order[lane, index]
         for arc in range(search.offsets[vertex], search.offsets[vertex + 1]):
             other = search.neighbors[arc]
-            is_tight = search.distances[lane, vertex] + search.weights[arc] == search.distances[lane, other]
+            here, there = search.distances[lane, vertex], search.distances[lane, other]
+            is_tight = is_shortest(here, search.weights[arc], there, state.slack)
             if is_tight and search.heap_slots[lane, other] > index:
                 state.successors[lane, listed] = other
                 state.paths[lane, other] += state.paths[lane, vertex]
@@ -151,7 +169,7 @@ def _chosen_sources(graph: Graph, sources: Any, samples: int | None, seed: int) 
     """The positions to search from, and what to multiply the sum by."""
     size, halving = graph.num_vertices, 1 if graph.directed else 0.5
     if sources is not None and samples is not None:
-        raise InputError("give either sources or samples")
+        raise InputError(f"give either {option('sources', flag='--source')} or {option('samples')}")
     if sources is not None:
         return source_positions(graph, sources), halving
     if samples is None or whole_number("samples", samples, 1) >= size:
@@ -159,7 +177,7 @@ def _chosen_sources(graph: Graph, sources: Any, samples: int | None, seed: int) 
     return permutation(size, stream(valid_seed(seed), "betweenness"))[:samples], halving * size / samples
 
 
-def _dependency_sums(plain: Graph, sources: Array, weighted: bool, endpoints: bool) -> Array:
+def _sums_on_cpu(plain: Graph, sources: Array, weighted: bool, slack: float, endpoints: bool) -> Array:
     size, arcs = plain.num_vertices, plain._topology.outgoing
     lanes = lane_count(len(sources), (searches.BYTES_PER_VERTEX + 32) * size + 4 * plain.num_edges)
     state = _State(
@@ -170,6 +188,7 @@ def _dependency_sums(plain: Graph, sources: Array, weighted: bool, endpoints: bo
         np.zeros((lanes, size + 1), np.int64),
         np.zeros((lanes, size, 2), np.int64),
         2.0 ** (62 - size.bit_length()),
+        slack,
         endpoints,
     )
     for_each_long_task(_from_source, len(sources), lanes, state, state.search.stop)
@@ -177,10 +196,26 @@ def _dependency_sums(plain: Graph, sources: Array, weighted: bool, endpoints: bo
     return whole + fraction / state.fraction_unit
 
 
+def dependency_sums(
+    graph: Graph, positions: Array, *, weighted: bool, slack: float, endpoints: bool
+) -> Array:
+    """Over the paths from `positions`, on the current device. With no `slack`, only equal floats tie."""
+    plain, topology = simple(graph), graph._topology
+    if weighted:
+        # Only the lightest of parallel edges count, but only `graph` has columns to suggest.
+        require_weights(graph if graph.weights is None else plain, "weighted betweenness", positive=True)
+    starts = frozen(topology.internal_positions(positions).astype(np.int64))
+    if current_device():
+        from .gpu.betweenness import sums_on_device
+
+        return topology.from_internal(sums_on_device(plain, starts, weighted, slack, endpoints))
+    return topology.from_internal(_sums_on_cpu(plain, starts, weighted, slack, endpoints))
+
+
 def betweenness(
     graph: Graph,
     *,
-    weighted: bool = False,
+    weighted: bool | str = False,
     sources: Any = None,
     samples: int | None = None,
     seed: int = 0,
@@ -189,29 +224,25 @@ def betweenness(
 ) -> Array:
     """Each vertex's betweenness, unnormalised; an undirected pair counts once.
 
-    Direction is followed. Loops and repeats are ignored. With `weighted`, weights are lengths above 0.
+    Direction is followed. Loops and repeats are ignored. With `weighted`, which is True or an edge column's
+    name, weights are lengths above 0, and paths whose lengths differ only by rounding are equally short.
     `samples` estimates it from that many random sources, scaled up to be unbiased. `sources` counts only
     the paths from those ids, unscaled. With `endpoints`, a path also counts for its two ends.
     """
-    topology = require_graph(graph)
+    graph, weighted = chosen_weights(graph, weighted)
     positions, scale = _chosen_sources(graph, sources, samples, seed)
-    plain = simple(graph)
-    if weighted := wants_weights(weighted):
-        require_weights(plain, "weighted betweenness", positive=True)
-    starts = frozen(topology.internal_positions(positions).astype(np.int64))
-    with on_device(device) as gpu:
-        if gpu:
-            from .gpu.betweenness import dependency_sums
-
-            return topology.from_internal(dependency_sums(plain, starts, weighted, bool(endpoints)) * scale)
-    return topology.from_internal(_dependency_sums(plain, starts, weighted, bool(endpoints)) * scale)
+    slack = rounding_slack(graph) if weighted else 0.0
+    with on_device(device):
+        return scale * dependency_sums(
+            graph, positions, weighted=weighted, slack=slack, endpoints=bool(endpoints)
+        )
 
 
 def verify_betweenness(
     graph: Graph,
     scores: Array,
     *,
-    weighted: bool = False,
+    weighted: bool | str = False,
     sources: Any = None,
     samples: int | None = None,
     seed: int = 0,
@@ -222,6 +253,8 @@ def verify_betweenness(
     from scipy.sparse.csgraph import dijkstra
     from scipy.sparse.linalg import spsolve_triangular
 
+    graph, weighted = chosen_weights(graph, weighted)
+    slack = rounding_slack(graph) if weighted else 0.0
     matrix, expected = simple_matrix(graph, weighted=weighted), np.zeros(graph.num_vertices)
     arcs, (positions, scale) = matrix.tocoo(), _chosen_sources(graph, sources, samples, seed)
     for source in positions:
@@ -229,11 +262,13 @@ def verify_betweenness(
         order = np.argsort(distances)[: np.isfinite(distances).sum()]
         place = np.zeros(graph.num_vertices, np.int32)
         place[order] = np.arange(len(order))
-        tight = np.isfinite(distances[arcs.row]) & (distances[arcs.row] + arcs.data == distances[arcs.col])
-        if (distances[arcs.row] == distances[arcs.col])[tight].any():
+        reached = np.flatnonzero(np.isfinite(distances[arcs.row]))
+        here, there, weights = distances[arcs.row[reached]], distances[arcs.col[reached]], arcs.data[reached]
+        tight = reached[here + weights - there <= np.minimum(slack * there, weights / 2)]
+        if (distances[arcs.row[tight]] == distances[arcs.col[tight]]).any():
             raise InputError("a weight is too small beside the distances for the verifier to order them")
         ends = place[arcs.row[tight]], place[arcs.col[tight]]
-        steps = sparse.csr_array((-np.ones(tight.sum()), ends), shape=(len(order),) * 2)
+        steps = sparse.csr_array((-np.ones(len(tight)), ends), shape=(len(order),) * 2)
         system = (steps + sparse.eye_array(len(order))).tocsr()
         paths = spsolve_triangular(system.T, np.eye(1, len(order))[0], lower=True, unit_diagonal=True)
         if not paths.max() < MOST_PATHS:

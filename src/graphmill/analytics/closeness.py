@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..operators.lanes import for_each_long_task, lane_count
 from ..runtime.arrays import Array, frozen
 from . import searches
-from .arguments import require_cpu, require_weights, wants_weights
+from .arguments import require_cpu
 from .searches import Searches, forget, search_by_depth, search_by_distance
 from .verification import require_close, simple_matrix, spot_check
+from .weights import chosen_weights, require_weights
 
 
 class Totals(NamedTuple):
@@ -69,20 +70,21 @@ def _score(others: Array, total: Array, size: int) -> Array:
     return np.divide(others * (others / max(size - 1, 1)), total, out=np.zeros(len(total)), where=total > 0)
 
 
-def closeness(graph: Graph, *, weighted: bool = False) -> Array:
+def closeness(graph: Graph, *, weighted: bool | str = False) -> Array:
     """How near the others are to each vertex, along edges that lead to it; as NetworkX defines it.
 
     Loops and repeats make no difference. With `weighted`, weights are lengths of at least 0.
     """
     require_cpu("closeness")
-    require_graph(graph)
-    totals = distance_totals(graph, weighted=wants_weights(weighted), inward=True)
+    graph, weighted = chosen_weights(graph, weighted)
+    totals = distance_totals(graph, weighted=weighted, inward=True)
     return _score(totals.reached - 1, totals.total, graph.num_vertices)
 
 
-def verify_closeness(graph: Graph, scores: Array, *, weighted: bool = False) -> None:
+def verify_closeness(graph: Graph, scores: Array, *, weighted: bool | str = False) -> None:
     from scipy.sparse.csgraph import dijkstra
 
+    graph, weighted = chosen_weights(graph, weighted)
     matrix, expected = simple_matrix(graph, weighted=weighted).T.tocsr(), np.array(scores)
     chosen = spot_check(graph, 2e8)
     for batch in np.array_split(chosen, len(chosen) // 64 + 1) if len(chosen) else ():

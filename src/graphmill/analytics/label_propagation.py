@@ -14,19 +14,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..graph.views import both_ways
 from ..operators.lanes import for_each_task, lane_count
 from ..runtime.arrays import Array
 from ..runtime.checks import valid_seed, whole_number
-from ..runtime.phases import notice, progress
+from ..runtime.phases import progress
 from ..runtime.random import stream
-from .arguments import require_cpu, require_weights, wants_weights
+from .arguments import require_cpu
 from .labels import id_ranks, ids_of_ranks, smallest_ids
 from .local_moving import move_locally
 from .verification import edge_positions, require
-
-_MOST_SWEEPS = 1000
+from .weights import chosen_weights, require_weights
 
 
 class _Voting(NamedTuple):
@@ -63,7 +62,7 @@ def _synchronous(graph: Graph, iterations: int) -> Array:
 
 
 def label_propagation(
-    graph: Graph, *, iterations: int | None = None, weighted: bool = False, seed: int = 0
+    graph: Graph, *, iterations: int | None = None, weighted: bool | str = False, seed: int = 0
 ) -> Array:
     """Each vertex's community. Neighbours on both sides vote, once for each edge; loops do not.
 
@@ -71,32 +70,30 @@ def label_propagation(
     community is named by its smallest id. With `iterations`, it is Graphalytics' synchronous method.
     """
     require_cpu("label_propagation")
-    require_graph(graph)
+    graph, weighted = chosen_weights(graph, weighted)
     if iterations is not None:
         if weighted:
             raise InputError("a fixed number of iterations is Graphalytics' method, which has no weights")
         return _synchronous(graph, whole_number("iterations", iterations, 0))
-    if weighted := wants_weights(weighted):
+    if weighted:
         require_weights(graph, "weighted label propagation", at_least=0)
     arcs, weights = both_ways(graph, weighted)
     volumes = arcs.degrees().astype(np.float64)
     if weights is not None:
         rows = arcs.sources()
         volumes[:] = np.bincount(rows, weights * (rows != arcs.neighbors), arcs.num_rows)
-    labels, settled = move_locally(
-        arcs, weights, volumes, 0, stream(valid_seed(seed), "labels"), _MOST_SWEEPS
-    )
-    if not settled:
-        notice(f"labels were still moving after {_MOST_SWEEPS:,} sweeps")
+    # Each move on one thread adds to the weight inside communities, so the sweeps come to an end.
+    labels = move_locally(arcs, weights, volumes, 0, stream(valid_seed(seed), "labels"))
     return smallest_ids(graph, labels)
 
 
 def verify_label_propagation(
-    graph: Graph, labels: Array, *, iterations: int | None = None, weighted: bool = False, seed: int = 0
+    graph: Graph, labels: Array, *, iterations: int | None = None, weighted: bool | str = False, seed: int = 0
 ) -> None:
     """With SciPy: each label must have the most votes; a fixed count is simply repeated."""
     from scipy import sparse
 
+    graph, weighted = chosen_weights(graph, weighted)
     if (size := graph.num_vertices) == 0:
         return
     sources, targets = edge_positions(graph)

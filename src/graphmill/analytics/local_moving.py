@@ -114,10 +114,10 @@ def move_locally(
     volumes: Array,
     penalty: float,
     key: int,
-    most_sweeps: int,
+    most_sweeps: int | None = None,
     enough: float = 0,
-) -> tuple[Array, bool]:
-    """Each vertex's community, and whether at most the share `enough` of vertices might still move."""
+) -> Array:
+    """Each vertex's community, once at most the share `enough` of vertices might still move."""
     size, dtype = arcs.num_rows, arcs.neighbors.dtype
     lanes, labels = lane_count(size, 20 * size), np.arange(size, dtype=dtype)
     state = _Moving(
@@ -138,7 +138,7 @@ def move_locally(
     sweep = 0
     while len(active := np.flatnonzero(state.is_active)) > (enough * size if sweep else 0):
         if sweep == most_sweeps:
-            return labels, False
+            break
         sweep += 1
         if sweep > _PARALLEL_SWEEPS and sweep % 2:  # along rising weights, a label travels well only one way
             active = active[::-1].copy()
@@ -150,4 +150,4 @@ def move_locally(
             for_each_task(_propose, tasks, min(lanes, tasks), state)
             for_each_task(_commit, 1, 1, state)
             for_each_task(_wake_neighbors, int(np.count_nonzero(block >= 0)), lanes, state, batch=_CHUNK)
-    return labels, True
+    return labels

@@ -22,10 +22,11 @@ from ..operators.lanes import for_each_task, lane_count
 from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.checks import valid_seed
 from ..runtime.random import stream
-from .arguments import positive_number, require_cpu, require_weights, wants_weights
+from .arguments import positive_number, require_cpu
 from .labels import smallest_ids
 from .local_moving import move_locally
 from .verification import edge_positions, insist
+from .weights import chosen_weights, require_weights
 
 _MOST_SWEEPS = 50
 _SETTLED = 0.001  # a level ends when fewer of its vertices than this might still move
@@ -91,7 +92,7 @@ def _volumes(graph: Graph, weighted: bool) -> Array:
     return np.add(np.bincount(sources, weights, size), np.bincount(targets, weights, size), dtype=np.float64)
 
 
-def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool = False, seed: int = 0) -> Array:
+def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool | str = False, seed: int = 0) -> Array:
     """Each vertex's community, named by its smallest id.
 
     Direction is ignored; each loop and repeat counts. A higher `resolution` gives smaller communities.
@@ -99,14 +100,15 @@ def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool = False, se
     """
     require_cpu("louvain")
     topology, resolution = require_graph(graph), positive_number("resolution", resolution)
-    if weighted := wants_weights(weighted):
+    graph, weighted = chosen_weights(graph, weighted)
+    if weighted:
         require_weights(graph, "weighted Louvain", at_least=0)
     arcs, weights = both_ways(graph, weighted)
     volumes = topology.to_internal(_volumes(graph, weighted))
     penalty, key = resolution / (volumes.sum() or 1), stream(valid_seed(seed), "louvain")
     communities = np.arange(graph.num_vertices, dtype=arcs.neighbors.dtype)
     while True:
-        labels, _ = move_locally(arcs, weights, volumes, penalty, key, _MOST_SWEEPS, _SETTLED)
+        labels = move_locally(arcs, weights, volumes, penalty, key, _MOST_SWEEPS, _SETTLED)
         is_used = np.bincount(labels, minlength=len(labels)) > 0
         if (count := int(is_used.sum())) == len(labels):
             return smallest_ids(graph, communities)
@@ -115,11 +117,12 @@ def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool = False, se
         arcs, weights = _merged(arcs, weights, labels, count)
 
 
-def _between(graph: Graph, labels: Any, weighted: bool) -> tuple[Array, Array, Array, Array]:
+def _between(graph: Graph, labels: Any, weighted: bool | str) -> tuple[Array, Array, Array, Array]:
     """The community at each end of each edge, the edge's share of all weight, and each community's share."""
     if np.shape(labels) != (graph.num_vertices,):
         raise InputError(f"expected a label for each of {graph.num_vertices} vertices")
-    if weighted := wants_weights(weighted):
+    graph, weighted = chosen_weights(graph, weighted)
+    if weighted:
         require_weights(graph, "weighted modularity", at_least=0)
     communities, volumes = np.unique(labels, return_inverse=True)[1], _volumes(graph, weighted)
     weights, total = np.asarray(graph.weights) if weighted else np.ones(graph.num_edges), volumes.sum() or 1
@@ -132,7 +135,7 @@ def _between(graph: Graph, labels: Any, weighted: bool) -> tuple[Array, Array, A
     )
 
 
-def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0, weighted: bool = False) -> float:
+def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0, weighted: bool | str = False) -> float:
     """Newman's modularity of a label for each vertex, with direction ignored; 0 if there are no edges."""
     require_graph(graph)
     one, other, shares, volumes = _between(graph, lined_up(graph._ids, labels), weighted)
@@ -140,7 +143,7 @@ def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0, weighted: 
 
 
 def verify_louvain(
-    graph: Graph, labels: Array, *, resolution: float = 1.0, weighted: bool = False, seed: int = 0
+    graph: Graph, labels: Array, *, resolution: float = 1.0, weighted: bool | str = False, seed: int = 0
 ) -> None:
     """It must beat leaving each vertex alone, and no merging of two communities may raise modularity."""
     from scipy import sparse

@@ -12,9 +12,10 @@ import numpy as np
 from ..errors import InputError, LimitError
 from ..graph.graph import Graph
 from ..runtime.arrays import Array
-from .arguments import refuse_edge, require_cpu, source_position
+from .arguments import require_cpu, source_position
 from .csgraph import matrix_of, require_scipy_size
 from .verification import edge_positions, insist, require
+from .weights import default_weights, refuse_edge
 
 _LARGEST_CAPACITY = 2**31 - 1
 
@@ -47,11 +48,17 @@ def _share_out(keys: Array, totals: Array, capacities: Array) -> Array:
     return shares
 
 
-def max_flow(graph: Graph, source: int | str, sink: int | str) -> MaxFlow:
-    """Weights are capacities: whole numbers, or 1 if there are none. Parallel edges add up."""
+def max_flow(
+    graph: Graph, source: int | str, sink: int | str, *, weighted: bool | str | None = None
+) -> MaxFlow:
+    """Weights are capacities: whole numbers, or 1 if there are none. Parallel edges add up.
+
+    `weighted` names an edge column to use instead, or is False for capacities of 1.
+    """
     require_cpu("max_flow")
     from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
+    graph = default_weights(graph, weighted, "maximum flow")
     require_scipy_size(graph, "maximum flow")
     start, end = source_position(graph, source), source_position(graph, sink, "sink")
     if len(start) == 0 or start == end:
@@ -77,8 +84,11 @@ def max_flow(graph: Graph, source: int | str, sink: int | str) -> MaxFlow:
     return MaxFlow(int(flow[start].sum()), flows, source_side)
 
 
-def verify_max_flow(graph: Graph, result: MaxFlow, source: int | str, sink: int | str) -> None:
+def verify_max_flow(
+    graph: Graph, result: MaxFlow, source: int | str, sink: int | str, *, weighted: bool | str | None = None
+) -> None:
     """A flow that fits and is conserved is greatest if some cut has exactly its value."""
+    graph = default_weights(graph, weighted, "maximum flow")
     (start,), (end,) = source_position(graph, source), source_position(graph, sink, "sink")
     (sources, targets), capacities, (value, flows, side) = edge_positions(graph), _capacities(graph), result
     insist(

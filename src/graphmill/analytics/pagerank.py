@@ -28,10 +28,13 @@ from ..runtime.arrays import NO_FLOATS, Array, frozen
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import progress
-from .arguments import real_numbers, require_weights, source_positions, vertex_numbers, wants_weights
+from ..wording import option
+from .arguments import real_numbers, source_positions, vertex_numbers
 from .verification import insist, require_close
+from .weights import chosen_weights, require_weights
 
 _ROUNDING = 1e-12
+_ERROR_IN_TOLS = 10
 
 
 class _Ranks(NamedTuple):
@@ -71,6 +74,11 @@ def _share_to_rank(vertex: int, state: _Ranks) -> None:
     state.shares[vertex] *= outflow if outflow > 0 else 1
 
 
+def _final_change(damping: Any, tol: Any) -> float:
+    """The ranks are within change / (1 - damping) of their limit, so a high damping needs a smaller one."""
+    return float(tol) * min(1, _ERROR_IN_TOLS * (1 - float(damping)))
+
+
 def _iteration_limit(damping: Any, tol: Any, iterations: Any) -> int:
     if not (isinstance(damping, Real) and 0 <= float(damping) <= 1):
         raise InputError(f"damping must be a number from 0 to 1, not {damping!r}")
@@ -79,9 +87,14 @@ def _iteration_limit(damping: Any, tol: Any, iterations: Any) -> int:
     if iterations is not None:
         return whole_number("iterations", iterations, 0)
     if damping == 1:
-        raise InputError("with damping 1 the ranks need not converge; give a number of iterations")
+        raise InputError(
+            f"with damping 1 the ranks need not converge; give a number of iterations, "
+            f"such as {option('iterations', 100)}"
+        )
     # The change shrinks by `damping` each time, from at most 2. Past this count only rounding is left.
-    return 2 + (math.ceil(math.log(min(max(float(tol), 1e-18), 2) / 2, damping)) if damping else 0)
+    return 2 + (
+        math.ceil(math.log(min(max(_final_change(damping, tol), 1e-18), 2) / 2, damping)) if damping else 0
+    )
 
 
 def _out_weights(graph: Graph) -> Array:
@@ -143,30 +156,28 @@ def pagerank(
     damping: float = 0.85,
     tol: float = 1e-6,
     iterations: int | None = None,
-    weighted: bool = False,
+    weighted: bool | str = False,
     personalization: Any = None,
     device: str | None = None,
 ) -> Array:
     """Each vertex's PageRank, as float64 summing to 1.
 
-    It stops once an iteration changes the ranks by less than `tol` in total (L1), or after exactly
-    `iterations` if given. The rank of sinks is spread like the jumps. Each loop and each parallel edge
-    counts; an undirected edge counts in both directions. Weights are ignored unless `weighted`.
+    It stops once an iteration changes the ranks by less than `tol` in total (L1) and they are within ten
+    times `tol` of their limit, or after exactly `iterations` if given. The rank of sinks is spread like the
+    jumps. Each loop and each parallel edge counts; an undirected edge counts in both directions. Weights are
+    ignored unless `weighted`, which is True or an edge column's name.
     `personalization` says where the walk starts and jumps to: a vertex array, or a mapping from ids.
     """
-    require_graph(graph)
+    graph, weighted = chosen_weights(graph, weighted)
     limit = _iteration_limit(damping, tol, iterations)
     if graph.num_vertices == 0:
         return np.empty(0)
     restart = None if personalization is None else _distribution(graph, personalization)
-    settings: dict[str, Any] = {
-        "damping": damping,
-        "weighted": wants_weights(weighted),
-        "restart": restart,
-        "start": restart,
-    }
+    enough = _final_change(damping, tol) if iterations is None else 0
     with on_device(device):
-        return power_iteration(graph, tol=tol if iterations is None else 0, limit=limit, **settings)[0]
+        return power_iteration(
+            graph, damping=damping, tol=enough, limit=limit, weighted=weighted, restart=restart, start=restart
+        )[0]
 
 
 def _indicator(graph: Graph, sources: Any) -> Array:
@@ -182,7 +193,7 @@ def personalized_pagerank(
     damping: float = 0.85,
     tol: float = 1e-6,
     iterations: int | None = None,
-    weighted: bool = False,
+    weighted: bool | str = False,
     device: str | None = None,
 ) -> Array:
     """PageRank whose walk restarts at `sources`, one id or several. What they cannot reach gets 0."""
@@ -201,11 +212,12 @@ def verify_pagerank(
     damping: float = 0.85,
     tol: float = 1e-6,
     iterations: int | None = None,
-    weighted: bool = False,
+    weighted: bool | str = False,
     personalization: Any = None,
     sources: Any = None,
 ) -> None:
     """With SciPy: one more iteration must change less than `tol`; a fixed count is simply repeated."""
+    graph, weighted = chosen_weights(graph, weighted)
     size, ranks = graph.num_vertices, np.asarray(ranks)
     if size == 0:
         return
@@ -225,4 +237,7 @@ def verify_pagerank(
         require_close(graph, ranks, expected, "SciPy gives another rank")
     else:
         change = np.abs(iterate(ranks) - ranks).sum()
-        insist(change <= tol + _ROUNDING, f"one more iteration changes the ranks by {change:.2g}")
+        insist(
+            change <= _final_change(damping, tol) + _ROUNDING,
+            f"one more iteration changes the ranks by {change:.2g}",
+        )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..operators.elementwise import filter, for_each
 from ..operators.frontier import Frontier
 from ..operators.placement import counting, full, resident, to_host
@@ -22,6 +22,7 @@ from ..runtime.arrays import Array, index_dtype
 from ..runtime.gpu.choice import on_device
 from .union_find import flatten, link
 from .verification import edge_positions, insist, simple_matrix
+from .weights import default_weights
 
 
 class _Forest(NamedTuple):
@@ -63,12 +64,14 @@ def _is_root(vertex: int, state: _Forest) -> bool:
     return state.parents[vertex] == vertex
 
 
-def spanning_forest(graph: Graph, *, device: str | None = None) -> Array:
+def spanning_forest(graph: Graph, *, weighted: bool | str | None = None, device: str | None = None) -> Array:
     """For each edge, whether it is in the minimum spanning forest.
 
     Direction is ignored. Edges weigh 1 if the graph has no weights, and weights may be negative.
+    `weighted` names an edge column to use instead, or is False for weights of 1.
     """
-    topology, size, edges = require_graph(graph), graph.num_vertices, graph.num_edges
+    graph = default_weights(graph, weighted, "a spanning forest")
+    topology, size, edges = graph._topology, graph.num_vertices, graph.num_edges
     with on_device(device):
         state = _Forest(
             counting(size, topology.outgoing.neighbors.dtype),
@@ -86,11 +89,12 @@ def spanning_forest(graph: Graph, *, device: str | None = None) -> Array:
     return to_host(state.chosen)
 
 
-def verify_spanning_forest(graph: Graph, chosen: Array) -> None:
+def verify_spanning_forest(graph: Graph, chosen: Array, *, weighted: bool | str | None = None) -> None:
     """It must be a forest that spans each component, with the same weights as SciPy's."""
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
+    graph = default_weights(graph, weighted, "a spanning forest")
     size, (sources, targets) = graph.num_vertices, edge_positions(graph)
     if size == 0:
         return

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..operators.neighbor_sum import sum_neighbors
 from ..operators.placement import empty, to_host
 from ..runtime.arrays import Array
@@ -15,6 +15,7 @@ from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
 from .arguments import vertex_numbers
 from .verification import require
+from .weights import default_weights
 
 
 class _Product(NamedTuple):
@@ -37,20 +38,37 @@ def _vector(graph: Graph, vector: Any) -> Array:
     return vertex_numbers(graph, np.ones(graph.num_vertices) if vector is None else vector, "the vector")
 
 
-def spmv(graph: Graph, vector: Any = None, *, transpose: bool = False, device: str | None = None) -> Array:
+def spmv(
+    graph: Graph,
+    vector: Any = None,
+    *,
+    weighted: bool | str | None = None,
+    transpose: bool = False,
+    device: str | None = None,
+) -> Array:
     """For each vertex, the sum over its out-edges of the weight times `vector` at the target.
 
     With `transpose`, over its in-edges, at the source. `vector` is a vertex array, or a vertex column's
     name; by default it is all ones. Edges weigh 1 if there are no weights. Loops and repeats count.
+    `weighted` names an edge column to use instead, or is False for weights of 1.
     """
-    topology = require_graph(graph)
+    graph = default_weights(graph, weighted, "spmv")
+    topology = graph._topology
     with on_device(device):
         values, out = topology.to_internal(_vector(graph, vector)), empty(graph.num_vertices)
         multiply(graph, values, out, weighted=True, transpose=transpose)
     return topology.from_internal(to_host(out))
 
 
-def verify_spmv(graph: Graph, product: Array, vector: Any = None, *, transpose: bool = False) -> None:
+def verify_spmv(
+    graph: Graph,
+    product: Array,
+    vector: Any = None,
+    *,
+    weighted: bool | str | None = None,
+    transpose: bool = False,
+) -> None:
+    graph = default_weights(graph, weighted, "spmv")
     matrix, values = graph.to_scipy().T if transpose else graph.to_scipy(), _vector(graph, vector)
     expected = matrix @ values
     allowed = np.nan_to_num(1e-9 * (abs(matrix) @ abs(values)))

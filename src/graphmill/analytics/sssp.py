@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError, LimitError, NegativeCycleError
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..graph.streamed import StreamedGraph
 from ..graph.views import weight_range
 from ..operators.advance import traversals, traverse
@@ -27,8 +27,10 @@ from ..runtime import atomic
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import current_device, on_device
-from .arguments import masked_ids, positive_number, refuse_edge, source_position
+from ..wording import option
+from .arguments import masked_ids, positive_number, source_position
 from .verification import require
+from .weights import default_weights, refuse_edge
 
 _THRESHOLD, _STEP = 0, 1
 _FIRST_CYCLE_CHECK = 32
@@ -156,7 +158,7 @@ def _bellman_ford(graph: Graph, start: Frontier, distances: Array, **options: An
         if isinstance(graph, StreamedGraph) and weight_range(graph)[0] < 0:
             raise LimitError(
                 f"after {rounds} rounds on negative weights, looking for a negative cycle needs the whole "
-                "graph in memory; leave out --memory-limit"
+                f"graph in memory; leave out {option('memory_limit')}"
             )
         cycle = _negative_cycle(graph, graph.from_internal(distances)) if weight_range(graph)[0] < 0 else []
         if cycle or rounds > graph.num_vertices:
@@ -214,6 +216,7 @@ def sssp(
     graph: Graph,
     source: int | str,
     *,
+    weighted: bool | str | None = None,
     parents: bool = False,
     method: str = "auto",
     delta: float | None = None,
@@ -223,20 +226,21 @@ def sssp(
 ) -> Any:
     """The weight of a lightest path from `source` to each vertex, as float64; `inf` if there is none.
 
-    Edges are followed in their direction, and weigh 1 if the graph has no weights. With `parents`, also
-    returns a masked array of ids, as `bfs` does. `method` is "delta-stepping", "bellman-ford", or "auto",
-    which takes the second only if a weight is negative. A negative cycle within reach raises
+    Edges are followed in their direction. They weigh what the graph says, what the edge column `weighted`
+    says, or 1 if that is False or the graph has neither weights nor columns that could be. With `parents`,
+    also returns a masked array of ids, as `bfs` does. `method` is "delta-stepping", "bellman-ford", or
+    "auto", which takes the second only if a weight is negative. A negative cycle within reach raises
     NegativeCycleError; a negative undirected edge is one. `delta` fixes the buckets' width.
     """
-    topology, lowest = require_graph(graph), weight_range(graph)[0]
+    graph = default_weights(graph, weighted, "sssp")
+    topology, lowest = graph._topology, weight_range(graph)[0]
     one_of("method", method, ("auto", "delta-stepping", "bellman-ford"))
     start = Frontier(graph, VERTICES, topology.internal_positions(source_position(graph, source)), True)
     if graph.weights is not None and lowest < -1e150:
         refuse_edge(graph, graph.weights == lowest, "shortest paths need weights above -1e150")
     if graph.weights is not None and lowest < 0 and method == "delta-stepping":
-        refuse_edge(
-            graph, graph.weights < 0, 'delta-stepping needs weights of at least 0: use "bellman-ford"'
-        )
+        need = f"delta-stepping needs weights of at least 0, unlike {option('method', 'bellman-ford')}"
+        refuse_edge(graph, graph.weights < 0, need)
     with on_device(device):
         distances = distances_from(graph, start, method, delta, direction, balance)
         if not parents:
@@ -246,11 +250,14 @@ def sssp(
     return topology.from_internal(to_host(distances)), masked_ids(graph, np.maximum(tree, 0), missing)
 
 
-def verify_sssp(graph: Graph, result: Any, source: int | str, **_options: Any) -> None:
+def verify_sssp(
+    graph: Graph, result: Any, source: int | str, *, weighted: bool | str | None = None, **_options: Any
+) -> None:
     """Distances are right if no edge improves one, and tight edges lead from the source to each."""
     from scipy import sparse
     from scipy.sparse.csgraph import breadth_first_order
 
+    graph = default_weights(graph, weighted, "sssp")
     distances, parents = result if isinstance(result, tuple) else (result, None)
     if (size := graph.num_vertices) == 0:
         return

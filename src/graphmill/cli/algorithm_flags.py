@@ -28,7 +28,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "parents": {"is_flag": True, "help": "bfs, sssp: also give each vertex's parent."},
     "weighted": {"is_flag": True, "help": "Use the weights, where an algorithm ignores them by default."},
     "iterations": {"type": int, "help": "pagerank, hits, label-propagation: do exactly this many."},
-    "tol": {"type": float, "help": "pagerank, hits: stop below this L1 change. Default: 1e-6 and 1e-8."},
+    "tol": {
+        "type": float,
+        "help": "pagerank: stop below this L1 change; hits: below this L1 error. Default: 1e-6 and 1e-8.",
+    },
     "damping": {
         "type": float,
         "help": "pagerank: the chance of following an edge, NetworkX's alpha. Default: 0.85.",
@@ -68,6 +71,8 @@ def take_options(
     options = {flag: value for flag, value in values.items() if flag in accepted and value is not None}
     if "sink" in parameters and "sink" not in options:
         raise InputError(f"{name} needs --sink")
+    if options.get("weighted") is False and parameters["weighted"].default is None:
+        del options["weighted"]  # leaving the flag out does not ask for weights of 1
     if options.get("sweeps") == "all":
         options["sweeps"] = None
     return options | ({"seed": given["seed"]} if "seed" in parameters else {})

@@ -158,7 +158,7 @@ def run(
             check_destination(output, call.inputs)
             check_table_name(output)
         original = call.read()
-        if original.weights is not None and "weighted" in chosen.parameters and not given.get("weighted"):
+        if original.weights is not None and given.get("weighted") is False:
             notice(f"the graph has weights, which {name} ignores; --weighted uses them")
         runs = plan_runs(original, chosen.parameters, given, repeat or 1, shared["seed"])
         baseline = comparison.unprepared(original) if compare and not steps else original

@@ -26,7 +26,8 @@ from ...operators.request import Request
 from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.phases import progress
-from ..betweenness import MOST_PATHS
+from ...wording import option
+from ..betweenness import MOST_PATHS, is_shortest
 from ..sssp import distances_from
 
 _LEVEL, _TIES = 0, 1
@@ -43,6 +44,7 @@ class _State(NamedTuple):
     scores: Placed
     source: int
     reached: int
+    slack: float
     in_logarithms: bool
     endpoints: bool
 
@@ -58,7 +60,7 @@ def _reset(vertex: int, state: _State) -> None:
 
 def _is_tight(src: int, dst: int, weight: float, state: _State) -> bool:
     if len(state.distances):
-        return state.distances[src] + weight == state.distances[dst] < math.inf
+        return is_shortest(state.distances[src], weight, state.distances[dst], state.slack)
     return state.waiting[dst] == state.waiting[src] + 1
 
 
@@ -144,13 +146,14 @@ def _count_forward(plain: Graph, start: Frontier, state: _State) -> int:
         advance(plain, everything, _await_arc, state, direction="push")
         if to_host(state.cells)[_TIES]:
             raise InputError(
-                "a weight is too small beside the distances for a GPU to order them; use the CPU"
+                "a weight is too small beside the distances for a GPU to order them; "
+                f"pass {option('device', 'cpu')}"
             )
     request = Request(_count_paths, after_round=_go_deeper, settle=_list_vertex)
     return int(run_traversal(plain, start, request, state).frontier_sizes.sum())
 
 
-def dependency_sums(graph: Graph, sources: Array, weighted: bool, endpoints: bool) -> Array:
+def sums_on_device(graph: Graph, sources: Array, weighted: bool, slack: float, endpoints: bool) -> Array:
     """Of a simple graph; `sources` and the result are in internal order."""
     plain = graph if weighted or graph.weights is None else graph.with_weights(None)
     size, everything = plain.num_vertices, Frontier.all_vertices(plain)
@@ -165,6 +168,7 @@ def dependency_sums(graph: Graph, sources: Array, weighted: bool, endpoints: boo
         scores=full(size, 0.0),
         source=0,
         reached=0,
+        slack=slack,
         in_logarithms=False,
         endpoints=endpoints,
     )

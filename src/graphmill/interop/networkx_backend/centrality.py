@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...analytics.betweenness import betweenness
+from ...analytics.betweenness import dependency_sums
 from ...analytics.closeness import distance_totals
 from ...runtime.arrays import Array
 from .converted import Converted
@@ -43,8 +43,11 @@ def betweenness_centrality(
         if k == 0:
             raise NotImplementedError("the sample is empty")
         sample = G.numbers(seed.sample(G.nodes, k))  # NetworkX has made `seed` a generator by now
-    sums = betweenness(lengths.graph, weighted=lengths.weighted, sources=sample, endpoints=bool(endpoints))
-    ordered = sums if G.is_directed() else 2 * sums
+    starts = np.arange(len(G)) if sample is None else sample
+    # NetworkX ties two lengths only if they are the same float.
+    ordered = dependency_sums(
+        lengths.graph, starts, weighted=lengths.weighted, slack=0.0, endpoints=bool(endpoints)
+    )
     return G.keyed((ordered * _scale(G, sample, normalized, endpoints)).tolist())
 
 

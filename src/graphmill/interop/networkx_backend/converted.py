@@ -42,6 +42,7 @@ class Converted:
             raise NotImplementedError(f"a {type(original).__name__} has its own idea of its edges")
         self.original = original
         self._weights: dict[tuple[Any, ...], Weights] = {}
+        self._compared: set[tuple[Any, ...]] = set()  # the weights that this call has found up to date
         self._lengths: dict[tuple[Any, ...], Lengths] = {}
         self._summed: dict[Any, Graph] = {}
 
@@ -51,7 +52,10 @@ class Converted:
 
     def current(self) -> "Converted":
         """A view's cache is not cleared when the graph under it changes, so a view is read each time."""
-        return Converted(self.original) if hasattr(self.original, "_graph") else self
+        if hasattr(self.original, "_graph"):
+            return Converted(self.original)
+        self._compared.clear()
+        return self
 
     def is_directed(self) -> bool:
         return self.original.is_directed()
@@ -120,10 +124,15 @@ class Converted:
         return self.arcs.neighbors[self.arcs.sources() == self.arcs.neighbors]
 
     def weights(self, name: Any, merge: np.ufunc = np.minimum, default: float = 1) -> Weights:
-        """One for each of `arcs`."""
+        """One for each of `arcs`. Each call reads them again, since NetworkX does not see an edit of one."""
         key = name, merge, default
-        if key not in self._weights:
-            self._weights[key] = read_weights(self._rows(), self.is_multigraph(), name, default, merge)
+        if key not in self._compared:
+            found = read_weights(self._rows(), self.is_multigraph(), name, default, merge)
+            before, self._weights[key] = self._weights.get(key, found), found
+            if before.integral != found.integral or not np.array_equal(before.values, found.values):
+                self._lengths = {one: kept for one, kept in self._lengths.items() if one[0] is None}
+                self._summed.clear()
+            self._compared.add(key)
         return self._weights[key]
 
     def build(self, weights: Array | None = None, reverse: bool = False) -> Graph:
@@ -143,14 +152,16 @@ class Converted:
         """The adjacency matrix's graph: parallel edges add up, each counting 1 if `weight` is None."""
         if weight is None and not self.is_multigraph():
             return self.graph
+        values = self.weights(weight, np.add).values
         if weight not in self._summed:
-            values = self.weights(weight, np.add).values
             self._summed[weight] = self.graph if (values == 1).all() else self.build(values)
         return self._summed[weight]
 
     def lengths(self, weight: Any, *, reverse: bool = False, negative: bool = False) -> Lengths:
         """Of parallel edges the shortest counts. Dijkstra's answers mean nothing with `negative` ones."""
         key = weight, reverse and self.is_directed()
+        if weight is not None:
+            self.weights(weight)  # which drops the lengths if they are stale
         if key not in self._lengths:
             self._lengths[key] = self._measure(*key)
         if self._lengths[key].shortest < 0 and not negative:

@@ -158,7 +158,6 @@ def advise(
         search = Search(job, workload, trials, clock, Costs(facts, workload.features), gains)
         search.propose(steps)
         best = _best(search)
-    trials.mention_doubts()
     candidates = [_candidate(search, trial, best) for trial in search.known.values()]
     candidates.sort(key=lambda one: (OUTCOMES.index(one.outcome), one.total_seconds or 0))
     if clock.spent() > _OVERRUN * budget:

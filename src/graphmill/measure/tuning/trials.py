@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from ...errors import InputError
 from ...graph.graph import Graph
-from ...runtime.phases import notice
 from .. import losses
 from .agreement import agree
 from .chains import Chain
@@ -66,7 +66,6 @@ class Trials:
         self._baseline_runs: list[float] = []
         self._first_run = self._check_seconds = 0.0
         self._latest = math.inf
-        self._is_repeatable = True
         self._batch = self._repeats = 1
         self.accuracy: float | None = None
 
@@ -84,7 +83,11 @@ class Trials:
         result, seconds = self._run(self._graphs[()])
         self._baseline_runs, self._latest = [seconds], seconds
         self._batch = math.ceil(_SHORTEST_SAMPLE / max(seconds, 1e-6))
-        self._is_repeatable = self._workload.has_verifier or agree(self._expected, result)
+        if not (self._workload.has_verifier or agree(self._expected, result)):
+            raise InputError(
+                f"{self._workload.name} gives another result each time, so no step could be checked against "
+                "it; seed it, or have it return None to compare only times"
+            )
 
     def fit_samples_to(self, budget: float) -> None:
         """Given time, a short run is taken twice in a row, since the other graph has had the cache."""
@@ -93,10 +96,6 @@ class Trials:
     def retime_baseline(self) -> None:
         self._graphs[()] = fresh(self.graph)
         self._first_run = min(self._first_run, self._run(self._graphs[()])[1])
-
-    def mention_doubts(self) -> None:
-        if not self._is_repeatable:
-            notice(f"{self._workload.name} gives another result each time, so no result could be checked")
 
     @property
     def run_seconds(self) -> float:
@@ -189,7 +188,7 @@ class Trials:
         self.keep(kept)
 
     def _difference(self, trial: Trial, result: Any) -> str | None:
-        if not self._is_repeatable or agree(self._expected, result):
+        if agree(self._expected, result):
             return None
         trial.needs_verifying = self._workload.has_verifier  # which is slow, so only a winner gets it
         return None if trial.needs_verifying else "its result differs from the baseline's"

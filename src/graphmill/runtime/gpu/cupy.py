@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...errors import DeviceError, KernelError
+from ...wording import option
 from ..arrays import Array
 from ..extras import require
 from ..phases import COMPILE, phase
@@ -24,7 +25,7 @@ def _check_setup(cupy: Any, target: str) -> None:
     vendor, built_for = _VENDORS[target], "hip" if cupy.cuda.runtime.is_hip else "cuda"
     if built_for != target:
         raise DeviceError(
-            f"the installed CuPy is for {_VENDORS[built_for]} cards; use --device {built_for}, "
+            f"the installed CuPy is for {_VENDORS[built_for]} cards; use {option('device', built_for)}, "
             f'or uninstall it and then: pip install "graphmill[{target}]"'
         )
     try:
@@ -37,7 +38,7 @@ def _check_setup(cupy: Any, target: str) -> None:
             ) from None
         cards = 0
     if not cards:
-        raise DeviceError(f"the {vendor} driver finds no card; use --device cpu")
+        raise DeviceError(f"the {vendor} driver finds no card; use {option('device', 'cpu')}")
 
 
 class CupyDevice(Device):
