@@ -49,6 +49,12 @@ def test_lengths_that_really_differ_do_not_tie(weights):
     assert not checked("betweenness", graph, weighted=True).any()
 
 
+def test_a_weight_that_vanishes_beside_the_distances_is_an_error(device):
+    graph = gm.Graph.from_edges([0, 1, 2, 1], [1, 2, 3, 3], [1e20, 1, 1, 1], directed=False)
+    with pytest.raises(gm.InputError, match="too small beside"):
+        gm.betweenness(graph, weighted=True, device=device)
+
+
 def test_the_backend_keeps_networkxs_ties():
     graph = gm.Graph.from_edges(*TIED, directed=False).to_networkx()
     own, served = (

@@ -96,6 +96,14 @@ def test_a_column_that_merging_left_without_a_value_counts():
         gm.sssp(graph, 0)
 
 
+def test_columns_count_under_a_memory_limit(tmp_path):
+    gm.write(gm.prepare(roads(km=KM, name=[*"abcdefgh"]), "reorganize:nxgraph"), tmp_path / "roads.gm")
+    graph = gm.read(tmp_path / "roads.gm", memory_limit="64M")
+    with pytest.raises(gm.InputError, match="numbers in 'km';"):
+        gm.sssp(graph, 0)
+    assert gm.sssp(graph, 0, weighted=False).tolist() == [0, 1, 1, 2, 2, 3]
+
+
 def test_a_typed_column_counts_only_if_every_edge_type_has_it():
     road, rail = ("town", "road", "town"), ("town", "rail", "town")
 

@@ -143,13 +143,6 @@ def test_betweenness_where_path_counts_overflow(gpu, weighted):
 
 
 @slow
-def test_betweenness_refuses_weights_that_vanish_beside_the_distances(gpu):
-    graph = gm.Graph.from_edges([0, 1, 2], [1, 2, 3], [1e20, 1, 1], directed=False)
-    with pytest.raises(gm.InputError, match="too small beside"):
-        gm.betweenness(graph, weighted=True, device=gpu)
-
-
-@slow
 def test_a_clique_needs_many_words_of_colours(gpu):
     check("coloring", gm.Graph.from_edges(*np.triu_indices(131, 1), directed=False), {}, gpu)
 

@@ -34,6 +34,10 @@ from .verification import require, simple_matrix
 from .weights import chosen_weights, require_weights
 
 MOST_PATHS = 1e290
+VANISHING_WEIGHT = (
+    "a weight is too small beside the distances: adding it changes nothing, so the shortest paths cannot be "
+    "told apart; raise the smallest weights"
+)
 
 
 class _State(NamedTuple):
@@ -43,6 +47,7 @@ class _State(NamedTuple):
     successors: Array
     successor_ends: Array  # by place in the search's order, after a leading 0
     scores: Array  # whole part and fraction
+    has_vanished: Array  # whether a weight was lost in a sum
     fraction_unit: float
     slack: float
     endpoints: bool
@@ -87,15 +92,16 @@ def _count_paths_by_depth(source: int, lane: int, state: _State) -> int:
 def _count_paths_by_distance(source: int, lane: int, state: _State) -> int:
     search = state.search
     count, listed = search_by_distance(source, lane, search), 0
-    for index in range(count):  # the heap is spent, so its slots can hold the order
-        search.heap_slots[lane, search.order[lane, index]] = index
     for index in range(count):
         vertex = search.order[lane, index]
         for arc in range(search.offsets[vertex], search.offsets[vertex + 1]):
             other = search.neighbors[arc]
             here, there = search.distances[lane, vertex], search.distances[lane, other]
-            is_tight = is_shortest(here, search.weights[arc], there, state.slack)
-            if is_tight and search.heap_slots[lane, other] > index:
+            if not is_shortest(here, search.weights[arc], there, state.slack):
+                continue
+            if here == there:
+                state.has_vanished[lane] = True
+            else:
                 state.successors[lane, listed] = other
                 state.paths[lane, other] += state.paths[lane, vertex]
                 listed += 1
@@ -187,11 +193,14 @@ def _sums_on_cpu(plain: Graph, sources: Array, weighted: bool, slack: float, end
         np.empty((lanes, plain.num_edges + 1), arcs.neighbors.dtype),
         np.zeros((lanes, size + 1), np.int64),
         np.zeros((lanes, size, 2), np.int64),
+        np.zeros(lanes, np.bool_),
         2.0 ** (62 - size.bit_length()),
         slack,
         endpoints,
     )
     for_each_long_task(_from_source, len(sources), lanes, state, state.search.stop)
+    if state.has_vanished.any():
+        raise InputError(VANISHING_WEIGHT)
     whole, fraction = state.scores.sum(axis=0).T
     return whole + fraction / state.fraction_unit
 
@@ -266,7 +275,7 @@ def verify_betweenness(
         here, there, weights = distances[arcs.row[reached]], distances[arcs.col[reached]], arcs.data[reached]
         tight = reached[here + weights - there <= np.minimum(slack * there, weights / 2)]
         if (distances[arcs.row[tight]] == distances[arcs.col[tight]]).any():
-            raise InputError("a weight is too small beside the distances for the verifier to order them")
+            raise InputError(VANISHING_WEIGHT)
         ends = place[arcs.row[tight]], place[arcs.col[tight]]
         steps = sparse.csr_array((-np.ones(len(tight)), ends), shape=(len(order),) * 2)
         system = (steps + sparse.eye_array(len(order))).tocsr()

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.typed_columns import TypedColumns
 from ..graph.views import kept, weight_range
+from ..io.formats.store_sections import CopiedSection
 from ..runtime.arrays import Array
 from ..wording import by_interface, option
 
@@ -27,8 +28,9 @@ def chosen_weights(graph: Graph, weighted: bool | str | None) -> tuple[Graph, bo
                 "for an array of weights, use graph.with_weights"
             )
         return graph, bool(weighted)
-    if weighted == "weight" and graph.weights is not None and weighted not in graph.edge_columns:
-        return graph, True
+    if weighted not in graph.edge_columns:
+        is_own = weighted == "weight" and graph.weights is not None
+        return graph if is_own else graph.with_weights(weighted), True
     return kept(graph, f"weighted by {weighted}", lambda: graph.with_weights(weighted)), True
 
 
@@ -48,6 +50,13 @@ def default_weights(graph: Graph, weighted: bool | str | None, what: str) -> Gra
 
 
 def _holds_numbers(column: Any) -> bool:
+    if isinstance(column, CopiedSection):
+        section = column.section
+        return (
+            section["encoding"] == "raw"
+            and len(section["shape"]) == 1
+            and np.dtype(section["dtype"]).kind in "iuf"
+        )
     if column.ndim != 1:
         return False
     if column.dtype != object or not isinstance(column, np.ndarray):

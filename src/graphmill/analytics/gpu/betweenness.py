@@ -26,8 +26,7 @@ from ...operators.request import Request
 from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.phases import progress
-from ...wording import option
-from ..betweenness import MOST_PATHS, is_shortest
+from ..betweenness import MOST_PATHS, VANISHING_WEIGHT, is_shortest
 from ..sssp import distances_from
 
 _LEVEL, _TIES = 0, 1
@@ -145,10 +144,7 @@ def _count_forward(plain: Graph, start: Frontier, state: _State) -> int:
     if len(state.distances):
         advance(plain, everything, _await_arc, state, direction="push")
         if to_host(state.cells)[_TIES]:
-            raise InputError(
-                "a weight is too small beside the distances for a GPU to order them; "
-                f"pass {option('device', 'cpu')}"
-            )
+            raise InputError(VANISHING_WEIGHT)
     request = Request(_count_paths, after_round=_go_deeper, settle=_list_vertex)
     return int(run_traversal(plain, start, request, state).frontier_sizes.sum())
 
