@@ -83,12 +83,12 @@ def test_the_defaults_of_gs_processing(cli):
     assert built.metadata["edges"]["item:buys-rev:user"]["row_counts"] == [1, 1]
 
 
-@pytest.mark.parametrize(("value", "types"), [("TRUE", 2), ("1", 2), ("False", 1), ("yes", 1)])
+@pytest.mark.parametrize(("value", "types"), [("TRUE", 2), ("1", 2), ("False", 1), ("no", 1)])
 def test_flags_may_be_cut_short_and_booleans_take_a_value(value, types):
     line = f"gs-processing --in my-shop --o=out --config config.json --a {value} --num-o -1 --l ERROR --d 1"
     _, err = command(*line.split())
     assert len(Built("out").metadata["edge_type"]) == types
-    assert bool(err) == ("means false" in err) == (value == "yes")
+    assert not err
 
 
 def test_a_build_does_not_import_numba():

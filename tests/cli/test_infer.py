@@ -99,7 +99,7 @@ def test_a_config_file_gives_way_to_the_weights_file_and_to_typed_flags(cli):
         assert (settings["activation"], settings["normalize_features"]) == (expected, expected != "elu")
 
 
-def test_labels_and_masks_in_a_file_are_matched_by_id_and_are_no_features(cli, caplog):
+def test_labels_and_masks_in_a_file_are_matched_by_id_and_are_no_features(cli):
     Path("edges.txt").write_text("".join(f"u{at} u{at}\n" for at in range(12)))
     table = pd.DataFrame({"id": [f"u{at}" for at in range(12)], "a": np.arange(12) - 5.5, "test_mask": True})
     table.assign(y=np.arange(12) > 5).to_parquet("all.parquet")
@@ -109,20 +109,25 @@ def test_labels_and_masks_in_a_file_are_matched_by_id_and_are_no_features(cli, c
     assert cli(f"{line} all.parquet")["accuracy"] == 1
     assert cli(f"{line} all.parquet --labels labels.parquet")["accuracy"] == 0.75
     np.save("x.npy", table["a"])
-    cli(f"{line} x.npy")
-    assert "in the order of the graph's ids: 'u0', 'u1', 'u10', 'u11'" in caplog.text
+    assert "add --by-position if the rows belong to 'u0', 'u1', 'u10'" in cli(f"{line} x.npy", 2)
+    in_order = table.sort_values("id")
+    np.save("x.npy", in_order["a"]), np.save("y.npy", in_order["a"] > 0)
+    cli(f"{line} x.npy --labels y.npy --by-position --values predictions -o o.csv")
+    assert pd.read_csv("o.csv").set_index("id")["prediction"][table["id"]].tolist() == [0] * 6 + [1] * 6
 
 
 @pytest.mark.slow
-def test_infer_repeats_the_columns_and_the_split_of_training(cli, caplog):
+def test_infer_repeats_the_columns_and_the_split_of_training(cli):
     noise = np.random.default_rng(0).integers(3, size=(2, 300))
     columns = {"x": features(300, 40), "other": features(300, 40, seed=5), "y": noise[0], "label": noise[1]}
     gm.write(awkward_graph().with_columns(vertex=columns), "g.gm")
     trained = cli("train sage g.gm --features other --labels label --epochs 30 -o w.safetensors --json")
     assert cli("infer sage g.gm --weights w.safetensors -o o.csv --json")["accuracy"] == trained["accuracy"]
     assert list(pd.read_csv("o.csv")) == ["id", "prediction", "probability"]
+    assert "trained on a directed graph" in cli("infer sage g.gm --weights w.safetensors --undirected", 2)
+    cli("train sage g.gm --undirected --epochs 2 -o w.safetensors")
+    assert "add --undirected" in cli("infer sage g.gm --weights w.safetensors", 2)
     cli("infer sage g.gm --weights w.safetensors --undirected")
-    assert "trained on a directed graph, and this is an undirected one" in caplog.text
     cli("train sage g.gm --aggregation max --prep reconstruct:hag --epochs 2 -o w.safetensors")
 
 

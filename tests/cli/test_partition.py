@@ -32,7 +32,7 @@ def test_write_reuse_and_extend(path):
     assert gm.read("out/part-1.gm").ids.tolist() == ["b", "c", "d"]
     path("partition path.csv --assignment out -o parts.csv")
     assert Path("parts.csv").read_text() == "id,part\na,0\nb,0\nc,1\nd,1\n"
-    assert "see --extend" in path("partition longer.csv --assignment out", 2)
+    assert "--extend in place of --assignment places them" in path("partition longer.csv --assignment out", 2)
     path("partition longer.csv --extend out -o grown")
     path("partition longer.csv --assignment grown -o parts.csv")
     assert Path("parts.csv").read_text() == "id,part\n0,0\na,0\nb,0\nc,1\nd,1\ne,1\n"

@@ -72,7 +72,7 @@ class MemoryRows:
         found = [[self._nodes.index(raw) for raw in row if raw in self._nodes] or None for row in rows]
         self._add(name, found, pa.list_(pa.int64()))
 
-    def add_listed(self, name, files, columns, where):
+    def add_listed(self, name, files, columns):
         listed = {row for file in files for row in self._listed[file]}
         self._add(name, [row % self.forward in listed for row in range(self.count)], pa.bool_())
 

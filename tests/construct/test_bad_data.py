@@ -1,5 +1,6 @@
 """Nothing is dropped in silence."""
 
+import contextlib
 import json
 import random
 
@@ -63,7 +64,7 @@ def test_every_row_is_kept_or_counted_and_samples_are_the_first(build, monkeypat
 def test_a_repeated_id_is_named_or_its_first_row_kept(build):
     files = {"n.csv": "id,age\nb,1\na,2\na,3\nb,4\n"}
     with pytest.raises(
-        gm.InputError, match=r"id 'a' twice: n.csv, line 3 and n.csv, line 4 \(2 rows.*--keep-first"
+        gm.InputError, match=r"id 'a' twice: n.csv, line 3 and n.csv, line 4 \(2 rows.*keep_first=True"
     ):
         build(files)
     report = build(files, keep_first=True)
@@ -144,10 +145,12 @@ def test_a_file_named_in_two_ways_is_read_once(tmp_path):
     assert built_edges(tmp_path, {"d/e.csv": "src,dst\na,1\n"}, entry).edges(BUYS) == [("a", "1")]
 
 
-def test_entries_that_were_copied_and_not_edited_are_pointed_out(tmp_path, caplog):
+def test_entries_that_were_copied_and_not_edited_are_refused(tmp_path, caplog):
     entry = edge_entry("u:to:u", csv_data("e.csv")) | {"dest": {"column": "src", "type": "u"}}
-    built_edges(tmp_path, GOOD, entry, entry)
-    assert "edges[1]: an earlier entry is the same" in caplog.text and "every edge is a loop" in caplog.text
+    with pytest.raises(gm.InputError, match=r"edges\[1\]: an earlier entry is the same"):
+        built_edges(tmp_path, GOOD, entry, entry)
+    built_edges(tmp_path, GOOD, entry)
+    assert "every edge is a loop" in caplog.text
 
 
 def test_a_copied_nan_is_mentioned(tmp_path, caplog):
@@ -172,10 +175,10 @@ def test_a_column_cannot_be_taken_for_one_that_the_build_adds(tmp_path):
 @pytest.mark.parametrize(
     "pair", [("Red", "red"), (" red", "red"), ("1", "1.0"), ("e\u0301", "\xe9"), ("red", "red."), ("1", "10")]
 )
-def test_categories_and_types_that_look_alike_stay_apart_with_a_notice(tmp_path, caplog, pair):
-    name = ":to:".join(pair)
-    entry = edge_entry(name, parquet_data("e.pq"), features=[feature("kind", "categorical")])
-    built = built_edges(tmp_path, {"e.pq": {"src": [1, 2], "dst": [1, 2], "kind": pair}}, entry)
-    assert built.column(name, "kind") == [[1, 0], [0, 1]] and len(built.metadata["node_type"]) == 2
-    for what in ('values of column "kind"', "node types"):
-        assert (f"{pair[0]!a} and {pair[1]!a} are two {what}" in caplog.text) == (pair != ("1", "10"))
+def test_categories_that_look_alike_stay_apart_and_such_types_are_refused(tmp_path, caplog, pair):
+    files, are_alike = {"e.pq": {"src": [1, 2], "dst": [1, 2], "kind": pair}}, pair != ("1", "10")
+    entry = edge_entry(BUYS, parquet_data("e.pq"), features=[feature("kind", "categorical")])
+    assert built_edges(tmp_path, files, entry).column(BUYS, "kind") == [[1, 0], [0, 1]]
+    assert (f'{pair[0]!a} and {pair[1]!a} are two values of column "kind"' in caplog.text) == are_alike
+    with pytest.raises(gm.InputError, match="are two node types") if are_alike else contextlib.nullcontext():
+        built_edges(tmp_path, files, edge_entry(":to:".join(pair), parquet_data("e.pq")))

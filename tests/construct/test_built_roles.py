@@ -120,16 +120,16 @@ def test_a_dict_may_hold_paths_numpy_numbers_and_shared_parts(tmp_path):
         gm.build(config | {"note": {1}}, tmp_path / "out")
 
 
-def test_an_edge_feature_can_be_the_weights_of_both_directions(tmp_path, caplog):
+def test_an_edge_feature_can_be_the_weights_of_both_directions(tmp_path):
     text = "src,dst,weight,toll\nb,y,7,1\na,y,100,\na,x,5,1\nb,x,1,1\n"
     roads = edge_entry("u:to:v", csv_data("e.csv"), features=[feature("weight"), feature("toll")])
     write_inputs(tmp_path, {"e.csv": text}, edges=[roads])
     gm.build(tmp_path / "config.json", tmp_path / "out", reverse_edges=True)
     graph = gm.read(tmp_path / "out", weight_column="weight")
-    assert "--weight-column" not in caplog.text
     assert graph.ids.tolist() == ["u:a", "u:b", "v:x", "v:y"]
     assert gm.sssp(graph, "a").tolist() == [0, 6, 5, 13]
-    assert gm.read(tmp_path / "out").weights is None and "--weight-column weight" in caplog.text
+    assert gm.sssp(gm.read(tmp_path / "out"), "a").tolist() == [0, 6, 5, 13]
+    assert gm.read(tmp_path / "out", weight_column="none").weights is None
     for name, cause in (("toll", "'toll' of u:to:v: .* row 2 .* missing"), ("km", "has no feature 'km'")):
         with pytest.raises(gm.InputError, match=cause):
             gm.read(tmp_path / "out", weight_column=name)
@@ -155,11 +155,12 @@ def test_with_xy_has_what_the_commands_take(tmp_path):
         assert np.array_equal(data.labelled.vertex_columns["test_mask"], graph.vertex_columns["b_test"])
 
 
-def test_with_xy_on_a_plain_graph(caplog):
+def test_with_xy_on_a_plain_graph():
     graph = gm.Graph.from_edges([0], [1], vertex_columns={"p": [1, 2], "q": [[3, 4], [5, 6]], "k": [1, 0]})
     columns = gm.gnn.with_xy(graph, ["q", "p"], "k").vertex_columns
     assert {name: one.tolist() for name, one in columns.items()} == {"x": [[3, 4, 1], [5, 6, 2]], "y": [1, 0]}
-    assert not caplog.text and gm.gnn.with_xy(graph, "k", "k") and "'k' is also a feature" in caplog.text
+    with pytest.raises(gm.InputError, match="'k' is also a feature"):
+        gm.gnn.with_xy(graph, "k", "k")
     for given, message in ((None, "the graph has 'p', 'q', 'k'"), (np.eye(2), "must name"), ("pp", "'p'")):
         with pytest.raises(gm.InputError, match=message):
             gm.gnn.with_xy(graph, given)
@@ -185,8 +186,38 @@ def test_weights_trained_on_the_joined_x_find_the_built_columns(tmp_path):
     assert (sorted(data.features._columns), data.label_column) == (["x", "z"], "a")
 
 
-def test_undirected_is_told_to_lose_the_roles(tmp_path, caplog):
+def test_undirected_loses_the_roles_so_they_must_be_given(tmp_path):
     built(tmp_path, u={"features": [feature("z")], "labels": [label("a")]})
     graph = gm.read(tmp_path / "out", undirected=True)
-    assert read_vertex_flags(graph, "z", "a", None).label_column == "a" and "--reverse" not in caplog.text
-    assert read_vertex_flags(graph, None, None, None).features is None and "--reverse-edges" in caplog.text
+    assert read_vertex_flags(graph, "z", "a", None).label_column == "a"
+    with pytest.raises(gm.InputError, match="give --features and --labels"):
+        read_vertex_flags(graph, None, None, None)
+
+
+def test_classes_that_two_types_number_apart_are_refused(tmp_path):
+    graph = built(
+        tmp_path, u={"features": [feature("z")], "labels": [label("a")]}, v={"labels": [label("a")]}
+    )
+    for use in (gm.gnn.with_xy, lambda graph: read_vertex_flags(graph, None, None, None)):
+        with pytest.raises(gm.InputError, match="u and v each number the classes of 'a'"):
+            use(graph)
+
+
+def test_a_feature_y_of_some_types_is_not_passed_over(tmp_path):
+    users = {"features": [feature("y"), feature("z")], "labels": [label("a")]}
+    graph = built(tmp_path, u=users, v={"features": [feature("z")]})
+    with pytest.raises(gm.InputError, match=r"only some types have the feature 'y'.*features="):
+        gm.gnn.with_xy(graph)
+    assert gm.gnn.with_xy(graph, features=["z"]).vertex_columns["x"].ravel().tolist() == [*ROWS, *ROWS]
+
+
+def test_only_a_weight_with_the_users_values_is_the_weights(tmp_path):
+    scaled = feature("weight", "numerical", normalizer="min-max")
+    for name, weight, expected in (("plain", feature("weight"), [7, 3]), ("scaled", scaled, None)):
+        roads = edge_entry("u:to:v", csv_data("e.csv"), features=[weight])
+        write_inputs(tmp_path, {"e.csv": "src,dst,weight\na,x,7\nb,x,3\n"}, edges=[roads])
+        gm.build(tmp_path / "config.json", tmp_path / name)
+        gm.write_distdgl(gm.read(tmp_path / name), tmp_path / "parts", 2)
+        for graph in map(gm.read, (tmp_path / name, tmp_path / "parts")):
+            assert (None if graph.weights is None else graph.weights.tolist()) == expected
+            assert list(graph.edge_columns) == ["weight"]

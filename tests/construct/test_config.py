@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmill.construct.config import load_plan, plan_from
+from graphmill.construct.config import plan_from
 from graphmill.construct.layout import Folders
 from graphmill.construct.plan import CustomSplit, RateSplit
 from graphmill.errors import InputError
+from graphmill.io.json_text import parse
 
 CSV = {"format": "csv", "files": ["./a.csv"], "separator": ","}
 SCALED = {"name": "numerical", "kwargs": {"normalizer": "min-max", "imputer": "mean"}}
@@ -95,6 +96,10 @@ def changed(path, value, config=None):
     return config
 
 
+def load_plan(data, name, saved=None, **options):
+    return plan_from(parse(data, name), name, saved, **options)
+
+
 def load(config, saved=None, **options):
     return load_plan(json.dumps(config).encode(), "c.json", saved and json.dumps(saved).encode(), **options)
 
@@ -112,7 +117,7 @@ def test_both_formats_give_one_plan():
     )
     assert plan.nodes[0].labels[0].split == RateSplit(0.7, 0.2, 0.1)
     assert plan.edges[0].labels[0].split == CustomSplit(("t",), ("v",), ("x",), ("s", "d"))
-    assert (plan.node_types, plan.homogeneous, plan.notices) == (("user", "item"), False, ())
+    assert (plan.node_types, plan.homogeneous, plan.notices + plan.doubts) == (("user", "item"), False, ())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32-be"])
@@ -200,25 +205,38 @@ def test_errors_come_together_and_name_misspelt_keys():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (f"{EDGE}.feature", [], 'unknown key, ignored (did you mean "features"?)'),
-        (f"{NODE}.data.null_value", [], 'unknown key, ignored (did you mean "null_values"?)'),
-        (f"{NODE}.features[0].data", CSV, "ignored"),
-        (f"{NODE}.labels[0].separator", ";", "ignored"),
-        (f"{EDGE}.labels[0].split_rate", {"train": 1, "val": 0, "test": 0}, "ignored"),
+        (f"{EDGE}.feature", [], 'unknown key (did you mean "features"?)'),
+        (f"{NODE}.data.null_value", [], 'unknown key (did you mean "null_values"?)'),
+        (f"{NODE}.features[0].data", CSV, "not read"),
+        (f"{NODE}.labels[0].separator", ";", "only a classification"),
+        (f"{NODE}.features[0].precomputed_transformation", {}, "only precomputed_transformations.json"),
+        ("graph.add_reverse_edges", True, "not read: `build` takes reverse_edges=True"),
         (f"{EDGE}.relation.column", "kind", 'this only renames the relation to "kind-buys"'),
-        ("nodes[0].features[0].transform.max_bound", 5, "ignored: max_min_norm takes only out_dtype"),
-        ("edges[0].labels[0].label_stats_type", "frequency_cnt", "unknown key"),
+        ("nodes[0].features[0].transform.max_bound", 5, "max_min_norm takes only out_dtype"),
     ],
 )
-def test_whatever_is_not_obeyed_is_noticed(path, value, message):
-    (notice,) = load(changed(path, value)).notices
-    assert notice.startswith(f"c.json: {path}: {message}")
+def test_whatever_is_not_obeyed_is_a_doubt(path, value, message):
+    (doubt,) = load(changed(path, value)).doubts
+    assert doubt.startswith(f"c.json: {path}: {message}")
 
 
-def test_a_misspelt_type_is_noticed():
-    (notice,) = load(changed(f"{EDGE}.dest.type", "User ")).notices
-    assert '"User " has no node entry (did you mean "user"?)' in notice
-    assert 'no edge has the type "user"' in load(changed(f"{EDGE}.source.type", "shop")).notices[0]
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("edges[0].labels[0].label_stats_type", "frequency_cnt"),
+        ("nodes[0].features[0].transform.out_dtype", "float16"),
+        (f"{EDGE}.labels[0].split_rate", {"train": 1, "val": 0, "test": 0}),
+        ("graph.add_reverse_edges", False),
+    ],
+)
+def test_a_key_that_loses_nothing_is_no_doubt(path, value):
+    assert not load(changed(path, value)).doubts
+
+
+def test_a_misspelt_type_is_a_doubt():
+    (doubt,) = load(changed(f"{EDGE}.dest.type", "User ")).doubts
+    assert '"User " has no node entry (did you mean "user"?)' in doubt
+    assert 'no edge has the type "user"' in load(changed(f"{EDGE}.source.type", "shop")).doubts[0]
 
 
 def places(value, path=""):

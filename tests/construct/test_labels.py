@@ -100,7 +100,7 @@ def test_flipped_copies_are_in_no_rate_split_but_repeat_a_custom_one():
         ["a"] * 6, label={"custom_split_filenames": FILES}, forward=3, listed={"t": [0], "v": [2]}
     )
     assert masks(result).tolist() == [[1, 0, 0] * 2, [0, 0, 1] * 2, [0] * 6]
-    assert not result.notices
+    assert not result.notices + result.doubts
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,8 @@ def test_flipped_copies_are_in_no_rate_split_but_repeat_a_custom_one():
     ],
 )
 def test_doubtful_split_files_are_noticed(listed, notice):
-    (found,) = labelled(["a", None], label={"custom_split_filenames": FILES}, listed=listed).notices
+    result = labelled(["a", None], label={"custom_split_filenames": FILES}, listed=listed)
+    (found,) = result.doubts if "more than one" in notice else result.notices
     assert notice in found
 
 

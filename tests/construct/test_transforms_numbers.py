@@ -201,16 +201,16 @@ def test_output_types(column, name, kwargs, kind, expected):
     assert (str(result.type), result.x) == (kind, expected)
 
 
-def test_the_width_is_that_of_the_longest_row_and_ragged_rows_are_noticed():
+def test_the_width_is_that_of_the_longest_row_and_ragged_rows_are_doubted():
     result = transform([None, [1.0], [1.0, 2.0]], "no-op")
     assert result.sizes == {"x": 2}
-    assert "vectors of 1 to 2 numbers" in result.notices[-1]
+    assert "vectors of 1 to 2 numbers" in result.doubts[0]
 
 
-def test_a_zero_sum_is_noticed():
+def test_a_zero_sum_is_doubted():
     result = transform([1.0, -1.0], "numerical", normalizer="standard")
     assert result.x == [0, 0]
-    assert "sum, which is 0" in result.notices[0]
+    assert "sum, which is 0" in result.doubts[0]
 
 
 @pytest.mark.parametrize(

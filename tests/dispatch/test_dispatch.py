@@ -77,7 +77,11 @@ def test_an_undirected_graph_goes_both_ways_with_its_ids(tmp_path, caplog):
     graph = gm.Graph.from_edges(
         ["b", "a", "c"], ["c", "b", "c"], [2, 1, 3], ["a", "b", "c", "007"], False, vertex_columns=columns
     )
-    write_distdgl(gm.prepare(graph, "reorder:random"), tmp_path, 2, assignment=[1, 0, 1, 0], name="tiny")
+    graph = gm.prepare(graph, "reorder:random")
+    with pytest.raises(gm.OutputError, match=r"cannot hold 'name' of '_N'.* lossy=True"):
+        write_distdgl(graph, tmp_path, 2)
+    assert not list(tmp_path.iterdir())
+    write_distdgl(graph, tmp_path, 2, assignment=[1, 0, 1, 0], name="tiny", lossy=True)
     features = {
         "_N/y": np.array([1, -1, 0, 1]),
         "_N/age": np.array([7, np.nan, 8, 9]),
@@ -85,7 +89,7 @@ def test_an_undirected_graph_goes_both_ways_with_its_ids(tmp_path, caplog):
         f"{PLAIN}/weight": np.array([1.0, 2, 3, 1, 2]),
     }
     check(tmp_path, Case({"_N": 4}, {PLAIN: np.array([[0, 1], [1, 2], [2, 2], [1, 0], [2, 1]])}, features))
-    assert "'name' of '_N' is left out" in caplog.text and "'age' of '_N' has missing values" in caplog.text
+    assert "'age' of '_N' has missing values" in caplog.text
     mapping = pq.read_table(tmp_path / "dist_graph/raw_id_mappings/_N/parquet")
     assert mapping.to_pydict() == {"orig": ["a", "b", "c", "007"], "new": [0, 1, 2, 3]}
     assert gm.read(tmp_path / "dist_graph").ids.tolist() == ["a", "b", "c", "007"]
@@ -169,14 +173,15 @@ def test_hard_negatives_are_renumbered_and_the_rest_is_copied(tmp_path, with_neg
     assert_holds(gm.read(made), case)
 
 
-def test_hard_negatives_of_a_graph_that_was_read(tmp_path, with_negatives, caplog):
+def test_hard_negatives_of_a_graph_that_was_read(tmp_path, with_negatives):
     case, folder = with_negatives
     write_distdgl(gm.read(folder), tmp_path / "once", 3)
     write_distdgl(tmp_path / "once", tmp_path / "twice", 2)
     assert_holds(gm.read(tmp_path / "twice"), case)
-    write_distdgl(gm.read(folder).homogeneous(), tmp_path / "plain", 2)
+    with pytest.raises(gm.OutputError, match="hard negatives 'neg', which are rows of a type that is gone"):
+        write_distdgl(gm.read(folder).homogeneous(), tmp_path / "plain", 2)
+    write_distdgl(gm.read(folder).homogeneous(), tmp_path / "plain", 2, lossy=True)
     assert f"{PLAIN}/neg" not in load_plainly(tmp_path / "plain/dist_graph", 0).features
-    assert "hard negatives 'neg' are rows of a type that is gone" in caplog.text
 
 
 def test_hard_negatives_of_a_store_which_has_no_config(tmp_path, with_negatives):
@@ -208,9 +213,41 @@ def test_narrow_hard_negatives_that_gspartition_left_alone_are_read_as_they_are(
     assert_holds(gm.read(tmp_path / "out"), case)
 
 
-def test_our_own_parts_say_that_they_lose_hard_negatives(tmp_path, with_negatives, caplog):
-    gm.partition(gm.read(with_negatives[1]), "random", parts=2).write(tmp_path / "out")
-    assert "those that it does not hold become -1" in caplog.text
+def test_what_may_be_hard_negatives_is_not_dispatched_without_the_config(tmp_path, with_negatives):
+    case, folder = with_negatives
+    (folder / "launch_arguments.json").unlink()
+    edit_json(folder / "metadata.json", lambda it: it.update(graph_info={}))
+    with pytest.raises(gm.OutputError, match="'neg' of 'user:buys:item' as hard negatives"):
+        write_distdgl(folder, tmp_path / "out", 3)
+    write_distdgl(folder, tmp_path / "out", 3, lossy=True)
+    check(tmp_path / "out", case)
+
+
+def test_a_missing_label_does_not_join_the_class_minus_one(tmp_path):
+    write_distdgl(gm.Graph.from_edges([0, 1], [1, 2], vertex_columns={"y": [-1, None, 1]}), tmp_path, 2)
+    np.testing.assert_array_equal(gm.read(tmp_path).vertex_columns["y"], [-1, np.nan, 1])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "partition g.csv --method ldg --parts 2 --format distdgl -o out",
+        "gs-partition --input-path g.csv --num-parts 2 --output-path out",
+    ],
+)
+def test_the_commands_leave_out_text_only_when_told(cli, file, tmp_path, line):
+    file("src,dst,kind,km\n1,2,road,5\n2,3,rail,7\n", "g.csv")
+    assert "--lossy writes" in cli(line, 2) and not (tmp_path / "out").exists()
+    cli(f"{line} --lossy")
+    assert "kind" not in gm.read("out").edge_columns and gm.read("out").num_edges == 2
+
+
+def test_our_own_parts_lose_hard_negatives_only_when_told(tmp_path, with_negatives):
+    result = gm.partition(gm.read(with_negatives[1]), "random", parts=2)
+    with pytest.raises(gm.OutputError, match="hard negatives in 'neg' that lie in other parts; lossy=True"):
+        result.write(tmp_path / "out")
+    result.write(tmp_path / "out", lossy=True)
+    assert "neg" in gm.read(tmp_path / "out/part-0.gm").edge_columns
 
 
 def test_raw_ids_from_elsewhere_go_where_graphstorm_looks(tmp_path):

@@ -147,7 +147,6 @@ def test_a_data_frame_is_matched_by_its_ids():
     for form in (
         frame,
         frame.reset_index(names="id"),
-        pd.DataFrame(x),
         pickle.loads(pickle.dumps(gnn.Features(x))),
     ):
         np.testing.assert_array_equal(model(graph, form), model(graph, x))

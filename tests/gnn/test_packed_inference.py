@@ -233,12 +233,15 @@ def test_layer_by_layer_inference_rounds_the_same_rows(name, step, keys, monkeyp
     assert (
         gaps < 1e-4 * np.abs(expected).max()
     ).mean() > 0.95  # a value between two levels may go either way
-    assert np.abs(trained_to_round(name, {}, 40)(graph) - expected).max() > 0.01
+    unrounded = trained_to_round(name, {"features": keys["features"]}, 40)
+    assert np.abs(unrounded(graph) - expected).max() > 0.01
 
 
-def test_scaling_projected_rows_is_mentioned(caplog):
-    gm.gnn.random_model("gcn", 11, normalize_features=True)(prepared("quantize:exact,projection=4")[0])
-    assert "which a projection loses" in caplog.text
+def test_scaling_projected_rows_is_refused():
+    model = gm.gnn.load("gcn", gm.gnn.random_model("gcn", 11).weights, normalize_features=True)
+    with pytest.raises(gm.InputError, match="which a projection loses"):
+        model(prepared("quantize:exact,projection=4")[0])
+    assert np.isfinite(model(prepared("quantize:exact")[0])).all()
 
 
 def test_a_store_with_packed_labels_runs_but_cannot_be_compared(cli, tmp_path):

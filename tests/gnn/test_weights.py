@@ -68,10 +68,22 @@ def test_the_older_gcn_weight_is_not_transposed():
     np.testing.assert_array_equal(gnn.load("gcn", old)(GRAPH, X), gnn.load("gcn", weights)(GRAPH, X))
 
 
-def test_what_may_be_a_lost_key_is_mentioned(caplog):
-    weights = renamed(weights_of("gcn", layers=4), ("convs.", "conv"))
-    gnn.load("gcn", without(weights, "conv1.", "conv2.bias"))
-    assert "there is no conv2.bias" in caplog.text and "have a gap" in caplog.text
+def test_a_gap_between_layers_is_refused_outside_a_sequential():
+    weights = weights_of("gcn", layers=2)
+    with pytest.raises(gm.InputError, match="have a gap"):
+        gnn.load("gcn", renamed(weights, ("convs.0.", "conv1."), ("convs.1.", "conv3.")))
+    spaced = renamed(weights, ("convs.0.", "layers.0."), ("convs.1.", "layers.3."))
+    np.testing.assert_array_equal(gnn.load("gcn", spaced)(GRAPH, X), gnn.load("gcn", weights)(GRAPH, X))
+
+
+def test_bare_weights_that_a_linear_could_have_are_refused():
+    square = np.arange(36.0).reshape(6, 6)
+    with pytest.raises(gm.InputError, match="transpose each and rename"):
+        gnn.load("gcn", {"conv1.weight": square, "conv1.bias": np.zeros(6)})
+    alone = gm.Graph.from_edges([0], [0])
+    np.testing.assert_allclose(
+        gnn.load("gcn", {"conv1.lin.weight": square.T})(alone, X[:1]), X[:1] @ square, 1e-4
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)

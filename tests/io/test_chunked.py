@@ -149,7 +149,7 @@ def test_raw_ids_that_cannot_serve_become_a_column(chunked, caplog, raw):
         ({"x": pa.table({"a": [1, 2, 3]}, metadata={"pandas": "true"})}, "`pandas` entry is damaged"),
         ({"x": pa.table({"a": [1, 2, 3]}, metadata={"pandas": '{"index_columns": 1}'})}, "`pandas` entry"),
         ({"edges": b"src dst\n0 1\n2 1\n"}, "edges.csv, line 1: expected a source id"),
-        ({"edges": b"0 1\n2 1 5\n"}, "edges.csv, line 2: expected"),
+        ({"edges": b"0 1\n2 1 5\n"}, "edges.csv, line 2: expected 2 fields"),
         ({"edges": b"0 1\n2  %d\n" % (2**63 - 1)}, "line 2: the destination is 9223372036854775807"),
         ({"edges": b"0 1\n2  %d\n" % 2**63}, "edges.csv, line 2: expected"),
         ({"edges": b"0,1\n,2,1\n"}, "edges.csv, line 2: expected"),
@@ -166,7 +166,7 @@ def test_raw_ids_that_cannot_serve_become_a_column(chunked, caplog, raw):
             {"ids": {"orig": pa.array([b"a", b"\xffve", b"c"]).view(pa.string()), "new": [0, 1, 2]}},
             "ids.parquet: not a readable Parquet",
         ),
-        ({"node_data": {"v": {"\ud800": entry("x.npy")}}}, "$.node_data.v has a key that must be text"),
+        ({"node_data": {"v": {"\ud800": entry("x.npy")}}}, "node_data.v: the text is not valid Unicode"),
         ({"ids": {"a": [1, 2, 3]}}, "expected the columns orig and new"),
         ({"ids": pa.table([[0, 1, 2]] * 3, ["orig", "new", "new"])}, "expected the columns orig and new"),
         ({"node_data": {"v": {"x": entry("x" * 300 + ".npy")}}}, "x.npy, which is not there"),
@@ -188,7 +188,7 @@ def test_row_counts_are_checked_by_file(chunked):
 def test_damaged_metadata(chunked):
     folder = chunked()
     (folder / "metadata.json").write_text('{\n"graph_name": }')
-    with pytest.raises(gm.InputError, match=r"metadata.json, line 2: not valid JSON"):
+    with pytest.raises(gm.InputError, match=r"metadata.json, line 2, column 15: not valid JSON"):
         gm.read(folder)
 
 

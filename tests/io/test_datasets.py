@@ -82,7 +82,11 @@ def test_a_folder_of_that_name(tmp_path, caplog):
         gm.read("cora")
     small("cora/raw", vertices=80)
     assert gm.read("cora").num_vertices == 80 and not caplog.text
-    assert gm.read("cora", data_dir=tmp_path / "data").num_vertices == 60 and "./cora" in caplog.text
+    with pytest.raises(InputError, match=r"write \./cora for this folder, or (.*) for the data set") as error:
+        gm.read("cora", data_dir=tmp_path / "data")
+    assert (
+        gm.read(str(error.value).partition(", or ")[2].removesuffix(" for the data set")).num_vertices == 60
+    )
     assert gm.read("./cora", data_dir=tmp_path / "data").num_vertices == 80
     gm.write(gm.Graph.from_edges([1], [2]), "cora/part.parquet")
     assert edges_of(gm.read("cora", data_dir=tmp_path / "data")) == [(1, 2)]

@@ -14,7 +14,7 @@ from support import build_prepared, graph_cases
 
 import graphmill as gm
 from graphmill.errors import InputError
-from graphmill.io.features import read_features
+from graphmill.io.features import read_features, read_vertex_data
 
 X = np.array([[1, 2], [3, 0], [5, 6]], np.float32)
 
@@ -26,7 +26,7 @@ def graph():
 
 @pytest.fixture
 def features(file, graph):
-    return lambda content: read_features(file(content, "features.bin"), graph)
+    return lambda content: read_vertex_data(file(content, "features.bin"), graph, by_position=True)[0]
 
 
 def saved(save, *arguments, **keywords):
@@ -76,9 +76,37 @@ def test_the_index_of_pandas_counts_only_as_the_id(features, caplog):
     for index in (pd.Index([10, 20, 30], name="Id"), pd.RangeIndex(10, 40, 10, name="id")):
         assert features(frame.set_axis(index).to_parquet()).tolist() == X.tolist() and not caplog.text
     for index in (pd.Index([9, 4, 7]), pd.Index(list("pqr"), name="row"), pd.RangeIndex(3)):
-        caplog.clear()
         assert features(frame.set_axis(index).to_parquet()).tolist() == X[[1, 2, 0]].tolist()
-        assert "has no column id" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("ids", "content"),
+    [
+        (["u1", "u2", "u10"], npy(X)),
+        (["u1", "u2", "u10"], saved(sparse.save_npz, sparse.csr_matrix(X))),
+        *((ids, table(a=X[:, 0])) for ids in (["u1", "u2", "u10"], [2, 0, 1], [1, 2, 4])),
+    ],
+)
+def test_rows_do_not_go_by_position_where_the_order_is_in_doubt(file, ids, content):
+    assert read_features(file(content), gm.Graph.from_edges([], [], ids=[1, 2, 3])).shape[0] == 3
+    with pytest.raises(InputError, match="Use Parquet with a column `id`"):
+        read_features(file(content), gm.Graph.from_edges(ids[:1], ids[1:2], ids=ids))
+
+
+@pytest.mark.parametrize(
+    "content", [table(node=[2, 0, 1], a=X[:, 0]), pd.DataFrame({"a": X[:, 0]}, index=[2, 0, 1]).to_parquet()]
+)
+def test_a_table_that_names_its_rows_otherwise_does_not_go_by_position(file, content):
+    with pytest.raises(InputError, match="it has no column id"):
+        read_features(file(content), gm.Graph.from_edges([0, 1], [1, 2]))
+
+
+def test_a_frame_of_numbered_rows_needs_ids_that_count_up():
+    graph, frame = gm.Graph.from_edges(["u2", "u10"], ["u10", "u1"]), pd.DataFrame(X)
+    model = gm.gnn.random_model("gcn", 2)
+    with pytest.raises(InputError, match="give them a column `id`"):
+        model(graph, frame)
+    assert np.array_equal(model(graph, frame.assign(id=graph.ids)[::-1]), model(graph, frame.to_numpy()))
 
 
 def test_a_folder_of_parts(tmp_path, file, graph):
@@ -108,9 +136,9 @@ def csr(indices, indptr, shape=(3, 2)):
         (npy(np.zeros((3, 0))), "no features"),
         (npy(X * 1j), "real numbers, not complex64"),
         (npy(["a", "b", "c"]), "real numbers"),
-        (npy(np.array([None] * 3)), "never loaded"),
-        (npy(X)[:-1], "cut short"),
-        (npy(X)[:20], "cut short"),
+        (npy(np.array([None] * 3)), "[Oo]bject"),
+        (npy(X)[:-1], "not a readable .npy file"),
+        (npy(X)[:20], "not a readable .npy file"),
         (pickle.dumps(X), "this is a pickle"),
         (b"1,2\n3,4\n5,6\n", "features must be a .npy file"),
         (b"", "features must be a .npy file"),

@@ -199,7 +199,7 @@ def test_streaming_from_disk_changes_nothing(method, form, tmp_path, monkeypatch
             assert_same_graph(gm.read(tmp_path / "out" / f"part-{number}.gm"), expected.part(number))
 
 
-def test_what_needs_all_edges_is_refused_under_a_limit(tmp_path, caplog):
+def test_what_needs_all_edges_is_refused_under_a_limit(tmp_path):
     graph = streamed(with_features(random_graph(0)), tmp_path)
     for method in sorted(set(METHODS) - set(STREAMING)):
         with pytest.raises(gm.LimitError, match=f"{method} needs the whole graph"):
@@ -209,7 +209,17 @@ def test_what_needs_all_edges_is_refused_under_a_limit(tmp_path, caplog):
     result = gm.partition(graph, "dbh", parts=2)
     with pytest.raises(gm.LimitError):
         result.extend(graph)
-    assert set(result.part(0).edge_columns) == {"year", "global_edge"} and "not 'name'" in caplog.text
+    with pytest.raises(gm.OutputError, match="'name' under a memory limit; lossy=True"):
+        result.part(0)
+    assert set(result.part(0, lossy=True).edge_columns) == {"year", "global_edge"}
+
+
+def test_a_column_is_replaced_by_a_parts_own_only_when_told(cli):
+    gm.write(gm.grid(2).with_columns(vertex={"owner_part": [7, 7, 7, 7]}), "g.gm")
+    line = "partition g.gm --method chunk --parts 2 -o out"
+    assert "'owner_part', whose name a part needs; --lossy" in cli(line, 2)
+    cli(f"{line} --lossy")
+    assert set(gm.read("out/part-0.gm").vertex_columns["owner_part"]) == {0, 1}
 
 
 @pytest.mark.slow

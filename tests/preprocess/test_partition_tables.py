@@ -106,8 +106,10 @@ def test_other_faults(file, tmp_path):
             gm.Partition.read(path, graph, **options)
 
 
-def test_parts_counted_from_one_get_a_notice(file, caplog):
-    assert gm.Partition.read(file("1\n1\n2\n2\n"), PATH).parts == 3 and "parts count from 0" in caplog.text
+def test_parts_counted_from_one_are_refused_until_their_number_is_given(file):
+    with pytest.raises(gm.InputError, match=r"parts count from 0.* parts=3"):
+        gm.Partition.read(file("1\n1\n2\n2\n"), PATH)
+    assert gm.Partition.read(file("1\n1\n2\n2\n"), PATH, parts=3).assignment.tolist() == [1, 1, 2, 2]
 
 
 def test_a_table_grows_too(file):

@@ -138,13 +138,15 @@ def test_the_weights_alone_serve_the_plain_graph_without_torch(method, magnitude
     assert_close(np.load(tmp_path / "out.npy"), model(prepared))
 
 
-def test_what_does_not_fit_is_refused_or_mentioned(graph, caplog):
+def test_what_does_not_fit_is_refused(graph):
     with pytest.raises(gm.InputError, match="binary-dgcnn,k=3"):
         gm.train("gcn", gm.prepare(graph, "quantize:binary-dgcnn,k=3"), epochs=1)(graph)
     with pytest.raises(gm.InputError, match="only one of them"):
         gm.train("gcn", gm.prepare(graph, "quantize:degree-quant", "quantize:bigcn"), epochs=1)
-    gm.train("gcn", graph, epochs=1)(gm.prepare(graph, "quantize:bigcn"))
-    assert "was not trained on" in caplog.text
+    model = gm.train("gcn", graph, epochs=1)
+    with pytest.raises(gm.InputError, match=r"was not trained on.* quantize:affine"):
+        model(gm.prepare(graph, "quantize:bigcn"))
+    assert np.isfinite(model(gm.prepare(graph, "quantize:affine"))).all()
 
 
 def test_bigcn_nears_its_papers_accuracy(data):

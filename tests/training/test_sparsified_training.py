@@ -320,5 +320,5 @@ def test_edges_learned_beforehand_never_saw_the_test_split_of_a_later_seed(tmp_p
         assert gm.train("gcn", gm.read(store), steps=steps, epochs=1, seed=4).origin["split"] == learned_on
     for seed in (3, 4):
         gm.train("gcn", plain, epochs=1, seed=seed).save(tmp_path / "w.safetensors")
-        cli("infer gcn thin.gm --weights w.safetensors")
-        assert ("have seen test labels" in caplog.text) == (seed == 4)
+        report = cli("infer gcn thin.gm --weights w.safetensors --json")
+        assert ("have seen its test labels" in caplog.text) == ("accuracy" not in report) == (seed == 4)

@@ -190,9 +190,25 @@ def test_the_report_has_the_training_and_the_command(cli):
     assert page.texts["code"][0].startswith("graphmill train gcn cora --output w.safetensors --epochs 5")
 
 
-def test_a_label_among_the_features_is_pointed_out(graph, caplog):
-    train("gcn", graph, ["x", "y"], epochs=1)
-    assert "the label 'y' is also a feature" in caplog.text
+def test_a_label_among_the_features_is_refused(graph):
+    with pytest.raises(gm.InputError, match=r"the label 'y' is also a feature.* features="):
+        train("gcn", graph, ["x", "y"], epochs=1)
+    assert train("gcn", graph, features=["x"], epochs=1).origin["features"] == ["x"]
+
+
+def test_a_model_is_served_on_edges_that_go_as_they_did_in_training():
+    columns = {"x": np.eye(6), "y": np.arange(6) % 2}
+    ends = np.arange(5), np.arange(1, 6)
+    one_way = gm.Graph.from_edges(*ends, vertex_columns=columns)
+    both_ways = gm.Graph.from_edges(np.concatenate(ends), np.concatenate(ends[::-1]), vertex_columns=columns)
+    undirected = one_way.to_undirected()
+    for trained_on in (undirected, both_ways):
+        model = train("gcn", trained_on, epochs=1)
+        np.testing.assert_allclose(model(both_ways), model(undirected), atol=1e-6)
+    with pytest.raises(gm.InputError, match=r"pass graph\.to_undirected"):
+        train("gcn", undirected, epochs=1)(one_way)
+    with pytest.raises(gm.InputError, match="trained on a directed graph"):
+        train("gcn", one_way, epochs=1)(undirected)
 
 
 def test_a_module_in_place_of_its_weights():

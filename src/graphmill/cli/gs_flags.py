@@ -29,10 +29,8 @@ class _Truth(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> bool:
         text = str(value).lower()
-        if text not in ("true", "1", "false", "0", "no") and param is not None:
-            click.echo(
-                f"graphmill: {param.opts[0]} {value!r} means false; only true and 1 are true", err=True
-            )
+        if text not in ("true", "1", "false", "0", "no"):
+            self.fail(f"GraphStorm would take {value!r} for false; write true or false", param, ctx)
         return text in ("true", "1")
 
 

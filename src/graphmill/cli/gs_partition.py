@@ -7,6 +7,7 @@ import click
 
 from .. import _IMPORTED_AT
 from . import flags, gs_flags, printing
+from .partition import lossy_parts
 
 _FOR_SSH = ("--ip-config", "--ssh-port", "--dgl-tool-path", "--process-group-timeout")
 _MOST_PARTS_LISTED = 32
@@ -37,6 +38,7 @@ _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-fi
     help="error hides notices. Default: info.",
 )
 @flags.together(*(click.option(flag, metavar="VALUE", help="Accepted, and not used.") for flag in _FOR_SSH))
+@lossy_parts
 @flags.dispatch_engine
 @flags.master
 @flags.seed
@@ -94,7 +96,7 @@ def _dispatch(given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         notice(f"no ssh or DGL tools are needed, so these flags are ignored: {', '.join(unused)}")
     method, saved = given["partition_algorithm"], given["partition_assignment"]
     if method and saved:
-        notice("the assignment is reused, so --partition-algorithm is ignored")
+        raise click.UsageError("--partition-assignment takes the place of --partition-algorithm; give one")
     source = local_path(given["input_path"], "the input") / (given["metadata_filename"] or "")
     if not source.exists():
         raise file_error(source, "there is no such file or folder")
@@ -107,6 +109,7 @@ def _dispatch(given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         engine=given["engine"],
         master=given["master"],
         assignment_only=given["partition_assignment_only"],
+        lossy=given["lossy"],
         inputs=filter(None, [source, given["config"]]),
     )
     return job._step, job.run(source, is_chunked=bool(given["metadata_filename"]))

@@ -46,7 +46,8 @@ def gs_processing(
     if not output_prefix:
         raise InputError("--output-prefix is empty")
     names = ("config_filename", "log_level", "do_repartition", "num_s3_threads")
-    recorded = {"num_output_files": num_output_files, **{name: given.pop(name) for name in names}}
+    recorded = {name: given.pop(name) for name in names}
+    recorded["num_output_files"] = -1 if num_output_files is None else num_output_files
     job = Job(
         Prefix.of(input_prefix) / recorded["config_filename"],
         Prefix.of(input_prefix),
@@ -55,6 +56,7 @@ def gs_processing(
         engine=engine or "duckdb",
         parts=num_output_files if (num_output_files or 0) > 0 else None,
         has_part_per_core=True,
+        is_lenient=True,
         recorded=recorded,
         **given,
     )

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 NATIVE = "native"
 
 
-def _scorer(data: VertexData, model: "Model") -> Callable[[Any], float | None]:
+def _scorer(data: VertexData, model: "Model", prepared: "Graph") -> Callable[[Any], float | None]:
     """Gives an output's test accuracy, or None if there can be none."""
     from ..gnn.column_roles import class_names
     from ..gnn.labels import LABELS, accuracy, renumbered
@@ -25,6 +25,12 @@ def _scorer(data: VertexData, model: "Model") -> Callable[[Any], float | None]:
     from ..training.splits import held_out
 
     if model.origin.get("random") or (labels := data.read_labels()) is None:
+        return lambda _output: None
+    if (seed := _other_split(model, prepared)) is not None:
+        notice(
+            f"no accuracy is given: the edges were learned on a split drawn with seed {seed}, "
+            "which is not the model's, so they have seen its test labels"
+        )
         return lambda _output: None
     own, trained = class_names(data.labelled, data.label_column or LABELS), model._class_names()
     if own and trained and own != trained:
@@ -42,17 +48,14 @@ def _scorer(data: VertexData, model: "Model") -> Callable[[Any], float | None]:
     return partial(accuracy, labels=labels, chosen=held_out(data.labelled, labels, model.origin))
 
 
-def _mention_other_split(model: "Model", prepared: "Graph") -> None:
+def _other_split(model: "Model", prepared: "Graph") -> int | None:
+    """The seed of the split that the graph's edges were learned on, if the model drew another."""
     from ..preprocess.sparsify._training import earlier_split_seed
-    from ..runtime.phases import notice
 
     split, seed = model.origin.get("split"), earlier_split_seed(prepared)
-    is_drawn = isinstance(split, dict) and "test_mask" not in prepared.vertex_columns
-    if is_drawn and not model._selections and seed not in (None, (split or {}).get("seed", seed)):
-        notice(
-            f"the edges were learned on a split drawn with seed {seed}, which is not the model's, "
-            "so they have seen test labels and the accuracy may be too high"
-        )
+    if not isinstance(split, dict) or "test_mask" in prepared.vertex_columns or model._selections:
+        return None
+    return None if seed == split.get("seed", seed) else seed
 
 
 def _refuse_early(
@@ -198,10 +201,9 @@ def infer(
                 framework, network, prepared, features, mode=mode, device=device, repeat=runs
             )
             _report_framework(call, framework, result, ours)
-        scorer = _scorer(data, network)
+        scorer = _scorer(data, as_loaded, prepared)
         if (score := scorer(result.output)) is not None:
             call.report["accuracy"] = score
-            _mention_other_split(as_loaded, prepared)
         facts = {key: item for key, item in call.report["model"].items() if key != "settings"}
         facts |= {"mode": mode, "one run": _one_run(ours.run_seconds), "test accuracy": score}
         call.paragraphs.append(f"Result\n{printing.facts(facts)}")

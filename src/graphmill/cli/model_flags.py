@@ -8,7 +8,7 @@ import click
 
 from ..errors import InputError
 from . import flags
-from .vertex_data import VertexData, file_named, read_vertex_flags
+from .vertex_data import VertexData, by_position, file_named, read_vertex_flags
 
 if TYPE_CHECKING:
     from ..gnn import Features, Model
@@ -33,6 +33,7 @@ architecture = flags.together(
         metavar="FILE|COLUMN",
         help="A .npy or .parquet file of classes, or a vertex column. Default: y, or a built graph's label.",
     ),
+    by_position,
     click.option("--activation", metavar="NAME", help="Between layers. Default: relu."),
     click.option("--aggregation", metavar="HOW", help="sum, mean or max. Default: the model's usual one."),
     click.option("--use-weights/--no-use-weights", default=None, help="Whether GCN reads edge weights."),
@@ -75,6 +76,7 @@ class ModelFlags:
     labels: str | None
     weights: Path | None
     feature_width: int | None
+    by_position: bool
     seed: int
 
     @classmethod
@@ -90,7 +92,9 @@ class ModelFlags:
         for name in ("layers", "hidden", "outputs", "heads"):
             if not _is_typed(name) and (values["weights"] or (name == "heads" and kind.name != "gat")):
                 values[name] = None
-        return cls(kind, settings, defaults, seed=shared["seed"], **values)
+        return cls(
+            kind, settings, defaults, by_position=shared.pop("by_position"), seed=shared["seed"], **values
+        )
 
     @property
     def files(self) -> list[Path]:
@@ -133,10 +137,11 @@ class ModelFlags:
         self, call: "Invocation", graph: "Graph", model: "Model | None"
     ) -> "tuple[Model, VertexData]":
         """The model and its data, random where none were given; both are entered in the report."""
+        from ..gnn.direction import require_direction
         from ..gnn.features import RANDOM_WIDTH, Features, features_of, random_features
         from ..runtime.phases import notice
 
-        data = read_vertex_flags(graph, self.features, self.labels, model)
+        data = read_vertex_flags(graph, self.features, self.labels, model, self.by_position)
         is_timing = model is None or bool(model.origin.get("random"))
         invents = data.features is None and is_timing
         if self.feature_width and not invents:
@@ -151,9 +156,7 @@ class ModelFlags:
         model = model or self._random_model(data, features.shape[1])
         if is_timing:
             notice(f"the weights{' and features' * invents} are random: the outputs serve only for timing")
-        if model.origin.get("directed", graph.directed) != graph.directed:
-            kinds = ("an undirected", "a directed")[:: -1 if graph.directed else 1]
-            notice(f"the model was trained on {kinds[1]} graph, and this is {kinds[0]} one; see --undirected")
+        require_direction(model.origin, graph)
         call.report["model"] = describe_model(model, "random" if invents else self.features, features)
         call.report["model"]["weights"] = "random" if is_timing else str(self.weights)
         return model, data

@@ -5,6 +5,10 @@ import click
 
 from . import flags
 
+lossy_parts = click.option(
+    "--lossy", is_flag=True, help="Write the parts even if they cannot hold every column."
+)
+
 
 def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str | None:
     """The method with the flags among its parameters; None if an assignment takes its place."""
@@ -40,6 +44,7 @@ def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str
     default="graphmill",
     help="Of the folder. Default: graphmill, a store for each part.",
 )
+@lossy_parts
 @flags.dispatch_engine
 @flags.master
 @flags.steps
@@ -58,6 +63,7 @@ def partition(
     extend: Path | None,
     output: Path | None,
     layout: str,
+    lossy: bool,
     engine: str,
     master: str | None,
     steps: tuple[str, ...],
@@ -80,7 +86,7 @@ def partition(
         raise click.UsageError("--format distdgl needs a folder to write: -o DIR")
     saved = assignment or extend
     method = _method_text(method, saved, balance_types=balance_types, balance_train=balance_train)
-    request = Request(method, parts, shared["seed"], saved, bool(extend))
+    request = Request(method, parts, shared["seed"], saved, bool(extend), lossy)
     unchanged = None if steps or shared["undirected"] else graph
     with invocation(graph, steps, shared) as call:
         call.inputs += filter(None, [saved])

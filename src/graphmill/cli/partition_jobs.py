@@ -31,6 +31,7 @@ class Request(NamedTuple):
     seed: int
     saved: Path | None
     extend: bool
+    lossy: bool
 
     def result(self, graph: Graph, step: Partitioning | None) -> Partition:
         if step:
@@ -63,7 +64,7 @@ def to_own_format(call: Invocation, request: Request, output: Path | None, escap
         call.page.show_parts(result.owners)
         _report(call, result.step, result.kind, result.parts, result.metrics)
         if folder:
-            result._write_folder(folder)
+            result._write_folder(folder, request.lossy)
         elif output:
             result._write_assignment(output, escape)
     if output:
@@ -90,9 +91,8 @@ def to_distdgl(
     from ..dispatch.sources import is_folder
 
     def job_for(parts: int | None, **choice: Any) -> Job:
-        return Job(
-            output, parts, seed=request.seed, engine=engine, master=master, inputs=call.inputs, **choice
-        )
+        choice |= {"lossy": request.lossy, "inputs": call.inputs}
+        return Job(output, parts, seed=request.seed, engine=engine, master=master, **choice)
 
     saved, source = request.saved, unchanged if unchanged and is_folder(unchanged) else None
     call.require_no_limit("--format distdgl of a graph that is no built or chunked folder", not source)

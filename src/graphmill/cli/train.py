@@ -46,6 +46,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
     graphmill train gcn built -o gcn.safetensors
     graphmill train sage built --prep sample:sage,fanouts=10/5,batch_size=512 -o sage.safetensors
     """
+    from ..gnn.direction import direction_of
     from ..gnn.features import features_of
     from ..gnn.weight_files import check_weights_name, write_weights
     from ..io.output import check_destination
@@ -68,7 +69,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
         trainer.require_trainable(chosen.kind)
         original = call.read()
         check_destination(output, call.inputs)
-        data = read_vertex_flags(original, chosen.features, chosen.labels, None)
+        data = read_vertex_flags(original, chosen.features, chosen.labels, None, chosen.by_position)
         options |= {"labels": data.label_column or "y", **chosen.defaults, **chosen.settings}
         labelled, call.steps = bind_features(data.labelled, data.features, call.steps)
         task = trainer.task_of(chosen.kind, data.features, seed=chosen.seed, **options)
@@ -85,7 +86,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
         else:
             network = fit(prepared)
         settings, origin = dict(network.settings), dict(network.origin)
-        origin["directed"] = labelled.directed  # as it was before the steps
+        origin |= direction_of(labelled)  # as it was before the steps
         with phase("write"):
             described = {"model": network.name, "settings": settings, "origin": origin}
             write_weights(network.weights, described, output, call.inputs)

@@ -4,6 +4,8 @@ from collections import ChainMap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import click
+
 from ..errors import InputError
 
 if TYPE_CHECKING:
@@ -12,6 +14,10 @@ if TYPE_CHECKING:
 
 _SUFFIXES = (".npy", ".npz", ".parquet", ".pq")
 _TABLES = (".csv", ".tsv", ".xlsx")
+
+by_position = click.option(
+    "--by-position", is_flag=True, help="A file's rows that have no ids are in the order of the graph's ids."
+)
 
 
 class VertexData(NamedTuple):
@@ -48,7 +54,7 @@ def _has_lost_roles(graph: "Graph") -> bool:
 
 
 def read_vertex_flags(
-    graph: "Graph", features: str | None, labels: str | None, model: "Model | None"
+    graph: "Graph", features: str | None, labels: str | None, model: "Model | None", in_order: bool = False
 ) -> VertexData:
     """What the flags leave open is taken as the model was trained."""
     from ..gnn.column_roles import class_column, feature_columns, with_label
@@ -82,21 +88,22 @@ def read_vertex_flags(
         given = given or feature_columns(graph, column or "y")
         labelled = graph if label_file else with_label(graph, column or "y")
     else:
-        if not (model or (features and labels)) and _has_lost_roles(graph):
-            notice(
+        is_open = not features or (not labels and "y" in graph.vertex_columns)
+        if not model and is_open and _has_lost_roles(graph):
+            raise InputError(
                 "made undirected, a built graph no longer says which columns are its features and label; "
                 "give --features and --labels, or build it with --reverse-edges instead"
             )
         given = given or feature_column(graph)
     if feature_file:
         with phase("read features"):
-            values, columns = read_vertex_data(feature_file, graph, column)
+            values, columns = read_vertex_data(feature_file, graph, column, in_order)
         given = Features(values)
     elif features and features not in graph.vertex_columns:
         given = [name.strip() for name in features.split(",")]
     if label_file:
         with phase("read labels"):
-            columns |= read_labels(label_file, graph)
+            columns |= read_labels(label_file, graph, in_order)
     labelled = _with_added(labelled, columns) if columns else labelled
     if not labels and column and column not in labelled.vertex_columns:
         if "y" in labelled.vertex_columns:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,15 @@ from ..errors import InputError, LimitError
 from ..graph.stored import mebibytes, parse_size
 from ..io.chunked.names import LAUNCH_ARGUMENTS, SAVED_STATISTICS
 from ..io.folders import scratch_folder
+from ..io.json_text import parse
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.phases import notice, phase, recording
 from ..runtime.threads import get_threads
+from ..wording import option
 from . import bad_data, metadata
 from .assembly import Assembly, Choices
 from .bad_data import BadData, Findings
-from .config import load_plan, plan_from
+from .config import plan_from
 from .engine import Engine
 from .parts import Files, usual_parts, write_parts
 from .plan import Plan
@@ -69,6 +71,7 @@ def build(
     to `input_prefix`: by default the config's folder, or for a dict the current one. `engine` is "duckdb",
     which keeps within `memory_limit`, or "spark", which runs on `master`. Both give the same rows.
 
+    A config that would not be obeyed, such as one with an unknown key, is refused.
     Rows that cannot be used are left out and reported, or refused if `strict`. A repeated node id is
     refused unless `keep_first`. `seed` draws the splits. `parts` is the number of files in each data set.
     """
@@ -109,6 +112,7 @@ class Job:
     parts: int | None = None
     graph_name: str | None = None
     has_part_per_core: bool = False  # unless `parts` is given
+    is_lenient: bool = False  # as GSProcessing is, unless `strict`
     recorded: Mapping[str, Any] = field(default_factory=dict)  # further launch arguments
 
     def __post_init__(self) -> None:
@@ -117,7 +121,7 @@ class Job:
         if self.parts is not None:
             whole_number("the number of parts", self.parts, 1, _MOST_PARTS)
         if self.master is not None and self.engine != "spark":
-            raise InputError("a master is for Spark; add --engine spark, or leave it out")
+            raise InputError(f"a master is for Spark; add {option('engine', 'spark')}, or leave it out")
         if self._limit is not None and self.engine == "spark":
             raise InputError("a memory limit is for DuckDB; for Spark, set spark.executor.memory")
         if self._limit is not None and self._limit < SMALLEST_LIMIT:
@@ -143,6 +147,7 @@ class Job:
                 with self._engine(staged) as engine:
                     assembly = Assembly(plan, sources, engine, findings, self.choices)
                     assembly.run()
+                    self._settle([doubt for one in assembly.fitted for doubt in one.doubts])
                     if self.strict:
                         findings.refuse()
                     for finding in findings.all:
@@ -169,14 +174,20 @@ class Job:
         if self.input.local and not self.input.is_folder():
             raise InputError(f"there is no folder {self.input}")
         saved = self.input.read_bytes(SAVED_STATISTICS) if self.input.is_file(SAVED_STATISTICS) else None
-        reverse = self.choices.reverse_edges
-        if isinstance(self.config, Prefix):
-            plan = load_plan(self.config.read_bytes(), self._config_name, saved, add_reverse_edges=reverse)
-        else:
-            plan = plan_from(self.config, "config", saved, add_reverse_edges=reverse)
+        document, name = self.config, "config"
+        if isinstance(document, Prefix):
+            document, name = parse(document.read_bytes(), document.name), document.name
+        plan = plan_from(document, name, saved, add_reverse_edges=self.choices.reverse_edges)
+        self._settle(plan.doubts)
         for message in plan.notices:
             notice(message)
         return plan
+
+    def _settle(self, doubts: Sequence[str]) -> None:
+        if doubts and (self.strict or not self.is_lenient):
+            raise InputError("\n".join(doubts))
+        for doubt in doubts:
+            notice(f"{doubt} (GSProcessing lets this pass; --strict stops)")
 
     def _destination(self, inputs: Inputs) -> Output:
         if self.output.local:
@@ -217,16 +228,19 @@ class Job:
 
     def _records(self, findings: Findings, seconds: Mapping[str, float]) -> dict[str, bytes]:
         arguments = {
-            "input_prefix": self.input,
-            "output_prefix": self.output,
+            "input_prefix": str(self.input),
+            "output_prefix": str(self.output),
             "config_filename": self._config_name,
-            "num_output_files": self.parts,
+            "num_output_files": self.parts or -1,
             "add_reverse_edges": self.choices.reverse_edges,
+            "log_level": "INFO",
             "graph_name": self.graph_name,
+            "do_repartition": False,
+            "num_s3_threads": 16,
         }
         records = {
-            LAUNCH_ARGUMENTS: metadata.launch_arguments(**{**arguments, **self.recorded}),
-            "perf_counters.json": metadata.perf_counters(seconds),
+            LAUNCH_ARGUMENTS: metadata.encode({**arguments, **self.recorded}),
+            "perf_counters.json": metadata.encode(dict(sorted(seconds.items(), key=lambda step: -step[1]))),
         }
         if findings.all:
             records[bad_data.FILE_NAME] = metadata.encode(findings.document())

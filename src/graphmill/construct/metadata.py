@@ -39,37 +39,6 @@ def _is_valid(name: str) -> bool:
     return name.lstrip("0123456789").replace("-", "_").isidentifier()
 
 
-def launch_arguments(
-    *,
-    input_prefix: object,
-    output_prefix: object,
-    config_filename: str,
-    num_output_files: int | None = None,
-    add_reverse_edges: bool = True,
-    log_level: str = "INFO",
-    graph_name: str | None = None,
-    do_repartition: bool = False,
-    num_s3_threads: int = 16,
-) -> bytes:
-    return encode(
-        {
-            "input_prefix": str(input_prefix),
-            "output_prefix": str(output_prefix),
-            "config_filename": config_filename,
-            "num_output_files": -1 if num_output_files is None else num_output_files,
-            "add_reverse_edges": add_reverse_edges,
-            "log_level": log_level,
-            "graph_name": graph_name,
-            "do_repartition": do_repartition,
-            "num_s3_threads": num_s3_threads,
-        }
-    )
-
-
-def perf_counters(seconds: Mapping[str, float]) -> bytes:
-    return encode(dict(sorted(seconds.items(), key=lambda step: -step[1])))
-
-
 def documents(
     plan: Plan,
     fitted: Sequence[Fitted],

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from ..errors import InputError
+from ..wording import option
 from .bad_data import REPEATED, Findings, first_rows, shown, spelled
 from .doubts import notice_lookalikes, notice_totals
 from .engine import Table
@@ -109,6 +110,6 @@ def _without_repeats(
         more = f" ({repeats:,} rows repeat an id)" * (repeats > 1)
         raise InputError(
             f"node type {type_name!r} has the id {shown(rows[0]['raw0'])} twice: {places}{more}; "
-            "remove the repeats, or keep the first of each with --keep-first (keep_first=True)"
+            f"remove the repeats, or keep the first of each with {option('keep_first', True)}"
         )
     return table

@@ -20,7 +20,7 @@ class Source:
     separator: str | None = None
     column_names: tuple[str, ...] | None = None  # given when the files have no header row
     null_values: tuple[str, ...] = ()  # null like the empty field
-    where: str = ""
+    where: str = field(default="", compare=False)
     quote: str = '"'  # empty for no quoting
     encoding: str | None = None
     skip_rows: int = 0
@@ -34,7 +34,7 @@ class Feature:
     options: Mapping[str, Any] = field(default_factory=dict)  # validated, under their native names
     saved: Mapping[str, Any] | None = None  # an entry of precomputed_transformations.json
     outputs: tuple[str, ...] = ()  # the names it writes, if not just its own
-    where: str = ""
+    where: str = field(default="", compare=False)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -65,7 +65,7 @@ class Label:
     split: RateSplit | CustomSplit = RateSplit()
     separator: str | None = None
     masks: tuple[str, ...] = USUAL_MASKS
-    where: str = ""
+    where: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,7 @@ class Plan:
     homogeneous: bool = False  # the types are already renamed _N and _E
     config: Mapping[str, Any] = field(default_factory=dict)  # the graph in the native format
     notices: tuple[str, ...] = ()  # to show the user before any work
+    doubts: tuple[str, ...] = ()  # what stops `build`, though GSProcessing lets it pass
 
     @property
     def tables(self) -> tuple[Table, ...]:

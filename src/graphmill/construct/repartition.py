@@ -19,11 +19,11 @@ from pydantic import Field
 from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS
 from ..io.chunked.names import METADATA, UPDATED_METADATA
+from ..io.json_text import parse
 from ..io.output import temporary_name
 from ..io.tables.parquet import count_values, row_batches
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
-from .config.text import parse
 from .metadata import encode
 from .storage import Prefix
 from .tables.parquet import opened_parquet

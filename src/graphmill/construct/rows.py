@@ -88,10 +88,7 @@ class EngineRows:
         table = self._around.nodes[node_type].find(table, "named", "found", self._planned.where)
         self._keep(table, name, "found", _without_unknown, pa.list_(pa.int64()))
 
-    def add_listed(self, name: str, files: Sequence[str], columns: Sequence[str], where: str) -> None:
-        if not files:
-            self._keep(self.table, name, _ROW, _nowhere, pa.bool_())
-            return
+    def add_listed(self, name: str, files: Sequence[str], columns: Sequence[str]) -> None:
         planned, around = self._planned, self._around
         is_edge = isinstance(planned, EdgeTable)
         types = (planned.src_type, planned.dst_type) if isinstance(planned, EdgeTable) else (planned.type,)
@@ -155,7 +152,3 @@ def _without_unknown(batch: pa.RecordBatch) -> pa.Array:
 
 def _is_found(batch: pa.RecordBatch) -> pa.Array:
     return batch[0].is_valid()
-
-
-def _nowhere(batch: pa.RecordBatch) -> pa.Array:
-    return pa.repeat(False, batch.num_rows)

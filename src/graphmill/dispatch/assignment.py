@@ -14,6 +14,7 @@ from ..io.chunked.document import Value
 from ..io.chunked.integer_text import integer_columns, line_of_row
 from ..preprocess.partition._saved import MANIFEST
 from ..runtime.arrays import Array
+from ..wording import by_interface
 
 ASSIGNMENT, META = "partition_assignment", "partition_meta.json"
 _VERSION = "1.0.0"
@@ -34,11 +35,12 @@ def find_saved(path: Path, parts: int | None) -> Saved:
     """`path` is the folder of text files, or the one above it."""
     folder = path / ASSIGNMENT if (path / ASSIGNMENT).is_dir() else path
     if path.is_file() or (folder / MANIFEST).exists():
-        raise file_error(
-            path,
-            f"this is no {ASSIGNMENT} folder. For a table of ids and parts, or graphmill's own parts, use "
-            "`graphmill partition --assignment PATH --format distdgl`, or `Partition.read`",
+        cure = by_interface(
+            python="pass `Partition.read(path, graph)` as the assignment",
+            command_line="use `graphmill partition --assignment PATH --format distdgl`",
         )
+        cause = f"this is no {ASSIGNMENT} folder. For a table of ids and parts, or graphmill's own parts"
+        raise file_error(path, f"{cause}, {cure}")
     if not folder.is_dir():
         raise file_error(path, f"expected a folder with {META} and a .txt file for each vertex type")
     if not (folder / META).exists():
@@ -61,7 +63,7 @@ def _read_type(path: Path, name: str, count: int, parts: int) -> Array:
     for (block,) in integer_columns(path, 1, "one part number"):
         if len(wrong := np.flatnonzero((block < 0) | (block >= parts))):
             cause = f"{block[wrong[0]]} is no part; they are numbered from 0 to {parts - 1}"
-            raise file_error(path, cause, line_of_row(path, rows + int(wrong[0])))
+            raise file_error(path, cause, line_of_row(path, 1, rows + int(wrong[0])))
         owners.append(block.astype(part_dtype(parts)))
         rows += len(block)
     if rows != count:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import OutputError
 from ..io.folders import MANIFEST, OutputFolder
 from ..io.output import explaining_failure
+from ..wording import by_interface
 from .assignment import META
 
 _COMMAND = "gs-partition"
@@ -28,9 +29,12 @@ class Destination:
     def _checked(self) -> list[OutputFolder]:
         for folder in (self._path / name for name in self._names):
             if (folder / META).exists() and not (folder / MANIFEST).exists():
+                reuse = by_interface(
+                    python="assignment=", command_line="`gs-partition --partition-assignment`"
+                )
                 raise OutputError(
                     f"{folder} holds an assignment that graphmill did not make; "
-                    "reuse it with `gs-partition --partition-assignment`, or name another output"
+                    f"reuse it with {reuse}, or name another output"
                 )
         return [OutputFolder(self._path / name, _COMMAND) for name in self._names]
 

@@ -45,16 +45,23 @@ def _from_objects(values: Array, is_label: bool) -> Array | None:
         if not (is_whole or pa.types.is_floating(column.type)):
             return None
         if column.null_count:
-            column = column.cast(pa.int64()).fill_null(MISSING) if is_whole and is_label else column
+            if is_whole and is_label and pc.min(column.cast(pa.int64())).as_py() >= 0:
+                column = column.cast(pa.int64()).fill_null(MISSING)
             column = column.cast(pa.float64()) if column.null_count else column  # which refuses to round
         return column.to_numpy(zero_copy_only=False).reshape(shape)
     except (pa.ArrowException, OverflowError, TypeError):
         return None
 
 
+def _is_column(weights: Array, column: Array | None) -> bool:
+    """A built graph's weights are its feature `weight` too."""
+    return column is not None and np.array_equal(np.ravel(column), weights)
+
+
 class GraphSource(Source):
     def __init__(self, graph: Graph) -> None:
         require_whole(graph)
+        self.losses = []
         self._graph, self.files = graph, [Path(file) for file in inputs_of(graph)]
         read_from = str(graph.history[0].parameters.get("file", "")) if graph.history else ""
         self.name = re.sub(r"\W", "_", read_from.partition(".")[0], flags=re.ASCII) or "graph"
@@ -75,11 +82,11 @@ class GraphSource(Source):
             what = f"{name!r} of {kind_name(kind)!r}"
             numbers = _from_objects(values, name in labels) if values.dtype == object else values
             if numbers is None or not is_number(numbers.dtype):
-                notice(f"DistDGL holds only rows of numbers, so {what} is left out")
+                self.losses.append(f"{what}, which is not rows of numbers")
                 continue
             if values.dtype == object and np.equal(values, np.array(None)).any():
                 filled = "NaN, among floats" if numbers.dtype.kind == "f" else "-1"
-                notice(f"{what} has missing values, which become {filled}")
+                notice(f"{what} has missing values, which DistDGL holds as {filled}")
             features[name] = numbers
         return features
 
@@ -104,10 +111,8 @@ class GraphSource(Source):
             named = []
             for name in find_meanings([NODE, EDGE], self.config, None)[EDGE].negatives:
                 if columns.pop(name, None) is not None:
-                    notice(
-                        f"the hard negatives {name!r} are rows of a type that is gone, so they are left out"
-                    )
-        if weights is not None:
+                    self.losses.append(f"the hard negatives {name!r}, which are rows of a type that is gone")
+        if weights is not None and not _is_column(weights, columns.get("weight")):
             columns[distinct_names([*columns, "weight"])[-1]] = weights
         features, pairs = self._features(relation, columns, _PLAIN_LABELS), np.stack(ends)
         if not graph.directed:

@@ -26,6 +26,7 @@ from ..preprocess.partition._running import partitioner
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, whole_number
 from ..runtime.phases import notice, phase
+from ..wording import option
 from . import local
 from .assignment import ASSIGNMENT, Saved, by_type, find_saved, read_assignment, write_assignment
 from .destination import Destination
@@ -102,12 +103,14 @@ class Job:
         engine: str = "local",
         master: str | None = None,
         assignment_only: bool = False,
+        lossy: bool = False,
         inputs: Iterable[str | Path] = (),
     ) -> None:
         self._output, self._engine = local_path(output, "the output"), one_of("engine", engine, ENGINES)
         self._seed, self._master, self._assignment_only = seed, master, assignment_only
+        self._lossy = lossy
         if master is not None and engine != "spark":
-            raise InputError("a master is for Spark; ask for that engine too")
+            raise InputError(f"a master is for Spark; add {option('engine', 'spark')}, or leave it out")
         parts = None if parts is None else whole_number("parts", parts, 1, MOST_PARTS)
         self._saved: Saved | None = None
         self._step: GroupedEdgeCut | None = None
@@ -158,6 +161,7 @@ class Job:
         """`assignment`, a Partition or a part for each vertex, takes the place of running the method."""
         source = _open(graph, self._seed, is_chunked)
         source.check_names()
+        source.check_losses(self._lossy or self._assignment_only)
         check_parts(self._parts, sum(source.counts.values()))
         self._destination.protect(source.files)
         with self._dispatcher() as dispatch:
@@ -214,13 +218,15 @@ def write_distdgl(
     engine: str = "local",
     master: str | None = None,
     assignment_only: bool = False,
+    lossy: bool = False,
 ) -> dict[str, Any]:
     """Write `partition_assignment/` and `dist_graph/` in `output`, for DistDGL and GraphStorm.
 
     `graph` is a Graph, or anything that `read` takes; a built or chunked folder is streamed from disk.
     `method` is an edge-cut method such as "metis", and "random" unless given. In its place, `assignment` may
     be the result of `partition`, a part number for each vertex, or a `partition_assignment` folder.
-    `engine` is "local" or "spark". Returns the sizes of the parts, their balance and the edge cut.
+    `engine` is "local" or "spark". A column that DistDGL cannot hold, such as text, is an error unless
+    `lossy`. Returns the sizes of the parts, their balance and the edge cut.
     """
     if method is not None and assignment is not None:
         raise InputError("give a method or an assignment, not both")
@@ -249,5 +255,6 @@ def write_distdgl(
         engine=engine,
         master=master,
         assignment_only=assignment_only,
+        lossy=lossy,
     )
     return job.run(graph, assignment, name=name)

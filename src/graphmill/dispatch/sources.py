@@ -1,6 +1,7 @@
 """What is dispatched: a built or chunked folder, which stays on disk, or a graph in memory."""
 
 import itertools
+import math
 import os
 import shutil
 from abc import ABC, abstractmethod
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, file_error
+from ..errors import InputError, OutputError, file_error
 from ..graph.ids import Ids
 from ..io.catalog import described_format
 from ..io.chunked.columns import open_ends, open_feature
@@ -24,6 +25,7 @@ from ..preprocess.partition._batches import assign_batches
 from ..preprocess.partition._running import assign
 from ..runtime.arrays import Array
 from ..runtime.phases import notice, phase
+from ..wording import first_few, option
 from .tables import Table
 
 _STREAMING_BYTES, _BYTES_PER_VERTEX = 1 << 29, 96  # the memory that a streaming method is given
@@ -40,6 +42,7 @@ class Source(ABC):
     config: Path | None  # GSProcessing's, with its transformations
     vertices: dict[str, Table]
     edges: dict[Relation, Table]
+    losses: list[str]  # what the parts would lack, or hold wrongly
 
     @property
     def counts(self) -> dict[str, int]:
@@ -60,6 +63,13 @@ class Source(ABC):
     @abstractmethod
     def write_mappings(self, folder: Path) -> None:
         """Put the raw ids in `folder`, which does not exist yet."""
+
+    def check_losses(self, lossy: bool) -> None:
+        if self.losses and not lossy:
+            raise OutputError(
+                f"DistDGL's parts cannot hold {first_few(self.losses, 5)}. graphmill's own parts keep "
+                f"everything; {option('lossy', True)} writes what DistDGL can hold"
+            )
 
     def check_names(self) -> None:
         """DistDGL joins names with `/` and `:`, and makes file names of vertex types."""
@@ -86,13 +96,20 @@ class FolderSource(Source):
         self.config = config_file(metadata.folder)
         if self.config is not None and not self.config.is_file():
             raise file_error(self.config, f"{LAUNCH_ARGUMENTS} calls for this file, but it is not there")
-        if self.config is None and metadata.document["graph_info"].is_given:
-            notice(
-                f"there is no {LAUNCH_ARGUMENTS}, so no config is copied and no hard negative is renumbered"
-            )
         self.vertices = {name: self._table(name, count) for name, count in metadata.vertex_counts.items()}
         self.edges = {relation: self._table(relation) for relation in metadata.edges}
-        self._copies = self._mappings()
+        self._copies, self.losses = self._mappings(), []
+        if self.config is None and metadata.document["graph_info"].is_given:
+            notice(f"there is no {LAUNCH_ARGUMENTS}, so no config is copied")
+            self.losses = list(self._possible_negatives())
+
+    def _possible_negatives(self) -> Iterator[str]:
+        """Only GSProcessing's config tells hard negatives, which must be renumbered, from other integers."""
+        for relation, table in self.edges.items():
+            for name, column in table.features.items():
+                if column.dtype.kind == "i" and not column.is_scalar and math.prod(column.shape) > 1:
+                    what = f"{name!r} of {kind_name(relation)!r}"
+                    yield f"{what} as hard negatives, if it is that: {LAUNCH_ARGUMENTS} would tell"
 
     def _table(self, kind: Kind, rows: int = 0) -> Table:
         ends = None if isinstance(kind, str) else open_ends(self._metadata, kind)
@@ -101,7 +118,7 @@ class FolderSource(Source):
             features[name] = column = open_feature(entry, rows, is_index=meaning.is_index(name))
             if column.has_gaps and name not in meaning.negatives:
                 filled = "-1" if meaning.is_index(name) else "NaN, among floats"
-                notice(f"{name!r} of {kind_name(kind)!r} has missing values, which become {filled}")
+                notice(f"{name!r} of {kind_name(kind)!r} has missing values, which DistDGL holds as {filled}")
             if name in meaning.negatives and column.dtype.kind not in "iu":
                 raise entry.origin.error(f"holds hard negatives, which must be integers, not {column.dtype}")
         return Table(kind, rows, features, ends, tuple(one for one in meaning.negatives if one in features))

@@ -10,11 +10,10 @@ from ..graph.graph import Graph, require_graph
 from ..graph.hetero import HeteroGraph
 from ..graph.typed_columns import TypedColumns
 from ..graph.typed_roles import for_label, masks_role, names_role, types_with_classes
-from ..graph.views import notice_once
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.memory import require_memory
-from ..runtime.phases import notice
+from ..wording import option
 from .feature_rows import gathered
 from .features import Features, feature_column, features_of
 from .labels import LABELS
@@ -34,18 +33,29 @@ def feature_columns(graph: HeteroGraph, label: str) -> list[str] | str | None:
     if not listed and (usual := feature_column(graph)):
         return usual
     if "y" in listed and "y" not in (label, *columns.named("labels")):
-        if all("y" in table for table in columns.tables.values()):
-            names.append("y")
-        else:  # across types it is filled as a label is
-            notice("the feature 'y' is not used, since only some types have it; give it another name")
+        if not all("y" in table for table in columns.tables.values()):  # it would be filled as a label is
+            raise InputError(
+                f"only some types have the feature 'y'; rename it, or choose with {option('features')}"
+            )
+        names.append("y")
     return [name for name in names if name != label] or None
+
+
+def _require_one_owner(graph: HeteroGraph, label: str | None) -> None:
+    if label and len(owners := types_with_classes(graph._vertex_columns, label)) > 1:
+        raise InputError(
+            f"{' and '.join(owners)} each number the classes of {label!r} in their own way; "
+            "build the graph with that label on one type, or with another column's name on each"
+        )
 
 
 def with_label(graph: HeteroGraph, label: str) -> Graph:
     """With this label's own masks under the usual names."""
-    if len(owners := types_with_classes(graph._vertex_columns, label)) > 1:
-        notice(f"{' and '.join(owners)} each number the classes of {label!r} in their own way")
-    return graph._with(vertex_columns=for_label(graph._vertex_columns, label)) if owners else graph
+    _require_one_owner(graph, label)
+    columns = graph._vertex_columns
+    return (
+        graph._with(vertex_columns=for_label(columns, label)) if types_with_classes(columns, label) else graph
+    )
 
 
 def class_names(graph: Graph, label: str) -> list[str]:
@@ -53,10 +63,12 @@ def class_names(graph: Graph, label: str) -> list[str]:
     return graph._vertex_columns.named(names_role(label)) if isinstance(graph, HeteroGraph) else []
 
 
-def mention_leak(graph: Graph, features: Features, label: str | None) -> None:
+def refuse_leak(features: Features, label: str | None) -> None:
     if label in (features._columns or ()):
-        told = f"the label {label!r} is also a feature, so a model sees the test vertices' answers"
-        notice_once(graph, f"leak of {label}", told)
+        raise InputError(
+            f"the label {label!r} is also a feature, so a model would see the test vertices' answers; "
+            f"leave it out of {option('features')}"
+        )
 
 
 def _default_label(graph: Graph) -> str | None:
@@ -117,10 +129,11 @@ def with_xy(graph: Graph, features: str | Sequence[str] | None = None, labels: s
         known = ", ".join(map(repr, graph.vertex_columns)) or "none"
         raise InputError(f"give features, as names of vertex columns; the graph has {known}")
     chosen = features_of(graph, given)
-    mention_leak(graph, chosen, label)
+    refuse_leak(chosen, label)
     require_memory(4 * chosen.shape[0] * chosen.shape[1], "joining the features")
     x, joined = gathered(chosen, graph, np.arange(graph.num_vertices)), chosen._columns or []
     if isinstance(graph, HeteroGraph):
+        _require_one_owner(graph, label)
         return graph._with(vertex_columns=_typed_xy(graph._vertex_columns, x, joined, label))
     columns = graph.vertex_columns
     others = {name: columns[name] for name in columns if name not in (*joined, label)}

@@ -12,7 +12,7 @@ from ..graph.columns import USUAL_FEATURES
 from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
-from ..graph.packed_parts import Joined, Projected
+from ..graph.packed_parts import Joined
 from ..graph.views import kept, notice_once
 from ..operators.matrix.operands import Dense, constant, numbers, placed
 from ..operators.matrix.rows import index_select
@@ -21,8 +21,9 @@ from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.memory import require_memory
-from ..runtime.phases import notice, phase
-from .frames import in_order_of_ids, names_its_rows
+from ..runtime.phases import phase
+from ..wording import option
+from .frames import in_order_of_ids, names_its_rows, require_counting
 from .nonzeros import as_sparse, count_nonzeros
 from .packed_features import (
     in_order,
@@ -128,10 +129,6 @@ class Features:
 
         def make() -> PackedMatrix:
             assert self._packed is not None
-            if normalize and isinstance(self._packed, Projected):
-                notice(
-                    "the model scales rows by their sums, which a projection loses; train it after the step"
-                )
             for member in self._packed.members if isinstance(self._packed, Joined) else ():
                 if not isinstance(member, PackedMatrix):  # the others were checked when they were packed
                     Features(member)._check(graph)
@@ -268,7 +265,7 @@ def features_of(graph: Graph, given: Any) -> Features:
         return _as_prepared(graph, given)
     if given is None and (given := feature_column(graph)) is None:
         others = f"; its vertex columns are {', '.join(map(repr, graph.vertex_columns))}"
-        others += "; choose with --features, or in Python with gnn.with_xy"
+        others += f"; choose with {option('features')}"
         raise InputError(
             f"give features: the graph has no vertex column 'x'{others * bool(graph.vertex_columns)}"
         )
@@ -278,6 +275,7 @@ def features_of(graph: Graph, given: Any) -> Features:
         return _from_columns(graph, given)
     if names_its_rows(given):
         return _as_prepared(graph, Features(in_order_of_ids(graph, given)))
+    require_counting(graph, given)
     own = [name for name, column in graph.vertex_columns.items() if column is given]
     return _from_columns(graph, own[:1]) if own else _as_prepared(graph, Features(given))
 

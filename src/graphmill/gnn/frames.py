@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.graph import Graph
-from ..io.features import rows_by_id
+from ..io.features import counts_up, rows_by_id
 from ..runtime.arrays import Array
 
 
@@ -16,6 +16,15 @@ def names_its_rows(values: Any) -> bool:
         return False
     is_counting = values.index.name is None and np.array_equal(values.index, np.arange(len(values)))
     return not is_counting or "id" in getattr(values, "columns", ())
+
+
+def require_counting(graph: Graph, values: Any) -> None:
+    """A frame's mere row numbers say whose a row is only if the ids count up too."""
+    if hasattr(values, "iloc") and not counts_up(graph):
+        raise InputError(
+            "the features' index only numbers their rows, and the graph's ids do not count up; "
+            "give them a column `id`, or if they are in the order of graph.ids, pass .to_numpy()"
+        )
 
 
 def in_order_of_ids(graph: Graph, frame: Any) -> Array:

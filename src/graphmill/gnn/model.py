@@ -21,6 +21,7 @@ from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
 from . import layer_edges, skipping
+from .direction import require_direction
 from .features import Features, features_of
 from .graph_matrices import InternalGraph
 from .layer_edges import masked_layers
@@ -111,6 +112,8 @@ class Model(ABC):
         `device` is "cpu", "cuda", "hip" or "opencl"; by default that of `on_device`, else the CPU.
         After a `sample` step it runs on that sampler's batches.
         """
+        require_graph(graph)
+        require_direction(self.origin, graph)
         graph = as_selected(graph, self._selections)
         if is_sampled(graph):
             batches = importlib.import_module("..preprocess.sample._inference", __package__)
@@ -173,6 +176,8 @@ class Model(ABC):
                 f"the model takes {self.inputs:,} features for each vertex, "
                 f"but these are {features.shape[1]:,} wide"
             )
+        if not self.origin.get("random"):  # whose outputs serve only for timing
+            self._quantized.require_trained_for(features, self.settings["normalize_features"])
         return self._quantized.features(graph, features)
 
     def _run(self, graph: Graph, features: Any, mode: str) -> Dense:

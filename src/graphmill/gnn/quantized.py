@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.packed_codes import Levels
-from ..graph.views import notice_once
+from ..graph.packed_parts import Projected
 from ..operators.matrix.packing import affine_block, levels, sign_block
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
@@ -56,14 +56,24 @@ class Quantized:
                 "the model was trained on a graph of nearest neighbours, "
                 f"so it runs only after {_NEAREST},k={k:.0f}"
             )
-        if are_signs and bits != SIGNS:
-            message = "the features are signs of standardised values, which this model was not trained on"
-            notice_once(graph, "signs", message)
         if bits == SIGNS and not are_signs:
             return packed_as_trained(graph, features, "quantize:bigcn")
         if bits and features._packed is None:
             return packed_as_trained(graph, features, "quantize:degree-quant", bits=bits)
         return features
+
+    def require_trained_for(self, features: Features, normalizes: bool) -> None:
+        """Some steps do not round the features, but turn them into something else."""
+        if is_marked(features._packed, "standardized") and (self._features or (0,))[0] != SIGNS:
+            raise InputError(
+                "the features are signs of standardised values, which this model was not trained on; "
+                "train it after that step, or use one that rounds, such as quantize:affine"
+            )
+        if normalizes and isinstance(features._packed, Projected):
+            raise InputError(
+                "the model scales rows by their sums, which a projection loses; "
+                "train it after that step, or leave the projection out"
+            )
 
     def layer_input(self, number: int, x: Any) -> Any:
         if number not in self.rows:

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS, from_arrow_column
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..graph.ids import Ids, as_text, id_column, is_text
 from ..runtime.arrays import Array
 from ..runtime.memory import require_memory
 from ..runtime.phases import notice
+from ..wording import by_interface
 from .compression import open_source, seekable
 from .formats.arrays import explained, load_sparse
 from .formats.parquet import parts_in
@@ -22,26 +23,26 @@ Columns = dict[str, Array]
 
 
 def read_features(path: str | os.PathLike[str], graph: Graph) -> Any:
-    """A row for each of `graph.ids`: a NumPy array, which may be read-only, or a SciPy CSR array.
-
-    The numbers keep the file's type, and may be NaN or infinite.
-    """
+    """A row for each of `graph.ids`: a NumPy array, which may be read-only, or a SciPy CSR array."""
     return read_vertex_data(path, graph)[0]
 
 
-def read_labels(path: str | os.PathLike[str], graph: Graph) -> Columns:
+def read_labels(path: str | os.PathLike[str], graph: Graph, by_position: bool = False) -> Columns:
     """The column `y`, and any masks beside it. It may also be a file's only column, whatever its name."""
-    values, columns = read_vertex_data(path, graph, needs_features=False)
+    values, columns = read_vertex_data(path, graph, None, by_position, needs_features=False)
     if "y" not in columns and not (isinstance(values, np.ndarray) and values.shape[1] == 1):
         raise file_error(path, "labels are a column called y, or a file's only column of numbers")
     return columns if "y" in columns else columns | {"y": values[:, 0]}
 
 
 def read_vertex_data(
-    path: str | os.PathLike[str], graph: Graph, labels: str | None = None, needs_features: bool = True
+    path: str | os.PathLike[str],
+    graph: Graph,
+    labels: str | None = None,
+    by_position: bool = False,
+    needs_features: bool = True,
 ) -> tuple[Any, Columns]:
-    """The features; and apart from them, a table's labels and masks."""
-    require_graph(graph)
+    """The features, in the file's type and perhaps not finite; and apart, a table's labels and masks."""
     path = Path(path)
     if not os.path.exists(path):
         raise file_error(path, "there is no such file")
@@ -53,20 +54,27 @@ def read_vertex_data(
         suffix, read = (".npz", _from_npz) if start.startswith(b"PK") else (".npy", _from_npy)
         with explained(path, f"{suffix} file"):
             values = read(path, graph)
-        _mention_order(path, graph)
+            if graph._ids.is_text and not by_position:
+                raise _unknown_order("its rows have no ids, and the graph's are text", graph)
         return values, {}
     if start.startswith(b"PAR1"):
         with explained(path, "Parquet table"):
-            return _from_parquet(path, graph, labels, needs_features)
-    found = "; this is a pickle, which is never loaded" * start.startswith(b"\x80")
+            return _from_parquet(path, graph, labels, by_position, needs_features)
+    found = "; this is a pickle, which is never loaded" if start.startswith(b"\x80") else ""
     raise file_error(path, f"features must be a .npy file, a SciPy sparse .npz or a Parquet table{found}")
 
 
-def _mention_order(path: Path, graph: Graph) -> None:
-    """Unless the ids simply count, their order may not be the one that the file's maker had in mind."""
-    if graph._ids.is_text or (np.diff(graph.ids) != 1).any():
-        first = ", ".join(map(repr, graph.ids[:4].tolist()))
-        notice(f"the rows of {path} are taken to be in the order of the graph's ids: {first}, ...")
+def counts_up(graph: Graph) -> bool:
+    """Whether the ids leave no doubt about which row is whose."""
+    return not graph._ids.is_text and bool((np.diff(graph.ids) == 1).all())
+
+
+def _unknown_order(cause: str, graph: Graph) -> InputError:
+    first = ", ".join(map(repr, graph.ids[:4].tolist()))
+    cure = by_interface(python="pass an array", command_line="add --by-position")
+    return InputError(
+        f"{cause}. Use Parquet with a column `id`, or {cure} if the rows belong to {first} and so on"
+    )
 
 
 def _start(path: Path) -> bytes:
@@ -94,14 +102,7 @@ def _as_matrix(values: Any, graph: Graph) -> Any:
 
 def _from_npy(path: Path, graph: Graph) -> Array:
     source = seekable(path)
-    try:
-        values = np.load(source, mmap_mode="r" if source is path else None, allow_pickle=False)
-    except ValueError as error:
-        if "object" in str(error).lower():
-            raise InputError(
-                "it holds pickled Python objects, which are never loaded; save numbers"
-            ) from None
-        raise InputError(f"the .npy file is cut short or damaged ({error})") from None
+    values = np.load(source, mmap_mode="r" if source is path else None, allow_pickle=False)
     return _as_matrix(np.asarray(values), graph)
 
 
@@ -113,13 +114,15 @@ def _from_npz(path: Path, graph: Graph) -> Any:
     return matrix
 
 
-def _from_parquet(path: Path, graph: Graph, labels: str | None, needs_features: bool) -> tuple[Any, Columns]:
+def _from_parquet(
+    path: Path, graph: Graph, labels: str | None, by_position: bool, needs_features: bool
+) -> tuple[Any, Columns]:
     import pyarrow as pa
 
     try:
         parts = parts_in(path) if path.is_dir() else [path]
-        tables = [_without_index(all_rows(parquet_file(seekable(part)))) for part in parts]
-        table = pa.concat_tables(tables)
+        tables = [all_rows(parquet_file(seekable(part))) for part in parts]
+        table = pa.concat_tables(map(_without_index, tables))
         table.validate(full=True)
     except pa.ArrowException as error:
         raise InputError(f"not a readable Parquet table ({error})") from None
@@ -131,7 +134,9 @@ def _from_parquet(path: Path, graph: Graph, labels: str | None, needs_features: 
         rows, table = rows_by_id(table.column(id_at[0]), graph), table.remove_column(id_at[0])
     else:
         _require_rows(len(table), graph)
-        notice(f"{path} has no column id, so its rows are taken to be in the order of the graph's ids")
+        has_index = table.num_columns < tables[0].num_columns  # pandas stores one that does not just count
+        if not by_position and (has_index or not counts_up(graph) or _may_hold_ids(table, graph)):
+            raise _unknown_order("it has no column id", graph)
     names = [name for name in dict.fromkeys(table.column_names) if name in (labels, "y", *USUAL_MASKS)]
     if twice := [name for name in names if table.column_names.count(name) > 1]:
         raise InputError(f"it has several columns called {twice[0]!r}")
@@ -143,6 +148,11 @@ def _from_parquet(path: Path, graph: Graph, labels: str | None, needs_features: 
     if names := list(columns):
         notice(f"in {path}, {', '.join(names)} are taken as labels or masks, and not as features")
     return _as_matrix(_values(table.drop_columns(names))[rows], graph), columns
+
+
+def _may_hold_ids(table: Any, graph: Graph) -> bool:
+    whole = (column for column in table.columns if str(column.type).startswith(("int", "uint")))
+    return any(np.array_equal(np.sort(column), graph.ids) for column in whole)
 
 
 def _without_gaps(column: Any) -> Any:
@@ -192,18 +202,13 @@ def rows_by_id(column: Any, graph: Graph) -> Array:
     return rows
 
 
-def _is_list(column: Any) -> bool:
-    from pyarrow import types
-
-    kinds = types.is_list, types.is_large_list, types.is_fixed_size_list
-    return any(is_kind(column.type) for is_kind in kinds)
-
-
 def _values(table: Any) -> Array:
+    from .chunked.chunks import is_list
+
     columns = list(zip(table.column_names, table.columns, strict=True))
     if not columns:
         raise InputError("it has no column of features")
-    lists = [name for name, column in columns if _is_list(column)]
+    lists = [name for name, column in columns if is_list(column.type)]
     if lists and len(columns) > 1:
         other = next((name for name, _ in columns if name != lists[0]), lists[0])
         raise InputError(

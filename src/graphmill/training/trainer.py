@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..gnn.column_roles import class_names, mention_leak
+from ..gnn.column_roles import class_names, refuse_leak
+from ..gnn.direction import direction_of
 from ..gnn.feature_rows import is_bag_of_words
 from ..gnn.features import Features, features_of
 from ..gnn.labels import LABELS, accuracy, labels_of
@@ -36,6 +37,7 @@ from ..runtime.checks import whole_number
 from ..runtime.extras import require
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import phase
+from ..wording import by_interface
 from .recipe import Recipe
 from .splits import choose_splits
 from .study import Study
@@ -57,7 +59,7 @@ def _labels(graph: Graph, column: str) -> Array:
             "labels must name a vertex column; add one with graph.with_columns(vertex={'y': labels})"
         )
     if column == LABELS and column not in graph.vertex_columns:
-        hint = "--labels, or in Python labels= and gnn.with_xy" if graph.vertex_columns else "--labels"
+        hint = by_interface(python="labels= and gnn.with_xy", command_line="--labels")
         raise InputError(f"training needs labels, but the graph has no vertex column {LABELS!r}; see {hint}")
     labels = labels_of(graph, column)
     if labels.max(initial=0) < 1:
@@ -104,7 +106,7 @@ def study_for(
     classes = classes if outputs is None else whole_number("outputs (one for each class)", outputs, classes)
     splits, split_record = choose_splits(graph, classes_of, recipe.seed if split_seed is None else split_seed)
     features = features_of(graph, features)
-    mention_leak(graph, features, labels)
+    refuse_leak(features, labels)
     if settings.get("normalize_features") is None:
         settings["normalize_features"] = is_bag_of_words(features, graph)
     sizes = {"layers": layers, "hidden": hidden, "heads": heads}
@@ -165,10 +167,8 @@ def train(
     from .pytorch import equal_threads, with_gradients
 
     sizes = {"layers": layers, "hidden": hidden, "outputs": outputs, "heads": heads}
-    task, directed = (
-        task_of(model, features, labels=labels, **sizes, **vars(recipe), **settings),
-        graph.directed,
-    )
+    task = task_of(model, features, labels=labels, **sizes, **vars(recipe), **settings)
+    direction = direction_of(graph)
     with on_device("cpu"), equal_threads(), with_gradients():
         if steps:
             _labels(graph, labels)
@@ -184,7 +184,7 @@ def train(
         "classes": study.classes,
         "labels": labels,
         "features": study.features._columns,
-        "directed": directed,
+        **direction,
         "recipe": vars(recipe),
         "split": study.split_record,
         "epochs_run": result.epochs_run,

@@ -1,5 +1,5 @@
 """A build config, in GSProcessing's own format or GConstruct's, checked and turned into a `Plan`."""
 
-from .loading import load_plan, plan_from
+from .loading import plan_from
 
-__all__ = ["load_plan", "plan_from"]
+__all__ = ["plan_from"]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ...errors import InputError
-from .text import Location, json_path
+from ...io.json_text import Location, json_path
 
 _MOST_ERRORS = 10
 _EXPECTED = {
@@ -21,7 +21,7 @@ _EXPECTED = {
 
 
 class Model(BaseModel):
-    """Unknown keys are kept, to be named in a notice."""
+    """Unknown keys are kept, so that each can be named."""
 
     model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
 
@@ -54,12 +54,13 @@ def suggestion(key: str, known: Iterable[str], cutoff: float = 0.7) -> str:
 
 
 class Checker:
-    """Collects the errors and notices of one file. `spell` gives a location as that file spells it."""
+    """Collects one file's errors, doubts and notices. `spell` gives a location as that file spells it."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.spell: Callable[[Location], Location] = tuple
         self.notices: list[str] = []
+        self.doubts: list[str] = []
         self._errors: list[str] = []
 
     def path(self, location: Location) -> str:
@@ -69,10 +70,13 @@ class Checker:
         self._errors.append(f"{self.path(location)}: {cause}")
 
     def notice(self, location: Location, text: str) -> None:
-        self.notice_at(self.path(location), text)
+        self.notices.append(self._placed(location, text))
 
-    def notice_at(self, path: str, text: str) -> None:
-        self.notices.append(f"{self.name}: {path}: {text}")
+    def doubt(self, location: Location, text: str) -> None:
+        self.doubts.append(self._placed(location, text))
+
+    def _placed(self, location: Location, text: str) -> str:
+        return f"{self.name}: {location if isinstance(location, str) else self.path(location)}: {text}"
 
     def stop_on_errors(self) -> None:
         errors = list(dict.fromkeys(self._errors))
@@ -89,7 +93,7 @@ class Checker:
             for error in failure.errors():
                 self.error([*location, *error["loc"]], _cause(error, model))
             return None
-        self._notice_unknown(parsed, location)
+        self._doubt_unknown(parsed, location)
         return parsed
 
     def require(self, model: type[M], value: Any) -> M:
@@ -98,16 +102,16 @@ class Checker:
         assert parsed is not None
         return parsed
 
-    def _notice_unknown(self, value: Any, location: Location) -> None:
+    def _doubt_unknown(self, value: Any, location: Location) -> None:
         if isinstance(value, list):
             for index, item in enumerate(value):
-                self._notice_unknown(item, [*location, index])
+                self._doubt_unknown(item, [*location, index])
         elif isinstance(value, BaseModel):
             known = type(value).model_fields
             for key in value.model_extra or ():
-                self.notice([*location, key], f"unknown key, ignored{suggestion(key, known)}")
+                self.doubt([*location, key], f"unknown key{suggestion(key, known)}")
             for key in known:
-                self._notice_unknown(getattr(value, key), [*location, key])
+                self._doubt_unknown(getattr(value, key), [*location, key])
 
 
 def _cause(error: Mapping[str, Any], model: type[BaseModel]) -> str:
@@ -122,12 +126,8 @@ def _cause(error: Mapping[str, Any], model: type[BaseModel]) -> str:
     if kind == "value_error":
         return str(error["ctx"]["error"])
     if kind in ("too_short", "too_long"):
-        bound = (
-            f"least {error['ctx']['min_length']}"
-            if kind == "too_short"
-            else f"most {error['ctx']['max_length']}"
-        )
-        return f"should list at {bound}, not {error['ctx']['actual_length']}"
+        bound, key = ("least", "min_length") if kind == "too_short" else ("most", "max_length")
+        return f"should list at {bound} {error['ctx'][key]}, not {error['ctx']['actual_length']}"
     text = _EXPECTED.get(kind) or error["msg"].removeprefix("Input ").replace("'", '"').split(", unable")[0]
     shown = json.dumps(given, default=repr, ensure_ascii=False, skipkeys=True)
     return text if kind == "string_too_short" else f"{text}, not {shown[:40]}{'...' * (len(shown) > 40)}"

@@ -1,11 +1,12 @@
 """The parts of one node or edge entry, as the plan's records."""
 
 from ...graph.columns import USUAL_MASKS
+from ...io.chunked.names import SAVED_STATISTICS
+from ...io.json_text import Location
 from .. import plan
 from . import native
 from .checking import Checker
 from .options import OPTIONS
-from .text import Location
 
 
 def _relative(paths: list[str]) -> tuple[str, ...]:
@@ -25,17 +26,8 @@ def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
     if data.separator == data.quote:
         checker.error([*at, "separator"], "should differ from the quote character")
     names = tuple(data.column_names) if data.column_names else None
-    return plan.Source(
-        "csv",
-        files,
-        data.separator,
-        names,
-        tuple(data.null_values),
-        where,
-        data.quote,
-        data.encoding,
-        data.skip_rows,
-    )
+    dialect = data.quote, data.encoding, data.skip_rows
+    return plan.Source("csv", files, data.separator, names, tuple(data.null_values), where, *dialect)
 
 
 def feature(given: native.Feature, at: Location, on_edges: bool, checker: Checker) -> plan.Feature:
@@ -43,14 +35,11 @@ def feature(given: native.Feature, at: Location, on_edges: bool, checker: Checke
     if len(given.column) > 1:
         if given.name is None:
             checker.error([*at, "name"], "this key is required with a list of columns")
-        checker.notice([*at, "column"], f'only "{column}" is written; give each column a feature of its own')
+        checker.doubt([*at, "column"], f'only "{column}" is read; give each column a feature of its own')
     if given.data is not None:
-        checker.notice([*at, "data"], "ignored: a feature is read from the files of its node or edge entry")
+        checker.doubt([*at, "data"], "not read: a feature is read from the files of its node or edge entry")
     if given.precomputed_transformation is not None:
-        checker.notice(
-            [*at, "precomputed_transformation"],
-            "ignored: to apply saved statistics, put precomputed_transformations.json in the input prefix",
-        )
+        checker.doubt([*at, "precomputed_transformation"], f"only {SAVED_STATISTICS} is read")
     transformation = given.transformation or native.Transformation(name="no-op")
     if transformation.name == "edge_dst_hard_negative" and not on_edges:
         checker.error([*at, "transformation", "name"], "hard negatives are for edges only")
@@ -70,7 +59,7 @@ def label(given: native.Label, at: Location, on_edges: bool, checker: Checker) -
         checker.error([*at, "column"], f"{given.type} needs the name of the label column")
     separator = given.separator if given.type == "classification" else None
     if given.separator and not separator:
-        checker.notice([*at, "separator"], "ignored: only a classification can have several labels in a row")
+        checker.doubt([*at, "separator"], "only a classification can have several labels in a row")
     masks = tuple(given.mask_field_names or USUAL_MASKS)
     return plan.Label(
         given.type, column, _split(given, at, on_edges, checker), separator, masks, checker.path(at)

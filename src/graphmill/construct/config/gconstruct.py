@@ -4,34 +4,24 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ...io.json_text import Location
 from ..plan import Task
 from .checking import Checker, Model, Name, SomeNames
 from .native import Dialect, MaskNames, Share, SplitFiles, TypeName, check_rates, one_of
 from .options import Dtype, Separator
-from .text import Location
 
-# Each name's native transformation, and the parameters that it fixes.
-_TRANSFORMS: dict[str, tuple[str, dict[str, str]]] = {
-    "no-op": ("no-op", {}),
-    "max_min_norm": ("numerical", {"normalizer": "min-max", "imputer": "mean"}),
-    "standard": ("numerical", {"normalizer": "standard", "imputer": "mean"}),
-    "rank_gauss": ("numerical", {"normalizer": "rank-gauss", "imputer": "mean"}),
-    "bucket_numerical": ("bucket-numerical", {"imputer": "mean"}),
-    "to_categorical": ("categorical", {}),
-    "tokenize_hf": ("huggingface", {"action": "tokenize_hf"}),
-    "bert_hf": ("huggingface", {"action": "embedding_hf"}),
-    "edge_dst_hard_negative": ("edge_dst_hard_negative", {}),
-}
-_PARAMETERS = {
-    "no-op": ("separator", "truncate_dim", "out_dtype"),
-    "max_min_norm": ("out_dtype",),
-    "standard": ("out_dtype",),
-    "rank_gauss": ("epsilon", "out_dtype"),
-    "bucket_numerical": ("bucket_cnt", "range", "slide_window_size"),
-    "to_categorical": ("separator",),
-    "tokenize_hf": ("bert_model", "max_seq_length"),
-    "bert_hf": ("bert_model", "max_seq_length"),
-    "edge_dst_hard_negative": ("separator",),
+# Each name's native transformation, the parameters that it fixes, and those that it takes.
+_MEAN, _TEXT = {"imputer": "mean"}, ("bert_model", "max_seq_length")
+_TRANSFORMS: dict[str, tuple[str, dict[str, str], tuple[str, ...]]] = {
+    "no-op": ("no-op", {}, ("separator", "truncate_dim", "out_dtype")),
+    "max_min_norm": ("numerical", {"normalizer": "min-max", **_MEAN}, ("out_dtype",)),
+    "standard": ("numerical", {"normalizer": "standard", **_MEAN}, ("out_dtype",)),
+    "rank_gauss": ("numerical", {"normalizer": "rank-gauss", **_MEAN}, ("epsilon", "out_dtype")),
+    "bucket_numerical": ("bucket-numerical", _MEAN, ("bucket_cnt", "range", "slide_window_size")),
+    "to_categorical": ("categorical", {}, ("separator",)),
+    "tokenize_hf": ("huggingface", {"action": "tokenize_hf"}, _TEXT),
+    "bert_hf": ("huggingface", {"action": "embedding_hf"}, _TEXT),
+    "edge_dst_hard_negative": ("edge_dst_hard_negative", {}, ("separator",)),
 }
 _SPELLINGS = {"data": "format", "transformation": "transform", "hf_model": "bert_model"}
 _SPELLINGS_WITHIN: dict[str | int, dict[str, str]] = {
@@ -65,6 +55,7 @@ class Label(Model):
     custom_split_filenames: SplitFiles | None = None
     separator: Separator | None = None
     mask_field_names: MaskNames | None = None
+    label_stats_type: Any = None  # GConstruct only prints these
 
 
 class Entry(Model):
@@ -146,8 +137,7 @@ def _feature(feature: Feature, at: Location, checker: Checker) -> dict[str, Any]
     )
     if transform is None:
         return native
-    name, fixed = _TRANSFORMS[transform.name]
-    taken = _PARAMETERS[transform.name]
+    name, fixed, taken = _TRANSFORMS[transform.name]
     kwargs: dict[str, Any] = dict(fixed)
     if feature.out_dtype and "out_dtype" in taken:
         kwargs["out_dtype"] = feature.out_dtype
@@ -158,10 +148,8 @@ def _feature(feature: Feature, at: Location, checker: Checker) -> dict[str, Any]
             checker.notice([*at, "transform", key], "ignored: only float32 and float64 are written")
         elif key in taken:
             kwargs["hf_model" if key == "bert_model" else key] = value
-        else:
-            checker.notice(
-                [*at, "transform", key], f"ignored: {transform.name} takes only {', '.join(taken)}"
-            )
+        elif key != "infer_batch_size":  # which changes no value
+            checker.doubt([*at, "transform", key], f"{transform.name} takes only {', '.join(taken)}")
     if name == "categorical" and kwargs.get("separator") is not None:
         name = "multi-categorical"
     native["transformation"] = (

@@ -1,11 +1,13 @@
 """A whole config to a plan: which format it is in, and the rules that span its entries."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ...errors import InputError
-from ...wording import counted
+from ...errors import InputError, file_error
+from ...io.json_text import Location, json_path
+from ...wording import counted, option
 from ..lookalikes import lookalikes
 from ..plan import (
     RESERVED,
@@ -22,27 +24,25 @@ from ..plan import (
 from . import entries, gconstruct, native
 from .checking import Checker, suggestion
 from .saved import Saved
-from .text import Location, as_json, parse
 
 T = TypeVar("T", bound=Table)
-
-
-def load_plan(data: bytes, name: str, saved: bytes | None = None, *, add_reverse_edges: bool = False) -> Plan:
-    """`name` is for messages. `saved` is the content of precomputed_transformations.json."""
-    return plan_from(parse(data, name), name, saved, add_reverse_edges=add_reverse_edges)
 
 
 def plan_from(
     document: Any, name: str, saved: bytes | None = None, *, add_reverse_edges: bool = False
 ) -> Plan:
+    """`name` is for messages. `saved` is the content of precomputed_transformations.json."""
     checker = Checker(name)
     if not isinstance(document, Mapping):
         raise InputError(f'{name}: a config is a JSON object, with "graph" or with "nodes" and "edges"')
-    document = as_json(document, name)
+    document = _as_json(document, name)
     if not _is_native(document):
         document = gconstruct.to_native(document, checker)
         checker.spell = gconstruct.spelling
     graph = checker.require(native.Config, document).graph
+    if graph.add_reverse_edges not in (None, add_reverse_edges):
+        cure = option("reverse_edges", bool(graph.add_reverse_edges))
+        checker.doubt(["graph", "add_reverse_edges"], f"not read: `build` takes {cure} for that")
     plan = _plan(graph, document["graph"], checker)
     plan = _with_distinct_names(plan, checker)
     if add_reverse_edges:
@@ -52,7 +52,20 @@ def plan_from(
         plan = _homogeneous(plan)
     if saved is not None:
         plan = _with_saved(plan, as_written, Saved(saved))
-    return replace(plan, notices=(*checker.notices, *plan.notices))
+    return replace(plan, notices=(*checker.notices, *plan.notices), doubts=tuple(checker.doubts))
+
+
+def _as_json(value: Any, name: str, location: Location = ()) -> Any:
+    """A copy that can be saved with the graph, and in which no two entries share an object."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item, name, [*location, str(key)]) for key, item in value.items()}
+    if hasattr(value, "tolist"):  # from NumPy or pandas
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_as_json(item, name, [*location, index]) for index, item in enumerate(value)]
+    if not isinstance(value, str | int | float | os.PathLike | None):
+        raise file_error(name, f"{json_path(location)}: JSON cannot hold a {type(value).__name__}")
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else value
 
 
 def _is_native(document: Mapping[str, Any]) -> bool:
@@ -71,44 +84,32 @@ def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan
         at = ("graph", "edges", index)
         table = _edge(edge, edge_type_of(config["edges"][index]), at, checker)
         if first := edges.get(table.type):
-            if _content(first) != _content(table):
+            if (first.features, first.labels) != (table.features, table.labels):
                 checker.error(
                     at, f"{first.where} is also {table.type}; both need the same features and labels"
                 )
-            if _unplaced(table.sources[0]) in map(_unplaced, first.sources):
-                checker.notice(at, f"an earlier entry is the same, so these {table.type} edges come twice")
+            if table.sources[0] in first.sources:
+                checker.doubt(at, f"an earlier entry is the same, so these {table.type} edges come twice")
             table = replace(first, sources=first.sources + table.sources)
         edges[table.type] = table
     checker.stop_on_errors()
     plan = Plan(tuple(nodes), tuple(edges.values()), config=config)
-    _notice_loose_types(plan, checker)
+    _doubt_loose_types(plan, checker)
     return plan
 
 
-def _notice_loose_types(plan: Plan, checker: Checker) -> None:
-    """A misspelt type is no error, since a type with no node entry takes its nodes from the edges."""
+def _doubt_loose_types(plan: Plan, checker: Checker) -> None:
+    """A misspelt type would take its nodes from the edges, as any does that has no node entry."""
     listed = {table.type for table in plan.nodes}
     ends = {end: table for table in reversed(plan.edges) for end in (table.src_type, table.dst_type)}
     for table in plan.nodes:
         if ends and table.type not in ends:
-            checker.notice_at(table.where, f'no edge has the type "{table.type}", so the graph leaves it out')
-    pair = lookalikes(plan.node_types)
+            checker.doubt(table.where, f'no edge has the type "{table.type}", so the graph cannot hold it')
     for name, edge in ends.items():
         if name not in listed and (hint := suggestion(name, sorted(listed), cutoff=0.85)):
-            checker.notice_at(edge.where, f'"{name}" has no node entry{hint}, so edges decide its nodes')
-            pair = None
-    if pair:
-        checker.notice(["graph", "edges"], f"{pair} are two node types")
-
-
-def _content(table: Table) -> tuple[list[Feature], list[Label]]:
-    return [replace(item, where="") for item in table.features], [
-        replace(item, where="") for item in table.labels
-    ]
-
-
-def _unplaced(entry: EdgeSource) -> EdgeSource:
-    return replace(entry, source=replace(entry.source, where=""))
+            checker.doubt(edge.where, f'"{name}" has no node entry{hint}')
+    if pair := lookalikes(name for name in ends if name not in listed):
+        checker.doubt(["graph", "edges"], f"{pair} are two node types; if they are meant to be, rename one")
 
 
 def _parts(
@@ -140,7 +141,7 @@ def _edge(edge: native.Edge, name: str, at: Location, checker: Checker) -> EdgeT
     if (src_type, source.src_column) == (dst_type, source.dst_column):
         checker.notice(at, f'both ends are the column "{source.src_column}", so every edge is a loop')
     if edge.relation.column:
-        checker.notice([*at, "relation", "column"], f'this only renames the relation to "{relation}"')
+        checker.doubt([*at, "relation", "column"], f'this only renames the relation to "{relation}"')
     table = EdgeTable(name, *_parts(edge, at, checker), src_type, relation, dst_type, (source,))
     _check_columns(edge.data, [source.src_column, source.dst_column, *table.columns], at, checker)
     return table
@@ -172,7 +173,7 @@ def _with_distinct_names(plan: Plan, checker: Checker) -> Plan:
                 prefix = f"{feature.name}_" if (table.type, TOKEN_OUTPUTS[0]) in owners else ""
                 feature = replace(feature, outputs=tuple(prefix + name for name in TOKEN_OUTPUTS))
                 if prefix:
-                    checker.notice_at(feature.where, f"writes {', '.join(feature.outputs)}")
+                    checker.notice(feature.where, f"writes {', '.join(feature.outputs)}")
             claim(table, (feature.name, *feature.outputs), feature.where, "give the feature another name")
             features.append(feature)
         for label in table.labels:

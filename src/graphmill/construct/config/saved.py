@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ...io.chunked.names import SAVED_STATISTICS
+from ...io.json_text import parse
 from ..plan import Feature
 from .checking import Checker, Model, Number
 from .options import Dtype
-from .text import parse
 
 _ONE = Field(min_length=1, max_length=1)
 

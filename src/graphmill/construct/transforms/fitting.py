@@ -32,6 +32,7 @@ def fit(table: Table, rows: Rows, seed: int = 0) -> Fitted:
         # Features of one column find the same faults.
         problems=tuple(dict.fromkeys(problem for job in jobs for problem in job.problems)),
         notices=tuple(notice for job in jobs for notice in job.notices),
+        doubts=tuple(doubt for job in jobs for doubt in job.doubts),
         sizes={name: size for job in jobs for name, size in job.sizes.items()},
         saved={feature.name: job.saved for feature, job in features if job.saved is not None},
         label_maps={job.column: job.label_map for job in jobs if job.label_map is not None},

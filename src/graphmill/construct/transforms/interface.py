@@ -54,7 +54,7 @@ class Rows(Protocol):
         The order is kept and unknown ids are left out. A row with none may be null or empty.
         """
 
-    def add_listed(self, name: str, files: Sequence[str], columns: Sequence[str], where: str) -> None:
+    def add_listed(self, name: str, files: Sequence[str], columns: Sequence[str]) -> None:
         """Adds a boolean: whether these Parquet files list the row's raw id, or its (source, destination).
 
         A flipped copy has the value of its original.
@@ -91,12 +91,13 @@ class Problem:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A table, ready to write. All after `notices` is for the JSON files."""
+    """A table, ready to write. All after `doubts` is for the JSON files."""
 
     table: Table
     outputs: tuple[Output, ...] = ()
     problems: tuple[Problem, ...] = ()
     notices: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # as a plan's
     sizes: Mapping[str, int] = field(default_factory=dict)
     saved: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     label_maps: Mapping[str, Mapping[str, int]] = field(default_factory=dict)

@@ -67,10 +67,8 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
         job.notice(f'column "{job.column}" keeps its missing values, in {missing.count:,} of the rows')
     width = int(max(lengths.high, 0)) if is_vector else 1
     if lengths.low < width:
-        job.notice(
-            f'column "{job.column}" has vectors of {lengths.low:.0f} to {width} numbers, written as they '
-            "are; the graph cannot be read or partitioned until all are as long (see truncate_dim)"
-        )
+        found = f'column "{job.column}" has vectors of {lengths.low:.0f} to {width} numbers'
+        job.doubt(f"{found}, and no graph can be read until all are as long; see truncate_dim")
     job.write(feature.name, pa.list_(item) if is_vector else item, copy, width=width)
 
 

@@ -121,7 +121,7 @@ def _sums(job: Job, found: Statistics, fill: Array | None) -> Array:
     except OverflowError:
         raise job.error("adds up to more than a float64 can hold") from None
     if job.rows.count and not sums.all():
-        job.notice(f'"standard" divides by the sum, which is 0 in column "{job.column}"; zeros are written')
+        job.doubt(f'"standard" divides by the sum, which is 0 in column "{job.column}"; use min-max')
     return sums
 
 

@@ -47,6 +47,7 @@ class Job:
     number: int
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
     sizes: dict[str, int] = field(default_factory=dict)
     saved: dict[str, Any] | None = None
@@ -71,6 +72,9 @@ class Job:
 
     def notice(self, text: str) -> None:
         self.notices.append(f"{self.where}: {text}")
+
+    def doubt(self, text: str) -> None:
+        self.doubts.append(f"{self.where}: {text}")
 
     def report(self, tally: Tally, cause: str) -> None:
         if tally.count:

@@ -75,7 +75,7 @@ def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunct
             job.write(name, pa.int8(), _nothing, role="mask", inputs=())
             continue
         listed[part] = column = job.scratch(part)
-        job.rows.add_listed(column, files, split.columns, f"{job.where}.custom_split_filenames.{part}")
+        job.rows.add_listed(column, files, split.columns)
         job.write(name, pa.int8(), partial(_listed, column), role="mask", inputs=(column,))
     if not listed:
         return
@@ -86,9 +86,7 @@ def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunct
         if not size:
             job.notice(f"the {part} files list no row of {job.table.type}")
     if shared:
-        job.notice(
-            agreeing(shared, f"{shared:,} [row is|rows are] in more than one of train, valid and test")
-        )
+        job.doubt(agreeing(shared, f"{shared:,} [row is|rows are] in more than one of train, valid and test"))
     if blank:
         job.notice(agreeing(blank, f"{blank:,} [row|rows] in the split files [has|have] no label"))
 

@@ -10,6 +10,7 @@ Paper: Kipf and Welling, "Semi-Supervised Classification with Graph Convolutiona
 
 import copy
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, ClassVar
 
 from ...errors import InputError
@@ -18,7 +19,6 @@ from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.sparse import SparseMatrix
 from ...runtime.arrays import Array
-from ...runtime.phases import notice
 from ..block_matrices import Pooling
 from ..graph_matrices import Form, degree_scale, normalized_entries, normalized_product
 from ..layouts import summing
@@ -103,8 +103,16 @@ class GCN(Stack):
             raise InputError(
                 f"these are not weights of gcn: {listed(bare)} may be a Linear, but is no GCNConv"
             )
-        if bare:
-            notice(f"taking {listed(bare)} for GCNConv layers of PyG 1.7, not for Linear ones")
+        if bare and self._fits_transposed():
+            raise InputError(
+                f"{listed(bare)} may be GCNConv layers of PyG 1.7 or Linear ones, whose shapes are alike; "
+                "if they are GCNConv, transpose each and rename its `weight` to `lin.weight`"
+            )
+
+    def _fits_transposed(self) -> bool:
+        """Whether the shapes would also do as a Linear keeps them, with a row for each output."""
+        biases_fit = all(layer.bias is None or layer.inputs == layer.outputs for layer in self.layers)
+        return biases_fit and all(one.inputs == after.outputs for one, after in pairwise(self.layers))
 
     def layer(self, weights: Weights, prefix: str, inputs: int | None, following: str | None) -> GcnLayer:
         return GcnLayer(weights, prefix, inputs, self.settings)

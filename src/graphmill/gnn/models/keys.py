@@ -9,7 +9,6 @@ import numpy as np
 
 from ...errors import InputError
 from ...runtime.arrays import Array
-from ...runtime.phases import notice
 from ..weights import Weights, fixed, listed
 
 _NUMBER = re.compile(r"[0-9]{1,9}")
@@ -71,16 +70,15 @@ def _numbers(prefix: str) -> list[int]:
     return [int(digits) for digits in _NUMBER.findall(prefix)]
 
 
-def _mention_oddities(stem: str, layers: Mapping[str, list[str]], optional: Sequence[str]) -> None:
-    """In a module of the user's own these may be meant, or may be keys that were lost."""
-    common = [name for name in optional if any(name in names for names in layers.values())]
-    if absent := [prefix + name for prefix, names in layers.items() for name in common if name not in names]:
-        notice(f"there is no {listed(absent)}, though other layers have one; that is taken as meant")
-    steps = [sum(_numbers(later)) - sum(_numbers(earlier)) for earlier, later in pairwise(layers)]
-    if max(steps, default=1) > 1 and not re.fullmatch(
-        r"(.*\.)?(module_)?#\.", stem
-    ):  # a Sequential's have gaps
-        notice(f"the layers' numbers have a gap; they are taken to be all there is: {listed(layers)}")
+def _refuse_gaps(prefixes: Sequence[str]) -> None:
+    """A gap in the layers' numbers may be a lost layer, or one that has no weights."""
+    steps = [sum(_numbers(later)) - sum(_numbers(earlier)) for earlier, later in pairwise(prefixes)]
+    is_sequential = re.fullmatch(r"(.*\.)?(module_)?[0-9]+\.", prefixes[0])  # which numbers its activations
+    if max(steps, default=1) > 1 and not is_sequential:
+        raise InputError(
+            f"the layers' numbers have a gap: {listed(prefixes)}; "
+            "if only the activation lies between them, rename them with consecutive numbers"
+        )
 
 
 def layer_prefixes(
@@ -136,5 +134,5 @@ def layer_prefixes(
             else "the layers' names must differ only in a number, which gives their order"
         )
         weights._refuse(missing, [key for key, match in split.items() if match[1] in layers], advice)
-    _mention_oddities(stem, {prefix: layers[prefix] for prefix in prefixes}, optional)
+    _refuse_gaps(prefixes)
     return prefixes

@@ -17,7 +17,7 @@ from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from ..formats.arrays import explained
 from ..tables.parquet import column_chunks, parquet_file, row_batches
-from .integer_text import as_numpy, integer_columns
+from .integer_text import integer_columns
 
 BATCH_ROWS = 1 << 18
 BATCH_BYTES = 1 << 23
@@ -30,6 +30,14 @@ def batch_rows(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
 
 def is_number(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def as_numpy(values: Any) -> Array:
+    """Of an Arrow array of numbers with no nulls. Its own `to_numpy` takes the time to import pandas."""
+    if not len(values) or pa.types.is_boolean(values.type):
+        return values.to_numpy(zero_copy_only=False)
+    dtype = np.dtype(values.type.to_pandas_dtype())
+    return np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)
 
 
 class Chunk:
@@ -102,7 +110,7 @@ def open_parquet(path: Path) -> Iterator[Any]:
         raise file_error(path, f"not a readable Parquet file ({' '.join(str(error).split())})") from None
 
 
-def _is_list(type_: Any) -> bool:
+def is_list(type_: Any) -> bool:
     return pa.types.is_list(type_) or pa.types.is_large_list(type_) or pa.types.is_fixed_size_list(type_)
 
 
@@ -119,7 +127,7 @@ class ParquetChunk(Chunk):
                 )
             self._columns = [at for at, name in enumerate(schema.names) if name not in index]
             fields = [schema.field(at) for at in self._columns]
-            self._has_lists = len(fields) == 1 and _is_list(fields[0].type)
+            self._has_lists = len(fields) == 1 and is_list(fields[0].type)
             self.dtype = np.result_type(*map(self._dtype_of, fields), np.bool_)
             groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
             self.pieces = [group.num_rows for group in groups]
@@ -141,9 +149,7 @@ class ParquetChunk(Chunk):
         type_ = field.type.value_type if self._has_lists else field.type
         if pa.types.is_integer(type_) or pa.types.is_floating(type_) or pa.types.is_boolean(type_):
             return np.dtype(type_.to_pandas_dtype())
-        cause = (
-            f"column {field.name!r} holds {field.type}; expected columns of numbers, or one of their lists"
-        )
+        cause = f"column {field.name!r} holds {field.type}; expected columns of numbers, or one list column"
         raise file_error(self.path, cause)
 
     def _tables(self, file: Any, rows: int, groups: range | None = None) -> Iterator[Any]:

@@ -92,7 +92,7 @@ class Ends(Column):
                     at = int(((ids < 0) | (ids >= count)).argmax())
                     cause = f"the {side} is {ids[at]}, but {name!r} has {count:,} nodes, numbered from 0"
                     if isinstance(chunk, CHUNKS["csv"]):
-                        raise file_error(chunk.path, cause, line_of_row(chunk.path, first + at))
+                        raise file_error(chunk.path, cause, line_of_row(chunk.path, 2, first + at))
                     raise file_error(chunk.path, f"in row {first + at + 1:,} {cause}")
             yield batch
 

@@ -1,22 +1,15 @@
 """A JSON file whose values know their path, so that a fault can be named by it."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError, file_error
+from ..json_text import parse
 
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 _LARGEST_COUNT = 2**62
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is repeated")
-    return members
 
 
 @dataclass(frozen=True)
@@ -28,13 +21,9 @@ class Value:
     @classmethod
     def load(cls, file: Path) -> "Value":
         try:
-            return cls(file, "$", json.loads(file.read_bytes(), object_pairs_hook=_unique_keys))
+            return cls(file, "$", parse(file.read_bytes(), str(file)))
         except OSError as error:
             raise file_error(file, error.strerror or str(error)) from None
-        except json.JSONDecodeError as error:
-            raise file_error(file, f"not valid JSON ({error.msg})", error.lineno) from None
-        except (ValueError, RecursionError) as error:
-            raise file_error(file, f"not valid JSON ({error})") from None
 
     def error(self, cause: str) -> InputError:
         return file_error(self.file, f"{self.path} {cause}")
@@ -72,8 +61,8 @@ class Value:
 
     def text(self) -> str:
         text: str = self._of(str)
-        if "\0" in text or text.encode(errors="replace").decode() != text:
-            raise self._expected("text without NUL or half a surrogate pair")
+        if "\0" in text:
+            raise self._expected("text without NUL")
         return text
 
     def texts(self) -> list[str]:

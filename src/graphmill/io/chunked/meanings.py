@@ -28,6 +28,7 @@ class Meaning:
     features: list[str] = field(default_factory=list)
     negatives: list[str] = field(default_factory=list)
     multi_hot: list[str] = field(default_factory=list)  # features only
+    transformed: list[str] = field(default_factory=list)  # features that no longer have the user's values
     class_names: dict[str, list[str]] = field(default_factory=dict)  # by label
 
     def is_index(self, name: str) -> bool:
@@ -95,6 +96,8 @@ def _note_config(meanings: dict[Kind, Meaning], config: Value, kinds: Collection
             name = feature["name"] if feature["name"].raw else feature["column"]
             meaning.features.append((name.items(1, "a name")[0] if type(name.raw) is list else name).text())
             transformation = feature["transformation"].otherwise({})["name"].raw
+            if transformation not in (None, "no-op"):
+                meaning.transformed.append(meaning.features[-1])
             if transformation == "edge_dst_hard_negative":
                 meaning.negatives.append(meaning.features[-1])
             elif transformation == "multi-categorical":

@@ -1,5 +1,6 @@
 """A folder in DGL's chunked graph format, such as `graphmill build` and GSProcessing write."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -114,13 +115,14 @@ def _weights(graph: HeteroGraph, name: str | int) -> Array:
     return weights
 
 
-def _weighted(graph: HeteroGraph, choice: Choice) -> Graph:
-    """Only by choice, since a feature may have been scaled."""
-    if choice is None and "weight" in graph.edge_columns:
-        notice("the edge feature 'weight' is only a column; --weight-column weight makes it the weights")
-    if choice is None or str(choice).lower() == NO_WEIGHT:
-        return graph
-    return graph.with_weights(_weights(graph, choice))
+def weighted(graph: HeteroGraph, choice: Choice, meanings: Mapping[Kind, Meaning]) -> Graph:
+    """By the chosen feature; or by `weight`, if all edges have one and the build did not scale it."""
+    if choice is not None:
+        return graph if str(choice).lower() == NO_WEIGHT else graph.with_weights(_weights(graph, choice))
+    if "weight" in graph.edge_columns and not any("weight" in one.transformed for one in meanings.values()):
+        with contextlib.suppress(InputError):
+            return graph.with_weights(_weights(graph, "weight"))
+    return graph
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
@@ -134,4 +136,4 @@ def read(path: Path, options: ReadOptions) -> Graph:
         for kind, meaning in meanings.items()
     }
     mappings = {one: mapping_files(metadata, one) for one in counts}
-    return _weighted(typed_graph(counts, mappings, edges, columns, meanings), options.weight_column)
+    return weighted(typed_graph(counts, mappings, edges, columns, meanings), options.weight_column, meanings)

@@ -27,7 +27,7 @@ from ..distdgl.book import (
 from ..distdgl.graph_file import read_graph
 from ..distdgl.tensors import read_tensors
 from ..options import ReadOptions
-from .chunked import Edges, typed_graph
+from .chunked import Edges, typed_graph, weighted
 
 
 class _Folder:
@@ -172,7 +172,7 @@ def _original_negatives(folder: Path, name: str, values: Array, order: Array) ->
     return values
 
 
-def read(path: Path, _options: ReadOptions) -> Graph:
+def read(path: Path, options: ReadOptions) -> Graph:
     folder, owned = _Folder(path), []
     book = folder.book
     for part, file in enumerate(folder.listed("part_graph")):  # first, as they vouch for the book's counts
@@ -195,4 +195,5 @@ def read(path: Path, _options: ReadOptions) -> Graph:
             elif values.shape[1:] == (1,):  # as dispatch stores a scalar
                 table[name] = values.reshape(len(values))
     counts = {name: len(orders[name]) for name in book.vertex_types}
-    return typed_graph(counts, folder.mappings(), edges, columns, meanings)
+    graph = typed_graph(counts, folder.mappings(), edges, columns, meanings)
+    return weighted(graph, options.weight_column, meanings)

@@ -25,7 +25,8 @@ _OTHER_FILES = {
     "`--output-format csv`",
     b"PK\3\4": "it is a workbook or an archive; give the CSV file that the profiler wrote",
     **dict.fromkeys(
-        [b"\x7fELF", b"#!"], "it is a program; to run it under a profiler, add --device cuda or hip"
+        [b"\x7fELF", b"#!"],
+        "it is a program; `graphmill profile --device cuda` or `hip` runs it under a profiler",
     ),
 }
 _NO_TABLE = [

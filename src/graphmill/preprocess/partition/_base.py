@@ -15,6 +15,7 @@ from ...graph.parts import Parts
 from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed, whole_number
+from ...wording import by_interface
 from .._checks import check_number
 from ..step import Step
 from ._groups import vertex_groups
@@ -107,7 +108,8 @@ class GroupedEdgeCut(EdgeCut):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.train_column != TRAIN_MASK and not self.balance_train:
-            raise InputError("train_column does nothing without balance_train (--balance-train); give both")
+            cure = by_interface(python="balance_train=True", command_line="balance_train=true")
+            raise InputError(f"train_column does nothing without {cure}; give both")
 
     def groups(self, source: Source) -> Array:
         return vertex_groups(

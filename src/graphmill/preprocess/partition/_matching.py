@@ -11,6 +11,7 @@ from ...graph.hetero import HeteroGraph
 from ...graph.ids import IdColumn, Ids, as_text, is_text
 from ...graph.typed_ids import TypedIds
 from ...runtime.arrays import Array
+from ...wording import by_interface, option
 from ._assignment_files import Table
 from ._source import UNPLACED, Column, Source
 
@@ -110,9 +111,15 @@ def vertex_parts(table: Table, source: Source, may_grow: bool) -> Array:
     if not may_grow and len(lacking := np.flatnonzero(kept == UNPLACED)):
         example = _spelled(Table("", _named(graph, lacking[:1], "id")), "id", 0)
         raise table.error(
-            f"it has no part for {len(lacking):,} of the vertices, such as {example}; see --extend"
+            f"it has no part for {len(lacking):,} of the vertices, such as {example}; {_placing()}"
         )
     return kept
+
+
+def _placing() -> str:
+    return (
+        by_interface(python="extend=True", command_line="--extend in place of --assignment") + " places them"
+    )
 
 
 def _edge_keys(table: Table, source: Source, hint: str) -> tuple[Array, Array]:
@@ -137,7 +144,8 @@ def edge_parts(table: Table, source: Source, may_grow: bool) -> Array:
     """As `vertex_parts`. Rows for parallel edges go to those edges in order."""
     if source.budget:
         raise LimitError(
-            "matching an assignment of edges needs the whole graph in memory; leave out --memory-limit"
+            "matching an assignment of edges needs the whole graph in memory; "
+            f"leave out {option('memory_limit')}"
         )
     rows, edges = _edge_keys(table, source, _WHOLE_GRAPH * may_grow)
     by_row, by_edge = np.argsort(rows, kind="stable"), np.argsort(edges, kind="stable")
@@ -153,6 +161,6 @@ def edge_parts(table: Table, source: Source, may_grow: bool) -> Array:
     kept[by_edge[at]] = table.columns["part"][by_row]
     if not may_grow and len(rows) < source.edges:
         raise table.error(
-            f"it has no part for {source.edges - len(rows):,} of the graph's edges; see --extend"
+            f"it has no part for {source.edges - len(rows):,} of the graph's edges; {_placing()}"
         )
     return kept

@@ -18,7 +18,6 @@ from ...io.external.rows import symmetrized
 from ...io.external.sorting import Records
 from ...io.formats.store_sections import CopiedSection
 from ...runtime.arrays import Array, index_dtype
-from ...runtime.phases import notice
 from ._source import Column, Source
 
 OWNER, POSITION, EDGE = "owner_part", "global_position", "global_edge"
@@ -61,6 +60,20 @@ def _readable(column: Any) -> StoredArray | None:
     return StoredArray(data.checked().file, data.offset, len(data) // dtype.itemsize, dtype)
 
 
+def losses_of(source: Source) -> list[str]:
+    """What a part would lack of its graph."""
+    graph = source.graph
+    taken = [OWNER, POSITION] & graph.vertex_columns.keys() | [EDGE] & graph.edge_columns.keys()
+    losses = [f"the graph's column {name!r}, whose name a part needs" for name in sorted(taken)]
+    if isinstance(graph, HeteroGraph):
+        negatives = graph._edge_columns.named("negatives")
+        losses += [f"those hard negatives in {name!r} that lie in other parts" for name in negatives]
+    if source.budget:
+        unread = [name for name, column in graph.edge_columns.items() if _readable(column) is None]
+        losses += [f"the edge column {name!r} under a memory limit" for name in unread]
+    return losses
+
+
 def _held_rows(source: Source, name: str, is_held: Array) -> Any:
     """Of a vertex column under a memory limit. A large one goes from file to file."""
     columns = source.graph._vertex_columns
@@ -97,10 +110,6 @@ class Pieces:
         """What is sorted along with the edges, since on disk it cannot be looked up."""
         graph = self._source.graph
         columns = {name: _readable(column) for name, column in graph.edge_columns.items()}
-        if dropped := ", ".join(repr(name) for name, column in columns.items() if column is None):
-            notice(
-                f"under a memory limit the parts keep only edge columns of single numbers, so not {dropped}"
-            )
         kept = {name: column for name, column in columns.items() if column is not None}
         return list(kept), [
             *self._source.ends,

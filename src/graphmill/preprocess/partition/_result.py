@@ -9,7 +9,6 @@ import numpy as np
 
 from ...errors import OutputError
 from ...graph.graph import Graph, require_graph
-from ...graph.hetero import HeteroGraph
 from ...graph.record import Record
 from ...io.compression import split_suffixes
 from ...io.folders import OutputFolder
@@ -19,14 +18,15 @@ from ...io.results import _PARQUET, _SEPARATORS
 from ...io.write import inputs_of, write_graph
 from ...runtime.arrays import Array, frozen
 from ...runtime.checks import whole_number
-from ...runtime.phases import notice, phase, progress
+from ...runtime.phases import phase, progress
+from ...wording import first_few, option
 from . import _saved
 from ._assignment_files import Table, write_batches
 from ._base import EdgeCut, Overlapping, Partitioning, VertexCut, check_parts
 from ._matching import edge_parts, edge_rows, vertex_parts, vertex_rows
 from ._metrics import edge_cut_metrics, group_balances, overlap_metrics, vertex_cut_metrics
 from ._overlap import Overlap
-from ._pieces import EDGE, OWNER, POSITION, Pieces, piece_of
+from ._pieces import Pieces, losses_of, piece_of
 from ._replicas import choose_masters, replica_sets
 from ._saved import Saved
 from ._source import UNPLACED, Column, Source
@@ -86,12 +86,20 @@ class Partition:
             self._source, self.owners, self.assignment if self.kind == "vertex-cut" else None, self.parts
         )
 
-    def part(self, number: int) -> Graph:
+    def _refuse_losses(self, lossy: bool) -> None:
+        if not lossy and (losses := losses_of(self._source)):
+            raise OutputError(
+                f"the parts cannot hold {first_few(losses, 5)}; {option('lossy', True)} makes them anyway"
+            )
+
+    def part(self, number: int, *, lossy: bool = False) -> Graph:
         """One part with its halo or mirrors, under the same ids and with every column.
 
         The vertex column `owner_part` tells its own vertices from the copies. `global_position` and the edge
-        column `global_edge` index the whole graph's `ids` and `edges()`.
+        column `global_edge` index the whole graph's `ids` and `edges()`. If the part cannot hold a column,
+        that is an error unless `lossy`.
         """
+        self._refuse_losses(lossy)
         number, source = whole_number("the part's number", number, 0, self.parts - 1), self._source
         if self._overlap:
             is_held = self._overlap.held(slice(number, number + 1)).toarray()[0] > 0
@@ -104,31 +112,27 @@ class Partition:
 
     # Its files
 
-    def write(self, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
+    def write(
+        self, path: str | os.PathLike[str], *, escape_formulas: bool = True, lossy: bool = False
+    ) -> None:
         """Write a folder with the assignment by id and a store for each part.
 
-        If the name ends in .csv, .tsv or .parquet, write only the assignment.
+        If the name ends in .csv, .tsv or .parquet, write only the assignment. `lossy` is as for `part`.
         """
         inputs, path = inputs_of(self._source.graph), Path(path)
         if names_table(path):
             self._write_assignment(path, escape_formulas)
         else:
-            self._write_folder(OutputFolder(path, COMMAND, inputs))
+            self._write_folder(OutputFolder(path, COMMAND, inputs), lossy)
 
     def _write_assignment(self, path: Path, escape: bool) -> None:
         rows = edge_rows if self.kind == "vertex-cut" else vertex_rows
         with phase("write"), Outputs(inputs_of(self._source.graph)) as outputs:
             write_batches(rows(self._source, self.assignment, self._source.batch), path, outputs, escape)
 
-    def _write_folder(self, destination: OutputFolder) -> None:
+    def _write_folder(self, destination: OutputFolder, lossy: bool) -> None:
         source, graph = self._source, self._source.graph
-        if taken := [OWNER, POSITION] & graph.vertex_columns.keys() | [EDGE] & graph.edge_columns.keys():
-            notice(f"in the parts, new columns take the place of the graph's {', '.join(sorted(taken))}")
-        if isinstance(graph, HeteroGraph) and (negatives := graph._edge_columns.named("negatives")):
-            notice(
-                f"in each part, the hard negatives {', '.join(map(repr, negatives))} count that part's rows, "
-                "and those that it does not hold become -1; DistDGL's format keeps them all"
-            )
+        self._refuse_losses(lossy)
         with phase("write"), destination.writing() as folder:
             self._write_assignment(folder / _saved.ASSIGNMENT, False)
             if self.kind == "vertex-cut":
@@ -141,7 +145,8 @@ class Partition:
                     )
             for number in range(self.parts):
                 progress(f"part {number + 1:,} of {self.parts:,}")
-                write_graph(self.part(number), folder / f"part-{number}.gm", None, WriteOptions(), ())
+                part = self.part(number, lossy=lossy)
+                write_graph(part, folder / f"part-{number}.gm", None, WriteOptions(), ())
             described = _saved.manifest(graph, self.step, self.parts, self.kind, self.metrics)
             (folder / _saved.MANIFEST).write_text(described, encoding="utf-8")
 

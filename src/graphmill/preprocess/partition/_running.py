@@ -9,6 +9,7 @@ from ...graph.graph import Graph, require_graph
 from ...graph.streamed import StreamedGraph
 from ...runtime.checks import valid_seed
 from ...runtime.phases import phase
+from ...wording import option
 from ..registry import parse_step
 from ._base import Partitioning, VertexCut, check_parts
 from ._result import Partition
@@ -24,7 +25,7 @@ def partitioner(method: str, *, parts: int | None, seed: int = 0, **parameters: 
     assert isinstance(step, Partitioning)
     is_in_text = bool(re.search(r",\s*parts\s*=", text, re.IGNORECASE))
     if parts is None and not is_in_text:
-        raise InputError("say how many parts there are to be, as in --parts 8")
+        raise InputError(f"say how many parts there are to be, as in {option('parts', 8)}")
     if is_in_text and parts not in (None, step.parts):
         raise InputError(f"the number of parts is given as both {step.parts} and {parts}")
     return step if parts is None else dataclasses.replace(step, parts=parts)
@@ -33,7 +34,7 @@ def partitioner(method: str, *, parts: int | None, seed: int = 0, **parameters: 
 def refuse_limit(step: Partitioning) -> None:
     if not step.streams:
         raise LimitError(
-            f"{step.method} needs the whole graph in memory; leave out --memory-limit, "
+            f"{step.method} needs the whole graph in memory; leave out {option('memory_limit')}, "
             "or use a streaming method such as fennel or hdrf"
         )
 

@@ -11,7 +11,7 @@ from ...errors import InputError, file_error
 from ...graph.graph import Graph
 from ...graph.typed_ids import TypedIds
 from ...runtime.checks import whole_number
-from ...runtime.phases import notice
+from ...wording import by_interface, option
 from ..registry import parse_step
 from ._assignment_files import Table, read_table
 from ._base import MOST_PARTS, Partitioning, VertexCut
@@ -67,7 +67,8 @@ def _read_manifest(path: Path) -> tuple[Partitioning | None, int, bool]:
         raise file_error(
             path.parent,
             f"it has no {MANIFEST}, so `graphmill partition` did not write it; "
-            "DistDGL's partition_assignment is only for --format distdgl",
+            "DistDGL's partition_assignment is only for "
+            + by_interface(python="write_distdgl", command_line="--format distdgl"),
         ) from None
     except InputError as error:
         raise file_error(path, str(error)) from None
@@ -98,8 +99,9 @@ def read_saved(path: Path, graph: Graph, parts: int | None) -> Saved:
         table = read_table(path, has_integer_ids)
         needed = min(int(table.columns["part"].max(initial=0)) + 1, max(graph.num_vertices, 1))
         saved = Saved(None, parts or needed, table, None)
-        if len(table.columns["part"]) and table.columns["part"].min() == 1:
-            notice(f"{path}: parts count from 0, and no row has that one, so it is empty")
+        if parts is None and len(table.columns["part"]) and table.columns["part"].min() == 1:
+            cure = f"subtract 1 from each, or give {option('parts', needed)} if it is meant to be empty"
+            raise file_error(path, f"parts count from 0, and no row has that one; {cure}")
     for table in filter(None, [saved.assignment, saved.masters]):
         _check_range(table, saved.parts)
     return saved

@@ -19,6 +19,7 @@ from ...operators.matrix.packing import affine_block
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from ...runtime.gpu.choice import on_device
+from ...wording import by_interface
 from .._checks import make_plain
 from ..step import Step
 from ._source import GrowingLevels, Source
@@ -89,9 +90,9 @@ class Quantization(Step):
             names = names or graph._vertex_columns.features()
         if not names:
             others = f", or name one of {', '.join(map(repr, columns))} with column=NAME" * bool(columns)
+            cure = by_interface(python="add one with with_columns", command_line="give --features")
             raise InputError(
-                f"{self.name} needs features, but the graph has no vertex column 'x'; "
-                f"add one, or give --features{others}"
+                f"{self.name} needs features, but the graph has no vertex column 'x'; {cure}{others}"
             )
         return names
 

@@ -1,13 +1,12 @@
 """JSON text to Python values, refusing what the json module would let pass in silence."""
 
 import json
-import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from ...errors import InputError, file_error
+from ..errors import InputError, file_error
 
 Location = Sequence[str | int]
 
@@ -24,11 +23,8 @@ def json_path(location: Location) -> str:
 
 
 def parse(data: bytes, name: str) -> Any:
-    if not data.strip():
-        raise file_error(name, "the file is empty")
     try:
-        # Given bytes, json tells UTF-8, 16 and 32 apart and skips a BOM.
-        return _objects(json.loads(data, object_pairs_hook=_Pairs), (), name)
+        return _objects(json.loads(data, object_pairs_hook=_Pairs), (), name)  # which honours a BOM
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise file_error(name, "this is not UTF-8 text; save the file as UTF-8", line) from None
@@ -44,21 +40,6 @@ def parse(data: bytes, name: str) -> Any:
         raise file_error(name, f"not valid JSON: {error}") from None
 
 
-def as_json(value: Any, name: str, location: Location = ()) -> Any:
-    """A copy that can be saved with the graph, and in which no two entries share an object."""
-    if isinstance(value, Mapping):
-        return {str(key): as_json(item, name, [*location, str(key)]) for key, item in value.items()}
-    if hasattr(value, "tolist"):  # from NumPy or pandas
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [as_json(item, name, [*location, index]) for index, item in enumerate(value)]
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
-    if not isinstance(value, str | int | float | None):
-        raise file_error(name, f"{json_path(location)}: JSON cannot hold a {type(value).__name__}")
-    return value
-
-
 def _cause(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if after.startswith(("//", "/*", "#")):
@@ -70,7 +51,7 @@ def _cause(error: json.JSONDecodeError) -> str:
     if "escape" in error.msg:
         return r'write a backslash twice, as in "\\N"'
     if not after.strip():
-        return "the file ends too early"
+        return "the file ends too early" if before else "the file is empty"
     return error.msg.removesuffix(" at").lower()
 
 
@@ -79,7 +60,7 @@ def _objects(value: Any, location: Location, name: str) -> Any:
         for key, count in Counter(key for key, _ in value).items():
             if count > 1:
                 raise file_error(name, f"{json_path([*location, key])}: the key is given {count} times")
-        return {key: _objects(item, [*location, key], name) for key, item in value}
+        return {_objects(key, location, name): _objects(item, [*location, key], name) for key, item in value}
     if isinstance(value, list):
         return [_objects(item, [*location, index], name) for index, item in enumerate(value)]
     if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
