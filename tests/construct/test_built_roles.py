@@ -221,3 +221,5 @@ def test_only_a_weight_with_the_users_values_is_the_weights(tmp_path):
         for graph in map(gm.read, (tmp_path / name, tmp_path / "parts")):
             assert (None if graph.weights is None else graph.weights.tolist()) == expected
             assert list(graph.edge_columns) == ["weight"]
+    with pytest.raises(gm.InputError, match="uses weights, and the graph has none"):
+        gm.sssp(gm.read(tmp_path / "scaled"), "a")

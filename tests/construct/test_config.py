@@ -236,7 +236,7 @@ def test_a_key_that_loses_nothing_is_no_doubt(path, value):
 def test_a_misspelt_type_is_a_doubt():
     (doubt,) = load(changed(f"{EDGE}.dest.type", "User ")).doubts
     assert '"User " has no node entry (did you mean "user"?)' in doubt
-    assert 'no edge has the type "user"' in load(changed(f"{EDGE}.source.type", "shop")).doubts[0]
+    assert 'no edge has the type "user"' in load(changed(f"{EDGE}.source.type", "shop")).notices[0]
 
 
 def places(value, path=""):

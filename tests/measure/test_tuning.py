@@ -85,18 +85,18 @@ def test_lost_vertices_count_as_a_loss():
 
 
 def test_a_model_is_scored_on_validation_and_its_features_are_really_packed(only):
-    only("quantize:affine", "quantize:bigcn")
+    only("quantize:affine", "quantize:bifeat-sq")
     graph, random = gm.read("kron:8"), np.random.default_rng(0)
     x, is_val = random.normal(size=(256, 8)).astype(np.float32), np.arange(256) % 2 == 0
     model = gm.gnn.load("gcn", gm.gnn.random_model("gcn", 8, outputs=4).weights)
     right = model(graph, x).argmax(axis=1)
     labels = {"y": np.where(is_val, right, (right + 1) % 4), "val_mask": is_val, "test_mask": ~is_val}
     graph = graph.with_columns(vertex=labels)
-    tuning = gm.tune(graph, model, features=x, max_accuracy_loss=0.05, **MANY)
+    tuning = gm.tune(graph, model, features=x, max_accuracy_loss=0.01, **MANY)
     assert tuning.baseline_accuracy == 1
-    assert outcomes(tuning) == {"quantize:affine": "measured", "quantize:bigcn": "rejected"}
-    binary = model(gm.prepare(graph.with_columns(vertex={"x": x}), "quantize:bigcn")).argmax(axis=1)
-    assert tuning.candidates[-1].accuracy_change == pytest.approx((binary == right)[is_val].mean() - 1)
+    assert outcomes(tuning) == {"quantize:affine": "measured", "quantize:bifeat-sq": "rejected"}
+    coarse = model(gm.prepare(graph.with_columns(vertex={"x": x}), "quantize:bifeat-sq")).argmax(axis=1)
+    assert tuning.candidates[-1].accuracy_change == pytest.approx((coarse == right)[is_val].mean() - 1)
 
 
 def test_the_default_source_reaches_something_and_the_verifier_is_the_algorithms():

@@ -55,8 +55,7 @@ def gs_processing(
         Choices(add_reverse_edges, keep_first, seed),
         engine=engine or "duckdb",
         parts=num_output_files if (num_output_files or 0) > 0 else None,
-        has_part_per_core=True,
-        is_lenient=True,
+        is_gs_processing=True,
         recorded=recorded,
         **given,
     )

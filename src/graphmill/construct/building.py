@@ -111,8 +111,7 @@ class Job:
     memory_limit: int | str | None = None
     parts: int | None = None
     graph_name: str | None = None
-    has_part_per_core: bool = False  # unless `parts` is given
-    is_lenient: bool = False  # as GSProcessing is, unless `strict`
+    is_gs_processing: bool = False  # which lets doubts pass, and writes a part for each core
     recorded: Mapping[str, Any] = field(default_factory=dict)  # further launch arguments
 
     def __post_init__(self) -> None:
@@ -184,7 +183,7 @@ class Job:
         return plan
 
     def _settle(self, doubts: Sequence[str]) -> None:
-        if doubts and (self.strict or not self.is_lenient):
+        if doubts and (self.strict or not self.is_gs_processing):
             raise InputError("\n".join(doubts))
         for doubt in doubts:
             notice(f"{doubt} (GSProcessing lets this pass; --strict stops)")
@@ -216,13 +215,10 @@ class Job:
     def _write(self, assembly: Assembly, engine: Engine, staged: Prefix) -> Files:
         """Further tables of a node type have as many rows as its first, and so the same parts."""
         files: Files = {}
+        cores = engine.parallelism
         with phase("write"):
             for table, datasets in assembly.writables:
-                usual = (
-                    engine.parallelism
-                    if self.has_part_per_core
-                    else usual_parts(table.rows, engine.parallelism)
-                )
+                usual = cores if self.is_gs_processing else usual_parts(table.rows, cores)
                 files |= write_parts(table, datasets, staged, self.parts or usual)
         return files
 

@@ -163,7 +163,7 @@ def _without_gaps(column: Any) -> Any:
 
 
 def _is_id(name: Any) -> bool:
-    return isinstance(name, str) and name.strip().lower() == "id"
+    return str(name).strip().lower() == "id"
 
 
 def _without_index(table: Any) -> Any:
@@ -211,10 +211,7 @@ def _values(table: Any) -> Array:
     lists = [name for name, column in columns if is_list(column.type)]
     if lists and len(columns) > 1:
         other = next((name for name, _ in columns if name != lists[0]), lists[0])
-        raise InputError(
-            f"it has the column {other!r} beside the list column {lists[0]!r}; features are either one "
-            "list column or several columns of numbers"
-        )
+        raise InputError(f"it has the column {other!r} beside the list column {lists[0]!r}; keep one kind")
     if lists:
         return _from_lists(*columns[0])
     require_memory(8 * len(table) * len(columns), f"{len(table):,} rows of {len(columns):,} features")

@@ -104,7 +104,7 @@ def _doubt_loose_types(plan: Plan, checker: Checker) -> None:
     ends = {end: table for table in reversed(plan.edges) for end in (table.src_type, table.dst_type)}
     for table in plan.nodes:
         if ends and table.type not in ends:
-            checker.doubt(table.where, f'no edge has the type "{table.type}", so the graph cannot hold it')
+            checker.notice(table.where, f'no edge has the type "{table.type}", so the graph leaves it out')
     for name, edge in ends.items():
         if name not in listed and (hint := suggestion(name, sorted(listed), cutoff=0.85)):
             checker.doubt(edge.where, f'"{name}" has no node entry{hint}')

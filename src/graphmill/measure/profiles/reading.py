@@ -26,7 +26,7 @@ _OTHER_FILES = {
     b"PK\3\4": "it is a workbook or an archive; give the CSV file that the profiler wrote",
     **dict.fromkeys(
         [b"\x7fELF", b"#!"],
-        "it is a program; `graphmill profile --device cuda` or `hip` runs it under a profiler",
+        "it is a program; to run it, add --device cuda or hip to `graphmill profile`",
     ),
 }
 _NO_TABLE = [
