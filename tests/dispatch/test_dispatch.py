@@ -86,9 +86,9 @@ def test_an_undirected_graph_goes_both_ways_with_its_ids(tmp_path, caplog):
         "_N/y": np.array([1, -1, 0, 1]),
         "_N/age": np.array([7, np.nan, 8, 9]),
         "_N/x": np.eye(4),
-        f"{PLAIN}/weight": np.array([1.0, 2, 3, 1, 2]),
+        f"{PLAIN}/weight": np.array([2.0, 1, 3, 2, 1]),
     }
-    check(tmp_path, Case({"_N": 4}, {PLAIN: np.array([[0, 1], [1, 2], [2, 2], [1, 0], [2, 1]])}, features))
+    check(tmp_path, Case({"_N": 4}, {PLAIN: np.array([[1, 2], [0, 1], [2, 2], [2, 1], [1, 0]])}, features))
     assert "'age' of '_N' has missing values" in caplog.text
     mapping = pq.read_table(tmp_path / "dist_graph/raw_id_mappings/_N/parquet")
     assert mapping.to_pydict() == {"orig": ["a", "b", "c", "007"], "new": [0, 1, 2, 3]}

@@ -11,6 +11,7 @@ from gnn_reference import MODELS, MODES, assert_close, awkward_graph, features, 
 import graphmill as gm
 from graphmill.gnn.selections import Selection, keys_of, masked
 from graphmill.gnn.weight_files import read_weights
+from graphmill.graph.derive import listed_by_source
 from graphmill.graph.record import Record
 from graphmill.measure.comparison import unprepared
 
@@ -192,10 +193,19 @@ def test_saved_edges_survive_a_file_and_a_pickle(method, rows, tmp_path):
     assert_close(model(masked(graph, method, masks).graph, X), model(graph, X))
 
 
-def test_on_another_graph_the_saved_edges_go_unused_with_a_notice(caplog):
+def test_on_another_graph_the_saved_edges_stop_the_model_until_its_edges_are_chosen():
     plain, other = model_of("gcn"), awkward_graph(seed=1)
-    assert_close(chosen(plain, awkward_graph(), "glt", 1)[0](other, X), reference(plain, other, X))
-    assert "another graph's" in caplog.text
+    model = chosen(plain, awkward_graph(), "glt", 1)[0]
+    with pytest.raises(gm.InputError, match=r"prepare\(graph, 'sparsify:dropedge,rate=0'\)"):
+        model(other, X)
+    assert_close(model(gm.prepare(other, "sparsify:dropedge,rate=0"), X), reference(plain, other, X))
+
+
+@pytest.mark.parametrize(("method", "rows"), [("glt", 1), ("neuralsparse", 2), ("adaptivegcn", 2)])
+def test_saved_edges_fit_the_same_graph_listed_by_source(method, rows):
+    graph = awkward_graph(directed=False)
+    model = chosen(model_of("sage"), graph, method, rows)[0]
+    assert_close(model(listed_by_source(graph), X), model(graph, X))
 
 
 @pytest.mark.parametrize(

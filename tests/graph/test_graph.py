@@ -21,13 +21,9 @@ from_edges = gm.Graph.from_edges
 
 
 @given(raw_graphs())
-def test_edges_are_listed_by_source_and_then_in_input_order(raw):
-    ids, edges, directed = raw
+def test_edges_are_listed_as_they_were_given(raw):
     graph, _ = build(raw)
-    if not directed:
-        edges = [(*sorted(edge[:2], key=ids.index), edge[2]) for edge in edges]
-    assert graph.ids.tolist() == ids
-    assert edges_of(graph) == sorted(edges, key=lambda edge: ids.index(edge[0]))
+    assert (graph.ids.tolist(), edges_of(graph)) == raw[:2]
 
 
 @given(raw_graphs())
@@ -35,7 +31,7 @@ def test_without_ids_the_vertices_are_those_that_appear_ascending(raw):
     src, dst = ([edge[end] for edge in raw[1]] for end in (0, 1))
     graph = from_edges(src, dst)
     assert graph.ids.tolist() == sorted({*src, *dst})
-    assert edges_of(graph) == sorted(zip(src, dst, strict=True), key=lambda edge: edge[0])
+    assert edges_of(graph) == list(zip(src, dst, strict=True))
 
 
 @given(raw_graphs(min_vertices=1), st.booleans())
@@ -179,7 +175,7 @@ def test_a_graph_neither_changes_nor_shares_the_callers_arrays():
     graph = from_edges(src, dst, weights)
     assert src.tolist() == [2, 1, 0]
     dst[:], weights[:] = 0, 9
-    assert edges_of(graph) == [(0, 2, 1), (1, 1, 1), (2, 0, 1)]
+    assert edges_of(graph) == [(2, 0, 1), (1, 1, 1), (0, 2, 1)]
     for array in (graph.ids, graph.weights, graph.order, *graph.to_csr()):
         assert not array.flags.writeable
 

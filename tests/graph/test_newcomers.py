@@ -45,7 +45,7 @@ def test_the_constructor_points_to_the_converters():
 
 def test_a_data_frame_becomes_a_graph():
     graph = gm.Graph.from_pandas(EDGES)
-    assert graph.ids.tolist() == ["Ann", "b", "c"] and graph.weights.tolist() == [3, 2]
+    assert graph.ids.tolist() == ["Ann", "b", "c"] and graph.weights.tolist() == [2, 3]
     with pytest.raises(gm.InputError, match=r"values of one type .* column note"):
         gm.Graph.from_pandas(EDGES.assign(note=[1, "a"]))
 
@@ -58,28 +58,13 @@ def test_an_id_in_another_case_is_suggested():
         gm.bfs(graph, "Bob")
 
 
-@pytest.mark.parametrize("ids", [["a", "b", "c"], [10, 20, 30], [3, 1, 2]])
-def test_a_series_indexed_by_id_goes_by_id(ids):
-    graph = gm.Graph.from_edges(ids[:1], ids[1:2], ids=ids)
-    ages = pd.Series([5, 6, 7], index=ids).iloc[[1, 2, 0]]
-    columns = graph.with_columns(vertex={"age": ages, "plain": ages.reset_index(drop=True)}).vertex_columns
-    assert columns["age"].tolist() == [5, 6, 7] and columns["plain"].tolist() == [6, 7, 5]
-
-
-def test_an_index_that_may_be_row_numbers_goes_by_position_with_a_notice(caplog):
-    people = pd.DataFrame({"id": [2, 0, 1], "age": [7, 5, 6]}).sort_values("id")
-    graph = gm.Graph.from_edges([0, 1], [1, 2], vertex_columns={"age": people["age"]})
-    assert graph.vertex_columns["age"].tolist() == [5, 6, 7] and "taken by position" in caplog.text
-    by_id = graph.with_columns(vertex={"age": people.set_index("id")["age"][::-1]})
-    assert by_id.vertex_columns["age"].tolist() == [5, 6, 7]
-
-
 def test_from_networkx_explains_other_nodes_and_an_absent_weight(caplog):
     with pytest.raises(gm.InputError, match='backend="graphmill"'):
         gm.Graph.from_networkx(nx.grid_2d_graph(2, 2))
     assert gm.Graph.from_networkx(nx.path_graph(3)).weights is None and "attribute" not in caplog.text
-    assert gm.Graph.from_networkx(nx.path_graph(3), weight="cost").weights is None
-    assert "no edge has the attribute 'cost'" in caplog.text
+    with pytest.raises(gm.InputError, match=r"no edge has the attribute 'cost'.*weight=None"):
+        gm.Graph.from_networkx(nx.path_graph(3), weight="cost")
+    assert gm.Graph.from_networkx(nx.karate_club_graph(), weight=None).weights is None
 
 
 def test_a_data_frame_serves_as_columns():

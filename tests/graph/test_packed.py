@@ -54,7 +54,7 @@ def test_a_column_stays_packed_in_derived_graphs_pickles_and_stores(step, tmp_pa
     derived = [
         graph.subgraph(graph.ids[5:40:3]),
         graph.drop_isolated(),
-        graph.to_undirected(),
+        graph.to_undirected(merge="min"),
         reordered.relabel(),
     ]
     derived += [
@@ -120,7 +120,8 @@ def test_a_store_of_version_4_opens_whole(tmp_path):
 
 
 def test_a_store_with_no_packed_column_left_is_of_an_older_version(tmp_path):
-    gm.write(gm.prepare(PLAIN, "quantize:fp16").with_columns(vertex={"x": np.ones(60)}), tmp_path / "g.gm")
+    plain = gm.grid(2).with_columns(vertex={"x": np.ones((4, 2))})
+    gm.write(gm.prepare(plain, "quantize:fp16").with_columns(vertex={"x": np.ones(4)}), tmp_path / "g.gm")
     assert (tmp_path / "g.gm").read_bytes()[8] == 1
 
 

@@ -87,7 +87,10 @@ def test_isolated_vertices_and_empty_graphs(make, caplog):
     assert gm.Graph.from_pyg(make([(0, 1)], x=[[0], [0], [0]])).to_pyg().num_nodes == 3
     assert gm.Graph.from_pyg(make([], num_nodes=4)).num_vertices == 4
     assert gm.Graph.from_pyg(gm.Graph.from_edges([], []).to_pyg()).num_vertices == 0 and not caplog.text
-    assert gm.Graph.from_pyg(make([(0, 6)])).num_vertices == 7 and "neither num_nodes" in caplog.text
+    assert gm.Graph.from_pyg(make([(0, 6)])).num_vertices == 7
+    with pytest.raises(InputError, match="y has 9 rows; set num_nodes"):
+        gm.Graph.from_pyg(make([(0, 6)], y=[0] * 9))
+    assert list(gm.Graph.from_pyg(make([(0, 6)], y=[0] * 9, num_nodes=9)).vertex_columns) == ["y"]
 
 
 @slow
@@ -95,7 +98,7 @@ def test_direction(make):
     arcs = [(1, 0), (0, 1), (0, 1), (2, 2), (1, 0)]
     data = make(arcs, num_nodes=3, edge_weight=[4.0, 3, 4, 1, 3])
     graph = gm.Graph.from_pyg(data)
-    assert not graph.directed and edges_of(graph) == [(0, 1, 3), (0, 1, 4), (2, 2, 1)]
+    assert not graph.directed and edges_of(graph) == [(1, 0, 4), (0, 1, 3), (2, 2, 1)]
     assert gm.Graph.from_pyg(data, directed=True).num_edges == 5
     for key, uneven in [
         ("edge_index", make(arcs[:-1], num_nodes=3)),
@@ -112,17 +115,20 @@ def test_equal_counts_are_settled_by_name_or_refused(make):
     arcs, row = [(2, 0), (1, 2), (0, 1)], [7, 8, 9]
     graph = gm.Graph.from_pyg(make(arcs, x=row, y=row, node_age=row, edge_attr=row))
     assert [column.tolist() for column in graph.vertex_columns.values()] == [row] * 3
-    assert graph.edge_columns["edge_attr"].tolist() == [9, 8, 7]
+    assert graph.edge_columns["edge_attr"].tolist() == row
     with pytest.raises(InputError, match="node_age or edge_age"):
         gm.Graph.from_pyg(make(arcs, x=row, age=row))
 
 
 @slow
-def test_other_attributes_go_by_length_or_are_announced(make, caplog):
+def test_other_attributes_go_by_length_or_wait_for_the_way_back(make):
     extras = {"y": [1], "title": "abc", "edge_label": [1, 0], "edge_label_index": [[0, 2], [1, 0]]}
     graph = gm.Graph.from_pyg(make([(0, 1), (1, 2)], num_nodes=3, age=[1, 2, 3], time=[5, 6], **extras))
     assert (list(graph.vertex_columns), list(graph.edge_columns)) == (["age"], ["time"])
-    assert all(key in caplog.text for key in extras)
+    back = graph.to_pyg()
+    assert {key: back[key] if key == "title" else back[key].tolist() for key in extras} == extras
+    with pytest.raises(InputError, match=r"del data\.edge_label"):
+        graph.subgraph([1, 2]).to_pyg()
 
 
 @slow
@@ -145,7 +151,8 @@ def test_what_pyg_makes_of_our_data(torch, caplog):
 
     graph = gm.Graph.from_edges(["a", "b"], ["b", "c"], [2, 3], ids=list("cbad"))
     assert edges_of(gm.Graph.from_pyg(graph.to_pyg().subgraph(torch.tensor([1, 2])))) == [("a", "b", 2)]
-    assert_same_graph(gm.Graph.from_pyg(ToSparseTensor(layout=torch.sparse_csr)(graph.to_pyg())), graph)
+    sparse = gm.Graph.from_pyg(ToSparseTensor(layout=torch.sparse_csr)(graph.to_pyg()))
+    assert (sparse.ids.tolist(), sorted(edges_of(sparse))) == (graph.ids.tolist(), edges_of(graph))
     twice = gm.Graph.from_pyg(Batch.from_data_list([gm.Graph.from_edges([5], [6]).to_pyg()] * 2))
     assert edges_of(twice) == [(0, 1), (2, 3)] and twice.vertex_columns["ids"].tolist() == [5, 6, 5, 6]
     twice = gm.Graph.from_pyg(Batch.from_data_list([graph.to_pyg()] * 2))

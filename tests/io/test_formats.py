@@ -157,7 +157,7 @@ def test_parquet_columns_parts_and_nulls(tmp_path):
     for part in (0, 1):
         table = pa.table({"Weight": [0.5], "target": [2**53 + 1], "source": [2**53 - part]})
         parquet.write_table(table, tmp_path / f"part-{part}.parquet")
-    assert edges_of(gm.read(tmp_path)) == [(2**53 - 1, 2**53 + 1, 0.5), (2**53, 2**53 + 1, 0.5)]
+    assert sorted(edges_of(gm.read(tmp_path))) == [(2**53 - 1, 2**53 + 1, 0.5), (2**53, 2**53 + 1, 0.5)]
     parquet.write_table(pa.table({"src": [1, None], "dst": [2, 3]}), tmp_path / "nulls")
     with pytest.raises(gm.InputError, match="nulls: column 'src' has no id in row 2"):
         gm.read(tmp_path / "nulls")
@@ -223,7 +223,7 @@ def test_awkward_text_ids_round_trip(tmp_path, suffix):
     ids = ["#a", "% b", " c ", 'd"e', "f,g", "h\ni", "007", "src", "é\tj"]
     graph = gm.Graph.from_edges(ids, ids[::-1])
     gm.write(graph, tmp_path / f"g{suffix}")
-    assert edges_of(gm.read(tmp_path / f"g{suffix}")) == edges_of(graph)
+    assert sorted(edges_of(gm.read(tmp_path / f"g{suffix}"))) == sorted(edges_of(graph))
 
 
 def test_formulas_are_escaped_for_spreadsheets(tmp_path, caplog):

@@ -17,6 +17,7 @@ from pyarrow import parquet
 from support import assert_same_graph, build, raw_graphs, run_python, skewed_graph
 
 import graphmill as gm
+from graphmill.graph.derive import listed_by_source
 from graphmill.graph.stored import parse_size
 from graphmill.operators.blocks.aggregation import BlockAggregation
 
@@ -32,6 +33,8 @@ def assert_same_store(path, step, **options):
     expected, out = gm.prepare(gm.read(path, **options), step), path.with_name("out.gm")
     gm.write(gm.prepare(gm.read(path, memory_limit=LIMIT, **options), step), out)
     found = gm.read(out)
+    if path.suffix == ".parquet":  # only in memory does a table keep the order of its rows
+        expected = gm.prepare(listed_by_source(gm.read(path, **options)), step)
     assert_same_graph(found, expected)
     np.testing.assert_equal(found._topology.outgoing, expected._topology.outgoing)
     assert [(one.step, one.counts) for one in found.history] == [
@@ -174,7 +177,7 @@ def test_streamed_workloads_give_the_same_answers(both, threads):
     ],
 )
 def test_what_needs_the_whole_graph_is_refused(both, use):
-    with pytest.raises(gm.LimitError, match="leave out --memory-limit"):
+    with pytest.raises(gm.LimitError, match="leave out memory_limit"):
         use(gm.read(both[1], memory_limit=LIMIT))
 
 
@@ -182,12 +185,12 @@ def test_other_refusals_say_what_to_do(tmp_path, read):
     unblocked = read("1 2\n", memory_limit=LIMIT)
     gm.write(gm.Graph.from_coo([0], [1], num_vertices=10**6), tmp_path / "wide.gm")
     for use, advice in [
-        (lambda: gm.pagerank(unblocked), "add --prep reorganize:nxgraph"),
-        (lambda: gm.prepare(unblocked, "reorder:dbg"), "leave out --memory-limit"),
+        (lambda: gm.pagerank(unblocked), r"prepare\(graph, 'reorganize:nxgraph'\)"),
+        (lambda: gm.prepare(unblocked, "reorder:dbg"), "leave out memory_limit"),
         (lambda: gm.write(unblocked, tmp_path / "g.csv"), r"end the name in \.gm"),
         (lambda: gm.read("kron:4", memory_limit=LIMIT), "graphmill convert"),
         (lambda: read("p sp 2 1\na 1 2 3\n", memory_limit=LIMIT), "graphmill convert"),
-        (lambda: gm.read(tmp_path / "wide.gm", memory_limit=LIMIT), "--memory-limit to at least 31M"),
+        (lambda: gm.read(tmp_path / "wide.gm", memory_limit=LIMIT), "memory_limit= to at least 31M"),
         (lambda: read("1 2\n", memory_limit=512), "at least 4M"),
     ]:
         with pytest.raises(gm.LimitError, match=advice):

@@ -80,6 +80,8 @@ def max_flow(
     flow.sort_indices()
     net = flow[sources, targets] if len(sources) else np.zeros(0, np.int64)
     net = np.maximum(net, 0) if graph.directed else net
+    if not graph.directed:  # parallel edges may be listed either way round
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
     flows = np.sign(net) * _share_out(sources.astype(np.int64) * size + targets, np.abs(net), capacities)
     return MaxFlow(int(flow[start].sum()), flows, source_side)
 

@@ -32,8 +32,7 @@ def require_close(graph: Graph, found: Array, expected: Array, fault: str) -> No
 
 
 def edge_positions(graph: Graph) -> tuple[Array, Array]:
-    listing = graph._topology.listing
-    return listing.sources(), listing.neighbors
+    return graph._topology.edge_positions()
 
 
 def simple_matrix(graph: Graph, *, undirected: bool = False, weighted: bool = False) -> Any:

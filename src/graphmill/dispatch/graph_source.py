@@ -106,8 +106,7 @@ class GraphSource(Source):
             weights = None if weights is None else weights[graph._relation_edges(relation)]
             named = graph._edge_columns.roles.get(relation, {}).get("negatives", [])
         else:
-            listing = graph._topology.listing
-            ends, columns = (listing.sources(), listing.neighbors), dict(graph.edge_columns)
+            ends, columns = graph._topology.edge_positions(), dict(graph.edge_columns)
             named = []
             for name in find_meanings([NODE, EDGE], self.config, None)[EDGE].negatives:
                 if columns.pop(name, None) is not None:

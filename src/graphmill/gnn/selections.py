@@ -16,7 +16,8 @@ from ..graph.record import Record
 from ..graph.streamed import require_whole
 from ..graph.views import kept
 from ..runtime.arrays import Array
-from ..runtime.phases import notice, phase
+from ..runtime.phases import phase
+from ..wording import by_interface
 from . import layer_edges
 from .graph_matrices import ADJACENCY
 from .thinning import Thinned, mention_unused_layout
@@ -39,8 +40,22 @@ def fingerprint(graph: Graph) -> bytes:
     return kept(graph, "fingerprint", make)
 
 
+def _turned(graph: Graph, step: str, masks: Array) -> Array:
+    """With the two directions swapped for each edge that is listed from its later end."""
+    order = graph._topology.edge_order
+    if order is None or order.is_flipped is None or step == layer_edges.STEP:
+        return masks
+    return np.where(order.is_flipped, masks[::-1], masks)
+
+
+def from_listing(graph: Graph, step: str, masks: Array) -> Array:
+    """Masks are learned and saved by source, so that they fit the graph however it lists its edges."""
+    return _turned(graph, step, graph._topology.unlisted(masks.T).T)
+
+
 def masked(graph: Graph, step: str, masks: Array) -> Thinned:
     """`masks` has a row for each layer; or one; or two, for the directions of undirected edges."""
+    masks = _turned(graph, step, masks)
     if step != layer_edges.STEP:
         return Thinned(graph, masks[0] if len(masks) == 1 else np.ascontiguousarray(masks.T))
     kind = np.min_scalar_type(2 ** len(masks) - 1)
@@ -58,6 +73,7 @@ class Selection(NamedTuple):
 
     @classmethod
     def of(cls, step: str, masks: Array, before: Graph, after: Graph) -> "Selection":
+        masks = before._topology.listed(_turned(before, step, masks).T).T
         padded = np.pad(masks, ((0, 0), (0, 16 - masks.shape[1] % 16)))
         bits = np.packbits(padded, axis=1, bitorder="little")
         return cls(step, np.ascontiguousarray(bits).view("<u2"), fingerprint(before), fingerprint(after))
@@ -78,7 +94,7 @@ class Selection(NamedTuple):
         most = layer_edges.MOST_LAYERS if self.step == layer_edges.STEP else 1 if graph.directed else 2
         if len(self.bits) <= most and self.bits.shape[1] == graph.num_edges // 16 + 1:
             masks = np.unpackbits(self.bits.view(np.uint8), axis=1, count=graph.num_edges, bitorder="little")
-            thinned = masked(graph, self.step, masks > 0)
+            thinned = masked(graph, self.step, from_listing(graph, self.step, masks > 0))
             if fingerprint(thinned.graph) == self.after:
                 return thinned
         raise InputError(f"the edges that {self.step} saved among the weights are damaged")
@@ -109,6 +125,19 @@ def read_selections(weights: Weights) -> tuple[Selection, ...]:
     return tuple(found)
 
 
+def _require_own_choice(graph: Graph, step: str) -> None:
+    """On all of another graph's edges the model would get inputs unlike those that it was trained on."""
+
+    def prepared(name: str) -> str:
+        return by_interface(python=f"graphmill.prepare(graph, {name!r})", command_line=f"--prep {name}")
+
+    if not any(record.step.startswith("sparsify:") for record in graph.history):
+        raise InputError(
+            f"the model was trained on the edges that {step} chose from another graph. Choose this graph's "
+            f"with {prepared(step)}, or use them all with {prepared('sparsify:dropedge,rate=0')}"
+        )
+
+
 def as_selected(graph: Graph, selections: Sequence[Selection]) -> Graph:
     """With the edges that the model was trained on, if this is the graph that they were chosen from."""
 
@@ -117,9 +146,7 @@ def as_selected(graph: Graph, selections: Sequence[Selection]) -> Graph:
         done = max((at for at, one in enumerate(selections, 1) if one.is_done(graph)), default=0)
         for one in selections[done:]:
             if not one.fits(result):
-                notice(
-                    f"the edges that {one.step} chose for this model are another graph's, so they go unused"
-                )
+                _require_own_choice(result, one.step)
                 break
             mention_unused_layout(result, f"a model trained with {one.step}")
             thinned = one.applied(result)

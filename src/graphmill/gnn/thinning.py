@@ -1,7 +1,7 @@
 """A graph with fewer edges, and the same vertices, order, types and parts.
 
-A mask has a bool for each of `edges()`. On an undirected graph it may have two: for the edge as it is listed,
-and for its reverse. The result is then directed, and a loop goes by the first.
+A mask has a bool for each of `edges()`. On an undirected graph it may have two: for the arc from the end
+that comes first in `ids`, and for its reverse. The result is then directed, and a loop goes by the first.
 """
 
 from functools import cached_property
@@ -31,20 +31,28 @@ def arcs_among(graph: Graph) -> Array:
     mask = np.ones((graph.num_edges,) if graph.directed else (graph.num_edges, 2), np.bool_)
     if not graph.directed:
         listing = graph._topology.listing
-        mask[:, 1] = listing.sources() != listing.neighbors
+        mask[:, 1] = graph._topology.unlisted(listing.sources() != listing.neighbors)
     return mask
 
 
 def _some_edges(graph: Graph, mask: Array) -> tuple[Topology, Array]:
-    listing = graph._topology.listing
-    fewer = make_csr(offsets_of(mask)[listing.offsets], listing.neighbors[mask])
-    return topology_of(fewer, graph.directed), np.flatnonzero(mask)
+    old = graph._topology
+    listed = old.listed(mask)
+    fewer = make_csr(offsets_of(listed)[old.listing.offsets], old.listing.neighbors[listed])
+    edge_order = old.edge_order and old.edge_order.among(mask)
+    return topology_of(fewer, graph.directed, edge_order), np.flatnonzero(mask)
 
 
 def _some_arcs(graph: Graph, mask: Array) -> tuple[Topology, Array]:
-    listing, slots = graph._topology.listing, np.flatnonzero(mask & arcs_among(graph))
-    ends = np.column_stack([listing.sources(), listing.neighbors]).reshape(-1)
-    arcs = EdgeList(graph._ids, ends[slots], ends[slots ^ 1], edge_columns={"slot": slots}).build()
+    old = graph._topology
+    listed = np.flatnonzero(old.listed(mask & arcs_among(graph)))
+    ends = np.column_stack([old.listing.sources(), old.listing.neighbors]).reshape(-1)
+    slots = (
+        listed
+        if old.listed_edges is None
+        else 2 * old.listed_edges[listed >> 1].astype(np.int64) + (listed & 1)
+    )
+    arcs = EdgeList(graph._ids, ends[listed], ends[listed ^ 1], edge_columns={"slot": slots}).build()
     return arcs._topology, arcs.edge_columns["slot"]
 
 

@@ -2,7 +2,7 @@
 
 A column is a read-only NumPy array with a row for each vertex or edge. Numbers keep their type and may
 have more dimensions. Text, and integers with gaps, are object arrays with None for a missing value.
-A vertex column may also be a PackedMatrix.
+So are values of several types, which no file can hold. A vertex column may also be a PackedMatrix.
 """
 
 import contextlib
@@ -51,6 +51,15 @@ def rows_of_each(columns: Mapping[str, Any], rows: Array) -> dict[str, Any]:
     return {name: rows_of(column, rows) for name, column in columns.items()}
 
 
+def differing(one: Array, other: Array) -> Array:
+    """Which rows of two columns of one shape differ. Two gaps agree."""
+    try:
+        differs = (one != other) & ((one == one) | (other == other))
+    except ValueError:  # objects that are arrays themselves
+        return np.array([not np.array_equal(*pair) for pair in zip(one, other, strict=True)], np.bool_)
+    return differs.any(axis=tuple(range(1, one.ndim)))
+
+
 def from_arrow_column(column: Any) -> Array:
     import pyarrow as pa
 
@@ -66,7 +75,7 @@ def from_arrow_column(column: Any) -> Array:
     return column.to_numpy(zero_copy_only=False)
 
 
-def to_arrow_column(column: Array) -> Any:
+def to_arrow_column(column: Array, name: str = "") -> Any:
     import pyarrow as pa
 
     if column.ndim > 1:
@@ -77,7 +86,11 @@ def to_arrow_column(column: Array) -> Any:
     except (pa.ArrowException, OverflowError, TypeError) as error:
         with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
             return pa.array(column, pa.uint64())
-        raise OutputError(f"a column of {column.dtype} cannot be written ({error})") from None
+        what = f"the column {name!r}" if name else "a column"
+        raise OutputError(
+            f"{what} cannot be written, since its values are of several types, or of one that Arrow lacks "
+            f"({error}). Turn it into text first: give with_columns `list(map(str, column))` under its name"
+        ) from None
 
 
 def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> dict[str, Array]:
@@ -87,7 +100,7 @@ def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> 
         if not isinstance(name, str):
             raise InputError(f"a column's name must be text, not {name!r}")
         is_packed = isinstance(values, PackedMatrix) and kind.endswith("vertex")
-        column = values if is_packed else _column(values, f"{kind} column {name!r}")
+        column = values if is_packed else _column(values)
         if column.ndim == 0 or len(column) != rows:
             found = len(column) if column.ndim else "no"
             raise InputError(f"{kind} column {name!r} has {found} rows, but needs {rows}")
@@ -95,7 +108,7 @@ def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> 
     return checked
 
 
-def _column(values: Any, what: str) -> Array:
+def _column(values: Any) -> Array:
     is_extension = not isinstance(getattr(values, "dtype", np.dtype(int)), np.dtype)  # of pandas
     if not (type(values).__module__.startswith("pyarrow") or is_extension or np.ma.is_masked(values)):
         try:
@@ -110,8 +123,11 @@ def _column(values: Any, what: str) -> Array:
 
     try:
         return np.array(from_arrow_column(values if hasattr(values, "null_count") else pa.array(values)))
-    except (pa.ArrowException, TypeError, OverflowError) as error:
-        raise InputError(f"{what} must hold values of one type ({error})") from None
+    except (pa.ArrowException, TypeError, OverflowError):  # several types: each value is kept as it is
+        column = np.fromiter(values.to_numpy() if hasattr(values, "columns") else values, object)
+        if hasattr(values, "isna") and values.ndim == 1:
+            column[np.asarray(values.isna())] = None
+        return column
 
 
 def checked_weights(values: Any, rows: int) -> Array:

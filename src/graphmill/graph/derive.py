@@ -12,13 +12,16 @@ from ..runtime.jit import kernel
 from ..runtime.phases import notice, stopwatch
 from ..wording import option
 from .build import EdgeList, topology_of
-from .columns import rows_of_each
+from .columns import differing, rows_of_each
 from .csr import Csr, make_csr
+from .edge_order import InputRows
 from .graph import Graph
 from .grouping import Grouping, take
 from .ids import Ids
 from .record import Record
 from .streamed import require_whole
+from .topology import Topology
+from .typed_columns import TypedColumns
 
 MERGES = ("min", "max", "sum", "mean", "first")
 
@@ -79,11 +82,10 @@ def disagreement(column: Array, kept_as: Array, is_first: Array) -> tuple[int, s
     """A merged edge whose parts differ in `column`, and two of their values; or None."""
     edges = kept_as[~is_first]
     first, later = column[is_first][edges], column[~is_first]
-    differs = (first != later) & ((first == first) | (later == later))  # two gaps agree
-    differs = differs.any(axis=tuple(range(1, column.ndim)))
+    differs = differing(first, later)
     if not differs.any():
         return None
-    at = differs.argmax(keepdims=True)
+    at = np.flatnonzero(differs)[:1]
     return int(edges[at[0]]), f"{first[at].tolist()[0]!r} and {later[at].tolist()[0]!r}"
 
 
@@ -111,6 +113,7 @@ def merge_edges(edges: EdgeList, merge: str | None, *history: Record) -> Graph:
         given = len(edges.sources)
         by_source = Grouping(np.minimum(edges.sources, edges.targets), len(edges.ids), consume=True)
         targets = np.maximum(edges.sources, edges.targets).astype(index_dtype(len(edges.ids)), copy=False)
+        as_given = [edges.sources, edges.targets] if edges.rows else []
         del edges.sources, edges.targets
         listing, kept_as, is_first = without_repeats(make_csr(by_source.offsets, by_source.arrange(targets)))
         weights = edges.weights
@@ -128,19 +131,46 @@ def merge_edges(edges: EdgeList, merge: str | None, *history: Record) -> Graph:
                 unmerged[name] = problem
             else:
                 columns[name] = merged_column(column, kept_as, is_first, merge)
-        by_source = targets = kept_as = is_first = None  # type: ignore[assignment]  # frees them
-        topology = topology_of(listing, directed=False)
-    counts = {"merged_edges": given - topology.num_edges}
+        origin = dataclasses.replace(edges.origin, unmerged=unmerged)
+        if edges.rows:  # each merged edge stands where its first row did
+            firsts = by_source.order()[is_first]
+            order = Grouping(firsts, given).order()
+            ends = as_given[0][firsts[order]], as_given[1][firsts[order]]
+            merged = EdgeList(edges.ids, *ends, None, rows_of_each(columns, order), directed=False)
+            merged.weights = None if weights is None else weights[order]
+            merged.rows = edges.rows if len(firsts) == given else InputRows()
+            graph = merged.build()._with(vertex_columns=edges.vertex_columns, origin=origin)
+        else:
+            by_source = targets = kept_as = is_first = None  # type: ignore[assignment]  # frees them
+            topology = topology_of(listing, directed=False)
+            graph = Graph(topology, edges.ids, weights, edges.vertex_columns, columns, (), origin)
+    counts = {"merged_edges": given - graph.num_edges}
     record = Record("undirected", {"merge": merge} if merge else {}, watch.seconds, counts)
-    origin = dataclasses.replace(edges.origin, unmerged=unmerged)
-    return Graph(topology, edges.ids, weights, edges.vertex_columns, columns, (*history, record), origin)
+    return graph._with(history=(*history, record))
 
 
 def _edge_list(graph: Graph) -> EdgeList:
-    listing = graph._topology.listing
-    columns = dict(graph.edge_columns), dict(graph.vertex_columns)
-    ends = listing.sources(), listing.neighbors
-    return EdgeList(graph._ids, *ends, graph.weights, *columns, graph.directed, graph._origin)
+    topology, columns = graph._topology, (dict(graph.edge_columns), dict(graph.vertex_columns))
+    rows = topology.edge_order and topology.edge_order.rows
+    ends = topology.edge_positions()
+    return EdgeList(graph._ids, *ends, graph.weights, *columns, graph.directed, graph._origin, rows)
+
+
+def listed_by_source(graph: Graph) -> Graph:
+    """The same graph with its edges numbered as the topology's `listing` has them, and no layouts."""
+    old = graph._topology
+    if old.edge_order is None:
+        return graph._with(topology=old.without_layouts())
+    own = graph._edge_columns
+    if isinstance(own, TypedColumns):
+        columns = TypedColumns(own.counts, own.tables, own.roles, old.listed(own.rows))
+    else:
+        columns = {name: old.listed(column) for name, column in own.items()}
+    return graph._with(
+        topology=Topology(old.outgoing, old.directed, old.num_edges, old.order),
+        weights=None if graph.weights is None else old.listed(graph.weights),
+        edge_columns=columns,
+    )
 
 
 def in_order(graph: Graph, order: Array | None) -> Graph:
@@ -167,10 +197,7 @@ def _on_vertices(graph: Graph, positions: Array) -> tuple[EdgeList, Array]:
     edges.vertex_columns = rows_of_each(graph.vertex_columns, positions)
     edges.sources, edges.targets = take(new_of_old, edges.sources), take(new_of_old, edges.targets)
     if len(positions) < graph.num_vertices:
-        inside = (edges.sources >= 0) & (edges.targets >= 0)
-        edges.sources, edges.targets = edges.sources[inside], edges.targets[inside]
-        edges.weights = None if graph.weights is None else graph.weights[inside]
-        edges.edge_columns = rows_of_each(graph.edge_columns, inside)
+        edges.keep((edges.sources >= 0) & (edges.targets >= 0))
     return edges, new_of_old
 
 

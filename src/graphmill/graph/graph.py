@@ -13,9 +13,10 @@ from ..errors import InputError
 from ..runtime.arrays import Array, frozen
 from ..runtime.checks import one_of
 from .columns import EdgeColumns, checked_columns, checked_weights, read_only
-from .foreign import instead_of_a_graph, lined_up
+from .foreign import instead_of_a_graph
 from .grouping import take
 from .ids import Ids
+from .labels import by_edge, is_pandas, lined_up, vertex_columns_by_id
 from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .topology import Topology
@@ -138,12 +139,13 @@ class Graph:
         return frozen(np.arange(self.num_vertices)) if order is None else order
 
     def edges(self) -> tuple[Array, Array]:
-        """The ids of each edge's source and target, by source and then in input order.
+        """The ids of each edge's source and target.
 
-        The source of an undirected edge is the end that comes first in `ids`.
+        A graph made from a frame or from arrays lists its edges as they were given. One read from a text
+        file lists them by source, and an undirected edge's source is then the end that comes first in `ids`.
         """
-        listing = self._topology.listing
-        return np.repeat(self.ids, listing.degrees()), take(self.ids, listing.neighbors)
+        sources, targets = self._topology.edge_positions()
+        return take(self.ids, sources), take(self.ids, targets)
 
     def degrees(self, direction: str = "out") -> Array:
         """Arcs that leave ("out") or enter ("in") each vertex. An undirected loop counts once."""
@@ -168,7 +170,7 @@ class Graph:
 
     def to_internal(self, values: Any) -> Array:
         """A vertex array in internal order. It is the same array if the graph was never reordered."""
-        return self._topology.to_internal(self._vertex_array(values))
+        return self._topology.to_internal(self._vertex_array(lined_up(self._ids, values)))
 
     def from_internal(self, values: Any) -> Array:
         """An array in internal order, lined up with `ids` again."""
@@ -182,7 +184,7 @@ class Graph:
 
     @cached_property
     def _outgoing_weights(self) -> Array | None:
-        if self._weights is None or (self.directed and self._topology.order is None):
+        if self._weights is None or self._topology.arcs_are_edges:
             return self._weights
         return frozen(take(self._weights, self._topology.outgoing_edges))
 
@@ -197,25 +199,41 @@ class Graph:
     def with_columns(
         self, *, vertex: Mapping[str, Any] | None = None, edge: Mapping[str, Any] | None = None
     ) -> "Graph":
-        """This graph with named columns added or replaced. A pandas Series indexed by id goes by id."""
-        if vertex is not None:
-            vertex = {name: lined_up(self._ids, values) for name, values in vertex.items()}
+        """This graph with named columns added or replaced.
+
+        A Series, a frame or a dictionary is matched by label: to vertices by id, and to edges by the index
+        of the frame that the graph was made from, or by (source, target) pairs.
+        """
+        vertex = vertex_columns_by_id(self._ids, vertex)
+        items = () if edge is None else edge.items()
+        edge = {name: by_edge(self, values, f"the edge column {name!r}") for name, values in items}
         return self._with(
             vertex_columns=self._vertex_columns | checked_columns(vertex, self.num_vertices, "vertex"),
             edge_columns=self._edge_columns | checked_columns(edge, self.num_edges, "edge"),
         )
 
     def with_weights(self, weights: Any) -> "Graph":
-        """This graph with other weights, with those of the edge column of this name, or with none."""
-        if isinstance(weights, str):
-            if weights not in self._edge_columns and weights not in self._origin.unmerged:
-                known = ", ".join(map(repr, self._edge_columns)) or "none"
-                raise InputError(f"there is no edge column {weights!r}; the graph has {known}")
-            weights = self._column_as_weights(weights)
-        return self._with(
-            weights=None if weights is None else checked_weights(weights, self.num_edges),
-            origin=dataclasses.replace(self._origin, declines_weights=weights is None),
-        )
+        """This graph with other weights, with those of the edge column of this name, or with none.
+
+        A Series or a dictionary is matched by label, as in `with_columns`.
+        """
+        if not isinstance(weights, str):
+            return self._with_weights(weights)
+        if weights in self._edge_columns or weights in self._origin.unmerged:
+            return self._with_weights(self._column_as_weights(weights), weights)
+        own = [] if self._weights is None else [self._origin.weight_name or "weight"]
+        if weights in own:
+            return self
+        known = ", ".join(map(repr, dict.fromkeys([*own, *self._edge_columns]))) or "none"
+        raise InputError(f"there is no edge column {weights!r}; the graph has {known}")
+
+    def _with_weights(self, weights: Any, name: str | None = None) -> "Graph":
+        if name is None and is_pandas(weights) and isinstance(getattr(weights, "name", None), str):
+            name = weights.name
+        if weights is not None:
+            weights = checked_weights(by_edge(self, weights, "the weights"), self.num_edges)
+        origin = dataclasses.replace(self._origin, weight_name=name, declines_weights=weights is None)
+        return self._with(weights=weights, origin=origin)
 
     def _column_as_weights(self, name: str) -> Array:
         return self.edge_columns[name]
@@ -255,14 +273,13 @@ class Graph:
         vertex_columns: Mapping[str, Any] | None = None,
         edge_columns: Mapping[str, Any] | None = None,
     ) -> "Graph":
-        """A graph with an edge from `src[i]` to `dst[i]`; weights and edge columns line up with those.
+        """A graph whose edge i leads from `src[i]` to `dst[i]`; weights and edge columns line up with those.
 
         `ids` lists all vertices, isolated ones too, in the order to keep. Without it they are the ids
         that appear, ascending. With `directed=False` each pair is one undirected edge, so give each once,
-        or merge the two directions with `to_undirected`.
+        or merge the two directions with `to_undirected`. Series are matched by their index.
         """
-        graph = _module("build").from_edges(src, dst, weights, ids, directed, edge_columns)
-        return graph.with_columns(vertex=vertex_columns)
+        return _module("build").from_edges(src, dst, weights, ids, directed, edge_columns, vertex_columns)
 
     @staticmethod
     def from_scipy(matrix: Any, directed: bool = True) -> "Graph":
@@ -275,7 +292,11 @@ class Graph:
 
     @staticmethod
     def from_dense(matrix: Any, directed: bool = True) -> "Graph":
-        """As `from_scipy`, with an edge for each entry that is not zero."""
+        """As `from_scipy`, with an edge for each entry that is neither zero nor masked.
+
+        A data frame's labels are the ids, and a missing value is no edge. Its rows and columns must have
+        the same labels, in any order, or else none in common, which makes the graph bipartite.
+        """
         return _module("matrices").from_dense(matrix, directed)
 
     @staticmethod

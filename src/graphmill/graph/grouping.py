@@ -62,10 +62,11 @@ def take(values: Array, indices: Array, out: Array | None = None) -> Array:
 
 
 def inverse_permutation(permutation: Array) -> Array:
-    return _place(np.arange(len(permutation), dtype=permutation.dtype), permutation)
+    return place(np.arange(len(permutation), dtype=permutation.dtype), permutation)
 
 
-def _place(values: Array, slots: Array) -> Array:
+def place(values: Array, slots: Array) -> Array:
+    """The array that has `values[i]` at `slots[i]`, for a permutation."""
     out = np.empty(values.shape, values.dtype)
     if len(values) >= _SMALLEST_SLICE and _is_plain(values):
         _scatter(len(values), frozen(values), frozen(slots), out)
@@ -109,9 +110,13 @@ class Grouping:
             self._slots = keys if consume and keys.dtype == dtype else np.empty(size, dtype)
             _assign_slots(size, frozen(keys), counts, slice_size, self._slots, grain=slice_size)
 
+    @property
+    def was_sorted(self) -> bool:
+        return self._slots is None
+
     def arrange(self, values: Array) -> Array:
         """`values`, one for each item, in sorted order; the same array if that is their order already."""
-        return values if self._slots is None else _place(values, self._slots)
+        return values if self._slots is None else place(values, self._slots)
 
     def order(self) -> Array:
         """For each sorted position, the item that lands there."""

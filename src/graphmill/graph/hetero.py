@@ -13,9 +13,11 @@ from ..runtime.checks import one_of
 from ..wording import counted
 from .build import EdgeList, require_room
 from .columns import checked_columns
+from .edge_order import InputRows
 from .graph import Graph, _module
 from .grouping import Grouping, take
 from .ids import Ids
+from .labels import by_row_label, ends_by_label, vertex_columns_by_id
 from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .roles import distinct_names
@@ -84,18 +86,30 @@ class HeteroGraph(Graph):
         edge_columns: Tables | None = None,
     ) -> "HeteroGraph":
         """From each vertex type's ids, and for each `(source type, relation, target type)` the ids of its
-        edges' sources and targets. Columns are given by type, with rows as those.
+        edges' sources and targets. Columns are given by type, with rows as those; a Series is matched by
+        label. `edges()` lists the edges type by type, as given.
         """
         for name, given in (("vertices", vertices), ("edges", edges)):
             if not isinstance(given, Mapping):
                 raise InputError(f"{name} must be a dictionary by type, not {type(given).__name__}")
         ids = {name: Ids.given(values, f"the vertex type {name!r}") for name, values in vertices.items()}
-        ends = {relation: _ends(ids, relation, pair) for relation, pair in edges.items()}
+        ends, labels = {}, {}
+        for relation, pair in edges.items():
+            ends[relation], labels[relation] = _ends(ids, relation, pair)
+
+        def vertex_table(name: str, table: Any) -> Any:
+            return vertex_columns_by_id(ids[name], table, vertices[name])
+
+        def edge_table(relation: Relation, table: Any) -> Any:
+            rows = InputRows(labels[relation])
+            return {name: by_row_label(rows, one, f"the edge column {name!r}") for name, one in table.items()}
+
         return assemble(
             ids,
             ends,
-            _checked(vertex_columns, {name: len(own) for name, own in ids.items()}, "vertex"),
-            _checked(edge_columns, {relation: len(pair[0]) for relation, pair in ends.items()}, "edge"),
+            _checked(vertex_columns, {name: len(own) for name, own in ids.items()}, "vertex", vertex_table),
+            _checked(edge_columns, {key: len(pair[0]) for key, pair in ends.items()}, "edge", edge_table),
+            rows=InputRows(*labels.values()) if len(labels) == 1 else InputRows(),
         )
 
     # By type
@@ -160,8 +174,8 @@ class HeteroGraph(Graph):
 
     def _relation_ends(self, relation: Relation) -> tuple[Array, Array]:
         """Sources and targets in input order, each counted within its type."""
-        listing, edges = self._topology.listing, self._relation_edges(relation)
-        sources, targets = take(listing.sources(), edges), take(listing.neighbors, edges)
+        edges = self._relation_edges(relation)
+        sources, targets = (take(ends, edges) for ends in self._topology.edge_positions())
         return sources - self.span(relation[0]).start, targets - self.span(relation[2]).start
 
     def _within_types(self, order: Array) -> Array:
@@ -182,13 +196,13 @@ class HeteroGraph(Graph):
 
     def homogeneous(self) -> Graph:
         """A plain Graph with the same ids, edges and columns, and `vertex_type` and `edge_type` as text."""
-        for columns in (self._vertex_columns, self._edge_columns):
-            columns.mention_unjoined()
         names = np.array(self.vertex_types, object), np.array([*map(":".join, self.edge_types)], object)
         return self._with(
             ids=Ids(self._ids.column),
-            vertex_columns=_beside(self.vertex_columns, "vertex_type", names[0][self.type_of_vertex]),
-            edge_columns=_beside(self.edge_columns, "edge_type", names[1][self.type_of_edge]),
+            vertex_columns=_beside(
+                self._vertex_columns.joined(), "vertex_type", names[0][self.type_of_vertex]
+            ),
+            edge_columns=_beside(self._edge_columns.joined(), "edge_type", names[1][self.type_of_edge]),
         )
 
     def _derived(self, change: Callable[[Graph], Graph]) -> "HeteroGraph":
@@ -224,9 +238,10 @@ class HeteroGraph(Graph):
 
     def to_undirected(self, *, merge: str | None = None) -> Graph:
         """A plain Graph with these ids: edges of different types between two vertices become one."""
-        for columns in (self._vertex_columns, self._edge_columns):
-            columns.mention_unjoined()
-        return super().to_undirected(merge=merge)
+        plain = self._with(
+            vertex_columns=self._vertex_columns.joined(), edge_columns=self._edge_columns.joined()
+        )
+        return plain.to_undirected(merge=merge)
 
     def to_arrow(self) -> tuple[Any, Any]:
         return self.homogeneous().to_arrow()
@@ -246,16 +261,18 @@ def _beside(columns: Mapping[str, Array], name: str, values: Array) -> dict[str,
     return {**columns, distinct_names([*columns, name])[-1]: values}
 
 
-def _ends(ids: Mapping[str, Ids], relation: Any, pair: Any) -> tuple[Array, Array]:
+def _ends(ids: Mapping[str, Ids], relation: Any, pair: Any) -> tuple[tuple[Array, Array], Any]:
+    """The positions of the sources and of the targets, and the labels of their rows."""
     _check_relation(relation, ids)
     name = ":".join(relation)
     if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
         raise InputError(f"the edges of {name} must be two sequences: the sources and the targets")
-    sources = ids[relation[0]].positions(pair[0], f"the sources of {name}")
-    targets = ids[relation[2]].positions(pair[1], f"the targets of {name}")
+    sources, targets, labels = ends_by_label(pair[0], pair[1])
+    sources = ids[relation[0]].positions(sources, f"the sources of {name}")
+    targets = ids[relation[2]].positions(targets, f"the targets of {name}")
     if len(sources) != len(targets):
         raise InputError(f"{name} has {len(sources)} sources but {len(targets)} targets")
-    return sources, targets
+    return (sources, targets), range(len(sources)) if labels is None else labels
 
 
 def _check_relation(relation: Any, vertex_types: Any) -> None:
@@ -265,12 +282,15 @@ def _check_relation(relation: Any, vertex_types: Any) -> None:
         one_of(f"vertex type, in {':'.join(relation)},", end, vertex_types)
 
 
-def _checked(tables: Tables | None, counts: Mapping[Any, int], kind: str) -> dict[Any, dict[str, Array]]:
+def _checked(
+    tables: Tables | None, counts: Mapping[Any, int], kind: str, matched: Callable[[Any, Any], Any]
+) -> dict[Any, dict[str, Array]]:
     for key in tables or {}:
         if key not in counts:
             raise InputError(f"there are columns for the {kind} type {key!r}, but no such type")
     return {
-        key: checked_columns(table, counts[key], f"{key!r} {kind}") for key, table in (tables or {}).items()
+        key: checked_columns(matched(key, table), counts[key], f"{key!r} {kind}")
+        for key, table in (tables or {}).items()
     }
 
 
@@ -280,13 +300,17 @@ def assemble(
     vertex_columns: Tables,
     edge_columns: Tables,
     roles: Roles | None = None,
+    rows: InputRows | None = None,
 ) -> HeteroGraph:
-    """For readers: ends count from 0 within their types, and are in range. Columns are not copied."""
+    """For readers: ends count from 0 within their types, and are in range. Columns are not copied.
+
+    `rows` is as for an EdgeList.
+    """
     typed, counts = TypedIds(ids), {relation: len(pair[0]) for relation, pair in edges.items()}
     total, first = sum(counts.values()), 0
     require_room(len(typed), total)
     dtype = index_dtype(len(typed))
-    whole = EdgeList(typed, np.empty(total, dtype), np.empty(total, dtype))
+    whole = EdgeList(typed, np.empty(total, dtype), np.empty(total, dtype), rows=rows)
     for relation, (sources, targets) in edges.items():
         _check_relation(relation, ids)
         at = slice(first, first := first + len(sources))

@@ -10,8 +10,10 @@ from ..runtime.checks import one_of, whole_number
 from ..runtime.memory import require_memory
 from .build import EdgeList, require_room, sides
 from .columns import checked_weights
+from .edge_order import InputRows
 from .graph import Graph
-from .ids import Ids, id_column, is_text
+from .ids import Ids, as_text, id_column, is_text
+from .labels import by_row_label, ends_by_label, is_default, is_pandas
 from .record import Record
 from .symmetry import find_unmatched
 
@@ -30,12 +32,15 @@ def from_entries(rows: Any, columns: Any, weights: Any, shape: tuple[int, int], 
     height, width = shape
     size = height if height == width else height + width
     require_room(size, 0)
+    rows, columns, labels = ends_by_label(rows, columns)
     sources = _indices(rows, "the row indices", height).astype(index_dtype(size))
     targets = _indices(columns, "the column indices", width).astype(index_dtype(size))
     if len(sources) != len(targets):
         raise InputError(f"there are {len(sources)} row indices but {len(targets)} column indices")
-    weights = None if weights is None else checked_weights(weights, len(sources))
-    edges = EdgeList(Ids.numbered(size, 0), sources, targets, weights, directed=bool(directed))
+    given = InputRows(range(len(sources)) if labels is None else labels)
+    if weights is not None:
+        weights = checked_weights(by_row_label(given, weights, "the weights"), len(sources))
+    edges = EdgeList(Ids.numbered(size, 0), sources, targets, weights, directed=bool(directed), rows=given)
     history = []
     if height != width:
         targets += height
@@ -84,8 +89,63 @@ def from_scipy(matrix: Any, directed: bool) -> Graph:
     return from_entries(entries.row, entries.col, weights, entries.shape, directed)
 
 
+def _from_frame(frame: Any, directed: bool) -> Graph:
+    """With labels on at least one side."""
+    import pyarrow as pa
+
+    cells = _cells(frame)
+    rows, columns = (
+        Ids.given(frame.index, "the frame's index"),
+        Ids.given(frame.columns, "the frame's header"),
+    )
+    # As text, since a CSV file's header is text where its first column is numbers.
+    texts = as_text(rows.column), as_text(columns.column)
+    found = Ids(texts[1]).find(texts[0])
+    if len(rows) == len(columns) and (found >= 0).all():
+        return from_dense(cells[:, found], directed)._with(ids=rows)
+    if is_default(frame.index) or is_default(frame.columns):
+        raise InputError(
+            "only one side of the frame has labels. Label the other too, with .set_index(COLUMN) or "
+            ".set_axis(labels, axis=...); or pass .to_numpy() to number the vertices"
+        )
+    if (found >= 0).any():
+        shared = rows.values[found >= 0][:1].tolist()[0]
+        raise InputError(
+            f"the frame's rows and columns share the label {shared!r}, but not every label. If they are one "
+            "kind of vertex, give both sides all the ids with .reindex(index=ids, columns=ids); if they are "
+            'two kinds, tell them apart with .add_prefix("item ")'
+        )
+    ids = (
+        pa.concat_arrays(texts)
+        if rows.is_text or columns.is_text
+        else id_column([*rows.values, *columns.values], "ids")
+    )
+    sources, targets = np.nonzero(cells)
+    weights = None if cells.dtype == np.bool_ else cells[sources, targets]
+    graph = from_coo(sources, targets + len(rows), weights, len(ids), directed)
+    return graph._with(ids=Ids(ids), vertex_columns=sides(len(rows), len(columns)))
+
+
+def _cells(frame: Any) -> Array:
+    """A missing value is how pandas masks an entry."""
+    frame = frame.infer_objects()
+    if text := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+        raise InputError(
+            f"the frame's column {text[0]!r} does not hold numbers; if it labels the rows, pass "
+            f".set_index({text[0]!r})"
+        )
+    kinds = {dtype.kind for dtype in frame.dtypes}
+    return frame.to_numpy(
+        np.bool_ if kinds == {"b"} else np.float64 if "f" in kinds else np.int64, na_value=0
+    )
+
+
 def from_dense(matrix: Any, directed: bool) -> Graph:
-    matrix = np.asarray(matrix)
+    if is_pandas(matrix) and matrix.ndim == 2:
+        if not (is_default(matrix.index) and is_default(matrix.columns)):
+            return _from_frame(matrix, directed)
+        matrix = _cells(matrix)
+    matrix = np.asarray(np.ma.filled(matrix, 0))
     if matrix.ndim != 2:
         raise InputError(f"expected a matrix, not an array of shape {matrix.shape}")
     rows, columns = np.nonzero(matrix)

@@ -2,16 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Origin:
     """It passes on to every graph derived from this one. A store does not keep it."""
 
+    # The column or attribute that the weights came from, if they have a name.
+    weight_name: str | None = None
     # The user said `with_weights(None)`, so no edge column is meant as the weights.
     declines_weights: bool = False
     # Edge columns whose values differed among merged edges, each with the error for whoever wants it.
     unmerged: Mapping[str, str] = field(default_factory=dict)
+    # What `from_networkx` and `from_pyg` found beside edges and columns, for the way back.
+    networkx: Any = None
+    pyg: Any = None
 
 
 NO_ORIGIN = Origin()

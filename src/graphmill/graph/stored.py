@@ -16,6 +16,7 @@ import numpy as np
 
 from ..errors import InputError, LimitError, OutputError
 from ..runtime.arrays import Array
+from ..wording import option
 
 _SIZE = re.compile(r"(\d{1,19}(?:\.\d{1,19})?) *(?:([kmgt])(?:i?b)?|b)?", re.IGNORECASE)
 _SMALLEST_LIMIT = 4 << 20
@@ -62,7 +63,7 @@ class Budget:
         if size > self.spare:
             raise LimitError(
                 f"{what} cannot fit the memory limit of {mebibytes(self.limit)}, since only edges can stay "
-                f"on disk; raise --memory-limit to at least {mebibytes(self.held + size)}"
+                f"on disk; raise {option('memory_limit')} to at least {mebibytes(self.held + size)}"
             )
 
     def holding(self, size: int, what: str) -> "Budget":
@@ -77,7 +78,8 @@ class Budget:
 def refuse_whole_graph() -> NoReturn:
     raise LimitError(
         "this needs all of the graph's edges in memory, so it cannot run under a memory limit; leave out "
-        "--memory-limit. Reorganize steps, PageRank, BFS, SSSP, components and GNN aggregation can keep one"
+        f"{option('memory_limit')}. Reorganize steps, PageRank, BFS, SSSP, components and GNN aggregation "
+        "can keep one"
     )
 
 

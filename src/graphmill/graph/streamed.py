@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..runtime.arrays import Array, frozen
+from .edge_order import EdgeOrder
 from .graph import Graph
 from .ids import IdColumn, Ids, is_text
 from .origin import NO_ORIGIN, Origin
@@ -38,8 +39,15 @@ def vertex_budget(budget: Budget, vertices: int, id_bytes: int, is_reordered: bo
 
 class StreamedTopology(Topology):
     def __init__(
-        self, offsets: Array, neighbors: StoredArray, directed: bool, num_edges: int, order: Array | None
+        self,
+        offsets: Array,
+        neighbors: StoredArray,
+        directed: bool,
+        num_edges: int,
+        order: Array | None,
+        edge_order: EdgeOrder | None = None,
     ) -> None:
+        self.edge_order = edge_order
         self._offsets, self.neighbors = frozen(offsets), neighbors
         self.directed, self.num_edges = directed, num_edges
         self.order = None if order is None else frozen(order)

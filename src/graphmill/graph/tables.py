@@ -66,8 +66,8 @@ def _with_columns(leading: dict[str, Any], columns: Mapping[str, Array]) -> Any:
 
 
 def edge_table(graph: Graph) -> Any:
-    listing = graph._topology.listing
-    leading = {"src": graph._ids.take(listing.sources()), "dst": graph._ids.take(listing.neighbors)}
+    sources, targets = graph._topology.edge_positions()
+    leading = {"src": graph._ids.take(sources), "dst": graph._ids.take(targets)}
     if graph.weights is not None:
         leading["weight"] = graph.weights
     facts = {_DIRECTED: graph.directed, _WEIGHTED: graph.weights is not None}

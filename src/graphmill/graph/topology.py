@@ -15,7 +15,8 @@ from ..errors import InputError
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.phases import phase
 from .csr import Csr, copy_runs, is_upper, renumber, symmetrize, transpose, upper_half
-from .grouping import count_keys, inverse_permutation, take
+from .edge_order import EdgeOrder
+from .grouping import count_keys, inverse_permutation, place, take
 from .layout import Layout
 
 
@@ -23,13 +24,22 @@ class Topology:
     """`order[i]` is the position of internal vertex i; None means that they are the same.
 
     `layouts` holds other arrangements of the same arcs, by kind. A topology with other arcs, or with
-    another order, starts with none.
+    another order, starts with none. With no `edge_order`, the edges are numbered as `listing` has them.
     """
 
     layouts: Mapping[str, Layout] = {}
+    edge_order: EdgeOrder | None = None
 
-    def __init__(self, outgoing: Csr, directed: bool, num_edges: int, order: Array | None = None) -> None:
+    def __init__(
+        self,
+        outgoing: Csr,
+        directed: bool,
+        num_edges: int,
+        order: Array | None = None,
+        edge_order: EdgeOrder | None = None,
+    ) -> None:
         self.outgoing = outgoing
+        self.edge_order = edge_order
         self.directed = directed
         self.num_edges = num_edges
         self.order = None if order is None else frozen(order)
@@ -57,7 +67,12 @@ class Topology:
     @property
     def arcs_are_edges(self) -> bool:
         """Whether arc i of `outgoing` is edge i."""
-        return self.directed and self.order is None
+        return self.directed and self.order is None and self.listed_edges is None
+
+    @property
+    def listed_edges(self) -> Array | None:
+        """The edge of each arc of `listing`; None if that is its index."""
+        return None if self.edge_order is None else self.edge_order.edges
 
     @property
     def num_vertices(self) -> int:
@@ -117,7 +132,9 @@ class Topology:
         old_of_new = old_of_new.astype(self.outgoing.neighbors.dtype, copy=False)
         new_of_old = inverse_permutation(old_of_new)
         outgoing = renumber(self.outgoing, old_of_new, new_of_old)
-        result = Topology(outgoing, self.directed, self.num_edges, self.positions(old_of_new))
+        result = Topology(
+            outgoing, self.directed, self.num_edges, self.positions(old_of_new), self.edge_order
+        )
         result.internal_of = frozen(self.from_internal(new_of_old))
         return result
 
@@ -125,26 +142,44 @@ class Topology:
         """The same graph with no reordering."""
         if self.order is None or self.internal_of is None:
             return self
-        return Topology(renumber(self.outgoing, self.internal_of, self.order), self.directed, self.num_edges)
+        outgoing = renumber(self.outgoing, self.internal_of, self.order)
+        return Topology(outgoing, self.directed, self.num_edges, None, self.edge_order)
 
     @cached_property
     def listing(self) -> Csr:
-        """Each edge once, between positions; the index of an arc here is its edge."""
+        """Each edge once, between positions and by source. An undirected one's is its earlier end."""
         arcs = self.in_id_order().outgoing
         listing = arcs if self.directed else upper_half(arcs)
         self._require(len(listing.neighbors) == self.num_edges and (self.directed or is_upper(listing)))
         return listing
 
+    def listed(self, values: Array) -> Array:
+        """A value for each edge, in the order of `listing`."""
+        return values if self.listed_edges is None else take(values, self.listed_edges)
+
+    def unlisted(self, values: Array) -> Array:
+        """A value for each arc of `listing`, in the order of the edges."""
+        return values if self.listed_edges is None else place(values, self.listed_edges)
+
+    def edge_positions(self) -> tuple[Array, Array]:
+        """The source and target of each edge, as positions."""
+        sources, targets = self.unlisted(self.listing.sources()), self.unlisted(self.listing.neighbors)
+        if self.edge_order is None or (is_flipped := self.edge_order.is_flipped) is None:
+            return sources, targets
+        return np.where(is_flipped, targets, sources), np.where(is_flipped, sources, targets)
+
     @cached_property
     def edge_ends(self) -> tuple[Array, Array]:
         """The source and target of each edge, as internal positions."""
-        sources, targets = self.listing.sources(), self.listing.neighbors
+        sources, targets = self.edge_positions()
         return frozen(self.internal_positions(sources)), frozen(self.internal_positions(targets))
 
     @cached_property
     def outgoing_edges(self) -> Array:
         """The edge of each arc of `outgoing`."""
-        edges = np.arange(self.num_edges, dtype=index_dtype(self.num_edges))
+        edges = self.listed_edges
+        if edges is None:
+            edges = np.arange(self.num_edges, dtype=index_dtype(self.num_edges))
         offsets = self.listing.offsets
         if not self.directed:
             offsets, edges = symmetrize(self.listing, edges)

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.memory import require_memory
-from ..runtime.phases import notice
 from .columns import read_only, rows_of
 from .grouping import inverse_permutation, take
 from .packed import PackedMatrix
@@ -88,11 +87,17 @@ class TypedColumns(Mapping[str, Array]):
             self._joined[name] = read_only(column if self.rows is None else rows_of(column, self.rows))
         return self._joined[name]
 
-    def mention_unjoined(self) -> None:
-        if names := {name: None for table in self.tables.values() for name in table if name not in self}:
-            notice(
-                f"left out, since the types hold unlike things under one name: {', '.join(map(repr, names))}"
-            )
+    def joined(self) -> dict[str, Array]:
+        """Every column across the types. Unlike things under one name each become `type:name`."""
+        tables = {
+            key: {
+                name if name in self else f"{key if isinstance(key, str) else ':'.join(key)}:{name}": column
+                for name, column in table.items()
+            }
+            for key, table in self.tables.items()
+        }
+        is_renamed = any(name not in self for table in self.tables.values() for name in table)
+        return dict(TypedColumns(self.counts, tables, self.roles, self.rows) if is_renamed else self)
 
     def features(self) -> list[str]:
         """The columns of numbers that are neither labels nor masks."""

@@ -12,7 +12,7 @@ from ..runtime.arrays import Array
 from ..runtime.phases import notice, phase
 from .build import topology_of
 from .csr import Csr, copy_runs, count_loops, make_csr, offsets_of
-from .derive import in_order, merged_weights, without_repeats
+from .derive import in_order, listed_by_source, merged_weights, without_repeats
 from .graph import Graph
 from .streamed import StreamedGraph
 
@@ -54,7 +54,7 @@ def weighted_out_degrees(graph: Graph) -> Array:
 def _simplified(graph: Graph, undirected: bool) -> Graph | None:
     """None if there is nothing to do, since a graph that kept itself would never be freed."""
     with phase("simplify"):
-        plain = graph._with(topology=graph._topology.without_layouts(), vertex_columns={}, edge_columns={})
+        plain = listed_by_source(graph._with(vertex_columns={}, edge_columns={}))
         plain = plain.to_undirected(merge="min") if undirected else plain
         listing = plain._topology.listing
         distinct, kept_as, is_first = without_repeats(listing)

@@ -4,17 +4,20 @@ A `Data` does not say whether it is directed, nor whether an attribute belongs t
 `to_pyg` writes both into the text attribute `graphmill`. Without that, the arcs and the names decide.
 """
 
+import copy
 import itertools
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..graph.build import EdgeList, require_room
-from ..graph.columns import USUAL_MASKS, checked_columns, checked_weights
+from ..graph.columns import USUAL_MASKS, checked_columns, checked_weights, differing
+from ..graph.edge_order import InputRows
 from ..graph.graph import Graph
 from ..graph.ids import Ids, id_column
+from ..graph.origin import Origin
 from ..graph.record import Record
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
@@ -58,17 +61,52 @@ def _tensor(values: Array) -> Any:
         return values.copy()
 
 
+class Others(NamedTuple):
+    """Attributes that are not one for each vertex or edge, such as a whole graph's label, by their store."""
+
+    stores: dict[Any, dict[str, Any]]
+    ids: Ids  # of the graph that they came with
+
+    def of(self, store: Any, graph: Graph) -> dict[str, Any]:
+        others = self.stores.get(store, {})
+        if others and graph._ids is not self.ids and not np.array_equal(graph.ids, self.ids.values):
+            for key, value in others.items():
+                if isinstance(value, np.ndarray) and value.dtype.kind in "iu" and value.size > 1:
+                    raise InputError(
+                        f"the attribute {key} may count vertices, which have changed since from_pyg; "
+                        f"delete it from the Data first, with `del data.{key}`"
+                    )
+        return {key: _tensor(one) if isinstance(one, np.ndarray) else one for key, one in others.items()}
+
+
+def origin_with(stores: dict[Any, dict[str, Any]], ids: Ids) -> Origin:
+    return Origin(pyg=Others(copy.deepcopy(stores), ids))
+
+
+def _arcs(graph: Graph) -> tuple[Array, Array]:
+    """`edge_index`, and the edge of each of its columns."""
+    topology = graph._topology.in_id_order()
+    if topology.edge_order is None or not any(part is not None for part in topology.edge_order[:2]):
+        arcs = topology.outgoing
+        return np.stack([arcs.sources(), arcs.neighbors], dtype=np.int64), topology.outgoing_edges
+    ends, edges = np.stack(topology.edge_positions(), dtype=np.int64), np.arange(graph.num_edges)
+    if graph.directed:
+        return ends, edges
+    proper = ends[0] != ends[1]
+    return np.hstack([ends, ends[::-1, proper]]), np.r_[edges, edges[proper]]
+
+
 def to_pyg(graph: Graph, text: bool = True) -> Any:
     data = require("torch_geometric.data", "pyg").Data()
-    arcs = graph._topology.in_id_order()
-    data["edge_index"] = require("torch", "pyg").from_numpy(
-        np.stack([arcs.outgoing.sources(), arcs.outgoing.neighbors], dtype=np.int64)
-    )
+    if graph._origin.pyg:
+        data.update(graph._origin.pyg.of(None, graph))
+    ends, edges = _arcs(graph)
+    data["edge_index"] = require("torch", "pyg").from_numpy(ends)
     data["num_nodes"] = graph.num_vertices
     if text or not _is_text(graph.ids):
         data["ids"] = _tensor(graph.ids)
     if graph.weights is not None:
-        weights = graph.weights[arcs.outgoing_edges]
+        weights = graph.weights[edges]
         data["edge_weight"] = _tensor(weights).float()  # what PyG's layers compute in
         if not np.array_equal(data["edge_weight"].numpy(), weights):
             data[_EXACT_WEIGHT] = _tensor(weights)
@@ -84,7 +122,7 @@ def to_pyg(graph: Graph, text: bool = True) -> Any:
             while key in origins or key in _RESERVED or _KIND_OF.get(key, kind) != kind:
                 key = prefix + key
             origins[key] = kind, name
-            data[key] = _tensor(column if kind == VERTEX else column[arcs.outgoing_edges])
+            data[key] = _tensor(column if kind == VERTEX else column[edges])
     data[_NOTE] = json.dumps({"directed": graph.directed, "columns": origins})
     return data
 
@@ -154,14 +192,19 @@ def _ends(attributes: dict[str, Any]) -> Array:
     return ends.astype(np.int64, copy=False)
 
 
-def _size(attributes: dict[str, Any], ends: Array) -> int:
+def _size(attributes: dict[str, Any], ends: Array, arcs: int | None = None) -> int:
     size = attributes.pop("num_nodes", None)
     if size is None:
         named = (key for key in attributes if key in _ONE_FOR_EACH_VERTEX or key.startswith("node_"))
         size = next((rows for key in named if (rows := _rows(attributes[key])) is not None), None)
-    if size is None:
+    if size is None:  # PyG's own rule, unless an attribute tells of more vertices
         size = int(ends.max(initial=-1)) + 1
-        notice(f"the Data has neither num_nodes nor x, so it is taken to have {size:,} vertices")
+        for key, value in attributes.items():
+            is_for_edges = _rows(value) == arcs or "edge" in key or "index" in key
+            if (_rows(value) or 0) > size and not is_for_edges:
+                raise InputError(
+                    f"the edges reach {size:,} vertices, but {key} has {_rows(value):,} rows; set num_nodes"
+                )
     size = whole_number("num_nodes", size[()] if isinstance(size, np.ndarray) else size, 0)
     require_room(size, 0)
     if len(outside := ends[(ends < 0) | (ends >= size)]):
@@ -214,31 +257,34 @@ def _kind(key: str, rows: int | None, sizes: dict[str, int], attributes: dict[st
 
 
 def _sort_columns(attributes: dict[str, Any], origins: dict[str, Any], sizes: dict[str, int]) -> list[Any]:
-    """The vertex columns and the edge columns."""
+    """The vertex columns, the edge columns, and the attributes that are neither."""
     columns: dict[str, dict[str, Any]] = {kind: {} for kind in sizes}
-    left_out = []
+    others = {}
     for key, value in attributes.items():
         kind, name = origins.get(key) or (_kind(key, _rows(value), sizes, attributes), key)
         if kind in columns:
             columns[kind][name] = value
         else:
-            left_out.append(key)
-    if left_out:
-        notice(f"not kept, since they are not one for each vertex or edge: {', '.join(left_out)}")
-    return [checked_columns(columns[kind], size, kind) for kind, size in sizes.items()]
+            others[key] = value
+    return [*(checked_columns(columns[kind], size, kind) for kind, size in sizes.items()), others]
 
 
-def _asymmetry(edges: EdgeList) -> str | None:
-    """What keeps the arcs from pairing up with their reverses, or None."""
+def _pairs(edges: EdgeList) -> tuple[Array, Array]:
+    """The arcs that lead up and those that lead down, each beside its reverse if it has one."""
     weights = [] if edges.weights is None else [edges.weights]
     low, high = np.minimum(edges.sources, edges.targets), np.maximum(edges.sources, edges.targets)
     halves = (np.flatnonzero(compare(edges.sources, edges.targets)) for compare in (np.less, np.greater))
     up, down = (half[np.lexsort([key[half] for key in (*weights, high, low)])] for half in halves)
-    named = [("edge_index", low), ("edge_index", high), *(("edge_weight", values) for values in weights)]
-    for name, values in [*named, *edges.edge_columns.items()]:
-        if not np.array_equal(values[up], values[down], equal_nan=values.dtype.kind in "fcmM"):
-            return name
-    return None
+    return up, down
+
+
+def _asymmetry(edges: EdgeList, up: Array, down: Array) -> str | None:
+    """What keeps the arcs from pairing up with their reverses, or None."""
+    if not np.array_equal([edges.sources[up], edges.targets[up]], [edges.targets[down], edges.sources[down]]):
+        return "edge_index"
+    weights = {} if edges.weights is None else {"edge_weight": edges.weights}
+    named = (weights | edges.edge_columns).items()
+    return next((name for name, values in named if differing(values[up], values[down]).any()), None)
 
 
 def from_pyg(data: Any, directed: bool | None) -> Graph:
@@ -259,15 +305,21 @@ def from_pyg(data: Any, directed: bool | None) -> Graph:
     _unpack_adjacency(attributes)
     attributes = {key: _plain(value, key) for key, value in attributes.items()}
     ends = _ends(attributes)
-    size, arcs = _size(attributes, ends), ends.shape[1]
+    size, arcs = _size(attributes, ends, ends.shape[1]), ends.shape[1]
     edges = EdgeList(
         _take_ids(attributes, size), ends[0].copy(), ends[1].copy(), _take_weights(attributes, arcs)
     )
-    edges.vertex_columns, edges.edge_columns = _sort_columns(attributes, origins, {VERTEX: size, EDGE: arcs})
+    sizes = {VERTEX: size, EDGE: arcs}
+    edges.vertex_columns, edges.edge_columns, others = _sort_columns(attributes, origins, sizes)
+    edges.rows, edges.origin = InputRows(range(arcs)), origin_with({None: others}, edges.ids)
     if was_directed if directed is None else directed:
         return edges.build()
-    if (unpaired := _asymmetry(edges)) is None:
-        return edges.build(Record("undirected", counts={"merged_edges": edges.keep_one_direction()}))
+    up, down = _pairs(edges)
+    if (unpaired := _asymmetry(edges, up, down)) is None:
+        is_first = np.ones(arcs, np.bool_)
+        is_first[np.maximum(up, down)] = edges.directed = False
+        edges.keep(is_first)
+        return edges.build(Record("undirected", counts={"merged_edges": len(up)}))
     if directed is not None:
         raise InputError(
             f"an undirected graph has each edge both ways, but {unpaired} is not symmetric; to merge the "

@@ -7,12 +7,22 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.columns import checked_columns
+from ..graph.edge_order import InputRows
 from ..graph.hetero import HeteroGraph, assemble
 from ..graph.roles import distinct_names
 from ..runtime.arrays import Array
 from ..runtime.extras import require
-from ..runtime.phases import notice
-from .pyg_graphs import _ends, _is_text, _plain, _rows, _size, _take_ids, _tensor, _unpack_adjacency
+from .pyg_graphs import (
+    _ends,
+    _is_text,
+    _plain,
+    _rows,
+    _size,
+    _take_ids,
+    _tensor,
+    _unpack_adjacency,
+    origin_with,
+)
 
 
 def _fill(storage: Any, own: dict[str, Any], columns: Mapping[str, Array]) -> None:
@@ -42,26 +52,29 @@ def to_pyg(graph: HeteroGraph, text: bool = True) -> Any:
         if graph.weights is not None:
             own["edge_weight"] = _tensor(graph.weights[graph._relation_edges(relation)]).float()
         _fill(data.get_edge_store(*relation), own, columns(relation, graph._edge_columns))
+    for key in graph._origin.pyg.stores if graph._origin.pyg else ():
+        (data._global_store if key is None else data[key]).update(graph._origin.pyg.of(key, graph))
     return data
 
 
-def _columns(attributes: dict[str, Any], rows: int, name: str) -> dict[str, Array]:
-    fitting = {key: value for key, value in attributes.items() if _rows(value) == rows}
-    fitting = {key: value for key, value in fitting.items() if not key.endswith("label_index")}
-    if left_out := [key for key in attributes if key not in fitting]:
-        notice(f"not kept, since they are not one for each of {name}: {', '.join(left_out)}")
-    return checked_columns(fitting, rows, name)
+def _take_columns(attributes: dict[str, Any], rows: int, name: str) -> dict[str, Array]:
+    fitting = [
+        key for key, value in attributes.items() if _rows(value) == rows and not key.endswith("label_index")
+    ]
+    return checked_columns({key: attributes.pop(key) for key in fitting}, rows, name)
 
 
 def from_pyg(data: Any) -> HeteroGraph:
     """`edge_weight` stays a column, since only some types may have it."""
     ends, edge_columns, ids, vertex_columns = {}, {}, {}, {}
+    others = {None: {key: _plain(value, key) for key, value in data._global_store.items()}}
     for relation, storage in data.edge_items():
         attributes = dict(storage.items())
         _unpack_adjacency(attributes)
         attributes = {key: _plain(value, key) for key, value in attributes.items()}
         ends[relation] = _ends(attributes)
-        edge_columns[relation] = _columns(attributes, ends[relation].shape[1], ":".join(relation))
+        edge_columns[relation] = _take_columns(attributes, ends[relation].shape[1], ":".join(relation))
+        others[relation] = attributes
     stores = dict(data.node_items())
     for name in dict.fromkeys([*stores, *(end for relation in ends for end in relation[::2])]):
         attributes = {key: _plain(value, key) for key, value in stores.get(name, {}).items()}
@@ -71,5 +84,7 @@ def from_pyg(data: Any) -> HeteroGraph:
         except InputError as error:
             raise InputError(f"the vertex type {name!r}: {error}") from None
         ids[name] = _take_ids(attributes, size)
-        vertex_columns[name] = _columns(attributes, size, name)
-    return assemble(ids, {key: (one[0], one[1]) for key, one in ends.items()}, vertex_columns, edge_columns)
+        vertex_columns[name], others[name] = _take_columns(attributes, size, name), attributes
+    pairs = {key: (one[0], one[1]) for key, one in ends.items()}
+    graph = assemble(ids, pairs, vertex_columns, edge_columns, rows=InputRows())
+    return graph._with(origin=origin_with(others, graph._ids))  # type: ignore[return-value]

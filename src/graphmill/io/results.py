@@ -27,8 +27,8 @@ def vertex_keys(graph: Graph) -> dict[str, Any]:
 
 def edge_keys(graph: Graph, edges: Array | slice = slice(None)) -> dict[str, Any]:
     """The columns that name these edges: `src` and `dst`, each after its type where vertices have types."""
-    listing, columns = graph._topology.listing, {}
-    for name, ends in (("src", listing.sources()[edges]), ("dst", listing.neighbors[edges])):
+    (sources, targets), columns = graph._topology.edge_positions(), {}
+    for name, ends in (("src", sources[edges]), ("dst", targets[edges])):
         if isinstance(graph._ids, TypedIds):
             columns[f"{name}_type"], columns[name] = graph._ids.keys(ends)
         else:

@@ -14,8 +14,9 @@ def _no_edges(graph: Graph) -> Array:
 
 def outgoing_arcs(graph: Graph, request: Request) -> Arcs:
     topology = graph._topology
-    arcs_are_edges = graph.directed and topology.order is None
-    edges = topology.outgoing_edges if request.reads_edge and not arcs_are_edges else _no_edges(graph)
+    edges = (
+        topology.outgoing_edges if request.reads_edge and not topology.arcs_are_edges else _no_edges(graph)
+    )
     weights = graph._outgoing_weights if request.reads_weight else None
     return Arcs(*topology.outgoing, edges, NO_FLOATS if weights is None else weights)
 

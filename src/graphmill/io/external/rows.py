@@ -8,9 +8,10 @@ import numpy as np
 
 from ...graph.csr import make_csr, offsets_of
 from ...graph.derive import merged_weights, without_repeats
+from ...graph.edge_order import EdgeOrder
 from ...graph.stored import Budget, StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology
-from ...runtime.arrays import Array
+from ...runtime.arrays import Array, index_dtype
 from .sorting import Batches, Records, Sorted, batch_size, batches_of, runs, written
 
 
@@ -86,7 +87,7 @@ def symmetrized(
 
 
 def _stored_listing(topology: StreamedTopology, size: int) -> list[StoredArray]:
-    """The sources and targets of the edges in their order, as positions."""
+    """The sources and targets of the topology's `listing`."""
 
     def own_arcs() -> Iterator[Records]:
         for arcs in arcs_of(topology.offsets, [topology.neighbors], size):
@@ -105,12 +106,61 @@ def _stored_listing(topology: StreamedTopology, size: int) -> list[StoredArray]:
     return listing
 
 
+def _numbers(count: int, size: int) -> StoredArray:
+    ranges = ([np.arange(first, min(first + size, count))] for first in range(0, count, size))
+    return written(ranges, [index_dtype(count)])[0]
+
+
+def ordered_listing(
+    sources: StoredArray, targets: StoredArray, vertices: int, budget: Budget, directed: bool
+) -> tuple[Array, StoredArray, EdgeOrder]:
+    """The offsets and targets of the edges by source, and what lists them in their present order again."""
+    size = batch_size(budget, [np.int64] * 2)
+    flips = ([one > other] for one, other in batches_of([sources, targets], size))
+    is_flipped = None if directed else written(flips, [np.bool_])[0]
+    edges = [sources, targets, _numbers(len(sources), size)]
+    offsets, (neighbors, listed) = listing_of(edges, vertices, budget, directed, None, False)
+    return offsets, neighbors, EdgeOrder(listed, is_flipped)
+
+
+def _placed(columns: list[StoredArray], slots: StoredArray, size: int) -> list[StoredArray]:
+    """Each column with its item i at `slots[i]`, which are a permutation."""
+
+    def keyed() -> Iterator[Records]:
+        return ([records[0] // size, *records] for records in batches_of([slots, *columns], size))
+
+    def in_place(_run: Array, wanted: Array, *values: Array) -> Records:
+        order = np.argsort(wanted)
+        StreamedTopology._require(bool((np.diff(wanted[order]) == 1).all()))
+        return [column[order] for column in values]
+
+    dtypes = [column.dtype for column in columns]
+    in_runs = Sorted(keyed, [slots.dtype, slots.dtype, *dtypes], len(slots) // size + 1, size)
+    return written((in_place(*records) for records in in_runs.batches()), dtypes)
+
+
+def stored_ends(topology: StreamedTopology, size: int) -> list[StoredArray]:
+    """The sources and targets of the edges in their order, as positions."""
+    ends, order = _stored_listing(topology, size), topology.edge_order
+    if order and order.edges is not None:
+        ends = _placed(ends, order.edges, size)
+    if order and order.is_flipped is not None:
+        batches = batches_of([order.is_flipped, *ends], size)
+        ends = written(
+            ([*np.where(flips, pair[::-1], pair)] for flips, *pair in batches), [ends[0].dtype] * 2
+        )
+    return ends
+
+
 def row_weights(graph: StreamedGraph) -> StoredArray:
     """The weights, which line up with the edges, moved to line up with the arcs."""
     topology, weights = graph._topology, graph._weights
     assert isinstance(weights, StoredArray)
     dtypes: list[Any] = [topology.vertex_dtype, np.float64]
     size = batch_size(graph._budget, [*dtypes, dtypes[0]])
+    if (listed := topology.edge_order and topology.edge_order.edges) is not None:
+        (arc_of_edge,) = _placed([_numbers(len(listed), size)], listed, size)
+        (weights,) = _placed([weights], arc_of_edge, size)
     edges = [*_stored_listing(topology, size), weights]
 
     def weighted_rows() -> Iterator[Records]:

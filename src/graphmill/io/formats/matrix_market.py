@@ -127,7 +127,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
     if not graph.directed:
         columns.reverse()  # the lower triangle
     if graph.weights is not None:
-        columns.append(whole_if_possible(graph.weights))
+        columns.append(whole_if_possible(graph._topology.listed(graph.weights)))
         field = "real" if columns[-1].dtype.kind == "f" else "integer"
     banner = f"%%MatrixMarket matrix coordinate {field} {'general' if graph.directed else 'symmetric'}"
     with outputs.open(path) as stream:

@@ -15,6 +15,7 @@ from xxhash import xxh3_64_intdigest as checksum
 from ...graph import mapped
 from ...graph.columns import from_arrow_column
 from ...graph.csr import make_csr
+from ...graph.edge_order import EdgeOrder
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids, is_text
@@ -29,6 +30,7 @@ from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from .store_sections import (
+    EDGE_ORDER,
     PIECE,
     Content,
     Section,
@@ -47,6 +49,7 @@ from .store_types import read_types, write_types
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+    graph._require_merged()
     topology, typed = graph._topology, graph if isinstance(graph, HeteroGraph) else None
     arrays = {
         "offsets": topology.offsets,
@@ -55,6 +58,10 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
         "ids": None if typed else graph._ids.column,
         "weights": graph.weights,
     }
+    given = {
+        name: one for name, one in zip(EDGE_ORDER, topology.edge_order or (), strict=False) if one is not None
+    }
+    arrays |= given
     vertex_columns = getattr(
         graph._vertex_columns, "copies", graph.vertex_columns
     )  # if they are still on disk
@@ -63,12 +70,12 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
         groups |= {"vertex_columns": {}, "edge_columns": {}}
     tables = typed._vertex_columns.tables.values() if typed else [vertex_columns]
     has_packed = any(is_packed(column) for table in tables for column in table.values())
-    version = 4 if has_packed else 3 if typed else 2 if topology.layouts else 1
+    version = 5 if given else 4 if has_packed else 3 if typed else 2 if topology.layouts else 1
     with outputs.open(path) as stream:
         writer = Writer(stream, version)
 
         def sections(group: Any) -> dict[str, Section | None]:
-            return {name: writer.section(array) for name, array in group.items()}
+            return {name: writer.section(array, name) for name, array in group.items()}
 
         manifest = {
             "vertices": graph.num_vertices,
@@ -130,6 +137,17 @@ def checked_rows(content: Content, manifest: dict[str, Any], neighbors: Any) -> 
     return offsets, None if order is None else checked_permutation(order, size, "its order")
 
 
+def edge_order_of(manifest: dict[str, Any], edges: Any, is_flipped: Any) -> EdgeOrder | None:
+    """Only the types and the lengths are checked."""
+    count = manifest["edges"]
+    for values, dtype in ((edges, index_dtype(count)), (is_flipped, np.bool_)):
+        require(
+            values is None or (is_vector(values, dtype) and len(values) == count), "its edges' order is wrong"
+        )
+    require(is_flipped is None or not manifest["directed"], "it has a direction, and flipped edges")
+    return None if edges is None and is_flipped is None else EdgeOrder(edges, is_flipped)
+
+
 def checked_ids(content: Content, manifest: dict[str, Any]) -> Ids:
     return Ids(id_section(content, manifest["arrays"]["ids"], manifest["vertices"]))
 
@@ -152,7 +170,12 @@ def _topology(content: Content, manifest: dict[str, Any]) -> Topology:
     neighbors = decode(content, manifest["arrays"]["neighbors"], None)
     offsets, order = checked_rows(content, manifest, neighbors)
     require(within(neighbors, manifest["vertices"]), "an edge leads outside the graph")
-    topology = Topology(make_csr(offsets, neighbors), manifest["directed"], manifest["edges"], order)
+    given = edge_order_of(
+        manifest, *(decode(content, manifest["arrays"].get(name), None) for name in EDGE_ORDER)
+    )
+    if given and given.edges is not None:
+        checked_permutation(given.edges, manifest["edges"], "its edges' order")
+    topology = Topology(make_csr(offsets, neighbors), manifest["directed"], manifest["edges"], order, given)
     for kind, entry in manifest.get("layouts", {}).items():
         arrays = {name: decode(content, section, None) for name, section in entry["arrays"].items()}
         layout = layout_class(kind)(entry["settings"], arrays)

@@ -24,8 +24,10 @@ from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import progress
 
 MAGIC = b"\x89GMILL\r\n"
-# A store is written as the oldest version that holds it: 2 added layouts, 3 types, and 4 packed columns.
-VERSION = 4
+# A store is written as the oldest version that holds it: 2 added layouts, 3 types, 4 packed columns,
+# and 5 the order of the edges.
+VERSION = 5
+EDGE_ORDER = ("listed_edges", "flipped_edges")
 PACKED = "packed"
 PIECE = 1 << 22  # bytes under one checksum
 _HEADER = struct.Struct("<8sQ")  # magic, version
@@ -79,7 +81,7 @@ def _to_arrow_stream(column: Any) -> Array:
     return np.frombuffer(sink.getvalue(), np.uint8)
 
 
-def _encoded(values: Any) -> tuple[Section, Any]:
+def _encoded(values: Any, name: str) -> tuple[Section, Any]:
     """The start of an array's entry, and its bytes."""
     if isinstance(values, CopiedSection):
         return {
@@ -90,7 +92,9 @@ def _encoded(values: Any) -> tuple[Section, Any]:
         return {"encoding": "raw", "dtype": values.dtype.str, "shape": values.shape}, data
     values = np.asarray(values) if isinstance(values, PackedMatrix) else values
     if is_text(values) or values.dtype == object:
-        return {"encoding": "arrow"}, _to_arrow_stream(values if is_text(values) else to_arrow_column(values))
+        return {"encoding": "arrow"}, _to_arrow_stream(
+            values if is_text(values) else to_arrow_column(values, name)
+        )
     array = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
     return {"encoding": "raw", "dtype": array.dtype.str, "shape": array.shape}, array.reshape(-1).view(
         np.uint8
@@ -102,14 +106,14 @@ class Writer:
         self._stream, self._offset = stream, _ALIGNMENT
         stream.write(_HEADER.pack(MAGIC, version) + _padding(_HEADER.size))
 
-    def section(self, values: Any) -> Section | None:
+    def section(self, values: Any, name: str = "") -> Section | None:
         """Write an array, and return its entry in the manifest."""
         if values is None:
             return None
         if is_packed(values):
-            parts = {name: self.section(part) for name, part in values._parts.items()}
+            parts = {key: self.section(part) for key, part in values._parts.items()}
             return {"encoding": PACKED, "kind": values._kind, "settings": values._settings, "parts": parts}
-        (entry, data), checksums = _encoded(values), []
+        (entry, data), checksums = _encoded(values, name), []
         for start in range(0, len(data), PIECE):
             piece = xxh3_64()
             for first in range(start, min(start + PIECE, len(data)), _STEP):
@@ -166,6 +170,7 @@ def read_manifest(path: Path, data: Any, longest: float = math.inf) -> tuple[dic
         "something other than a vertex column is packed",
     )
     oldest = 4 if has_packed else 3 if "types" in manifest else 1 + ("layouts" in manifest)
+    oldest = 5 if manifest["arrays"].keys() & EDGE_ORDER else oldest
     require(version == oldest and ("layouts" in manifest) == (version > 1), "its header is wrong")
     return manifest, start
 

@@ -23,9 +23,11 @@ from ...graph.stored import Budget, File, StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology, id_bytes, table_budget, vertex_budget
 from ...runtime.arrays import Array, frozen
 from ...runtime.phases import phase, progress
+from ...wording import option
 from ..compression import open_source
 from . import store
 from .store_sections import (
+    EDGE_ORDER,
     PACKED,
     PIECE,
     CopiedPacked,
@@ -79,7 +81,7 @@ class _Reader:
 
     def vector(self, section: Section, inspect: Inspect = lambda *_: None) -> StoredArray:
         dtype, (length,) = np.dtype(section["dtype"]), section["shape"]
-        is_plain = section["encoding"] == "raw" and dtype.kind in "iuf" and type(length) is int
+        is_plain = section["encoding"] == "raw" and dtype.kind in "biuf" and type(length) is int
         require(is_plain and length * dtype.itemsize == section["bytes"], "a type is wrong")
 
         def check() -> None:
@@ -153,9 +155,14 @@ def _topology(reader: _Reader, manifest: dict[str, Any]) -> StreamedTopology:
     def inside(_first: int, neighbors: Array) -> None:
         require(within(neighbors, manifest["vertices"]), "an edge leads outside the graph")
 
+    def among_edges(_first: int, edges: Array) -> None:
+        require(edges.dtype == np.bool_ or within(edges, manifest["edges"]), "its edges' order is wrong")
+
+    sections = [manifest["arrays"].get(name) for name in EDGE_ORDER]
+    given = store.edge_order_of(manifest, *(one and reader.vector(one, among_edges) for one in sections))
     neighbors = reader.vector(manifest["arrays"]["neighbors"], inside)
     offsets, order = store.checked_rows(reader.content, manifest, neighbors)
-    return StreamedTopology(offsets, neighbors, manifest["directed"], manifest["edges"], order)
+    return StreamedTopology(offsets, neighbors, manifest["directed"], manifest["edges"], order, given)
 
 
 def _blocks(reader: _Reader, entry: dict[str, Any], weights: Any) -> tuple[Blocks, StoredArray | None]:
@@ -174,11 +181,13 @@ def _graph(reader: _Reader, budget: Budget) -> StreamedGraph:
     check_extents(reader.data, manifest, end)
     store.check_counts(manifest)
     if "types" in manifest:
-        raise LimitError(f"{reader.path}: a typed graph must be in memory; leave out --memory-limit")
+        raise LimitError(
+            f"{reader.path}: a typed graph must be in memory; leave out {option('memory_limit')}"
+        )
     arrays, size, layouts = manifest["arrays"], manifest["vertices"], manifest.get("layouts", {})
     if layouts.keys() - {"blocks", "parts"}:
         raise LimitError(
-            f"{reader.path}: its layout needs the whole graph in memory; leave out --memory-limit"
+            f"{reader.path}: its layout needs the whole graph in memory; leave out {option('memory_limit')}"
         )
     vertex_budget(budget, size, arrays["ids"]["bytes"], arrays["order"] is not None)  # before reading any
     ids = store.checked_ids(reader.content, manifest)

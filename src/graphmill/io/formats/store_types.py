@@ -26,7 +26,9 @@ def write_types(graph: HeteroGraph, writer: Writer) -> dict[str, Any]:
                 "name": key,
                 "count": count,
                 "roles": columns.roles.get(key, {}),
-                "columns": {name: writer.section(column) for name, column in columns.tables[key].items()},
+                "columns": {
+                    name: writer.section(column, name) for name, column in columns.tables[key].items()
+                },
             }
             for key, count in columns.counts.items()
         ]
@@ -61,11 +63,10 @@ def _check_ends(graph: HeteroGraph) -> None:
         all(len(one) == 3 and isinstance(one[1], str) for one in graph.edge_types), "an edge type is wrong"
     )
     listing, kinds = graph._topology.listing, graph.type_of_vertex
+    relations = graph._topology.listed(graph.type_of_edge)
     for side, found in ((0, np.repeat(kinds, listing.degrees())), (2, kinds[listing.neighbors])):
         wanted = np.array([graph.vertex_types.index(one[side]) for one in graph.edge_types], kinds.dtype)
-        require(
-            np.array_equal(wanted[graph.type_of_edge], found), "an edge joins vertices of the wrong types"
-        )
+        require(np.array_equal(wanted[relations], found), "an edge joins vertices of the wrong types")
 
 
 def read_types(

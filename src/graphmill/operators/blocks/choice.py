@@ -15,6 +15,8 @@ from ...graph.parts import Parts
 from ...graph.streamed import StreamedGraph
 from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice
+from ...wording import by_interface
+from ..advice import on_cpu
 
 SHARED_VERTICES = 4096  # the widest interval whose sums fit a GPU's shared memory
 _uses: ContextVar[list[Layout] | None] = ContextVar("uses of layouts", default=None)
@@ -27,9 +29,11 @@ def _mention_once(blocks: Blocks, message: str) -> None:
 
 
 def refuse_unblocked() -> NoReturn:
+    step = "reorganize:nxgraph"
+    cure = by_interface(python=f"call graphmill.prepare(graph, {step!r})", command_line=f"add --prep {step}")
     raise LimitError(
         "under a memory limit the edges are streamed in blocks, and this graph has none; "
-        "add --prep reorganize:nxgraph, or make a store with that step"
+        f"{cure}, or make a store with that step"
     )
 
 
@@ -51,7 +55,7 @@ def blocks_for(graph: Graph, work: str, *, has_gpu_kernel: bool = False) -> Bloc
     """The blocks that `work` is to run over on the current device; None if it is to use the rows."""
     blocks, device = graph._topology.layouts.get("blocks"), current_device()
     if isinstance(graph, StreamedGraph) and device:
-        raise LimitError("a graph under a memory limit is streamed through the CPU; use --device cpu")
+        raise LimitError(f"a graph under a memory limit is streamed through the CPU; use {on_cpu()}")
     if not isinstance(blocks, Blocks):
         if isinstance(graph, StreamedGraph):
             refuse_unblocked()

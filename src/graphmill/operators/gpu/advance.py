@@ -10,6 +10,7 @@ from ...runtime.arrays import Array
 from ...runtime.gpu.device import Device, DeviceArray
 from ...runtime.gpu.sources import Source
 from ...runtime.phases import progress, stopwatch
+from ..advice import on_cpu
 from ..arcs import incoming_arcs, outgoing_arcs
 from ..frontier import EDGES, VERTICES, Frontier
 from ..meter import label
@@ -59,9 +60,7 @@ def first_cells(graph: Graph, request: Request, frontier: Frontier, capacity: in
     """The head of the board as a traversal starts."""
     cells, shift = np.zeros(board.LOG, np.int64), 63 - max(capacity, 1).bit_length()
     if graph.num_arcs >> shift:
-        raise LimitError(
-            f"with so many vertices, a GPU takes fewer than {1 << shift:,} arcs; use --device cpu"
-        )
+        raise LimitError(f"with so many vertices, a GPU takes fewer than {1 << shift:,} arcs; use {on_cpu()}")
     cells[board.VERTICES], cells[board.ALL_ARCS] = graph.num_vertices, graph.num_arcs
     cells[board.CAPACITY], cells[board.SHIFT], cells[board.ALONE_BELOW] = capacity, shift, ALONE_BELOW
     cells[board.DIRECTION], cells[board.STRATEGY] = request.direction, _STRATEGIES[request.strategy]

@@ -7,6 +7,7 @@ import numpy as np
 from ...errors import LimitError
 from ...runtime.arrays import NO_INTEGERS, Array
 from ...runtime.gpu.device import Device, DeviceArray
+from ..advice import on_cpu
 from ..frontier import EDGES, VERTICES, Frontier
 from .programs import program, spans
 
@@ -15,7 +16,7 @@ _MOST_ITEMS = 2**31 - 1
 
 def require_narrow(count: int, what: str) -> None:
     if count > _MOST_ITEMS:
-        raise LimitError(f"a GPU takes at most {_MOST_ITEMS:,} {what}, not {count:,}; use --device cpu")
+        raise LimitError(f"a GPU takes at most {_MOST_ITEMS:,} {what}, not {count:,}; use {on_cpu()}")
 
 
 def resident_or_unused(device: Device, array: Array | None) -> DeviceArray:

@@ -126,9 +126,10 @@ def _edge_keys(table: Table, source: Source, hint: str) -> tuple[Array, Array]:
     """A number for each row and for each edge: equal where the ends and the relation are."""
     graph, size = source.graph, np.int64(source.vertices)
     sources, targets = (_positions(table, graph, role, hint) for role in ("src", "dst"))
+    pairs = [(sources, targets), source.ends]
     if not graph.directed:
-        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    rows, edges = sources * size + targets, source.ends[0] * size + source.ends[1]
+        pairs = [(np.minimum(*pair), np.maximum(*pair)) for pair in pairs]
+    rows, edges = (pair[0] * size + pair[1] for pair in pairs)
     if not (isinstance(graph, HeteroGraph) and "relation" in table.columns):
         return rows, edges
     import pyarrow as pa

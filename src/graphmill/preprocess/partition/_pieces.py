@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ...graph.build import topology_of
+from ...graph.build import EdgeList
 from ...graph.columns import rows_of, rows_of_each
-from ...graph.csr import make_csr, offsets_of
+from ...graph.csr import offsets_of
+from ...graph.edge_order import InputRows
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping, take
 from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids
 from ...graph.stored import StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology
-from ...io.external.rows import symmetrized
+from ...io.external.rows import ordered_listing, symmetrized
 from ...io.external.sorting import Records
 from ...io.formats.store_sections import CopiedSection
 from ...runtime.arrays import Array, index_dtype
@@ -28,14 +29,13 @@ def piece_of(source: Source, owners: Array, vertices: Array, edges: Array) -> Gr
     local = np.empty(source.vertices, index_dtype(len(vertices)))
     local[vertices] = np.arange(len(vertices))
     sources, targets = (take(local, take(ends, edges)) for ends in source.ends)
-    listing = make_csr(offsets_of(np.bincount(sources, minlength=len(vertices))), targets)
+    rows = source.graph._topology.edge_order and InputRows()
 
     def cut_out(whole: Graph) -> Graph:
         columns = rows_of_each(whole.vertex_columns, vertices), rows_of_each(whole.edge_columns, edges)
         weights = None if whole.weights is None else whole.weights[edges]
-        return Graph(
-            topology_of(listing, whole.directed), Ids(whole._ids.take(vertices)), weights, *columns, ()
-        )
+        ids = Ids(whole._ids.take(vertices))
+        return EdgeList(ids, sources, targets, weights, *columns[::-1], whole.directed, rows=rows).build()
 
     graph = source.graph
     piece = graph._derived(cut_out) if isinstance(graph, HeteroGraph) else cut_out(graph)
@@ -147,14 +147,21 @@ class Pieces:
             is_held[ends[0]] = is_held[ends[1]] = True
         vertices = np.flatnonzero(is_held)
         local = np.cumsum(is_held, dtype=index_dtype(len(vertices))) - 1
-        offsets = offsets_of(source.counts(sources, source.vertices)[vertices])
+        edge_order = None
+        if graph._topology.edge_order:
+            rows, targets, edge_order = ordered_listing(
+                sources, targets, source.vertices, source.budget, graph.directed
+            )
+            offsets = offsets_of(np.diff(rows)[vertices])
+        else:
+            offsets = offsets_of(source.counts(sources, source.vertices)[vertices])
         numbered = (local[ends] for (ends,) in source.batches([targets], "numbering"))
         arcs = [source.column(numbered, len(targets), local.dtype)]
         if not graph.directed:
             offsets, arcs = symmetrized(offsets, arcs, source.budget)
         held = {name: _held_rows(source, name, is_held) for name in graph.vertex_columns}
         return StreamedGraph(
-            StreamedTopology(offsets, arcs[0], graph.directed, len(edges), None),
+            StreamedTopology(offsets, arcs[0], graph.directed, len(edges), None, edge_order),
             Ids(graph._ids.take(vertices)),
             None if graph.weights is None else values.pop(),
             held | {OWNER: self._owners[vertices], POSITION: vertices},

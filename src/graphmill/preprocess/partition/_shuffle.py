@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...graph.grouping import Grouping, _place, take
+from ...graph.grouping import Grouping, place, take
 from ...runtime.arrays import Array, index_dtype
 from ._keys import draws
 from ._source import Column, Source
@@ -60,5 +60,5 @@ class Shuffle:
             by_batch, [self._edges.dtype] * 2 + [values.dtype], len(values) // size + 1
         )
         return source.column(
-            (_place(batch, at) for at, batch in source.batches(columns, "sorting")), len(values)
+            (place(batch, at) for at, batch in source.batches(columns, "sorting")), len(values)
         )

@@ -11,6 +11,7 @@ from ...graph.columns import holds_flags
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids
+from ...graph.labels import lined_up
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 
@@ -52,7 +53,7 @@ def marked_or_named(ids: Ids, given: Any, name: str) -> tuple[Array, bool]:
         return ids.positions(given.index[given == 1].to_numpy(), f"the index of {name}").astype(
             np.int64
         ), True
-    return mask_positions(np.asarray(given), len(ids), name), True
+    return mask_positions(np.asarray(lined_up(ids, given, name)), len(ids), name), True
 
 
 def seed_positions(graph: Graph, given: Any, name: str) -> Array:

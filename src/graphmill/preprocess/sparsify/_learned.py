@@ -10,7 +10,8 @@ from ...gnn.features import feature_column
 from ...gnn.layer_edges import MOST_LAYERS
 from ...gnn.model import Model
 from ...gnn.registry import BUILT_IN
-from ...gnn.selections import PREFIX, Selection, as_selected, keys_of, masked
+from ...gnn.selections import PREFIX, Selection, as_selected, from_listing, keys_of, masked
+from ...graph.derive import listed_by_source
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.streamed import require_whole
@@ -77,8 +78,9 @@ class Learned(Sparsification):
         learning, learner = (
             importlib.import_module(f"graphmill.training.{name}") for name in ("edge_learning", self.learner)
         )
-        with learning.studying(graph, task) as study:
-            return learner.learn(self, study)
+        with learning.studying(listed_by_source(graph), task) as study:
+            choice = learner.learn(self, study)
+        return choice._replace(masks=from_listing(graph, self.name, choice.masks))
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         thinned = masked(graph, self.name, self._choose(graph, self._own_task(graph)).masks)

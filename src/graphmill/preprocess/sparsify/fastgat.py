@@ -88,8 +88,7 @@ class FastGat(Sparsification):
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         require_whole(graph)
-        listing, vertices = graph._topology.listing, graph.num_vertices
-        sources, targets = listing.sources(), listing.neighbors
+        (sources, targets), vertices = graph._topology.edge_positions(), graph.num_vertices
         stays = sources == targets
         weights = self._checked_weights(graph, stays)
         if len(edges := np.flatnonzero(~stays & (weights > 0))):
