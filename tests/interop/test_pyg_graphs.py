@@ -129,6 +129,9 @@ def test_other_attributes_go_by_length_or_wait_for_the_way_back(make):
     assert {key: back[key] if key == "title" else back[key].tolist() for key in extras} == extras
     with pytest.raises(InputError, match=r"del data\.edge_label"):
         graph.subgraph([1, 2]).to_pyg()
+    data = make([(0, 1), (1, 2)], num_nodes=3, **extras)
+    del data.edge_label, data.edge_label_index
+    assert gm.Graph.from_pyg(data).subgraph([1, 2]).to_pyg().title == "abc"
 
 
 @slow

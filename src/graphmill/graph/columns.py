@@ -109,6 +109,8 @@ def checked_columns(columns: Mapping[str, Any] | None, rows: int, kind: str) -> 
 
 
 def _column(values: Any) -> Array:
+    if hasattr(values, "iloc") and values.ndim == 2:
+        values = values.to_numpy()
     is_extension = not isinstance(getattr(values, "dtype", np.dtype(int)), np.dtype)  # of pandas
     if not (type(values).__module__.startswith("pyarrow") or is_extension or np.ma.is_masked(values)):
         try:
@@ -124,8 +126,8 @@ def _column(values: Any) -> Array:
     try:
         return np.array(from_arrow_column(values if hasattr(values, "null_count") else pa.array(values)))
     except (pa.ArrowException, TypeError, OverflowError):  # several types: each value is kept as it is
-        column = np.fromiter(values.to_numpy() if hasattr(values, "columns") else values, object)
-        if hasattr(values, "isna") and values.ndim == 1:
+        column = np.fromiter(values, object)
+        if hasattr(values, "isna"):
             column[np.asarray(values.isna())] = None
         return column
 

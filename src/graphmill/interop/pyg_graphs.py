@@ -72,9 +72,10 @@ class Others(NamedTuple):
         if others and graph._ids is not self.ids and not np.array_equal(graph.ids, self.ids.values):
             for key, value in others.items():
                 if isinstance(value, np.ndarray) and value.dtype.kind in "iu" and value.size > 1:
+                    owner = "data" if store is None else f"data[{store!r}]"
                     raise InputError(
                         f"the attribute {key} may count vertices, which have changed since from_pyg; "
-                        f"delete it from the Data first, with `del data.{key}`"
+                        f"delete it from the Data first, with `del {owner}.{key}`"
                     )
         return {key: _tensor(one) if isinstance(one, np.ndarray) else one for key, one in others.items()}
 
