@@ -71,7 +71,7 @@ def edge_lists():
 def unusual_edge_lists():
     decimals = ("0.1", "-2.5e-3", "9007199254740992.5", "1.7976931348623157e308", "0.30000000000000004", "7")
     weighted = "".join(f"{row} {10**row} {text}\n" for row, text in enumerate(decimals))
-    tabbed = 'sep=\t\r"a b"\t#c\r# note\r"d\re"\tf\r\rf\t18446744073709551615\r'
+    tabbed = 'sep=\t\rfrom\tto\r"a b"\t#c\r# note\r"d\re"\tf\r\rf\t18446744073709551615\r'
     return [
         *single(".txt", weighted, "1 2\n2 3\n3 4\n4 5\n5 2147483648\n6 9223372036854775807\n7 1", tabbed),
         {"commas.csv": "Liste\nvon;nach;weight\nä;b;1,5\nb;c;2\nc;ä;1,25e3\nd;b;0,5\n".encode("cp1252")},

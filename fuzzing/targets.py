@@ -52,7 +52,7 @@ def _text_graph(reference=None):
 
 def _stream(path):
     with tempfile.TemporaryDirectory() as folder:
-        gm.write(gm.read(path, memory_limit="256M"), f"{folder}/copy.gm")
+        gm.write(gm.read(path, memory_limit="256M"), f"{folder}/copy.gm", lossy=True)
         _read(f"{folder}/copy.gm")
 
 
@@ -73,6 +73,8 @@ def _features(path):
 def _weights(path):
     model = gm.gnn.load(path.name, path)
     graph = samples.graph()
+    graph = gm.prepare(graph, "sparsify:dropedge,rate=0") if model._selections else graph
+    graph = graph if model.origin.get("directed", True) else graph.to_undirected(merge="min")
     assert len(model(graph, np.ones((graph.num_vertices, model.inputs), np.float32))) == graph.num_vertices
 
 

@@ -5,7 +5,6 @@ import zlib
 from collections import Counter
 
 import numpy as np
-from graphmill.io.text import blocks, layout
 
 import graphmill as gm
 from graphmill.construct.plan import Source
@@ -15,6 +14,7 @@ from graphmill.construct.tables import csv
 from graphmill.construct.tables.files import FAULT
 from graphmill.construct.tables.reading import Inputs
 from graphmill.io.chunked.integer_text import integer_columns
+from graphmill.io.tables import blocks, layout
 
 from . import references
 
@@ -87,7 +87,7 @@ def _counted(edges, directed):
 def read_graph(path, reference=None):
     data, options = path.read_bytes(), _GRAPH_OPTIONS.get(path.stem, {})
     # With a short look at the top, damage also falls on lines that had no say in the layout.
-    with _setting(layout, "_SAMPLE_LINES", layout._SAMPLE_LINES if len(data) % 2 else 3):
+    with _setting(layout, "SAMPLE_ROWS", layout.SAMPLE_ROWS if len(data) % 2 else 3):
         whole = _attempt(lambda: gm.read(path, **options))
         with _tiny_blocks(data):
             graph = _agreed(whole, _attempt(lambda: gm.read(path, **options)), content=_content)

@@ -77,7 +77,7 @@ def cli(capsys, tmp_path, monkeypatch):
 
     def call(line, status=0):
         with pytest.raises(SystemExit) as exit_:
-            main(line.split())
+            main(line.split() if isinstance(line, str) else line)
         out, err = capsys.readouterr()
         assert exit_.value.code == status, err
         return err if status else json.loads(out) if "--json" in line else out

@@ -1,5 +1,8 @@
 """Every error that graphmill raises on purpose."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class GraphmillError(Exception):
     """The base of all graphmill errors. Its message is written for the user."""
@@ -41,3 +44,14 @@ class MissingExtraError(GraphmillError):
 
 def file_error(path: object, cause: str, line: int | None = None) -> InputError:
     return InputError(f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}")
+
+
+@contextlib.contextmanager
+def in_file(path: object) -> Iterator[None]:
+    """Names the file in an error from code that sees only its content."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise type(error)(f"{path}: {error}") from None

@@ -129,7 +129,7 @@ def test_columns_that_are_no_quantity_do_not_count():
     assert gm.sssp(graph, 0).tolist() == [0, 1, 1, 2, 2, 3]
 
 
-@pytest.mark.parametrize("suffix", ["parquet"])
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "txt", "gm"])
 def test_each_flag_that_the_command_line_suggests_works(cli, suffix):
     gm.write(gm.Graph.from_edges([0, 1], [1, 2], edge_columns={"km": [3, 4], "toll": [9, 2]}), f"g.{suffix}")
     line = f"run sssp g.{suffix} --verify --json"

@@ -105,28 +105,26 @@ def test_tables_that_are_wrong_throughout(build, files, message):
         build(files)
 
 
-def test_a_last_row_of_totals_is_pointed_out(build, caplog):
+def test_a_last_row_of_totals_is_refused(build, caplog):
     build({"n.csv": "id,age\na,1\nTotal,1\nb,2\n"})
     assert not caplog.text
-    build({"n.csv": "id,age\na,1\nb,2\nTotal,3\n"})
-    assert "n.csv, line 4: 'Total' becomes a node" in caplog.text
+    with pytest.raises(gm.InputError, match=r"n\.csv, line 4: 'Total' ends the table"):
+        build({"n.csv": "id,age\na,1\nb,2\nTotal,3\n"})
 
 
 @pytest.mark.parametrize(
     ("rows", "numbers", "message"),
     [
-        ("1,2.0\n2,1.0", [], "'1.0' and '1' are different nodes (and 1 more"),
-        ("a, b\nb,c", [], "' b' and 'b' are different nodes;"),
+        ("1,2.0\n2,1.0", [], "'1.0' and '1' would be two nodes .and 1 more"),
         ("007,8", [7], "'007' and '7'"),
-        ("a,b\nTotal,5", [], "e.csv, line 3: 'Total' becomes a node"),
-        ("007,7\n1.0, x", [], ""),
+        ("a,b\nTotal,5", [], "e.csv, line 3: 'Total' ends the table"),
     ],
 )
-def test_doubtful_ids_of_an_inferred_type_are_pointed_out(tmp_path, caplog, rows, numbers, message):
+def test_doubtful_ids_of_an_inferred_type_are_refused(tmp_path, rows, numbers, message):
     files = {"e.csv": f"src,dst\n{rows}\n", "e.pq": {"src": numbers, "dst": numbers}}
     edges = [edge_entry("u:to:u", data) for data in (csv_data("e.csv"), parquet_data("e.pq"))]
-    gm.build(write_inputs(tmp_path / "in", files, edges=edges) / "config.json", tmp_path / "out")
-    assert message in caplog.text and bool(caplog.text) == bool(message)
+    with pytest.raises(gm.InputError, match=message):
+        gm.build(write_inputs(tmp_path / "in", files, edges=edges) / "config.json", tmp_path / "out")
 
 
 def test_samples_are_short_and_cannot_drive_the_terminal(build):

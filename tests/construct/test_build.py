@@ -40,7 +40,7 @@ def test_listed_nodes_and_edges_keep_their_order_and_inferred_nodes_are_sorted(
     monkeypatch.setattr("graphmill.construct.tables.csv.BLOCK_BYTES", 200)
     draw = random.Random(0)
     users = [f"u{n}" for n in draw.sample(range(100), 100)]
-    pairs = [(draw.choice(users), draw.choice(["7", "007", "7.0", " 7", "10", "é", "Z"])) for _ in range(300)]
+    pairs = [(draw.choice(users), draw.choice(["7", "007", "8.0", "a", "10", "é", "Z"])) for _ in range(300)]
     files = {"n.csv": "\n".join(["id", *users]), "e.csv": "\n".join(["src,dst", *map(",".join, pairs)])}
     built = build(
         files, [node_entry("user", csv_data("n.csv"))], parts=parts, reverse_edges=True, strict=True

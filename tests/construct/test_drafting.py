@@ -17,7 +17,7 @@ def lines(rows, separator=","):
     return "".join(separator.join(map(str, row)) + "\n" for row in rows)
 
 
-def drafted(folder, files):
+def drafted(folder, files, *flags):
     """The config's graph, what the build made of it, and the notes."""
     for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
@@ -25,7 +25,7 @@ def drafted(folder, files):
             pq.write_table(pa.table(content), folder / name)
         else:
             (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return built_from(folder, [folder / name for name in files])
+    return built_from(folder, [*flags, *(folder / name for name in files)])
 
 
 def built_from(folder, paths):
@@ -87,13 +87,18 @@ def test_a_header_that_looks_like_its_ids(tmp_path):
     assert [(source, dest) for source, _, dest, _ in ends(graph)] == [("follower", "followee")]
 
 
-def test_an_unusual_header_above_ids_that_recur(tmp_path):
-    assert drafted(tmp_path, {"a.csv": lines([("wer", "wen"), *EDGES * 3])})[1].edges("_N:_E:_N") == EDGES * 3
-
-
-def test_the_note_says_how_to_skip_a_header_that_was_taken_for_data(tmp_path):
-    notes = drafted(tmp_path, {"a.csv": lines([("wer", "wen"), *EDGES])})[2]
-    assert 'set "skip_rows" to 1' in " ".join(notes.split())
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        (lines([("wer", "wen"), ("ann", "bö"), ("bö", "ann")]), "--header"),
+        ("src,dst\nann,bö\nbö,ann\n".encode("cp1252"), "--encoding cp1252"),
+    ],
+)
+def test_what_a_table_does_not_settle_is_asked_for(tmp_path, content, flag):
+    with pytest.raises(AssertionError, match=flag):
+        drafted(tmp_path, {"a.csv": content})
+    built = drafted(tmp_path, {"a.csv": content}, *flag.split())[1]
+    assert built.edges("_N:_E:_N") == [("ann", "bö"), ("bö", "ann")]
 
 
 def test_dates_are_left_out_as_dates(tmp_path):
@@ -127,14 +132,15 @@ EDGES = [("ann", "bö"), ("bö", "cy"), ("cy", "ann"), ("ann", "cy")]
         lines([("", "src", "dst"), *((n, *edge) for n, edge in enumerate(EDGES))]),
         lines([("src", "dst", "say"), *((*edge, '"Hi" there') for edge in EDGES)], "\t"),
         lines([("src", "dst"), *EDGES]).replace("\n", "\r\n").encode("utf-16"),
-        lines([("src", "dst"), *EDGES]).encode("cp1252"),
+        lines([("src", "dst"), *EDGES], " , "),
+        '"from" "to"\n' + lines([(f'"{n}"', *edge) for n, edge in enumerate(EDGES)], " "),
         "# friends\n" + lines(EDGES, " "),
         lines([("caller", "callee"), *EDGES]),
         lines([("", "0", "1"), *((n, *edge) for n, edge in enumerate(EDGES))]),
         lines([("Who", "", "More"), ("src", "dst", "n"), *((*edge, 1) for edge in EDGES)]),
         lines([("src", "dst", "n"), *((*edge, "1,5") for edge in EDGES)], ";"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_lone_edge_table_as_people_save_it(tmp_path, content):
     assert drafted(tmp_path, {"friends.txt": content})[1].edges("_N:_E:_N") == EDGES
@@ -157,10 +163,6 @@ def test_ids_beyond_the_sample_are_found(tmp_path, monkeypatch):
     result = draft(sorted(tmp_path.iterdir()), tmp_path)
     assert ends(json.loads(result.text)["graph"]) == [("a", "people", "b", "people")]
     assert any("judged by its first" in note for note in result.notes)
-
-
-def test_spaces_after_separators_are_pointed_out(tmp_path):
-    assert "keeps spaces" in drafted(tmp_path, {"knows.csv": lines([("src", "dst"), *EDGES], ", ")})[2]
 
 
 def test_tables_with_no_edges_are_refused(tmp_path):

@@ -70,5 +70,5 @@ def test_overlapping_and_abandoned_attempts_leave_one_whole_file(tmp_path):
 
 def test_a_delta_table_is_not_taken_for_a_folder_of_parts(prefix):
     prefix.write_bytes("a/_delta_log/0.json", b"{}")
-    with pytest.raises(InputError, match="a is a Delta table"):
+    with pytest.raises(InputError, match="a: this is a Delta table"):
         prefix.find("a")

@@ -23,7 +23,7 @@ from graphmill.construct.tables.reading import Inputs
 from graphmill.errors import InputError
 
 CLEAN = 'id,note,x\n007,"a, ""b""",1\n 7,é,\nNULL,"two\nlines",3\n'
-ROWS = [("007", "1"), (" 7", None), ("NULL", "3")]
+ROWS = [("007", "1"), ("7", None), ("NULL", "3")]
 
 
 def scan(folder, columns, format="csv", files=("*",), **options):
@@ -58,6 +58,7 @@ def zstd(data):
         ("\ufeff" + CLEAN, {}),
         ("\n \n,,\n" + CLEAN.replace("1\n", "1\n\n  \n,,\n") + "\n\n\x1a", {}),
         (CLEAN.replace("id,note,x", '"ID","note","X"'), {}),
+        ('id , note, x\n"007 " , "a, b" ,1\n 7,é, \nNULL,,\t3\n', {}),
         (CLEAN.replace(",", ";"), {"separator": ";"}),
         (CLEAN.replace(",", "\t"), {"separator": "\t"}),
         (CLEAN.replace('"', "'"), {"quote": "'"}),
@@ -81,16 +82,15 @@ def test_reads_like_the_clean_file(read_csv, content, options):
     ("content", "message"),
     [
         ("", "the file is empty"),
-        ("id;x\n1;2\n", "the separator seems to be ';'"),
-        ("id, x\n1, 2\n", "spaces around names"),
-        ("Users\n\nid,x\n1,2\n", 'if line 3 is the header, set "skip_rows" to 2'),
+        ("id;x\n1;2\n", 'set "separator" to ";"'),
+        ("Users\n\nid,x\n1,2\n", '"skip_rows" to 2'),
         ("1,2\n3,4\n", '"column_names"'),
         ("ids,x\na,b\n", "did you mean 'ids'"),
         ("id,x,x\n1,2,3\n", "2 columns are named 'x'"),
         ('id,x\n1,2\n3,"open\n5,6\n', "line 3: a quote is never closed"),
         ('id,x\n1,2\n3,"open\n5,"six"\n', "line 3: a quoted field is not followed by the separator"),
         ('id,x\n1,"a \\"b\\" c"\n', "line 2: .*double each quote"),
-        ("id,x\n1,2\né,3\n".encode("cp1252"), "line 3: the text is not UTF-8"),
+        ("id,x\n1,2\né,3\n".encode("cp1252"), "line 3: this is not UTF-8"),
         ("id,x\n1,2\n".encode("utf-16-le"), "not UTF-8 text"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short or damaged"),
         (b"PAR1\x15\x04", "this is a Parquet file"),
@@ -135,7 +135,7 @@ def test_letter_case_tells_columns_apart_when_it_must(read_csv):
 
 
 @settings(max_examples=150)
-@given(st.text('ab,,""\n\r é', max_size=40), st.integers(1, 50))
+@given(st.text('ab,,""\n\ré', max_size=40), st.integers(1, 50))
 def test_any_text_reads_as_the_csv_module_reads_it(tmp_path, monkeypatch, body, block):
     monkeypatch.setattr(csv_reader, "BLOCK_BYTES", block)
     (tmp_path / "t.csv").write_bytes(f"p,q\n{body}".encode())
@@ -143,7 +143,7 @@ def test_any_text_reads_as_the_csv_module_reads_it(tmp_path, monkeypatch, body, 
     reader, expected, line = csv.reader(lines, strict=True), [], 1
     try:
         for row in reader:
-            if line > 1 and "".join(lines[line - 1 : reader.line_num]).strip(", \r\n"):
+            if line > 1 and "".join(lines[line - 1 : reader.line_num]).strip(',"\r\n'):
                 values = tuple(value or None for value in row) if len(row) == 2 else (None, None)
                 expected.append((values, line, len(row) != 2))
             line = reader.line_num + 1

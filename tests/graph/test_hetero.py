@@ -117,7 +117,7 @@ def test_the_homogeneous_view_and_foreign_formats_name_the_types(tmp_path):
     plain = shops().homogeneous()
     assert type(plain) is gm.Graph
     assert plain.vertex_columns["vertex_type"].tolist() == [id_.split(":")[0] for id_ in plain.ids]
-    gm.write(shops(), tmp_path / "edges.csv")
+    gm.write(shops(), tmp_path / "edges.csv", lossy=True)
     back = gm.read(tmp_path / "edges.csv", weight_column="none")
     rows = set(zip(*back.edges(), back.edge_columns["edge_type"], strict=True))
     assert ("item:2", "shop:007", ":".join(SOLD)) in rows and back.num_edges == 9

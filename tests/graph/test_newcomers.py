@@ -46,8 +46,7 @@ def test_the_constructor_points_to_the_converters():
 def test_a_data_frame_becomes_a_graph():
     graph = gm.Graph.from_pandas(EDGES)
     assert graph.ids.tolist() == ["Ann", "b", "c"] and graph.weights.tolist() == [2, 3]
-    with pytest.raises(gm.InputError, match=r"values of one type .* column note"):
-        gm.Graph.from_pandas(EDGES.assign(note=[1, "a"]))
+    assert gm.Graph.from_pandas(EDGES.assign(note=[1, "a"])).edge_columns["note"].tolist() == [1, "a"]
 
 
 def test_an_id_in_another_case_is_suggested():

@@ -272,7 +272,7 @@ def test_linqs(tmp_path, file, source):
 @pytest.mark.parametrize("stranger", ["gone99", "99"])
 def test_linqs_keeps_dangling_citations(read, file, caplog, tiny_blocks, stranger):
     file(f"{stranger} 7\n35 7\n", "a.cites")
-    graph = read(CONTENT, "a.content")
+    graph = read(CONTENT, "a.content", id_type="auto" if stranger.isdigit() else "text")
     assert list(map(str, graph.ids)) == ["35", "7", "12", stranger] and graph.num_edges == 2
     assert [column.tolist()[-1] for column in graph.vertex_columns.values()] == [[0, 0], -1, None]
     assert graph.history[1].counts == {"added_vertices": 1} and "names 1 paper" in caplog.text
@@ -283,17 +283,15 @@ def test_linqs_with_text_ids(read, file):
     assert edges_of(read("smith98 1 AI\n100 0 DB\njones01 1 AI\n", "a.content")) == [("smith98", "100")]
 
 
-def test_linqs_mentions_classes_that_look_alike(read, file, caplog):
+def test_linqs_refuses_classes_that_look_alike(read, file):
     file("1 2\n", "a.cites")
-    assert read("1 1 ai\n2 0 AI\n", "a.content").vertex_columns["y"].tolist() == [1, 0]
-    assert "'AI' and 'ai'" in caplog.text
+    with pytest.raises(gm.InputError, match="'AI' and 'ai'"):
+        read("1 1 ai\n2 0 AI\n", "a.content")
 
 
-def test_a_cites_file_is_still_an_edge_list(read, file, caplog):
-    assert edges_of(read("35\t7\n", "a.cites")) == [(35, 7)] and not caplog.text
-    file(CONTENT, "a.content")
-    graph = read("35\t7\n", "a.cites")
-    assert edges_of(graph) == [(35, 7)] and not graph.vertex_columns and "a.content" in caplog.text
+def test_a_cites_file_alone_also_leads_from_the_citing_paper(read):
+    assert edges_of(read("35\t7\n", "a.cites")) == [(7, 35)]
+    assert edges_of(read("35\t7\n", "a.cites", source_column=1)) == [(35, 7)]
 
 
 @pytest.mark.parametrize(

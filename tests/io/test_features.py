@@ -174,5 +174,5 @@ def test_bad_features(features, content, message):
 def test_no_file(tmp_path, graph):
     with pytest.raises(InputError, match="no such file"):
         read_features(tmp_path / "x.npy", graph)
-    with pytest.raises(InputError, match="regular file"):
+    with pytest.raises(InputError, match=r"regular file|holds no table"):
         read_features(tmp_path, graph)

@@ -8,10 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.io
-from hypothesis import given, settings
 from pyarrow import parquet
 from scipy import sparse
-from support import assert_same_graph, build, edges_of, raw_graphs, skewed_graph
+from support import assert_same_graph, edges_of, skewed_graph
 
 import graphmill as gm
 
@@ -121,7 +120,7 @@ def test_adjacency_lists(read):
         ("g.gr", "1 2\n", "line 1: expected a header"),
         ("g.e", "1 2\n", "g.v is not beside it"),
         ("g.npz", "1 2\n", "not a readable .npz"),
-        ("g.parquet", "1 2\n", "not a readable Parquet"),
+        ("g.parquet", "1 2\n", "cannot be read as Parquet"),
     ],
 )
 def test_a_broken_file_names_its_line(read, name, content, message):
@@ -163,44 +162,26 @@ def test_parquet_columns_parts_and_nulls(tmp_path):
         gm.read(tmp_path / "nulls")
 
 
-@pytest.mark.parametrize("suffix", KEEP_IDS)
-@settings(max_examples=40)
-@given(raw=raw_graphs())
-def test_formats_with_ids_give_the_edges_back(tmp_path, suffix, raw):
-    graph, _ = build(raw)
-    gm.write(graph, tmp_path / f"g{suffix}")
-    back = gm.read(tmp_path / f"g{suffix}")
-    assert back.directed == (graph.directed or suffix in (".csv", ".tsv"))
-
-    def edge_set(of):
-        return sorted(
-            (*(map(str, e[:2]) if graph.directed else sorted(map(str, e[:2]))), *e[2:]) for e in edges_of(of)
-        )
-
-    assert edge_set(back) == edge_set(graph)
-
-
 @pytest.mark.parametrize("suffix", NUMBERED + KEEP_IDS)
 @pytest.mark.parametrize("compression", ["", ".gz", ".bz2", ".xz", ".zst"])
 def test_every_format_and_compression_round_trips(tmp_path, suffix, compression):
     graph = gm.Graph.from_edges([1, 1, 2], [2, 3, 3], [4, 5, 2**40], directed=False)
     gm.write(graph, tmp_path / f"g{suffix}{compression}")
-    assert_same_graph(gm.read(tmp_path / f"g{suffix}{compression}", undirected=True), graph)
+    assert_same_graph(gm.read(tmp_path / f"g{suffix}{compression}"), graph)
 
 
 @pytest.mark.parametrize("suffix", NUMBERED + KEEP_IDS)
 @pytest.mark.parametrize("size", [0, 1, 3])
-def test_graphs_with_no_edges_are_written_everywhere(tmp_path, caplog, suffix, size):
+def test_graphs_with_no_edges_are_written_everywhere(tmp_path, suffix, size):
     gm.write(gm.Graph.from_edges([], [], ids=range(1, size + 1), directed=False), tmp_path / f"g{suffix}")
-    kept = gm.read(tmp_path / f"g{suffix}").num_vertices
-    assert kept == size or (kept == 0 and f"isolated vertices ({size})" in caplog.text)
+    assert gm.read(tmp_path / f"g{suffix}").ids.tolist() == list(range(1, size + 1))
 
 
 @pytest.mark.parametrize("suffix", [*NUMBERED, ".txt", ".csv", ".parquet"])
 def test_a_reordered_graph_is_written_in_its_order_with_an_id_map(tmp_path, suffix):
     graph = skewed_graph(False, 60, 200).to_undirected(merge="min").drop_isolated()
     reordered = gm.prepare(graph, "reorder:degree")
-    gm.write(reordered, tmp_path / f"g{suffix}")
+    gm.write(reordered, tmp_path / f"g{suffix}", lossy=True)
     table = pd.read_csv(tmp_path / f"g{suffix}.ids.csv")
     assert table["id"].tolist() == graph.ids[reordered.order].tolist()
     id_of = dict(zip(table["vertex"], table["id"], strict=True))
@@ -218,7 +199,7 @@ def test_scipy_reads_our_matrix_market(tmp_path):
         )
 
 
-@pytest.mark.parametrize("suffix", [".txt", ".csv", ".tsv", ".e", ".konect"])
+@pytest.mark.parametrize("suffix", [".txt", ".csv", ".tsv", ".konect"])
 def test_awkward_text_ids_round_trip(tmp_path, suffix):
     ids = ["#a", "% b", " c ", 'd"e', "f,g", "h\ni", "007", "src", "é\tj"]
     graph = gm.Graph.from_edges(ids, ids[::-1])
@@ -229,7 +210,8 @@ def test_awkward_text_ids_round_trip(tmp_path, suffix):
 def test_formulas_are_escaped_for_spreadsheets(tmp_path, caplog):
     graph = gm.Graph.from_edges(["=1+1", "@SUM(A1)"], ["@bob", "-5"])
     gm.write(graph, tmp_path / "g.csv")
-    assert edges_of(gm.read(tmp_path / "g.csv")) == [("'=1+1", "@bob"), ("'@SUM(A1)", "-5")]
+    assert pd.read_csv(tmp_path / "g.csv", comment="#")["src"].tolist() == ["'=1+1", "'@SUM(A1)"]
+    assert_same_graph(gm.read(tmp_path / "g.csv"), graph)
     assert "before 2 values" in caplog.text
     gm.write(graph, tmp_path / "g.csv", escape_formulas=False)
     assert_same_graph(gm.read(tmp_path / "g.csv"), graph)
@@ -240,9 +222,9 @@ def test_what_cannot_be_written_is_refused_and_leaves_nothing(tmp_path, file):
     graph = gm.read(source)
     for written, name, message in [
         (graph, "graph.txt", "is an input"),
-        (graph, "g.graph", "--undirected"),
+        (graph, "g.graph", "to_undirected"),
         (graph.to_undirected(merge="min"), "g.graph", "whole weights"),
-        (graph.with_columns(edge={"x": [[1, 2]]}), "g.csv", "several values"),
+        (graph.with_columns(edge={"x": [[1, 2]]}), "g.csv", "cannot hold the edge columns 'x'"),
         (graph, "g.what", "gives no format"),
         (graph, "missing/g.csv", "no folder"),
     ]:

@@ -83,7 +83,7 @@ def test_an_undirected_edge_may_be_given_either_way(file):
         ("src,dst,part\n10,20,0\n30,20,0\n", "line 3: the graph has no edge.*from 30 to 20"),
         ("src,dst,part\n10,20,0\n10,20,1\n", "line 3: the graph has no edge, or no further one"),
         ("src,dst,part\n10,20,0\n", "no part for 2 of the graph's edges"),
-        ("\0\0\1", "not text"),
+        ("\0\0\1", "not UTF-8 text"),
     ],
 )
 def test_a_malformed_table(text, message, file):
@@ -96,7 +96,7 @@ def test_other_faults(file, tmp_path):
     for path, graph, options, message in [
         (tmp_path / "none.csv", PATH, {}, "No such file"),
         (tmp_path, PATH, {}, r"no partition\.json"),
-        (file("id,part", "text.parquet"), PATH, {}, "not a readable Parquet"),
+        (file("id,part", "text.parquet"), PATH, {}, "cannot be read as Parquet"),
         (tmp_path / "gap.parquet", PATH, {}, "row 2"),
         (file("0\n1\n2\n2\n"), PATH, {"parts": 2}, r"line 3: the part 2 is outside 0\.\.1"),
         (file("0\n1\n2\n2\n"), PATH, {"parts": 5}, "cannot be split into 5"),

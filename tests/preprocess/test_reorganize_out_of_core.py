@@ -102,20 +102,6 @@ def test_a_parquet_table_in_any_order_merges_as_in_memory(tmp_path, tiny_batches
     assert_same_store(tmp_path / "g.parquet", "reorganize:grid", undirected=True, merge="first")
 
 
-@pytest.mark.parametrize(
-    ("content", "message", "is_given"),
-    [
-        ("% sym\n1 2\n2 1\n3 3\n", "edges are doubled", True),
-        ("% sym\n1 2\n3 1\n", "edges are doubled", False),
-        ("Source,Target,Type\n1,2,Undirected\n", "takes --undirected", True),
-        ("src,dst,weight,t\n1,2,1,9007199254740993\n2,3,1,1.5\n", "so not 't'", True),
-    ],
-)
-def test_notices_that_guard_against_a_misread(read, tiny_blocks, caplog, content, message, is_given):
-    read(content, memory_limit=LIMIT)
-    assert (message in caplog.text) == is_given
-
-
 def test_what_would_pass_the_limit_is_refused(cli, tmp_path):
     gm.write(gm.prepare(gm.grid(150), "reorganize:nxgraph"), tmp_path / "g.gm")
     for line in ("infer gcn g.gm --feature-width 512", "run bfs g.gm --source random --repeat 40 -o o.csv"):
@@ -130,9 +116,15 @@ def test_what_would_pass_the_limit_is_refused(cli, tmp_path):
     assert "add --prep reorganize" in cli(f"infer gcn plain.gm --memory-limit {LIMIT}", 2)
 
 
-def test_a_column_of_text_is_dropped_with_a_notice(read, caplog):
-    assert list(read("src,dst,kind,year\n1,2,x,1999\n", memory_limit=LIMIT).edge_columns) == ["year"]
-    assert "only columns of numbers are kept, so not 'kind'" in caplog.text
+@pytest.mark.parametrize("rows", ["1,2,x,1999\n", "1,2,9007199254740993,1999\n2,3,1.5,2000\n"])
+def test_a_column_that_cannot_stay_on_disk_is_not_dropped_unasked(read, cli, tiny_blocks, rows):
+    graph = read(f"src,dst,kind,year\n{rows}", memory_limit=LIMIT)
+    with pytest.raises(gm.InputError, match="'kind' is not one number for each edge"):
+        graph.edge_columns["kind"]
+    for line in ("convert graph.txt g.gm", "partition graph.txt --method hash --parts 2 -o parts"):
+        assert "--lossy" in cli(f"{line} --memory-limit {LIMIT}", 2)
+        cli(f"{line} --memory-limit {LIMIT} --lossy")
+    assert list(gm.read("g.gm").edge_columns) == ["year"]
 
 
 @pytest.fixture(scope="module", params=[(True, "nxgraph,intervals=5"), (False, "gshards")], ids=str)

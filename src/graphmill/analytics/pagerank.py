@@ -11,7 +11,6 @@ Paper: Page, Brin, Motwani and Winograd, "The PageRank Citation Ranking", Stanfo
 """
 
 import math
-from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
+from ..graph.labels import lined_up
 from ..graph.views import kept, weighted_out_degrees
 from ..operators.elementwise import for_each, reduce
 from ..operators.frontier import Frontier
@@ -29,7 +29,7 @@ from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import progress
 from ..wording import option
-from .arguments import real_numbers, source_positions, vertex_numbers
+from .arguments import source_positions, vertex_numbers
 from .verification import insist, require_close
 from .weights import chosen_weights, require_weights
 
@@ -106,11 +106,9 @@ def _out_weights(graph: Graph) -> Array:
 
 
 def _distribution(graph: Graph, given: Any) -> Array:
-    if isinstance(given, Mapping):
-        values = np.zeros(graph.num_vertices)
-        values[graph._ids.positions(list(given), "personalization")] = real_numbers(list(given.values()))
-    else:
-        values = vertex_numbers(graph, given, "personalization")
+    values = vertex_numbers(
+        graph, lined_up(graph._ids, given, "personalization", missing=0), "personalization"
+    )
     if not (values.min() >= 0 and 0 < values.sum() < math.inf):
         raise InputError("personalization must be finite, at least 0, and not all 0")
     return values / values.sum()

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ..errors import OutputError
 from . import build_report, flags
@@ -12,6 +13,7 @@ from . import build_report, flags
 @click.argument("files", nargs=-1, required=True, metavar="CONFIG")
 @click.option("-o", "--output", metavar="DIR", help="A folder or an s3:// prefix. With --init, a file.")
 @click.option("--init", is_flag=True, help="Draft a config from the tables given in place of CONFIG.")
+@flags.text_dialect
 @click.option("--input-prefix", metavar="DIR", help="Where the tables are. Default: the config's folder.")
 @click.option("--reverse-edges/--no-reverse-edges", help="Add the reverse of every edge. Default: no.")
 @click.option("--parts", type=int, help="Files in each data set. Default: by size.")
@@ -37,9 +39,13 @@ def build(
     graphmill build graph.json -o built
     graphmill run pagerank built
     """
+    reading = {name: options.pop(name) for name in ("encoding", "separator", "header")}
     if init:
-        _draft([Path(file) for file in files], None if output is None else Path(output), as_json)
+        _draft([Path(file) for file in files], None if output is None else Path(output), reading, as_json)
         return
+    for name in reading:
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} is for --init; a config says how its own tables are written")
     if len(files) > 1 or files[0].lower().endswith((".csv", ".tsv", ".parquet")):
         raise click.UsageError("give one config, or add --init to draft one from tables")
     if output is None:
@@ -50,13 +56,14 @@ def build(
     build_report.run_and_print(work, as_json, threads)
 
 
-def _draft(files: list[Path], output: Path | None, as_json: bool) -> None:
+def _draft(files: list[Path], output: Path | None, reading: dict[str, Any], as_json: bool) -> None:
     from ..construct.drafting import draft
+    from ..io.options import ReadOptions
     from ..io.output import Outputs
 
     if output is not None and output.is_file():
         raise OutputError(f"{output} exists, and may hold your edits; remove it, or name another file")
-    drafted = draft(files, output.parent if output else Path())
+    drafted = draft(files, output.parent if output else Path(), ReadOptions(**reading))
     text = drafted.text.rstrip("\n") + "\n"
     if output is not None:
         with Outputs(files) as outputs, outputs.open(output) as stream:

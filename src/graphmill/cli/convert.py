@@ -23,6 +23,7 @@ def convert(
     steps: tuple[str, ...],
     output_format: str | None,
     escape: bool,
+    lossy: bool,
     **shared: Any,
 ) -> None:
     """Write a graph in another format.
@@ -35,7 +36,8 @@ def convert(
         raise click.UsageError("give either OUT or -o")
     if not (out := out or output):
         raise click.UsageError("OUT is missing; write: graphmill convert GRAPH OUT")
+    from ..io.options import WriteOptions
     from .invocation import invocation
 
     with invocation(graph, steps, shared) as call:
-        call.convert(out, output_format, escape)
+        call.convert(out, output_format, WriteOptions(escape, lossy))

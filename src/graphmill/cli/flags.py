@@ -39,6 +39,17 @@ common = together(
     ),
 )
 
+text_dialect = together(
+    click.option("--separator", metavar="CHAR", help="One character, or tab or space. Default: detected."),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row names the columns. Default: detected.",
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="Of a text file. Default: UTF-8, or what a byte-order mark says."
+    ),
+)
 # `Invocation.read` hands these to `graphmill.read`, under these names.
 reading = together(
     threads,
@@ -52,29 +63,19 @@ reading = together(
     ),
     click.option(
         "--merge",
-        default="min",
         metavar="HOW",
-        help="The weight of merged edges: min, max, sum, mean or first. Default: min.",
+        help="The weight of merged edges: min, max, sum, mean or first. Needed where their weights differ.",
     ),
     click.option(
         "--input-format", "format", metavar="NAME", help="Such as edgelist, mtx, metis. Default: detected."
     ),
-    click.option("--separator", metavar="CHAR", help="One character, or tab or space. Default: detected."),
-    click.option(
-        "--header/--no-header",
-        default=None,
-        help="Whether the first row names the columns. Default: detected.",
-    ),
+    text_dialect,
     click.option("--skip-rows", type=int, default=0, help="Lines to skip at the top. Default: 0."),
     click.option("--comment", metavar="CHARS", help="What starts a comment line, or none. Default: # and %."),
     click.option(
         "--decimal",
-        default=".",
         metavar="MARK",
-        help="The weights' decimal mark: a dot or a comma. Default: a dot.",
-    ),
-    click.option(
-        "--encoding", metavar="NAME", help="Of a text file. Default: UTF-8, or what a byte-order mark says."
+        help="The decimal mark: a dot or a comma. Default: detected.",
     ),
     click.option(
         "--id-type", default="auto", metavar="TYPE", help="Read ids as integer, text or auto. Default: auto."
@@ -83,6 +84,11 @@ reading = together(
     click.option("--target-column", metavar="COLUMN", help="A name, or a number from 1. Default: detected."),
     click.option(
         "--weight-column", metavar="COLUMN", help="A name, a number from 1, or none. Default: detected."
+    ),
+    click.option(
+        "--bipartite",
+        is_flag=True,
+        help="A table's two ends are vertices of two types, each with its own ids.",
     ),
 )
 
@@ -125,9 +131,11 @@ escape = click.option(
     default=True,
     help="Put an apostrophe before CSV text that a spreadsheet would run. Default: yes.",
 )
+lossy = click.option("--lossy", is_flag=True, help="Write what the format can hold, and leave out the rest.")
 writing = together(
     click.option(
         "--output-format", metavar="NAME", help="Such as edgelist, mtx, metis. Default: by the name's suffix."
     ),
     escape,
+    lossy,
 )

@@ -7,7 +7,6 @@ import click
 
 from .. import _IMPORTED_AT
 from . import flags, gs_flags, printing
-from .partition import lossy_parts
 
 _FOR_SSH = ("--ip-config", "--ssh-port", "--dgl-tool-path", "--process-group-timeout")
 _MOST_PARTS_LISTED = 32
@@ -38,7 +37,7 @@ _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-fi
     help="error hides notices. Default: info.",
 )
 @flags.together(*(click.option(flag, metavar="VALUE", help="Accepted, and not used.") for flag in _FOR_SSH))
-@lossy_parts
+@flags.lossy
 @flags.dispatch_engine
 @flags.master
 @flags.seed

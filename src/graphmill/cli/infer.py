@@ -175,7 +175,7 @@ def infer(
             check_destination(output, call.inputs)
             check_table_name(output)
         loaded = chosen.load()
-        original = call.read()
+        original = call.read(uses_weights=bool((loaded or chosen).settings.get("use_weights")))
         network, data = chosen.complete(call, original, loaded)
         as_loaded = network
         network, original, call.steps = recall(network, original, call.steps)

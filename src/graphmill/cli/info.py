@@ -19,7 +19,7 @@ def info(graph: str, steps: tuple[str, ...], **shared: Any) -> None:
     from .invocation import invocation
 
     with invocation(graph, steps, shared) as call:
-        loaded = call.prepare(call.read())
+        loaded = call.prepare(call.read(uses_weights=False))
         with phase("describe"):
             call.report["statistics"] = statistics = describe(loaded)
         rows = [

@@ -65,7 +65,10 @@ class Invocation:
                 if input_format(path, given, None) != "store":
                     refuse_unblocked()
 
-    def read(self) -> Graph:
+    def read(self, uses_weights: bool = True) -> Graph:
+        """A job that neither uses nor keeps weights need not say how to merge them."""
+        if not uses_weights and self._reading["undirected"] and self._reading["merge"] is None:
+            self._reading["merge"] = "min"
         self.page.check(self.inputs)  # a command may have named more of them
         graph = read(self._source, **self._reading)
         self.inputs += inputs_of(graph)
@@ -93,14 +96,18 @@ class Invocation:
         return graph
 
     def convert(
-        self, output: Path, given_format: str | None, escape: bool, read: Callable[[], Graph] | None = None
+        self,
+        output: Path,
+        given_format: str | None,
+        options: WriteOptions,
+        read: Callable[[], Graph] | None = None,
     ) -> None:
         check_destination(output, self.inputs)
         name = output_format(output, given_format)
         if self.is_limited and name != "store":
             refuse_foreign_format(output)
         with scratch_in(None if output.exists() and not output.is_file() else output.parent):
-            write_graph(self.prepare((read or self.read)()), output, name, WriteOptions(escape), self.inputs)
+            write_graph(self.prepare((read or self.read)()), output, name, options, self.inputs)
         self.wrote(output)
 
     def measured(self, title: str, meter: Meter) -> None:

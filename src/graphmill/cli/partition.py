@@ -5,10 +5,6 @@ import click
 
 from . import flags
 
-lossy_parts = click.option(
-    "--lossy", is_flag=True, help="Write the parts even if they cannot hold every column."
-)
-
 
 def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str | None:
     """The method with the flags among its parameters; None if an assignment takes its place."""
@@ -44,7 +40,7 @@ def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str
     default="graphmill",
     help="Of the folder. Default: graphmill, a store for each part.",
 )
-@lossy_parts
+@flags.lossy
 @flags.dispatch_engine
 @flags.master
 @flags.steps

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from . import flags
-from .vertex_data import file_named
+from .vertex_data import by_position, file_named
 
 if TYPE_CHECKING:
     from ..graph.graph import Graph
     from .invocation import Invocation
 
 
-def _read_with(call: "Invocation", features: str) -> "Graph":
+def _read_with(call: "Invocation", features: str, by_position: bool) -> "Graph":
     from ..io.features import read_vertex_data
     from ..preprocess.quantize._binding import aimed_at, with_features
     from ..runtime.checks import one_of
@@ -22,7 +22,7 @@ def _read_with(call: "Invocation", features: str) -> "Graph":
     is_column = features in graph.vertex_columns
     if not is_column and (file := file_named(features)):
         with phase("read features"):
-            values, columns = read_vertex_data(file, graph)
+            values, columns = read_vertex_data(file, graph, None, by_position)
         return with_features(graph, values, columns)
     names = [features] if is_column else [name.strip() for name in features.split(",")]
     call.steps = aimed_at(call.steps, [one_of("vertex column", name, graph.vertex_columns) for name in names])
@@ -40,6 +40,7 @@ def _read_with(call: "Invocation", features: str) -> "Graph":
     metavar="FILE|COLUMNS",
     help="A .npy, .npz or .parquet file to add as the column x, or the vertex columns to quantize.",
 )
+@by_position
 @flags.writing
 @flags.memory_limit
 @flags.common
@@ -49,8 +50,10 @@ def prep(
     output: Path,
     steps: tuple[str, ...],
     features: str | None,
+    by_position: bool,
     output_format: str | None,
     escape: bool,
+    lossy: bool,
     **shared: Any,
 ) -> None:
     """Pre-process a graph once and keep it.
@@ -58,8 +61,10 @@ def prep(
     A store keeps the ids, the new order and each step's cost. Other formats get the vertices numbered
     in the new order, and a second file, ending in .ids.csv, to map them back.
     """
+    from ..io.options import WriteOptions
     from .invocation import invocation
 
     with invocation(graph, steps, shared) as call:
         call.inputs += filter(None, [file_named(features)])
-        call.convert(output, output_format, escape, partial(_read_with, call, features) if features else None)
+        read = partial(_read_with, call, features, by_position) if features else None
+        call.convert(output, output_format, WriteOptions(escape, lossy), read)

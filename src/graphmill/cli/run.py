@@ -157,7 +157,7 @@ def run(
         if output:
             check_destination(output, call.inputs)
             check_table_name(output)
-        original = call.read()
+        original = call.read("weighted" in chosen.parameters and given.get("weighted") is not False)
         if original.weights is not None and given.get("weighted") is False:
             notice(f"the graph has weights, which {name} ignores; --weighted uses them")
         runs = plan_runs(original, chosen.parameters, given, repeat or 1, shared["seed"])

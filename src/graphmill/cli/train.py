@@ -67,7 +67,7 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
         check_destination(output, call.inputs)
         check_weights_name(output)
         trainer.require_trainable(chosen.kind)
-        original = call.read()
+        original = call.read(uses_weights=bool(chosen.settings.get("use_weights")))
         check_destination(output, call.inputs)
         data = read_vertex_flags(original, chosen.features, chosen.labels, None, chosen.by_position)
         options |= {"labels": data.label_column or "y", **chosen.defaults, **chosen.settings}

@@ -1,4 +1,4 @@
-"""Notices of ids that are taken as written, but are probably not what the user meant."""
+"""Ids that would become nodes as they are written, but are probably not what the user meant."""
 
 import functools
 import re
@@ -6,7 +6,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..runtime.phases import notice
+from ..errors import InputError
 from .bad_data import shown, spelled
 from .engine import Table
 from .keys import OneColumn
@@ -20,19 +20,21 @@ def _last(batch: pa.RecordBatch) -> tuple[int, str]:
     return batch[0][-1].as_py(), batch[1][-1].as_py() or ""
 
 
-def notice_totals(table: Table, column: str, inputs: Inputs) -> None:
+def refuse_totals(table: Table, column: str, inputs: Inputs) -> None:
     """For a CSV column whose ids become nodes."""
     last = table.fold([ORIGIN, column], _last, max)
     if last and _TOTAL.fullmatch(last[1]):
         place = spelled(inputs.place(last[0]))
-        notice(f"{place}: {last[1]!r} becomes a node; if it is a row of totals, remove it")
+        raise InputError(
+            f"{place}: {last[1]!r} ends the table; remove a row of totals, or move a node's row up"
+        )
 
 
 def _tidied(drops_zeros: bool, batch: pa.RecordBatch) -> pa.Array:
-    """Each id without padding or the `.0` that pandas adds to a column with a gap; null if it has neither."""
-    tidy = pc.ascii_trim_whitespace(batch[0])
+    """Each id without the `.0` that pandas adds to a column with a gap; null if that changes nothing."""
+    tidy = batch[0]
     if drops_zeros or pc.any(pc.ends_with(tidy, ".0")).as_py():
-        tidy = pc.replace_substring_regex(tidy, rf"^(-?){'0*' * drops_zeros}(\d+)(?:\.0)?$", r"\1\2")
+        tidy = pc.replace_substring_regex(tidy, rf"^(-?){'0*' if drops_zeros else ''}(\d+)(?:\.0)?$", r"\1\2")
     return pc.if_else(pc.equal(tidy, batch[0]), None, tidy)
 
 
@@ -41,7 +43,7 @@ def _least_pair(batch: pa.RecordBatch) -> tuple[str, str]:
     return least["id"][0].as_py(), least["tidy"][0].as_py()
 
 
-def notice_lookalikes(type_name: str, table: Table, key: str, *, has_numbers: bool) -> None:
+def refuse_lookalikes(type_name: str, table: Table, key: str, *, has_numbers: bool) -> None:
     """For the text ids of a type with no table, where a misspelt id makes a node, not a dangling edge."""
     table = table.select({"id": key})
     tidied = OneColumn("tidy", functools.partial(_tidied, has_numbers), pa.string())
@@ -51,7 +53,6 @@ def notice_lookalikes(type_name: str, table: Table, key: str, *, has_numbers: bo
     twins = untidy.lookup(table.number("twin"), {"tidy": "id"}, {"twin": "twin"}).drop_nulls(["twin"])
     if pair := twins.fold(["id", "tidy"], _least_pair, min):
         more = f" (and {twins.rows - 1:,} more such pairs)" * (twins.rows > 1)
-        notice(
-            f"{type_name}: {shown(pair[0])} and {shown(pair[1])} are different nodes{more}; "
-            "if they are meant to be one, write them alike"
+        raise InputError(
+            f"{type_name}: {shown(pair[0])} and {shown(pair[1])} would be two nodes{more}; write them alike"
         )

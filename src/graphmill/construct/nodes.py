@@ -12,7 +12,7 @@ import pyarrow as pa
 from ..errors import InputError
 from ..wording import option
 from .bad_data import REPEATED, Findings, first_rows, shown, spelled
-from .doubts import notice_lookalikes, notice_totals
+from .doubts import refuse_lookalikes, refuse_totals
 from .engine import Table
 from .keys import distinct, with_keys
 from .sources import Opened
@@ -55,7 +55,7 @@ def listed_nodes(type_name: str, opened: Opened, table: Table, findings: Finding
     table = findings.drop(type_name, table, [(KEY, "the id is null")], opened.ids)
     table = _without_repeats(type_name, opened, table, KEY, findings, keep_first)
     if opened.source.format == "csv":
-        notice_totals(table, KEY, findings.inputs)
+        refuse_totals(table, KEY, findings.inputs)
     return Nodes(table, table.schema.field("raw0").type)
 
 
@@ -72,10 +72,10 @@ def inferred_nodes(type_name: str, ends: Sequence[tuple[Opened, Table, str]], fi
     stored = common_type(table.schema.field(raw).type for _, table, raw in ends)
     ids = distinct(first, [KEY]).select({KEY: KEY}).sort(KEY)
     if kind == pa.string():
-        notice_lookalikes(type_name, ids, KEY, has_numbers=len(kinds) > 1)
+        refuse_lookalikes(type_name, ids, KEY, has_numbers=len(kinds) > 1)
     for opened, table, raw in ends:
         if opened.source.format == "csv":
-            notice_totals(table, raw, findings.inputs)
+            refuse_totals(table, raw, findings.inputs)
     return Nodes(ids, stored or kind)
 
 

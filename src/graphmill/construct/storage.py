@@ -15,6 +15,7 @@ import pyarrow.fs
 from ..errors import InputError, OutputError
 from ..io.chunked.names import METADATA_NAMES
 from ..io.folders import OutputFolder
+from ..io.tables.folders import is_hidden, natural_order, part_names
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _WILDCARD = re.compile(r"[*?\[]")
@@ -115,7 +116,7 @@ class Prefix:
         with self.explained():
             found = self.filesystem.get_file_info(selector)
         named = {info.path[len(self.root) :].lstrip("/"): info for info in found}
-        return {name: named[name] for name in sorted(named, key=_natural)}
+        return {name: named[name] for name in sorted(named, key=natural_order)}
 
     def find(self, pattern: str) -> list[File]:
         """The files that a file name, a folder or a glob stands for, in name order (2 before 10).
@@ -128,15 +129,8 @@ class Prefix:
         if info.is_file:
             return [File(pattern.removeprefix("./"), info.size)]
         if info.type == pyarrow.fs.FileType.Directory:
-            if place.is_folder("_delta_log"):
-                raise InputError(
-                    f"{place} is a Delta table, whose files also hold its deleted rows; export it as Parquet"
-                )
-            return [
-                File(_joined(pattern, name), entry.size)
-                for name, entry in place.entries().items()
-                if entry.is_file and not any(map(_hidden, name.split("/")))
-            ]
+            sizes = {name: entry.size for name, entry in place.entries().items() if entry.is_file}
+            return [File(_joined(pattern, name), sizes[name]) for name in part_names(place, sizes)]
         return list(dict.fromkeys(file for name in self._expand(pattern) for file in self.find(name)))
 
     def _expand(self, pattern: str) -> list[str]:
@@ -156,11 +150,11 @@ class Prefix:
         """What one level of a glob stands for in this folder."""
         if part == "**":
             below = (name for name, entry in self.entries().items() if not entry.is_file)
-            return ["", *(name for name in below if not any(map(_hidden, name.split("/"))))]
+            return ["", *(name for name in below if not is_hidden(name))]
         return [
             name
             for name in self.entries(recursive=False)
-            if name == part or (fnmatch.fnmatchcase(name, part) and (_hidden(part) or not _hidden(name)))
+            if name == part or (fnmatch.fnmatchcase(name, part) and (is_hidden(part) or not is_hidden(name)))
         ]
 
     def open(self, name: str = "") -> Any:
@@ -247,18 +241,9 @@ def _s3(bucket: str, endpoint: str | None, region: str | None, _identity: object
     return pyarrow.fs.S3FileSystem(endpoint_override=endpoint, region=region or "us-east-1")
 
 
-def _hidden(name: str) -> bool:
-    return name.startswith((".", "_"))
-
-
 def _joined(folder: str, name: str) -> str:
     return (f"{folder.rstrip('/')}/{name}" if folder else name).removeprefix("./")
 
 
-def _natural(name: str) -> tuple[list[Any], str]:
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
-
-
 def _by_level(name: str) -> list[tuple[list[Any], str]]:
-    return [_natural(part) for part in name.split("/")]
+    return [natural_order(part) for part in name.split("/")]

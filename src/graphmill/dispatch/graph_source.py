@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 
 from ..errors import InputError
 from ..graph.graph import Graph
+from ..graph.headings import distinct_names
 from ..graph.hetero import HeteroGraph
 from ..graph.ids import Ids
-from ..graph.roles import distinct_names
 from ..graph.streamed import require_whole
 from ..io.chunked.chunks import is_number
 from ..io.chunked.columns import MISSING, Column
@@ -61,7 +61,7 @@ def _is_column(weights: Array, column: Array | None) -> bool:
 class GraphSource(Source):
     def __init__(self, graph: Graph) -> None:
         require_whole(graph)
-        self.losses = []
+        self.losses = [f"{name!r}, whose values were not merged" for name in graph._lacking]
         self._graph, self.files = graph, [Path(file) for file in inputs_of(graph)]
         read_from = str(graph.history[0].parameters.get("file", "")) if graph.history else ""
         self.name = re.sub(r"\W", "_", read_from.partition(".")[0], flags=re.ASCII) or "graph"

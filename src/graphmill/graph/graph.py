@@ -121,11 +121,15 @@ class Graph:
     def _declines_weights(self) -> bool:
         return self._origin.declines_weights
 
+    @property
+    def _lacking(self) -> dict[str, str]:
+        """The edge columns that it was given but does not have, each with the reason."""
+        return {name: why for name, why in self._origin.unmerged.items() if name not in self._edge_columns}
+
     def _require_merged(self) -> None:
         """For whatever promises to keep every column."""
-        for name, problem in self._origin.unmerged.items():
-            if name not in self._edge_columns:
-                raise InputError(problem)
+        for problem in self._lacking.values():
+            raise InputError(problem)
 
     @property
     def history(self) -> tuple[Record, ...]:
@@ -325,6 +329,7 @@ class Graph:
         source_column: str | int | None = None,
         target_column: str | int | None = None,
         weight_column: str | int | None = None,
+        bipartite: bool = False,
     ) -> "Graph":
         """A graph from an Arrow table or a data frame of edges, and optionally one of vertices.
 
@@ -333,7 +338,7 @@ class Graph:
         Each row is an edge, even with `directed=False`; `to_undirected` merges `u v`, `v u` and repeats.
         """
         chosen = source_column, target_column, weight_column
-        return _module("tables").from_arrow(edges, vertices, directed, *chosen)
+        return _module("tables").from_arrow(edges, vertices, directed, bipartite, *chosen)
 
     from_pandas = from_arrow
 

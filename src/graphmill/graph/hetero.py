@@ -16,11 +16,11 @@ from .columns import checked_columns
 from .edge_order import InputRows
 from .graph import Graph, _module
 from .grouping import Grouping, take
+from .headings import distinct_names
 from .ids import Ids
 from .labels import by_row_label, ends_by_label, vertex_columns_by_id
 from .origin import NO_ORIGIN, Origin
 from .record import Record
-from .roles import distinct_names
 from .topology import Topology
 from .typed_columns import Roles, TypedColumns
 from .typed_ids import TypedIds, kinds_of

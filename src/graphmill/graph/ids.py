@@ -96,6 +96,15 @@ def _same_type(columns: list[IdColumn]) -> list[IdColumn]:
     return [column.astype(np.result_type(*dtypes), copy=False) for column in columns]
 
 
+def joined(parts: list[IdColumn]) -> IdColumn:
+    parts = _same_type(parts)
+    if is_text(parts[0]):
+        import pyarrow as pa
+
+        return pa.concat_arrays(parts)
+    return np.concatenate(parts)
+
+
 class Ids:
     """The distinct ids of a graph, in its vertex order."""
 

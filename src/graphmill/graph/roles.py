@@ -1,28 +1,24 @@
 """Which columns of an edge table are the source, the target and the weight."""
 
-import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..errors import InputError
-from ..runtime.phases import notice
+from ..runtime.arrays import Array
+from ..wording import first_few, shortened
+from . import headings
+from .build import EdgeList
+from .columns import checked_columns
+from .edge_order import InputRows
+from .ends import find_ends, find_other_end, may_be_two_kinds
+from .graph import Graph
+from .headings import Choice
+from .ids import IdColumn, Ids, number_ids
+from .origin import Origin
+from .samples import Column, Sample
 
-# Each in order of preference.
-_SOURCE_WORDS = ["src", "source", "origin", "sender", "parent", "citing", "caller", "from", "start"]
-_TARGET_WORDS = ["dst", "dest", "destination", "target", "tgt", "receiver", "recipient", "child", "cited"]
-_TARGET_WORDS += ["callee", "to", "end"]
-_WEIGHTS = ["weight", "weights", "edgeweight", "w", "wt", "cost", "length", "distance", "dist", "value"]
-_WEIGHTS += ["val", "capacity", "strength", "score", "rating"]
-_VERTEX = "(?:node|vertex)?(?:id|idx|index|name)?"
-_SOURCE = re.compile(f"{_VERTEX}({'|'.join(_SOURCE_WORDS)}){_VERTEX}")
-_TARGET = re.compile(f"{_VERTEX}({'|'.join(_TARGET_WORDS)}){_VERTEX}")
-_PAIRS = [("u", "v"), ("i", "j"), ("row", "col"), ("row", "column"), ("head", "tail")]
-_PAIRS += [(f"{stem}1", f"{stem}2") for stem in ("id", "node", "vertex", "nodeid")]
-_OFTEN_TIMES = ("from", "to", "start", "end")
-_TIME_WORDS = {"time", "date", "year", "timestamp", "valid", "day", "at", "ts"}
-_ROW_NUMBERS = ("", "unnamed0", "index", "indexlevel0", "id", "edgeid")
-
-Choice = str | int | None
 NO_WEIGHT = "none"
 
 
@@ -32,131 +28,152 @@ class Roles(NamedTuple):
     weight: int | None
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).lower()
+def declines_weights(choice: Choice) -> bool:
+    return isinstance(choice, str) and choice.lower() == NO_WEIGHT
 
 
-def _first(pattern: re.Pattern[str], words: Sequence[str], plain: list[str]) -> int | None:
-    found = [
-        (words.index(match[1]), index) for index, match in enumerate(map(pattern.fullmatch, plain)) if match
-    ]
-    return min(found)[1] if found else None
-
-
-def _sharing_a_stem(names: Sequence[str]) -> tuple[int, int] | None:
-    """Such as `from_address` and `to_address`, or `userSource` and `userTarget`."""
-    found: tuple[dict[tuple[str, ...], int], ...] = {}, {}
-    for index, name in enumerate(names):
-        parts = [part.lower() for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name)]
-        for stems, words in zip(found, (_SOURCE_WORDS[:-1], _TARGET_WORDS[:-1]), strict=True):
-            stem = tuple(part for part in parts if part not in words)
-            if stem and len(stem) == len(parts) - 1 and not _TIME_WORDS.intersection(stem):
-                stems.setdefault(stem, index)
-    return next(((index, found[1][stem]) for stem, index in found[0].items() if stem in found[1]), None)
-
-
-def named_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    """The source and target columns, if their names say so."""
-    plain = [_plain(name) for name in names]
-    source, target = _first(_SOURCE, _SOURCE_WORDS, plain), _first(_TARGET, _TARGET_WORDS, plain)
-    worded = None if source is None or target is None else (source, target)
-    if worded and plain[worded[0]] not in _OFTEN_TIMES:
-        return worded
-    paired = next(((plain.index(a), plain.index(b)) for a, b in _PAIRS if a in plain and b in plain), None)
-    leading = [name for name in plain[: min(worded or [0])] if name not in (*_ROW_NUMBERS, *_WEIGHTS)]
-    # After two other columns, `from` and `to` are more likely when an edge held than where it led.
-    return paired or _sharing_a_stem(names) or (worded if len(leading) < 2 else None)
-
-
-def _chosen(choice: Choice, role: str, names: Sequence[str]) -> int | None:
+def _chosen(sample: Sample, choice: Choice, role: str) -> Column | None:
     if choice is None:
         return None
-    for spelled in (list(names), [name.strip().lower() for name in names]):
-        for wanted in (choice, str(choice).lower()):
-            if isinstance(choice, str) and wanted in spelled:
-                return spelled.index(str(wanted))
-    if str(choice).isdecimal() and 1 <= int(choice) <= len(names):
-        return int(choice) - 1
+    for spell in (str, headings.bare, lambda name: headings.bare(name).strip().lower()):
+        found = [
+            one for one in sample.columns if isinstance(choice, str) and spell(one.name) == spell(choice)
+        ]
+        if len(found) > 1:
+            raise InputError(f"{len(found)} columns are named {choice!r}; give the {role}'s number, from 1")
+        if found:
+            return found[0]
+    if str(choice).isdecimal() and 1 <= int(choice) <= len(sample.columns):
+        return sample.columns[int(choice) - 1]
+    names = first_few([shortened(name, 40) for name in sample.names if name], 30)
     raise InputError(
-        f"there is no column {choice!r} for the {role}; give a number from 1 to {len(names)} "
-        f"or one of: {', '.join(names)}"
+        f"there is no column {choice!r} for the {role}; give a number from 1 to {len(sample.columns)}"
+        + (f" or one of: {names}" if names else "")
     )
 
 
-def choose_roles(
-    names: Sequence[str],
-    numeric: Sequence[bool],
-    has_names: bool,
-    choices: tuple[Choice, Choice, Choice],
-    unused: Sequence[int] = (),
-) -> Roles:
-    """`choices` are the user's own for the three roles: a name, a number from 1, or None to detect."""
-    if len(names) < 2:
-        raise InputError(f"an edge table needs two columns, but this has {len(names)}")
-    unweighted = str(choices[2]).lower() == NO_WEIGHT and choices[2] is not None
-    source, target = _chosen(choices[0], "source", names), _chosen(choices[1], "target", names)
-    weight = None if unweighted else _chosen(choices[2], "weight", names)
-    plain = [_plain(name) for name in names]
-    if weight is None and not unweighted and has_names:
-        weight = next((plain.index(word) for word in _WEIGHTS if word in plain), None)
-        if len(names) == 2 or weight in (source, target):
-            weight = None
+def _choose_roles(sample: Sample, choices: Sequence[Choice], index: Sequence[int]) -> Roles:
+    """`choices` are the user's own: a name, a number from 1, or None. `index` is that of a data frame."""
+    unweighted = declines_weights(choices[2])
+    source, target = _chosen(sample, choices[0], "source"), _chosen(sample, choices[1], "target")
+    weight = None if unweighted else _chosen(sample, choices[2], "weight")
+    given = [one for one in (source, target, weight) if one]
+    is_framed = any(sample.names) and not sample.has_names  # as `,0,1`, whose first column numbers the rows
+    spare = [
+        one
+        for one in sample.columns
+        if not one.name and ((is_framed and one.kind == "whole") or (one.cells and not any(one.cells)))
+    ]
+    free = [one for one in sample.columns if one not in given and one not in spare]
+    if len(free) < (source is None) + (target is None) or len(set(given)) < len(given):
+        raise InputError("an edge table needs different columns for the source, the target and any weight")
+    if not (source and target):
+        is_open = not (source or target)
+        source, target = (
+            find_ends(sample, free, index) if is_open else find_other_end(sample, source, target, free)
+        )
+    if not (weight or unweighted):
+        weight = _weight(
+            sample, [one for one in free if one not in (source, target)], max(source.index, target.index)
+        )
+    return Roles(source.index, target.index, weight.index if weight else None)
 
-    named = named_ends(names) if has_names else None
-    free = [index for index in range(len(names)) if index not in (source, target, weight, *unused)]
-    if has_names and len(free) > 2 and plain[free[0]] in _ROW_NUMBERS and (named or plain[free[0]] != "id"):
-        free.pop(0)
-    guessed = named is None and None in (source, target)
-    if source is None:
-        source = named[0] if named and named[0] in free else free[0] if free else -1
-    free = [index for index in free if index != source]
-    if target is None:
-        target = named[1] if named and named[1] in free else free[0] if free else -1
-    free = [index for index in free if index != target]
-    if len({source, target, weight}) < 3 or -1 in (source, target):
-        raise InputError("the source, the target and the weight must be three different columns")
 
-    misnamed = (
-        _TARGET.fullmatch(plain[source])
-        or _SOURCE.fullmatch(plain[target])
-        or "weight" in (plain[source], plain[target])
+def _weight(sample: Sample, free: list[Column], last_end: int) -> Column | None:
+    """Of several such as `distance` and `cost`, none: a weighted job then asks which."""
+    if not sample.has_names:
+        return next((one for one in free[:1] if one.index > last_end and one.has_numbers), None)
+    plain = [one for one in free if "".join(headings.words(one.name)) in headings.WEIGHTS]
+    likely = plain or [one for one in free if headings.is_weight(one.name) and one.has_numbers]
+    return likely[0] if len(likely) == 1 else None
+
+
+class Reading(NamedTuple):
+    """How a table is read as edges. `are_ends_given` if the caller named both columns."""
+
+    sample: Sample
+    roles: Roles
+    are_ends_given: bool
+
+    @classmethod
+    def of(cls, sample: Sample, choices: Sequence[Choice], index: Sequence[int] = ()) -> "Reading":
+        return cls(sample, _choose_roles(sample, choices, index), None not in choices[:2])
+
+    @property
+    def weight_name(self) -> str | None:
+        return (
+            None if self.roles.weight is None else headings.bare(self.sample.names[self.roles.weight]) or None
+        )
+
+    def require_one_kind(self, sources: Iterable[Array], targets: Iterable[Array], ids: Ids) -> None:
+        """User 1 is not item 1, unless the caller has said so. The ends come as batches of positions."""
+        sample, ends = (
+            self.sample,
+            (self.sample.columns[self.roles.source], self.sample.columns[self.roles.target]),
+        )
+        if self.are_ends_given or not may_be_two_kinds(sample, ends):
+            return
+        is_source = np.zeros(len(ids), np.bool_)
+        for batch in sources:
+            is_source[batch] = True
+        for batch in targets:
+            for shared in ids.values[batch[is_source[batch]][:1]].tolist():
+                both = f"{ends[0].name!r} and {ends[1].name!r} both hold the id {shared!r}"
+                readings = sample.reading(ends, bipartite=True), sample.reading(ends)
+                sample.stop(f"{both}, which may be two vertices or one", readings)
+
+    def edge_list(
+        self, ends: list[IdColumn], weights: Array | None, columns: dict[str, Array], directed: bool
+    ) -> EdgeList:
+        """It empties `ends`, and reuses their memory."""
+        ids = number_ids(ends, consume=True)
+        self.require_one_kind(ends[:1], ends[1:], ids)
+        origin = Origin(weight_name=self.weight_name)
+        return EdgeList(ids, ends.pop(0), ends.pop(), weights, columns, directed=directed, origin=origin)
+
+    def of_two_types(
+        self,
+        ends: list[IdColumn],
+        weights: Array | None,
+        columns: dict[str, Any],
+        directed: bool,
+        labels: Any = None,
+    ) -> Graph:
+        """The types are named after the two columns, where those tell them apart."""
+        from .hetero import assemble
+
+        types = ["_".join(headings.subject(self.sample.names[end])) for end in self.roles[:2]]
+        if not all(types) or types[0] == types[1]:
+            types = ["source", "target"]
+        relation = types[0], "edge", types[1]
+        sides = [[end] for end in ends]  # each becomes positions
+        vertices = {kind: number_ids(side) for kind, side in zip(types, sides, strict=True)}
+        own, rows = checked_columns(columns, len(ends[0]), "edge"), InputRows(labels)
+        graph: Graph = assemble(
+            vertices, {relation: (sides[0][0], sides[1][0])}, {}, {relation: own}, rows=rows
+        )
+        graph = graph if weights is None else graph._with_weights(weights, self.weight_name)
+        return graph if directed else graph.to_undirected()
+
+
+def stated_direction(name: str, parts: Iterable[Any], cure: str) -> bool:
+    """False if the column is Gephi's `Type` or Cytoscape's `directed`, and says that edges are undirected."""
+    meanings = {"type": ("undirected", "directed"), "directed": ("false", "true")}.get(name.lower())
+    found = (
+        {str(value).lower() for part in parts for value in part.unique().drop_null().to_pylist()}
+        if meanings
+        else set()
     )
-    if has_names and misnamed and choices[:2] == (None, None):
+    if not (meanings and meanings[0] in found):
+        return True
+    if len(found) > 1:
         raise InputError(
-            f"the columns {', '.join(names)} have no clear source and target; "
-            "pass --source-column and --target-column"
+            f"its column {name!r} says that only some edges are undirected; {cure} makes them all so"
         )
-    if (
-        not has_names
-        and weight is None
-        and not unweighted
-        and free
-        and free[0] > max(source, target)
-        and numeric[free[0]]
-    ):
-        weight = free.pop(0)
-    if guessed and free:
-        weighed = "" if weight is None else f", weighted by {names[weight]!r}"
-        notice(
-            f"taking edges from {names[source]!r} to {names[target]!r}{weighed}; "
-            "--source-column, --target-column and --weight-column choose others"
-        )
-    elif weight is None and not unweighted and (others := [index for index in free if numeric[index]]):
-        notice(f"{names[others[0]]!r} is kept as an edge column; --weight-column makes it the weight")
-    return Roles(source, target, weight)
+    return False
 
 
-def taken_for_weight(names: Sequence[str]) -> str | None:
-    """The first of these further columns that a reader would take for the weights."""
-    return next((name for name in names if _plain(name) in _WEIGHTS), None)
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """Names for columns that have none, or share one."""
-    result: dict[str, None] = {}
-    for number, given in enumerate(names, 1):
-        name = given or f"column{number}"
-        while name in result:
-            name = f"{name}_{number}"
-        result[name] = None
-    return list(result)
+def other_names(names: Sequence[str], roles: Sequence[int | None]) -> dict[int, str]:
+    """By place, a name of its own for each column that has no role."""
+    named = headings.distinct_names([f"\0{at}" if at in roles else name for at, name in enumerate(names)])
+    return {at: name for at, name in enumerate(named) if at not in roles}

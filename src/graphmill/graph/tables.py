@@ -1,67 +1,162 @@
 """A Graph as Arrow tables, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
 from ..runtime.arrays import Array
-from .columns import to_arrow_column
+from ..wording import first_few, option
+from . import headings
+from .build import from_edges
+from .columns import checked_weights, to_arrow_column
 from .graph import Graph
-from .ids import id_column
-from .roles import NO_WEIGHT, Choice, choose_roles, distinct_names
+from .headings import Choice, distinct_names
+from .ids import IdColumn, id_column
+from .roles import (
+    NO_WEIGHT,
+    Reading,
+    Roles,
+    declines_weights,
+    other_names,
+    stated_direction,
+)
+from .samples import SAMPLE_ROWS, Sample
 
 _DIRECTED, _WEIGHTED = b"graphmill.directed", b"graphmill.weighted"
 
 
-def _table(value: Any, what: str) -> Any:
+class Table:
+    """The columns of an Arrow table or a data frame. `index` has the places of those that were its index."""
+
+    def __init__(self, value: Any, what: str) -> None:
+        self.labels: Any = None
+        self.facts: dict[bytes, bytes] = {}
+        self.index: list[int] = []
+        if hasattr(value, "iloc"):
+            self._take_frame(value if value.ndim == 2 else value.to_frame(value.name or "weight"))
+            return
+        try:
+            table = value if isinstance(value, pa.Table) else pa.table(value)
+        except (pa.ArrowException, TypeError, ValueError) as error:
+            raise InputError(f"{what} must be an Arrow table or a data frame ({error})") from None
+        self.names, self.columns, self.facts = table.column_names, table.columns, table.schema.metadata or {}
+        if b"pandas" in self.facts:
+            self._take_stored_index(table.schema)
+
+    def _take_frame(self, frame: Any) -> None:
+        self.labels, names = frame.index, frame.index.names
+        is_numbering = names == [None] and frame.index.dtype.kind in "iu"
+        levels = [at for at, name in enumerate(names) if not (is_numbering or name in frame)]
+        self.names = [str(names[at] or "") for at in levels] + list(map(str, frame.columns))
+        own = [*map(frame.index.get_level_values, levels), *(column for _, column in frame.items())]
+        self.columns, self.index = list(map(_from_pandas, own)), list(range(len(levels)))
+
+    def _take_stored_index(self, schema: Any) -> None:
+        try:
+            stored = [name for name in schema.pandas_metadata["index_columns"] if name in self.names]
+        except (ValueError, TypeError, KeyError):
+            return
+        self.index = [self.names.index(name) for name in stored]
+        self.names = ["" if name.startswith("__index_level_") else name for name in self.names]
+
+    @property
+    def is_ours(self) -> bool:
+        return _WEIGHTED in self.facts and self.names[:2] == ["src", "dst"]
+
+    def reading(self, choices: Sequence[Choice]) -> Reading:
+        source, target, weight = choices if self.labels is None else map(self._labelled, choices)
+        if self.is_ours:
+            source, target = (1, 2) if source is target is None else (source, target)
+            has_weights = self.facts[_WEIGHTED] == b"true" and self.names[2:3] == ["weight"]
+            weight = weight or (3 if has_weights else NO_WEIGHT)
+        return Reading.of(Sample(self.names, map(_cells, self.columns)), (source, target, weight), self.index)
+
+    def _labelled(self, choice: Choice) -> Choice:
+        """A frame's labels come before positions, which count from 1 and leave out its index."""
+        labels = self.names[len(self.index) :]
+        if not isinstance(choice, int | np.integer) or str(choice) in labels:
+            return None if choice is None else str(choice)
+        if all(map(str.isdecimal, labels)) or not 1 <= choice <= len(labels):
+            raise InputError(f"there is no column {choice}; the frame has {first_few(labels, 30)}")
+        return int(choice) + len(self.index)
+
+    def others(self, roles: Sequence[int | None]) -> dict[str, int]:
+        """The other columns' names and places. An index of row numbers is no column."""
+        names = self.names if self.is_ours else list(map(headings.bare, self.names))
+        unnamed = [at for at in self.index if not names[at] and _is_plain(self.columns[at])]
+        numbering = [at for at in unnamed if pa.types.is_integer(self.columns[at].type)]
+        return {name: at for at, name in other_names(names, [*roles, *numbering]).items()}
+
+    def edges(self, roles: Roles) -> tuple[list[IdColumn], Array | None, dict[str, Any]]:
+        """The two id columns, the weights and the other columns."""
+        ends = [id_column(self.columns[end], f"column {self.names[end]!r}") for end in roles[:2]]
+        weights = None if roles.weight is None else checked_weights(self.columns[roles.weight], len(ends[0]))
+        return ends, weights, {name: self.columns[at] for name, at in self.others(roles).items()}
+
+    def is_directed(self, parts_of: Callable[[int], Iterable[Any]] | None = None) -> bool:
+        """`parts_of` gives a whole column, if this table is only the first rows."""
+        if _DIRECTED in self.facts:
+            return self.facts[_DIRECTED] != b"false"
+        cure = option("undirected", True) if self.labels is None else "directed=False"
+        return all(
+            stated_direction(self.names[at], parts_of(at) if parts_of else [column], cure)
+            for at, column in enumerate(self.columns)
+            if _is_plain(column)
+        )
+
+
+def _from_pandas(values: Any) -> Any:
+    """Values of several types stay as they are."""
     try:
-        return value if isinstance(value, pa.Table) else pa.table(value)
-    except (pa.ArrowException, TypeError, ValueError) as error:
-        cause = "; ".join(map(str, error.args))
-        if hasattr(value, "columns"):
-            raise InputError(f"each column of {what} must hold values of one type ({cause})") from None
-        raise InputError(f"{what} must be an Arrow table or a data frame ({cause})") from None
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        return np.asarray(values)
 
 
-def _other_columns(table: Any, used: Any) -> dict[str, Any]:
-    names = distinct_names(table.column_names)
-    return {name: table.column(index) for index, name in enumerate(names) if index not in used}
+def _is_plain(column: Any) -> bool:
+    if isinstance(column, np.ndarray):
+        return False
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return not (pa.types.is_nested(kind) or pa.types.is_temporal(kind))
 
 
-def from_arrow(edges: Any, vertices: Any, directed: bool | None, *choices: Choice) -> Graph:
-    edges = _table(edges, "edges")
-    metadata = edges.schema.metadata or {}
-    names = edges.column_names
-    numeric = [pa.types.is_integer(type_) or pa.types.is_floating(type_) for type_ in edges.schema.types]
-    source, target, weight = choices
-    if weight is None and metadata.get(_WEIGHTED) == b"false":
-        weight = NO_WEIGHT
-    roles = choose_roles(names, numeric, True, (source, target, weight))
-    ids, vertex_columns = None, {}
-    if vertices is not None:
-        vertices = _table(vertices, "vertices")
-        lowered = [name.lower() for name in vertices.column_names]
-        if "id" not in lowered:
-            raise InputError(f"the vertex table needs a column 'id'; it has: {', '.join(lowered)}")
-        ids = vertices.column(lowered.index("id"))
-        vertex_columns = _other_columns(vertices, [lowered.index("id")])
-    src, dst = (id_column(edges.column(end), f"column {names[end]!r}") for end in roles[:2])
-    return Graph.from_edges(
-        src,
-        dst,
-        None if roles.weight is None else edges.column(roles.weight),
-        ids,
-        metadata.get(_DIRECTED) != b"false" if directed is None else directed,
-        vertex_columns=vertex_columns,
-        edge_columns=_other_columns(edges, roles),
-    )
+def _cells(column: Any) -> list[str] | None:
+    values = column[:SAMPLE_ROWS].to_pylist() if _is_plain(column) else None
+    return None if values is None else ["" if value is None else str(value) for value in values]
+
+
+def from_arrow(edges: Any, vertices: Any, directed: bool | None, bipartite: bool, *choices: Choice) -> Graph:
+    table = Table(edges, "edges")
+    reading, directed = table.reading(choices), table.is_directed() if directed is None else directed
+    ends, weights, columns = table.edges(reading.roles)
+    if bipartite and vertices is not None:
+        raise InputError("for two types with vertex tables of their own, use HeteroGraph.from_types")
+    if bipartite:
+        graph = reading.of_two_types(ends, weights, columns, directed, table.labels)
+    else:
+        ids, vertex_columns = (None, None) if vertices is None else _vertices(Table(vertices, "vertices"))
+        named: Any = {"row_labels": table.labels, "weight_name": reading.weight_name}
+        graph = from_edges(ends[0], ends[1], weights, ids, directed, columns, vertex_columns, **named)
+        if vertices is None:  # a table of vertices says that each id is one
+            sources, targets = (map(graph.positions, [end]) for end in ends)
+            reading.require_one_kind(sources, targets, graph._ids)
+    return graph.with_weights(None) if declines_weights(choices[2]) else graph
+
+
+def _vertices(table: Table) -> tuple[Any, dict[str, Any]]:
+    lowered = [headings.bare(name).lower() for name in table.names]
+    if "id" not in lowered:
+        raise InputError(f"the vertex table needs a column 'id'; it has: {', '.join(lowered)}")
+    at = table.names.index("id") if "id" in table.names else lowered.index("id")
+    return table.columns[at], {name: table.columns[other] for name, other in table.others([at]).items()}
 
 
 def _with_columns(leading: dict[str, Any], columns: Mapping[str, Array]) -> Any:
     arrays = [pa.array(values) for values in leading.values()]
-    arrays += map(to_arrow_column, columns.values())
+    arrays += (to_arrow_column(column, name) for name, column in columns.items())
     return pa.table(arrays, names=distinct_names([*leading, *columns]))
 
 

@@ -9,9 +9,9 @@ from ..errors import InputError
 from ..graph.columns import differing
 from ..graph.derive import without_repeats
 from ..graph.graph import Graph
+from ..graph.headings import distinct_names
 from ..graph.ids import Ids, id_column
 from ..graph.origin import Origin
-from ..graph.roles import distinct_names
 from ..runtime.arrays import Array
 from ..runtime.extras import require
 

@@ -8,8 +8,8 @@ import numpy as np
 from ..errors import InputError
 from ..graph.columns import checked_columns
 from ..graph.edge_order import InputRows
+from ..graph.headings import distinct_names
 from ..graph.hetero import HeteroGraph, assemble
-from ..graph.roles import distinct_names
 from ..runtime.arrays import Array
 from ..runtime.extras import require
 from .pyg_graphs import (

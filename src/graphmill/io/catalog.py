@@ -3,46 +3,49 @@
 import importlib
 import itertools
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..errors import OutputError, file_error
 from ..runtime.checks import one_of
+from ..wording import option
 from .chunked.names import METADATA_NAMES
 from .compression import open_source, split_suffixes
 from .tables.blocks import TextFile
-
-# What a format can hold, beyond edges and weights.
-IDS, ISOLATED, DIRECTION, ORDER = "ids", "isolated vertices", "direction", "order"
-VERTEX_COLUMNS, EDGE_COLUMNS = "vertex columns", "edge columns"
+from .tables.folders import parts_in
 
 
 @dataclass(frozen=True)
 class Format:
+    """A writer's module may have `can_hold(edge_column)`, and `losses(graph)` for whatever else it cannot."""
+
     module: str
     suffixes: tuple[str, ...]
-    holds: tuple[str, ...] = ()
-    style: str | None = None  # for a module that writes several formats
+    style: str | None = None  # of an edge list
+    is_numbered: bool = False  # its vertices are 1..n
 
     def load(self) -> Any:
         return importlib.import_module(f"{__package__}.formats.{self.module}")
 
+    def writer(self) -> Any:
+        return importlib.import_module(f"{__package__}.formats.edge_writing") if self.style else self.load()
+
 
 _SNAP_SUFFIXES = (".txt", ".el", ".wel", ".edges", ".edgelist", ".snap")
 FORMATS = {
-    "store": Format("store", (".gm",), (IDS, ISOLATED, DIRECTION, ORDER, VERTEX_COLUMNS, EDGE_COLUMNS)),
-    "edgelist": Format("edge_list", _SNAP_SUFFIXES, (IDS, DIRECTION, EDGE_COLUMNS), "edgelist"),
-    "konect": Format("edge_list", (".konect",), (IDS, DIRECTION, EDGE_COLUMNS), "konect"),
-    "csv": Format("edge_list", (".csv",), (IDS, EDGE_COLUMNS), "csv"),
-    "tsv": Format("edge_list", (".tsv",), (IDS, EDGE_COLUMNS), "tsv"),
-    "parquet": Format("parquet", (".parquet", ".pq"), (IDS, DIRECTION, EDGE_COLUMNS)),
-    "mtx": Format("matrix_market", (".mtx", ".mm", ".mmio"), (ISOLATED, DIRECTION)),
-    "metis": Format("metis", (".graph", ".metis"), (ISOLATED, DIRECTION)),
-    "gr": Format("dimacs", (".gr",), (ISOLATED, DIRECTION)),
-    "graphalytics": Format("graphalytics", (".e", ".v"), (IDS, ISOLATED, DIRECTION)),
-    "npz": Format("npz", (".npz",), (IDS, ISOLATED, DIRECTION)),
+    "store": Format("store", (".gm",)),
+    "edgelist": Format("edge_list", _SNAP_SUFFIXES, "edgelist"),
+    "konect": Format("edge_list", (".konect",), "konect"),
+    "csv": Format("edge_list", (".csv",), "csv"),
+    "tsv": Format("edge_list", (".tsv",), "tsv"),
+    "parquet": Format("parquet", (".parquet", ".pq")),
+    "mtx": Format("matrix_market", (".mtx", ".mm", ".mmio"), is_numbered=True),
+    "metis": Format("metis", (".graph", ".metis"), is_numbered=True),
+    "gr": Format("dimacs", (".gr",), is_numbered=True),
+    "graphalytics": Format("graphalytics", (".e", ".v")),
+    "npz": Format("npz", (".npz",)),
+    "matrix": Format("dense", ()),
     "adjacency": Format("adjacency", (".adjlist", ".adj")),
     "planetoid": Format("planetoid", ()),
     "linqs": Format("linqs", ()),
@@ -58,7 +61,7 @@ _DESCRIBED = {
 _DESCRIPTIONS = (*METADATA_NAMES, "dist_graph/metadata.json")
 _LONGEST_DESCRIPTION = 1 << 26
 SEVERAL_FILES = ("graphalytics", *_DATA_SETS, *_DESCRIBED)  # their modules have `files_of`
-WRITABLE = [name for name in FORMATS if name not in ("adjacency", *_DATA_SETS, *_DESCRIBED)]
+WRITABLE = [name for name in FORMATS if name not in ("adjacency", "matrix", *_DATA_SETS, *_DESCRIBED)]
 
 _BY_SUFFIX = {suffix: name for name, format_ in FORMATS.items() for suffix in format_.suffixes}
 _BY_MAGIC = {b"\x89GMILL": "store", b"PAR1\x15": "parquet", b"PK\x03\x04": "npz", b"PK\x05\x06": "npz"}
@@ -77,7 +80,9 @@ def _named(name: str, choices: Any) -> str:
 
 
 def folder_format(folder: Path) -> str | None:
-    if FORMATS["parquet"].load().parts_in(folder):
+    if any(
+        file.is_file() for suffix in FORMATS["parquet"].suffixes for file in folder.glob(f"[!._]*{suffix}")
+    ):
         return described_format(folder) or "parquet"
     if found := _data_set_format(folder) or described_format(folder):
         return found
@@ -114,10 +119,12 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
             raise file_error(path, "this folder holds a partition; name one of its parts, such as part-0.gm")
         if found := folder_format(path):
             return found
-        raise file_error(
-            path,
-            "this is a folder, and holds no Parquet parts or data set, nor a metadata.json; name a file",
-        )
+        parts = parts_in(path)
+        names = {re.sub(r"^part-.*|[-_]?\d+", "", part.name) for part in parts}
+        name = input_format(max(parts[:100], key=lambda part: part.stat().st_size), None, encoding)
+        if name == "parquet" or (FORMATS[name].style and len(names) == 1):
+            return name
+        raise file_error(path, "this is a folder, but not the parts of one table nor a data set; name a file")
     if found := _data_set_format(path) or described_format(path):
         return found
     with open_source(path) as source:
@@ -130,23 +137,21 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
     by_suffix = _BY_SUFFIX.get(split_suffixes(path)[0], "edgelist")
     if by_suffix in ("store", "parquet", "npz"):
         return by_suffix
-    lines: Iterator[str] = (
-        line.text for line in itertools.islice(TextFile(path, encoding).lines(), 10_000) if line.text
-    )
-    first = next(lines, "")
-    lines, leading = itertools.tee(lines)
-    comments = itertools.takewhile(lambda text: text[:1] in "%#", itertools.chain([first], leading))
+    lines = (line for line in TextFile(path, encoding).lines() if line.raw.strip())
+    top = list(itertools.islice(lines, 200))
+    first = top[0].text if top else ""
+    comments = itertools.takewhile(lambda text: text[:1] in "%#", (line.text for line in top))
     if any(re.match(r"%+\s*MatrixMarket\b", text, re.IGNORECASE) for text in comments):
         return "mtx"
-    problem = next((text for text in itertools.chain([first], lines) if text[:1] not in "cC"), "")
+    problem = next((line.text for line in itertools.chain(top, lines) if line.text[:1] not in "cC"), "")
     if re.fullmatch(r"p\s+[a-z]+\s+\d+\s+\d+", problem, re.IGNORECASE):
         return "gr"
     for pattern, kind in _FOREIGN.items():
         if re.match(pattern, first, re.IGNORECASE):
-            advice = "if it is a config of tables, run `graphmill build` on it, or " * (kind == "JSON")
-            raise file_error(
-                path, f"this looks like {kind}, which graphmill does not read; {advice}see --input-format"
-            )
+            advice = "; if it is a config of tables, run `graphmill build` on it" if kind == "JSON" else ""
+            raise file_error(path, f"this looks like {kind}, which graphmill does not read{advice}")
+    if by_suffix == "edgelist" and any(re.fullmatch(r"# GMT .* \d{4}", line.text) for line in top[:3]):
+        return "adjacency"  # NetworkX stamps only those
     return by_suffix
 
 
@@ -156,7 +161,8 @@ def output_format(path: Path, given: str | None) -> str:
     name = _BY_SUFFIX.get(split_suffixes(path)[0])
     if name is None or name not in WRITABLE:
         suffixes = ", ".join(FORMATS[name].suffixes[0] for name in WRITABLE)
+        cure = option("format", "csv", flag="--output-format")
         raise OutputError(
-            f"{path}: its name gives no format; end it in one of {suffixes}, or pass --output-format"
+            f"{path}: its name gives no format; end it in one of {suffixes}, or name one, as in {cure}"
         )
     return name

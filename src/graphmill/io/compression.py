@@ -50,7 +50,8 @@ class Source:
     """A file's bytes, decompressed."""
 
     def __init__(self, path: Path, file: BinaryIO, stack: ExitStack) -> None:
-        self._path, self._file, self._size = path, file, os.fstat(file.fileno()).st_size
+        self._path, self._file, self._size = path, file, file.seek(0, os.SEEK_END)
+        file.seek(0)
         start = file.read(10)
         file.seek(0)
         self.compression = compression_of(start)

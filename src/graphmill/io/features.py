@@ -16,7 +16,7 @@ from ..runtime.phases import notice
 from ..wording import by_interface
 from .compression import open_source, seekable
 from .formats.arrays import explained, load_sparse
-from .formats.parquet import parts_in
+from .tables.folders import parts_in
 from .tables.parquet import all_rows, parquet_file
 
 Columns = dict[str, Array]

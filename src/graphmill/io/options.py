@@ -1,10 +1,9 @@
 """What a caller may tell a reader or a writer."""
 
-import codecs
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..graph.roles import Choice
+from ..graph.headings import Choice
 from ..runtime.checks import one_of, whole_number
 
 WHITESPACE = " "
@@ -20,16 +19,18 @@ class ReadOptions:
     header: bool | None = None
     skip_rows: int = 0
     comment: str | None = None
-    decimal: str = "."
+    decimal: str | None = None
     encoding: str | None = None
     id_type: str = "auto"
     source_column: Choice = None
     target_column: Choice = None
     weight_column: Choice = None
+    bipartite: bool = False
+    merges: bool = False  # the caller will make the graph undirected
 
     def __post_init__(self) -> None:
         whole_number("skip_rows", self.skip_rows, 0)
-        one_of("decimal mark", self.decimal, (".", ","))
+        one_of("decimal mark", self.decimal or ".", (".", ","))
         one_of("id type", self.id_type, ("auto", "integer", "text"))
         if self.separator is not None:
             given = str(self.separator)
@@ -44,7 +45,6 @@ class ReadOptions:
             if not self.comment.isascii():
                 raise InputError(f"comment markers must be ASCII characters, not {self.comment!r}")
         try:
-            codecs.lookup(self.encoding or "utf-8")
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise InputError(f"unknown encoding {self.encoding!r}") from None
@@ -57,3 +57,4 @@ class ReadOptions:
 @dataclass(frozen=True)
 class WriteOptions:
     escape_formulas: bool = True
+    lossy: bool = False

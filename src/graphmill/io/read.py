@@ -18,26 +18,27 @@ from ..graph.derive import MERGES, merge_edges
 from ..graph.foreign import instead_of_a_graph
 from ..graph.graph import Graph
 from ..graph.record import Record
-from ..graph.roles import NO_WEIGHT
+from ..graph.roles import declines_weights
 from ..graph.stored import Budget
-from ..graph.symmetry import find_unmatched
 from ..runtime.checks import one_of
 from ..runtime.phases import notice, phase, stopwatch
+from ..wording import option
 from .catalog import FORMATS, SEVERAL_FILES, input_format
-from .compression import split_suffixes
 from .datasets import synthetic
 from .datasets.locate import cache_folder, data_folder, locate, meant_by
 from .datasets.registry import DataSet
 from .generators import generate
 from .options import ReadOptions
+from .tables.folders import parts_in
 
 _COLUMN_OPTIONS = {"source_column", "target_column", "weight_column"}
 _TEXT_OPTIONS = {"encoding", "decimal"}
 _OPTIONS_OF: dict[str, Collection[str]] = {  # an edge list takes them all
-    "parquet": _COLUMN_OPTIONS,
+    "parquet": _COLUMN_OPTIONS | {"bipartite"},
+    "matrix": _TEXT_OPTIONS | {"separator", "header", "skip_rows", "comment"},
     "graphalytics": _COLUMN_OPTIONS | _TEXT_OPTIONS | {"id_type"},
     "linqs": _TEXT_OPTIONS | {"id_type", "separator"},
-    "adjacency": {"encoding", "id_type", "separator", "comment"},
+    "adjacency": {"encoding", "id_type", "separator", "comment", "weight_column"},
     **dict.fromkeys(("mtx", "metis", "gr"), _TEXT_OPTIONS),
     **dict.fromkeys(("store", "npz", "planetoid", "reddit", "distdgl", "generated"), frozenset()),
     "chunked": {"weight_column"},
@@ -48,18 +49,19 @@ def read(
     source: str | os.PathLike[str],
     undirected: bool = False,
     *,
-    merge: str = "min",
+    merge: str | None = None,
     format: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
     skip_rows: int = 0,
     comment: str | None = None,
-    decimal: str = ".",
+    decimal: str | None = None,
     encoding: str | None = None,
     id_type: str = "auto",
     source_column: str | int | None = None,
     target_column: str | int | None = None,
     weight_column: str | int | None = None,
+    bipartite: bool = False,
     seed: int = 0,
     data_dir: str | os.PathLike[str] | None = None,
     memory_limit: int | str | None = None,
@@ -71,9 +73,11 @@ def read(
     of DistDGL partitions, gives a `HeteroGraph`.
 
     Loops, parallel edges and zero weights are kept. `undirected` merges `u v`, `v u` and their repeats
-    into one edge, with weights by `merge`: "min", "max", "sum", "mean" or "first".
+    into one edge, with weights by `merge`: "min", "max", "sum", "mean" or "first". Without `merge`,
+    weights that differ are an error. With `bipartite`, a table's two ends are vertices of two types.
 
-    The rest override what is detected. A column is a name, or a number from 1; `weight_column="none"`
+    Where a file does not settle how to read it, the error names the keywords that do.
+    A column is a name, or a number from 1; `weight_column="none"`
     drops the weights of any format. `comment` holds the characters that start a comment, or is "none".
     `id_type` is "auto", "integer" (so that 007 is 7) or "text". `seed` is for generators.
 
@@ -84,19 +88,20 @@ def read(
         raise InputError(
             f"expected a path or a generator such as 'kron:20', not {instead_of_a_graph(source)}"
         )
-    one_of("merge", merge, MERGES)
-    columns = source_column, target_column, weight_column
+    one_of("merge", merge or "min", MERGES)
+    columns = source_column, target_column, weight_column, bipartite, bool(undirected)
     options = ReadOptions(separator, header, skip_rows, comment, decimal, encoding, id_type, *columns)
-    merging = merge if undirected else None
     budget = None if memory_limit is None else Budget.of(memory_limit)
     try:
         if not (format and os.path.exists(source)) and (wanted := meant_by(source, data_dir)):
             if format:
-                notice("--input-format does not apply to a data set's name, and is ignored")
-            return _read_data_set(wanted, data_folder(wanted, data_dir), options, merging, budget)
+                notice(
+                    f"{option('format', format, flag='--input-format')} does not apply to a data set's name"
+                )
+            return _read_data_set(wanted, data_folder(wanted, data_dir), options, merge, budget)
         if os.path.exists(source):
             with phase("read"), _regular_file(Path(source)) as path:
-                return _read_file(path, format, options, merging, budget)
+                return _read_file(path, format, options, merge, budget)
     except OSError as error:
         raise file_error(error.filename or source, error.strerror or str(error)) from None
     if budget and re.fullmatch(r"[a-z]{2,}:[^/]*", os.fspath(source)):
@@ -113,7 +118,7 @@ def read(
     if undirected and generated.directed:
         with phase("generate"):
             generated = generated.to_undirected(merge=merge)
-    return generated.with_weights(None) if _drops_weights(options) else generated
+    return _weighted_as_chosen(generated, options)
 
 
 def _read_data_set(
@@ -135,18 +140,22 @@ def _read_data_set(
     return graph._with(history=(dataclasses.replace(first, parameters=parameters, files=files), *rest))
 
 
-def _drops_weights(options: ReadOptions) -> bool:
-    return isinstance(options.weight_column, str) and options.weight_column.lower() == NO_WEIGHT
+def _weighted_as_chosen(graph: Graph, options: ReadOptions, format_name: str = "generated") -> Graph:
+    """A format that has no columns to choose from may still have named ones."""
+    if declines_weights(options.weight_column):
+        return graph.with_weights(None)
+    has_chosen = options.weight_column is None or "weight_column" in _OPTIONS_OF.get(
+        format_name, ["weight_column"]
+    )
+    return graph if has_chosen else graph.with_weights(str(options.weight_column))
 
 
 def _mention_unused(options: ReadOptions, format_name: str) -> None:
     """Not an error, since one config file may serve graphs of several formats."""
     for field in dataclasses.fields(options) if format_name in _OPTIONS_OF else ():
-        applies = field.name in _OPTIONS_OF[format_name] or (
-            field.name == "weight_column" and _drops_weights(options)
-        )
-        if not applies and getattr(options, field.name) != field.default:
-            notice(f"--{field.name.replace('_', '-')} does not apply to {format_name} input, and is ignored")
+        applies = field.name in (*_OPTIONS_OF[format_name], "weight_column", "merges")
+        if not applies and (given := getattr(options, field.name)) != field.default:
+            notice(f"{option(field.name, given)} does not apply to {format_name} input, and is ignored")
 
 
 @contextlib.contextmanager
@@ -170,13 +179,7 @@ def _regular_file(path: Path) -> Iterator[Path]:
 def input_files(path: Path, format_name: str) -> list[Path]:
     if format_name in SEVERAL_FILES:
         return list(FORMATS[format_name].load().files_of(path).values())
-    return FORMATS["parquet"].load().parts_in(path) if path.is_dir() else [path]
-
-
-def _mention_doubling(path: Path, edges: EdgeList) -> None:
-    up, down = (np.count_nonzero(compare(edges.sources, edges.targets)) for compare in (np.less, np.greater))
-    if up == down > 0 and not find_unmatched(edges.sources, edges.targets, None, len(edges.ids)):
-        FORMATS["edgelist"].load().mention_doubling(path)
+    return parts_in(path)
 
 
 def _refuse_streaming(source: object, what: str) -> NoReturn:
@@ -191,25 +194,25 @@ def _stream(path: Path, name: str, options: ReadOptions, merge: str | None, budg
     from .formats import store_streaming
 
     if name == "store":
-        if merge:
+        if options.merges:
             _refuse_streaming(path, "making a store undirected")
-        graph = store_streaming.read(path, budget)
-        return graph.with_weights(None) if _drops_weights(options) else graph
+        return _weighted_as_chosen(store_streaming.read(path, budget), options, name)
+    if options.bipartite:
+        _refuse_streaming(path, "a graph of two types")
     spill = {"edge_list": edges.spill_text, "parquet": parquet.spill_parquet}.get(FORMATS[name].module)
     if spill is None:
         _refuse_streaming(path, f"the format {name}")
-    return edges.build(path, spill(path, options, budget), merge, budget)
+    return edges.build(path, spill(path, options, budget), options, merge, budget)
 
 
 def _load(path: Path, name: str, options: ReadOptions, merge: str | None) -> Graph:
     loaded = FORMATS[name].load().read(path, options)
     if isinstance(loaded, EdgeList):
-        loaded.weights = None if _drops_weights(options) else loaded.weights
-        if not (merge or loaded.directed):
-            _mention_doubling(path, loaded)
-        return merge_edges(loaded, merge) if merge else loaded.build()
-    graph = loaded.with_weights(None) if _drops_weights(options) else loaded
-    return graph.to_undirected(merge=merge) if merge else graph
+        if options.merges and options.weight_column is None:
+            return merge_edges(loaded, merge)
+        loaded = loaded.build()
+    graph = _weighted_as_chosen(loaded, options, name)
+    return graph.to_undirected(merge=merge) if options.merges else graph
 
 
 def _read_file(
@@ -217,8 +220,6 @@ def _read_file(
 ) -> Graph:
     name = input_format(path, given_format, options.encoding)
     _mention_unused(options, name)
-    if given_format is None and options.source_column is None and split_suffixes(path)[0] == ".cites":
-        FORMATS["linqs"].load().mention_content(path)
     with stopwatch() as watch:
         graph = _stream(path, name, options, merge, budget) if budget else _load(path, name, options, merge)
     if name == "store":

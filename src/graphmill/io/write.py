@@ -1,34 +1,42 @@
-"""A Graph to any format. Whatever the format cannot hold is announced."""
+"""A Graph to any format. It reads back the same, or writing stops before it begins."""
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-import numpy as np
-
-from ..errors import LimitError
+from ..errors import InputError, LimitError, OutputError
 from ..graph.graph import Graph, require_graph
 from ..graph.hetero import HeteroGraph
 from ..graph.ids import Ids
 from ..graph.streamed import StreamedGraph
 from ..runtime.phases import notice, phase
-from .catalog import DIRECTION, EDGE_COLUMNS, FORMATS, IDS, ISOLATED, ORDER, VERTEX_COLUMNS, output_format
+from ..wording import first_few, option
+from . import marks as marking
+from .catalog import FORMATS, Format, output_format
 from .options import WriteOptions
+from .output import check_destination
 from .unnamed_output import UnnamedOutputs
 
 
 def write(
-    graph: Graph, path: str | os.PathLike[str], *, format: str | None = None, escape_formulas: bool = True
+    graph: Graph,
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    escape_formulas: bool = True,
+    lossy: bool = False,
 ) -> None:
     """Write `graph` in the format, and with the compression, that the name's suffixes give.
 
-    Only a store (`NAME.gm`) keeps everything. Other formats get a reordered graph in its new order.
-    Where that, or the format, means numbering the vertices, the ids go to `PATH.ids.csv`.
+    Only a store (`NAME.gm`) holds everything. If the format cannot hold something, that is an error unless
+    `lossy`. Other formats get a reordered graph in its new order. Where that, or the format, means numbering
+    the vertices, the ids go into comments, and for other tools to `PATH.ids.csv`.
     `escape_formulas` puts an apostrophe before CSV text that a spreadsheet would run.
     """
     require_graph(graph)  # first, since the arguments may be swapped
-    write_graph(graph, Path(path), format, WriteOptions(escape_formulas), ())
+    write_graph(graph, Path(path), format, WriteOptions(escape_formulas, lossy), ())
 
 
 def inputs_of(graph: Graph) -> list[str]:
@@ -39,29 +47,49 @@ def refuse_foreign_format(path: Path) -> NoReturn:
     raise LimitError(f"{path}: under a memory limit only a store can be written; end the name in .gm")
 
 
+def _held_by(format_: Format, graph: Graph) -> tuple[Graph, list[str]]:
+    """What a format other than the store holds of the graph, and what it loses."""
+    lost = [f"the layout of its {layout.family} step" for layout in graph._topology.layouts.values()]
+    graph = graph._with(topology=graph._topology.without_layouts()).relabel()
+    graph = graph.homogeneous() if isinstance(graph, HeteroGraph) else graph
+    writer = format_.writer()
+    can_hold = getattr(writer, "can_hold", lambda _column: False)
+    kept = {name: column for name, column in graph.edge_columns.items() if can_hold(column)}
+    for kind, names in ("vertex", graph.vertex_columns), ("edge", graph.edge_columns.keys() - kept):
+        if names:
+            lost.append(f"the {kind} columns {first_few(sorted(map(repr, names)), 8)}")
+    graph = graph._with(vertex_columns={}, edge_columns=kept)
+    return graph, lost + getattr(writer, "losses", lambda _graph: [])(graph)
+
+
 def write_graph(
     graph: Graph, path: Path, given_format: str | None, options: WriteOptions, inputs: Iterable[str | Path]
 ) -> None:
-    topology = require_graph(graph)
-    is_reordered = topology.order is not None
-    format_ = FORMATS[output_format(path, given_format)]
-    if isinstance(graph, StreamedGraph) and format_.module != "store":
+    is_reordered, format_ = require_graph(graph).order is not None, FORMATS[output_format(path, given_format)]
+    is_store, cure = format_.module == "store", f"{option('lossy', True)} writes the rest"
+    if isinstance(graph, StreamedGraph) and not is_store:
         refuse_foreign_format(path)
-    with phase("write"), UnnamedOutputs([*inputs, *inputs_of(graph)]) as outputs:
-        if format_.module != "store" and topology.layouts:
-            graph = graph._with(topology=topology.without_layouts())
-        if ORDER not in format_.holds:
-            graph = graph.relabel()
-        if format_.module != "store" and isinstance(graph, HeteroGraph):
-            graph = graph.homogeneous()
+    for problem in () if options.lossy else graph._lacking.values():
+        raise InputError(f"{problem}; or {cure}")
+    graph = graph._with(origin=replace(graph._origin, unmerged={}))
+    check_destination(path, inputs := [*inputs, *inputs_of(graph)])
+    with phase("write"), UnnamedOutputs(inputs) as outputs:
+        if is_store:
+            format_.load().write(graph, path, outputs, options)
+            return
+        graph, lost = _held_by(format_, graph)
+        if lost and not options.lossy:
+            raise OutputError(
+                f"{path}: the format cannot hold {'; '.join(lost)}. A store (.gm) can, or {cure}"
+            )
         ids, id_map = graph._ids, path.with_name(f"{path.name}.ids.csv")
         # An edge list has no vertex order but that of its ids, so a new order needs new ids.
-        first = 1 if IDS not in format_.holds or format_.style == "konect" else 0
-        numbers = IDS not in format_.holds or (is_reordered and format_.module not in ("store", "npz"))
+        first = 1 if format_.is_numbered or format_.style == "konect" else 0
+        numbers = format_.is_numbered or (is_reordered and format_.module != "npz")
         needs_map = numbers and not ids.is_numbered_from(first)
-        if needs_map:
-            graph = graph._with(ids=Ids.numbered(len(ids), first))
-        format_.load().write(graph, path, outputs, options, *filter(None, [format_.style]))
+        marks = marking.of_ids("ids", ids.column) if needs_map and not options.lossy else {}
+        graph = graph._with(ids=Ids.numbered(len(ids), first)) if needs_map else graph
+        format_.writer().write(graph, path, outputs, options, marks, *filter(None, [format_.style]))
         if needs_map:
             from .results import write_table
 
@@ -70,23 +98,3 @@ def write_graph(
         notice(f"{path}: vertices are numbered from {first}; {id_map} maps them to their ids")
     elif id_map.exists():
         notice(f"{id_map} is from an earlier file, and does not describe {path}")
-    dropped = [layout.family for layout in topology.layouts.values() if format_.module != "store"]
-    _announce_losses(graph, path, format_.holds, dropped)
-
-
-def _announce_losses(graph: Graph, path: Path, holds: tuple[str, ...], layouts: list[str]) -> None:
-    lost = [
-        f"the {kind} {', '.join(map(repr, columns))}"
-        for kind, columns in [(VERTEX_COLUMNS, graph.vertex_columns), (EDGE_COLUMNS, graph.edge_columns)]
-        if columns and kind not in holds
-    ]
-    lost += [f"the layout of its {family} step" for family in layouts]
-    if ISOLATED not in holds:
-        touched = graph.degrees() > 0
-        touched[graph._topology.outgoing.neighbors] = True
-        if not touched.all():
-            lost.append(f"its isolated vertices ({np.count_nonzero(~touched):,})")
-    if DIRECTION not in holds and not graph.directed:
-        lost.append("that the graph is undirected (read it with --undirected)")
-    if lost:
-        notice(f"{path}: the format cannot hold {'; '.join(lost)}. A store (.gm) keeps everything")

@@ -9,7 +9,6 @@ _ID = {"id", "key", "uuid", "guid", "node", "vertex"}
 _SOURCE = {"src", "source", "from", "start", "origin", "head", "u"}
 _DESTINATION = {"dst", "dest", "destination", "to", "target", "end", "tail", "v"}
 _LABEL = {"label", "labels", "class", "target", "y"}
-_HEADINGS = {"name", "type", "title", "weight", "user", "item", "follower", "followee", "sender", "parent"}
 
 
 def words(name: str) -> list[str]:
@@ -60,11 +59,3 @@ def mentions(name: str, type_name: str) -> bool:
 
 def is_label(name: str) -> bool:
     return name.strip().lower() in _LABEL
-
-
-def is_usual_heading(name: str) -> bool:
-    found = words(name)
-    is_short = len(found) <= 2 and not re.search(r"\d", name)
-    return is_short and (
-        is_id(name) or (len(found) == 1 and found[0] in _SOURCE | _DESTINATION | _LABEL | _HEADINGS)
-    )

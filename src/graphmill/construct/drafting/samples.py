@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.options import ReadOptions
 from ..plan import Source
 from ..storage import Prefix
 from ..tables.files import FAULT, TableFile
@@ -65,7 +66,7 @@ class Sample:
 
     @property
     def has_header(self) -> bool:
-        return "column_names" not in self.data
+        return self.headings[0] != "column_1"
 
     def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
         """The columns are numbered."""
@@ -102,12 +103,12 @@ class Sample:
         ]
 
 
-def describe(base: Prefix, path: str) -> Sample:
+def describe(base: Prefix, path: str, options: ReadOptions) -> Sample:
     """A table with no rows loaded yet. `path` is a file, or a folder of parts."""
     files = base.find(path)
     if not files:
         raise NotATable("there is no file in it")
-    file, place = TableFile(base, files[0].name, 0), base / path
+    file, place = TableFile(base, next((one for one in files if one.size), files[0]).name, 0), base / path
     name = place.name.replace(":", "_") if place.is_folder() else names.table_name(place.name)
     name = (
         name
@@ -117,7 +118,7 @@ def describe(base: Prefix, path: str) -> Sample:
     with base.open(file.name) as stream:
         is_parquet = stream.read(4) == b"PAR1"
     if not is_parquet:
-        keys, headings = dialect.sniff(file)
+        keys, headings = dialect.sniff(file, options)
         return Sample(name, base, {"format": "csv", "files": [path], **keys}, headings)
     with opened_parquet(base / file.name) as reader:
         headings = [one.name for one in reader.schema_arrow if plain_type(one.type) is not None]

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from ...errors import InputError
 from ...graph.columns import USUAL_MASKS
+from ...io.options import ReadOptions
 from ..config import plan_from
 from ..storage import Prefix
 from . import features, keys, names
@@ -29,10 +30,10 @@ class Draft:
     notes: tuple[str, ...]
 
 
-def draft(files: Sequence[str | Path], base: str | Path) -> Draft:
+def draft(files: Sequence[str | Path], base: str | Path, options: ReadOptions | None = None) -> Draft:
     """`base` is the folder where the config will be saved."""
     notes: list[str] = []
-    roles = keys.roles(_tables(files, Prefix.of(base), notes))
+    roles = keys.roles(_tables(files, Prefix.of(base), options or ReadOptions(), notes))
     types: dict[Sample, str] = {}
     for role in roles:
         if role.key:
@@ -56,15 +57,17 @@ def draft(files: Sequence[str | Path], base: str | Path) -> Draft:
     return Draft(_formatted(config) + "\n", tuple(notes))
 
 
-def _tables(files: Sequence[str | Path], base: Prefix, notes: list[str]) -> list[Sample]:
+def _tables(
+    files: Sequence[str | Path], base: Prefix, options: ReadOptions, notes: list[str]
+) -> list[Sample]:
     """Files of one name and layout are the parts of one table."""
     tables: dict[str, Sample] = {}
     if not base.is_folder():
         raise InputError(f"there is no folder {base} for the config")
     paths = [os.path.relpath(os.path.realpath(file), os.path.realpath(base.root)) for file in files]
-    for path in dict.fromkeys(one for given in paths for one in _table_paths(base, given)):
+    for path in dict.fromkeys(one for given in paths for one in _table_paths(base, given, options)):
         try:
-            table = describe(base, Path(path).as_posix())
+            table = describe(base, Path(path).as_posix(), options)
         except NotATable as reason:
             notes.append(f"{path}: left out, as {reason}")
             continue
@@ -81,7 +84,7 @@ def _tables(files: Sequence[str | Path], base: Prefix, notes: list[str]) -> list
     return loaded
 
 
-def _table_paths(base: Prefix, path: str) -> list[str]:
+def _table_paths(base: Prefix, path: str, options: ReadOptions) -> list[str]:
     """A folder is one table, unless what it holds has unlike names and is not all of one layout."""
     if base.is_file(path):
         return [path]
@@ -90,14 +93,14 @@ def _table_paths(base: Prefix, path: str) -> list[str]:
     depth = len(Path(path).parts)
     inside = dict.fromkeys(Path(*Path(file.name).parts[: depth + 1]) for file in base.find(path))
     by_name = {names.table_name(one.name): one.as_posix() for one in inside}
-    if len({_layout(base, one) for one in list(by_name.values())[:_MOST_COMPARED]}) < 2:
+    if len({_layout(base, one, options) for one in list(by_name.values())[:_MOST_COMPARED]}) < 2:
         return [path]
-    return [found for one in inside for found in _table_paths(base, one.as_posix())]
+    return [found for one in inside for found in _table_paths(base, one.as_posix(), options)]
 
 
-def _layout(base: Prefix, path: str) -> frozenset[str]:
+def _layout(base: Prefix, path: str, options: ReadOptions) -> frozenset[str]:
     try:
-        return frozenset(describe(base, path).headings)
+        return frozenset(describe(base, path, options).headings)
     except InputError:
         return frozenset()
 
@@ -187,16 +190,10 @@ def _contents(columns: Sequence[Column]) -> tuple[dict[str, Any], list[str]]:
 
 def _guesses(table: Sample, left_out: list[str]) -> list[str]:
     data, skipped = table.data, table.data.get("skip_rows", 0)
-    numbered = "there seems to be no header row, so the columns are numbered in column_names"
-    way_out = f'if there is one, set "skip_rows" to {skipped + 1}'
     guesses = {
-        f"{numbered}; {way_out}": not table.has_header,
+        "there is no header row, so the columns are numbered in column_names": not table.has_header,
         f"the table is taken to begin at line {skipped + 1}": "skip_rows" in data,
-        f"the text is not UTF-8, and is taken to be {data.get('encoding')}": "encoding" in data,
         f"read as null: {', '.join(data.get('null_values', ()))}": "null_values" in data,
-        "the header has spaces around names; a build keeps spaces, in ids too": any(
-            name != name.strip() for name in table.headings
-        ),
         f"judged by its first {table.columns[0].rows:,} rows": not table.is_complete,
         f"columns left out: {', '.join(left_out)}": left_out,
     }

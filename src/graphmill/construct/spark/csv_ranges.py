@@ -14,11 +14,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ...errors import InputError
+from ...io.tables.records import Splitter, line_ends
 from ..engine import Block, Piece
 from ..tables import csv
 from ..tables.files import TableFile
-from ..tables.records import Splitter, line_ends
-from ..tables.text import read_text
 
 RANGE_BYTES = 1 << 25
 _PEEK = 1 << 16
@@ -46,8 +45,9 @@ class _Range:
         first = _first_block(self.whole)
         header, body = first.args
         skipped = max(0, body.first_line - 1 - self.lines_before)
-        text = _bytes(self.whole.file, self.start, self.stop)
-        for stretch in _splitter(self.whole).stretches(text, skipped):
+        splitter = self.whole.splitter
+        text = splitter.file.whole_lines(_bytes(self.whole.file, self.start, self.stop))
+        for stretch in splitter.stretches(text, skipped):
             line = stretch.first_line + self.lines_before
             yield functools.partial(first.func, header, dataclasses.replace(stretch, first_line=line))
 
@@ -74,7 +74,7 @@ def _plain_size(piece: csv.CsvFile) -> int:
         if size <= 2 * RANGE_BYTES or codecs.lookup(piece.source.encoding or "utf-8").name != "utf-8":
             return 0
         start = stream.read(_PEEK).removeprefix(codecs.BOM_UTF8)
-    is_plain = next(read_text(piece.file, None, _PEEK)) == start
+    is_plain = start.startswith(next(piece.splitter.file.utf8(_PEEK), b"\n"))
     return size if is_plain and _first_block(piece) else 0
 
 
@@ -83,14 +83,8 @@ def _first_block(piece: csv.CsvFile) -> "functools.partial[Any]":
     return cast("functools.partial[Any]", next(piece._blocks(_PEEK), None))
 
 
-def _splitter(piece: csv.CsvFile) -> Splitter:
-    return Splitter(piece.file, (piece.source.separator or ",").encode(), piece.source.quote.encode())
-
-
 def _bytes(file: TableFile, start: int, stop: int) -> Iterator[bytes]:
     with file.prefix.open(file.name) as stream, (file.prefix / file.name).explained():
-        if start == 0 and stream.read_at(len(codecs.BOM_UTF8), 0) == codecs.BOM_UTF8:
-            start = len(codecs.BOM_UTF8)
         for offset in range(start, stop, csv.BLOCK_BYTES):
             yield stream.read_at(min(csv.BLOCK_BYTES, stop - offset), offset)
 
@@ -107,7 +101,8 @@ def _line_start(file: TableFile, offset: int) -> int:
 def _survey(cut: tuple[csv.CsvFile, int, int]) -> _Survey:
     piece = cut[0]
     start, stop = (_line_start(piece.file, offset) for offset in cut[1:])
-    text, splitter = b"".join(_bytes(piece.file, start, stop)), _splitter(piece)
+    splitter = piece.splitter
+    text = b"".join(splitter.file.whole_lines(_bytes(piece.file, start, stop)))
     skipped = 0 if start else piece.source.skip_rows
     states: tuple[bool | None, ...] = (False, True)
     if splitter.quote and splitter.quote in text:
@@ -120,7 +115,7 @@ def _ends_quoted(splitter: Splitter, text: bytes, skipped: int) -> bool | None:
 
     def blocks() -> Iterator[bytes]:
         nonlocal reached_end
-        yield from (text[start : start + csv.BLOCK_BYTES] for start in range(0, len(text), csv.BLOCK_BYTES))
+        yield text
         reached_end = True
 
     try:

@@ -1,6 +1,8 @@
-"""CSV files. Every value is text, untrimmed; an empty one is null. Each file has its own header."""
+"""CSV files, each with its own header. A value is text without the blanks around it; an empty one is null."""
 
+import contextlib
 import functools
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,16 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ...errors import InputError
+from ...io.options import ReadOptions
+from ...io.tables.blocks import TextFile
+from ...io.tables.records import Records, Splitter, Stretch, excerpt, line_ends
 from ..engine import Block
 from ..plan import Source
 from .files import BOOKKEEPING, TableFile, find_column, matching
-from .records import Records, Splitter, Stretch, excerpt, line_ends
-from .text import read_text
 
 BLOCK_BYTES = 1 << 22
 _HEADER_BYTES = 1 << 16
+_ENCODING_CURE = 'set "encoding", such as "cp1252" or "utf-16-le"'
 _MOST_DESCRIBED = 1000  # malformed rows of a block; only the first few are ever shown
-_SEPARATORS = ",;\t|"
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,14 @@ class CsvFile:
         return self.source.separator or ","
 
     @property
+    def splitter(self) -> Splitter:
+        text = TextFile(self.file, self.source.encoding, _ENCODING_CURE)
+        return Splitter(text, self._separator.encode(), self.source.quote.encode())
+
+    @property
     def _blanks(self) -> bytes:
-        """A row of nothing else is no row. Spreadsheets save one as separators, and DOS ends with 0x1a."""
-        return b" \t\r\n\x1a" + self._separator.encode()
+        """A row of nothing else is no row. Spreadsheets save one as separators."""
+        return f"{self.splitter.blanks}{self._separator}{self.source.quote}\r\n".encode()
 
     def has_header(self) -> bool:
         """Reads it, so that a missing column is reported before any long work."""
@@ -59,13 +68,11 @@ class CsvFile:
         return self._blocks(BLOCK_BYTES)
 
     def _blocks(self, size: int) -> Iterator[Block]:
-        splitter = Splitter(self.file, self._separator.encode(), self.source.quote.encode())
-        header = None
+        splitter, header = self.splitter, None
         if names := self.source.column_names:
             positions = [find_column(self.file, name, names) for name in self.columns.values()]
             header = _Header(self._separator.join(names).encode(), list(names), positions)
-        text = read_text(self.file, self.source.encoding, size)
-        for stretch in splitter.stretches(text, self.source.skip_rows):
+        for stretch in splitter.stretches(splitter.file.blocks(size=size), self.source.skip_rows):
             if header is None:
                 header, stretch = self._take_header(stretch)
             if header:
@@ -80,41 +87,33 @@ class CsvFile:
         text = stretch.data[records.starts[index] : records.stops[index]]
         self._require_utf8(text, int(records.lines[index]))
         width = int(stretch.fields(records, self._separator.encode())[index])
-        names = [column[0].as_py() for column in self._split(text, width, list(range(width)), []).columns]
+        names = [column[0].as_py() or "" for column in self._split(text, width, list(range(width)), ())]
         rest = stretch.after(int(records.stops[index]))
         positions = [
-            find_column(
-                self.file, name, names, "" if matching(name, names) else self._hint(name, names, rest)
-            )
+            find_column(self.file, name, names, "" if matching(name, names) else self._hint(name))
             for name in self.columns.values()
         ]
         return _Header(text.rstrip(b"\r\n"), names, positions), rest
 
-    def _hint(self, name: str, names: list[str], rest: Stretch) -> str:
-        """Why the header may lack the column."""
+    def _hint(self, name: str) -> str:
+        """The settings under which the file has the column."""
+        from ...io.tables.layout import find_layout
 
-        def is_in(line: str, separator: str) -> bool:
-            return bool(matching(name, [cell.strip(' "') for cell in line.split(separator)]))
-
-        if matching(name, [other.strip() for other in names]):
-            return "spaces around names and values are kept, so remove them from the file"
-        for separator in _SEPARATORS.replace(self._separator, ""):
-            if is_in(self._separator.join(names), separator):
-                return f"the separator seems to be {separator!r}, not {self._separator!r}"
-        for offset, line in enumerate(rest.data[:_HEADER_BYTES].splitlines()[:20]):
-            if any(is_in(line.decode(errors="replace"), one) for one in _SEPARATORS + self._separator):
-                number = rest.first_line + offset
-                return f'if line {number} is the header, set "skip_rows" to {number - 1}'
-        if any(other.strip("+-").replace(".", "").isdigit() for other in names):
-            return 'if the file has no header row, set "column_names"'
+        with contextlib.suppress(InputError):
+            layout = find_layout(self.splitter.file, ReadOptions(), unclear_header=True)
+            if layout.names is None:
+                return 'if the file has no header row, set "column_names"'
+            if layout.header and matching(name, layout.names):
+                separator, skipped = json.dumps(layout.dialect.separator), layout.header.number - 1
+                return f'set "separator" to {separator} and "skip_rows" to {skipped}'
         return ""
 
-    def _split(self, data: bytes, width: int, positions: list[int], nulls: list[str]) -> pa.Table:
+    def _split(self, data: bytes, width: int, positions: list[int], nulls: tuple[str, ...]) -> list[pa.Array]:
         names = [str(position) for position in range(width)]
         wanted = [names[position] for position in dict.fromkeys(positions)]
         if not data:
-            return pa.schema([(name, pa.string()) for name in wanted]).empty_table()
-        return pyarrow.csv.read_csv(
+            return [pa.nulls(0, pa.string()) for _ in positions]
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
             pyarrow.csv.ParseOptions(
@@ -123,14 +122,18 @@ class CsvFile:
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(wanted, pa.string()),
                 include_columns=wanted,
-                null_values=nulls,
-                strings_can_be_null=bool(nulls),
+                null_values=["", *nulls],
+                strings_can_be_null=True,
             ),
         )
+        columns, blanks = [_one_array(table[str(position)]) for position in positions], self.splitter.blanks
+        if any(blank.encode() in data for blank in blanks):
+            trimmed, missing = [pc.ascii_trim(column, blanks) for column in columns], pa.array(["", *nulls])
+            return [pc.if_else(pc.is_in(column, missing), None, column) for column in trimmed]
+        return columns
 
     def _values(self, header: _Header, data: bytes) -> list[pa.Array]:
-        table = self._split(data, len(header.names), header.positions, ["", *self.source.null_values])
-        return [_one_array(table[str(position)]) for position in header.positions]
+        return self._split(data, len(header.names), header.positions, self.source.null_values)
 
     def _parse(self, header: _Header, stretch: Stretch) -> pa.RecordBatch:
         try:
@@ -144,20 +147,17 @@ class CsvFile:
 
     def _needs_care(self, column: pa.Array, header: _Header) -> bool:
         """Whether the first wanted column shows signs of a blank row, or of the header again."""
-        name = header.names[header.positions[0]].encode().lower()
-        if column.null_count or pc.any(pc.equal(pc.ascii_lower(column), name.decode())).as_py():
-            return True
-        return pc.min(pc.binary_length(pc.ascii_ltrim(column, self._blanks.decode()))).as_py() == 0
+        name = header.names[header.positions[0]].encode().lower().decode()
+        return bool(column.null_count or pc.any(pc.equal(pc.ascii_lower(column), name)).as_py())
 
     def _are_headers(self, texts: pa.Array, header: _Header) -> Any:
         """However they are quoted, and in any letter case."""
         lines = pa.concat_arrays([pa.array([header.text]), texts]).view(pa.string())
         lines = pc.ascii_lower(pc.ascii_rtrim(lines, "\r\n"))
-        quote, separator = self.source.quote, self._separator
-        bare = pc.replace_substring(lines, quote, "") if quote else lines
+        bare = pc.replace_substring(lines, self.source.quote, "") if self.source.quote else lines
         same = pc.equal(bare[1:], bare[0]).to_numpy(zero_copy_only=False)
-        if quote and same.any():  # the slower test, by which a quote inside a field counts
-            field = "(^|{1}){0}([^{0}]*){0}".format(re.escape(quote), re.escape(separator))
+        if self.source.quote and same.any():  # the slower test, by which a quote inside a field counts
+            field = "(^|{1}){0}([^{0}]*){0}".format(re.escape(self.source.quote), re.escape(self._separator))
             bare = pc.replace_substring_regex(lines.filter(np.append(True, same)), field, r"\1\2")
             same[same] = pc.equal(bare[1:], bare[0]).to_numpy(zero_copy_only=False)
         return same
@@ -183,7 +183,7 @@ class CsvFile:
         for row in np.flatnonzero(filled & ~is_good)[:_MOST_DESCRIBED]:
             length = f"{fields[row]} field{'s' * int(fields[row] != 1)}, not {width}"
             cause = "the header again" if is_header[row] else length
-            faults[row] = f"{cause}: {excerpt(texts[row].as_py())!r}"
+            faults[row] = f"{cause}: {excerpt(texts[row].as_py())}"
         spread = pa.array(np.cumsum(is_good) - 1, mask=~is_good)
         columns = [column.take(spread) for column in values]
         columns += [records.lines + self.file.origin, pa.array(faults, pa.string())]
@@ -194,7 +194,7 @@ class CsvFile:
             data.decode()
         except UnicodeDecodeError as error:
             line = first_line + int(np.count_nonzero(line_ends(data[: error.start])))
-            raise self.file.error('the text is not UTF-8; set "encoding", such as "cp1252"', line) from None
+            raise self.splitter.file.undecodable("this", line) from None
 
 
 def _one_array(column: pa.ChunkedArray) -> pa.Array:

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -26,6 +27,9 @@ class TableFile:
 
     def __str__(self) -> str:
         return str(self.prefix / self.name)
+
+    def open(self, _mode: str) -> Any:
+        return self.prefix.open(self.name)
 
     @property
     def origin(self) -> int:

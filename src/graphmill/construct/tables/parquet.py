@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...errors import file_error
-from ...io.tables.parquet import count_values, parquet_file, row_batches
+from ...io.tables.parquet import count_values, explaining_damage, parquet_file, row_batches
 from ..engine import Block
 from ..storage import Prefix
 from .files import TableFile, find_column
@@ -41,11 +40,8 @@ def plain_type(kind: pa.DataType, *, in_list: bool = False) -> pa.DataType | Non
 
 @contextlib.contextmanager
 def opened_parquet(place: Prefix) -> Iterator[pq.ParquetFile]:
-    with place.open() as stream:
-        try:
-            yield parquet_file(stream, buffer_size=1 << 20, pre_buffer=False)
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise file_error(place, f"cannot be read as Parquet ({error})") from None
+    with place.open() as stream, explaining_damage(place):
+        yield parquet_file(stream, buffer_size=1 << 20, pre_buffer=False)
 
 
 @dataclass(frozen=True)

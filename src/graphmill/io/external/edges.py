@@ -1,25 +1,27 @@
 """An edge list as a graph whose edges never are in memory together."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...graph.build import sides
+from ...errors import InputError, LimitError, in_file
+from ...graph.derive import merge_needed
 from ...graph.ids import IdColumn
+from ...graph.origin import Origin
 from ...graph.record import Record
+from ...graph.roles import Reading, declines_weights
 from ...graph.stored import Budget, StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology, id_bytes, vertex_budget
 from ...runtime.arrays import Array
-from ...runtime.phases import notice
+from .. import marks as marking
+from ..doubling import unclear
 from ..formats import edge_list
+from ..formats.edge_comments import sides_of
 from ..options import ReadOptions
-from ..tables.blocks import TextFile
-from ..tables.id_fields import IdColumns
-from ..tables.layout import find_layout
-from .rows import listing_of, symmetrized
+from .rows import Merging, listing_of, symmetrized
 from .spill import Spill, distinct_ids, in_order, numbered
 
 _BYTES_PER_PARSER = 32 << 20
@@ -31,11 +33,13 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 class SpilledEdges:
     ends: list[Spill]
     ids: IdColumn  # distinct, in any order
-    weights: Spill | None = None
-    columns: dict[str, StoredArray] = field(default_factory=dict)
-    directed: bool = True
+    weights: Spill | None
+    columns: dict[str, StoredArray | None]  # None for one that is not a number for each edge
+    directed: bool
+    marks: marking.Marks
+    reading: Reading
+    may_be_doubled: bool
     last_on_left: int | None = None  # the greatest id of a bipartite graph's first side
-    is_table: bool = False  # in memory, a table becomes a graph before it is merged
 
 
 def _stored(parts: Iterable[Array], dtype: Any) -> StoredArray:
@@ -45,112 +49,108 @@ def _stored(parts: Iterable[Array], dtype: Any) -> StoredArray:
     return column
 
 
-def mention_dropped(path: Path, names: list[str]) -> None:
-    if names:
-        listed = ", ".join(map(repr, names))
-        notice(f"{path}: under a memory limit only columns of numbers are kept, so not {listed}")
-
-
-def _has_long_integers(column: Spill) -> bool:
-    parts: Iterator[Any] = map(edge_list.typed, column.parts())
-    return any(
-        part.dtype.kind == "i" and (abs(part.astype(float)) >= _EXACT_IN_FLOATS).any() for part in parts
-    )
-
-
-def _numeric_columns(path: Path, others: dict[str, tuple[Spill, bool]]) -> dict[str, StoredArray]:
-    kept, dropped = {}, []
-    for name, (column, is_named) in others.items():
-        kinds = {"" if part is None else part.dtype.kind for part in map(edge_list.typed, column.parts())}
-        if kinds <= {"i", "f"} and not (len(kinds) > 1 and _has_long_integers(column)):
-            parts: Iterator[Any] = map(edge_list.typed, column.parts())
-            kept[name] = _stored(parts, np.float64 if "f" in kinds else np.int64)
-        elif is_named or kinds != {""}:
-            dropped.append(name)
-    mention_dropped(path, dropped)
-    return kept
+def numbers_in(parts: Callable[[], Iterable[Array]]) -> StoredArray | None:
+    """None unless they all fit one type of number."""
+    dtypes, largest = set(), 0.0
+    for part in parts():
+        if part.ndim > 1 or part.dtype.kind not in "biufmM":
+            return None
+        dtypes.add(part.dtype)
+        largest = (
+            max(largest, np.abs(part.astype(float)).max(initial=0)) if part.dtype.kind == "i" else largest
+        )
+    if len(dtypes) > 1 and largest >= _EXACT_IN_FLOATS:
+        return None
+    return _stored(parts(), np.result_type(*dtypes or [np.int64]))
 
 
 def spill_text(path: Path, options: ReadOptions, budget: Budget) -> SpilledEdges:
-    file = TextFile(path, options.encoding)
-    layout = find_layout(file, options)
-    comments, ids = [line.text for line in layout.comments], IdColumns(file, 2, Spill)
-    weights = None
-    others: dict[str, tuple[Spill, bool]] = {}
-    if layout.width:
-        weights, others = edge_list.scan_columns(
-            file, layout, options, ids, Spill, budget.spare // _BYTES_PER_PARSER
-        )
-    ends, left = ids.columns, None
-    edge_list.check_declared_count(file, comments, ends[0].rows)
-    if edge_list.is_bipartite(comments):
-        extremes = [np.array([0] if end.has_text else end.extremes, np.int64) for end in ends]
-        left = ends[1].shift = edge_list.separate_sides(file, extremes, comments)
-    if edge_list.is_directed(comments):
-        firsts = {
-            name: next(iter(column.parts()), None)
-            for name, (column, _) in others.items()
-            if name.lower() == "type"
-        }
-        edge_list.mention_gephi(
-            path, {name: edge_list.typed(part) for name, part in firsts.items() if part is not None}
-        )
-    (distinct,) = ids.checked([distinct_ids(ends, budget)])
-    return SpilledEdges(
-        ends, distinct, weights, _numeric_columns(path, others), edge_list.is_directed(comments), left
-    )
+    scanned = edge_list.scan(path, options, Spill, budget.spare // _BYTES_PER_PARSER)
+    rows, ends = scanned.rows, scanned.rows.ids.columns
+    if rows.has_attributes:
+        raise LimitError(f"{path}: NetworkX's dictionaries are read in memory, not under a limit")
+    (ids,) = rows.ids.checked([distinct_ids(ends, budget)])
+    columns = {
+        name: numbers_in(lambda at=at: (rows.values(at, part) for part in rows.others[at].parts()))  # type: ignore[misc]
+        for name, at in rows.kept().items()
+    }
+    weights, rows.weights, rows.others = rows.weights, None, {}
+    facts = scanned.directed, scanned.marks, rows.reading, scanned.may_be_doubled, scanned.last_on_left
+    return SpilledEdges(ends, ids, weights, columns, *facts)
 
 
-def _is_doubled(sources: StoredArray, targets: StoredArray) -> bool:
-    """Whether each pair is listed as often as its reverse, by sums of hashes that ignore the order."""
+def _is_doubled(columns: list[StoredArray]) -> bool:
+    """Whether each row is there as often as its reverse, by sums of hashes that ignore the order."""
     sums, upward = np.zeros(2, np.uint64), 0
-    for ends in zip(sources.batches(1 << 14), targets.batches(1 << 14), strict=True):
-        upward += int(np.count_nonzero(ends[0] < ends[1]))
-        for side in (0, 1):
-            mixed = (ends[side].astype(np.uint64) << 32 ^ ends[1 - side].astype(np.uint64)) * _ODD
-            sums[side : side + 1] += ((mixed ^ mixed >> 29) * _ODD).sum()
+    for one, other, *values in zip(*(column.batches(1 << 14) for column in columns), strict=True):
+        upward += int(np.count_nonzero(one < other))
+        for side, ends in enumerate([(one, other), (other, one)]):
+            mixed = np.zeros(len(one), np.uint64)
+            for part in (*ends, *values):
+                mixed = (mixed ^ part.view(f"u{part.itemsize}")) * _ODD
+                mixed ^= mixed >> 29
+            sums[side : side + 1] += (mixed * _ODD).sum()
     return upward > 0 and bool(sums[0] == sums[1])
 
 
-def _listed_by_source(
-    columns: list[StoredArray], vertices: int, budget: Budget, directed: bool
-) -> list[StoredArray]:
-    offsets, listed = listing_of(columns, vertices, budget, directed, None, False)
-    size, count = budget.batch(16), int(offsets[-1])
-    arcs = (np.arange(first, min(first + size, count)) for first in range(0, count, size))
-    return [_stored((np.searchsorted(offsets, part, "right") - 1 for part in arcs), listed[0].dtype), *listed]
+def _each_once(path: Path, columns: list[StoredArray]) -> list[StoredArray]:
+    if not _is_doubled(columns[:2]):
+        return columns
+    if not _is_doubled(columns):
+        raise unclear(path, "lists every edge both ways, with values that differ")
+    triples = (zip(*(one.batches() for one in (*columns[:2], column)), strict=True) for column in columns)
+    return [
+        _stored((part[one <= other] for one, other, part in own), column.dtype)
+        for own, column in zip(triples, columns, strict=True)
+    ]
 
 
-def build(path: Path, edges: SpilledEdges, merge: str | None, budget: Budget) -> StreamedGraph:
+def build(
+    path: Path, edges: SpilledEdges, options: ReadOptions, merge: str | None, budget: Budget
+) -> StreamedGraph:
     """It takes the columns out of `edges`, so that each file is freed as soon as it has been sorted."""
-    ids, names, weighted = in_order(edges.ids), list(edges.columns), edges.weights is not None
-    left, rows, edges.ids = vertex_budget(budget, len(ids), id_bytes(ids.column)), edges.ends[0].rows, None
-    columns = numbered(edges.ends, ids, budget)
+    seen, edges.ids = in_order(edges.ids), None
+    left, rows = vertex_budget(budget, len(seen), id_bytes(seen.column)), edges.ends[0].rows
+    columns = numbered(edges.ends, seen, budget)
+    with in_file(path):
+        edges.reading.require_one_kind(columns[0].batches(), columns[1].batches(), seen)
+    ids, moved = marking.restored_ids(seen, edges.marks, path)
+    if moved is not None:
+        columns = [_stored((moved[part] for part in end.batches()), end.dtype) for end in columns]
+        left = vertex_budget(budget, len(ids), id_bytes(ids.column))
+    weighted, names = (
+        edges.weights is not None,
+        [name for name, own in edges.columns.items() if own is not None],
+    )
+    reason = "is not one number for each edge, so it is not read under a memory limit"
+    unread = {name: f"the column {name!r} {reason}" for name in edges.columns if name not in names}
     columns += [_stored(edges.weights.parts(), np.float64)] if edges.weights else []
-    columns += [edges.columns.pop(name) for name in names]
-    directed, edges.weights = edges.directed and not merge, None
-    sorting = left.holding(8 * len(ids), "sorting the edges")
-    if merge and edges.is_table:
-        columns = _listed_by_source(columns, len(ids), sorting, edges.directed)
-    elif not (merge or edges.directed or edges.is_table) and _is_doubled(*columns[:2]):
-        edge_list.mention_doubling(path)
-    offsets, (targets, *values) = listing_of(columns, len(ids), sorting, directed, merge, weighted)
-    weights, arcs = values[:weighted], [targets]
+    columns += [own for own in edges.columns.values() if own is not None]
+    directed, edges.weights, edges.columns = edges.directed and not options.merges, None, {}
+    columns = _each_once(path, columns) if edges.may_be_doubled else columns
+    sorting, merging = left.holding(8 * len(ids), "sorting the edges"), Merging(merge, weighted)
+    offsets, (targets, *values) = listing_of(
+        columns, len(ids), sorting, directed, merging if options.merges else None
+    )
+    for place, (ends, differing) in sorted(merging.disagreements.items()):
+        if place < weighted:
+            raise InputError(merge_needed(ids.values[ends].tolist(), "weight", differing))
+        name = names[place - weighted]
+        unread[name] = merge_needed(ids.values[ends].tolist(), f"the column {name!r}", differing)
+    weights, arcs = values[: len(values) - len(names)], [targets]
     if not directed:
         offsets, arcs = symmetrized(offsets, [targets, *weights], sorting)
-    vertex_columns = {}
-    if edges.last_on_left is not None:
-        on_left = int(np.searchsorted(ids.values, edges.last_on_left, side="right"))
-        vertex_columns = sides(on_left, len(ids) - on_left)
+    record = Record(
+        "undirected", {"merge": merge} if merge else {}, 0.0, {"merged_edges": rows - len(targets)}
+    )
     return StreamedGraph(
         StreamedTopology(offsets, arcs[0], directed, len(targets), None),
         ids,
-        weights[0] if weighted else None,
-        vertex_columns,
-        dict(zip(names, values[weighted:], strict=True)),
-        (Record("undirected", {"merge": merge}, 0.0, {"merged_edges": rows - len(targets)}),)
-        if merge
-        else (),
+        weights[0] if weights else None,
+        sides_of(ids, edges.last_on_left),
+        {name: own for name, own in zip(names, values[len(weights) :], strict=True) if name not in unread},
+        (record,) if options.merges else (),
         left,
-        arcs[-1] if weighted else None,
+        arcs[-1] if weights else None,
+        Origin(edges.reading.weight_name, declines_weights(options.weight_column), unread),
     )

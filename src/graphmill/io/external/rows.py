@@ -1,13 +1,14 @@
 """From edges on disk to rows on disk, in exactly the order that `graph.build` gives them in memory."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ...graph.csr import make_csr, offsets_of
-from ...graph.derive import merged_weights, without_repeats
+from ...graph.derive import disagreement, merged_column, merged_weights, without_repeats
 from ...graph.edge_order import EdgeOrder
 from ...graph.stored import Budget, StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology
@@ -25,18 +26,38 @@ def arcs_of(offsets: Array, columns: Sequence[StoredArray], size: int) -> Iterat
             yield [rows, *(column[first:last] for column in columns)]
 
 
-def _merged(edges: Sorted, merge: str, weighted: bool, degrees: Array) -> Iterator[Records]:
-    for sources, targets, *values in edges.batches(whole_groups=True):
-        low, high = int(sources[0]), int(sources[-1]) + 1
-        rows = make_csr(edges.offsets[low : high + 1] - edges.offsets[low], targets)
-        distinct, kept_as, is_first = without_repeats(rows, len(degrees))
-        degrees[low:high] = distinct.degrees()
-        weights = [merged_weights(values.pop(0), kept_as, is_first, merge)] if weighted else []
-        yield [distinct.neighbors, *weights, *(column[is_first] for column in values)]
+@dataclass
+class Merging:
+    """`disagreements` gets an edge's ends and two of its values, for each column that cannot be merged."""
+
+    how: str | None
+    weighted: bool
+    disagreements: dict[int, tuple[list[int], str]] = field(default_factory=dict)
+
+    def merged(self, values: Records, kept_as: Array, is_first: Array) -> Records:
+        if self.weighted:
+            weights, values = [merged_weights(values[0], kept_as, is_first, self.how)], values[1:]
+        else:
+            weights = [np.bincount(kept_as).astype(np.float64)] if self.how == "sum" else []
+        return [*weights, *(merged_column(column, kept_as, is_first, self.how) for column in values)]
+
+    def batches(self, edges: Sorted, degrees: Array) -> Iterator[Records]:
+        for sources, targets, *values in edges.batches(whole_groups=True):
+            low, high = int(sources[0]), int(sources[-1]) + 1
+            rows = make_csr(edges.offsets[low : high + 1] - edges.offsets[low], targets)
+            distinct, kept_as, is_first = without_repeats(rows, len(degrees))
+            degrees[low:high] = distinct.degrees()
+            for place, column in enumerate([] if self.how else values):
+                if place not in self.disagreements and (found := disagreement(column, kept_as, is_first)):
+                    self.disagreements[place] = (
+                        [end[is_first][found[0]] for end in (sources, targets)],
+                        found[1],
+                    )
+            yield [distinct.neighbors, *self.merged(values, kept_as, is_first)]
 
 
 def listing_of(
-    edges: list[StoredArray], vertices: int, budget: Budget, directed: bool, merge: str | None, weighted: bool
+    edges: list[StoredArray], vertices: int, budget: Budget, directed: bool, merging: Merging | None
 ) -> tuple[Array, list[StoredArray]]:
     """`edges` are sources, targets, perhaps weights, and other columns; the list is emptied, to free them.
 
@@ -55,13 +76,14 @@ def listing_of(
 
     by_source = Sorted(batches, dtypes, vertices, size)
     edges.clear()
-    if merge is None:
+    if merging is None:
         return by_source.offsets, written((records[1:] for records in by_source.batches()), dtypes[1:])
     longest = int(np.diff(by_source.offsets).max(initial=0))
     row_bytes = longest * (8 + 2 * sum(dtype.itemsize for dtype in dtypes))
     budget.require(row_bytes if longest > size else 0, f"merging the {longest:,} edges of one vertex")
     degrees = np.zeros(vertices, dtypes[0])
-    columns = written(_merged(by_source, merge, weighted, degrees), dtypes[1:])
+    merged = merging.merged([np.empty(0, dtype) for dtype in dtypes[2:]], np.empty(0, int), np.empty(0, bool))
+    columns = written(merging.batches(by_source, degrees), [dtypes[1], *(column.dtype for column in merged)])
     del by_source
     return offsets_of(degrees), columns
 
@@ -119,7 +141,7 @@ def ordered_listing(
     flips = ([one > other] for one, other in batches_of([sources, targets], size))
     is_flipped = None if directed else written(flips, [np.bool_])[0]
     edges = [sources, targets, _numbers(len(sources), size)]
-    offsets, (neighbors, listed) = listing_of(edges, vertices, budget, directed, None, False)
+    offsets, (neighbors, listed) = listing_of(edges, vertices, budget, directed, None)
     return offsets, neighbors, EdgeOrder(listed, is_flipped)
 
 

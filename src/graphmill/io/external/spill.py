@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...graph.grouping import take
-from ...graph.ids import IdColumn, Ids, _same_type, is_text
+from ...graph.ids import IdColumn, Ids, _same_type, is_text, joined
 from ...graph.stored import Budget, File, StoredArray
 from ...runtime.arrays import Array, index_dtype
 
@@ -21,7 +21,7 @@ class Spill:
     def __init__(self, _dtype: Any = None) -> None:
         self._file, self._end = File.scratch(), 0
         self._parts: list[tuple[int, int, np.dtype[Any] | None]] = []  # offset, bytes, type (None for text)
-        self.rows, self.shift = 0, 0  # `shift` is added to each integer as it is read back
+        self.rows = 0
         self.extremes: list[int] = []
 
     @property
@@ -47,7 +47,7 @@ class Spill:
 
                 yield pa.ipc.read_record_batch(pa.py_buffer(data), _text_batch([]).schema).column(0)
             else:
-                yield data.view(dtype).astype(np.int64) + self.shift if self.shift else data.view(dtype)
+                yield data.view(dtype)
 
     def batches(self, budget: Budget) -> Iterator[IdColumn]:
         """Ids, joined into batches. Those of text are larger, since each pays for hashing all known ids."""
@@ -68,13 +68,11 @@ def _text_batch(column: Any) -> Any:
 
 
 def _joined(parts: list[IdColumn]) -> IdColumn:
-    parts = _same_type(parts)
-    if is_text(parts[0]):
+    if any(map(is_text, parts)):
         import pyarrow as pa
 
         pa.default_memory_pool().release_unused()  # or the last batch's hash table stays resident
-        return pa.concat_arrays(parts)
-    return np.concatenate(parts)
+    return joined(parts)
 
 
 def _ascending_distinct(values: Array) -> Array:
@@ -84,7 +82,7 @@ def _ascending_distinct(values: Array) -> Array:
 
 def _dense_range(ends: list[Spill], budget: Budget) -> range | None:
     """The integers from the least id to the greatest, if a table of them fits."""
-    extremes = [extreme + end.shift for end in ends for extreme in end.extremes]
+    extremes = [extreme for end in ends for extreme in end.extremes]
     if any(end.has_text for end in ends) or max(extremes, default=0) >= 2**63 - 1:
         return None
     low, high = min(extremes, default=0), max(extremes, default=-1) + 1

@@ -1,4 +1,7 @@
-"""Adjacency lists, as NetworkX writes them: each line has a vertex and then its out-neighbours."""
+"""Adjacency lists, as NetworkX writes them: each line has a vertex and then its out-neighbours.
+
+In its multi-line form a vertex and its degree are followed by a line for each neighbour, with attributes.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -7,27 +10,49 @@ import numpy as np
 
 from ...graph.build import EdgeList
 from ...graph.ids import number_ids
-from ..options import ReadOptions
+from ..options import WHITESPACE, ReadOptions
 from ..tables.blocks import START, TextFile
 from ..tables.bulk import Column, parse_blocks
-from ..tables.fields import Block
+from ..tables.fields import BadLine, Block
 from ..tables.id_fields import IdColumns, parse_ids
+from ..tables.layout import comment_or_row, first_lines, is_glued
 from ..tables.scanner import Dialect
+from ..tables.values import attribute_columns, dictionaries
 
 
 def read(path: Path, options: ReadOptions) -> EdgeList:
-    def parse(block: Block) -> tuple[Any, ...]:
-        return parse_ids(block.fields(), options.id_type), block.row_lengths()
-
-    file = TextFile(path, options.encoding)
-    mentioned, line_lengths = IdColumns(file, 1), Column()
+    file, markers = TextFile(path, options.encoding), "#" if options.comment is None else options.comment
+    top = first_lines(file, 0, markers)[1]
+    is_multiline = any(line.text.endswith("}") and " {" in line.text for line in top)
+    has_tuples = all(line.text.startswith("(") and ")" in line.text for line in top)
     dialect = Dialect(
-        options.separator or " ", "#" if options.comment is None else options.comment, quoted=True
+        options.separator or WHITESPACE, markers, quoted=True, brackets=is_multiline or has_tuples
     )
-    for (part, lengths), extent in parse_blocks(file, START, dialect, 0, parse):
+
+    def parse(block: Block) -> tuple[Any, ...]:
+        for line in block.comments() if options.comment is None else ():
+            if is_glued(line.text):
+                raise BadLine(line.number, comment_or_row(line.text))
+        if not is_multiline:
+            lengths, is_head = block.row_lengths(), np.zeros(block.field_count, np.bool_)
+            is_head[block.row_ends - lengths] = True
+            return parse_ids(block.fields(), options.id_type), is_head, []
+        is_head = block.column(1).kinds == 0
+        attributes = dictionaries(block.fields(2 * np.flatnonzero(~is_head) + 1))
+        return parse_ids(block.column(0), options.id_type), is_head, attributes
+
+    mentioned, heads, attributes = IdColumns(1), Column(np.bool_), []
+    for (part, is_head, own), extent in parse_blocks(
+        file, top[0] if top else START, dialect, 2 * is_multiline, parse
+    ):
         mentioned.append([part], extent)
-        line_lengths.append(lengths)
-    columns, lengths = mentioned.take(), line_lengths.take()
+        heads.append(is_head)
+        attributes += own
+    columns, is_head = mentioned.take(), heads.take()
+    if not is_head[:1].all():
+        raise file.error("a neighbour comes before any vertex", top[0].number)
     ids = number_ids(columns, consume=True)
-    heads = np.cumsum(lengths) - lengths
-    return EdgeList(ids, np.repeat(columns[0][heads], lengths - 1), np.delete(columns[0], heads))
+    sources = np.repeat(columns[0][is_head], np.diff(np.flatnonzero(is_head), append=len(is_head)) - 1)
+    return EdgeList(
+        ids, sources, columns[0][~is_head], *attribute_columns(attributes, options.weight_column, file)
+    )

@@ -10,8 +10,9 @@ import numpy as np
 from ...errors import InputError
 from ...graph.columns import checked_weights
 from ...graph.graph import Graph
+from ...graph.headings import Choice
 from ...graph.hetero import HeteroGraph, assemble
-from ...graph.roles import NO_WEIGHT, Choice
+from ...graph.roles import NO_WEIGHT
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress

@@ -11,7 +11,8 @@ from ...graph.build import EdgeList
 from ...graph.graph import Graph
 from ...graph.ids import Ids
 from ...runtime.arrays import Array
-from ...runtime.phases import notice
+from .. import marks as marking
+from ..doubling import each_once
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from ..tables.blocks import START, TextFile
@@ -41,12 +42,14 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     parts = read_declared(
         file, header, Dialect(comments="cC"), first + 2 + weighted, declared, "edges", parse
     )
-    return EdgeList(
-        Ids.numbered(size, 1), parts[0], parts[1], parts[2] if weighted else None, directed=weighted
-    )
+    marks = marking.of_file(file, "cC")
+    weights = parts[2] if weighted and "unweighted" not in marks else None
+    directed = weighted and "undirected" not in marks
+    edges = EdgeList(Ids.numbered(size, 1), parts[0], parts[1], weights, directed=directed)
+    return marking.restored(edges if options.merges and not weighted else each_once(path, edges), marks, path)
 
 
-def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
     """PACE's format for an undirected graph with no weights, and otherwise DIMACS's."""
     import numpy as np
     import pyarrow as pa
@@ -55,15 +58,14 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
 
     if graph.directed or graph.weights is not None:
         sources, targets, weights = graph.to_coo()
-        if weights is None:
-            notice(f"{path}: the format needs weights, so each is 1")
-        if not graph.directed:
-            notice(f"{path}: the weighted format has only arcs, two for an edge; read it with --undirected")
+        if weights is None or not graph.directed:
+            marks = marks | {"unweighted" if weights is None else "undirected": ["yes"]}
         weights = np.ones(len(sources), np.int8) if weights is None else whole_if_possible(weights)
         problem, columns = "sp", [pa.repeat("a", len(sources)), sources + 1, targets + 1, weights]
     else:
         listing = graph._topology.listing
         problem, columns = "tw", [listing.sources() + 1, listing.neighbors + 1]
     with outputs.open(path) as stream:
+        stream.write(marking.as_comments(marks, "c"))
         stream.write(f"p {problem} {graph.num_vertices} {len(columns[-1])}\n".encode())
         write_numbers(stream, columns)

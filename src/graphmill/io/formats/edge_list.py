@@ -1,222 +1,123 @@
 """Edge lists: SNAP, KONECT, CSV, TSV, and any other text with an edge on each line."""
 
-import re
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import InputError
-from ...graph.build import EdgeList, sides
-from ...graph.columns import from_arrow_column
+from ...errors import in_file
+from ...graph.build import EdgeList
 from ...graph.graph import Graph
-from ...graph.ids import is_text, number_ids
-from ...graph.roles import Roles, choose_roles, distinct_names, taken_for_weight
-from ...runtime.arrays import Array
-from ...runtime.phases import notice
+from ...graph.ids import is_text
+from ...graph.roles import NO_WEIGHT, stated_direction
 from ...runtime.threads import MAX_THREADS
-from ..options import WHITESPACE, ReadOptions, WriteOptions
-from ..output import Outputs
-from ..tables.blocks import TextFile
-from ..tables.bulk import Column, parse_blocks
-from ..tables.fields import BadLine, Block, shown
-from ..tables.id_fields import IdColumns, parse_ids
-from ..tables.layout import Layout, find_layout
-from ..tables.rows import is_number
+from ...wording import option
+from .. import marks as marking
+from ..compression import split_suffixes
+from ..doubling import each_once
+from ..options import ReadOptions
+from ..tables.blocks import TextFile, shown
+from ..tables.bulk import Column
+from ..tables.folders import parts_in
+from ..tables.layout import Layout, find_layout, first_lines
+from ..tables.rows import choose_separator, split
+from ..tables.scanner import Dialect
+from . import edge_comments
+from .edge_rows import EdgeRows
 
-_SYMMETRIC = re.compile(r"[#%]+\s*(sym|symmetric|undirected)\b", re.IGNORECASE)
-_BIPARTITE = re.compile(r"%\s*bip\b", re.IGNORECASE)
-_SNAP_COUNTS = re.compile(r"#\s*Nodes:\s*\d+\s+Edges:\s*(\d{1,19})\b")
-_KONECT_KIND = re.compile(r"%\s*(a?sym|bip)\b", re.IGNORECASE)
-_KONECT_COUNTS = re.compile(r"%\s*(\d{1,19})\s+(\d{1,18})\s+\d+$")
-
-
-def _roles(file: TextFile, layout: Layout, options: ReadOptions) -> tuple[list[str], Roles]:
-    """The columns' names and roles. Columns with no name and no values take no role."""
-    columns = [[row[index] for row in layout.sample] for index in range(layout.width)]
-    given = layout.names or [""] * layout.width
-    used = [index for index in range(layout.width) if given[index] or any(columns[index])]
-    if any(cell.startswith("{'") for column in columns[2:] for cell in column):
-        cause = "edge attributes are written as Python dictionaries; use networkx.write_weighted_edgelist"
-        raise file.error(cause, layout.start.number)
-    if len(used) < 2:
-        cause = f"an edge needs two fields, but {shown(layout.start.text)} has one; see --separator"
-        raise file.error(cause, layout.start.number)
-    names = distinct_names(given)
-    numeric = [any(map(is_number, column)) for column in columns]
-    unused = [index for index in range(layout.width) if index not in used]
-    try:
-        return names, choose_roles(
-            layout.names or names, numeric, bool(layout.names), options.columns, unused
-        )
-    except InputError as error:
-        raise file.error(str(error)) from None
+# Cytoscape's lines are `source interaction target`, and those of LINQS `cited citing`.
+_ENDS_BY_SUFFIX = {".sif": (1, 3), ".cites": (2, 1)}
 
 
-def _refuse_second_header(block: Block, ends: list[Any], names: list[str]) -> None:
-    if all(map(is_text, ends)):
-        import pyarrow.compute as pc
-
-        same = [pc.equal(pc.utf8_ltrim(end, "\ufeff"), name) for end, name in zip(ends, names, strict=True)]
-        if (row := pc.index(pc.and_(*same), True).as_py()) >= 0:
-            raise BadLine(block.row_lines[row], "the header appears again; were two files joined?")
-
-
-def typed(column: Any) -> Array | None:
-    """A further column as numbers if that loses nothing, or else as text; None if it is empty."""
-    if not is_text(column):
-        return column.astype(np.int64)
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    column = pc.if_else(pc.equal(column, ""), None, column)
-    if column.null_count == len(column):
-        return None
-    if not pc.any(pc.match_substring_regex(column, r"^[+-]?(0[0-9xX]|[0-9]{16,}$)")).as_py():
-        for type_ in (pa.int64(), pa.float64()):
-            try:
-                return from_arrow_column(column.cast(type_))
-            except pa.ArrowInvalid:
-                continue
-    return from_arrow_column(column)
+class Scanned(NamedTuple):
+    rows: EdgeRows
+    directed: bool
+    may_be_doubled: bool
+    last_on_left: int | None  # the greatest id of a KONECT file's first side
+    marks: marking.Marks
 
 
-def scan_columns(
-    file: TextFile,
-    layout: Layout,
-    options: ReadOptions,
-    ids: IdColumns,
-    new_column: Any = Column,
-    most_threads: int = MAX_THREADS,
-) -> tuple[Any, dict[str, tuple[Any, bool]]]:
-    """Fill `ids`. Returns the weights or None, and each other column with whether the header names it."""
-    names, roles = _roles(file, layout, options)
-    others = {index: new_column() for index in range(layout.width) if index not in roles}
-
-    comments: list[int] = []
-
-    def parse(block: Block) -> tuple[Any, ...]:
-        ends = [parse_ids(block.column(index), options.id_type) for index in roles[:2]]
-        if layout.names:
-            _refuse_second_header(block, [end.ids for end in ends], [names[index] for index in roles[:2]])
-        weights = None
-        if roles.weight is not None:
-            weights = block.column(roles.weight).floats("the weight", options.decimal)
-        comments.append(block.comment_count)
-        return ends, weights, [block.column(index).integers_or_text() for index in others]
-
-    weights = None if roles.weight is None else new_column(np.float64)
-    blocks = parse_blocks(file, layout.start, layout.dialect, layout.width, parse, most_threads)
-    for (ends, weight, rest), extent in blocks:
-        ids.append(ends, extent)
-        if weights is not None:
-            weights.append(weight)
-        for column, part in zip(others.values(), rest, strict=True):
-            column.append(part)
-    skipped = sum(comments)
-    if (
-        options.comment is None
-        and skipped
-        and (layout.dialect.comments_need_gap or layout.dialect.separator != WHITESPACE)
-    ):
-        notice(f"{file.path}: {skipped:,} lines among the edges were skipped as comments; see --comment")
-    given = layout.names or [""] * layout.width
-    return weights, {names[index]: (column, bool(given[index])) for index, column in others.items()}
+def _as_marked(file: TextFile, options: ReadOptions, marks: marking.Marks) -> tuple[Layout, ReadOptions]:
+    """A file that states its columns leaves nothing to guess."""
+    comments, body = first_lines(file, 0, "#%")
+    types, _, names = zip(*(column.partition(":") for column in marks["columns"]), strict=True)
+    header = body[0] if body and "header" in marks else None
+    separator = choose_separator(file, [header], ".") if header else "\t"
+    start = header.following if header else comments[-1].following
+    dialect = Dialect(separator, "#%", quoted=True, keeps_quoted_blanks=True, is_escaped="escaped" in marks)
+    if len(types) < 2 or marks.get("header") != (header and split([header], dialect)[0].cells):
+        raise marking.misfit(file.path, "columns")
+    layout = Layout(dialect, comments, list(names), start, [], len(names), header, types)
+    own = {"source_column": 1, "target_column": 2, "weight_column": 3 if "weight" in types else NO_WEIGHT}
+    own["id_type"] = "text" if "string" in types[0] else "auto"
+    chosen: Any = {key: value for key, value in own.items() if getattr(options, key) in (None, "auto")}
+    return layout, replace(options, **chosen)
 
 
-def read_columns(
-    file: TextFile, layout: Layout, options: ReadOptions
-) -> tuple[list[Any], Array | None, dict[str, Array]]:
-    """The two id columns, the weights, and the other columns."""
-    if layout.width == 0:
-        return [np.empty(0, np.int32), np.empty(0, np.int32)], None, {}
-    ids, columns = IdColumns(file, 2), {}
-    weights, others = scan_columns(file, layout, options, ids)
-    for name, (column, is_named) in others.items():
-        values = column.take()
-        if (found := typed(values)) is not None or is_named:
-            columns[name] = np.full(len(values), None) if found is None else found
-    return ids.take(), None if weights is None else weights.take(), columns
+def _layouts(path: Path, options: ReadOptions) -> dict[TextFile, Layout]:
+    """Of each part, beginning with one that has rows."""
+    layouts: dict[TextFile, Layout] = {}
+    for file in (TextFile(part, options.encoding) for part in parts_in(path)):
+        first = next((layout for layout in layouts.values() if layout.width), None)
+        layout = layouts[file] = find_layout(file, options, None if first is None else bool(first.header))
+        if first and layout.width and (layout.names, layout.width) != (first.names, first.width):
+            raise file.error("its columns differ from those of the folder's first part; name one file")
+    return dict(sorted(layouts.items(), key=lambda item: (not item[1].rows, not item[1].width)))
 
 
-def is_bipartite(comments: list[str]) -> bool:
-    return bool(comments and _BIPARTITE.match(comments[0]))
-
-
-def is_directed(comments: list[str]) -> bool:
-    return not (is_bipartite(comments) or any(map(_SYMMETRIC.match, comments)))
-
-
-def check_declared_count(file: TextFile, comments: list[str], rows: int) -> None:
-    konect = comments[1:2] if comments and _KONECT_KIND.match(comments[0]) else []
-    matches = [*map(_SNAP_COUNTS.match, comments), *map(_KONECT_COUNTS.match, konect)]
-    for match in filter(None, matches):
-        if rows not in (int(match[1]), 2 * int(match[1])):  # some list both directions, and count one
-            notice(f"{file.path}: its header says {int(match[1]):,} edges, but it has {rows:,}; is it whole?")
-
-
-def separate_sides(file: TextFile, ends: list[Any], comments: list[str]) -> int:
-    """KONECT numbers both sides of a bipartite graph from 1; the right side moves up past the left."""
-    if any(is_text(end) or end.min(initial=1) < 1 or end.max(initial=1) >= 2**62 for end in ends):
-        raise file.error("the ids of a bipartite KONECT file must be integers from 1")
-    declared = next(filter(None, map(_KONECT_COUNTS.match, comments[1:2])), None)
-    left = max(int(ends[0].max(initial=0)), int(declared[2]) if declared else 0)
-    ends[1] = ends[1].astype(np.int64) + left
-    notice(f"{file.path} is bipartite: {left:,} was added to the ids of its second column")
-    return left
-
-
-def mention_gephi(path: Path, columns: Mapping[str, Any]) -> None:
-    kinds = next((column for name, column in columns.items() if name.lower() == "type"), None)
-    if kinds is not None and len(kinds) and str(kinds[0]).lower() == "undirected":
-        notice(f"{path}: its column `Type` says undirected, which takes --undirected")
-
-
-def mention_doubling(path: Path) -> None:
-    notice(f"{path} is undirected but lists both directions, so edges are doubled; see --undirected")
-
-
-def read(path: Path, options: ReadOptions) -> EdgeList:
+def scan(path: Path, options: ReadOptions, new_column: Any = Column, threads: int = MAX_THREADS) -> Scanned:
     file = TextFile(path, options.encoding)
-    layout = find_layout(file, options)
-    ends, weights, columns = read_columns(file, layout, options)
-    comments = [line.text for line in layout.comments]
-    check_declared_count(file, comments, len(ends[0]))
-    left = separate_sides(file, ends, comments) if is_bipartite(comments) else 0
-    ids = number_ids(ends, consume=True)
-    edges = EdgeList(ids, ends.pop(0), ends.pop(), weights, columns)
-    edges.directed = is_directed(comments)
-    if edges.directed:
-        mention_gephi(path, columns)
-    if is_bipartite(comments):
-        on_left = int(np.searchsorted(ids.values, left, side="right"))
-        edges.vertex_columns = sides(on_left, len(ids) - on_left)
-    return edges
+    marks = {} if path.is_dir() else marking.of_file(file, "#%")
+    if (ends := _ENDS_BY_SUFFIX.get(split_suffixes(path)[0])) and options.columns[:2] == (None, None):
+        options = replace(options, source_column=ends[0], target_column=ends[1])
+    if "columns" in marks:
+        layout, options = _as_marked(file, options, marks)
+    layouts = {file: layout} if "columns" in marks else _layouts(path, options)
+    file, layout = next(iter(layouts.items()))
+    rows = EdgeRows(file, layout, options, new_column)
+    for part, own in layouts.items():
+        rows.scan(part, own, threads)
+    columns, kind = rows.ids.settled(), edge_comments.konect_kind(layout.comments)
+    if not (edge_comments.check_edge_count(file, layout.comments, rows.count) or kind or layout.names):
+        _refuse_size_line(file, layout, options, columns, rows.count)
+    if shift := edge_comments.right_side_shift(file, layout.comments, columns) if kind == "bip" else None:
+        rows.ids.convert(1, lambda part: part.astype(np.int64) + shift)
+    directed = not edge_comments.say_undirected(layout.comments)
+    for name, at in rows.kept().items() if directed and not (layout.types or options.merges) else ():
+        with in_file(path):
+            directed &= stated_direction(
+                name, filter(is_text, rows.others[at].parts()), option("undirected", True)
+            )
+    return Scanned(rows, directed, not (directed or layout.types or options.merges), shift, marks)
 
 
-def write(graph: Graph, path: Path, outputs: Outputs, options: WriteOptions, style: str) -> None:
-    """`style` is "csv" or "tsv", with a header row; or "edgelist" or "konect", with comments for one."""
-    from ...graph.tables import edge_table
-    from ..tables.writing import escape_formulas, header_line, write_rows
+def _refuse_size_line(
+    file: TextFile, layout: Layout, options: ReadOptions, ends: list[Any], rows: int
+) -> None:
+    """A first row that counts the vertices and the rows below: `N M`, `N N M`, or in a long file `M N`."""
+    cells = layout.rows[0].cells if rows > 2 and options.header is None and not options.skip_rows else []
+    if not (2 <= len(cells) <= 3 and all(cell.isdecimal() and len(cell) < 19 for cell in cells)):
+        return
+    first, second, last = int(cells[0]), int(cells[1]), int(cells[-1])
+    counts = [(first, last if first == second else second), *([(second, first)] if rows > 4 else [])]
+    vertices = max(
+        (size for size, edges in counts if edges > 1 and rows - 1 in (edges, 2 * edges)), default=0
+    )
+    below = (part[int(at == 0) :] for end in ends for at, part in enumerate(end.parts()))
+    if vertices > 2 and all(not is_text(part) and part.max(initial=0) <= vertices for part in below):
+        line = layout.rows[0].line
+        cure = f"pass {option('skip_rows', line.number)} if so, or {option('header', False)} if it is an edge"
+        raise file.error(f"{shown(line.text)} may count the vertices and edges; {cure}", line.number)
 
-    table, separator = edge_table(graph), "," if style == "csv" else "\t"
-    if style in ("csv", "tsv") and options.escape_formulas:
-        table = escape_formulas(table, path)
-    if graph.weights is None and (name := taken_for_weight(list(graph.edge_columns))):
-        notice(f"{path}: {name!r} will be read back as the weight, unless --weight-column is none")
-    header = header_line(table.column_names, separator)
-    if style == "konect":
-        kind = (
-            f"{'asym' if graph.directed else 'sym'} {'unweighted' if graph.weights is None else 'weighted'}"
-        )
-        counts = f"{graph.num_edges} {graph.num_vertices} {graph.num_vertices}"
-        header = f"% {kind}\n% {counts}\n% ".encode() + header
-    elif style == "edgelist":
-        kind = "Directed" if graph.directed else "Undirected"
-        header = (
-            f"# {kind} graph\n# Nodes: {graph.num_vertices} Edges: {graph.num_edges}\n# ".encode() + header
-        )
-    with outputs.open(path) as stream:
-        stream.write(header)
-        write_rows(stream, table, separator)
+
+def read(path: Path, options: ReadOptions) -> EdgeList | Graph:
+    scanned = scan(path, options)
+    parts = scanned.rows.take()
+    with in_file(path):
+        if options.bipartite:
+            return scanned.rows.reading.of_two_types(*parts, directed=scanned.directed or options.merges)
+        edges = scanned.rows.reading.edge_list(*parts, directed=scanned.directed)
+    edges.vertex_columns = edge_comments.sides_of(edges.ids, scanned.last_on_left)
+    edges = marking.restored(edges, scanned.marks, path)
+    return each_once(path, edges) if scanned.may_be_doubled else edges

@@ -9,12 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, OutputError, file_error
+from ...errors import OutputError, file_error, in_file
 from ...graph.build import EdgeList
+from ...graph.derive import listed_by_source
 from ...graph.graph import Graph
 from ...graph.ids import Ids, as_text, is_text
 from ...runtime.phases import notice
+from ...wording import option
+from .. import marks as marking
 from ..compression import split_suffixes
+from ..doubling import each_once
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from ..tables.blocks import START, TextFile
@@ -22,7 +26,7 @@ from ..tables.bulk import parse_blocks
 from ..tables.id_fields import IdColumns, parse_ids
 from ..tables.layout import Layout
 from ..tables.scanner import Dialect
-from .edge_list import read_columns
+from .edge_rows import read_columns
 
 _DIALECT = Dialect(comments="#", comments_need_gap=True, quoted=True)
 _DIRECTED = re.compile(r"graph\..*\.directed\s*[=:]\s*(\S*)", re.IGNORECASE)
@@ -55,7 +59,7 @@ def _is_directed(properties: Path | None) -> bool:
 
 
 def _read_vertices(file: TextFile, id_type: str) -> Any:
-    column = IdColumns(file, 1)
+    column = IdColumns(1)
     for part, extent in parse_blocks(
         file, START, _DIALECT, 1, lambda block: parse_ids(block.column(0), id_type)
     ):
@@ -75,27 +79,39 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     files = files_of(path)
     for suffix in (".v", ".e"):
         if suffix not in files:
-            hint = "; --input-format edgelist reads the edges alone" * (suffix == ".v")
+            hint = (
+                f"; {option('format', 'edgelist', flag='--input-format')} reads the edges alone"
+                if suffix == ".v"
+                else ""
+            )
             raise file_error(path, f"{_stem(path)}{suffix} is not beside it{hint}")
     vertex_file, edge_file = (TextFile(files[suffix], options.encoding) for suffix in (".v", ".e"))
     vertices = _read_vertices(vertex_file, options.id_type)
     ends, weights, columns = read_columns(edge_file, Layout.without_header(edge_file, _DIALECT), options)
     if is_text(vertices) or any(map(is_text, ends)):
         vertices, ends = as_text(vertices), [as_text(end) for end in ends]
-    try:
+    with in_file(vertex_file.path):
         ids = Ids.given(vertices, "it")
-    except InputError as error:
-        raise vertex_file.error(str(error)) from None
     sources, targets = (ids.find(end) for end in ends)
     unknown = (sources < 0) | (targets < 0)
     if unknown.any():
         row = int(unknown.argmax())
         vertex = np.asarray(ends[int(sources[row] >= 0)][row : row + 1]).tolist()[0]
         raise edge_file.error(f"vertex {vertex!r} is not in {files['.v'].name}", _line_of_row(edge_file, row))
-    return EdgeList(ids, sources, targets, weights, columns, directed=_is_directed(files.get(".properties")))
+    properties = files.get(".properties")
+    edges = EdgeList(ids, sources, targets, weights, columns, directed=_is_directed(properties))
+    edges = marking.restored(edges, marking.of_file(TextFile(properties), "#") if properties else {}, path)
+    return edges if options.merges else each_once(path, edges)
 
 
-def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+def losses(graph: Graph) -> list[str]:
+    from . import edge_writing
+
+    are_plain = edge_writing.are_plain(graph._ids.column)
+    return edge_writing.losses(graph) if are_plain else ["text ids that look like numbers or are padded"]
+
+
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
     from ...graph.tables import edge_table
     from ..tables.writing import write_numbers
 
@@ -105,7 +121,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
     with outputs.open(path.with_name(f"{stem}.v{compression}")) as stream:
         write_numbers(stream, [graph._ids.column])
     with outputs.open(path.with_name(f"{stem}.e{compression}")) as stream:
-        write_numbers(stream, edge_table(graph).columns[: 2 + (graph.weights is not None)])
+        write_numbers(stream, edge_table(listed_by_source(graph)).columns[: 2 + (graph.weights is not None)])
     notice(f"{path}: Graphalytics is three files, {stem}.v, {stem}.e and {stem}.properties")
     properties = {
         "vertex-file": f"{stem}.v",
@@ -117,4 +133,5 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
     if graph.weights is not None:
         properties |= {"edge-properties.names": "weight", "edge-properties.types": "real"}
     with outputs.open(path.with_name(f"{stem}.properties")) as stream:
+        stream.write(marking.as_comments(marks, "#"))
         stream.write("".join(f"graph.{stem}.{key} = {value}\n" for key, value in properties.items()).encode())

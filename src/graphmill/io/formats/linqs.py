@@ -5,14 +5,13 @@ paper to the cited one. A paper that only `NAME.cites` names is a vertex with no
 """
 
 import itertools
-import os
 import unicodedata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, file_error
+from ...errors import file_error, in_file
 from ...graph.build import EdgeList
 from ...graph.graph import Graph
 from ...graph.ids import IdColumn, Ids, as_text, is_text, number_ids
@@ -29,7 +28,7 @@ from ..tables.id_fields import IdColumns, parse_ids
 from ..tables.layout import find_layout
 from ..tables.rows import choose_separator
 from ..tables.scanner import Dialect
-from .edge_list import read_columns
+from .edge_rows import read_columns
 
 _SUFFIXES = (".content", ".cites")
 
@@ -65,12 +64,6 @@ def files_of(path: Path) -> dict[str, Path]:
     return files
 
 
-def mention_content(path: Path) -> None:
-    """For a `.cites` file that is being read as a plain edge list."""
-    if os.access(path.parent, os.R_OK) and (content := _beside(path).get(".content")):
-        notice(f"{path} is read as a plain edge list, left to right; name {content} for the LINQS data set")
-
-
 def _read_content(file: TextFile, options: ReadOptions) -> tuple[IdColumn, Array, Any]:
     """Ids, features and class names."""
     sample = list(itertools.islice((line for line in file.lines() if line.text[:1] not in "#"), 3))
@@ -87,7 +80,7 @@ def _read_content(file: TextFile, options: ReadOptions) -> tuple[IdColumn, Array
             features = block.fields(cells).floats("a feature", options.decimal).astype(np.float32)
         return ids, features, block.column(width - 1).text()
 
-    ids, features, classes = IdColumns(file, 1), Column(np.float32), Column()
+    ids, features, classes = IdColumns(1), Column(np.float32), Column()
     for (id_part, feature_part, class_part), extent in parse_blocks(file, START, dialect, width, parse):
         ids.append([id_part], extent)
         features.append(feature_part)
@@ -124,7 +117,9 @@ def _check_classes(file: TextFile, names: set[str]) -> None:
     spellings: dict[str, str] = {}
     for name in sorted(names):
         if (first := spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)) != name:
-            notice(f"{file.path}: {first!r} and {name!r} are taken to be different classes")
+            raise file.error(
+                f"the classes {first!r} and {name!r} may be one; write them alike, or further apart"
+            )
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
@@ -136,10 +131,8 @@ def read(path: Path, options: ReadOptions) -> Graph:
     ends, _, edge_columns = read_columns(cites, find_layout(cites, backwards), backwards)
     if is_text(papers) or any(map(is_text, ends)):
         papers, ends = as_text(papers), [as_text(end) for end in ends]
-    try:
+    with in_file(content.path):
         ids = _with_strangers(Ids.given(papers, "it"), ends)
-    except InputError as error:
-        raise content.error(str(error)) from None
     history = []
     if strangers := len(ids) - len(papers):
         history = [Record("dangling citations", counts={"added_vertices": strangers})]

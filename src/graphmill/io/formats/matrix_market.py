@@ -15,6 +15,8 @@ from ...graph.graph import Graph
 from ...graph.ids import Ids
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import notice
+from .. import marks as marking
+from ..doubling import each_once
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from ..tables.blocks import Line, TextFile
@@ -101,8 +103,8 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     if header.is_dense:
         parts = _dense_indices(header) + parts
     elif header.symmetry in _SYMMETRIES[2:] and (parts[0] < parts[1]).any() and (parts[0] > parts[1]).any():
-        notice(
-            f"{path} is {header.symmetry} but fills both triangles; each entry is read as an edge of its own"
+        raise file.error(
+            f"it is {header.symmetry}, but fills both triangles; call it general", header.line.number
         )
     undirected = header.symmetry == "symmetric" or (header.symmetry == "hermitian" and header.values < 2)
     if header.symmetry != "general" and not undirected:
@@ -116,10 +118,11 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     if not is_square:
         edges.targets = edges.targets.astype(index_dtype(size)) + header.rows
         edges.vertex_columns = sides(header.rows, header.columns)
-    return edges
+    edges = marking.restored(edges, marking.of_file(file, "%"), path)
+    return edges if options.merges else each_once(path, edges)
 
 
-def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
     from ..tables.writing import whole_if_possible, write_numbers
 
     listing = graph._topology.listing
@@ -131,5 +134,6 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
         field = "real" if columns[-1].dtype.kind == "f" else "integer"
     banner = f"%%MatrixMarket matrix coordinate {field} {'general' if graph.directed else 'symmetric'}"
     with outputs.open(path) as stream:
-        stream.write(f"{banner}\n{graph.num_vertices} {graph.num_vertices} {graph.num_edges}\n".encode())
+        stream.write(f"{banner}\n".encode() + marking.as_comments(marks, "%"))
+        stream.write(f"{graph.num_vertices} {graph.num_vertices} {graph.num_edges}\n".encode())
         write_numbers(stream, columns)

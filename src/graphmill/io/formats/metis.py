@@ -12,13 +12,14 @@ import numpy as np
 
 from ...errors import OutputError
 from ...graph.build import EdgeList
-from ...graph.csr import offsets_of
+from ...graph.csr import count_loops, offsets_of
 from ...graph.derive import without_repeats
 from ...graph.graph import Graph
 from ...graph.ids import Ids
 from ...graph.symmetry import find_unmatched
 from ...runtime.arrays import Array
-from ...runtime.phases import notice
+from ...wording import by_interface
+from .. import marks as marking
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from ..tables.blocks import START, Line, TextFile
@@ -54,7 +55,7 @@ def _read_header(file: TextFile) -> _Header:
     return _Header(vertices, edges, has_sizes, has_weights * max(constraints, 1), weighted, line)
 
 
-def _parse(block: Block, header: _Header, decimal: str) -> list[Array]:
+def _parse(block: Block, header: _Header, decimal: str | None) -> list[Array]:
     """Each line's number of fields, then all the leading values, neighbours and weights."""
     lengths, stride = block.row_lengths(), 1 + header.weighted
     wrong = (lengths > 0) & ((lengths < header.leading) | ((lengths - header.leading) % stride != 0))
@@ -123,31 +124,35 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     if header.vertex_weights:
         chosen = leading[:, -1] if header.vertex_weights == 1 else leading[:, int(header.has_sizes) :]
         edges.vertex_columns["weight"] = chosen.copy()
-    return edges
+    return marking.restored(edges, marking.of_file(file, "%"), path)
 
 
-def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+def losses(graph: Graph) -> list[str]:
+    return ["its loops"] if count_loops(graph._topology.outgoing) else []
+
+
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
     import pyarrow as pa
 
     from ..tables.writing import ragged_lines, whole_if_possible
 
     if graph.directed or len(without_repeats(graph._topology.outgoing)[0].neighbors) < graph.num_arcs:
-        raise OutputError(f"{path}: METIS holds neither directed nor parallel edges; pass --undirected")
+        cure = by_interface(python="call to_undirected first", command_line="pass --undirected")
+        raise OutputError(
+            f"{path}: METIS holds neither directed nor parallel edges; write a store (.gm), or {cure}"
+        )
     sources, targets, weights = graph.to_coo()
     proper = sources != targets
-    if not proper.all():
-        notice(f"{path}: METIS allows no loops, so {np.count_nonzero(~proper):,} are left out")
     offsets = offsets_of(np.bincount(sources[proper], minlength=graph.num_vertices))
     values = targets[proper] + 1
     header = f"{graph.num_vertices} {len(values) // 2}"
     if weights is not None:
         weights = whole_if_possible(weights[proper])
         if weights.dtype.kind == "f" or weights.min(initial=1) < 1:
-            raise OutputError(
-                f"{path}: METIS needs whole weights of at least 1; --weight-column none drops them"
-            )
+            cure = by_interface(python="with_weights(None)", command_line="--weight-column none")
+            raise OutputError(f"{path}: METIS needs whole weights of at least 1; {cure} drops them")
         header, offsets, values = f"{header} 001", 2 * offsets, np.stack([values, weights], axis=1).ravel()
     with outputs.open(path) as stream:
-        stream.write(f"{header}\n".encode())
+        stream.write(marking.as_comments(marks, "%") + f"{header}\n".encode())
         for lines in ragged_lines(offsets, pa.array(values)):
             stream.write(lines)

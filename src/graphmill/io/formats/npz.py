@@ -15,6 +15,7 @@ from ...graph.graph import Graph
 from ...graph.ids import Ids
 from ...graph.matrices import expand_offsets, from_entries
 from ...runtime.phases import notice
+from .. import marks as marking
 from ..compression import split_suffixes
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
@@ -58,10 +59,22 @@ def _from_arrays(path: Path, archive: Any) -> Graph:
         graph = Graph.from_edges(pairs[0], pairs[1], weights, ids, directed)
     else:
         graph = Graph.from_coo(pairs[0], pairs[1], weights, num_vertices=size, directed=directed)
-    known = {weight_key, "edge_index", "src", "dst", "ids", "directed", "num_nodes", "x", "y"}
-    if unused := sorted(set(archive.files) - known):
-        notice(f"{path}: the arrays {', '.join(unused)} are not read")
-    return graph.with_columns(vertex={key: archive[key] for key in ("x", "y") if key in archive})
+    known = {weight_key, "edge_index", "src", "dst", "ids", "directed", "num_nodes"}
+    rest = {key: archive[key] for key in archive.files if key not in known and archive[key].ndim}
+    has_one_for_each_edge = graph.num_edges == len(pairs[0])
+    on_edges = {
+        key: values
+        for key, values in rest.items()
+        if key not in ("x", "y") and has_one_for_each_edge and len(values) == graph.num_edges
+    }
+    on_vertices = {
+        key: rest[key] for key in rest if key in ("x", "y") or len(rest[key]) == graph.num_vertices
+    }
+    for key in on_edges.keys() & on_vertices:
+        del (on_vertices if "edge" in key else on_edges)[key]
+    if unused := sorted(rest.keys() - on_edges - on_vertices.keys()):
+        notice(f"{path}: the arrays {', '.join(unused)} are not read, as they fit neither vertices nor edges")
+    return graph.with_columns(vertex=on_vertices, edge=on_edges)
 
 
 def read(path: Path, _options: ReadOptions) -> Graph:
@@ -81,7 +94,13 @@ def read(path: Path, _options: ReadOptions) -> Graph:
         )
 
 
-def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+def losses(graph: Graph) -> list[str]:
+    return (
+        ["ids that end in NUL"] if graph._ids.is_text and any(one.endswith("\0") for one in graph.ids) else []
+    )
+
+
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, _marks: marking.Marks) -> None:
     offsets, neighbors, weights = graph.to_csr()
     with outputs.open(path) as stream:
         archive = io.BytesIO() if split_suffixes(path)[1] else stream  # writing a zip needs to seek

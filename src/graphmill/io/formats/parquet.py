@@ -1,57 +1,71 @@
 """Parquet edge tables: one file, or a folder of parts."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from ...errors import InputError, file_error
+import numpy as np
+
+from ...errors import OutputError, in_file
+from ...graph.build import EdgeList
+from ...graph.columns import checked_columns
 from ...graph.graph import Graph
-from ..compression import seekable
+from ...graph.ids import is_text
+from .. import marks as marking
+from ..doubling import each_once
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
-from ..tables.parquet import all_rows, parquet_file
+from ..tables.parquet import read_table
+
+_MARKS = b"graphmill.marks"
+_LARGEST_MARKS = 1 << 26  # readers refuse a footer of 100 MB
 
 
-def parts_in(folder: Path) -> list[Path]:
-    parts = sorted(
-        part for suffix in ("parquet", "pq") for part in folder.glob(f"[!._]*.{suffix}") if part.is_file()
+def marks_of(schema: Any) -> marking.Marks:
+    return marking.from_comments(
+        (schema.metadata or {}).get(_MARKS, b"").decode(errors="replace").splitlines()
     )
-    if nested := next(folder.glob("[!._]*=*/"), None):
-        raise file_error(
-            folder, f"its parts are partitioned into folders such as {nested.name}; put them in one"
-        )
-    return parts
 
 
-@contextlib.contextmanager
-def explaining_damage(path: Path) -> Iterator[None]:
-    import pyarrow as pa
-
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise file_error(path, f"not a readable Parquet table ({error})") from None
+def named_as_marked(table: Any) -> Any:
+    """A column that is called `src`, say, was written under another name."""
+    renamed = dict(item.partition(":")[::2] for item in marks_of(table.schema).get("renamed", ()))
+    names = [renamed.get(name, name) for name in table.column_names]
+    return table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
 
 
-def read(path: Path, options: ReadOptions) -> Graph:
-    import pyarrow as pa
+def read(path: Path, options: ReadOptions) -> EdgeList | Graph:
+    from ...graph.tables import Table
 
-    from ...graph.tables import from_arrow
+    stored = read_table(path)
+    table, marks = Table(named_as_marked(stored), "edges"), marks_of(stored.schema)
+    with in_file(path):
+        reading, directed = table.reading(options.columns), options.merges or table.is_directed()
+        ends, weights, columns = table.edges(reading.roles)
+        if options.bipartite:
+            return reading.of_two_types(ends, weights, columns, directed)
+        ends = [end if is_text(end) else np.require(end, requirements="W") for end in ends]
+        edges = reading.edge_list(ends, weights, checked_columns(columns, len(stored), "edge"), directed)
+    return marking.restored(edges if table.is_ours else each_once(path, edges), marks, path)
 
-    with explaining_damage(path):
-        parts = parts_in(path) if path.is_dir() else [path]
-        table = pa.concat_tables(all_rows(parquet_file(seekable(part))) for part in parts)
-        table.validate(full=True)
-    try:
-        return from_arrow(table, None, None, *options.columns)
-    except InputError as error:
-        raise file_error(path, str(error)) from None
+
+def can_hold(column: Any) -> bool:
+    return column.dtype.kind != "c"
 
 
-def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
+def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
     from pyarrow import parquet
 
     from ...graph.tables import edge_table
 
+    table, marks = edge_table(graph), marks | marking.of_isolated(graph)
+    names = zip(table.column_names[::-1], list(graph.edge_columns)[::-1], strict=False)
+    if renamed := [f"{written}:{name}" for written, name in names if written != name]:
+        marks["renamed"] = renamed
+    if len(text := marking.as_comments(marks, "#")) > _LARGEST_MARKS:
+        raise OutputError(
+            f"{path}: Parquet has no room for so many ids beside the edges; write a store (.gm)"
+        )
     with outputs.open(path) as stream:
-        parquet.write_table(edge_table(graph), stream)
+        parquet.write_table(
+            table.replace_schema_metadata(table.schema.metadata | ({_MARKS: text} if text else {})), stream
+        )

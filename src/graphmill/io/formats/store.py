@@ -49,7 +49,6 @@ from .store_types import read_types, write_types
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
-    graph._require_merged()
     topology, typed = graph._topology, graph if isinstance(graph, HeteroGraph) else None
     arrays = {
         "offsets": topology.offsets,

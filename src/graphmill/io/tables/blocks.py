@@ -1,23 +1,25 @@
 """A text file as UTF-8, in blocks of whole lines. Lines may end in LF, CRLF or CR."""
 
 import codecs
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import webencodings
 
 from ...errors import InputError, LimitError, file_error
+from ...wording import option
 from ..compression import open_source
 
 BLOCK_BYTES = 1 << 19
 LONGEST_LINE = 1 << 28
+BLANKS = " \t\f\v\x1a"  # left out around every field. DOS ends a file with the last
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+_BOM = codecs.BOM_UTF8
+# Files that were joined end to end each bring their own.
+_JOINED_MARKS = re.compile(rb"%s(?<![^\r\n]%s)(?:%s)*(\n?)" % (_BOM, _BOM, _BOM))
+_NOT_TEXT = {b"PAR1\x15": "a Parquet file", b"PK\x03\x04": "a zip archive or a workbook"}
 
 
 class Line(NamedTuple):
@@ -37,60 +39,92 @@ class Line(NamedTuple):
 START = Line(1, 0, b"")
 
 
-def last_line_end(data: bytes) -> int:
+def shown(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _last_line_end(data: bytes) -> int:
     """How many bytes of `data` are whole lines. A final CR may be half of a CRLF, so it waits."""
-    return max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+    end = data.rfind(b"\n") + 1
+    return max(end, data.rfind(b"\r", end, len(data) - 1) + 1)
 
 
 @dataclass(frozen=True)
 class TextFile:
-    path: Path
+    """`path` is anything with `open("rb")`. `cure` is for callers whose users have no encoding option."""
+
+    path: Any
     encoding: str | None = None
+    cure: str | None = None
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return file_error(self.path, cause, line)
 
-    def _utf8(self) -> Iterator[bytes]:
-        with open_source(self.path) as source:
-            data = source.read(max(BLOCK_BYTES, 4))
-            encoding = next((name for mark, name in _MARKS if data.startswith(mark)), self.encoding)
-            if encoding is None or data.startswith(codecs.BOM_UTF8):
-                yield data.removeprefix(codecs.BOM_UTF8)
-                yield from iter(lambda: source.read(BLOCK_BYTES), b"")
-                return
-            decoder = codecs.getincrementaldecoder(encoding)()
-            try:
-                while data:
-                    yield decoder.decode(data).encode()
-                    data = source.read(BLOCK_BYTES)
-                yield decoder.decode(b"", final=True).encode()
-            except UnicodeError as error:
-                raise self.error(f"it is not valid {encoding} ({error})") from None
+    def undecodable(self, what: str, line: int | None = None, likely: str = "cp1252") -> InputError:
+        cure = self.cure or f"name its encoding, as in {option('encoding', likely)}"
+        return self.error(f"{what} is not {self.encoding or 'UTF-8'} text; {cure}", line)
 
-    def blocks(self, offset: int = 0, whole: Callable[[bytes], int] = last_line_end) -> Iterator[bytes]:
-        """From byte `offset` on. Each block ends in a line break, where `whole` says it may."""
-        waiting: list[bytes] = []
-        size = retry_at = 0
-        for data in self._utf8():
-            waiting.append(data[offset:])
-            size, offset = size + len(waiting[-1]), max(offset - len(data), 0)
-            if size > retry_at:
-                joined = b"".join(waiting)
-                end = whole(joined)
-                if end:
+    def require_decoded(self, cells: list[str], line: int) -> None:
+        for cell in cells:
+            if not cell.isascii() and re.search("[\udc80-\udcff]", cell):
+                raise self.undecodable(shown(cell.encode(errors="replace").decode()), line)
+
+    def utf8(self, size: int) -> Iterator[bytes]:
+        """Bytes that do not decode are passed on, to be refused with their line if a field holds them."""
+        codec = codecs.lookup(self.encoding or "utf-8")
+        with open_source(self.path) as source:
+            chunks = iter(lambda: source.read(size), b"")
+            try:
+                texts, _ = webencodings.iter_decode(
+                    chunks, webencodings.Encoding(codec.name, codec), "surrogateescape"
+                )
+                yield from (text.encode(errors="surrogateescape") for text in texts)
+            except UnicodeError:
+                raise self.undecodable("this") from None
+
+    def regrouped(self, chunks: Iterable[bytes], whole: Callable[[bytes], int]) -> Iterator[bytes]:
+        """Blocks that each end in a line break, where `whole` says that one may."""
+        rest, waiting, size = b"", [], 0
+        for data in chunks:
+            waiting.append(data)
+            size += len(data)
+            if size >= len(rest) or size + len(rest) > LONGEST_LINE:  # doubling keeps a long line linear
+                joined = b"".join(filter(None, [rest, *waiting]))
+                if end := whole(joined):
                     yield joined[:end]
-                waiting, size = [joined[end:]], size - end
-                retry_at = min(2 * size, LONGEST_LINE)  # doubling keeps a very long line linear
-                if size > LONGEST_LINE:
+                rest, waiting, size = joined[end:], [], 0
+                if len(rest) > LONGEST_LINE:
                     limit = f"{LONGEST_LINE >> 20} MiB"
                     raise LimitError(f"{self.path}: a line, or a field with an open quote, is over {limit}")
-        if rest := b"".join(waiting):
+        if rest := b"".join([rest, *waiting]):
             yield rest if rest.endswith((b"\n", b"\r")) else rest + b"\n"
+
+    def whole_lines(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for block in self.regrouped(chunks, _last_line_end):
+            if _BOM[:1] in block and _BOM in block:  # a line left empty gets CRLF: LF could pair with a CR
+                block = _JOINED_MARKS.sub(lambda found: b"\r\n" * len(found[1]), block)
+            yield block
+
+    def blocks(self, offset: int = 0, size: int | None = None) -> Iterator[bytes]:
+        """From byte `offset` on."""
+        for number, block in enumerate(self.whole_lines(self.utf8(size or BLOCK_BYTES))):
+            if number == 0:
+                self._require_text(block)
+            if offset < len(block):
+                yield block[offset:]
+            offset = max(offset - len(block), 0)
+
+    def _require_text(self, start: bytes) -> None:
+        for magic, kind in _NOT_TEXT.items():
+            if start.startswith(magic):
+                raise self.error(f"this is {kind}, not text")
+        if b"\0" in start[:64]:
+            raise self.undecodable("this", 1, likely="utf-16-le")
 
     def lines(self) -> Iterator[Line]:
         """One at a time, for the few lines before a format's bulk."""
         number, offset = START.number, START.offset
-        for block in self.blocks():
+        for block in self.blocks(size=min(BLOCK_BYTES, 1 << 16)):
             for raw in block.splitlines(keepends=True):
                 yield Line(number, offset, raw)
                 number, offset = number + 1, offset + len(raw)

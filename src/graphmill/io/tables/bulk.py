@@ -15,7 +15,7 @@ from ...runtime.arrays import Array
 from ...runtime.memory import require_memory
 from ...runtime.threads import MAX_THREADS, get_threads
 from .blocks import Line, TextFile
-from .fields import BadLine, Block
+from .fields import BadLine, Block, Undecodable
 from .scanner import Buffers, Dialect
 
 Parsed = TypeVar("Parsed")
@@ -24,6 +24,7 @@ Parsed = TypeVar("Parsed")
 class Extent(NamedTuple):
     """Where a block lay."""
 
+    file: TextFile
     first_line: int
     line_count: int
     row_lines: Array  # counted from `first_line`
@@ -50,7 +51,7 @@ def parse_blocks(
         return parsed, block.line_count, block.row_lines.copy()
 
     def results() -> Iterator[tuple[Parsed, int, Array]]:
-        blocks = file.blocks(start.offset, dialect.last_row_end)
+        blocks = file.regrouped(file.blocks(start.offset), dialect.last_row_end)
         if first := next(blocks, None):
             yield work(first)  # on this thread, where compiling is timed and can be interrupted
         if threads == 1:
@@ -66,8 +67,10 @@ def parse_blocks(
     line = start.number
     try:
         for parsed, line_count, row_lines in results():
-            yield parsed, Extent(line, line_count, row_lines)
+            yield parsed, Extent(file, line, line_count, row_lines)
             line += line_count
+    except Undecodable as bad:
+        raise file.undecodable(bad.cause, line + bad.line) from None
     except BadLine as bad:
         raise file.error(bad.cause, line + bad.line) from None
 
@@ -94,6 +97,9 @@ class Column:
             self._numbers = grown
         self._numbers[self._size : size] = part
         self._size = size
+
+    def parts(self) -> list[Any]:
+        return self._text or [self._numbers[: self._size]]
 
     def take(self) -> Any:
         """The whole column, which this object then forgets."""

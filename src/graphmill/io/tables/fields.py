@@ -1,19 +1,20 @@
 """The fields of one block of lines, as numbers, ids or text."""
 
-import re
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ...graph.columns import EXACT_INTEGERS
 from ...graph.csr import offsets_of
+from ...graph.spellings import GROUPED_NUMBER, NUMBER
 from ...runtime.arrays import Array, index_dtype
+from ...wording import counted, option
 from . import scanner
+from .blocks import Line, shown
 from .decimals import parse_decimals
 from .scanner import EMPTY, INTEGER, PADDED, TEXT_WITH_QUOTES, Buffers, Dialect
-
-NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)([eEdD][+-]?\d+)?|inf|infinity|nan)", re.ASCII | re.IGNORECASE)
-GROUPED_NUMBER = re.compile(r"[+-]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
 
 
 class BadLine(Exception):
@@ -23,17 +24,17 @@ class BadLine(Exception):
         self.line, self.cause = int(line), cause
 
 
-def shown(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+class Undecodable(BadLine):
+    """Its cause is the field."""
 
 
 class Block:
     """A scanned block. Its arrays are views of `buffers`, and last until those are used again."""
 
     def __init__(self, data: bytes, dialect: Dialect, width: int = 0, buffers: Buffers | None = None) -> None:
-        self.data, self._width = data, width
+        self.data, self._width, self.dialect = data, width, dialect
         self.buffers = buffers or Buffers.for_bytes(len(data))
-        stop, count, rows, self.line_count, self.comment_count = scanner.scan(
+        stop, count, rows, self.line_count, self._comment_count = scanner.scan(
             np.frombuffer(data, np.uint8), dialect.rules, width, self.buffers
         )
         self.row_ends, self.row_lines = self.buffers.row_ends[:rows], self.buffers.row_lines[:rows]
@@ -42,7 +43,7 @@ class Block:
         if stop != scanner.FINISHED:
             found = count - self.field_count
             cause = {
-                scanner.WRONG_WIDTH: f"expected {width} field{'s' * (width != 1)} but found {found}",
+                scanner.WRONG_WIDTH: f"expected {counted(width, 'field')} but found {found}",
                 scanner.OPEN_QUOTE: "a quote is never closed",
                 scanner.TEXT_AFTER_QUOTE: "text follows a closing quote",
             }[stop]
@@ -57,6 +58,21 @@ class Block:
 
     def fields(self, chosen: Array | None = None) -> "Fields":
         return Fields(self, slice(self.field_count) if chosen is None else chosen)
+
+    def comments(self) -> list[Line]:
+        """Their numbers count from the block's start."""
+        lines = self.data.splitlines(keepends=True) if self._comment_count else []
+        return [Line(at, 0, lines[at]) for at in self.buffers.row_lines[::-1][: self._comment_count].tolist()]
+
+    def rows(self) -> list[list[str]]:
+        """For a sample. Bytes that do not decode are lone surrogates."""
+        spans = (part[: self.field_count].tolist() for part in self.buffers[1:4])
+        cells = [
+            self.data[start:end].replace(b'""', b'"' if kind == TEXT_WITH_QUOTES else b'""')
+            for kind, start, end in zip(*spans, strict=True)
+        ]
+        texts = [cell.decode(errors="surrogateescape") for cell in cells]
+        return [texts[first:last] for first, last in pairwise([0, *self.row_ends.tolist()])]
 
     def row_lengths(self) -> Array:
         return np.diff(self.row_ends, prepend=0)
@@ -93,12 +109,22 @@ class Fields:
         first = np.frombuffer(self._block.data, np.uint8)[self._starts] | 0x20
         self.refuse((first != ord(letter)) | (self._ends - self._starts != 1), cause)
 
+    def may_be_numbers_or(self, words: Sequence[str]) -> Array:
+        """By their first bytes."""
+        starts = np.zeros(256, np.bool_)
+        starts[[*b"-0123456789", *(ord(word[0]) for word in words)]] = True
+        return starts[np.frombuffer(self._block.data, np.uint8)[self._starts]]
+
+    def decimals(self, mark: str) -> Array:
+        """NaN for whatever is not a plain decimal number."""
+        return parse_decimals(self._block.data, self._starts, self._ends, mark)
+
     def integers(self, what: str) -> Array:
         """Whole numbers, which may be spelled as NumPy and pandas spell them: 7.0, 7e+00."""
         values = self.values.copy()
         if self._worst > PADDED:
             spelled = self.kinds > PADDED
-            numbers = parse_decimals(self._block.data, self._starts, self._ends, ".")
+            numbers = self.decimals(".")
             is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
             self.refuse(spelled & ~is_whole, f"{what} must be a 64-bit integer, not {{}}")
             values[spelled] = numbers[spelled]
@@ -113,14 +139,16 @@ class Fields:
         return (numbers - 1).astype(index_dtype(count), copy=False)
 
     def integers_or_text(self) -> Any:
-        return self.integers("") if self._worst == INTEGER else self.text()
+        """An empty field is null."""
+        return self.integers("") if self._worst == INTEGER else self.text(self.kinds != EMPTY)
 
-    def floats(self, what: str, decimal: str = ".") -> Array:
+    def floats(self, what: str, decimal: str | None = None) -> Array:
+        decimal = decimal or "."
         if self._worst <= PADDED:
             numbers = self.values.astype(np.float64)
         else:
             self.refuse(self.kinds == EMPTY, f"{what} is missing")
-            numbers = parse_decimals(self._block.data, self._starts, self._ends, decimal)
+            numbers = self.decimals(decimal)
             if (unusual := np.isnan(numbers)).any():
                 rest = self._block.fields(self._indices()[unusual])
                 numbers[unusual] = rest._parse_floats(what, decimal)
@@ -128,7 +156,8 @@ class Fields:
             numbers += 0.0  # -0 becomes 0, as it does in a block of integers
         if np.abs(numbers).max(initial=0) >= EXACT_INTEGERS:
             rounded = (self.kinds <= PADDED) & (np.abs(self.values) > EXACT_INTEGERS)
-            self.refuse(rounded, f"{what} {{}} is beyond 2^53 and would be rounded; see --weight-column")
+            cure = option("weight_column", "none")
+            self.refuse(rounded, f"{what} {{}} is beyond 2^53 and would be rounded; {cure} reads no weights")
         return numbers
 
     def _parse_floats(self, what: str, decimal: str) -> Array:
@@ -151,7 +180,8 @@ class Fields:
         )
         hint = ""
         if GROUPED_NUMBER.fullmatch(spellings[index]):
-            hint = "; --decimal sets the decimal mark, and thousands separators are not read"
+            cure = option("decimal", "." if decimal == "," else ",")
+            hint = f"; if that is its decimal mark, pass {cure}. Thousands separators are not read"
         raise BadLine(self.line(index), f"{what} {shown(spellings[index])} is not a number{hint}")
 
     def _bytes(self) -> tuple[Array, Array]:
@@ -160,27 +190,32 @@ class Fields:
         scanner.copy_spans(np.frombuffer(self._block.data, np.uint8), self._starts.copy(), offsets, out)
         return offsets, out
 
-    def text(self) -> Any:
+    def text(self, present: Array | None = None) -> Any:
         import pyarrow as pa
         import pyarrow.compute as pc
 
         offsets, data = self._bytes()
-        text = _arrow_text(offsets, data)
+        text = _arrow_text(offsets, data, present)
         if not data.all():
             index = int(np.searchsorted(offsets, data.argmin(), side="right")) - 1
-            raise BadLine(self.line(index), "there is a NUL byte: the file is damaged, or needs --encoding")
+            raise BadLine(self.line(index), "there is a NUL byte, so the file is damaged")
         try:
             text.validate(full=True)
         except pa.ArrowInvalid:
-            wrong = np.array(["\ufffd" in self.spelling(index) for index in range(len(self))])
-            self.refuse(wrong, "{} is not UTF-8; name the file's encoding, as in --encoding cp1252")
+            index = next(index for index in range(len(self)) if "\ufffd" in self.spelling(index))
+            raise Undecodable(self.line(index), shown(self.spelling(index))) from None
         if self._worst == TEXT_WITH_QUOTES:
             text = pc.if_else(self.kinds == TEXT_WITH_QUOTES, pc.replace_substring(text, '""', '"'), text)
+        if self._block.dialect.is_escaped:
+            from .writing import unescaped
+
+            return unescaped(text)
         return text
 
 
-def _arrow_text(offsets: Array, data: Array) -> Any:
+def _arrow_text(offsets: Array, data: Array, present: Array | None = None) -> Any:
     import pyarrow as pa
 
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    valid = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)

@@ -1,95 +1,139 @@
-"""Telling titles and a header from the first edges."""
+"""Telling titles and a header from the first rows of data."""
 
 import itertools
 import re
 from collections import Counter
 
-from ...graph.roles import named_ends
-from ...runtime.phases import notice
+from ...graph import headings
+from ...graph.spellings import MISSING, is_number
+from ...wording import option
 from ..options import WHITESPACE
-from .blocks import Line, TextFile
-from .fields import shown
-from .rows import TITLE_ROWS, Row, is_number, split
+from .blocks import Line, TextFile, shown
+from .rows import TITLE_ROWS, Row, split
+from .scanner import Dialect
+
+_HEADING = re.compile(r"[^\d@/\\]{0,80}(\d[^\d@/\\]{0,80})?")  # ids tend to have more digits, or be addresses
 
 
 def _recurs(row: Row, rest: list[Row]) -> bool:
-    ends = named_ends(row.cells) or (0, 1)
-    later = {cell for other in rest if other.cells != row.cells for cell in other.cells}
-    return any(row.cells[end] in later for end in ends if end < len(row.cells))
+    """Whether a word of `row` is a value further down, as the ends of most edges are."""
+    words = {cell for cell in row.filled if not is_number(cell)}
+    return any(not words.isdisjoint(other.cells) for other in rest if other.cells != row.cells)
 
 
-def heads_numbers(row: Row, rest: list[Row]) -> bool:
-    """Whether `row` has a name, or a gap, above a column of numbers."""
-    if rest and not row.cells[0] and row.filled == [str(number) for number in range(len(row.filled))]:
-        return all(other.cells[0] for other in rest)  # a data frame saved with its default names
-    if not rest or any(map(is_number, row.cells)):
-        return False
-    columns = (
-        [other.cells[index] for other in rest if index < len(other.cells)] for index in range(row.width)
-    )
-    return any(2 * sum(map(is_number, column)) > len(rest) for column in columns) and not _recurs(row, rest)
+def _recurs_in_file(file: TextFile, row: Row, dialect: Dialect) -> bool:
+    words = [cell.encode(errors="surrogateescape") for cell in row.filled]
+    for block in file.blocks(row.line.following.offset):
+        found = [word for word in words if word in block]
+        lines = block.splitlines(keepends=True) if found else []
+        if _recurs(row, split([Line(0, 0, one) for word in found for one in lines if word in one], dialect)):
+            return True
+    return False
 
 
-def _looks_like_names(row: Row, rest: list[Row]) -> bool:
-    """Such as `user_id,item_id` or `gene1,gene2`, above ids that are spelled otherwise."""
-    names = " ".join(row.filled[:2]).lower()
-    others = [cell.lower() for other in rest for cell in other.cells]
-    if stem := re.fullmatch(r"(.{3,})[1a] \1[2b]", names) or re.fullmatch(r"(.{3,})er \1(ee|ed|ing)", names):
-        return bool(others) and not any(cell.startswith(stem[1]) for cell in others)
-    return bool(re.fullmatch(r"(.*[_ ](id|name) ?){2}", names[:200])) and not _recurs(row, rest)
+def _columns(row: Row, rest: list[Row]) -> list[tuple[str, list[str]]]:
+    """Each cell of `row`, with the values below it."""
+    below = zip(*(other.cells for other in rest[:100] if len(other.cells) >= row.width), strict=False)
+    columns = ([cell for cell in column if cell and cell not in MISSING] for column in below)
+    return list(zip(row.cells, columns, strict=False))
+
+
+def heads_numbers(row: Row, rest: list[Row]) -> list[str]:
+    """The words of `row` that stand above columns of numbers."""
+    return [
+        cell
+        for cell, column in _columns(row, rest)
+        if cell
+        and cell not in MISSING
+        and not is_number(cell)
+        and 2 * sum(map(is_number, column)) > len(column)
+    ]
 
 
 def count_titles(rows: list[Row]) -> int:
-    """How many leading rows are words above the table."""
-    width = Counter(len(row.filled) for row in rows[len(rows) // 2 :]).most_common(1)[0][0]
+    """How many leading rows are words above the table. One that names a vertex of it is no title."""
+    width = Counter(len(row.filled) for row in rows[len(rows) // 2 :][:100]).most_common(1)[0][0]
     wordy = list(itertools.takewhile(lambda row: not all(map(is_number, row.filled[:2])), rows[:TITLE_ROWS]))
     for index, row in enumerate(wordy):
         rest = rows[index + 1 :]
-        if named_ends(row.cells) and len(row.filled) >= width and not _recurs(row, rest):
+        if len(row.filled) >= width and row.names_ends and not _recurs(row, rest):
             differ = all(len(title.filled) != len(row.filled) for title in wordy[:index])
             if differ or (rest and all(other.starts_with_numbers for other in rest)):
                 return index
-    odd = list(itertools.takewhile(lambda row: len(row.filled) != width and all(row.cells[:1]), wordy))
-    odd = list(itertools.takewhile(lambda row: not named_ends(row.cells), odd))  # a header, though too short
+    odd = list(itertools.takewhile(lambda row: len(row.filled) != width and row.cells[0], wordy))
+    odd = list(itertools.takewhile(lambda row: not (row.names_ends or _recurs(row, rows)), odd))
     rest = rows[len(odd) :]
-    if rest and named_ends(rest[0].cells):
-        return len(odd)
-    if rest and (rest[0].starts_with_numbers or heads_numbers(rest[0], rest[1:])):
+    if (
+        odd
+        and rest
+        and (rest[0].starts_with_numbers or rest[0].names_ends or heads_numbers(rest[0], rest[1:]))
+    ):
         return len(odd)
     return len(list(itertools.takewhile(lambda row: len(row.filled) == 1, odd)))
 
 
-def is_header(file: TextFile, row: Row, rest: list[Row], separator: str) -> bool:
-    ends, recurs = named_ends(row.cells), _recurs(row, rest)
-    has_words = ends is not None and len(row.cells[ends[0]]) > 1  # `u` and `v` could well be vertices
-    if has_words and not recurs:
+def _judge(row: Row, rest: list[Row]) -> bool | None:
+    """Whether the sample shows `row` to be a header; None if it shows neither."""
+    columns, recurs = _columns(row, rest), _recurs(row, rest)
+    numbering = [str(number) for number in range(len(row.filled))]
+    if not row.cells[0] and rest and len({other.cells[0] for other in rest} - {""}) == len(rest):
+        return True  # a data frame, saved with its index
+    if (
+        row.cells == numbering
+        and columns
+        and not any(is_number(cell) for _, own in columns[:2] for cell in own)
+    ):
+        return len(rest) > 0  # and one whose columns have no names
+    if row.names_ends and not recurs:
         return True
-    is_above_numbers = heads_numbers(row, rest)
-    names_hold_digits = any(re.search(r"\d", cell) for cell in row.filled[:2])
-    if is_above_numbers and rest[0].starts_with_numbers and (ends or not names_hold_digits):
-        return True
-    if not is_above_numbers and (any(map(is_number, row.cells)) or len(row.cells) < 2):
+    above_numbers = [word for word in heads_numbers(row, rest) if _HEADING.fullmatch(word)]
+    if any(map(is_number, row.cells)):
         return False
-    where = f"{file.path}, line {row.line.number}: {shown(row.line.text)}"
-    is_likely = (
-        (has_words and separator != WHITESPACE) or (ends and not recurs) or _looks_like_names(row, rest)
-    )
-    if is_above_numbers or is_likely:
-        notice(f"{where} is taken as a header; pass --no-header if it is an edge")
-        return True
-    if ends or not recurs:
-        notice(f"{where} is taken as an edge; pass --header if it names the columns")
-    return False
+    if above_numbers:
+        heads_a_matrix = {other.cells[0] for other in rest} <= {*row.cells[1:]}
+        return True if heads_a_matrix or not recurs or any(map(headings.is_usual, above_numbers)) else None
+    if recurs:
+        return None if row.names_ends else False
+    if not all(_HEADING.fullmatch(cell) and cell not in MISSING for cell in row.cells):
+        return False
+    if not rest:
+        usual = [headings.is_usual(cell) and not re.search(r"\d", cell) for cell in row.filled]
+        return all(usual) or (None if any(usual) else False)
+    if row.cells[:2] != ["u", "v"] and _form(row.cells[0]) in {
+        _form(cell) for _, own in columns for cell in own
+    }:
+        return False
+    is_unlike = any(own and not any(map(_HEADING.fullmatch, own)) for _, own in columns)
+    return True if is_unlike or headings.pairs(row.cells) else None
 
 
-def commented_header(comments: list[Line], separator: str, first: Row) -> list[str] | None:
+def _form(cell: str) -> str:
+    """`n1` is like `n23`, `teamA` like `teamB`, and `a` like `b`."""
+    return re.sub(r"\d+|(?<![^\W_])[^\W\d_]$|(?<=[a-z])[A-Z]$", "0", cell)
+
+
+def is_header(file: TextFile, row: Row, rest: list[Row], dialect: Dialect, unless_clear: bool | None) -> bool:
+    verdict = _judge(row, rest)
+    if verdict is None and rest and not _recurs(row, rest):
+        if _recurs_in_file(file, row, dialect):
+            return False
+        verdict = any(map(headings.is_usual, row.filled)) or None
+    if verdict is None and unless_clear is None:
+        choices = f"pass {option('header', True)} if it names the columns, or else {option('header', False)}"
+        raise file.error(f"{shown(row.line.text)} may be a header or data; {choices}", row.line.number)
+    return bool(unless_clear if verdict is None else verdict)
+
+
+def commented_header(comments: list[Line], dialect: Dialect, rows: list[Row]) -> list[str] | None:
     """The last comment above the table, if it names the columns."""
     for line in comments[-1:]:
         bare = line._replace(raw=line.raw.lstrip()[1:].lstrip(b"#% "))
-        for splitter in (separator, WHITESPACE):
+        for splitter in (dialect, Dialect(quoted=True)):
             for row in split([bare], splitter):
-                are_words = all(re.fullmatch(r"([^\W\d]\w*( \w+)?)?", cell) for cell in row.cells)
-                is_plain = are_words and splitter != WHITESPACE and first.starts_with_numbers
-                if first.width <= row.width <= len(first.cells) and (named_ends(row.cells) or is_plain):
+                if not rows[0].width <= row.width <= len(rows[0].cells) or _recurs(row, rows):
+                    continue
+                are_short = all(len(headings.words(cell)) <= 3 for cell in row.cells)
+                is_plain = are_short and splitter.separator != WHITESPACE and bool(_judge(row, rows))
+                if headings.pairs(row.cells) or is_plain or all(map(headings.is_usual, row.filled)):
                     return row.cells[: row.width]
     return None

@@ -1,91 +1,129 @@
-"""Ids read from text: integers if every one of them is written as one, and otherwise text."""
+"""Ids read from text: integers if every one of them is a whole number, and otherwise text."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...graph.columns import EXACT_INTEGERS
 from ...graph.ids import IdColumn, is_text
-from ...runtime.phases import notice
-from .blocks import TextFile
+from ...graph.spellings import FLOAT_OF_AN_INTEGER, MISSING
+from ...wording import option
+from .blocks import TextFile, shown
 from .bulk import Column, Extent
-from .fields import Fields, shown
-from .scanner import EMPTY, INTEGER
+from .fields import Fields
+from .scanner import EMPTY, INTEGER, PADDED, TEXT
 
-_NOT_AN_ID = re.compile(
-    r"|n/?a|nan|null|none|nil|<na>|\\n|[-?.]|#[a-z/0]+[!?]?|(grand |sub)?totals?:?|sum", re.I
-)
-_ROUNDED_BY_SPREADSHEET = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
-_ODD_ONES_KEPT = 16
+_NOT_AN_INTEGER = r"(?i)^([-?.]|nil|n/?a|#[a-z/0]+[!?]?|(grand |sub)?totals?:?|sum|\d+[.,]\d+)$"
+_SPREADSHEET_LOSS = r"^(\d[.,]\d{1,5}E\+[1-9]\d|#(DIV/0!|NAME\?|NUM!|REF!|VALUE!))$"
 
 
 class IdPart(NamedTuple):
     ids: IdColumn
-    integers: int
-    odd_ones: list[tuple[int, str]]  # line and spelling of the first few that are not integers
+    counts: dict[str, int]  # of each way of spelling
+    firsts: dict[str, tuple[int, str]]  # its line and text
+
+
+def _cure() -> str:
+    return f"if it is an id, pass {option('id_type', 'text')}"
 
 
 def parse_ids(fields: Fields, id_type: str) -> IdPart:
     if id_type == "integer":
-        return IdPart(fields.integers("an id"), len(fields), [])
+        return IdPart(fields.integers("an id"), {}, {})
     ids = fields.text() if id_type == "text" else fields.integers_or_text()
     if not is_text(ids):
-        return IdPart(ids, len(fields), [])
+        return IdPart(ids, {"integer": len(ids)}, {})
     fields.refuse(fields.kinds == EMPTY, "an id is missing")
-    odd = np.flatnonzero(fields.kinds != INTEGER)
-    if id_type == "text" or 2 * len(odd) > len(fields) + _ODD_ONES_KEPT:
-        odd_ones = odd[: id_type != "text"]
-    else:
-        odd_ones = odd[:_ODD_ONES_KEPT]
-    return IdPart(ids, len(fields) - len(odd), [(fields.line(i), fields.spelling(i)) for i in odd_ones])
+    if id_type == "text":
+        return IdPart(ids, {}, {})
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def found(matches: Any) -> Any:
+        return np.frombuffer(matches.cast(pa.int8()).buffers()[1], np.bool_, len(ids))
+
+    is_word, is_float = fields.kinds >= TEXT, np.zeros(len(ids), np.bool_)
+    spellings = {"integer": fields.kinds == INTEGER, "padded": fields.kinds == PADDED}
+    if (unusual := fields.may_be_numbers_or(MISSING) & is_word).any():  # spares most text the searches
+        is_missing = found(pc.match_substring_regex(ids, f"^({'|'.join(map(re.escape, MISSING))})$"))
+        fields.refuse(is_missing & (fields.kinds == TEXT), f"{{}} stands for a missing id; {_cure()}")
+        is_lost = found(pc.match_substring_regex(ids, _SPREADSHEET_LOSS))
+        fields.refuse(is_lost, f"{{}} is what a spreadsheet has left of an id; {_cure()}")
+        numbers = fields.decimals(".")
+        is_float = unusual & (numbers == np.floor(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
+        is_float &= found(pc.match_substring_regex(ids, f"^{FLOAT_OF_AN_INTEGER}$"))
+    spellings |= {"float": is_float, "quoted": is_word & ~is_float & (fields.kinds > TEXT)}
+    spellings["word"] = ~is_float & (fields.kinds == TEXT)
+    if 2 * np.count_nonzero(spellings["word"]) <= len(ids) + 16:
+        spellings["marker"] = spellings["word"] & found(pc.match_substring_regex(ids, _NOT_AN_INTEGER))
+    counts = {name: int(np.count_nonzero(marked)) for name, marked in spellings.items()}
+    firsts = {name: int(spellings[name].argmax()) for name in ("marker", "word") if counts.get(name)}
+    return IdPart(ids, counts, {name: (fields.line(at), fields.spelling(at)) for name, at in firsts.items()})
 
 
 class IdColumns:
-    """Id columns that share one type. A stray word among integers must not turn them to text unseen."""
+    """Id columns that share one type. A stray word among integers must not turn them to text."""
 
-    def __init__(self, file: TextFile, count: int, new_column: Any = Column) -> None:
-        self._file = file
+    def __init__(self, count: int, new_column: Any = Column) -> None:
+        self._new_column = new_column
         self.columns = [new_column() for _ in range(count)]
-        self._integers, self._totals = [0] * count, [0] * count
-        self._odd_ones: list[tuple[int, str, int]] = []
+        self._counts: list[Counter[str]] = [Counter() for _ in range(count)]
+        self._firsts: list[dict[str, tuple[TextFile, int, str]]] = [{} for _ in range(count)]
 
     def append(self, parts: list[IdPart], extent: Extent) -> None:
-        for index, part in enumerate(parts):
-            self.columns[index].append(part.ids)
-            self._integers[index] += part.integers
-            self._totals[index] += len(part.ids)
-            self._odd_ones += [(extent.first_line + line, text, index) for line, text in part.odd_ones]
+        for column, counts, firsts, part in zip(self.columns, self._counts, self._firsts, parts, strict=True):
+            column.append(part.ids)
+            counts.update(part.counts)
+            for name, (line, text) in part.firsts.items():
+                firsts.setdefault(name, (extent.file, extent.first_line + line, text))
 
     def take(self) -> list[IdColumn]:
-        return self.checked([column.take() for column in self.columns])
+        return self.checked([column.take() for column in self.settled()])
+
+    def convert(self, index: int, change: Callable[[Any], Any]) -> None:
+        before, self.columns[index] = self.columns[index], self._new_column()
+        for part in before.parts():
+            self.columns[index].append(change(part))
+
+    def settled(self) -> list[Any]:
+        """The columns, as integers if some ids are spelled `2.0` or `1e+05` and the rest are integers."""
+        total = sum(self._counts, Counter())
+        if total["float"] and total.keys() <= {"integer", "float"}:
+            self._counts = [Counter() for _ in self.columns]
+            for index in range(len(self.columns)):
+                self.convert(index, _as_integers)
+        return self.columns
 
     def checked(self, columns: list[IdColumn]) -> list[IdColumn]:
         """`columns` hold all the ids that were appended, each at least once."""
-        if not self._odd_ones:
-            return columns
-        if unsigned := _as_unsigned(columns):
+        total = sum(self._counts, Counter())
+        if (total["word"] or total["quoted"]) and (unsigned := _as_unsigned(columns)):
             return unsigned
-        strays = [
-            (line, text)
-            for line, text, index in sorted(self._odd_ones)
-            if 2 * self._integers[index] >= self._totals[index] or _ROUNDED_BY_SPREADSHEET.fullmatch(text)
-        ]
-        for line, text in strays:
-            if _NOT_AN_ID.fullmatch(text) or _ROUNDED_BY_SPREADSHEET.fullmatch(text):
-                cause = (
-                    f"{shown(text)} stands where an integer id should; if it is an id, pass --id-type text"
-                )
-                raise self._file.error(cause, line)
-        for line, text, *_ in strays[:1] or [odd for odd in self._odd_ones[:2] if _is_decimal(odd[1])][:1]:
-            notice(
-                f"{self._file.path}, line {line}: {shown(text)} is not a plain integer, so all ids are "
-                "read as text, exactly as written; --id-type integer reads 7.0 and 007 as 7"
-            )
+        numbers = total["integer"] + total["float"]
+        are_rare = (
+            total["word"] <= max(2, numbers // 100) and 3 * total["word"] <= numbers and not total["quoted"]
+        )
+        for counts, firsts in zip(self._counts, self._firsts, strict=True):
+            is_among_numbers = counts["integer"] >= counts["word"]
+            if stray := (is_among_numbers and firsts.get("marker")) or (are_rare and firsts.get("word")):
+                file, line, text = stray
+                if text[0] in "#%":  # the user has said that it is no comment
+                    continue
+                raise file.error(f"{shown(text)} stands where an integer id should; {_cure()}", line)
         return columns
 
 
-def _is_decimal(text: str) -> bool:
-    return bool(re.fullmatch(r"-?\d+\.\d+(e[+-]\d+)?", text))
+def _as_integers(column: IdColumn) -> Any:
+    if not is_text(column):
+        return column
+    import pyarrow.compute as pc
+
+    is_plain = pc.match_substring_regex(column, r"^-?\d+$")  # as floats, the largest of these would round
+    spelled = pc.if_else(is_plain, "0", column).cast("float64").cast("int64")
+    return pc.add(pc.if_else(is_plain, column, "0").cast("int64"), spelled).to_numpy()
 
 
 def _as_unsigned(columns: list[IdColumn]) -> list[Any]:
@@ -95,6 +133,8 @@ def _as_unsigned(columns: list[IdColumn]) -> list[Any]:
     result = []
     for column in columns:
         try:
+            if is_text(column):
+                column[:100].cast(pa.uint64())  # Arrow goes on to the end after a failure
             numbers = (column if is_text(column) else pa.array(column)).cast(pa.uint64())
         except pa.ArrowInvalid:
             return []

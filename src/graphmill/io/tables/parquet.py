@@ -1,11 +1,66 @@
-"""What a Parquet footer says about its row groups and their columns, and reads that are held to it.
+"""Parquet files, with reads that are held to what the footer says.
 
 PyArrow's `RowGroupMetaData.column` aborts the process on some damaged footers. Reading meets the same
 damage and raises, so a row is read first.
 """
 
+import contextlib
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+
+from ...errors import file_error
+from ..compression import seekable
+from .folders import parts_in
+
+
+@contextlib.contextmanager
+def explaining_damage(path: Any) -> Iterator[None]:
+    import pyarrow as pa
+
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise file_error(path, f"cannot be read as Parquet ({error})") from None
+
+
+def with_folder_columns(rows: Any, folder: Path, part: Path) -> Any:
+    """A folder such as `day=1` gives its parts a column."""
+    import pyarrow as pa
+
+    for name, text in (
+        unquote(one).split("=", 1) for one in part.relative_to(folder).parts[:-1] if "=" in one
+    ):
+        value = (
+            int(text)
+            if re.fullmatch(r"0|-?[1-9]\d{0,17}", text)
+            else None
+            if "HIVE_DEFAULT" in text
+            else text
+        )
+        if name not in rows.column_names:
+            rows = rows.append_column(name, pa.repeat(value, len(rows)))
+    return rows
+
+
+def read_table(path: Path) -> Any:
+    """A file, or a folder of parts. Columns are matched by name."""
+    import pyarrow as pa
+
+    tables: list[Any] = []
+    for part in parts_in(path):
+        with explaining_damage(part):
+            table = all_rows(parquet_file(seekable(part)))
+            table.validate(full=True)
+        table = with_folder_columns(table, path, part)
+        if tables and sorted(table.column_names) != sorted(tables[0].column_names):
+            raise file_error(part, "its columns differ from those of the folder's first part")
+        tables.append(table)
+    with explaining_damage(path):  # an empty part may have any types
+        filled = list(filter(len, tables)) or tables[:1]
+        return filled[0] if len(filled) == 1 else pa.concat_tables(filled, promote_options="permissive")
 
 
 def parquet_file(source: Any, **options: Any) -> Any:

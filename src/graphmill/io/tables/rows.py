@@ -1,19 +1,24 @@
-"""A sample of an edge list's lines as rows of cells, and the separator that splits them best."""
+"""A sample of a table's lines as rows of cells, and the separator that splits them best."""
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
-from ...graph.roles import named_ends
-from ...runtime.phases import notice
+from ...graph.headings import pairs
+from ...graph.spellings import NUMBER
+from ...wording import option
 from ..options import WHITESPACE
-from .blocks import Line, TextFile
-from .fields import GROUPED_NUMBER, NUMBER, Block
+from .blocks import Line, TextFile, shown
+from .fields import Block
 from .scanner import Dialect
 
 TITLE_ROWS = 20
-_SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)  # in order of preference
-_SAMPLE_FIELDS = 4096
+SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)  # in order of preference
+_JUDGED_LINES = 60
+_PYTHON = re.compile(
+    r"\([^()]*,[^()]*\)\W\(.*|[^{]*[^\w\"]\{('.*)?\}"
+)  # two tuples, or a dictionary at the end
 
 
 class Row(NamedTuple):
@@ -30,22 +35,21 @@ class Row(NamedTuple):
 
     @property
     def starts_with_numbers(self) -> bool:
-        return len(self.filled) >= 2 and all(map(NUMBER.fullmatch, self.filled[:2]))
+        return len(first := self.filled[:2]) == 2 and all(map(NUMBER.fullmatch, first))
+
+    @property
+    def names_ends(self) -> bool:
+        """In words, which ids seldom are."""
+        return not self.starts_with_numbers and not all(pair.may_be_ids for pair in pairs(self.cells))
 
 
-def is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or GROUPED_NUMBER.fullmatch(cell))
-
-
-def split(lines: list[Line], separator: str) -> list[Row]:
+def split(lines: list[Line], dialect: Dialect) -> list[Row]:
     """The rows of `lines`. A line with a broken quote is left whole, for the real scan to report."""
     rows: list[Row] = []
+    dialect = replace(dialect, comments="") if dialect.comments else dialect
     while lines:
-        block = Block(b"".join(line.raw for line in lines), Dialect(separator, comments="", quoted=True))
-        fields = block.fields()
-        for end, length, line in zip(block.row_ends, block.row_lengths(), block.row_lines, strict=True):
-            cells = range(end - length, end)[:_SAMPLE_FIELDS]
-            rows.append(Row(lines[line], [fields.spelling(cell).replace('""', '"') for cell in cells]))
+        block = Block(b"".join(line.raw for line in lines), dialect)
+        rows += map(Row, [lines[line] for line in block.row_lines.tolist()], block.rows())
         if not block.fault:
             break
         rows.append(Row(lines[block.fault.line], [lines[block.fault.line].text]))
@@ -53,33 +57,56 @@ def split(lines: list[Line], separator: str) -> list[Row]:
     return rows
 
 
+def dialect_for(separator: str, lines: list[Line]) -> Dialect:
+    """Text between tabs is often not quoted at all, and may then begin with a quotation."""
+    text = b"".join(line.raw for line in lines)
+    is_free = separator == "\t" and b'"' in text and re.search(rb'(?m)(^|\t)"[^"\t\n]*" *[^"\s]', text)
+    is_python = any(_PYTHON.fullmatch(line.text[:1000]) for line in lines[1:3] + lines[-1:])
+    return Dialect(separator, quoted=not is_free, brackets=is_python)
+
+
 def _usual_width(rows: list[Row]) -> tuple[int, int]:
     """The commonest number of fields above one, and how many rows have it."""
     return (Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1) or [(1, 0)])[0]
 
 
-def choose_separator(file: TextFile, lines: list[Line], decimal: str) -> str:
-    def score(separator: str) -> tuple[bool, int, bool, int]:
-        rows = split(lines, separator)
-        numeric = sum(row.starts_with_numbers for row in rows)
-        named = [row for row in rows[:TITLE_ROWS] if named_ends(row.cells)]
-        splits_most = 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows)
+def is_prose(lines: list[Line]) -> bool:
+    """Whether lines have several fields, but no separator gives most of them equally many."""
+    rows = [split(lines[:_JUDGED_LINES], dialect_for(one, lines)) for one in SEPARATORS]
+    return 0 < max(2 * _usual_width(own)[1] / max(len(own), 1) for own in rows) <= 1
+
+
+def choose_separator(file: TextFile, lines: list[Line], decimal: str | None) -> str:
+    lines = lines[:_JUDGED_LINES]
+    present = b"".join(line.raw for line in lines)
+    choices = [one for one in SEPARATORS if one == WHITESPACE or one.encode() in present]
+    if len(choices) == 1:
+        return WHITESPACE
+    rows = {one: split(lines, dialect_for(one, lines)) for one in choices}
+
+    def score(separator: str) -> tuple[bool, bool, int, bool, int]:
+        own, (width, regular) = rows[separator], _usual_width(rows[separator])
+        numeric = sum(row.starts_with_numbers for row in own)
+        splits_most = 2 * sum(len(row.cells) > 1 for row in own) >= len(own)
+        are_decimal = separator == "," and (decimal == "," or all(map(_ends_in_decimal_comma, lines[-5:])))
         return (
-            any(len(row.cells) == _usual_width(rows)[0] for row in named),
-            numeric if 2 * numeric >= len(rows) else 0,
-            splits_most and separator != WHITESPACE,  # ids often hold spaces, and seldom the others
-            _usual_width(rows)[1],
+            any(len(row.cells) == width and row.names_ends for row in own[:TITLE_ROWS]),
+            splits_most and not (are_decimal and b'"' not in present),
+            numeric if 2 * numeric >= len(own) else 0,
+            separator != WHITESPACE,  # ids often hold spaces, and seldom the others
+            regular,
         )
 
-    present = b"".join(line.raw for line in lines)
-    scores = {one: score(one) for one in _SEPARATORS if one == WHITESPACE or one.encode() in present}
-    commas_are_decimal = decimal == "," or (
-        _usual_width(split(lines, WHITESPACE))[0] > 2
-        and all(re.fullmatch(r"[^,]*\s\d+,\d+|[^,]*", line.text) for line in lines)
-    )
-    if commas_are_decimal and "," in scores and not scores[","][0] and b'"' not in present:
-        del scores[","]
-    best, *tied = (one for one in scores if scores[one] == max(scores.values()))
-    if best != "\t" and tied and scores[best][-1] and not scores[best][1]:
-        notice(f"{file.path}: splitting at {best!r}, though {tied[0]!r} also fits; see --separator")
-    return best
+    scores = {one: score(one) for one in rows}
+    tied = [one for one in scores if scores[one] == max(scores.values())]
+    if len(tied) == 1 or tied[0] == "\t" or not _usual_width(rows[tied[0]])[1]:
+        return tied[0]
+    clean = [one for one in tied if not set(tied) & set("".join(rows[one][-1].cells[:2]))]
+    if len(clean) != 1:
+        choices = [option("separator", one) for one in tied]
+        raise file.error(f"{shown(lines[-1].text)} splits in several ways; pass {' or '.join(choices)}")
+    return clean[0]
+
+
+def _ends_in_decimal_comma(line: Line) -> bool:
+    return bool(re.fullmatch(r"[^,\s;]+[\s;]+[^,\s;]+([\s;]+-?\d+(,\d+)?)+", line.text[:1000]))

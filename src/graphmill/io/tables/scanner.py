@@ -4,7 +4,6 @@ Arrow's CSV reader does not serve here: it cannot split on runs of blanks, skip 
 lines or tell `007` from `7`, and its errors lose the line number.
 """
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,18 +13,17 @@ import numpy as np
 from ...runtime.arrays import Array, frozen
 from ...runtime.jit import helper, kernel
 from ..options import WHITESPACE
-from .blocks import last_line_end
+from .blocks import BLANKS
 
 # What a field holds. PADDED is an integer spelled as no integer id would be: 007, +7, -0.
-INTEGER, PADDED, EMPTY, TEXT, TEXT_WITH_QUOTES = range(5)
+INTEGER, PADDED, EMPTY, TEXT, QUOTED_TEXT, TEXT_WITH_QUOTES = range(6)
 # Why the scan stopped.
 FINISHED, WRONG_WIDTH, OPEN_QUOTE, TEXT_AFTER_QUOTE = range(4)
 # Bits that classify a byte.
-_BLANK, _ENDS_FIELD, _BREAK, _QUOTE, _COMMENT = 1, 2, 4, 8, 16
+_BLANK, _ENDS_FIELD, _BREAK, _QUOTE, _COMMENT, _BRACKET = 1, 2, 4, 8, 16, 32
 
 _LF, _CR, _PLUS, _MINUS, _ZERO = b"\n\r+-0"
-_HASH, _SLASH, _BANG, _QUERY, _A, _Z = b"#/!?AZ"
-SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]{3,}[!?])")
+_OPENING, _CLOSING = b"()"
 _LARGEST_TENTH = (2**63 - 1) // 10
 
 
@@ -36,26 +34,28 @@ class Dialect:
     comments_need_gap: bool = False  # `# note` is a comment, but `#tag` is an id
     quoted: bool = False
     keeps_blank_lines: bool = False
+    keeps_quoted_blanks: bool = False
+    is_escaped: bool = False  # an apostrophe stands before each formula
+    brackets: bool = False  # as NetworkX writes them: `(0, 1)` is one field, and `{` begins the last
 
     @cached_property
     def rules(self) -> "Rules":
         classes = np.zeros(256, np.uint8)
-        classes[list(b" \t\f\v\x1a")] = _BLANK | (_ENDS_FIELD if self.separator == WHITESPACE else 0)
+        classes[list(BLANKS.encode())] = _BLANK | (_ENDS_FIELD if self.separator == WHITESPACE else 0)
         classes[list(self.comments.encode())] = _COMMENT
         classes[[_LF, _CR]] = _BREAK | _ENDS_FIELD
         classes[ord('"')] = _QUOTE * self.quoted
+        classes[list(b"({")] |= _BRACKET * self.brackets
         if self.separator != WHITESPACE:
             classes[ord(self.separator)] = _ENDS_FIELD
-        return Rules(
-            frozen(classes), self.separator == WHITESPACE, self.comments_need_gap, self.keeps_blank_lines
-        )
+        flags = self.comments_need_gap, self.keeps_blank_lines, self.keeps_quoted_blanks
+        return Rules(frozen(classes), self.separator == WHITESPACE, *flags)
 
-    def last_row_end(self, data: bytes) -> int:
-        """As `last_line_end`, but never inside a quoted field."""
-        end = last_line_end(data)
-        if self.quoted and b'"' in data:
-            return _last_unquoted_break(np.frombuffer(data, np.uint8, end), self.rules)
-        return end
+    def last_row_end(self, lines: bytes) -> int:
+        """How many bytes of whole lines are whole rows: a quoted field may go on."""
+        if self.quoted and b'"' in lines:
+            return _last_unquoted_break(np.frombuffer(lines, np.uint8), self.rules)
+        return len(lines)
 
 
 class Rules(NamedTuple):
@@ -63,10 +63,11 @@ class Rules(NamedTuple):
     blanks_separate: bool
     comments_need_gap: bool
     keeps_blank_lines: bool
+    keeps_quoted_blanks: bool
 
 
 class Buffers(NamedTuple):
-    """A slot for each field, then for each row."""
+    """A slot for each field, then for each row. The lines of comments fill `row_lines` from its end."""
 
     values: Array
     kinds: Array
@@ -95,18 +96,17 @@ def _seek(data: Array, at: int, classes: Array, mask: int) -> int:
 
 
 @helper
-def _is_spreadsheet_error(data: Array, at: int) -> bool:
-    """As SPREADSHEET_ERROR: a row that starts with one must not pass for a comment."""
-    end = at + 1
-    while _SLASH <= data[end] <= _ZERO or _A <= data[end] <= _Z:
-        end += 1
-    is_missing = end - at == 4 and data[at + 2] == _SLASH
-    return data[at] == _HASH and end - at > 3 and (is_missing or data[end] == _BANG or data[end] == _QUERY)
+def _past_brackets(data: Array, at: int, classes: Array) -> int:
+    is_last, depth = data[at] != _OPENING, 0
+    while not classes[data[at]] & _BREAK and (is_last or depth > 0 or not classes[data[at]] & _ENDS_FIELD):
+        depth += 1 if data[at] == _OPENING else -1 if data[at] == _CLOSING else 0
+        at += 1
+    return at
 
 
 @helper
 def _is_comment(data: Array, at: int, rules: Rules) -> bool:
-    if not rules.classes[data[at]] & _COMMENT or _is_spreadsheet_error(data, at):
+    if not rules.classes[data[at]] & _COMMENT:
         return False
     return not rules.comments_need_gap or rules.classes[data[at + 1]] & (_BLANK | _BREAK | _COMMENT) != 0
 
@@ -175,6 +175,8 @@ def _last_unquoted_break(data: Array, rules: Rules) -> int:
             at = _closing_quote(data, at + 1, classes)[0]
             if at < 0:
                 break
+        elif classes[data[at]] & _BRACKET:
+            at = _past_brackets(data, at, classes)
         at = _seek(data, at, classes, _ENDS_FIELD) + 1
         if classes[data[at - 1]] & _BREAK:
             whole = at
@@ -195,6 +197,7 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
         is_comment = _is_comment(data, at, rules)
         if is_comment:
             at, comments = _seek(data, at, classes, _BREAK), comments + 1
+            out.row_lines[len(out.row_lines) - comments] = line
         more = not classes[data[at]] & _BREAK
         while more:
             start, kind = at, INTEGER
@@ -202,8 +205,8 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
             end = at
             is_short = 0 < at - start < 19 and (data[start] != _ZERO or at - start == 1)
             if not (is_short and classes[data[at]] & _ENDS_FIELD):
-                has_quotes = False
-                if classes[data[start]] & _QUOTE:
+                is_quoted, has_quotes = classes[data[start]] & _QUOTE != 0, False
+                if is_quoted:
                     start += 1
                     end, breaks, has_quotes = _closing_quote(data, start, classes)
                     if end < 0:
@@ -212,12 +215,18 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
                     if not classes[data[at]] & _ENDS_FIELD:
                         return TEXT_AFTER_QUOTE, field, row, line, comments
                     line += breaks
+                elif classes[data[start]] & _BRACKET:
+                    at = end = _past_brackets(data, start, classes)
                 else:
                     at = end = _seek(data, at, classes, _ENDS_FIELD)
-                    while end > start and classes[data[end - 1]] & _BLANK:
-                        end -= 1
+                is_exact = is_quoted and rules.keeps_quoted_blanks
+                while not is_exact and end > start and classes[data[end - 1]] & _BLANK:
+                    end -= 1
+                while not is_exact and end > start and classes[data[start]] & _BLANK:
+                    start += 1
                 kind, value = _classify(data, start, end)
-                kind = TEXT_WITH_QUOTES if has_quotes else kind
+                if is_exact or (is_quoted and kind == TEXT):
+                    kind = TEXT_WITH_QUOTES if has_quotes else QUOTED_TEXT
             out.values[field], out.kinds[field], out.starts[field], out.ends[field] = value, kind, start, end
             field += 1
             filled = filled if kind == EMPTY else field - first_field

@@ -13,29 +13,39 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ...errors import OutputError
+from ...graph.spellings import MISSING
 from ...runtime.arrays import Array
 from ...runtime.phases import notice, progress
+from ...wording import option
 
 _BATCH_ROWS = 1 << 16
-# A sign or @ starts a formula, unless all that follows is a number or one plain word such as @bob.
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_HARMLESS = r"^(@[\pL\pN_.]*|[+\-][0-9.]*([eE][+\-]?[0-9]+)?)$"
+# A sign or @ starts a formula, unless all that follows is a number or one plain word such as @bob. Text
+# that looks escaped already is escaped again, so that no two values become one.
+_FORMULA = r"^'*(\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"^'*(@[\pL\pN_.]*|[+\-][0-9.]*([eE][+\-]?[0-9]+)?)$"
+_NEEDS_QUOTES = rf'[\s,;|"({{]|^[#%\x{{feff}}]|^(|{"|".join(map(re.escape, MISSING))})$'
 
 
 def _is_text(column: Any) -> bool:
     return column.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
+def _is_risky(column: Any) -> Any:
+    return pc.and_not(pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _HARMLESS))
+
+
 def _escaped(column: Any) -> tuple[Any, int]:
-    risky = pc.and_not(
-        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _HARMLESS)
-    )
-    count = pc.sum(risky).as_py() or 0
+    count = pc.sum(risky := _is_risky(column)).as_py() or 0
     return (pc.if_else(risky, pc.binary_replace_slice(column, 0, 0, "'"), column) if count else column), count
 
 
+def unescaped(column: Any) -> Any:
+    was_escaped = pc.and_(pc.starts_with(column, "'"), _is_risky(column))
+    return pc.if_else(was_escaped, pc.binary_replace_slice(column, 0, 1, ""), column)
+
+
 def escape_formulas(table: Any, path: Path) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run."""
+    """Put an apostrophe before text that a spreadsheet would run. A table with none is returned as it is."""
     names, total = table.column_names, 0
     if any(re.match(_FORMULA, name) for name in names):  # seldom; and `pa.array` would import pandas
         escaped, total = _escaped(pa.array(names))
@@ -45,11 +55,10 @@ def escape_formulas(table: Any, path: Path) -> Any:
         column, count = _escaped(column) if _is_text(column) else (column, 0)
         columns.append(column)
         total += count
-    if total:
-        notice(
-            f"{path}: an apostrophe was put before {total:,} values that a spreadsheet would run as "
-            "formulas; --no-escape writes them as they are"
-        )
+    if not total:
+        return table
+    cure = option("escape_formulas", False, flag="--escape")
+    notice(f"{path}: an apostrophe was put before {total:,} values that look like formulas; {cure} puts none")
     return pa.table(columns, names=names)
 
 
@@ -65,7 +74,7 @@ def write_rows(stream: Any, table: Any, separator: str) -> None:
         if pa.types.is_nested(column.type):
             raise OutputError(f"column {name!r} has several values a row; write Parquet or a store")
     text = filter(_is_text, table.columns)
-    quoted = any(pc.any(pc.match_substring_regex(column, r'[\s,;|"]|^[#%]|^$')).as_py() for column in text)
+    quoted = any(pc.any(pc.match_substring_regex(column, _NEEDS_QUOTES)).as_py() for column in text)
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
     )

@@ -59,7 +59,7 @@ def _why_unreadable(file: TextFile) -> InputError:
 def _read_text(path: Path) -> list[Run]:
     """A run for each tool in the file. Its tables are passes over the same launches, or further launches."""
     file = TextFile(path)
-    tables = find_tables(file, _LAYOUTS)
+    tables = list(find_tables(file, _LAYOUTS))
     if not tables:
         if log := simulator.read_log(file):
             return [log]

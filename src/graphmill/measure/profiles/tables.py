@@ -1,6 +1,5 @@
 """The CSV tables in a profiler's output, among its messages and whatever the program printed."""
 
-import csv
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...io.tables.blocks import TextFile
+from ...io.tables.blocks import Line, TextFile
+from ...io.tables.rows import split
+from ...io.tables.scanner import Dialect
 from .launches import Launch
 
 _SEPARATORS = ",;\t|"
@@ -149,9 +150,14 @@ def _possible_marks(digits: str) -> list[str]:
 
 
 def _split(text: str, separator: str) -> list[str]:
-    # Line by line, so that a stray quote in the program's output cannot swallow the table.
-    reader = csv.reader([text.replace("\r", " ")], delimiter=separator, skipinitialspace=True)
-    return [cell.strip() for cell in next(reader, [])]
+    """Line by line, so that a stray quote in the program's output cannot swallow the table."""
+    line = Line(0, 0, text.encode() + (b"" if text.count('"') % 2 == 0 else b'"') + b"\n")
+    return next((row.cells for row in split([line], _dialect(separator))), [])
+
+
+@functools.cache
+def _dialect(separator: str) -> Dialect:
+    return Dialect(separator, comments="", quoted=True)
 
 
 def _header(text: str, layouts: Sequence[Layout]) -> tuple[Layout, str, list[str]] | None:
@@ -184,10 +190,10 @@ def _starts_like_a_row(table: Table, cells: list[str]) -> bool:
     return bool(_possible_marks(cells[0])) or cells[0] == previous[0]
 
 
-def _tables(file: TextFile, layouts: Sequence[Layout]) -> Iterator[Table]:
+def find_tables(file: TextFile, layouts: Sequence[Layout]) -> Iterator[Table]:
     table, heading = None, ""
     for line in file.lines():
-        text = line.raw.decode(errors="replace").strip("\r\n\ufeff")
+        text = line.raw.decode(errors="replace").strip("\r\n")
         if message := _MESSAGE.match(text.lstrip('" ')):
             if (said := message[1].rstrip(_SEPARATORS + '" ')).endswith(":"):
                 table, heading = None, said.lower()
@@ -196,11 +202,3 @@ def _tables(file: TextFile, layouts: Sequence[Layout]) -> Iterator[Table]:
             yield (table := Table(file, layout, separator, heading, Row(line.number, names)))
         elif table:
             _add_row(table, line.number, text)
-
-
-def find_tables(file: TextFile, layouts: Sequence[Layout]) -> list[Table]:
-    limit = csv.field_size_limit(2**31 - 1)  # a metric's instances fill one field
-    try:
-        return list(_tables(file, layouts))
-    finally:
-        csv.field_size_limit(limit)

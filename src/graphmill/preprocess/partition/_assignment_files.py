@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,16 +11,16 @@ import numpy as np
 
 from ...errors import InputError, file_error
 from ...graph.ids import IdColumn, id_column, is_text
-from ...io.compression import seekable, split_suffixes
-from ...io.formats.parquet import explaining_damage
+from ...graph.spellings import is_number
+from ...io.compression import split_suffixes
+from ...io.options import ReadOptions
 from ...io.output import Outputs
 from ...io.results import _PARQUET, _SEPARATORS, _to_arrow, check_table_name
-from ...io.tables.blocks import Line, TextFile
+from ...io.tables.blocks import TextFile, shown
 from ...io.tables.bulk import Column, parse_blocks
-from ...io.tables.fields import Block, shown
-from ...io.tables.parquet import all_rows, parquet_file
-from ...io.tables.rows import TITLE_ROWS, is_number, split
-from ...io.tables.scanner import Dialect
+from ...io.tables.fields import Block
+from ...io.tables.layout import find_layout
+from ...io.tables.parquet import read_table as read_parquet
 from ...runtime.arrays import Array
 
 _SPELLINGS = {
@@ -32,7 +33,6 @@ _SPELLINGS = {
     "dst_type": "(dst|target|destination)type",
     "relation": "relation",
 }
-_SEPARATOR_CHOICES = ("\t", ";", ",", "|", " ")
 _EXPECTED = "it needs the columns id and part, or src, dst and part"
 
 
@@ -69,55 +69,33 @@ def _checked_roles(path: Path, names: Sequence[str], line: int | None = None) ->
     return found
 
 
-def _text_layout(file: TextFile) -> tuple[Line, str, int, dict[str, int]]:
-    """Where the rows start, their separator and width, and the column of each role."""
-    filled = (line for line in file.lines() if line.text.strip(',;"\t \x1a'))
-    lines = list(itertools.islice(filled, TITLE_ROWS))
-    if not lines:
-        raise file.error("it is empty")
-    if any(b"\0" in line.raw for line in lines):
-        raise file.error("this is not text; an assignment is CSV in UTF-8, or Parquet")
-    faults = []
-    for line in lines:
-        bare = line._replace(raw=line.raw.lstrip(b"#% "))
-        rows = {one: row for one in _SEPARATOR_CHOICES for row in split([bare], one)}
-        if not rows:
-            continue
-        separator = max(rows, key=lambda one: (len(set(_roles(rows[one].cells)) - {None}), one != " "))
-        names = rows[separator].cells[: rows[separator].width]
-        if "part" in _roles(names) and not any(map(is_number, names)):
-            try:
-                return line.following, separator, len(names), _checked_roles(file.path, names, line.number)
-            except InputError as error:  # it may be a title
-                faults.append(error)
-    first = next((line for line in lines if not line.text.startswith(("#", "%"))), lines[0])
-    separator = next((one for one in _SEPARATOR_CHOICES if one in first.text), ",")
-    cells = [cell for row in split([first], separator) for cell in row.filled]
-    if len(cells) in (1, 2) and is_number(cells[-1]):
-        return first, separator, len(cells), {"id": 0, "part": 1} if len(cells) == 2 else {"part": 0}
-    raise (
-        faults[-1]
-        if faults
-        else file.error(f"{_EXPECTED}, but starts with {shown(first.text)}", first.number)
-    )
-
-
 def _read_text(path: Path, has_integer_ids: bool) -> Table:
-    file = TextFile(path)
-    start, separator, width, roles = _text_layout(file)
+    file = TextFile(path, cure="save it as UTF-8")
+    layout = find_layout(file, ReadOptions(), unclear_header=True)
+    if not layout.width:
+        raise file.error("it is empty")
+    if layout.names:
+        roles = _checked_roles(path, layout.names, layout.header and layout.header.number)
+    elif layout.width <= 2 and is_number(layout.rows[0].filled[-1]):
+        roles = {"id": 0, "part": 1} if layout.width == 2 else {"part": 0}
+    else:
+        raise file.error(f"{_EXPECTED}, but starts with {shown(layout.start.text)}", layout.start.number)
 
     def parse(block: Block) -> tuple[list[Any], Array]:
         fields = {role: block.column(index) for role, index in roles.items()}
         return [
             own.integers("a part" if role == "part" else "an id")
             if role == "part" or (has_integer_ids and role in ("id", "src", "dst"))
-            else own.integers_or_text()
+            else own.text()
             for role, own in fields.items()
         ], block.row_lines.astype(np.int64)
 
     columns, lines = [Column() for _ in roles], [np.empty(0, np.int64)]
-    dialect = Dialect(separator, "#%", quoted=True, comments_need_gap=not has_integer_ids)
-    for (values, rows), extent in parse_blocks(file, start, dialect, width, parse):
+    # The graph says what the ids are, so those in quotes can be taken exactly.
+    dialect = replace(
+        layout.dialect, comments_need_gap=not has_integer_ids, keeps_quoted_blanks=not has_integer_ids
+    )
+    for (values, rows), extent in parse_blocks(file, layout.start, dialect, layout.width, parse):
         lines.append(rows + extent.first_line)
         for column, part in zip(columns, values, strict=True):
             column.append(part)
@@ -126,10 +104,7 @@ def _read_text(path: Path, has_integer_ids: bool) -> Table:
 
 
 def _read_parquet(path: Path) -> Table:
-    source = seekable(path)
-    with explaining_damage(path):
-        table = all_rows(parquet_file(source))
-        table.validate(full=True)
+    table = read_parquet(path)
     roles = _checked_roles(path, table.column_names)
     columns = {
         role: id_column(table.column(at), f"{path}: the column {role!r}") for role, at in roles.items()

@@ -29,8 +29,6 @@ def assign_batches(
     refuse_limit(step)
     size = sum(counts.values())
     budget = vertex_budget(Budget.of(memory_limit), size, 8 * size)
-    offsets, (targets,) = listing_of(
-        written(batches, [index_dtype(size)] * 2), size, budget, True, None, False
-    )
+    offsets, (targets,) = listing_of(written(batches, [index_dtype(size)] * 2), size, budget, True, None)
     topology = StreamedTopology(offsets, targets, True, len(targets), None)
     return np.asarray(assign(StreamedGraph(topology, TypedIds(ids), None, {}, {}, (), budget), step))

@@ -87,7 +87,8 @@ class Partition:
         )
 
     def _refuse_losses(self, lossy: bool) -> None:
-        if not lossy and (losses := losses_of(self._source)):
+        lacking = [f"the edge column {name!r}" for name in self._source.graph._lacking]
+        if not lossy and (losses := lacking + losses_of(self._source)):
             raise OutputError(
                 f"the parts cannot hold {first_few(losses, 5)}; {option('lossy', True)} makes them anyway"
             )
@@ -146,7 +147,7 @@ class Partition:
             for number in range(self.parts):
                 progress(f"part {number + 1:,} of {self.parts:,}")
                 part = self.part(number, lossy=lossy)
-                write_graph(part, folder / f"part-{number}.gm", None, WriteOptions(), ())
+                write_graph(part, folder / f"part-{number}.gm", None, WriteOptions(lossy=lossy), ())
             described = _saved.manifest(graph, self.step, self.parts, self.kind, self.metrics)
             (folder / _saved.MANIFEST).write_text(described, encoding="utf-8")
 

@@ -1,9 +1,8 @@
 """Where the records of CSV text begin and end, by RFC 4180. Arrow splits them into values.
 
-A quote counts only at the start of a field, and is doubled inside one. Lines end in LF, CRLF or CR.
+A quote counts only at the start of a field, and is doubled inside one. Blanks may stand around it.
 """
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,21 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .files import TableFile
+from .blocks import BLANKS, TextFile, shown
 
 LONGEST_RECORD = 1 << 26
 _LF, _CR = 10, 13
-_BOM = codecs.BOM_UTF8
 _NOWHERE = np.zeros(0, np.int64)
 _QUOTE_ADVICE = 'double each quote inside a quoted field, or set "quote" to "" if no field is quoted'
 
 Positions = NDArray[Any]
-
-
-def _without_marks(data: bytes) -> bytes:
-    """Drop byte-order marks that begin a line. One left empty gets CRLF: LF could pair with a CR."""
-    marks = rb"%s(?<![^\r\n]%s)(?:%s)*(\n?)" % (_BOM, _BOM, _BOM)
-    return re.sub(marks, lambda found: b"\r\n" * len(found[1]), data)
 
 
 def line_ends(data: bytes) -> NDArray[np.bool_]:
@@ -80,28 +72,27 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Splitter:
-    file: TableFile
+    file: TextFile
     separator: bytes
     quote: bytes
 
-    def stretches(self, chunks: Iterable[bytes], skipped_lines: int) -> Iterator[Stretch]:
+    @property
+    def blanks(self) -> str:
+        return BLANKS.replace(self.separator.decode(), "")
+
+    def stretches(self, blocks: Iterable[bytes], skipped_lines: int) -> Iterator[Stretch]:
+        """`blocks` are whole lines."""
         line, rest = 1, b""
-        for chunk in _ended(chunks):
-            stop = chunk.rfind(b"\n") + 1
-            stop = max(
-                stop, chunk.rfind(b"\r", stop, -1) + 1
-            )  # a final CR may be half of a CRLF, so it waits
-            data, rest = (rest + memoryview(chunk)[:stop], chunk[stop:]) if stop else (b"", rest + chunk)
-            if _BOM[:1] in data and _BOM in data:  # files that were joined end to end each bring their own
-                data = _without_marks(data)
+        for block in blocks:
+            data, rest = rest + block, b""
             if line <= skipped_lines:
                 ends = np.flatnonzero(line_ends(data))[: skipped_lines + 1 - line]
                 data, line = data[int(ends.max(initial=-1)) + 1 :], line + len(ends)
-            quotes = self._quotes(data, line)
+            data, quotes = self._quotes(data, line)
             if len(quotes) % 2:
                 ends = np.flatnonzero(line_ends(data))
                 stop = int(ends[np.searchsorted(quotes, ends) % 2 == 0].max(initial=-1)) + 1
-                data, rest, quotes = data[:stop], data[stop:] + rest, quotes[quotes < stop]
+                data, rest, quotes = data[:stop], data[stop:], quotes[quotes < stop]
             if data:
                 lines = int(np.count_nonzero(line_ends(data)))
                 yield Stretch(data, line, lines, quotes)
@@ -113,44 +104,38 @@ class Splitter:
         if rest:
             raise self.file.error(f"a quote is never closed; {_QUOTE_ADVICE}", line)
 
-    def _quotes(self, data: bytes, line: int) -> Positions:
+    def _quotes(self, data: bytes, line: int) -> tuple[bytes, Positions]:
         """`data` ends with a line end, which also stands before its first byte as `codes[-1]`."""
         if not self.quote or self.quote not in data:
-            return _NOWHERE
+            return data, _NOWHERE
         codes = np.frombuffer(data, np.uint8)
         borders = np.zeros(256, bool)
         borders[[_LF, _CR, self.separator[0], self.quote[0]]] = True
         quotes = np.flatnonzero(codes == self.quote[0])
         if borders[codes[quotes[::2] - 1]].all() and borders[codes[quotes[1::2] + 1]].all():
-            return quotes  # a doubled quote closes and opens again, which comes to the same
-        quotes = self._quotes_one_by_one(data)
+            return data, quotes  # a doubled quote closes and opens again, which comes to the same
+        data, quotes = self._quotes_one_by_one(data)
+        codes = np.frombuffer(data, np.uint8)
         if len(wrong := np.flatnonzero(~borders[codes[quotes[1::2] + 1]])):
             opening = int(quotes[2 * wrong[0]])
             line += int(np.count_nonzero(line_ends(data)[:opening]))
             raise self.file.error(
                 f"a quoted field is not followed by the separator {self.separator.decode()!r}: "
-                f'{excerpt(data[opening : opening + 400])!r}; correct "separator", {_QUOTE_ADVICE}',
+                f'{excerpt(data[opening : opening + 400])}; correct "separator", {_QUOTE_ADVICE}',
                 line,
             )
-        return quotes
+        return data, quotes
 
-    def _quotes_one_by_one(self, data: bytes) -> Positions:
-        """For text with quotes in the middle of unquoted fields, as in `5" disk`."""
-        field = rb"%(q)s(?<![^%(s)s\r\n]%(q)s)[^%(q)s]*+(?:%(q)s%(q)s[^%(q)s]*+)*+(?:%(q)s|\Z)"
-        escaped = {b"q": re.escape(self.quote), b"s": re.escape(self.separator)}
-        spans = np.array([match.span() for match in re.finditer(field % escaped, data)], np.int64)
+    def _quotes_one_by_one(self, data: bytes) -> tuple[bytes, Positions]:
+        """For quotes inside unquoted fields, as in `5" disk`; and beside blanks, which are left out."""
+        field = rb"(?<![^%(s)s\r\n])[%(b)s]*+(%(q)s[^%(q)s]*+(?:%(q)s%(q)s[^%(q)s]*+)*+(?:%(q)s|\Z))[%(b)s]*"
+        escaped = {b"q": self.quote, b"s": self.separator, b"b": self.blanks.encode()}
+        pattern = re.compile(field % {key: re.escape(text) for key, text in escaped.items()})
+        data = pattern.sub(rb"\1", data)
+        spans = np.array([match.span() for match in pattern.finditer(data)], np.int64)
         quotes = (spans.reshape(-1, 2) - (0, 1)).ravel()
-        return quotes[quotes < len(data) - 1]  # one that is still open has run to the end
+        return data, quotes[quotes < len(data) - 1]  # one that is still open has run to the end
 
 
-def _ended(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    last = b"\n"
-    for last in filter(None, chunks):
-        yield last
-    if not last.endswith(b"\n"):
-        yield b"\n"
-
-
-def excerpt(text: bytes, longest: int = 100) -> str:
-    shown = text[: 4 * longest].decode(errors="replace").rstrip("\r\n")
-    return shown if len(shown) <= longest else f"{shown[:longest]}..."
+def excerpt(text: bytes) -> str:
+    return shown(text[:400].decode(errors="replace").rstrip("\r\n"))
