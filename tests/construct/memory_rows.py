@@ -9,6 +9,8 @@ from types import SimpleNamespace
 import pyarrow as pa
 
 from graphmill.construct.config import plan_from
+from graphmill.construct.tables.parquet import plain_type
+from graphmill.construct.tables.reading import common_type
 from graphmill.construct.transforms.fitting import fit
 from graphmill.construct.transforms.interface import ROW
 
@@ -24,6 +26,8 @@ class MemoryRows:
 
     def __init__(self, columns, batch=3, forward=None, nodes=(), listed=None):
         table = pa.table(columns)
+        carried = [(one.name, common_type([plain_type(one.type)])) for one in table.schema]
+        table = table.cast(pa.schema(carried))  # as a build's reader does
         self.table = table.append_column(ROW, pa.array(range(len(table)), pa.int64()))
         self.count, self.forward = len(table), len(table) if forward is None else forward
         self._batch, self._nodes, self._listed = batch, list(nodes), listed

@@ -225,7 +225,6 @@ def test_a_zero_sum_is_doubted():
         ([1e308, 1e308], "numerical", {"normalizer": "standard"}, "more than a float64"),
         ([1e308, -1e308], "numerical", {"normalizer": "min-max"}, "more than a float64"),
         ([[1.0]], "numerical", {}, "multi-numerical takes lists"),
-        ([{"a": 1}], "no-op", {}, "holds struct"),
         (["1|2"], "multi-numerical", {}, "needs a separator"),
         (["1|2", "1|2|3"], "multi-numerical", {"separator": "|"}, "vectors of 2 to 3 numbers"),
         (["1|", "2|"], "multi-numerical", {"separator": "|", "imputer": "median"}, "no number at position 1"),

@@ -14,7 +14,7 @@ from .nodes import KEY, NODE, Nodes, inferred_nodes, joined_to, listed_nodes
 from .parts import Dataset
 from .plan import Plan
 from .plan import Table as PlannedTable
-from .rows import EngineRows, Surroundings
+from .rows import Rows, Surroundings
 from .sources import Opened, Sources, value_columns
 from .transforms.fitting import fit
 from .transforms.interface import Fitted
@@ -101,7 +101,7 @@ class Assembly:
             return table, ids
         around = Surroundings(self._engine, self._sources, self.nodes, self._findings)
         with phase("fit"):
-            rows = EngineRows(planned, table, forward, around)
+            rows = Rows(planned, table, forward, around)
             fitted = fit(planned, rows, self._choices.seed)
             for problem in fitted.problems:
                 rows.report(problem)

@@ -1,6 +1,5 @@
 """Rows and values that could not be used: counted by cause, with the first few and where they are."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -56,25 +55,21 @@ def shown(value: Any) -> str:
     return "null" if value is None else repr(value)
 
 
-@dataclass(frozen=True)
-class _Classify:
-    causes: Sequence[tuple[str, str]]
-    names: Mapping[str, str]
+def _classified(causes: Sequence[tuple[str, str]], names: Mapping[str, str], batch: pa.RecordBatch) -> _Tally:
+    """A row counts once, under the first cause that it has."""
+    tally: _Tally = {}
+    for column, cause in [(FAULT, _MISSHAPEN), *causes]:
+        has_it = batch[column].is_valid() if column == FAULT else batch[column].is_null(nan_is_null=True)
+        if has_it.true_count:
+            rows = batch.filter(has_it).slice(0, SAMPLES_KEPT).to_pylist()
+            samples = [(row[ORIGIN], row[FAULT] or _values(row, names)) for row in rows]
+            tally = _merged(tally, {cause: (has_it.true_count, samples)})
+            batch = batch.filter(pc.invert(has_it))
+    return tally
 
-    def __call__(self, batch: pa.RecordBatch) -> _Tally:
-        """A row counts once, under the first cause that it has."""
-        tally: _Tally = {}
-        for column, cause in [(FAULT, _MISSHAPEN), *self.causes]:
-            has_it = batch[column].is_valid() if column == FAULT else batch[column].is_null(nan_is_null=True)
-            if has_it.true_count:
-                rows = batch.filter(has_it).slice(0, SAMPLES_KEPT).to_pylist()
-                samples = [(row[ORIGIN], row[FAULT] or self._values(row)) for row in rows]
-                tally = _merged(tally, {cause: (has_it.true_count, samples)})
-                batch = batch.filter(pc.invert(has_it))
-        return tally
 
-    def _values(self, row: dict[str, Any]) -> str:
-        return ", ".join(f"{name} = {shown(row[column])}" for column, name in self.names.items())
+def _values(row: dict[str, Any], names: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} = {shown(row[column])}" for column, name in names.items())
 
 
 def _merged(left: _Tally, right: _Tally) -> _Tally:
@@ -130,7 +125,7 @@ class Findings:
         if kept.rows == table.rows:
             return kept
         needed = list(dict.fromkeys([*columns, *names, ORIGIN, FAULT]))
-        tally = table.fold(needed, _Classify(causes, names), _merged) or {}
+        tally = table.fold(needed, functools.partial(_classified, causes, names), _merged) or {}
         for cause in dict.fromkeys([_MISSHAPEN, *(cause for _, cause in causes)]):
             if cause in tally:
                 self.add(type_name, cause, *tally[cause], dropped=of_graph)
@@ -141,6 +136,3 @@ class Findings:
     def refuse(self) -> None:
         if found := [str(finding) for finding in self.all if finding.cause != REPEATED]:
             raise InputError("\n".join(["the build is strict, and found bad data", *found]))
-
-    def document(self) -> list[dict[str, Any]]:
-        return [dataclasses.asdict(finding) for finding in self.all]

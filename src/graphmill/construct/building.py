@@ -4,7 +4,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -239,5 +239,5 @@ class Job:
             "perf_counters.json": metadata.encode(dict(sorted(seconds.items(), key=lambda step: -step[1]))),
         }
         if findings.all:
-            records[bad_data.FILE_NAME] = metadata.encode(findings.document())
+            records[bad_data.FILE_NAME] = metadata.encode(list(map(asdict, findings.all)))
         return records

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ..errors import InputError
 from .bad_data import shown, spelled
 from .engine import Table
-from .keys import OneColumn
+from .keys import with_column
 from .tables.files import ORIGIN
 from .tables.reading import Inputs
 
@@ -46,8 +46,8 @@ def _least_pair(batch: pa.RecordBatch) -> tuple[str, str]:
 def refuse_lookalikes(type_name: str, table: Table, key: str, *, has_numbers: bool) -> None:
     """For the text ids of a type with no table, where a misspelt id makes a node, not a dangling edge."""
     table = table.select({"id": key})
-    tidied = OneColumn("tidy", functools.partial(_tidied, has_numbers), pa.string())
-    untidy = table.derive(["id"], tidied, pa.schema([("tidy", pa.string())])).drop_nulls(["tidy"])
+    tidied = functools.partial(_tidied, has_numbers)
+    untidy = with_column(table, "tidy", pa.string(), ["id"], tidied).drop_nulls(["tidy"])
     if not untidy.rows:
         return
     twins = untidy.lookup(table.number("twin"), {"tidy": "id"}, {"twin": "twin"}).drop_nulls(["twin"])

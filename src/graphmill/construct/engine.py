@@ -12,12 +12,14 @@ strings, which compare by their UTF-8 bytes. Keys that meet have the same type.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
 Result = TypeVar("Result")
-BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
+BatchFunction = Callable[[pa.RecordBatch], Any]
+Measure = Callable[[pa.RecordBatch], Result]
+Merge = Callable[[Result, Result], Result]
 
 # A piece is a file, or a stretch of one. Finding its blocks is cheap and goes in order; calling a block
 # parses it, which may happen on any thread of the same process.
@@ -32,6 +34,9 @@ class Part:
     index: int
     first_row: int
     rows: int
+
+
+WritePart = Callable[[Part, Iterator[pa.RecordBatch]], Result]
 
 
 def cut(rows: int, parts: int) -> list[Part]:
@@ -53,9 +58,7 @@ class Table(Protocol):
     def select(self, columns: Mapping[str, str]) -> "Table":
         """Only these columns, as {new name: old name}."""
 
-    def derive(
-        self, columns: Sequence[str], function: Callable[[pa.RecordBatch], pa.RecordBatch], added: pa.Schema
-    ) -> "Table":
+    def derive(self, columns: Sequence[str], function: BatchFunction, added: pa.Schema) -> "Table":
         """With new columns: `function` turns a batch of `columns` into as many rows of `added`."""
 
     def number(self, name: str) -> "Table":
@@ -70,9 +73,7 @@ class Table(Protocol):
     def sort(self, key: str) -> "Table":
         """Ascending by a key with no nulls. Ties keep their order."""
 
-    def sum_by(
-        self, columns: Sequence[str], function: Callable[[pa.RecordBatch], pa.RecordBatch], schema: pa.Schema
-    ) -> "Table":
+    def sum_by(self, columns: Sequence[str], function: BatchFunction, schema: pa.Schema) -> "Table":
         """Sums, in no particular order: `function` turns a batch into any number of rows of `schema`.
 
         Those have no null. Their last column, an int64, is summed for each distinct value of the others.
@@ -92,20 +93,13 @@ class Table(Protocol):
         column is brought: each item is then looked up, which gives a list as long, or null for a null.
         """
 
-    def fold(
-        self,
-        columns: Sequence[str],
-        summarize: Callable[[pa.RecordBatch], Result],
-        merge: Callable[[Result, Result], Result],
-    ) -> Result | None:
+    def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
         """The merged summaries of all batches, or None if there is no row.
 
         Summaries are small, and may be merged in any order and grouping.
         """
 
-    def each_part(
-        self, parts: int, columns: Sequence[str], write: Callable[[Part, Iterator[pa.RecordBatch]], Result]
-    ) -> list[Result]:
+    def each_part(self, parts: int, columns: Sequence[str], write: WritePart[Result]) -> list[Result]:
         """What `write` returns for each of `cut(rows, parts)`, given that part's rows in order."""
 
 

@@ -1,21 +1,21 @@
 """Raw ids as join keys: int64 for numeric Parquet columns, and otherwise text exactly as written."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from .engine import Table
+from .engine import BatchFunction, Table
+from .transforms.values import is_number, with_items
 
 _WHOLE_NUMBER = r"^\s*(?:\+|(?P<sign>-))?0*(?P<digits>\d{1,19})(?:\.0*)?\s*$"
 
 
 def key_type(stored: pa.DataType, what: str) -> pa.DataType:
     """Floats count as integers, since that is how pandas saves integers with a gap."""
-    if pa.types.is_integer(stored) or pa.types.is_floating(stored):
+    if is_number(stored):
         return pa.int64()
     if pa.types.is_string(stored):
         return stored
@@ -31,12 +31,6 @@ def as_keys(ids: pa.Array, kind: pa.DataType, what: str) -> pa.Array:
     if pa.types.is_string(ids.type) and kind == pa.int64():
         return _from_text(ids)
     return ids.cast(kind)
-
-
-def with_items(lists: pa.Array, items: pa.Array) -> pa.Array:
-    """Lists as long as `lists`, where a null counts as empty."""
-    stops = pc.cumulative_sum(lists.value_lengths().fill_null(0).cast(pa.int32()))
-    return pa.ListArray.from_arrays(pa.concat_arrays([pa.array([0], pa.int32()), stops]), items)
 
 
 def _from_floats(ids: pa.Array, what: str) -> pa.Array:
@@ -64,25 +58,20 @@ def one_array(values: Any) -> pa.Array:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else pa.array(values)
 
 
-@dataclass(frozen=True)
-class OneColumn:
-    """Makes a function that gives an array into one that `Table.derive` takes."""
-
-    name: str
-    function: Callable[[pa.RecordBatch], pa.Array]
-    kind: pa.DataType
-
-    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        return pa.record_batch({self.name: one_array(self.function(batch)).cast(self.kind)})
+def _one_column(schema: pa.Schema, function: BatchFunction, batch: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.record_batch([one_array(function(batch)).cast(schema.types[0])], schema=schema)
 
 
-@dataclass(frozen=True)
-class _Keys:
-    kind: pa.DataType
-    what: str
+def with_column(
+    table: Table, name: str, kind: pa.DataType, columns: list[str], function: BatchFunction
+) -> Table:
+    """Adds the array that `function` makes of each batch of `columns`."""
+    added = pa.schema([(name, kind)])
+    return table.derive(columns, partial(_one_column, added, function), added)
 
-    def __call__(self, batch: pa.RecordBatch) -> pa.Array:
-        return as_keys(batch[0], self.kind, self.what)
+
+def _keys(kind: pa.DataType, what: str, batch: pa.RecordBatch) -> pa.Array:
+    return as_keys(batch[0], kind, what)
 
 
 def with_copies(table: Table, copies: dict[str, str]) -> Table:
@@ -95,7 +84,7 @@ def with_keys(table: Table, name: str, column: str, kind: pa.DataType, what: str
     added = pa.list_(kind) if pa.types.is_list(stored) else kind
     if stored == added:
         return with_copies(table, {name: column})
-    return table.derive([column], OneColumn(name, _Keys(kind, what), added), pa.schema([(name, added)]))
+    return with_column(table, name, added, [column], partial(_keys, kind, what))
 
 
 def _ones(batch: pa.RecordBatch) -> pa.RecordBatch:

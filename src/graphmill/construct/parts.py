@@ -11,10 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import OutputError
-from .engine import Part, Table
+from .engine import BatchFunction, Part, Table
 from .keys import one_array
 from .storage import Prefix
-from .transforms.interface import BatchFunction
 
 _GROUP_VALUES = 1 << 22  # in the widest output of a row group
 _OPEN_FILES = 64  # for one part; more outputs than this take further passes

@@ -1,8 +1,8 @@
-"""What the transformations ask of a table (`transforms.interface.Rows`), in terms of any engine."""
+"""What the transformations ask of a table, in terms of any engine."""
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,18 +11,18 @@ import pyarrow as pa
 
 from .bad_data import Findings, first_rows, shown
 from .edges import GIVEN_ENDS
-from .engine import Engine, Result, Table
-from .keys import OneColumn, distinct, with_items
+from .engine import BatchFunction, Engine, Measure, Merge, Result, Table
+from .keys import distinct, with_column
 from .nodes import NODE, Nodes
 from .plan import EdgeTable
 from .plan import Table as PlannedTable
 from .sources import Sources, value_columns
 from .tables.files import ORIGIN
-from .transforms.interface import ROW, BatchFunction, Problem
+from .transforms import values
+from .transforms.interface import ROW, Problem
 
 _ROW = "position"
-_COUNTS = pa.schema([("kind", pa.int64()), ("item", pa.string()), ("total", pa.int64())])
-_PUBLIC_COUNTS = pa.schema([("group", pa.int32()), ("key", pa.string()), ("count", pa.int64())])
+_COUNTS = pa.schema([("group", pa.int64()), ("key", pa.string()), ("count", pa.int64())])
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,16 @@ class Surroundings:
     findings: Findings
 
 
-@dataclass(frozen=True)
-class Renaming:
-    """Calls `function` on batches whose columns have the names that it knows."""
+class Rows:
+    """The rows that will be written for one planned table, with its `columns` as they were read.
 
-    function: BatchFunction
-    names: Mapping[str, str]  # {its name: the engine's}
+    Functions given to these methods are picklable. They get batches of any size, in any order, that
+    hold `columns` and ROW. A column added here can be named in later calls and by an `Output`.
+    `forward` counts the rows before the flipped copies of a homogeneous graph; otherwise it is `count`.
+    """
 
-    def __call__(self, batch: pa.RecordBatch) -> Any:
-        return self.function(pa.record_batch({theirs: batch[ours] for theirs, ours in self.names.items()}))
-
-
-class EngineRows:
     def __init__(self, planned: PlannedTable, table: Table, forward: int, around: Surroundings) -> None:
-        self.table, self.forward = table.number(_ROW), forward
+        self.table, self.count, self.forward = table.number(_ROW), table.rows, forward
         self._planned, self._around = planned, around
         self._names = {**value_columns(planned), ROW: _ROW}
         self._fresh = (f"added{number}" for number in itertools.count())
@@ -55,40 +51,41 @@ class EngineRows:
     def schema(self) -> pa.Schema:
         return pa.schema([self.table.schema.field(ours).with_name(one) for one, ours in self._names.items()])
 
-    @property
-    def count(self) -> int:
-        return self.table.rows
-
-    def bound(self, columns: Iterable[str], function: BatchFunction) -> tuple[list[str], Renaming]:
+    def bound(self, columns: Iterable[str], function: BatchFunction) -> tuple[list[str], BatchFunction]:
         """The engine's columns that `function` needs, and the function for batches of those."""
         names = {name: self._names[name] for name in (*columns, ROW)}
-        return list(names.values()), Renaming(function, names)
+        return list(names.values()), functools.partial(_renaming, names, function)
 
-    def fold(
-        self,
-        columns: Sequence[str],
-        summarise: Callable[[pa.RecordBatch], Result],
-        merge: Callable[[Result, Result], Result],
-    ) -> Result | None:
-        return self.table.fold(*self.bound(columns, summarise), merge)
+    def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
+        return self.table.fold(*self.bound(columns, summarize), merge)
 
     def most_common(self, columns: Sequence[str], counts: BatchFunction, limit: int) -> pa.Table:
+        """`counts` gives a table of `group` (an integer), `key` (string) and `count`, with no nulls.
+
+        Sums the counts by group and key, and returns the first `limit` of each group by falling count and
+        then by key in code point order, in the same three columns.
+        """
         totals = self.table.sum_by(*self.bound(columns, functools.partial(_counts, counts)), _COUNTS)
         first = functools.partial(_commonest, limit)
-        top = totals.fold(_COUNTS.names, first, first) or _COUNTS.empty_table()
-        return top.rename_columns(_PUBLIC_COUNTS.names).cast(_PUBLIC_COUNTS)
+        return totals.fold(_COUNTS.names, first, first) or _COUNTS.empty_table()
 
     def add_rank(self, name: str, columns: Sequence[str], key: BatchFunction) -> None:
-        keyed = self._derived(columns, key, "sort_key", pa.int64())
+        """Adds each row's int64 rank from 0, by `key` (an int64 array with no nulls) and then by ROW."""
+        keyed = with_column(self.table, "sort_key", pa.int64(), *self.bound(columns, key))
         ranked = keyed.select({"sort_key": "sort_key", _ROW: _ROW}).sort("sort_key").number("rank")
         self.table = self.table.lookup(ranked, {_ROW: _ROW}, {self._new(name): "rank"})
 
     def add_node_ids(self, name: str, columns: Sequence[str], raw_ids: BatchFunction, node_type: str) -> None:
-        table = self._derived(columns, raw_ids, "named", pa.list_(pa.string()))
+        """`raw_ids` gives a list of strings for each row. Adds their numbers, in order, less unknown ones."""
+        table = with_column(self.table, "named", pa.list_(pa.string()), *self.bound(columns, raw_ids))
         table = self._around.nodes[node_type].find(table, "named", "found", self._planned.where)
         self._keep(table, name, "found", _without_unknown, pa.list_(pa.int64()))
 
     def add_listed(self, name: str, files: Sequence[str], columns: Sequence[str]) -> None:
+        """Adds a boolean: whether these Parquet files list the row's raw id, or its (source, destination).
+
+        A flipped copy has the value of its original.
+        """
         planned, around = self._planned, self._around
         is_edge = isinstance(planned, EdgeTable)
         types = (planned.src_type, planned.dst_type) if isinstance(planned, EdgeTable) else (planned.type,)
@@ -118,36 +115,33 @@ class EngineRows:
         self._names[name] = next(self._fresh)
         return self._names[name]
 
-    def _derived(
-        self, columns: Sequence[str], function: BatchFunction, name: str, kind: pa.DataType
-    ) -> Table:
-        needed, renaming = self.bound(columns, function)
-        return self.table.derive(needed, OneColumn(name, renaming, kind), pa.schema([(name, kind)]))
-
     def _keep(self, table: Table, name: str, column: str, function: BatchFunction, kind: pa.DataType) -> None:
         """Adds what `function` makes of `column`, and forgets the columns that led to it."""
         ours = self._new(name)
-        table = table.derive([column], OneColumn(ours, function, kind), pa.schema([(ours, kind)]))
+        table = with_column(table, ours, kind, [column], function)
         self.table = table.select({one: one for one in (*self.table.schema.names, ours)})
 
 
+def _renaming(names: Mapping[str, str], function: BatchFunction, batch: pa.RecordBatch) -> Any:
+    """Calls `function` with the column names that it knows: `names` is {its name: the engine's}."""
+    return function(pa.record_batch({theirs: batch[ours] for theirs, ours in names.items()}))
+
+
 def _counts(counts: BatchFunction, batch: pa.RecordBatch) -> pa.RecordBatch:
-    table = pa.table(counts(batch)).select(_PUBLIC_COUNTS.names)
-    columns = [column.combine_chunks() for column in table.columns]
+    columns = [column.combine_chunks() for column in counts(batch).select(_COUNTS.names).columns]
     return pa.record_batch(columns, _COUNTS.names).cast(_COUNTS)
 
 
 def _commonest(limit: int, *totals: Any) -> pa.Table:
     table = pa.concat_tables(map(pa.table, totals))
-    table = table.sort_by([("kind", "ascending"), ("total", "descending"), ("item", "ascending")])
-    kinds = table["kind"].to_numpy()
-    return table.filter(np.arange(len(kinds)) - np.searchsorted(kinds, kinds) < limit)
+    table = table.sort_by([("group", "ascending"), ("count", "descending"), ("key", "ascending")])
+    groups = table["group"].to_numpy()
+    return table.filter(np.arange(len(groups)) - np.searchsorted(groups, groups) < limit)
 
 
 def _without_unknown(batch: pa.RecordBatch) -> pa.Array:
-    lists = with_items(batch[0], batch[0].flatten())
-    known_before = np.append(0, np.cumsum(lists.values.is_valid().to_numpy(zero_copy_only=False)))
-    return pa.ListArray.from_arrays(known_before[lists.offsets].astype(np.int32), lists.values.drop_null())
+    numbers = batch[0].flatten()
+    return values.kept_items(batch[0], numbers, values.flags(numbers.is_valid()))
 
 
 def _is_found(batch: pa.RecordBatch) -> pa.Array:

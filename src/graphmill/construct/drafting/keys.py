@@ -100,7 +100,7 @@ def _found_in(target: Sample, key: Column, tables: Sequence[Sample]) -> pa.Array
     probes = [column.distinct[:_PROBES] for table in tables for column in table.columns if column.may_be_ids]
     wanted, parts = pa.concat_arrays(probes).unique(), [key.distinct]
     for batch in target.batches([key.name]):
-        ids = values.text(values.column(batch, "0"))
+        ids = values.text(batch["0"])
         parts.append(ids.filter(pc.is_in(ids, wanted)))
     return pa.concat_arrays(parts).unique()
 

@@ -35,7 +35,7 @@ class Column:
     @cached_property
     def numbers(self) -> pa.Array | None:
         """Its values, if nearly all are numbers."""
-        if not values.reads_as_number(self.values.type):
+        if pa.types.is_list(self.values.type):
             return None
         numbers = values.numbers(self.values)[0].drop_null()
         return numbers if len(numbers) >= max(0.98 * len(self.values), 1) else None
@@ -98,8 +98,7 @@ class Sample:
             self.data["null_values"] = markers
             arrays = [pc.if_else(pc.is_in(array, pa.array(markers)), None, array) for array in arrays]
         self.columns = [
-            Column(name, array.cast(values.plain(array.type)).drop_null(), len(table))
-            for name, array in zip(usable, arrays, strict=True)
+            Column(name, array.drop_null(), len(table)) for name, array in zip(usable, arrays, strict=True)
         ]
 
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.phases import progress
-from ..engine import BatchFunction, Part, Result, cut
+from ..engine import BatchFunction, Measure, Merge, Result, WritePart, cut
+from ..transforms.values import with_items
 from .database import Database, Stream
 from .gathering import Gatherer
 from .segments import Column, Scattered, Scratch, Segment
@@ -104,18 +105,11 @@ class EmbeddedTable:
         sql = f"SELECT {brought} FROM ours LEFT JOIN theirs ON {match} ORDER BY ours.{_ROW}"
         return self._beside(self._stored(sql, streams, added))
 
-    def fold(
-        self,
-        columns: Sequence[str],
-        summarize: Callable[[pa.RecordBatch], Result],
-        merge: Callable[[Result, Result], Result],
-    ) -> Result | None:
+    def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
         summaries = self._map(lambda segment: summarize(segment.load(columns)))
         return functools.reduce(merge, summaries) if self.rows else None
 
-    def each_part(
-        self, parts: int, columns: Sequence[str], write: Callable[[Part, Iterator[pa.RecordBatch]], Result]
-    ) -> list[Result]:
+    def each_part(self, parts: int, columns: Sequence[str], write: WritePart[Result]) -> list[Result]:
         tasks = [
             functools.partial(write, part, self._batches(columns, part.first_row, part.rows))
             for part in cut(self.rows, parts)
@@ -130,9 +124,7 @@ class EmbeddedTable:
 
         def nested(lists: Column, start: int) -> pa.Array:
             keys = lists()
-            offsets = np.append(0, np.cumsum(keys.value_lengths().fill_null(0))).astype(np.int32)
-            values = found._slice(name, start, int(offsets[-1]))
-            return pa.ListArray.from_arrays(offsets, values, mask=keys.is_null())
+            return with_items(keys, found._slice(name, start, len(keys.flatten())))
 
         items = list(self._map(flat))
         schema = pa.schema([(key, self.schema.field(key).type.value_type)])

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..transforms.values import with_items
+
 ROW = "_row"
 _BATCH_ROWS = 1 << 16
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -42,7 +44,7 @@ def reduced(chunk: pa.Table, how: str) -> pa.Table:
 
 def distinct_keys(chunk: pa.Table, on: Mapping[str, str]) -> pa.Table:
     """What a lookup will ask for, under the other table's names."""
-    columns = [pc.list_flatten(chunk[name]) if _is_list(chunk[name]) else chunk[name] for name in on]
+    columns = [pc.list_flatten(one) if pa.types.is_list(one.type) else one for one in map(chunk.column, on)]
     keys = pa.table(columns, names=list(on.values())).drop_null()
     return keys.group_by(keys.column_names, use_threads=False).aggregate([])
 
@@ -58,14 +60,12 @@ def matches(keys: pa.Table, other: pa.Table) -> Any:
 
 def looked_up(chunk: pa.Table, other: pa.Table, on: Mapping[str, str], bring: Mapping[str, str]) -> pa.Table:
     keys = chunk.select(list(on)).rename_columns(list(on.values()))
-    if _is_list(keys[0]):
+    if pa.types.is_list(keys[0].type):
         lists = keys[0].combine_chunks()
         found = matches(pa.table([lists.flatten()], names=keys.column_names), other)
-        offsets = np.zeros(len(lists) + 1, np.int32)
-        np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy(), out=offsets[1:])
         ((name, theirs),) = bring.items()
         items = other[theirs].take(found).combine_chunks()
-        return chunk.append_column(name, pa.ListArray.from_arrays(offsets, items, mask=lists.is_null()))
+        return chunk.append_column(name, with_items(lists, items))
     found = matches(keys, other)
     for name, theirs in bring.items():
         chunk = chunk.append_column(name, other[theirs].take(found))
@@ -122,7 +122,3 @@ def _digest(column: pa.Array) -> np.ndarray:
     sums = np.zeros(len(text) + 1, np.uint64)
     np.cumsum(text * powers[np.arange(len(text)) - np.repeat(ends[:-1], lengths)], out=sums[1:])
     return np.diff(sums[ends])
-
-
-def _is_list(column: Any) -> bool:
-    return pa.types.is_list(column.type) or pa.types.is_large_list(column.type)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from ..engine import BatchFunction, Part, Result, cut
+from ..engine import BatchFunction, Measure, Merge, Part, Result, WritePart, cut
 from . import chunks, joins
 from .chunks import ROW
 from .exchange import Inbox, Letters, delivered, only, sent, starts
@@ -146,12 +146,7 @@ class SparkTable:
         rdd = joins.lookup(table, other, dict(on), dict(bring))
         return table.with_chunks(self.engine.keep(rdd), *added, widths=widths, lookups=table.lookups + 1)
 
-    def fold(
-        self,
-        columns: Sequence[str],
-        summarize: Callable[[pa.RecordBatch], Result],
-        merge: Callable[[Result, Result], Result],
-    ) -> Result | None:
+    def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
         def merged(summaries: Iterator[Result]) -> Iterator[Result]:
             for first in summaries:
                 yield functools.reduce(merge, summaries, first)
@@ -164,9 +159,7 @@ class SparkTable:
             rdd = keyed.partitionBy(_MOST_SUMMARIES, int).values().mapPartitions(merged)
         return functools.reduce(merge, collect(rdd))
 
-    def each_part(
-        self, parts: int, columns: Sequence[str], write: Callable[[Part, Iterator[pa.RecordBatch]], Result]
-    ) -> list[Result]:
+    def each_part(self, parts: int, columns: Sequence[str], write: WritePart[Result]) -> list[Result]:
         def written(part: Part, tables: Iterator[pa.Table]) -> Result:
             return write(part, (batch for table in tables for batch in chunks.batches(table, columns)))
 

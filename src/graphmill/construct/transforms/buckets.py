@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from ...runtime.arrays import Array
 from ..plan import Feature
 from . import columns, values
 from .columns import Matrix
 from .passes import Fitter, Job
-from .values import Array
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Buckets:
 
 
 def fit(job: Job, feature: Feature) -> Fitter[None]:
-    job.expect(values.reads_as_number, "a number in each row")
+    job.refuse_lists("a number in each row")
     options, matrix = feature.options, Matrix(job.column)
     found = yield from columns.statistics(job, matrix, sums=options["imputer"] == "mean")
     fill = columns.as_stored((yield from columns.imputed(job, matrix, found, options["imputer"])), job.kind)

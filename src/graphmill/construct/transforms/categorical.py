@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...runtime.arrays import Array
+from ..engine import BatchFunction
 from ..lookalikes import lookalikes
 from ..plan import Feature
 from . import values
-from .interface import BatchFunction
 from .passes import Fitter, Job, Pass
 from .summaries import Counts
-from .values import Array
 
 MOST_CATEGORIES = 100
 OTHER = "GSP_CONSTANT_OTHER"
@@ -65,7 +65,7 @@ def _capped(job: Job, found: Census, rest: int) -> dict[str, int]:
 
 
 def text_of(column: str, batch: pa.RecordBatch) -> pa.Array:
-    return values.text(values.column(batch, column))
+    return values.text(batch[column])
 
 
 def _indices(strings: pa.Array, categories: Sequence[str], otherwise: int) -> Array:
@@ -86,7 +86,7 @@ def _one_hot(column: str, categories: tuple[str, ...], batch: pa.RecordBatch) ->
 
 
 def fit_single(job: Job, feature: Feature) -> Fitter[None]:
-    job.expect(values.reads_as_text, "one category in each row (multi-categorical takes lists)")
+    job.refuse_lists("one category in each row (multi-categorical takes lists)")
     if feature.saved:
         job.saved = dict(feature.saved)
         categories = tuple(feature.saved["string_indexer_labels_arrays"][0])
@@ -125,7 +125,7 @@ class Tokens:
 
     def read(self, batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array]:
         """The lists, and all their items as text."""
-        rows = values.split(values.column(batch, self.column), self.separator)
+        rows = values.split(batch[self.column], self.separator)
         return rows, values.text(rows.flatten())
 
 
@@ -146,7 +146,6 @@ def multi_hot(tokens: Tokens, categories: tuple[str, ...], dtype: str, batch: pa
 
 def token_counts(job: Job, tokens: Tokens) -> Fitter[dict[str, int]]:
     """In order of position."""
-    job.expect(values.reads_as_text, "lists of categories, or text with a separator", lists=True)
     if job.kind == pa.string() and tokens.separator is None:
         raise job.error("is text, so multi-categorical needs a separator")
     found = yield from census(job, tokens, MOST_CATEGORIES + 1)

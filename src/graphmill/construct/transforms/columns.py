@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ...runtime.arrays import Array
 from . import order, values
 from .passes import Fitter, Job, Pass
 from .summaries import Span, Tally, exact_sums
-from .values import Array
 
 NOT_NUMBERS = "[value is not a number, and counts|values are not numbers, and count] as missing"
 
@@ -29,7 +29,7 @@ class Matrix:
 
     def read(self, batch: pa.RecordBatch) -> tuple[Array, Array | None]:
         """Also which rows held text that is no number."""
-        column = values.column(batch, self.column)
+        column = batch[self.column]
         if self.width is None:
             numbers, unreadable = values.numbers(column)
             return values.floats(numbers)[:, None], unreadable
@@ -119,5 +119,5 @@ def length_range(job: Job, separator: str | None) -> Fitter[tuple[int, int]]:
 
 
 def _length_span(column: str, separator: str | None, batch: pa.RecordBatch) -> Span:
-    lengths = values.lengths(values.split(values.column(batch, column), separator))
+    lengths = values.lengths(values.split(batch[column], separator))
     return Span.of(lengths.astype(np.float64), lengths > 0)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from ..plan import Feature, Label, Table
+from ..rows import Rows
 from . import buckets, categorical, huggingface, labels, negatives, noop, numerical, passes
-from .interface import Fitted, Rows
+from .interface import Fitted
 from .passes import Fitter, Job
 
 _FITTERS: dict[str, Callable[[Job, Feature], Fitter[None]]] = {

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError
+from ...runtime.arrays import Array
 from ...runtime.extras import require
 from ..plan import TOKEN_OUTPUTS, Feature
 from . import values
 from .categorical import text_of
 from .passes import Fitter, Job, Pass
 from .summaries import Tally
-from .values import Array
 
 _TOKENIZED_AT_ONCE = 2048
 _EMBEDDED_AT_ONCE = 32
@@ -106,7 +106,7 @@ class Encoder:
 
 
 def fit(job: Job, feature: Feature) -> Fitter[None]:
-    job.expect(values.reads_as_text, "text")
+    job.refuse_lists("text")
     encoder = Encoder(job.column, feature.options["hf_model"], feature.options["max_seq_length"])
     embeds = feature.options["action"] == "embedding_hf"
     try:

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...runtime.arrays import Array
+from ..engine import BatchFunction
 from ..plan import Label, RateSplit
 from . import categorical, columns, splits, values
 from .categorical import Tokens
 from .columns import Matrix
-from .interface import BatchFunction
 from .noop import Copy
 from .passes import Fitter, Job
-from .values import Array
 
 _MOST_CLASSES = 1_000_000
 _NO_CLASS = ("None", "NaN")
@@ -31,7 +31,7 @@ def fit(job: Job, label: Label, seed: int) -> Fitter[None]:
 
 def _single(job: Job, label: Label) -> Fitter[BatchFunction | None]:
     """Like its siblings, returns what marks the rows with no label, if there may be any."""
-    job.expect(values.reads_as_text, "one class in each row (with a separator, the label takes lists)")
+    job.refuse_lists("one class in each row (with a separator, the label takes lists)")
     found = yield from categorical.census(job, partial(categorical.text_of, job.column), _MOST_CLASSES + 1)
     classes = found.commonest
     if len(classes) > _MOST_CLASSES:
@@ -82,7 +82,7 @@ def _no_classes(tokens: Tokens, batch: pa.RecordBatch) -> Array:
 
 
 def _regression(job: Job) -> Fitter[BatchFunction | None]:
-    job.expect(values.reads_as_number, "a number in each row")
+    job.refuse_lists("a number in each row")
     matrix = Matrix(job.column)
     found = yield from columns.statistics(job, matrix)
     if found.unreadable.count and not found.present.any():

@@ -14,7 +14,9 @@ from .summaries import Span, Tally
 
 def fit(job: Job, feature: Feature) -> Fitter[None]:
     assert isinstance(job.table, EdgeTable)
-    job.expect(lambda kind: kind == pa.string() or pa.types.is_integer(kind), "node ids", lists=True)
+    item = job.kind.value_type if pa.types.is_list(job.kind) else job.kind
+    if item != pa.string() and not pa.types.is_integer(item):
+        raise job.error(f"holds {job.kind}, but should hold node ids")
     tokens, found = Tokens(job.column, feature.options["separator"]), job.scratch("negatives")
     job.rows.add_node_ids(found, [job.column], partial(_raw_ids, tokens), job.table.dst_type)
     lengths, ids, unknown = yield Pass(
@@ -35,7 +37,7 @@ def _raw_ids(tokens: Tokens, batch: pa.RecordBatch) -> pa.Array:
 
 
 def _summarise(tokens: Tokens, found: str, forward: int, batch: pa.RecordBatch) -> tuple[Span, Span, Tally]:
-    known = values.column(batch, found)
+    known = batch[found]
     lost = values.lengths(known) < values.lengths(_raw_ids(tokens, batch))
     return (
         Span.of(values.lengths(tokens.read(batch)[0]).astype(np.float64)),
@@ -45,7 +47,7 @@ def _summarise(tokens: Tokens, found: str, forward: int, batch: pa.RecordBatch) 
 
 
 def _padded(found: str, width: int, dtype: str, batch: pa.RecordBatch) -> pa.Array:
-    known = values.column(batch, found)
+    known = batch[found]
     matrix = np.full((len(known), width), -1, dtype)
     matrix[values.owners(known), values.places(known)] = known.flatten().to_numpy()
     return values.vectors(matrix)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...runtime.arrays import Array
 from ..plan import Feature
 from . import values
 from .columns import NOT_NUMBERS
 from .passes import Fitter, Job, Pass
 from .summaries import Span, Tally
-from .values import Array
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,11 @@ class Copy:
         rows, items = self.parts(batch)
         if items.type != self.item:
             items = values.numbers(items)[0].cast(self.item, safe=False)
-        return (
-            items if rows is None else values.lists(values.lengths(rows), items, values.flags(rows.is_null()))
-        )
+        return items if rows is None else values.with_items(rows, items)
 
     def parts(self, batch: pa.RecordBatch) -> tuple[pa.Array | None, pa.Array]:
         """The lists, if it has any, and all their items."""
-        column = values.column(batch, self.column)
+        column = batch[self.column]
         if not self.is_vector:
             return None, column
         rows = values.split(column, self.separator)
@@ -44,7 +42,6 @@ class Copy:
 
 
 def fit(job: Job, feature: Feature) -> Fitter[None]:
-    job.expect(values.reads_as_number, "numbers, or lists of numbers", lists=True)
     options, is_list = feature.options, pa.types.is_list(job.kind)
     stored = job.kind.value_type if is_list else job.kind
     keeps_type = values.is_number(stored) and not options["out_dtype"]

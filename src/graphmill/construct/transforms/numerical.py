@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...runtime.arrays import Array
+from ..engine import BatchFunction
 from ..plan import Feature
 from . import columns, order, values
 from .columns import Matrix, Statistics
-from .interface import BatchFunction
 from .passes import Fitter, Job
-from .values import Array
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Scaling:
 
 
 def fit_single(job: Job, feature: Feature) -> Fitter[None]:
-    job.expect(values.reads_as_number, "a number in each row (multi-numerical takes lists)")
+    job.refuse_lists("a number in each row (multi-numerical takes lists)")
     matrix, dtype = Matrix(job.column), feature.options["out_dtype"]
     if feature.saved:
         found = yield from columns.statistics(job, matrix)
@@ -72,7 +72,6 @@ def fit_single(job: Job, feature: Feature) -> Fitter[None]:
 
 
 def fit_vector(job: Job, feature: Feature) -> Fitter[None]:
-    job.expect(values.reads_as_number, "lists of numbers, or text with a separator", lists=True)
     separator, dtype = feature.options["separator"], feature.options["out_dtype"]
     is_text = job.kind == pa.string()
     if is_text and separator is None:
@@ -141,14 +140,14 @@ def _whole(job: Job, fill: Array | None) -> int | None:
 
 
 def _integers(column: str, fill: int | None, batch: pa.RecordBatch) -> pa.Array:
-    integers = values.column(batch, column)
+    integers = batch[column]
     return integers if fill is None else integers.fill_null(fill)
 
 
 def _single(
     column: str, fill: Array | None, scaling: Scaling, kind: pa.DataType, batch: pa.RecordBatch
 ) -> pa.Array:
-    numbers = values.numbers(values.column(batch, column))[0]
+    numbers = values.numbers(batch[column])[0]
     null = values.flags(numbers.is_null()) if fill is None and numbers.null_count else None
     return pa.array(scaling(columns.filled(values.floats(numbers), fill)), mask=null).cast(kind, safe=False)
 
@@ -165,7 +164,7 @@ def _rank_keys(matrix: BatchFunction, fill: Array | None, batch: pa.RecordBatch)
 def _gauss(ranks: str, count: int, epsilon: float, kind: pa.DataType, batch: pa.RecordBatch) -> pa.Array:
     from scipy.special import erfinv
 
-    rank = values.column(batch, ranks).to_numpy()
+    rank = batch[ranks].to_numpy()
     spread = 2 * rank / (count - 1) - 1 if count > 1 else np.zeros(len(rank))
     return pa.array(erfinv(np.clip(spread, epsilon - 1, 1 - epsilon))).cast(kind, safe=False)
 

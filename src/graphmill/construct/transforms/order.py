@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .interface import BatchFunction
+from ...runtime.arrays import Array
+from ..engine import BatchFunction
 from .passes import Fitter, Job, Pass
 from .summaries import Span
-from .values import Array
 
 _SIGN = np.uint64(1 << 63)
 _ALL = np.uint64(2**64 - 1)

@@ -5,7 +5,7 @@ returns its part of the table's result. The passes of all of a table's fitters s
 """
 
 import re
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -13,9 +13,10 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import pyarrow as pa
 
 from ...errors import InputError
+from ..engine import BatchFunction
 from ..plan import RESERVED, Table
-from . import values
-from .interface import ROW, BatchFunction, Output, Problem, Rows
+from ..rows import Rows
+from .interface import ROW, Output, Problem
 from .summaries import Tally
 
 T = TypeVar("T")
@@ -56,7 +57,7 @@ class Job:
 
     @property
     def kind(self) -> pa.DataType:
-        return values.plain(self.rows.schema.field(self.column).type)
+        return self.rows.schema.field(self.column).type
 
     def scratch(self, purpose: str) -> str:
         """A name for a column that the engine adds."""
@@ -65,10 +66,9 @@ class Job:
     def error(self, cause: str) -> InputError:
         return InputError(f'{self.where}: column "{self.column}" of {self.table.type} {cause}')
 
-    def expect(self, accepts: Callable[[pa.DataType], bool], wanted: str, *, lists: bool = False) -> None:
-        kind = self.kind
-        if not accepts(kind.value_type if lists and pa.types.is_list(kind) else kind):
-            raise self.error(f"holds {kind}, but should hold {wanted}")
+    def refuse_lists(self, wanted: str) -> None:
+        if pa.types.is_list(self.kind):
+            raise self.error(f"holds {self.kind}, but should hold {wanted}")
 
     def notice(self, text: str) -> None:
         self.notices.append(f"{self.where}: {text}")

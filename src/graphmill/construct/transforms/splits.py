@@ -13,11 +13,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from ...runtime.arrays import Array
+from ..engine import BatchFunction
 from ..plan import CustomSplit, Label, RateSplit
 from . import values
-from .interface import BatchFunction
 from .passes import Fitter, Job, Pass, agreeing
-from .values import Array
 
 _PARTS = ("train", "valid", "test")
 
@@ -96,13 +96,13 @@ def _nothing(batch: pa.RecordBatch) -> pa.Array:
 
 
 def _listed(column: str, batch: pa.RecordBatch) -> pa.Array:
-    return values.column(batch, column).fill_null(False).cast(pa.int8())
+    return batch[column].cast(pa.int8())
 
 
 def _summarise(
     columns: tuple[str, ...], unlabelled: BatchFunction | None, forward: int, batch: pa.RecordBatch
 ) -> tuple[Array, int, int]:
-    masks = np.stack([values.flags(values.column(batch, column)) for column in columns])
+    masks = np.stack([values.flags(batch[column]) for column in columns])
     masks &= values.positions(batch) < forward
     times = masks.sum(axis=0)
     blank = np.count_nonzero(times[unlabelled(batch)]) if unlabelled else 0

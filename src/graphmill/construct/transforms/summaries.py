@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...runtime.arrays import Array
 from . import values
-from .values import Array
 
 _SAMPLES = 5
 _MOST_COUNTED = 4096  # beyond this many distinct values the engine counts, since it can spill

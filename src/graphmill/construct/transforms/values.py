@@ -1,56 +1,24 @@
-"""Columns as read, turned into the text, numbers and lists that transformations work on."""
+"""Columns in an engine's types, turned into the text, numbers and lists that transformations work on."""
 
 import re
-from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...runtime.arrays import Array
 from .interface import ROW
-
-Array = npt.NDArray[Any]
 
 # Exactly what Arrow's cast accepts, so that a value reads the same whatever shares its batch.
 _NUMBER = r"(?i)^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan(\([a-z0-9_]*\))?)$"
-
-
-def plain(kind: pa.DataType) -> pa.DataType:
-    """One type for each family that engines and Parquet writers spell in several ways."""
-    types = pa.types
-    if types.is_dictionary(kind):
-        return plain(kind.value_type)
-    if types.is_large_string(kind) or types.is_string_view(kind) or types.is_null(kind):
-        return pa.string()
-    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        return pa.list_(plain(kind.value_type))
-    return pa.float32() if types.is_float16(kind) else kind
 
 
 def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
-def reads_as_number(kind: pa.DataType) -> bool:
-    return is_number(kind) or kind in (pa.string(), pa.bool_()) or pa.types.is_decimal(kind)
-
-
-def reads_as_text(kind: pa.DataType) -> bool:
-    return reads_as_number(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind)
-
-
-def column(batch: pa.RecordBatch, name: str) -> pa.Array:
-    values = batch.column(name)
-    if isinstance(values, pa.ChunkedArray):
-        values = values.combine_chunks()
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
-    return values.cast(plain(values.type))
-
-
 def positions(batch: pa.RecordBatch) -> Array:
-    return column(batch, ROW).to_numpy()
+    return batch[ROW].to_numpy()
 
 
 def flags(values: pa.Array) -> Array:
@@ -71,17 +39,14 @@ def text(values: pa.Array) -> pa.Array:
 
 def numbers(values: pa.Array) -> tuple[pa.Array, Array | None]:
     """float64 values, and which were text that is no number (now null), if any was."""
-    if pa.types.is_decimal(values.type):
-        values = values.cast(pa.string())  # the direct cast is not correctly rounded
     try:
         return values.cast(pa.float64(), safe=False), None
     except pa.ArrowInvalid:
         trimmed = pc.utf8_trim_whitespace(values)
         readable = pc.and_(pc.match_substring_regex(trimmed, _NUMBER), pc.string_is_ascii(trimmed))
         unreadable = flags(pc.and_not(pc.not_equal(trimmed, ""), readable))
-        return pc.if_else(readable, trimmed, None).cast(
-            pa.float64()
-        ), unreadable if unreadable.any() else None
+        parsed = pc.if_else(readable, trimmed, None).cast(pa.float64())
+        return parsed, unreadable if unreadable.any() else None
 
 
 def floats(values: pa.Array) -> Array:
@@ -132,9 +97,13 @@ def owners(rows: pa.Array) -> Array:
 
 def lists(sizes: Array, items: pa.Array, null: Array | None = None) -> pa.Array:
     offsets = pa.array(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])).cast(pa.int32())
-    return pa.ListArray.from_arrays(
-        offsets, items, mask=pa.array(null) if null is not None and null.any() else None
-    )
+    mask = pa.array(null) if null is not None and null.any() else None
+    return pa.ListArray.from_arrays(offsets, items, mask=mask)
+
+
+def with_items(rows: pa.Array, items: pa.Array) -> pa.Array:
+    """The lists again, with `items` in place of `rows.flatten()`."""
+    return lists(lengths(rows), items, flags(rows.is_null()))
 
 
 def vectors(matrix: Array, null: Array | None = None) -> pa.Array:
