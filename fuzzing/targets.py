@@ -13,7 +13,7 @@ import numpy as np
 
 import graphmill as gm
 from graphmill.cli.main import cli
-from graphmill.construct.drafting import draft
+from graphmill.construct.drafting.writing import draft
 from graphmill.construct.repartition import repartition
 from graphmill.graph.stored import parse_size
 from graphmill.io import features, generators
@@ -62,7 +62,7 @@ def _text(path):
 
 def _features(path):
     graph = samples.graph()
-    assert features.read_features(path, graph).shape[0] == graph.num_vertices
+    assert features.read_vertex_data(path, graph)[0].shape[0] == graph.num_vertices
     try:
         labels = features.read_labels(path, graph)
     except gm.InputError:  # most feature files hold no labels

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pyarrow as pa
 
-from graphmill.construct.config import plan_from
+from graphmill.construct.config.loading import plan_from
 from graphmill.construct.tables.parquet import plain_type
 from graphmill.construct.tables.reading import common_type
 from graphmill.construct.transforms.fitting import fit

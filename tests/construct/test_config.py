@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmill.construct.config import plan_from
+from graphmill.construct.config.loading import plan_from
 from graphmill.construct.layout import Folders
 from graphmill.construct.plan import CustomSplit, RateSplit
 from graphmill.errors import InputError
@@ -255,7 +255,7 @@ def test_any_damage_gives_a_plan_or_a_clear_error(path, value):
     except InputError as error:
         assert str(error).startswith("c.json")
     else:
-        assert all(Folders(plan).mapping(name) for name in plan.node_types)
+        assert all(Folders(plan).mappings[name] for name in plan.node_types)
 
 
 def test_two_entries_of_an_edge_type_are_one_table():
@@ -299,9 +299,9 @@ def test_folders_are_safe_and_distinct():
     names = ["../x", "a/b", "a_b", "A_B", "..", "é" * 300, "é" * 301]
     nodes = tuple(replace(plan.nodes[0], type=name) for name in names)
     folders = Folders(replace(plan, nodes=nodes))
-    paths = [path for name in names for path in (folders.mapping(name), folders.data(name, "age"))]
+    paths = [path for name in names for path in (folders.mappings[name], folders.data[name, "age"])]
     assert len({path.lower() for path in paths}) == len(paths)
     for _, middle, _ in (path.split("/") for path in paths):
         assert not middle.startswith(".")
         assert len(middle.encode()) < 255
-    assert Folders(plan).data("user:buys:item", "val_mask") == "edge_data/user_buys_item-val_mask/parquet"
+    assert Folders(plan).data["user:buys:item", "val_mask"] == "edge_data/user_buys_item-val_mask/parquet"

@@ -10,7 +10,7 @@ import pytest
 from construct.built_graph import Built, command
 
 import graphmill as gm
-from graphmill.construct.drafting import draft
+from graphmill.construct.drafting.writing import draft
 
 
 def lines(rows, separator=","):

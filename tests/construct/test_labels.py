@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, chisquare
 
 from graphmill.construct import metadata
-from graphmill.construct.config import plan_from
+from graphmill.construct.config.loading import plan_from
 from graphmill.construct.transforms.fitting import fit
 from graphmill.errors import InputError
 

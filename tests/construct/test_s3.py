@@ -17,7 +17,7 @@ NEW = {"a/1": b"new 1", "b/1": b"new 2", "metadata.json": b"new"}
 
 
 def publish(bucket, files, **options):
-    with Output(f"{bucket.url}/out", "build", **options).writing() as staged:
+    with Output(Prefix.of(f"{bucket.url}/out"), "build", **options).writing() as staged:
         for name, content in files.items():
             staged.write_bytes(name, content)
 
@@ -117,7 +117,7 @@ def test_what_we_did_not_write_is_never_cleared(bucket, ours, key, cause):
 def test_an_output_that_holds_an_input_is_refused(bucket):
     publish(bucket, OLD)
     with pytest.raises(OutputError, match="holds the input"):
-        publish(bucket, NEW, inputs=[f"{bucket.url}/out/a/1"])
+        publish(bucket, NEW, inputs=[Prefix.of(f"{bucket.url}/out/a/1")])
 
 
 @pytest.mark.parametrize("number", range(1, 6))

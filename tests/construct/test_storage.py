@@ -58,7 +58,7 @@ def test_a_missing_file_is_named(prefix):
 
 
 def test_overlapping_and_abandoned_attempts_leave_one_whole_file(tmp_path):
-    with Output(tmp_path / "out", "build").writing() as staged:
+    with Output(Prefix.of(tmp_path / "out"), "build").writing() as staged:
         with staged.create("data/part") as slow:
             slow.write(b"the same ")
             staged.write_bytes("data/part", b"the same rows")

@@ -14,7 +14,7 @@ from support import build_prepared, graph_cases
 
 import graphmill as gm
 from graphmill.errors import InputError
-from graphmill.io.features import read_features, read_vertex_data
+from graphmill.io.features import read_vertex_data
 
 X = np.array([[1, 2], [3, 0], [5, 6]], np.float32)
 
@@ -27,6 +27,10 @@ def graph():
 @pytest.fixture
 def features(file, graph):
     return lambda content: read_vertex_data(file(content, "features.bin"), graph, by_position=True)[0]
+
+
+def read_features(path, graph):
+    return read_vertex_data(path, graph)[0]
 
 
 def saved(save, *arguments, **keywords):

@@ -57,7 +57,7 @@ def build(
 
 
 def _draft(files: list[Path], output: Path | None, reading: dict[str, Any], as_json: bool) -> None:
-    from ..construct.drafting import draft
+    from ..construct.drafting.writing import draft
     from ..io.options import ReadOptions
     from ..io.output import Outputs
 

@@ -87,12 +87,12 @@ class Assembly:
             elif self._choices.reverse_edges:  # readers go by position, so the names stay with the values
                 ends[planned.reverse_type] = {"dst_int_id": DST, "src_int_id": SRC}
             self.edge_counts |= dict.fromkeys(ends, table.rows)
-            datasets = [Dataset.copying(self._folders.edges(name), one) for name, one in ends.items()]
+            datasets = [Dataset.copying(self._folders.edges[name], one) for name, one in ends.items()]
             yield self._with_data(planned, table, forward, datasets)
 
     def _mapping(self, name: str) -> Dataset:
         return Dataset.copying(
-            self._folders.mapping(name), {"orig": KEY, "new": NODE}, self.nodes[name].id_type
+            self._folders.mappings[name], {"orig": KEY, "new": NODE}, self.nodes[name].id_type
         )
 
     def _with_data(self, planned: PlannedTable, table: Table, forward: int, ids: list[Dataset]) -> Writable:
@@ -110,7 +110,7 @@ class Assembly:
         self.fitted.append(fitted)
         datasets = list(ids)
         for output in fitted.outputs:
-            folder = self._folders.data(planned.type, output.name)
+            folder = self._folders.data[planned.type, output.name]
             inputs, values = rows.bound(output.inputs, output.apply)
             schema = pa.schema([(output.column, output.type)])
             datasets.append(Dataset(folder, schema, inputs, [values], output.width, output.flat))

@@ -20,7 +20,7 @@ from ..wording import option
 from . import bad_data, metadata
 from .assembly import Assembly, Choices
 from .bad_data import BadData, Findings
-from .config import plan_from
+from .config.loading import plan_from
 from .engine import Engine
 from .parts import Files, usual_parts, write_parts
 from .plan import Plan

@@ -16,23 +16,14 @@ _LONGEST = 200  # bytes; file systems stop at 255
 class Folders:
     def __init__(self, plan: Plan) -> None:
         self._taken: set[str] = set()
-        self._mappings = {name: self._claim(RAW_IDS, name) for name in plan.node_types}
+        self.mappings = {name: self._claim(RAW_IDS, name) for name in plan.node_types}
         edge_types = [table.type for table in plan.edges] + [table.reverse_type for table in plan.edges]
-        self._edges = {
+        self.edges = {
             name: self._claim("edges", name.replace(":", "_")) for name in dict.fromkeys(edge_types)
         }
-        self._data: dict[tuple[str, str], str] = {}
+        self.data: dict[tuple[str, str], str] = {}
         for table in plan.tables:
             self._claim_data(table)
-
-    def mapping(self, node_type: str) -> str:
-        return self._mappings[node_type]
-
-    def edges(self, edge_type: str) -> str:
-        return self._edges[edge_type]
-
-    def data(self, type_name: str, output_name: str) -> str:
-        return self._data[type_name, output_name]
 
     def _claim_data(self, table: Table) -> None:
         parent = "edge_data" if isinstance(table, EdgeTable) else "node_data"
@@ -43,7 +34,7 @@ class Folders:
                 stems[label.column] = f"label-{suffix}"
             stems.update({mask: mask for mask in label.masks})
         for name, stem in stems.items():
-            self._data[table.type, name] = self._claim(parent, f"{table.type.replace(':', '_')}-{stem}")
+            self.data[table.type, name] = self._claim(parent, f"{table.type.replace(':', '_')}-{stem}")
 
     def _claim(self, parent: str, name: str) -> str:
         safe = _UNSAFE.sub("_", name)

@@ -4,17 +4,16 @@ import copy
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from ..errors import InputError
 from ..io.chunked.names import CONFIG_SUFFIX, METADATA_NAMES, RAW_IDS, SAVED_STATISTICS
 from .layout import Folders
+from .parts import Files
 from .plan import EdgeTable, Plan, edge_type_of
 from .transforms.interface import Fitted
-
-Files = Mapping[str, Sequence[tuple[str, int]]]
 
 _TASKS = {"classification": "class", "regression": "regression"}
 
@@ -98,11 +97,11 @@ def _metadata(plan: Plan, fitted: Sequence[Fitted], files: Files, name: str, rev
         for one in fitted:
             table = one.table
             for output in (output for output in one.outputs if (output.role == "feature") == is_feature):
-                data[table.type][output.name] = written = entry(folders.data(table.type, output.name))
+                data[table.type][output.name] = written = entry(folders.data[table.type, output.name])
                 if reverse and isinstance(table, EdgeTable) and not is_feature:
                     data[table.reverse_type][output.name] = written
-    edges = {kind: entry(folders.edges(kind)) for kind in edge_types}
-    mappings = {kind: entry(folders.mapping(kind)) for kind in node_types}
+    edges = {kind: entry(folders.edges[kind]) for kind in edge_types}
+    mappings = {kind: entry(folders.mappings[kind]) for kind in node_types}
     node_counts = {kind: sum(mapping["row_counts"]) for kind, mapping in mappings.items()}
     edge_counts = {kind: sum(structure["row_counts"]) for kind, structure in edges.items()}
     return {

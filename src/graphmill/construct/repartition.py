@@ -76,9 +76,7 @@ class Repartitioned:
 
 
 def repartition(
-    location: str,
-    metadata_name: str = METADATA,
-    updated_name: str = UPDATED_METADATA,
+    location: str, metadata_name: str = METADATA, updated_name: str = UPDATED_METADATA
 ) -> Repartitioned:
     prefix = Prefix.of(location)
     source, updated = prefix / metadata_name, prefix / updated_name
@@ -90,7 +88,8 @@ def repartition(
     groups = _groups(prefix, metadata, Checker(str(source)).require(_Metadata, metadata).graph_info)
     wanted = [(dataset, target) for group in groups for target in [_target(group)] for dataset in group]
     copies: dict[tuple[Any, ...], list[str]] = {}  # a reverse type shares its labels and masks
-    with _removing_on_failure() as made:
+    made: list[Prefix] = []
+    try:
         for dataset, target in wanted:
             dataset.entry["row_counts"] = list(target)
             if dataset.counts != target or (dataset.flat and not dataset.has_shape):
@@ -98,8 +97,13 @@ def repartition(
                     progress(dataset.title)
                     copies[key] = _recut(prefix, dataset, target, made)
                 dataset.entry["data"] = copies[key]
-        with _whole_file(updated) as file:
+        with _whole_file(updated, made) as file:
             file.write(encode(metadata))
+    except BaseException:
+        for place in made:
+            with contextlib.suppress(Exception):  # the first failure is the one to report
+                place.remove()
+        raise
     return Repartitioned(str(updated), len(copies), len({dataset.paths for dataset, _ in wanted}))
 
 
@@ -195,7 +199,7 @@ def _recut(prefix: Prefix, dataset: _Dataset, target: Sequence[int], made: list[
         if dataset.flat:
             schema = schema.with_metadata({**(schema.metadata or {}), b"shape": f"({rows},)".encode()})
         with (
-            _whole_file(prefix / path) as file,
+            _whole_file(prefix / path, made) as file,
             pq.ParquetWriter(file, schema, compression="snappy") as writer,
         ):
             if not rows:  # older PyArrow cannot read a file with no row group
@@ -216,23 +220,9 @@ def _conformed(batch: pa.RecordBatch, schema: pa.Schema, dataset: _Dataset) -> p
 
 
 @contextlib.contextmanager
-def _whole_file(place: Prefix) -> Iterator[Any]:
-    temporary = place.parent / temporary_name(place.name)
-    with _removing_on_failure() as made:
-        made.append(temporary)
-        with temporary.create() as file:
-            yield file
-        with place.explained("write"):
-            place.filesystem.move(temporary.root, place.root)
-
-
-@contextlib.contextmanager
-def _removing_on_failure() -> Iterator[list[Prefix]]:
-    made: list[Prefix] = []
-    try:
-        yield made
-    except BaseException:
-        for place in made:
-            with contextlib.suppress(Exception):  # the first failure is the one to report
-                place.remove()
-        raise
+def _whole_file(place: Prefix, made: list[Prefix]) -> Iterator[Any]:
+    made.append(temporary := place.parent / temporary_name(place.name))
+    with temporary.create() as file:
+        yield file
+    with place.explained("write"):
+        place.filesystem.move(temporary.root, place.root)

@@ -7,11 +7,12 @@ mark it as finished last. A manifest lists the objects that are ours; no other i
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..errors import GraphmillError, OutputError
+from ..io.chunked.names import METADATA_NAMES
 from ..io.folders import MANIFEST, listed_in, manifest_of, refuse_to_lose
 from .storage import Prefix
 
@@ -54,8 +55,8 @@ def _copy(source: Prefix, target: Prefix, objects: dict[str, Any], names: Iterab
 
 
 class S3Output:
-    def __init__(self, prefix: Prefix, command: str, inputs: list[Prefix], last: list[str]) -> None:
-        self._prefix, self._command, self._inputs, self._last = prefix, command, inputs, last
+    def __init__(self, prefix: Prefix, command: str, inputs: Sequence[Prefix]) -> None:
+        self._prefix, self._command, self._inputs = prefix, command, inputs
         bucket = prefix.root.partition("/")[0]
         if not Prefix(bucket, True, prefix.endpoint, prefix.region).is_folder():
             raise OutputError(f"cannot write {prefix}: there is no bucket {bucket!r}")
@@ -68,7 +69,8 @@ class S3Output:
         prefix, found = self._prefix, _objects(self._prefix)
         if not found:
             return found
-        written = self._written_before()
+        manifest = prefix.read_bytes(MANIFEST) if prefix.is_file(MANIFEST) else b""
+        written = listed_in(manifest, self._command, prefix, "prefix")
         for source in self._inputs:
             if source.is_s3 and f"{source.root}/".startswith(f"{prefix.root}/"):
                 raise OutputError(f"{prefix} holds the input {source}; name another prefix")
@@ -77,15 +79,6 @@ class S3Output:
         ]
         refuse_to_lose(others, prefix, "prefix")
         return found
-
-    def _written_before(self) -> dict[str, str]:
-        manifest = self._prefix.read_bytes(MANIFEST) if self._prefix.is_file(MANIFEST) else b""
-        if (files := listed_in(manifest, self._command)) is not None:
-            return files
-        raise OutputError(
-            f"{self._prefix} is not empty, and `graphmill {self._command}` did not make it; "
-            "name another prefix"
-        )
 
     def _claim(self, files: dict[str, str]) -> None:
         self._prefix.write_bytes(MANIFEST, manifest_of(self._command, files))
@@ -105,7 +98,7 @@ class S3Output:
 
     def _publish(self, staged: Prefix, backup: Prefix) -> None:
         final, new, old = self._prefix, _objects(staged), self._check()
-        clashes = old.keys() & new.keys() | old.keys() & set(self._last)
+        clashes = old.keys() & new.keys() | old.keys() & set(METADATA_NAMES)
         try:
             _copy(final, backup, old, clashes)
             self._claim(dict.fromkeys([*old, *new], _IN_FLUX))
@@ -126,10 +119,10 @@ class S3Output:
     def _replace(self, source: Prefix, objects: dict[str, Any], names: Iterable[str]) -> None:
         """While old and new objects are mixed, nothing says that the result is finished."""
         names = set(names)
-        for name in reversed(self._last):
+        for name in reversed(METADATA_NAMES):
             self._prefix.remove(name)
-        _copy(source, self._prefix, objects, names.difference(self._last))
-        for name in self._last:
+        _copy(source, self._prefix, objects, names.difference(METADATA_NAMES))
+        for name in METADATA_NAMES:
             _copy(source, self._prefix, objects, names & {name})
 
     def _settle(self, kept: dict[str, Any], dropped: dict[str, Any]) -> None:

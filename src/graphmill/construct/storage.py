@@ -6,14 +6,13 @@ import fnmatch
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow.fs
 
 from ..errors import InputError, OutputError
-from ..io.chunked.names import METADATA_NAMES
 from ..io.folders import OutputFolder
 from ..io.tables.folders import is_hidden, natural_order, part_names
 
@@ -200,26 +199,15 @@ class Prefix:
 
 
 class Output:
-    """A result that is finished only when whole. Making one checks the destination, so make it early.
+    """A result that is finished only when whole. Making one checks the destination, so make it early."""
 
-    `last` are the files whose presence says that the result is finished.
-    """
-
-    def __init__(
-        self,
-        location: "str | os.PathLike[str] | Prefix",
-        command: str,
-        inputs: "Iterable[str | Path | Prefix]" = (),
-        last: Iterable[str] = METADATA_NAMES,
-    ) -> None:
+    def __init__(self, prefix: Prefix, command: str, inputs: Sequence[Prefix] = ()) -> None:
         from .s3_output import S3Output
 
-        self.prefix = Prefix.of(location)
-        sources = [Prefix.of(source) for source in inputs]
         self._target: S3Output | OutputFolder = (
-            OutputFolder(self.prefix.local, command, [one.local for one in sources if one.local])
-            if self.prefix.local
-            else S3Output(self.prefix, command, sources, list(last))
+            OutputFolder(prefix.local, command, [one.local for one in inputs if one.local])
+            if prefix.local
+            else S3Output(prefix, command, inputs)
         )
 
     @contextlib.contextmanager

@@ -22,11 +22,6 @@ from .tables.parquet import all_rows, parquet_file
 Columns = dict[str, Array]
 
 
-def read_features(path: str | os.PathLike[str], graph: Graph) -> Any:
-    """A row for each of `graph.ids`: a NumPy array, which may be read-only, or a SciPy CSR array."""
-    return read_vertex_data(path, graph)[0]
-
-
 def read_labels(path: str | os.PathLike[str], graph: Graph, by_position: bool = False) -> Columns:
     """The column `y`, and any masks beside it. It may also be a file's only column, whatever its name."""
     values, columns = read_vertex_data(path, graph, None, by_position, needs_features=False)
@@ -42,7 +37,10 @@ def read_vertex_data(
     by_position: bool = False,
     needs_features: bool = True,
 ) -> tuple[Any, Columns]:
-    """The features, in the file's type and perhaps not finite; and apart, a table's labels and masks."""
+    """A row of features for each of `graph.ids`; and apart, a table's labels and masks.
+
+    The rows are a NumPy array, perhaps read-only, or a CSR array: in the file's type, and perhaps not finite.
+    """
     path = Path(path)
     if not os.path.exists(path):
         raise file_error(path, "there is no such file")

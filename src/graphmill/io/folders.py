@@ -6,6 +6,7 @@ ever replaced, and only while it holds nothing that its user added or changed.
 
 import contextlib
 import glob
+import hashlib
 import json
 import os
 import shutil
@@ -24,13 +25,13 @@ _IN_USE, _NOT_LOCKED = ".graphmill.lock", ".graphmill.unlocked"
 _MOST_NAMED = 3
 
 
-def listed_in(manifest: bytes, command: str) -> dict[str, str] | None:
-    """The files and their fingerprints; None if the manifest is damaged, or is another command's."""
+def listed_in(manifest: bytes, command: str, place: object, kind: str) -> dict[str, str]:
+    """The files and their fingerprints. A damaged manifest, or another command's, is refused."""
     with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
         document = json.loads(manifest)
         if document["command"] == command:
             return dict(document["files"])
-    return None
+    raise OutputError(f"{place} is not empty, and `graphmill {command}` did not make it; name another {kind}")
 
 
 def manifest_of(command: str, files: dict[str, str]) -> bytes:
@@ -49,11 +50,8 @@ def refuse_to_lose(names: list[str], place: object, kind: str) -> None:
 def _fingerprint(path: Path) -> str:
     if path.is_symlink() or not path.is_file():
         return "folder" if path.is_dir() and not path.is_symlink() else "other"
-    digest = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def _contents(folder: Path) -> list[Path]:
@@ -130,15 +128,6 @@ class OutputFolder:
             self._final = Path(os.path.realpath(path))
             self._check()
 
-    def _written_before(self) -> dict[str, str]:
-        manifest = self._final / MANIFEST
-        with contextlib.suppress(OSError):
-            if manifest.is_file() and (files := listed_in(manifest.read_bytes(), self._command)) is not None:
-                return files
-        raise OutputError(
-            f"{self._path} is not empty, and `graphmill {self._command}` did not make it; name another folder"
-        )
-
     def _check(self) -> None:
         path, final = self._path, self._final
         if not final.parent.is_dir():
@@ -149,7 +138,8 @@ class OutputFolder:
             raise OutputError(f"cannot write {path}: permission denied")
         if not final.exists() or not _contents(final):
             return
-        written = self._written_before()
+        manifest = (final / MANIFEST).read_bytes() if (final / MANIFEST).is_file() else b""
+        written = listed_in(manifest, self._command, path, "folder")
         for source in self._inputs:
             if os.path.exists(source) and Path(source).resolve().is_relative_to(final):
                 raise OutputError(f"{path} holds the input {source}; name another folder")

@@ -1,4 +1,7 @@
-"""Output files: written under a temporary name, and renamed only when all of them are whole."""
+"""Output files: put in place only when all of them are whole.
+
+Where the system allows, one has no name while it is written, so that not even a kill leaves it behind.
+"""
 
 import contextlib
 import os
@@ -9,6 +12,8 @@ from typing import Any
 
 from ..errors import OutputError
 from .compression import split_suffixes, wrap
+
+_OPEN_FILES = "/proc/self/fd"
 
 
 def check_destination(path: Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -30,13 +35,16 @@ def is_stream(path: Path, descriptor: int) -> bool:
         return False
 
 
-def must_stay(path: Path) -> bool:
-    """A pipe, or a log that stdout is appending to, is written to and not replaced."""
-    return path.exists() and (not path.is_file() or is_stream(path, 1) or is_stream(path, 2))
-
-
 def temporary_name(name: str) -> str:
     return f".{name[:40]}.{os.urandom(6).hex()}.tmp"
+
+
+def _unnamed_file(folder: Path) -> int | None:
+    """None where the system or the file system has no such thing."""
+    with contextlib.suppress(AttributeError, OSError):
+        if os.path.isdir(_OPEN_FILES):
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+    return None
 
 
 class Outputs:
@@ -60,27 +68,32 @@ class Outputs:
             for temporary in self._pending:
                 temporary.unlink(missing_ok=True)
 
-    def _temporary_for(self, final: Path) -> Path:
-        temporary = final.with_name(temporary_name(final.name))
+    @contextlib.contextmanager
+    def staged(self, final: Path) -> Iterator[Any]:
+        """A plain file that will become `final`, and can be read back."""
+        temporary, unnamed = final.with_name(temporary_name(final.name)), _unnamed_file(final.parent)
         self._pending[temporary] = final
-        return temporary
+        with open(temporary if unnamed is None else unnamed, "xb+") as file:
+            with open(file.fileno(), "wb+", closefd=False) as closable:  # some writers close what they get
+                yield closable
+            os.fsync(file.fileno())
+            if unnamed is not None:
+                # Any `src_dir_fd` makes Python follow the link; an absolute path ignores its value.
+                os.link(f"{_OPEN_FILES}/{unnamed}", temporary, src_dir_fd=unnamed, follow_symlinks=True)
 
     @contextlib.contextmanager
     def open(self, path: Path) -> Iterator[Any]:
         """A binary stream to `path`, compressed if its name says so."""
         check_destination(path, self._inputs)
-        with explaining_failure(path):
-            is_device = must_stay(path)
-            target = path if is_device else self._temporary_for(Path(os.path.realpath(path)))
-            compression = split_suffixes(path)[1]
-            with (
-                target.open("ab" if is_device else "xb") as file,
-                wrap(file, compression, "wb") if compression else file as stream,
-            ):
-                yield stream
-            if not is_device:
-                with target.open("rb+") as written:
-                    os.fsync(written.fileno())
+        # A pipe, or a log that stdout is appending to, is written to and not replaced.
+        must_stay = path.exists() and (not path.is_file() or is_stream(path, 1) or is_stream(path, 2))
+        compression = split_suffixes(path)[1]
+        with (
+            explaining_failure(path),
+            path.open("ab") if must_stay else self.staged(Path(os.path.realpath(path))) as file,
+            wrap(file, compression, "wb") if compression else file as stream,
+        ):
+            yield stream
 
 
 @contextlib.contextmanager

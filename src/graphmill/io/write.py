@@ -16,8 +16,7 @@ from ..wording import first_few, option
 from . import marks as marking
 from .catalog import FORMATS, Format, output_format
 from .options import WriteOptions
-from .output import check_destination
-from .unnamed_output import UnnamedOutputs
+from .output import Outputs, check_destination
 
 
 def write(
@@ -73,7 +72,7 @@ def write_graph(
         raise InputError(f"{problem}; or {cure}")
     graph = graph._with(origin=replace(graph._origin, unmerged={}))
     check_destination(path, inputs := [*inputs, *inputs_of(graph)])
-    with phase("write"), UnnamedOutputs(inputs) as outputs:
+    with phase("write"), Outputs(inputs) as outputs:
         if is_store:
             format_.load().write(graph, path, outputs, options)
             return

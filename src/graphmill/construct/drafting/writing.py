@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from ...errors import InputError
 from ...graph.columns import USUAL_MASKS
 from ...io.options import ReadOptions
-from ..config import plan_from
+from ..config.loading import plan_from
 from ..storage import Prefix
 from . import features, keys, names
 from .dialect import NotATable

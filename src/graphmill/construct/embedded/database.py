@@ -4,15 +4,15 @@ import concurrent.futures
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
 
 from ...errors import LimitError, OutputError
+from ..engine import Result
 from .workers import Workers
 
-Result = TypeVar("Result")
 _BATCH_ROWS = 1 << 18
 
 
@@ -64,7 +64,7 @@ class Database:
             with fetch(_BATCH_ROWS) as rows:
                 return consume(iter(rows))
 
-        running = self._workers.submit(run)
+        running = self._workers.pool.submit(run)
         try:
             with _explained(failures):
                 return running.result()

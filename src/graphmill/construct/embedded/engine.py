@@ -1,7 +1,6 @@
 """Opening the engine within a memory limit, and scanning."""
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +9,9 @@ import pyarrow as pa
 
 from ...runtime.memory import total_memory
 from ...runtime.phases import progress
-from ..engine import Block, Piece
+from ..engine import Piece
 from .database import Database
-from .segments import Scratch, Segment
+from .segments import Scratch
 from .table import EmbeddedTable, Tools
 from .workers import Workers
 
@@ -30,12 +29,9 @@ class EmbeddedEngine:
         return self.tools.workers.threads
 
     def scan(self, pieces: Sequence[Piece], schema: pa.Schema) -> EmbeddedTable:
-        def keep(block: Block) -> Segment:
-            return self.tools.scratch.store(block())
-
-        tasks = (functools.partial(keep, block) for piece in pieces for block in piece())
+        blocks = (block for piece in pieces for block in piece())
         segments, rows = [], 0
-        for segment in self.tools.workers.in_order(tasks):
+        for segment in self.tools.workers.in_order(lambda block: self.tools.scratch.store(block()), blocks):
             segments.append(segment)
             rows += segment.rows
             progress(f"{rows:,} rows")

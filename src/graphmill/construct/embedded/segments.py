@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+
+from ...runtime.arrays import Array
 
 Column = Callable[[], pa.Array]
 
@@ -22,9 +23,6 @@ class Segment:
 
     def load(self, names: Iterable[str]) -> pa.RecordBatch:
         return pa.record_batch({name: self.columns[name]() for name in names})
-
-    def plus(self, columns: Mapping[str, Column]) -> "Segment":
-        return Segment(self.rows, {**self.columns, **columns})
 
 
 class Scratch:
@@ -65,7 +63,7 @@ class Scattered:
             file.flush()
             self._map = mmap.mmap(file.fileno(), size)
 
-    def put(self, positions: NDArray[Any], values: Any) -> None:
+    def put(self, positions: Array, values: Any) -> None:
         np.frombuffer(self._map, self._dtype)[positions] = values
         if hasattr(mmap, "MADV_DONTNEED"):
             self._map.madvise(mmap.MADV_DONTNEED)  # the pages stay in the file, but leave this process
@@ -73,5 +71,5 @@ class Scattered:
     def finish(self) -> None:
         self._map.close()
 
-    def get(self, start: int, count: int) -> NDArray[Any]:
+    def get(self, start: int, count: int) -> Array:
         return np.fromfile(self._path, self._dtype, count, offset=start * self._dtype.itemsize)

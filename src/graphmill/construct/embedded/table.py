@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.phases import progress
-from ..engine import BatchFunction, Measure, Merge, Result, WritePart, cut
+from ..engine import BatchFunction, Measure, Merge, Part, Result, WritePart, cut
 from ..transforms.values import with_items
 from .database import Database, Stream
 from .gathering import Gatherer
@@ -48,7 +48,7 @@ class EmbeddedTable:
 
     def derive(self, columns: Sequence[str], function: BatchFunction, added: pa.Schema) -> "EmbeddedTable":
         store = self._tools.scratch.store
-        stored = self._map(lambda segment: store(function(segment.load(columns)).cast(added)))
+        stored = self._map(lambda segment: store(function(segment.load(columns)).cast(added)), self._segments)
         return self._plus(added, (one.columns for one in stored))
 
     def number(self, name: str) -> "EmbeddedTable":
@@ -70,7 +70,7 @@ class EmbeddedTable:
                 keep.true_count, {name: filtered(one, mask) for name, one in segment.columns.items()}
             )
 
-        return EmbeddedTable(self._tools, self.schema, self._map(without_nulls))
+        return EmbeddedTable(self._tools, self.schema, self._map(without_nulls, self._segments))
 
     def followed_by(self, other: Any) -> "EmbeddedTable":
         return EmbeddedTable(self._tools, self.schema, self._segments + other._segments)
@@ -106,15 +106,14 @@ class EmbeddedTable:
         return self._beside(self._stored(sql, streams, added))
 
     def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
-        summaries = self._map(lambda segment: summarize(segment.load(columns)))
+        summaries = self._map(lambda segment: summarize(segment.load(columns)), self._segments)
         return functools.reduce(merge, summaries) if self.rows else None
 
     def each_part(self, parts: int, columns: Sequence[str], write: WritePart[Result]) -> list[Result]:
-        tasks = [
-            functools.partial(write, part, self._batches(columns, part.first_row, part.rows))
-            for part in cut(self.rows, parts)
-        ]
-        return list(_counted(self._tools.workers.in_order(tasks), len(tasks)))
+        def written(part: Part) -> Result:
+            return write(part, self._batches(columns, part.first_row, part.rows))
+
+        return list(self._map(written, cut(self.rows, parts)))
 
     def _lookup_items(self, other: Any, on: Mapping[str, str], bring: Mapping[str, str]) -> "EmbeddedTable":
         (key,), (name,) = on, bring
@@ -126,7 +125,7 @@ class EmbeddedTable:
             keys = lists()
             return with_items(keys, found._slice(name, start, len(keys.flatten())))
 
-        items = list(self._map(flat))
+        items = list(self._map(flat, self._segments))
         schema = pa.schema([(key, self.schema.field(key).type.value_type)])
         found = EmbeddedTable(self._tools, schema, items).lookup(other, on, bring)
         starts = itertools.accumulate((one.rows for one in items), initial=0)
@@ -143,10 +142,8 @@ class EmbeddedTable:
 
         matches, brought = self.lookup(other.number(_MATCH), on, {_MATCH: _MATCH}), other.select(bring)
         gatherer = Gatherer(brought._segments, brought.schema)
-        tasks = [functools.partial(gather, start) for start in range(0, self.rows, gatherer.batch_rows)]
-        return EmbeddedTable(
-            self._tools, brought.schema, _counted(self._tools.workers.in_order(tasks), len(tasks))
-        )
+        starts = range(0, self.rows, gatherer.batch_rows)
+        return EmbeddedTable(self._tools, brought.schema, self._map(gather, starts))
 
     def _beside(self, other: "EmbeddedTable") -> "EmbeddedTable":
         """Our columns and then those of a table as long, in its segments, since its rows may be wide."""
@@ -155,12 +152,12 @@ class EmbeddedTable:
             other = other._plus_column(field.name, field.type, functools.partial(self._slice, field.name))
         return other.select({name: name for name in names})
 
-    def _map(self, function: Callable[[Segment], Result]) -> Iterator[Result]:
-        tasks = (functools.partial(function, segment) for segment in self._segments)
-        return _counted(self._tools.workers.in_order(tasks), len(self._segments))
+    def _map(self, function: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
+        return _counted(self._tools.workers.in_order(function, items), len(items))
 
     def _plus(self, added: pa.Schema, columns: Iterable[Mapping[str, Column]]) -> "EmbeddedTable":
-        segments = itertools.starmap(Segment.plus, zip(self._segments, columns, strict=True))
+        pairs = zip(self._segments, columns, strict=True)
+        segments = (Segment(one.rows, {**one.columns, **more}) for one, more in pairs)
         return EmbeddedTable(self._tools, pa.schema([*self.schema, *added]), segments)
 
     def _plus_column(

@@ -4,25 +4,22 @@ import collections
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
+from ..engine import Result
 
 
 class Workers:
     def __init__(self, threads: int) -> None:
         self.threads = threads
-        self._pool = ThreadPoolExecutor(threads, "graphmill-build")
+        self.pool = ThreadPoolExecutor(threads, "graphmill-build")
         self._stopping = threading.Event()
 
-    def submit(self, task: Callable[[], Result]) -> Future[Result]:
-        return self._pool.submit(task)
-
-    def in_order(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        """Only a few tasks are drawn ahead, since each may hold a block of input."""
+    def in_order(self, function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+        """Only a few items are drawn ahead, since each may hold a block of input."""
         running: collections.deque[Future[Result]] = collections.deque()
-        for task in tasks:
-            running.append(self._pool.submit(task))
+        for item in items:
+            running.append(self.pool.submit(function, item))
             if len(running) > 2 * self.threads:
                 yield running.popleft().result()
         while running:
@@ -35,4 +32,4 @@ class Workers:
 
     def stop(self) -> None:
         self._stopping.set()
-        self._pool.shutdown(cancel_futures=True)
+        self.pool.shutdown(cancel_futures=True)

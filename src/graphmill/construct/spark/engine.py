@@ -23,12 +23,8 @@ _SMALLEST_SHARE = 1 / 16  # of a full task: below that, starting it costs more t
 
 @contextlib.contextmanager
 def open_engine(master: str | None) -> Iterator["SparkEngine"]:
-    with spark_session(master) as spark:
-        engine = SparkEngine(spark)
-        try:
-            yield engine
-        finally:
-            engine.close()
+    with spark_session(master) as spark, contextlib.closing(SparkEngine(spark)) as engine:
+        yield engine
 
 
 class SparkEngine:

@@ -21,10 +21,6 @@ def packed(table: pa.Table) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def unpacked(content: bytes) -> pa.Table:
-    return pa.ipc.open_stream(content).read_all()
-
-
 def sent(rdd: Any, address: Callable[[int, Any], Letters], topic: int = 0) -> Any:
     """The letters that `address(partition, its records)` writes, ready for `delivered`."""
 
@@ -51,7 +47,7 @@ class Inbox:
         for (its_topic, sender, _), start, size in self._places:
             if its_topic == topic:
                 self._file.seek(start)
-                yield sender, unpacked(self._file.read(size))
+                yield sender, pa.ipc.open_stream(self._file.read(size)).read_all()
 
     def table(self, schema: pa.Schema, topic: int = 0) -> pa.Table:
         tables = [table for _, table in self.letters(topic)]

@@ -26,9 +26,8 @@ if TYPE_CHECKING:
 _GUESSED_WIDTH = 16.0
 _SAMPLES_PER_BUCKET = 64
 _MOST_SUMMARIES = 64  # that reach the driver
-_MOST_LOOKUPS = (
-    12  # a task carries its lineage back to the last shuffle, and a long one overflows the JVM's stack
-)
+# A task carries its lineage back to the last shuffle, and a long one overflows the JVM's stack.
+_MOST_LOOKUPS = 12
 
 
 @dataclasses.dataclass(frozen=True)

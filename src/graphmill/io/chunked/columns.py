@@ -18,6 +18,7 @@ from .integer_text import line_of_row
 from .metadata import Entry, Metadata, Relation
 
 MISSING = -1  # a class label or a hard negative
+_SIDES = ("source", "destination")
 
 
 class Column:
@@ -83,9 +84,7 @@ class Ends(Column):
 
     def batches(self, start: int, stop: int) -> Iterator[Array]:
         for chunk, first, batch in self._located(start, stop):
-            for side, ids, (name, count) in zip(
-                ("source", "destination"), batch.T, self._limits, strict=True
-            ):
+            for side, ids, (name, count) in zip(_SIDES, batch.T, self._limits, strict=True):
                 if ids.min() < 0 or ids.max() >= count:
                     if chunk.has_gaps():
                         raise file_error(chunk.path, "an edge has no source or no destination")
@@ -103,19 +102,15 @@ def require_files(entry: Entry) -> None:
             raise item.error(f"names {file}, which is not {'a file' if os.path.exists(file) else 'there'}")
 
 
-def check_rows(entry: Entry, found: Sequence[int], wanted: int | None, counted_by: str) -> None:
-    for at, declared in enumerate(entry.row_counts or ()):
-        if declared != found[at]:
-            item = entry.origin["row_counts"].items()[at]
-            raise item.error(f"says {declared:,} rows, but {entry.files[at]} has {found[at]:,}")
-    if wanted is not None and sum(found) != wanted:
-        raise entry.origin.error(f"has {sum(found):,} rows in its files, but {counted_by} {wanted:,}")
-
-
 def _chunks(entry: Entry, wanted: int | None, counted_by: str) -> list[Chunk]:
     require_files(entry)
     chunks: list[Chunk] = [CHUNKS[entry.format](file) for file in entry.files]
-    check_rows(entry, [chunk.rows for chunk in chunks], wanted, counted_by)
+    for at, declared in enumerate(entry.row_counts or ()):
+        if declared != chunks[at].rows:
+            item = entry.origin["row_counts"].items()[at]
+            raise item.error(f"says {declared:,} rows, but {entry.files[at]} has {chunks[at].rows:,}")
+    if wanted not in (None, found := sum(chunk.rows for chunk in chunks)):
+        raise entry.origin.error(f"has {found:,} rows in its files, but {counted_by} {wanted:,}")
     return chunks
 
 

@@ -17,7 +17,7 @@ from typing import IO
 
 from ...errors import LimitError, OutputError, file_error
 from ...runtime.phases import progress
-from .download import appearing
+from ..output import Outputs
 
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -44,16 +44,15 @@ def _members(archive: Path, names: tuple[str, ...]) -> Iterator[tuple[str, int, 
             pass
 
 
-def _copy(content: IO[bytes], size: int, target: Path, name: str) -> None:
-    if size > shutil.disk_usage(target.parent).free:
-        raise LimitError(f"{name} takes {size / 1e9:,.1f} GB, more than is free in {target.parent}")
-    with target.open("xb") as file:
-        while chunk := content.read(_CHUNK_BYTES):
-            try:
-                file.write(chunk)
-            except OSError as error:
-                raise OutputError(f"cannot unpack {name} into {target.parent}: {error.strerror}") from None
-            progress(f"{name}, {file.tell() / size:.0%}")
+def _copy(content: IO[bytes], size: int, file: IO[bytes], name: str, folder: Path) -> None:
+    if size > shutil.disk_usage(folder).free:
+        raise LimitError(f"{name} takes {size / 1e9:,.1f} GB, more than is free in {folder}")
+    while chunk := content.read(_CHUNK_BYTES):
+        try:
+            file.write(chunk)
+        except OSError as error:
+            raise OutputError(f"cannot unpack {name} into {folder}: {error.strerror}") from None
+        progress(f"{name}, {file.tell() / size:.0%}")
 
 
 def unpack(archive: Path, names: tuple[str, ...], cache: Path) -> Path:
@@ -64,12 +63,13 @@ def unpack(archive: Path, names: tuple[str, ...], cache: Path) -> Path:
     missing = [name for name in names if not (folder / name).is_file()]
     if not missing:
         return folder / names[0]
-    with contextlib.ExitStack() as pending:
-        targets = {name: pending.enter_context(appearing(folder / name)) for name in missing}
+    folder.mkdir(parents=True, exist_ok=True)
+    with Outputs() as outputs, contextlib.ExitStack() as pending:
+        targets = {name: pending.enter_context(outputs.staged(folder / name)) for name in missing}
         try:
             for name, size, content in _members(archive, names):
                 if name in targets:
-                    _copy(content, size, targets.pop(name), name)
+                    _copy(content, size, targets.pop(name), name, folder)
         except _DAMAGE as error:
             cause = str(error).partition("\n")[0].rstrip(":")
             raise file_error(archive, f"the archive is cut short or damaged ({cause})") from None

@@ -15,9 +15,8 @@ from ..chunked.metadata import Relation, kind_name, parse_relation
 DIST_GRAPH, BOOK, CONFIG = "dist_graph", "metadata.json", "data_transform_new.json"
 PART_FILES = {"node_feats": "node_feat.dgl", "edge_feats": "edge_feat.dgl", "part_graph": "graph.dgl"}
 ORIGINAL_NODES, ORIGINAL_EDGES = "orig_nids.dgl", "orig_eids.dgl"
-NEGATIVES = (
-    "hard_negatives"  # our own key, which DGL ignores: by edge type, the features that were renumbered
-)
+# Our own key, which DGL ignores: by edge type, the features that were renumbered.
+NEGATIVES = "hard_negatives"
 
 
 @dataclass(frozen=True)

@@ -130,11 +130,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
     metadata = load_metadata(path)
     require_room(metadata)
     meanings, edges, counts = meanings_of(metadata), _edges(metadata), metadata.vertex_counts
-    columns = {
-        kind: dict(
-            _features(metadata, kind, counts[kind] if isinstance(kind, str) else len(edges[kind][0]), meaning)
-        )
-        for kind, meaning in meanings.items()
-    }
+    rows: dict[Any, int] = {**counts, **{relation: len(sources) for relation, (sources, _) in edges.items()}}
+    columns = {kind: dict(_features(metadata, kind, rows[kind], one)) for kind, one in meanings.items()}
     mappings = {one: mapping_files(metadata, one) for one in counts}
     return weighted(typed_graph(counts, mappings, edges, columns, meanings), options.weight_column, meanings)

@@ -154,9 +154,8 @@ def _features(
 ) -> dict[Kind, dict[str, Array]]:
     stored, names = [read_tensors(file) for file in files], list(map(kind_name, kinds))
     columns: dict[Kind, dict[str, Array]] = {kind: {} for kind in kinds}
-    for key, file in {
-        key: file for file, arrays in zip(files, stored, strict=True) for key in arrays
-    }.items():
+    holders = {key: file for file, arrays in zip(files, stored, strict=True) for key in arrays}
+    for key, file in holders.items():
         type_name, _, name = key.partition("/")
         if type_name not in names:
             raise file_error(file, f"{key!r} is for a type that {BOOK} does not list")
