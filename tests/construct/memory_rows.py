@@ -78,7 +78,9 @@ class MemoryRows:
 
     def add_listed(self, name, files, columns):
         listed = {row for file in files for row in self._listed[file]}
-        self._add(name, [row % self.forward in listed for row in range(self.count)], pa.bool_())
+        self._add(
+            name, [1 if row % self.forward in listed else None for row in range(self.count)], pa.int64()
+        )
 
 
 def edge_plan(saved=None, **entry):

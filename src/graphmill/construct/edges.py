@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..errors import InputError
 from .bad_data import Findings
 from .engine import Table
-from .keys import with_copies
+from .keys import with_column, with_copies
 from .nodes import Nodes
 from .plan import EdgeTable
 from .sources import Opened, value_columns
@@ -56,23 +56,17 @@ def _one_type(planned: EdgeTable, name: str, kinds: list[pa.DataType]) -> pa.Dat
     return pa.string() if kind is None else kind
 
 
-def _cast(schema: pa.Schema, where: str, batch: pa.RecordBatch) -> pa.RecordBatch:
-    # A whole float keeps its ".0", as it has in a CSV file and as a category.
-    columns = [
-        text(one) if kind == pa.string() else one
-        for one, kind in zip(batch.columns, schema.types, strict=True)
-    ]
+def _cast(kind: pa.DataType, where: str, batch: pa.RecordBatch) -> pa.Array:
     try:
-        return pa.record_batch(columns, schema.names).cast(schema)
+        # A whole float keeps its ".0", as it has in a CSV file and as a category.
+        return text(batch[0]) if kind == pa.string() else batch[0].cast(kind)
     except pa.ArrowInvalid as error:
-        raise InputError(
-            f"{where}: the tables of this edge type differ in a column's type ({error})"
-        ) from None
+        cause = f"the tables of this edge type differ in a column's type ({error})"
+        raise InputError(f"{where}: {cause}") from None
 
 
 def _converted(table: Table, kinds: Mapping[str, pa.DataType], where: str) -> Table:
     changed = {name: f"{name}_cast" for name, kind in kinds.items() if table.schema.field(name).type != kind}
-    if changed:
-        added = pa.schema([(new, kinds[name]) for name, new in changed.items()])
-        table = table.derive(list(changed), functools.partial(_cast, added, where), added)
+    for name, new in changed.items():
+        table = with_column(table, new, kinds[name], [name], functools.partial(_cast, kinds[name], where))
     return table.select({name: changed.get(name, name) for name in (SRC, DST, ORIGIN, *kinds)})

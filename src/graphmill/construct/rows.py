@@ -79,17 +79,18 @@ class Rows:
         """`raw_ids` gives a list of strings for each row. Adds their numbers, in order, less unknown ones."""
         table = with_column(self.table, "named", pa.list_(pa.string()), *self.bound(columns, raw_ids))
         table = self._around.nodes[node_type].find(table, "named", "found", self._planned.where)
-        self._keep(table, name, "found", _without_unknown, pa.list_(pa.int64()))
+        ours = self._new(name)
+        table = with_column(table, ours, pa.list_(pa.int64()), ["found"], _without_unknown)
+        self.table = table.select({one: one for one in (*self.table.schema.names, ours)})
 
     def add_listed(self, name: str, files: Sequence[str], columns: Sequence[str]) -> None:
-        """Adds a boolean: whether these Parquet files list the row's raw id, or its (source, destination).
+        """Adds how often these Parquet files list the row's raw id, or its two ends; null if never.
 
         A flipped copy has the value of its original.
         """
         planned, around = self._planned, self._around
-        is_edge = isinstance(planned, EdgeTable)
         types = (planned.src_type, planned.dst_type) if isinstance(planned, EdgeTable) else (planned.type,)
-        keys = list(GIVEN_ENDS) if is_edge else [NODE]
+        keys = list(GIVEN_ENDS) if isinstance(planned, EdgeTable) else [NODE]
         opened = around.sources.splits[tuple(files), tuple(columns)]
         listed = opened.scan(around.engine)
         for raw, key, node_type in zip(opened.ids, keys, types, strict=True):
@@ -98,8 +99,7 @@ class Rows:
         listed = distinct(
             around.findings.drop(planned.type, listed, causes, opened.ids, of_graph=False), keys
         )
-        table = self.table.lookup(listed, {key: key for key in keys}, {"found": "count"})
-        self._keep(table, name, "found", _is_found, pa.bool_())
+        self.table = self.table.lookup(listed, {key: key for key in keys}, {self._new(name): "count"})
 
     def report(self, problem: Problem) -> None:
         rows = first_rows(self.table, _ROW, [row for row, _ in problem.samples])
@@ -114,12 +114,6 @@ class Rows:
     def _new(self, name: str) -> str:
         self._names[name] = next(self._fresh)
         return self._names[name]
-
-    def _keep(self, table: Table, name: str, column: str, function: BatchFunction, kind: pa.DataType) -> None:
-        """Adds what `function` makes of `column`, and forgets the columns that led to it."""
-        ours = self._new(name)
-        table = with_column(table, ours, kind, [column], function)
-        self.table = table.select({one: one for one in (*self.table.schema.names, ours)})
 
 
 def _renaming(names: Mapping[str, str], function: BatchFunction, batch: pa.RecordBatch) -> Any:
@@ -142,7 +136,3 @@ def _commonest(limit: int, *totals: Any) -> pa.Table:
 def _without_unknown(batch: pa.RecordBatch) -> pa.Array:
     numbers = batch[0].flatten()
     return values.kept_items(batch[0], numbers, values.flags(numbers.is_valid()))
-
-
-def _is_found(batch: pa.RecordBatch) -> pa.Array:
-    return batch[0].is_valid()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from ...errors import InputError, file_error
@@ -214,17 +215,12 @@ def _homogeneous(plan: Plan) -> Plan:
 
 
 def _with_saved(plan: Plan, as_written: Plan, saved: Saved) -> Plan:
-    def attached(section: str, tables: tuple[T, ...], written: tuple[T, ...]) -> tuple[T, ...]:
-        return tuple(
-            replace(
-                table,
-                features=tuple(saved.attach(f, section, (table.type, old.type)) for f in table.features),
-            )
-            for table, old in zip(tables, written, strict=True)
-        )
+    def attached(section: str, table: T, written: T) -> T:
+        names = table.type, written.type
+        return replace(table, features=tuple(saved.attach(one, section, names) for one in table.features))
 
-    nodes = attached("node_features", plan.nodes, as_written.nodes)
-    edges = attached("edge_features", plan.edges, as_written.edges)
+    nodes = tuple(map(partial(attached, "node_features"), plan.nodes, as_written.nodes))
+    edges = tuple(map(partial(attached, "edge_features"), plan.edges, as_written.edges))
     saved.checker.stop_on_errors()
     used = sum(feature.saved is not None for table in (*nodes, *edges) for feature in table.features)
     summary = f"{saved.checker.name}: applying the saved statistics of {counted(used, 'feature')}"

@@ -50,10 +50,6 @@ class BucketNumerical(Options):
     imputer: Imputer = "none"
 
 
-class Categorical(Options):
-    pass
-
-
 class MultiCategorical(Options):
     separator: Separator | None = None
 
@@ -74,7 +70,7 @@ OPTIONS: dict[str, type[Options]] = {
     "numerical": Numerical,
     "multi-numerical": MultiNumerical,
     "bucket-numerical": BucketNumerical,
-    "categorical": Categorical,
+    "categorical": Options,
     "multi-categorical": MultiCategorical,
     "huggingface": HuggingFace,
     "edge_dst_hard_negative": HardNegative,

@@ -88,13 +88,11 @@ _KIND_NAMES = {"DistNumericalTransformation": "numerical", "DistCategoryTransfor
 class Saved:
     def __init__(self, data: bytes) -> None:
         self.checker = Checker(SAVED_STATISTICS)
-        self.entries = self.checker.require(File, parse(data, SAVED_STATISTICS)).model_dump(
-            include=set(File.model_fields)
-        )
+        self._file = self.checker.require(File, parse(data, SAVED_STATISTICS))
 
     def attach(self, feature: Feature, section: str, type_names: Sequence[str]) -> Feature:
         """`type_names` has the type's name in the output first, then its name in the config."""
-        types = self.entries[section]
+        types = getattr(self._file, section)
         owner = next((name for name in type_names if feature.name in types.get(name, ())), None)
         at = (section, owner or type_names[0], feature.name)
         if owner is None:

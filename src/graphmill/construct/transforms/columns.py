@@ -29,11 +29,10 @@ class Matrix:
 
     def read(self, batch: pa.RecordBatch) -> tuple[Array, Array | None]:
         """Also which rows held text that is no number."""
-        column = batch[self.column]
         if self.width is None:
-            numbers, unreadable = values.numbers(column)
+            numbers, unreadable = values.numbers(batch[self.column])
             return values.floats(numbers)[:, None], unreadable
-        rows = values.split(column, self.separator)
+        rows = values.split(batch[self.column], self.separator)
         filled = values.lengths(rows) > 0
         numbers, unreadable = values.numbers(rows.flatten())
         matrix = np.full((len(rows), self.width), np.nan)

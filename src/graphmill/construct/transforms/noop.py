@@ -31,10 +31,9 @@ class Copy:
 
     def parts(self, batch: pa.RecordBatch) -> tuple[pa.Array | None, pa.Array]:
         """The lists, if it has any, and all their items."""
-        column = batch[self.column]
         if not self.is_vector:
-            return None, column
-        rows = values.split(column, self.separator)
+            return None, batch[self.column]
+        rows = values.split(batch[self.column], self.separator)
         if self.longest is not None:
             keep = values.places(rows) < self.longest
             rows = values.kept_items(rows, rows.flatten(), keep, values.flags(rows.is_null()))

@@ -140,8 +140,7 @@ def _whole(job: Job, fill: Array | None) -> int | None:
 
 
 def _integers(column: str, fill: int | None, batch: pa.RecordBatch) -> pa.Array:
-    integers = batch[column]
-    return integers if fill is None else integers.fill_null(fill)
+    return batch[column] if fill is None else batch[column].fill_null(fill)
 
 
 def _single(

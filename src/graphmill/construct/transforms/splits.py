@@ -96,13 +96,13 @@ def _nothing(batch: pa.RecordBatch) -> pa.Array:
 
 
 def _listed(column: str, batch: pa.RecordBatch) -> pa.Array:
-    return batch[column].cast(pa.int8())
+    return batch[column].is_valid().cast(pa.int8())
 
 
 def _summarise(
     columns: tuple[str, ...], unlabelled: BatchFunction | None, forward: int, batch: pa.RecordBatch
 ) -> tuple[Array, int, int]:
-    masks = np.stack([values.flags(batch[column]) for column in columns])
+    masks = np.stack([values.flags(batch[column].is_valid()) for column in columns])
     masks &= values.positions(batch) < forward
     times = masks.sum(axis=0)
     blank = np.count_nonzero(times[unlabelled(batch)]) if unlabelled else 0
