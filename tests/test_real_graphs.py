@@ -54,7 +54,7 @@ def test_counts_and_answers_with_and_without_each_reordering(data, caplog, name)
     assert [graph.num_vertices, graph.num_edges, graph.directed] == counts
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
     if simple:
-        merged = gm.read(data / name, undirected=True)
+        merged = gm.read(data / name, undirected=True, merge="min")
         assert merged.num_edges - gm.describe(merged)["loops"] == simple
 
     size, (src, dst) = graph.num_vertices, np.searchsorted(graph.ids, graph.edges())

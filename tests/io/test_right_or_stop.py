@@ -122,6 +122,7 @@ STOPS = {
     "1 2 / 2 3 / 3 x": "1>2 2>3 3>x",
     "1→2 / 2→3 / #tag→1 / %d→1": "1>2 2>3",
     "from,to / a,b / # of items,b": "# of items>b a>b",
+    "1:2 / 2:3": "1>2 2>3",
     "a,b|c / a,e|c": "a>b|c a>e|c",
     "a 1 / b {'weight': 5} / b 0": "a>b:5",
     "from,to / José,Zoë".encode("cp1252"): "José>Zoë",

@@ -238,7 +238,7 @@ def test_a_page_that_fails_loses_neither_the_results_nor_an_earlier_page(file, c
         ("run pagerank edges.csv -o out.csv", "out.csv"),
         ("infer gcn edges.csv -o out.csv", "out.csv"),
         ("convert edges.csv out.csv", "out.csv"),
-        ("convert edges.csv out.mtx", "out.mtx.ids.csv"),
+        ("convert edges.csv out.mtx --lossy", "out.mtx.ids.csv"),
         ("partition edges.csv --method hash --parts 2 -o out.csv", "out.csv"),
         ("partition edges.csv --method dbh --parts 2 -o out.csv", "out.csv"),
     ],
@@ -258,7 +258,8 @@ def test_no_csv_holds_a_formula_unless_asked(cli, file, caplog, line, table):
 def test_bytes_are_escaped_as_text_is(tmp_path):
     notes = np.array([b"=1+1", b"@bob"], object)
     gm.write(gm.Graph.from_edges([1, 2], [2, 3], edge_columns={"note": notes}), tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["1,2,'=1+1", "2,3,@bob"]
+    assert (tmp_path / "out.csv").read_text().splitlines()[-2:] == ["1,2,'=1+1", "2,3,@bob"]
+    assert gm.read(tmp_path / "out.csv").edge_columns["note"].tolist() == notes.tolist()
 
 
 def test_the_verdict_names_only_the_steps_that_were_weighed(cli):

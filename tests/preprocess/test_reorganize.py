@@ -151,9 +151,9 @@ def test_the_steps_in_a_store_count_but_a_dropped_layout_does_not(tmp_path, capl
     for changed in (stored.to_undirected(merge="min"), stored.subgraph(stored.ids[:9])):
         assert not changed._topology.layouts
         gm.prepare(changed, "reorder:dbg", "reorganize:shards")
-    gm.write(stored, tmp_path / "g.csv")
+    with pytest.raises(gm.OutputError, match="cannot hold the layout of its reorganize step"):
+        gm.write(stored, tmp_path / "g.csv")
     assert caplog.text.count("layout of the reorganize step is dropped") == 2
-    assert "cannot hold the layout of its reorganize step" in caplog.text
 
 
 def test_blocks_survive_new_columns_new_weights_and_pickling():

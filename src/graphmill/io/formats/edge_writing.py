@@ -33,7 +33,8 @@ def can_hold(values: Any) -> bool:
     """Whether text gives a column back."""
     try:
         column = values if is_text(values) else to_arrow_column(values)
-    except OutputError:
+        column = column.cast(pa.string()) if column.type == pa.binary() else column
+    except (OutputError, pa.ArrowInvalid):
         return False
     if column.type in (pa.string(), pa.large_string()):
         return not _any_matches(column, _UNWRITABLE)

@@ -118,7 +118,7 @@ class TextFile:
         for magic, kind in _NOT_TEXT.items():
             if start.startswith(magic):
                 raise self.error(f"this is {kind}, not text")
-        if b"\0" in start[:64]:
+        if 4 * start[:64].count(0) > len(start[:64]):
             raise self.undecodable("this", 1, likely="utf-16-le")
 
     def lines(self) -> Iterator[Line]:

@@ -179,9 +179,10 @@ class Fields:
             (i for i, text in enumerate(spellings) if not NUMBER.fullmatch(text.translate(swapped))), 0
         )
         hint = ""
-        if GROUPED_NUMBER.fullmatch(spellings[index]):
-            cure = option("decimal", "." if decimal == "," else ",")
-            hint = f"; if that is its decimal mark, pass {cure}. Thousands separators are not read"
+        if NUMBER.fullmatch(spellings[index].replace(",", ".")):
+            hint = f"; if that is a decimal mark, pass {option('decimal', '.' if decimal == ',' else ',')}"
+        elif GROUPED_NUMBER.fullmatch(spellings[index]):
+            hint = "; thousands separators are not read"
         raise BadLine(self.line(index), f"{what} {shown(spellings[index])} is not a number{hint}")
 
     def _bytes(self) -> tuple[Array, Array]:
