@@ -118,6 +118,14 @@ def test_a_folder_of_parts(tmp_path, file, graph):
     assert read_features(tmp_path, graph).tolist() == [[False], [True], [True]]
 
 
+def test_parts_keep_their_own_ranges_of_ids_and_their_folders_columns(tmp_path, graph):
+    frame = pd.DataFrame({"a": [1, 2, 3]}, pd.RangeIndex(10, 40, 10, name="id"))
+    for name, rows in {"b=7": frame.iloc[2:], "b=8": frame.iloc[:2]}.items():
+        (tmp_path / name).mkdir()
+        rows.to_parquet(tmp_path / name / "part.parquet")
+    assert read_features(tmp_path, graph).tolist() == [[3, 7], [1, 8], [2, 8]]
+
+
 @given(graph_cases(min_vertices=1), st.randoms())
 def test_shuffled_rows_line_up_with_any_graph(tmp_path, case, rng):
     graph, _ = build_prepared(case)
@@ -166,7 +174,7 @@ def csr(indices, indptr, shape=(3, 2)):
         (table(a=[1, 2, 3], name=list("pqr")), "column 'name' holds string"),
         (table(a=[["p"]] * 3), "column 'a' holds string"),
         (table(a=[[1]] * 3, b=[1, 2, 3]), "'b' beside the list column 'a'"),
-        (table(a=[1, 2, 3])[:-9], "not a readable Parquet table"),
+        (table(a=[1, 2, 3])[:-9], "cannot be read as Parquet"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

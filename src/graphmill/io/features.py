@@ -17,7 +17,7 @@ from ..wording import by_interface
 from .compression import open_source, seekable
 from .formats.arrays import explained, load_sparse
 from .tables.folders import parts_in
-from .tables.parquet import all_rows, parquet_file
+from .tables.parquet import parquet_file, read_table
 
 Columns = dict[str, Array]
 
@@ -56,8 +56,9 @@ def read_vertex_data(
                 raise _unknown_order("its rows have no ids, and the graph's are text", graph)
         return values, {}
     if start.startswith(b"PAR1"):
+        table = read_table(path)
         with explained(path, "Parquet table"):
-            return _from_parquet(path, graph, labels, by_position, needs_features)
+            return _from_parquet(path, table, graph, labels, by_position, needs_features)
     found = "; this is a pickle, which is never loaded" if start.startswith(b"\x80") else ""
     raise file_error(path, f"features must be a .npy file, a SciPy sparse .npz or a Parquet table{found}")
 
@@ -113,17 +114,9 @@ def _from_npz(path: Path, graph: Graph) -> Any:
 
 
 def _from_parquet(
-    path: Path, graph: Graph, labels: str | None, by_position: bool, needs_features: bool
+    path: Path, stored: Any, graph: Graph, labels: str | None, by_position: bool, needs_features: bool
 ) -> tuple[Any, Columns]:
-    import pyarrow as pa
-
-    try:
-        parts = parts_in(path) if path.is_dir() else [path]
-        tables = [all_rows(parquet_file(seekable(part))) for part in parts]
-        table = pa.concat_tables(map(_without_index, tables))
-        table.validate(full=True)
-    except pa.ArrowException as error:
-        raise InputError(f"not a readable Parquet table ({error})") from None
+    table = _without_index(stored, path)
     id_at = [index for index, name in enumerate(table.column_names) if _is_id(name)]
     if len(id_at) > 1:
         raise InputError(f"it has {len(id_at)} columns called id")
@@ -132,7 +125,7 @@ def _from_parquet(
         rows, table = rows_by_id(table.column(id_at[0]), graph), table.remove_column(id_at[0])
     else:
         _require_rows(len(table), graph)
-        has_index = table.num_columns < tables[0].num_columns  # pandas stores one that does not just count
+        has_index = table.num_columns < stored.num_columns  # pandas stores one that does not just count
         if not by_position and (has_index or not counts_up(graph) or _may_hold_ids(table, graph)):
             raise _unknown_order("it has no column id", graph)
     names = [name for name in dict.fromkeys(table.column_names) if name in (labels, "y", *USUAL_MASKS)]
@@ -164,17 +157,23 @@ def _is_id(name: Any) -> bool:
     return str(name).strip().lower() == "id"
 
 
-def _without_index(table: Any) -> Any:
+def _indexes(schema: Any) -> list[Any]:
+    return (schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def _without_index(table: Any, path: Path) -> Any:
     """Less the index that pandas stored, unless that is the id."""
-    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+    for at, index in enumerate(_indexes(table.schema)):
         if isinstance(index, str):
             if index in table.column_names and not _is_id(index):
                 table = table.drop_columns(index)
         elif _is_id(index.get("name")) and not any(map(_is_id, table.column_names)):
-            ids = range(index["start"], index["stop"], index["step"])  # pandas stores only these
-            if len(ids) != len(table):
-                raise InputError(f"its index id has {len(ids)} values for {len(table)} rows")
-            table = table.append_column("id", [np.arange(ids.start, ids.stop, ids.step)])
+            # Of an index that counts, pandas stores only the range, in each part.
+            stored = (_indexes(parquet_file(seekable(part)).schema_arrow)[at] for part in parts_in(path))
+            ranges = [range(one["start"], one["stop"], one["step"]) for one in stored]
+            if (count := sum(map(len, ranges))) != len(table):
+                raise InputError(f"its index id has {count} values for {len(table)} rows")
+            table = table.append_column("id", [np.arange(ids.start, ids.stop, ids.step) for ids in ranges])
     return table
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...graph import headings
 from ..transforms import values
 from ..transforms.categorical import MOST_CATEGORIES
 from . import names
@@ -27,7 +28,7 @@ def transformation(column: Column) -> dict[str, Any] | str:
     if len(column.distinct) <= 1 and len(column.values) == column.rows:
         return "constant"
     is_code = pc.match_substring_regex(column.distinct, r"^0[0-9]+$").true_count > 0
-    if names.is_id(column.name) and column.may_be_ids:
+    if headings.is_id(column.name) and column.may_be_ids:
         return "ids"
     if column.numbers is not None and not is_code and column.values.type != pa.bool_():
         if pc.is_inf(column.numbers).true_count or not pc.is_finite(column.numbers).true_count:

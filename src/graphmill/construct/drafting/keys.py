@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...graph import headings
 from ..transforms import values
 from . import names
 from .samples import Column, Sample
@@ -33,7 +34,7 @@ class Role:
 
 
 def roles(tables: Sequence[Sample]) -> list[Role]:
-    keys = {table: key for table in tables if not _named_ends(table) and (key := _key(table))}
+    keys = {table: key for table in tables if (key := _key(table))}
     found = {target: _found_in(target, key, tables) for target, key in keys.items()}
 
     def references(table: Sample) -> list[End]:
@@ -64,26 +65,28 @@ def roles(tables: Sequence[Sample]) -> list[Role]:
 
 
 def _named_ends(table: Sample) -> list[Column]:
-    """Columns such as `src` and `dst`, or `id_1` and `id_2`."""
-    columns = [column for column in table.columns if column.may_be_ids]
-    plain = {names.end_of(one.name): one for one in reversed(columns) if names.is_plain_end(one.name)}
-    if len(plain) == 2:
-        return [plain[0], plain[1]]
-    numbered = [one for one in columns if names.is_id(one.name) and not names.subject(one.name)]
-    return (
-        numbered[:2]
-        if len(numbered) >= 2 and not any(names.is_plain_id(one.name) for one in numbered)
-        else []
-    )
+    """The two columns that `read` too would take for the ends by their names, if any."""
+    columns = [column for column in table.columns if column.may_be_ids and table.has_header]
+    pairs = headings.pairs([column.name for column in columns])
+    return [columns[pairs[0].source], columns[pairs[0].target]] if pairs else []
+
+
+def _are_plain(ends: list[Column]) -> bool:
+    """As `src` and `dst` are, or `id_1` and `id_2`. A node may well have a `phone1` and a `phone2`."""
+    is_bare = (headings.is_id(end.name) and not names.subject(end.name) for end in ends)
+    return bool(ends) and (all(names.is_plain_end(end.name) for end in ends) or all(is_bare))
 
 
 def _key(table: Sample) -> Column | None:
-    columns = [column for column in table.columns if column.may_be_ids]
+    ends = _named_ends(table)
+    columns = [column for column in table.columns if column.may_be_ids and column not in ends]
+    if _are_plain(ends):
+        return None
     own = [
         column
         for column in columns
         if names.is_plain_id(column.name)
-        or (names.is_id(column.name) and names.mentions(column.name, table.name))
+        or (headings.is_id(column.name) and names.mentions(column.name, table.name))
     ]
     # A few repeats under such a name are a fault in the data, which the build will name.
     for column in own:
@@ -111,6 +114,8 @@ def _reference(
     is_key = column is keys.get(table)
     if (is_key or column.is_unique) and table.has_header and names.is_plain_id(column.name):
         return End(column)
+    ends = _named_ends(table)
+    is_end = table.has_header and (names.is_plain_end(column.name) or (column in ends and _are_plain(ends)))
     probes, best, best_score = column.distinct[:_PROBES], End(column), (False, 0.0, 0.0)
     for target, key in keys.items():
         if key is column:
@@ -121,12 +126,11 @@ def _reference(
             names.mentions(column.name, names.singular(target.name))
             or (column.name == key.name and target.has_header)
         )
-        is_end = table.has_header and (names.is_plain_end(column.name) or column in _named_ends(table))
         if is_named or is_end:
             passes = share >= 0.5 and (is_end or not column.is_whole or _may_name_nodes(column.name, target))
         elif column.is_whole:
             may_be_id = (
-                names.is_id(column.name) if table.has_header else not is_key or len(table.columns) == 2
+                headings.is_id(column.name) if table.has_header else not is_key or len(table.columns) == 2
             )
             passes = may_be_id and share >= 0.9 and _spreads_over(column, key)
         else:
@@ -139,7 +143,7 @@ def _reference(
 
 def _may_name_nodes(name: str, target: Sample) -> bool:
     """`user` and `user_id` may; `user_count` does not."""
-    return names.is_id(name) or names.singular(names.subject(name)) == names.singular(target.name).lower()
+    return headings.is_id(name) or names.singular(names.subject(name)) == names.singular(target.name).lower()
 
 
 def _spreads_over(column: Column, key: Column) -> bool:
@@ -154,9 +158,11 @@ def _spreads_over(column: Column, key: Column) -> bool:
 
 def _pair(table: Sample, references: list[End]) -> tuple[End, ...]:
     known = {end.column: end for end in references}
-    if named := _named_ends(table):
+    columns, named = [column for column in table.columns if column.may_be_ids], _named_ends(table)
+    likely = [one for one in columns if one in known or (table.has_header and headings.is_id(one.name))]
+    if _are_plain(named) or (named and (len(likely) < 2 or set(named) <= set(likely))):
         return tuple(known.get(column, End(column)) for column in named)
-    sides = {names.end_of(end.column.name): end for end in reversed(references)}
+    sides = {headings.side(end.column.name): end for end in reversed(references)}
     if 0 in sides and 1 in sides:
         return sides[0], sides[1]
     for index, first in enumerate(references):
@@ -166,10 +172,6 @@ def _pair(table: Sample, references: list[End]) -> tuple[End, ...]:
     if len(references) >= 2:
         return tuple(references[:2])
     # Otherwise the missing ends are columns that look like ids, or else the first two.
-    columns = [column for column in table.columns if column.may_be_ids]
-    likely = [
-        column for column in columns if column in known or (table.has_header and names.is_id(column.name))
-    ]
     if len(likely) < 2:
         likely = [column for column in table.columns[:2] if column in columns]
         # A first column that almost never repeats is a flawed key, not one end of many edges.

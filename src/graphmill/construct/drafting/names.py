@@ -3,16 +3,11 @@
 import re
 from pathlib import Path
 
+from ...graph import headings
 from ...io.compression import split_suffixes
 
-_ID = {"id", "key", "uuid", "guid", "node", "vertex"}
-_SOURCE = {"src", "source", "from", "start", "origin", "head", "u"}
-_DESTINATION = {"dst", "dest", "destination", "to", "target", "end", "tail", "v"}
 _LABEL = {"label", "labels", "class", "target", "y"}
-
-
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
+_ALSO_ENDS = {"u", "v", "head", "tail"}
 
 
 def singular(name: str) -> str:
@@ -28,33 +23,24 @@ def table_name(file_name: str) -> str:
     return re.sub(r"([-_.]part)?[-_.]?\d+$|^part-\d+.*", "", stem).replace(":", "_")
 
 
-def is_id(name: str) -> bool:
-    return bool(found := words(name)) and (found[-1] in _ID or found[0] in _ID)
-
-
 def is_plain_id(name: str) -> bool:
     """Such as `id` or `node_id`, but not `user_id` or `id_1`."""
-    return is_id(name) and set(words(name)) <= _ID and not re.search(r"\d", name)
-
-
-def end_of(name: str) -> int | None:
-    """0 for the name of a source, 1 for that of a destination."""
-    found = set(words(name))
-    return 0 if found & _SOURCE else 1 if found & _DESTINATION else None
+    return headings.is_id(name) and all(map(headings.is_id, headings.words(name)))
 
 
 def is_plain_end(name: str) -> bool:
     """Such as `src` or `to_id`, but not `start_time`."""
-    return end_of(name) is not None and set(words(name)) <= _ID | _SOURCE | _DESTINATION
+    return (headings.side(name) is not None and not subject(name)) or subject(name) in _ALSO_ENDS
 
 
 def subject(name: str) -> str:
-    """What an id column is about: `user` for `src_user_id`."""
-    return "_".join(word for word in words(name) if word not in _ID | _SOURCE | _DESTINATION)
+    """What an id column is about, as the name of a type: `user` for `src_user_id`."""
+    return "_".join(word for word in headings.subject(name) if not headings.is_id(word)).replace(":", "_")
 
 
 def mentions(name: str, type_name: str) -> bool:
-    return bool({singular(word) for word in words(name)} & (set(words(type_name)) - _ID))
+    said = {singular(word) for word in headings.words(name) + headings.words(subject(name))}
+    return any(word.isalpha() and not headings.is_id(word) for word in said & {*headings.words(type_name)})
 
 
 def is_label(name: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from ...errors import InputError
+from ...graph import headings
 from ...graph.columns import USUAL_MASKS
 from ...io.options import ReadOptions
 from ..config.loading import plan_from
@@ -164,9 +165,11 @@ def _end_types(role: Role, types: dict[Sample, str]) -> list[str]:
     """Ends that no table lists share a type unless their names, or their values, set them apart."""
     first, second = (end.column for end in role.ends)
     subjects = [names.subject(column.name) if role.table.has_header else "" for column in (first, second)]
-    is_typed = all(names.is_id(column.name) for column in (first, second))
+    is_typed = all(headings.is_id(column.name) for column in (first, second))
     overlap = pc.is_in(first.distinct, second.distinct).true_count
-    if not any(end.target for end in role.ends) and overlap and not (is_typed or first.is_whole):
+    have_kin_names = len(set(subjects)) > 1 and not headings.name_two_kinds(first.name, second.name)
+    are_alike = have_kin_names or (overlap and not (is_typed or first.is_whole))
+    if are_alike and not any(end.target for end in role.ends):
         subjects = ["", ""]
     return [
         types[end.target] if end.target else _unused(subject or "node", list(types.values()))
