@@ -10,6 +10,8 @@ from ..graph.symmetry import find_unmatched
 from ..runtime.arrays import Array
 from ..wording import option
 
+_SAMPLE_EDGES = 10_000
+
 
 def unclear(path: Path, how: str) -> InputError:
     return file_error(
@@ -23,26 +25,27 @@ def _codes(column: Array) -> Array:
     return np.array([codes.setdefault(repr(value), len(codes)) for value in column.tolist()], np.float64)
 
 
+def _are_often_mirrored(edges: EdgeList) -> bool:
+    """Parallel edges are repeated as often in one direction as in both. Judged at some of the vertices."""
+    size = len(edges.ids)
+    few = max(size * _SAMPLE_EDGES // len(edges.sources), 1)
+    chosen = np.flatnonzero((edges.sources < few) | (edges.targets < few))
+    one, other = edges.sources[chosen].astype(np.int64), edges.targets[chosen].astype(np.int64)
+    arcs = len(np.unique(one * size + other))
+    mirrored = arcs - len(np.unique(np.minimum(one, other) * size + np.maximum(one, other)))
+    return mirrored > max(len(chosen) / 50, 2 * (len(chosen) - arcs))
+
+
 def each_once(path: Path, edges: EdgeList) -> EdgeList:
     """Where only some are listed both ways, edges with columns of their own are parallel."""
-    if edges.directed:
+    if edges.directed or not (upward := np.count_nonzero(edges.sources < edges.targets)):
         return edges
-    up, down, size = edges.sources < edges.targets, edges.sources > edges.targets, len(edges.ids)
-    if not (up.any() and down.any()):
-        return edges
-    if up.sum() == down.sum() and not find_unmatched(edges.sources, edges.targets, None, size):
-        values = [
-            *([] if edges.weights is None else [edges.weights]),
-            *map(_codes, edges.edge_columns.values()),
-        ]
-        if any(find_unmatched(edges.sources, edges.targets, own, size) for own in values):
+    ends, size = (edges.sources, edges.targets), len(edges.ids)
+    if upward == np.count_nonzero(edges.sources > edges.targets) and not find_unmatched(*ends, None, size):
+        values = [edges.weights, *map(_codes, edges.edge_columns.values())]
+        if any(own is not None and find_unmatched(*ends, own, size) for own in values):
             raise unclear(path, "lists every edge both ways, with values that differ")
         edges.keep_one_direction()
-    elif not edges.edge_columns:
-        upward = edges.sources[up].astype(np.int64) * size + edges.targets[up]
-        downward = edges.targets[down].astype(np.int64) * size + edges.sources[down]
-        upward.sort()
-        downward.sort()
-        if (upward[np.searchsorted(upward, downward) % len(upward)] == downward).any():
-            raise unclear(path, "lists some of its edges both ways")
+    elif not edges.edge_columns and _are_often_mirrored(edges):
+        raise unclear(path, "lists some of its edges both ways")
     return edges

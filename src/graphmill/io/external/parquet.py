@@ -89,5 +89,5 @@ def spill_parquet(path: Path, options: ReadOptions, budget: Budget) -> SpilledEd
         name: numbers_in(lambda at=at: map(from_arrow_column, column(at)))  # type: ignore[misc]
         for name, at in table.others(roles).items()
     }
-    ids, marks = distinct_ids(ends, budget), marks_of(first.schema)
+    ids, marks = distinct_ids(ends, budget), marks_of(table.facts)
     return SpilledEdges(ends, ids, weights, others, directed, marks, reading, not (directed or table.is_ours))

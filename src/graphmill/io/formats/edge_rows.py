@@ -133,7 +133,8 @@ def _refuse_misfits(file: TextFile, layout: Layout, options: ReadOptions) -> Non
     elif layout.dialect.brackets and layout.width > 3 and first.cells[-1].startswith("{"):
         cause = f"the ids in {text} hold blanks; write it with another delimiter"
     elif layout.width < 2:
-        cause = f"an edge needs two fields, but {text} has one; name their separator, as in {option('separator', ':')}"
+        cure = option("separator", ":")
+        cause = f"an edge needs two fields, but {text} has one; name their separator, as in {cure}"
     elif is_guessed and all(re.fullmatch(r"[(\[][^)\]]*|[^:]+:", row.cells[0]) for row in layout.rows):
         cure = option("separator", layout.dialect.separator)
         cause = f"{shown(first.cells[0])} seems to be an id with punctuation; if it is all id, pass {cure}"

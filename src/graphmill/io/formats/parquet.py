@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...errors import OutputError, in_file
 from ...graph.build import EdgeList
 from ...graph.columns import checked_columns
@@ -20,15 +18,13 @@ _MARKS = b"graphmill.marks"
 _LARGEST_MARKS = 1 << 26  # readers refuse a footer of 100 MB
 
 
-def marks_of(schema: Any) -> marking.Marks:
-    return marking.from_comments(
-        (schema.metadata or {}).get(_MARKS, b"").decode(errors="replace").splitlines()
-    )
+def marks_of(metadata: Any) -> marking.Marks:
+    return marking.from_comments((metadata or {}).get(_MARKS, b"").decode(errors="replace").splitlines())
 
 
 def named_as_marked(table: Any) -> Any:
     """A column that is called `src`, say, was written under another name."""
-    renamed = dict(item.partition(":")[::2] for item in marks_of(table.schema).get("renamed", ()))
+    renamed = dict(item.partition(":")[::2] for item in marks_of(table.schema.metadata).get("renamed", ()))
     names = [renamed.get(name, name) for name in table.column_names]
     return table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
 
@@ -36,16 +32,16 @@ def named_as_marked(table: Any) -> Any:
 def read(path: Path, options: ReadOptions) -> EdgeList | Graph:
     from ...graph.tables import Table
 
-    stored = read_table(path)
-    table, marks = Table(named_as_marked(stored), "edges"), marks_of(stored.schema)
+    table = Table(named_as_marked(read_table(path)), "edges")
     with in_file(path):
         reading, directed = table.reading(options.columns), options.merges or table.is_directed()
         ends, weights, columns = table.edges(reading.roles)
         if options.bipartite:
             return reading.of_two_types(ends, weights, columns, directed)
-        ends = [end if is_text(end) else np.require(end, requirements="W") for end in ends]
-        edges = reading.edge_list(ends, weights, checked_columns(columns, len(stored), "edge"), directed)
-    return marking.restored(edges if table.is_ours else each_once(path, edges), marks, path)
+        table.columns.clear()
+        ends = [end if is_text(end) or end.itemsize == 8 else end.copy() for end in ends]  # to be overwritten
+        edges = reading.edge_list(ends, weights, checked_columns(columns, len(ends[0]), "edge"), directed)
+    return marking.restored(edges if table.is_ours else each_once(path, edges), marks_of(table.facts), path)
 
 
 def can_hold(column: Any) -> bool:

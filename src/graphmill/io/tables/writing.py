@@ -23,7 +23,7 @@ _BATCH_ROWS = 1 << 16
 # that looks escaped already is escaped again, so that no two values become one.
 _FORMULA = r"^'*(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^'*(@[\pL\pN_.]*|[+\-][0-9.]*([eE][+\-]?[0-9]+)?)$"
-_NEEDS_QUOTES = rf'[\s,;|"({{]|^[#%\x{{feff}}]|^(|{"|".join(map(re.escape, MISSING))})$'
+_NEEDS_QUOTES = rf'[\s,;|"({{]|^([#%]|{chr(0xFEFF)})|^(|{"|".join(map(re.escape, MISSING))})$'
 
 
 def _is_text(column: Any) -> bool:
