@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..wording import options, shortened
 from .spellings import MISSING, NUMBER, TIME
 
-SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 500
 
 _MOST_READINGS = 4
 _WHOLE = re.compile(r"[+-]?\d+(\.0*)?|-?\d(\.\d+)?e\+\d+", re.ASCII)

@@ -13,6 +13,7 @@ from ...graph.columns import to_arrow_column
 from ...graph.graph import Graph
 from ...graph.ids import IdColumn, is_text
 from ...graph.roles import Roles
+from ...graph.samples import SAMPLE_ROWS
 from ...graph.tables import Table, edge_table
 from .. import marks as marking
 from ..options import WriteOptions
@@ -59,7 +60,7 @@ def _is_plain_column(name: str, column: Any) -> bool:
         is_short = pa.types.is_integer(column.type) and not column.null_count and column.type != pa.uint64()
         return is_short or column.type == pa.float64()
     text = column.combine_chunks()
-    reads_as = typed(text, decimal_mark(tuple(text[:2000].drop_null().to_pylist())))
+    reads_as = typed(text, decimal_mark(tuple(text[:SAMPLE_ROWS].drop_null().to_pylist())))
     return not _any_matches(text, _PADDED_OR_EMPTY) and pa.array(reads_as, from_pandas=True).equals(text)
 
 

@@ -34,7 +34,7 @@ class Block:
     def __init__(self, data: bytes, dialect: Dialect, width: int = 0, buffers: Buffers | None = None) -> None:
         self.data, self._width, self.dialect = data, width, dialect
         self.buffers = buffers or Buffers.for_bytes(len(data))
-        stop, count, rows, self.line_count, self._comment_count = scanner.scan(
+        stop, count, rows, self.line_count, self._comment_count, self.bits = scanner.scan(
             np.frombuffer(data, np.uint8), dialect.rules, width, self.buffers
         )
         self.row_ends, self.row_lines = self.buffers.row_ends[:rows], self.buffers.row_lines[:rows]
@@ -121,6 +121,8 @@ class Fields:
 
     def integers(self, what: str) -> Array:
         """Whole numbers, which may be spelled as NumPy and pandas spell them: 7.0, 7e+00."""
+        if self._worst <= PADDED and 0 <= self._block.bits < 2**31:
+            return self.values.astype(np.int32)
         values = self.values.copy()
         if self._worst > PADDED:
             spelled = self.kinds > PADDED

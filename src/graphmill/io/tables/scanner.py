@@ -184,13 +184,14 @@ def _last_unquoted_break(data: Array, rules: Rules) -> int:
 
 
 @kernel
-def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int, int, int, int]:
+def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, ...]:
     """Split `data`, which ends in a line break. Rows must have `width` fields, unless that is 0.
 
-    Returns why it stopped, and how many fields, rows, lines and comments it had passed by then.
+    Returns why it stopped, and how many fields, rows, lines and comments it had passed by then; and the
+    bits that are set in any value, so that most blocks need no search for their largest.
     """
     classes = rules.classes
-    at = field = row = line = comments = 0
+    at = field = row = line = comments = bits = 0
     while at < len(data):
         at = _skip(data, at, classes, _BLANK)
         first_field, first_line, filled = field, line, 0
@@ -210,10 +211,10 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
                     start += 1
                     end, breaks, has_quotes = _closing_quote(data, start, classes)
                     if end < 0:
-                        return OPEN_QUOTE, field, row, line, comments
+                        return OPEN_QUOTE, field, row, line, comments, bits
                     at = end + 1 if rules.blanks_separate else _skip(data, end + 1, classes, _BLANK)
                     if not classes[data[at]] & _ENDS_FIELD:
-                        return TEXT_AFTER_QUOTE, field, row, line, comments
+                        return TEXT_AFTER_QUOTE, field, row, line, comments, bits
                     line += breaks
                 elif classes[data[start]] & _BRACKET:
                     at = end = _past_brackets(data, start, classes)
@@ -228,7 +229,7 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
                 if is_exact or (is_quoted and kind == TEXT):
                     kind = TEXT_WITH_QUOTES if has_quotes else QUOTED_TEXT
             out.values[field], out.kinds[field], out.starts[field], out.ends[field] = value, kind, start, end
-            field += 1
+            field, bits = field + 1, bits | value
             filled = filled if kind == EMPTY else field - first_field
             more = not classes[data[at]] & _BREAK
             if more:
@@ -237,7 +238,7 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
         if filled or (rules.keeps_blank_lines and not is_comment):
             if width:
                 if not filled <= width <= field - first_field:  # spare separators at the end are harmless
-                    return WRONG_WIDTH, field, row, first_line, comments
+                    return WRONG_WIDTH, field, row, first_line, comments, bits
                 field = first_field + width
             out.row_ends[row], out.row_lines[row] = field, first_line
             row += 1
@@ -245,7 +246,7 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, int,
             field = first_field
         at += 1 + (data[at] == _CR and at + 1 < len(data) and data[at + 1] == _LF)
         line += 1
-    return FINISHED, field, row, line, comments
+    return FINISHED, field, row, line, comments, bits
 
 
 @kernel
