@@ -86,6 +86,8 @@ RIGHT = {
     "(0, 0) (0, 1) {} / (0, 1) (1, 1) {}": "(0, 0)>(0, 1) (0, 1)>(1, 1)",
     "(0, 0) (0, 1) / (0, 1) (1, 1)": "(0, 0)>(0, 1) (0, 1)>(1, 1)",
     "2B,410,AER,2965,KZN,2990 / 2B,410,KZN,2990,AER,2965": "AER>KZN KZN>AER",
+    "1::20::5::978300760 / 2::20::3::978302109": "1>20:5 2>20:3",
+    "fromNode→toNode→weight→direction / a→b→0.5→undirected": "a-b:0.5",
     "source,target,cost,weight / a,b,1,2": "a>b:2",
     "2020-01-01,ann,bob / 2020-01-02,bob,cy": "ann>bob bob>cy",
 }
@@ -123,6 +125,12 @@ STOPS = {
     "1→2 / 2→3 / #tag→1 / %d→1": "1>2 2>3",
     "from,to / a,b / # of items,b": "# of items>b a>b",
     "1:2 / 2:3": "1>2 2>3",
+    "8 / 2 / 4 5 0.5 / 5 4 1": "4>5:0.5 5>4:1",
+    "a;b / b;c;d / e": "a>b b>c b>d",
+    "src,dst,weight / a,b,1 / b,c,": "a>b b>c",
+    "source,target,directed / a,b,TRUE / b,c,FALSE": "a>b b>c",
+    '"","V1","V2","V3" / "1",0,2,0 / "2",0,0,0 / "3",1,NA,0': "V1>V2:2 V3>V1:1",
+    ",club,choir / ann,1,0 / bob,1,1 / cy,0,1": "ann>club:1 bob>choir:1 bob>club:1 cy>choir:1",
     "a,b|c / a,e|c": "a>b|c a>e|c",
     "a 1 / b {'weight': 5} / b 0": "a>b:5",
     "from,to / José,Zoë".encode("cp1252"): "José>Zoë",
@@ -192,6 +200,28 @@ def test_users_and_items_become_two_types(read):
         [1, 2],
         [1, 2, 3],
     )
+
+
+def test_bare_numbers_stop_where_their_values_speak_against_the_convention(read):
+    draw = random.Random(0)
+
+    def rows(*columns):
+        return "".join(" ".join(str(draw.choice(own)) for own in columns) + "\n" for _ in range(2000))
+
+    ids, stars = draw.sample(range(1000, 400_000), 300), range(1, 6)
+    for content, reading in [
+        (rows(range(1, 60), range(1, 150), stars), "source_column=1, target_column=2, bipartite=True"),
+        (rows([1, 2], ids, ids), "source_column=2, target_column=3"),
+        (rows(range(300), range(8), range(300)), "source_column=1, target_column=3"),
+    ]:
+        with pytest.raises(gm.InputError, match=reading):
+            read(content)
+    for columns in [(range(100), range(100), stars), (range(5), range(5000), range(5000)), (ids, ids, ids)]:
+        assert read(rows(*columns)).weights is not None
+
+
+def test_a_frame_of_numbers_and_text_has_text_ids():
+    assert spelled(gm.Graph.from_pandas(pd.DataFrame({"stock": [1, 2], "industry": [*"ab"]}))) == "1>a 2>b"
 
 
 def test_a_weighted_job_asks_which_of_two_weights(file, cli):

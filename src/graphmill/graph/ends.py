@@ -14,6 +14,7 @@ from . import headings
 from .samples import Column, Ends, Sample
 
 _MOST_COMPARED = 30
+_WIDE = 8  # columns of numbers
 
 
 def _overlap(one: Column, other: Column) -> float:
@@ -22,6 +23,18 @@ def _overlap(one: Column, other: Column) -> float:
 
 def _spread(ends: Ends) -> int:
     return len(ends[0].values | ends[1].values)
+
+
+def _meet_beyond_chance(one: Column, other: Column) -> bool:
+    """For whole numbers. Short ones do not count, since ids and weights both tend to be small."""
+    own = [
+        {int(cell) for cell in column.values if cell.isdecimal() and 3 < len(cell) < 20}
+        for column in (one, other)
+    ]
+    shared = len(own[0] & own[1])
+    return shared >= 10 and shared * (max(own[0] | own[1]) - min(own[0] | own[1])) > 5 * len(own[0]) * len(
+        own[1]
+    )
 
 
 def _like_pairs(columns: Sequence[Column]) -> list[Ends]:
@@ -34,6 +47,19 @@ def may_be_two_kinds(sample: Sample, ends: Ends) -> bool:
     """Whether an id that both columns hold could be two vertices, such as user 1 and item 1."""
     by_chance = any(end.kind == "whole" for end in ends) or all(headings.is_id(end.name) for end in ends)
     return sample.has_names and by_chance and headings.name_two_kinds(ends[0].name, ends[1].name)
+
+
+def look_like_ratings(sample: Sample, ends: Ends, weight: Column | None) -> bool:
+    """With no header to say so: many rows, whose weights are stars."""
+    stars = {f"{half / 2:g}" for half in range(1, 21)}
+    are_bare = not sample.has_names and all(end.kind == "whole" for end in ends)
+    return (
+        are_bare
+        and weight is not None
+        and len(weight.cells) >= 100
+        and len(weight.values) > 2
+        and weight.values <= stars
+    )
 
 
 def _unsettled(sample: Sample, *likely: Ends) -> NoReturn:
@@ -104,9 +130,11 @@ def _by_names(sample: Sample, free: list[Column], found: list[Column]) -> Ends |
         return None
     likely = [ends for ends in likely if named[ends].doubt[0] == named[likely[0]].doubt[0]]
     best, *rest = [ends for ends in likely if _overlap(*ends)] or likely
-    tied = [ends for ends in rest if named[ends].doubt == named[best].doubt]
+    best, *tied = sorted(
+        (ends for ends in [best, *rest] if named[ends].doubt == named[best].doubt), key=_spread, reverse=True
+    )
     if rivals := tied or _rivals(best, found, named[best].doubt[0] == 2, best in intervals):
-        _unsettled(sample, *rivals[:2], best)
+        _unsettled(sample, *([best, *tied] if tied else [*rivals[:2], best]))
     return best
 
 
@@ -177,7 +205,9 @@ def _leading_are_ends(sample: Sample, found: list[Column], meeting: list[Ends]) 
         numbers_rows = first.is_counter and not (second.is_counter and own)
         is_relation = second.has_fewer_values_than(first, third, times=4) and _overlap(first, third) > 0.1
         other = _overlap(second, third) if numbers_rows else _overlap(first, third) if is_relation else 0
-        return other <= 2 * own
+        return other <= 2 * own and not (
+            _meet_beyond_chance(second, third) and _overlap(second, third) > 2 * own
+        )
     meeting = [pair for pair in meeting if pair[0].kind in kinds and {*pair} & {*rivals}]
     if own:
         return all(2 * _overlap(*pair) <= own for pair in meeting)
@@ -185,25 +215,25 @@ def _leading_are_ends(sample: Sample, found: list[Column], meeting: list[Ends]) 
 
 
 def _refuse_matrix(sample: Sample) -> None:
-    """A square of numbers, perhaps with the header's names down its first column."""
+    """Numbers that are no list of edges: a hollow square, a wide table, or one with a label for each row."""
     corner, *rest = sample.columns
-    is_labelled = bool(corner.values) and corner.values <= {*sample.names[1:]}
-    square, rows = rest if is_labelled else sample.columns, len(corner.cells)
-    fits = rows == len(square) or 20 < rows < len(square)  # a sample of wide rows is short
-    if not (
-        fits and len(sample.columns) > 2 and all(one.kind in ("whole", "decimal", "empty") for one in square)
-    ):
-        return
-    is_hollow = all(not one.cells[at].strip("0.,") for at, one in enumerate(square[:rows]))
-    are_flags = all(one.values <= {"0", "1"} for one in square)
+    rows, is_labelled = len(corner.cells), bool(corner.values) and corner.values <= {*sample.names[1:]}
+    has_keys = (
+        sample.has_names and len(corner.values) == rows > 2 and (corner.kind == "text" or not corner.name)
+    )
+    body = rest if is_labelled or has_keys else sample.columns
     are_named = sample.has_names and not all(pair.may_be_ids for pair in headings.pairs(sample.names))
-    if is_labelled or ((is_hollow or are_flags) and not are_named):
+    if len(rest) < 2 or are_named or not all(one.kind in ("whole", "decimal", "empty") for one in body):
+        return
+    is_hollow = rows == len(body) and all(not one.cells[at].strip("0.,") for at, one in enumerate(body))
+    are_flags = all(one.values <= {"0", "1"} for one in body) and (rows == len(body) or has_keys)
+    if (is_labelled and rows == len(body)) or is_hollow or are_flags or len(body) >= _WIDE:
         cures = [
             by_interface(python="format='matrix', or Graph.from_dense", command_line="--input-format matrix")
         ]
-        if all(square[0].cells + square[1].cells):
-            cures.append(sample.reading((square[0], square[1])))
-        sample.stop("this looks like an adjacency matrix, not a list of edges", cures)
+        if all(body[0].cells + body[1].cells) and not (has_keys and corner.kind == "text"):
+            cures.append(sample.reading((body[0], body[1])))
+        sample.stop("this looks like a matrix, not a list of edges", cures)
 
 
 def _refuse_ids_by_type(sample: Sample, ends: Ends) -> None:

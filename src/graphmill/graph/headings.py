@@ -24,6 +24,7 @@ _TARGETS = {
 _OFTEN_TIMES = {"from", "to", "start", "end"}
 _PAIRS = {("u", "v"), ("i", "j"), ("row", "col"), ("row", "column"), ("head", "tail"), ("subject", "object")}
 _PAIRS |= {("s", "o"), ("h", "t"), ("subj", "obj"), ("left", "right"), ("first", "second"), ("who", "whom")}
+_PAIRS |= {("init", "term")}
 _NUMBERINGS = {("1", "2"), ("0", "1"), ("a", "b")}
 _VERTEX = {"node", "vertex", "id", "idx", "index", "name", "key"}
 WEIGHTS = ("weight", "weights", "edgeweight")
@@ -158,12 +159,13 @@ def _doubt(source: list[str], target: list[str]) -> int | None:
 
 
 def pairs(names: Sequence[str]) -> list[Pair]:
-    """The likeliest first. Of pairs that are as plain, `source` comes before `source_id`, and then others."""
+    """The likeliest first."""
     spelled = {at: words(name) for at, name in enumerate(names[:200]) if not is_attribute(name)}
     found = []
     for (source, one), (target, other) in itertools.permutations(spelled.items(), 2):
         if (doubt := _doubt(one, other)) is not None and not (one[0].isdigit() and len(one) == 1):
-            extra = max(0 if not _VERTEX & {*own} else 1 if "id" in own else 2 for own in (one, other))
+            ranks = (1, 0, 2) if doubt == 2 else (0, 1, 2)  # `source` before `source_id`, but not with a stem
+            extra = max(ranks[0 if not _VERTEX & {*own} else 1 if "id" in own else 2] for own in (one, other))
             found.append(
                 Pair(
                     (doubt, extra),

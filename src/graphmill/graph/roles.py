@@ -12,7 +12,7 @@ from . import headings
 from .build import EdgeList
 from .columns import checked_columns
 from .edge_order import InputRows
-from .ends import find_ends, find_other_end, may_be_two_kinds
+from .ends import find_ends, find_other_end, look_like_ratings, may_be_two_kinds
 from .graph import Graph
 from .headings import Choice
 from .ids import IdColumn, Ids, number_ids
@@ -105,29 +105,50 @@ class Reading(NamedTuple):
             None if self.roles.weight is None else headings.bare(self.sample.names[self.roles.weight]) or None
         )
 
-    def require_one_kind(self, sources: Iterable[Array], targets: Iterable[Array], ids: Ids) -> None:
-        """User 1 is not item 1, unless the caller has said so. The ends come as batches of positions."""
+    def require_one_kind(self, batches: Iterable[Sequence[Array]], ids: Ids) -> None:
+        """User 1 is not item 1, unless the caller has said so. A batch has sources and targets, as positions."""
         sample, ends = (
             self.sample,
             (self.sample.columns[self.roles.source], self.sample.columns[self.roles.target]),
         )
-        if self.are_ends_given or not may_be_two_kinds(sample, ends):
+        weight = None if self.roles.weight is None else sample.columns[self.roles.weight]
+        if self.are_ends_given or not (
+            may_be_two_kinds(sample, ends) or look_like_ratings(sample, ends, weight)
+        ):
             return
-        is_source = np.zeros(len(ids), np.bool_)
-        for batch in sources:
-            is_source[batch] = True
-        for batch in targets:
-            for shared in ids.values[batch[is_source[batch]][:1]].tolist():
-                both = f"{ends[0].name!r} and {ends[1].name!r} both hold the id {shared!r}"
-                readings = sample.reading(ends, bipartite=True), sample.reading(ends)
-                sample.stop(f"{both}, which may be two vertices or one", readings)
+        is_source, is_target, edges = np.zeros(len(ids), np.bool_), np.zeros(len(ids), np.bool_), 0
+        for sources, targets in batches:
+            is_source[sources], is_target[targets], edges = True, True, edges + len(sources)
+        is_both = is_source & is_target
+        if not sample.has_names and (edges < 5 * len(ids) or is_both.mean() > 0.75):
+            return  # among many edges of one kind of vertex, most vertices are at both ends
+        for shared in ids.values[np.flatnonzero(is_both)[:1]].tolist():
+            both = " and ".join(
+                repr(end.name) if sample.has_names else f"column {end.index + 1}" for end in ends
+            )
+            readings = sample.reading(ends, bipartite=True), sample.reading(ends)
+            sample.stop(f"{both} both hold the id {shared!r}, which may be two vertices or one", readings)
+
+    def says_directed(self, name: str, parts: Iterable[Any], cure: str) -> bool:
+        """False if the column, such as Gephi's `Type`, says that the edges are undirected."""
+        word = {"type": "undirected", "direction": "undirected", "directed": "false"}.get(name.lower())
+        found = {
+            str(one).lower()
+            for part in (parts if word else ())
+            for one in part.unique().drop_null().to_pylist()
+        }
+        if word in found and len(found) > 1 and not self.are_ends_given:
+            ends = self.sample.columns[self.roles.source], self.sample.columns[self.roles.target]
+            cause = f"its column {name!r} says that only some edges are undirected"
+            self.sample.stop(cause, [cure, f"{self.sample.reading(ends)}  (each row is a directed edge)"])
+        return found != {word}
 
     def edge_list(
         self, ends: list[IdColumn], weights: Array | None, columns: dict[str, Array], directed: bool
     ) -> EdgeList:
         """It empties `ends`, and reuses their memory."""
         ids = number_ids(ends, consume=True)
-        self.require_one_kind(ends[:1], ends[1:], ids)
+        self.require_one_kind([ends], ids)
         origin = Origin(weight_name=self.weight_name)
         return EdgeList(ids, ends.pop(0), ends.pop(), weights, columns, directed=directed, origin=origin)
 
@@ -154,23 +175,6 @@ class Reading(NamedTuple):
         )
         graph = graph if weights is None else graph._with_weights(weights, self.weight_name)
         return graph if directed else graph.to_undirected()
-
-
-def stated_direction(name: str, parts: Iterable[Any], cure: str) -> bool:
-    """False if the column is Gephi's `Type` or Cytoscape's `directed`, and says that edges are undirected."""
-    meanings = {"type": ("undirected", "directed"), "directed": ("false", "true")}.get(name.lower())
-    found = (
-        {str(value).lower() for part in parts for value in part.unique().drop_null().to_pylist()}
-        if meanings
-        else set()
-    )
-    if not (meanings and meanings[0] in found):
-        return True
-    if len(found) > 1:
-        raise InputError(
-            f"its column {name!r} says that only some edges are undirected; {cure} makes them all so"
-        )
-    return False
 
 
 def other_names(names: Sequence[str], roles: Sequence[int | None]) -> dict[int, str]:

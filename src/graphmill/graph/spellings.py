@@ -10,6 +10,7 @@ TIME = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}|\d\d?/\d\d?/\d\d)([T ].*)?|\d\d?:\d\d(:\d\d)?"
 )
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N", "NaN", "nan", "None")
+ANY_MISSING = "|".join(map(re.escape, MISSING))
 
 
 def is_number(cell: str) -> bool:

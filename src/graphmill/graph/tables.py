@@ -1,6 +1,6 @@
 """A Graph as Arrow tables, and back."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,6 @@ from .roles import (
     Roles,
     declines_weights,
     other_names,
-    stated_direction,
 )
 from .samples import SAMPLE_ROWS, Sample
 
@@ -96,13 +95,13 @@ class Table:
         weights = None if roles.weight is None else checked_weights(self.columns[roles.weight], len(ends[0]))
         return ends, weights, {name: self.columns[at] for name, at in self.others(roles).items()}
 
-    def is_directed(self, parts_of: Callable[[int], Iterable[Any]] | None = None) -> bool:
+    def is_directed(self, reading: Reading, parts_of: Callable[[int], Iterable[Any]] | None = None) -> bool:
         """`parts_of` gives a whole column, if this table is only the first rows."""
         if _DIRECTED in self.facts:
             return self.facts[_DIRECTED] != b"false"
         cure = option("undirected", True) if self.labels is None else "directed=False"
         return all(
-            stated_direction(self.names[at], parts_of(at) if parts_of else [column], cure)
+            reading.says_directed(self.names[at], parts_of(at) if parts_of else [column], cure)
             for at, column in enumerate(self.columns)
             if _is_plain(column)
         )
@@ -130,7 +129,8 @@ def _cells(column: Any) -> list[str] | None:
 
 def from_arrow(edges: Any, vertices: Any, directed: bool | None, bipartite: bool, *choices: Choice) -> Graph:
     table = Table(edges, "edges")
-    reading, directed = table.reading(choices), table.is_directed() if directed is None else directed
+    reading = table.reading(choices)
+    directed = table.is_directed(reading) if directed is None else directed
     ends, weights, columns = table.edges(reading.roles)
     if bipartite and vertices is not None:
         raise InputError("for two types with vertex tables of their own, use HeteroGraph.from_types")
@@ -141,9 +141,13 @@ def from_arrow(edges: Any, vertices: Any, directed: bool | None, bipartite: bool
         named: Any = {"row_labels": table.labels, "weight_name": reading.weight_name}
         graph = from_edges(ends[0], ends[1], weights, ids, directed, columns, vertex_columns, **named)
         if vertices is None:  # a table of vertices says that each id is one
-            sources, targets = (map(graph.positions, [end]) for end in ends)
-            reading.require_one_kind(sources, targets, graph._ids)
+            reading.require_one_kind(_once(graph._topology.edge_positions), graph._ids)
     return graph.with_weights(None) if declines_weights(choices[2]) else graph
+
+
+def _once(ends: Callable[[], Sequence[Array]]) -> Iterator[Sequence[Array]]:
+    """Most tables never ask for them."""
+    yield ends()
 
 
 def _vertices(table: Table) -> tuple[Any, dict[str, Any]]:

@@ -67,7 +67,7 @@ _BY_SUFFIX = {suffix: name for name, format_ in FORMATS.items() for suffix in fo
 _BY_MAGIC = {b"\x89GMILL": "store", b"PAR1\x15": "parquet", b"PK\x03\x04": "npz", b"PK\x05\x06": "npz"}
 _FOREIGN = {
     r"<[?!]|<(graphml|gexf|html)\b": "XML or HTML",
-    r"\[\s*([\[{]|$)|\{\s*(\"|$)": "JSON",
+    r"\[\s*([\[{]|$)|\{\s*([\"']|$)": "JSON",
     r"graph\s*\[|Creator \"": "GML",
     r"(strict )?(di)?graph\b.*\{": "DOT",
     r"\*(vertices|network)\b": "Pajek",

@@ -7,7 +7,7 @@ from ..graph.headings import Choice
 from ..runtime.checks import one_of, whole_number
 
 WHITESPACE = " "
-_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "pipe": "|", "tab": "\t", "\\t": "\t"}
+_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "pipe": "|", "tab": "\t", "\\t": "\t", "::": ":"}
 _SEPARATOR_NAMES |= dict.fromkeys(("space", "whitespace"), WHITESPACE)
 
 

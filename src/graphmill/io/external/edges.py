@@ -22,10 +22,12 @@ from ..formats import edge_list
 from ..formats.edge_comments import sides_of
 from ..options import ReadOptions
 from .rows import Merging, listing_of, symmetrized
+from .sorting import batches_of, written
 from .spill import Spill, distinct_ids, in_order, numbered
 
 _BYTES_PER_PARSER = 32 << 20
 _EXACT_IN_FLOATS = 10**15
+_BATCH = 1 << 14
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -43,10 +45,7 @@ class SpilledEdges:
 
 
 def _stored(parts: Iterable[Array], dtype: Any) -> StoredArray:
-    column = StoredArray.scratch(dtype)
-    for part in parts:
-        column.append(part)
-    return column
+    return written(([part] for part in parts), [dtype])[0]
 
 
 def numbers_in(parts: Callable[[], Iterable[Array]]) -> StoredArray | None:
@@ -82,7 +81,7 @@ def spill_text(path: Path, options: ReadOptions, budget: Budget) -> SpilledEdges
 def _is_doubled(columns: list[StoredArray]) -> bool:
     """Whether each row is there as often as its reverse, by sums of hashes that ignore the order."""
     sums, upward = np.zeros(2, np.uint64), 0
-    for one, other, *values in zip(*(column.batches(1 << 14) for column in columns), strict=True):
+    for one, other, *values in batches_of(columns, _BATCH):
         upward += int(np.count_nonzero(one < other))
         for side, ends in enumerate([(one, other), (other, one)]):
             mixed = np.zeros(len(one), np.uint64)
@@ -98,11 +97,8 @@ def _each_once(path: Path, columns: list[StoredArray]) -> list[StoredArray]:
         return columns
     if not _is_doubled(columns):
         raise unclear(path, "lists every edge both ways, with values that differ")
-    triples = (zip(*(one.batches() for one in (*columns[:2], column)), strict=True) for column in columns)
-    return [
-        _stored((part[one <= other] for one, other, part in own), column.dtype)
-        for own, column in zip(triples, columns, strict=True)
-    ]
+    upward = ([part[records[0] <= records[1]] for part in records] for records in batches_of(columns, _BATCH))
+    return written(upward, [column.dtype for column in columns])
 
 
 def build(
@@ -113,7 +109,7 @@ def build(
     left, rows = vertex_budget(budget, len(seen), id_bytes(seen.column)), edges.ends[0].rows
     columns = numbered(edges.ends, seen, budget)
     with in_file(path):
-        edges.reading.require_one_kind(columns[0].batches(), columns[1].batches(), seen)
+        edges.reading.require_one_kind(batches_of(columns, _BATCH), seen)
     ids, moved = marking.restored_ids(seen, edges.marks, path)
     if moved is not None:
         columns = [_stored((moved[part] for part in end.batches()), end.dtype) for end in columns]

@@ -70,7 +70,8 @@ def spill_parquet(path: Path, options: ReadOptions, budget: Budget) -> SpilledEd
         return (own for (own,) in _batches(path, first.column_names, [at]))
 
     with in_file(path):
-        reading, directed = table.reading(options.columns), options.merges or table.is_directed(column)
+        reading = table.reading(options.columns)
+        directed = options.merges or table.is_directed(reading, column)
     roles = reading.roles
     weights = None if roles.weight is None else Spill()
     for columns in _batches(path, first.column_names, [at for at in roles if at is not None]):

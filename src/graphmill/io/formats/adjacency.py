@@ -3,6 +3,7 @@
 In its multi-line form a vertex and its degree are followed by a line for each neighbour, with attributes.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..tables.bulk import Column, parse_blocks
 from ..tables.fields import BadLine, Block
 from ..tables.id_fields import IdColumns, parse_ids
 from ..tables.layout import comment_or_row, first_lines, is_glued
+from ..tables.rows import choose_separator
 from ..tables.scanner import Dialect
 from ..tables.values import attribute_columns, dictionaries
 
@@ -25,9 +27,11 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     top = first_lines(file, 0, markers)[1]
     is_multiline = any(line.text.endswith("}") and " {" in line.text for line in top)
     has_tuples = all(line.text.startswith("(") and ")" in line.text for line in top)
-    dialect = Dialect(
-        options.separator or WHITESPACE, markers, quoted=True, brackets=is_multiline or has_tuples
-    )
+    is_plain = options.separator or is_multiline or has_tuples or not top
+    separator = (options.separator or WHITESPACE) if is_plain else choose_separator(file, top, ".")
+    if any(re.search(r"\s\d+[,:][\d.]+(\s|$)", line.text) for line in top[:1]):
+        raise file.error("its neighbours have weights; write an edge on each line", top[0].number)
+    dialect = Dialect(separator, markers, quoted=True, brackets=is_multiline or has_tuples)
 
     def parse(block: Block) -> tuple[Any, ...]:
         for line in block.comments() if options.comment is None else ():

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import in_file
-from ...graph.build import EdgeList
-from ...graph.ids import Ids, as_text
+from ...graph.build import EdgeList, sides
+from ...graph.ids import Ids, as_text, joined
+from ...graph.spellings import ANY_MISSING, is_number
 from ..options import ReadOptions
 from ..tables.blocks import TextFile
 from ..tables.bulk import Column, parse_blocks
@@ -20,26 +21,36 @@ from ..tables.values import decimal_mark
 def read(path: Path, options: ReadOptions) -> EdgeList:
     file = TextFile(path, options.encoding)
     layout = find_layout(file, options, unclear_header=True)
-    names, cells = layout.names or [], layout.columns()
-    has_labels = bool(names) and {*cells[0]} <= {*names[1:]}
-    size, mark = layout.width - has_labels, options.decimal or decimal_mark(sum(cells[:50], ()))
+    if not layout.rows:
+        raise file.error("it has no rows")
+    names, cells, width = layout.names or [], layout.columns(), layout.width
+    has_labels = bool(names) and (not names[0] or len(cells[0]) == width - 1 or not is_number(cells[0][0]))
+    mark = options.decimal or decimal_mark(sum(cells[has_labels:50], ()))
 
     def parse(block: Block) -> tuple[Any, ...]:
-        filled = np.flatnonzero(block.fields().kinds != EMPTY)
-        filled = filled[filled % layout.width >= has_labels]
+        fields = block.fields()
+        filled = np.flatnonzero((fields.kinds != EMPTY) & ~fields.match(ANY_MISSING))
+        filled = filled[filled % width >= has_labels]
         values = block.fields(filled).floats("an entry", mark)
         return filled[values != 0], values[values != 0], block.column(0).integers_or_text()
 
-    places, weights, labels, rows = Column(np.int64), Column(np.float64), Column(), 0
-    for (own, values, first), extent in parse_blocks(file, layout.start, layout.dialect, layout.width, parse):
-        places.append(own + rows * layout.width)
-        weights.append(values)
-        labels.append(first)
-        rows += len(extent.row_lines)
-    if rows != size:
-        raise file.error(f"a matrix of {size:,} columns needs as many rows, not {rows:,}")
-    sources, targets = np.divmod(places.take(), max(layout.width, 1))
+    places, weights, labels, height = Column(np.int64), Column(np.float64), Column(), 0
+    for (own, values, first), extent in parse_blocks(file, layout.start, layout.dialect, width, parse):
+        for column, part in zip(
+            (places, weights, labels), (own + height * width, values, first), strict=True
+        ):
+            column.append(part)
+        height += len(extent.row_lines)
+    (sources, targets), size = np.divmod(places.take(), width), width - has_labels
     with in_file(path):
-        ids = Ids.given(labels.take() if has_labels else names or np.arange(size), "its labels")
-        order = Ids(as_text(ids.column)).positions(names[1:], "its header") if has_labels else np.arange(size)
-    return EdgeList(ids, sources, order[targets - has_labels], weights.take())
+        rows = Ids.given(labels.take() if has_labels else np.arange(height), "its first column")
+        above = names[has_labels:] if names and not "".join(names).isdecimal() else np.arange(size)
+        columns = Ids.given(names[1:] if has_labels else above, "its header")
+        order = Ids(as_text(rows.column)).find(as_text(columns.column))
+        if height == size and ((order >= 0).all() or rows.is_numbered_from(0) or rows.is_numbered_from(1)):
+            is_matched = has_labels and (order >= 0).all()
+            ends = sources, order[targets - 1] if is_matched else targets - has_labels
+            return EdgeList(rows if is_matched else columns, *ends, weights.take())
+        apart = columns.column if columns.is_text else columns.column + height
+        ids = Ids.given(joined([rows.column, apart]), "a matrix with unlike rows and columns")
+    return EdgeList(ids, sources, targets - has_labels + height, weights.take(), {}, sides(height, size))

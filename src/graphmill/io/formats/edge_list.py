@@ -10,7 +10,7 @@ from ...errors import in_file
 from ...graph.build import EdgeList
 from ...graph.graph import Graph
 from ...graph.ids import is_text
-from ...graph.roles import NO_WEIGHT, stated_direction
+from ...graph.roles import NO_WEIGHT
 from ...runtime.threads import MAX_THREADS
 from ...wording import option
 from .. import marks as marking
@@ -86,7 +86,7 @@ def scan(path: Path, options: ReadOptions, new_column: Any = Column, threads: in
     directed = not edge_comments.say_undirected(layout.comments)
     for name, at in rows.kept().items() if directed and not (layout.types or options.merges) else ():
         with in_file(path):
-            directed &= stated_direction(
+            directed &= rows.reading.says_directed(
                 name, filter(is_text, rows.others[at].parts()), option("undirected", True)
             )
     return Scanned(rows, directed, not (directed or layout.types or options.merges), shift, marks)

@@ -20,6 +20,7 @@ from ..tables.bulk import Column, parse_blocks
 from ..tables.fields import BadLine, Block
 from ..tables.id_fields import IdColumns, parse_ids
 from ..tables.layout import Layout, comment_or_row, is_glued
+from ..tables.rows import Row
 from ..tables.values import attribute_columns, decimal_mark, dictionaries, typed
 
 
@@ -57,11 +58,7 @@ class EdgeRows:
                 _refuse_second_header(
                     block, [end.ids for end in ends], [layout.names[at] for at in roles[:2]]
                 )
-            weights = [
-                block.column(at).floats("the weight", self._decimals[at])
-                for at in roles[2:]
-                if at is not None
-            ]
+            weights = [self._weights(block, at) for at in roles[2:] if at is not None]
             attributes = dictionaries(block.column(layout.width - 1)) if self.has_attributes else []
             return ends, attributes, [*(block.column(at).integers_or_text() for at in self.others), *weights]
 
@@ -76,6 +73,14 @@ class EdgeRows:
             self._attributes += attributes
             for column, part in zip(filter(None, [*self.others.values(), self.weights]), parts, strict=True):
                 column.append(part)
+
+    def _weights(self, block: Block, at: int) -> Array:
+        try:
+            return block.column(at).floats("the weight", self._decimals[at])
+        except BadLine as bad:
+            raise BadLine(
+                bad.line, f"{bad.cause}. {option('weight_column', NO_WEIGHT)} reads no weights"
+            ) from None
 
     def kept(self) -> dict[str, int]:
         """The other columns' names and places. One with no name and no value is a spare separator."""
@@ -110,26 +115,27 @@ def read_columns(
     return rows.take()
 
 
+def _is_neighbor(row: Row) -> bool:
+    """In NetworkX's multi-line adjacency list."""
+    return len(row.cells) == 2 and row.cells[1].startswith("{")
+
+
 def _refuse_misfits(file: TextFile, layout: Layout, options: ReadOptions) -> None:
     """First rows that no choice of columns would read right."""
     if not layout.rows:
         return
-    first, text = layout.rows[0], shown(layout.start.text or layout.rows[0].line.text)
-    below, are_counts = {len(row.cells) for row in layout.rows[1:100]}, "".join(first.cells).isdecimal()
+    first, text = layout.rows[0], shown(layout.rows[0].line.text)
+    widths = [len(row.cells) for row in layout.rows[:100]]
+    counts = layout.rows[: 2 if widths[:2] == [1, 1] else 1]
+    are_counts = all("".join(row.cells).isdecimal() for row in counts) and widths[0] < 4
+    below = {*widths[len(counts) :]}
     is_guessed = not (layout.names or options.separator or text[1] == '"')
-    if (
-        not layout.names
-        and are_counts
-        and len(first.cells) < 4
-        and len(below) == 1
-        and below - {1, len(first.cells)}
-    ):
-        cure = option("skip_rows", first.line.number)
+    if not layout.names and are_counts and len(below) == 1 and below - {1, widths[0]}:
+        cure = option("skip_rows", counts[-1].line.number)
         cause = f"{text} has other fields than the rows below; if it holds counts, pass {cure}"
-    elif layout.dialect.brackets and any(
-        row.cells[1:2] == row.cells[-1:] and row.cells[-1][:1] == "{" for row in layout.rows
-    ):
-        cause = f"this is an adjacency list; pass {option('format', 'adjacency', flag='--input-format')}"
+    elif not layout.names and (len({*widths}) > 2 or any(map(_is_neighbor, layout.rows))):
+        cure = option("format", "adjacency", flag="--input-format")
+        cause = f"its rows are not edges alike; if each has a vertex and then its neighbours, pass {cure}"
     elif layout.dialect.brackets and layout.width > 3 and first.cells[-1].startswith("{"):
         cause = f"the ids in {text} hold blanks; write it with another delimiter"
     elif layout.width < 2:

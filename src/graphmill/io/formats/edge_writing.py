@@ -71,7 +71,7 @@ def _is_plain(graph: Graph, table: Any) -> bool:
         return False
     as_read, roles = Table(table.replace_schema_metadata(), "edges"), Roles(0, 1, 2 if weighted else None)
     with contextlib.suppress(InputError):
-        if as_read.reading([None] * 3).roles == roles and as_read.is_directed():
+        if (reading := as_read.reading([None] * 3)).roles == roles and as_read.is_directed(reading):
             return all(_is_plain_column(name, table[name]) for name in names)
     return False
 

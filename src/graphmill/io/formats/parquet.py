@@ -34,7 +34,8 @@ def read(path: Path, options: ReadOptions) -> EdgeList | Graph:
 
     table = Table(named_as_marked(read_table(path)), "edges")
     with in_file(path):
-        reading, directed = table.reading(options.columns), options.merges or table.is_directed()
+        reading = table.reading(options.columns)
+        directed = options.merges or table.is_directed(reading)
         ends, weights, columns = table.edges(reading.roles)
         if options.bipartite:
             return reading.of_two_types(ends, weights, columns, directed)

@@ -1,6 +1,5 @@
 """The fields of one block of lines, as numbers, ids or text."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -106,14 +105,21 @@ class Fields:
             raise BadLine(self.line(index), cause.replace("{}", shown(self.spelling(index))))
 
     def require_letter(self, letter: str, cause: str) -> None:
-        first = np.frombuffer(self._block.data, np.uint8)[self._starts] | 0x20
-        self.refuse((first != ord(letter)) | (self._ends - self._starts != 1), cause)
+        self.refuse(
+            ~self.begin_with((letter + letter.upper()).encode()) | (self._ends - self._starts != 1), cause
+        )
 
-    def may_be_numbers_or(self, words: Sequence[str]) -> Array:
-        """By their first bytes."""
+    def begin_with(self, letters: bytes) -> Array:
         starts = np.zeros(256, np.bool_)
-        starts[[*b"-0123456789", *(ord(word[0]) for word in words)]] = True
+        starts[list(letters)] = True
         return starts[np.frombuffer(self._block.data, np.uint8)[self._starts]]
+
+    def match(self, pattern: str, text: Any = None) -> Array:
+        """`text` spares making it again."""
+        import pyarrow.compute as pc
+
+        found = pc.match_substring_regex(self.text() if text is None else text, f"^({pattern})$").cast("int8")
+        return np.frombuffer(found.buffers()[1] or b"", np.bool_, len(self))
 
     def decimals(self, mark: str) -> Array:
         """NaN for whatever is not a plain decimal number."""
@@ -158,8 +164,7 @@ class Fields:
             numbers += 0.0  # -0 becomes 0, as it does in a block of integers
         if np.abs(numbers).max(initial=0) >= EXACT_INTEGERS:
             rounded = (self.kinds <= PADDED) & (np.abs(self.values) > EXACT_INTEGERS)
-            cure = option("weight_column", "none")
-            self.refuse(rounded, f"{what} {{}} is beyond 2^53 and would be rounded; {cure} reads no weights")
+            self.refuse(rounded, f"{what} {{}} is beyond 2^53 and would be rounded")
         return numbers
 
     def _parse_floats(self, what: str, decimal: str) -> Array:

@@ -78,12 +78,9 @@ def _judge(row: Row, rest: list[Row]) -> bool | None:
     numbering = [str(number) for number in range(len(row.filled))]
     if not row.cells[0] and rest and len({other.cells[0] for other in rest} - {""}) == len(rest):
         return True  # a data frame, saved with its index
-    if (
-        row.cells == numbering
-        and columns
-        and not any(is_number(cell) for _, own in columns[:2] for cell in own)
-    ):
-        return len(rest) > 0  # and one whose columns have no names
+    are_words = bool(rest) and not any(is_number(cell) for _, own in columns[:2] for cell in own)
+    if row.cells == numbering and (are_words or len(row.cells) > 4):
+        return True  # and one whose columns have no names
     if row.names_ends and not recurs:
         return True
     above_numbers = [word for word in heads_numbers(row, rest) if _HEADING.fullmatch(word)]

@@ -1,6 +1,5 @@
 """Ids read from text: integers if every one of them is a whole number, and otherwise text."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,15 +8,15 @@ import numpy as np
 
 from ...graph.columns import EXACT_INTEGERS
 from ...graph.ids import IdColumn, is_text
-from ...graph.spellings import FLOAT_OF_AN_INTEGER, MISSING
+from ...graph.spellings import ANY_MISSING, FLOAT_OF_AN_INTEGER
 from ...wording import option
 from .blocks import TextFile, shown
 from .bulk import Column, Extent
 from .fields import Fields
 from .scanner import EMPTY, INTEGER, PADDED, TEXT
 
-_NOT_AN_INTEGER = r"(?i)^([-?.]|nil|n/?a|#[a-z/0]+[!?]?|(grand |sub)?totals?:?|sum|\d+[.,]\d+)$"
-_SPREADSHEET_LOSS = r"^(\d[.,]\d{1,5}E\+[1-9]\d|#(DIV/0!|NAME\?|NUM!|REF!|VALUE!))$"
+_NOT_AN_INTEGER = r"(?i)[-?.]|nil|n/?a|#[a-z/0]+[!?]?|(grand |sub)?totals?:?|sum|\d+[.,]\d+"
+_SPREADSHEET_LOSS = r"\d[.,]\d{1,5}E\+[1-9]\d|#(DIV/0!|NAME\?|NUM!|REF!|VALUE!)"
 
 
 class IdPart(NamedTuple):
@@ -39,26 +38,21 @@ def parse_ids(fields: Fields, id_type: str) -> IdPart:
     fields.refuse(fields.kinds == EMPTY, "an id is missing")
     if id_type == "text":
         return IdPart(ids, {}, {})
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    def found(matches: Any) -> Any:
-        return np.frombuffer(matches.cast(pa.int8()).buffers()[1], np.bool_, len(ids))
-
-    is_word, is_float = fields.kinds >= TEXT, np.zeros(len(ids), np.bool_)
-    spellings = {"integer": fields.kinds == INTEGER, "padded": fields.kinds == PADDED}
-    if (unusual := fields.may_be_numbers_or(MISSING) & is_word).any():  # spares most text the searches
-        is_missing = found(pc.match_substring_regex(ids, f"^({'|'.join(map(re.escape, MISSING))})$"))
-        fields.refuse(is_missing & (fields.kinds == TEXT), f"{{}} stands for a missing id; {_cure()}")
-        is_lost = found(pc.match_substring_regex(ids, _SPREADSHEET_LOSS))
-        fields.refuse(is_lost, f"{{}} is what a spreadsheet has left of an id; {_cure()}")
+    is_bare, is_float = fields.kinds == TEXT, np.zeros(len(ids), np.bool_)
+    if (
+        unusual := fields.begin_with(b"-0123456789Nn#<\\") & (fields.kinds >= TEXT)
+    ).any():  # spares most text
+        fields.refuse(is_bare & fields.match(ANY_MISSING, ids), f"{{}} stands for a missing id; {_cure()}")
+        fields.refuse(
+            fields.match(_SPREADSHEET_LOSS, ids), f"{{}} is what a spreadsheet has left of an id; {_cure()}"
+        )
         numbers = fields.decimals(".")
         is_float = unusual & (numbers == np.floor(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
-        is_float &= found(pc.match_substring_regex(ids, f"^{FLOAT_OF_AN_INTEGER}$"))
-    spellings |= {"float": is_float, "quoted": is_word & ~is_float & (fields.kinds > TEXT)}
-    spellings["word"] = ~is_float & (fields.kinds == TEXT)
+        is_float &= fields.match(FLOAT_OF_AN_INTEGER, ids)
+    spellings = {"integer": fields.kinds == INTEGER, "padded": fields.kinds == PADDED, "float": is_float}
+    spellings |= {"word": is_bare & ~is_float, "quoted": (fields.kinds > TEXT) & ~is_float}
     if 2 * np.count_nonzero(spellings["word"]) <= len(ids) + 16:
-        spellings["marker"] = spellings["word"] & found(pc.match_substring_regex(ids, _NOT_AN_INTEGER))
+        spellings["marker"] = spellings["word"] & fields.match(_NOT_AN_INTEGER, ids)
     counts = {name: int(np.count_nonzero(marked)) for name, marked in spellings.items()}
     firsts = {name: int(spellings[name].argmax()) for name in ("marker", "word") if counts.get(name)}
     return IdPart(ids, counts, {name: (fields.line(at), fields.spelling(at)) for name, at in firsts.items()})

@@ -80,8 +80,12 @@ def choose_separator(file: TextFile, lines: list[Line], decimal: str | None) -> 
     lines = lines[:_JUDGED_LINES]
     present = b"".join(line.raw for line in lines)
     choices = [one for one in SEPARATORS if one == WHITESPACE or one.encode() in present]
-    if len(choices) == 1:
-        return WHITESPACE
+    if len(choices) == 1:  # MovieLens has `::`, which leaves empty columns that take no role
+        return (
+            ":"
+            if present and all(b"::" in line.raw and b" " not in line.raw for line in lines)
+            else WHITESPACE
+        )
     rows = {one: split(lines, dialect_for(one, lines)) for one in choices}
 
     def score(separator: str) -> tuple[bool, bool, int, bool, int]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ...errors import OutputError
-from ...graph.spellings import MISSING
+from ...graph.spellings import ANY_MISSING
 from ...runtime.arrays import Array
 from ...runtime.phases import notice, progress
 from ...wording import option
@@ -23,7 +23,7 @@ _BATCH_ROWS = 1 << 16
 # that looks escaped already is escaped again, so that no two values become one.
 _FORMULA = r"^'*(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^'*(@[\pL\pN_.]*|[+\-][0-9.]*([eE][+\-]?[0-9]+)?)$"
-_NEEDS_QUOTES = rf'[\s,;|"({{]|^([#%]|{chr(0xFEFF)})|^(|{"|".join(map(re.escape, MISSING))})$'
+_NEEDS_QUOTES = rf'[\s,;|"({{]|^([#%]|{chr(0xFEFF)})|^(|{ANY_MISSING})$'
 
 
 def _is_text(column: Any) -> bool:
