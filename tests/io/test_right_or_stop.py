@@ -90,6 +90,15 @@ RIGHT = {
     "fromNode→toNode→weight→direction / a→b→0.5→undirected": "a-b:0.5",
     "source,target,cost,weight / a,b,1,2": "a>b:2",
     "2020-01-01,ann,bob / 2020-01-02,bob,cy": "ann>bob bob>cy",
+    "a b {'weight': 5, 'colour': 'r'} / b c {'weight': 2, 'colour': 'g'}": "a>b:5 b>c:2",
+    "src_ip,dst_ip,src_bytes,dst_bytes / a1,b1,0,40 / a2,b1,40,0": "a1>b1 a2>b1",
+    "employee,company,start_week,end_week / ann,acme,1,5 / bob,acme,5,9": "ann>acme bob>acme",
+    "start,end,user,friend / 2019-05,2019-08,1,2 / 2019-08,2020-01,2,3": "1>2 2>3",
+    "start,end,user,friend / 9:00 AM,9:30 AM,1,2 / 9:30 AM,1:00 PM,2,3": "1>2 2>3",
+    ",user,item / r0,u1,p1 / r1,u2,p1": "u1>p1 u2>p1",
+    ",friend,town / ann,bob,Rome / bob,cy,Oslo": "ann>bob bob>cy",
+    "id,parent_id / 2,1 / 3,1": "2>1 3>1",
+    "s,p,o / a,p1,b / b,p2,c": "a>b b>c",
 }
 
 # Each with a reading that the error must offer.
@@ -131,6 +140,16 @@ STOPS = {
     "source,target,directed / a,b,TRUE / b,c,FALSE": "a>b b>c",
     '"","V1","V2","V3" / "1",0,2,0 / "2",0,0,0 / "3",1,NA,0': "V1>V2:2 V3>V1:1",
     ",club,choir / ann,1,0 / bob,1,1 / cy,0,1": "ann>club:1 bob>choir:1 bob>club:1 cy>choir:1",
+    "1 knows 2 / 3 knows 4": "1>2 3>4",
+    "src_ip,dst_ip,src_ttl,dst_ttl / a1,b1,0,40 / a2,b1,40,0": "a1>b1 a2>b1",
+    "customer,product,q1,q2 / ann,tea,1,2 / bob,jam,2,3": "ann>tea bob>jam",
+    "id,user_id,group_id / 1,101,7 / 2,102,7 / 3,103,7 / 4,104,8": "user:101>group:7 user:102>group:7 "
+    "user:103>group:7 user:104>group:8",
+    "start,end,user,friend / 100,200,1,2 / 200,0,2,3": "1>2 2>3",
+    "product_id,product_category_id / 1,2 / 2,2": "product:1>product_category:2 product:2>product_category:2",
+    "u_id,i_id / 1,1": "u:1>i:1",
+    "4 3 / a b / b c / c d": "a>b b>c c>d",
+    "# Nodes: 500 / # Edges: 999 / 1 2": "1>2",
     "a,b|c / a,e|c": "a>b|c a>e|c",
     "a 1 / b {'weight': 5} / b 0": "a>b:5",
     "from,to / José,Zoë".encode("cp1252"): "José>Zoë",
@@ -212,12 +231,38 @@ def test_bare_numbers_stop_where_their_values_speak_against_the_convention(read)
     for content, reading in [
         (rows(range(1, 60), range(1, 150), stars), "source_column=1, target_column=2, bipartite=True"),
         (rows([1, 2], ids, ids), "source_column=2, target_column=3"),
+        (rows(range(10**9, 10**9 + 999), range(99), range(99)), "source_column=2, target_column=3"),
+        (rows(range(10**6), ["_isa", "_part"], range(10**6)), "source_column=1, target_column=3"),
         (rows(range(300), range(8), range(300)), "source_column=1, target_column=3"),
     ]:
         with pytest.raises(gm.InputError, match=reading):
             read(content)
     for columns in [(range(100), range(100), stars), (range(5), range(5000), range(5000)), (ids, ids, ids)]:
         assert read(rows(*columns)).weights is not None
+    by_target = (f"{draw.randrange(1000)} {row // 30} {draw.randrange(1000)}\n" for row in range(2000))
+    assert read("".join(by_target)).weights is not None
+
+
+def test_a_decimal_comma_counts_however_late_it_comes(read):
+    graph = read("from;to;km\n" + "1;2;3\n" * 600 + "2;3;0,5\n")
+    assert graph.edge_columns["km"].tolist() == [3] * 600 + [0.5]
+
+
+def test_a_sif_line_with_several_targets_stops(read):
+    with pytest.raises(gm.InputError, match="several targets"):
+        read(text("a pp b c / b pp c d"), "g.sif")
+
+
+def test_an_index_that_labels_rows_is_no_end():
+    frame = pd.DataFrame({"user": [*"aab"], "item": [*"xyx"]})
+    for labelled in [
+        pd.concat([frame[:2], frame[2:]], keys=[2020, 2021]),
+        pd.concat([frame[:2], frame[2:]], keys=[2020, 2021], names=["year"]),
+        frame.set_axis(["r0", "r1", "r2"]),
+        frame.rename_axis("row"),
+        frame.set_index("user"),
+    ]:
+        assert spelled(gm.Graph.from_pandas(labelled)) == "a>x a>y b>x"
 
 
 def test_a_frame_of_numbers_and_text_has_text_ids():
@@ -294,6 +339,7 @@ def test_folders_of_parts(tmp_path, limit):
         "spark/.part-00002-a1-c000.csv.crc": "crc\0",
         "unlike/part-0.csv": "src,dst\n1,2\n",
         "unlike/part-1.csv": "dst,src\n1,2\n",
+        "days/day=1/part-0.csv": "src,dst\n1,2\n",
         "tables/edges.csv": "1,2\n",
         "tables/labels.csv": "1,0\n",
     }
@@ -302,7 +348,8 @@ def test_folders_of_parts(tmp_path, limit):
         path.write_text(content) if isinstance(content, str) else pq.write_table(pa.table(content), path)
     assert {spelled(read(name)) for name in ("nested", "hive", "spark")} == {"1>2 2>3"}
     assert read("hive").edge_columns["day"].tolist() == [1, 10]
-    for name, cause in {"delta": "Delta table", "unlike": "columns differ", "tables": "name a file"}.items():
+    causes = {"delta": "Delta table", "unlike": "columns differ", "tables": "name a file", "days": "day=1"}
+    for name, cause in causes.items():
         with pytest.raises(gm.InputError, match=cause):
             read(name)
 

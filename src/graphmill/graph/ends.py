@@ -12,6 +12,7 @@ from typing import NoReturn
 from ..wording import by_interface
 from . import headings
 from .samples import Column, Ends, Sample
+from .spellings import MISSING
 
 _MOST_COMPARED = 30
 _WIDE = 8  # columns of numbers
@@ -69,10 +70,15 @@ def _unsettled(sample: Sample, *likely: Ends) -> NoReturn:
 
 def _candidates(sample: Sample, free: list[Column], least: int) -> list[Column]:
     """The columns that may hold ids; never fewer than `least`."""
+
+    def labels_rows(column: Column) -> bool:
+        others = (other for other in free if other is not column and column.kind == "text")
+        return headings.is_row_number(column.name) and not any(_overlap(column, other) for other in others)
+
     tests = [lambda column: column.kind in ("whole", "text", "empty")]
     if sample.has_names:
         tests.append(lambda column: not headings.is_attribute(column.name))
-        tests.append(lambda column: column.kind == "text" or not headings.is_row_number(column.name))
+        tests.append(lambda column: not labels_rows(column))
     for test in tests:
         passed = list(filter(test, free))
         free = passed if len(passed) >= least else free
@@ -97,11 +103,14 @@ def find_other_end(sample: Sample, source: Column | None, target: Column | None,
 def find_ends(sample: Sample, free: list[Column], index: Sequence[int]) -> Ends:
     """The levels of a data frame's `index` are the ends, unless names say otherwise."""
     _refuse_matrix(sample)
-    found = _candidates(sample, free, 2)
+    found, levels = _candidates(sample, free, 2), [column for column in free if column.index in index]
+    labels = [one for one in levels if not one.name or (len(levels) == 1 and one.is_unique)]
+    if len(rest := [one for one in found if one not in labels]) > 1:
+        found, levels = rest, [one for one in levels if one not in labels]
     if sample.has_names and (named := _by_names(sample, free, found)):
         _refuse_ids_by_type(sample, named)
         return named
-    if len(levels := [column for column in free if column.index in index]) > 1:
+    if len(levels) > 1:
         found = _candidates(sample, levels, 2)
     ends = _by_values(sample, found) if len(found) > 2 else (found[0], found[1])
     if not sample.has_names:
@@ -113,7 +122,8 @@ def find_ends(sample: Sample, free: list[Column], index: Sequence[int]) -> Ends:
     sides = [headings.side(end.name) for end in ends]
     if sides == [1, 0]:
         return ends[1], ends[0]
-    if sides[0] == 1 or sides[1] == 0 or any(headings.is_attribute(end.name) for end in ends):
+    is_reversed = sides[0] == 1 or (sides[1] == 0 and "parent" not in headings.words(ends[1].name))
+    if is_reversed or any(headings.is_attribute(end.name) for end in ends):
         _unsettled(sample, ends, (ends[1], ends[0]))
     return ends
 
@@ -129,21 +139,25 @@ def _by_names(sample: Sample, free: list[Column], found: list[Column]) -> Ends |
     if not likely:
         return None
     likely = [ends for ends in likely if named[ends].doubt[0] == named[likely[0]].doubt[0]]
-    best, *rest = [ends for ends in likely if _overlap(*ends)] or likely
+    have_stems = named[likely[0]].doubt[0] == 2
+    meeting = [ends for ends in likely if _overlap(*ends)]
+    are_by_chance = have_stems and all(ends[0].kind != "text" for ends in meeting)
+    best, *rest = likely if are_by_chance or not meeting else meeting
     best, *tied = sorted(
         (ends for ends in [best, *rest] if named[ends].doubt == named[best].doubt), key=_spread, reverse=True
     )
-    if rivals := tied or _rivals(best, found, named[best].doubt[0] == 2, best in intervals):
+    if rivals := tied or _rivals(best, found, have_stems, best in intervals):
         _unsettled(sample, *([best, *tied] if tied else [*rivals[:2], best]))
     return best
 
 
 def _rise(start: Column, end: Column) -> bool:
-    """Whether they could be when something began and ended."""
+    """Whether they could be when something began and ended. An end of 0 has not come yet."""
     if not start.kind == end.kind == "whole":
         return False
     rows = zip(start.cells, end.cells, strict=True)
-    return all(float(one) <= float(other) for one, other in rows if one.isdecimal() and other.isdecimal())
+    known = ((one, other) for one, other in rows if one.isdecimal() and other.isdecimal() and other != "0")
+    return all(float(one) <= float(other) for one, other in known)
 
 
 def _rivals(named: Ends, found: list[Column], have_a_stem: bool, may_be_times: bool) -> list[Ends]:
@@ -158,7 +172,12 @@ def _rivals(named: Ends, found: list[Column], have_a_stem: bool, may_be_times: b
         are_ids = all(headings.is_usual(one.name) for one in pair)
         return are_unlike or may_be_times or ((is_stronger or are_ids) and (have_a_stem or not meet))
 
-    return list(filter(is_rival, _like_pairs(others)))
+    # As in `customer,product,q1,q2`.
+    may_be_measures = have_a_stem and not (
+        headings.is_id(named[0].name) or (meet and named[0].kind == "text")
+    )
+    leading = [(found[0], found[1])] if may_be_measures and not {*found[:2]} & {*named} else []
+    return [*filter(is_rival, _like_pairs(others)), *leading]
 
 
 def _by_values(sample: Sample, found: list[Column]) -> Ends:
@@ -176,7 +195,7 @@ def _by_values(sample: Sample, found: list[Column]) -> Ends:
             return texts[0]
     elif _leading_are_ends(sample, found, meeting):
         return leading
-    _unsettled(sample, *texts[:1], leading, *pairs, (first, third))
+    _unsettled(sample, *texts[:1], leading, *pairs[:1], (first, third), (second, third))
 
 
 def _is_triple(head: Column, relation: Column, tail: Column) -> bool:
@@ -200,18 +219,28 @@ def _leading_are_ends(sample: Sample, found: list[Column], meeting: list[Ends]) 
     own, kinds = _overlap(first, second), {first.kind, second.kind}
     # A later column is a label or a measure if it is of another kind, or has few values.
     rivals = [one for one in found[2:] if one.kind in kinds and not one.has_fewer_values_than(second)]
+    if headings.words(first.name) == ["id"] and first.is_unique and second.kind == third.kind:
+        return False  # the key of a table that joins two others
+    if first.kind == third.kind != second.kind == "text" and second.has_fewer_values_than(third):
+        return False  # triples whose ends have not met yet
     if kinds == {"whole"} and third.kind == "whole" and not sample.has_names:
-        # `id id number` is a weighted edge, unless the first numbers the rows or the second is a relation.
-        numbers_rows = first.is_counter and not (second.is_counter and own)
-        is_relation = second.has_fewer_values_than(first, third, times=4) and _overlap(first, third) > 0.1
-        other = _overlap(second, third) if numbers_rows else _overlap(first, third) if is_relation else 0
-        return other <= 2 * own and not (
-            _meet_beyond_chance(second, third) and _overlap(second, third) > 2 * own
-        )
+        return _is_weighted_edge(first, second, third)
     meeting = [pair for pair in meeting if pair[0].kind in kinds and {*pair} & {*rivals}]
     if own:
         return all(2 * _overlap(*pair) <= own for pair in meeting)
     return not rivals or not (sample.has_names or meeting or any(one.kind == "text" for one in rivals))
+
+
+def _is_weighted_edge(first: Column, second: Column, third: Column) -> bool:
+    """Three whole numbers are, unless the first is the row's number or time, or the second a relation."""
+    own = _overlap(first, second)
+    numbers_rows = first.is_counter and not (second.is_counter and own)
+    is_time = not own and len(third.values) > 10 and _overlap(second, third) > 0.3
+    if numbers_rows or is_time or _meet_beyond_chance(second, third):
+        return _overlap(second, third) <= 2 * own
+    is_sorted = len(list(itertools.groupby(second.cells))) == len(second.values) > 2
+    is_relation = second.has_fewer_values_than(first, third, times=4) and not is_sorted
+    return not is_relation or _overlap(first, third) <= max(2 * own, 0.1)
 
 
 def _refuse_matrix(sample: Sample) -> None:
@@ -231,7 +260,9 @@ def _refuse_matrix(sample: Sample) -> None:
         cures = [
             by_interface(python="format='matrix', or Graph.from_dense", command_line="--input-format matrix")
         ]
-        if all(body[0].cells + body[1].cells) and not (has_keys and corner.kind == "text"):
+        if {*body[0].cells, *body[1].cells}.isdisjoint(["", *MISSING]) and not (
+            has_keys and corner.kind == "text"
+        ):
             cures.append(sample.reading((body[0], body[1])))
         sample.stop("this looks like a matrix, not a list of edges", cures)
 

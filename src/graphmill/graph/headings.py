@@ -8,19 +8,8 @@ from typing import NamedTuple
 Choice = str | int | None  # of a column: its name, or its number from 1
 
 _SOURCES = {"src", "source", "origin", "sender", "parent", "citing", "from", "start"}
-_TARGETS = {
-    "dst",
-    "dest",
-    "destination",
-    "target",
-    "tgt",
-    "receiver",
-    "recipient",
-    "child",
-    "cited",
-    "to",
-    "end",
-}
+_TARGETS = {"dst", "dest", "destination", "target", "tgt", "receiver", "recipient", "child", "cited"}
+_TARGETS |= {"to", "end"}
 _OFTEN_TIMES = {"from", "to", "start", "end"}
 _PAIRS = {("u", "v"), ("i", "j"), ("row", "col"), ("row", "column"), ("head", "tail"), ("subject", "object")}
 _PAIRS |= {("s", "o"), ("h", "t"), ("subj", "obj"), ("left", "right"), ("first", "second"), ("who", "whom")}
@@ -32,33 +21,12 @@ _LIKE_WEIGHTS = {"w", "wt", "cost", "length", "distance", "dist", "value", "val"
 _LIKE_WEIGHTS |= {"score", "rating"}
 _RELATIONS = {"type", "label", "kind", "relation", "relationship", "rel", "predicate", "interaction"}
 _MEASURES = {"time", "timestamp", "ts", "date", "year", "day", "since", "at", "valid", "count", "amount"}
-_MEASURES |= {
-    "price",
-    "quantity",
-    "port",
-    "lat",
-    "lng",
-    "lon",
-    "latitude",
-    "longitude",
-    *WEIGHTS,
-    *_LIKE_WEIGHTS,
-}
+_MEASURES |= {"price", "quantity", "port", "lat", "lng", "lon", "latitude", "longitude", "bytes", "packets"}
+_MEASURES |= {"hour", "week", "month", *WEIGHTS, *_LIKE_WEIGHTS}
 # Each is of the same kind as whatever it stands beside.
 _KIN = {"friend", "follower", "follows", "followed", "following", "neighbor", "neighbour", "contact", "knows"}
-_KIN |= {
-    "manager",
-    "boss",
-    "partner",
-    "peer",
-    "parent",
-    "child",
-    "other",
-    "next",
-    "link",
-    "cites",
-    "reference",
-}
+_KIN |= {"manager", "boss", "partner", "peer", "parent", "child", "other", "next", "link", "cites"}
+_KIN |= {"reference", "loser", "opponent"}
 _COMMON = {"user", "item", "title", "class", *_VERTEX, *_SOURCES, *_TARGETS, *_RELATIONS, *_MEASURES, *_KIN}
 
 _GLUED = re.compile(
@@ -138,9 +106,10 @@ def name_two_kinds(source: str, target: str) -> bool:
     subjects = subject(source), subject(target)
     if all(map(_ROLE.fullmatch, (source, target))):
         return subjects[0] != subjects[1]
-    if pairs([source, target]) or set(subjects[0]) & set(subjects[1]):
+    if pairs([source, target]) or subjects[0][-1:] == subjects[1][-1:]:
         return False
-    return all(len("".join(own)) > 2 and not _KIN.intersection(own) for own in subjects)
+    shortest = 1 if is_id(source) and is_id(target) else 3
+    return all(len("".join(own)) >= shortest and not _KIN.intersection(own) for own in subjects)
 
 
 def _doubt(source: list[str], target: list[str]) -> int | None:

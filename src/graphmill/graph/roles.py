@@ -106,7 +106,7 @@ class Reading(NamedTuple):
         )
 
     def require_one_kind(self, batches: Iterable[Sequence[Array]], ids: Ids) -> None:
-        """User 1 is not item 1, unless the caller has said so. A batch has sources and targets, as positions."""
+        """User 1 is not item 1, unless the caller has said so. A batch is the positions of both ends."""
         sample, ends = (
             self.sample,
             (self.sample.columns[self.roles.source], self.sample.columns[self.roles.target]),

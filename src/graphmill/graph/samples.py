@@ -52,6 +52,10 @@ class Column:
             return False
         return all(int(later) - int(cell) == 1 for cell, later in itertools.pairwise(self.cells))
 
+    @property
+    def is_unique(self) -> bool:
+        return len(self.values) == len(self.cells)
+
     def has_fewer_values_than(self, *others: "Column", times: int = 2) -> bool:
         return all(times * len(self.values) <= len(other.values) for other in others)
 

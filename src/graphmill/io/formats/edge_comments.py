@@ -15,7 +15,7 @@ from ..tables.blocks import Line, TextFile
 _SYMMETRIC = re.compile(
     r"[#%]+\s*(sym|symmetric|bip|((graph|type)\W+)?undirected|directed\W+false)\b", re.IGNORECASE
 )
-_SNAP_COUNTS = re.compile(r"#\s*Nodes:\s*[\d,]+\s+Edges:\s*(\d[\d,]{0,24})", re.IGNORECASE)
+_SNAP_COUNTS = re.compile(r"#\s*(?:(?:Nodes|Vertices):\s*[\d,]+\s+)?Edges:\s*(\d[\d,]{0,24})", re.IGNORECASE)
 _KONECT_KIND = re.compile(r"%\s*(a?sym|bip)\b", re.IGNORECASE)
 _KONECT_COUNTS = re.compile(r"%\s*(\d{1,19})\s+(\d{1,18})\s+\d+$")
 

@@ -13,6 +13,7 @@ from ...graph.ids import is_text
 from ...graph.roles import NO_WEIGHT
 from ...runtime.threads import MAX_THREADS
 from ...wording import option
+from ...wording import options as options_of
 from .. import marks as marking
 from ..compression import split_suffixes
 from ..doubling import each_once
@@ -59,6 +60,10 @@ def _layouts(path: Path, options: ReadOptions) -> dict[TextFile, Layout]:
     """Of each part, beginning with one that has rows."""
     layouts: dict[TextFile, Layout] = {}
     for file in (TextFile(part, options.encoding) for part in parts_in(path)):
+        if path.is_dir() and "=" in str(folder := file.path.relative_to(path).parent):
+            raise file.error(
+                f"only Parquet parts get a column from a folder such as {folder}; name one folder"
+            )
         first = next((layout for layout in layouts.values() if layout.width), None)
         layout = layouts[file] = find_layout(file, options, None if first is None else bool(first.header))
         if first and layout.width and (layout.names, layout.width) != (first.names, first.width):
@@ -69,12 +74,16 @@ def _layouts(path: Path, options: ReadOptions) -> dict[TextFile, Layout]:
 def scan(path: Path, options: ReadOptions, new_column: Any = Column, threads: int = MAX_THREADS) -> Scanned:
     file = TextFile(path, options.encoding)
     marks = {} if path.is_dir() else marking.of_file(file, "#%")
-    if (ends := _ENDS_BY_SUFFIX.get(split_suffixes(path)[0])) and options.columns[:2] == (None, None):
+    suffix = split_suffixes(path)[0] if options.columns[:2] == (None, None) else ""
+    if ends := _ENDS_BY_SUFFIX.get(suffix):
         options = replace(options, source_column=ends[0], target_column=ends[1])
     if "columns" in marks:
         layout, options = _as_marked(file, options, marks)
     layouts = {file: layout} if "columns" in marks else _layouts(path, options)
     file, layout = next(iter(layouts.items()))
+    if suffix == ".sif" and layout.width > 3:
+        cure = options_of(source_column=1, target_column=3)
+        raise file.error(f"lines with several targets are not read; if each has one, pass {cure}")
     rows = EdgeRows(file, layout, options, new_column)
     for part, own in layouts.items():
         rows.scan(part, own, threads)
@@ -105,7 +114,7 @@ def _refuse_size_line(
         (size for size, edges in counts if edges > 1 and rows - 1 in (edges, 2 * edges)), default=0
     )
     below = (part[int(at == 0) :] for end in ends for at, part in enumerate(end.parts()))
-    if vertices > 2 and all(not is_text(part) and part.max(initial=0) <= vertices for part in below):
+    if vertices > 2 and (rows > 100 or all(is_text(own) or own.max(initial=0) <= vertices for own in below)):
         line = layout.rows[0].line
         cure = f"pass {option('skip_rows', line.number)} if so, or {option('header', False)} if it is an edge"
         raise file.error(f"{shown(line.text)} may count the vertices and edges; {cure}", line.number)

@@ -93,7 +93,8 @@ class EdgeRows:
 
     def values(self, at: int, part: Any) -> Array:
         with in_file(self._file.path):
-            return typed(part, self._decimals[at], self._layout.types and self._layout.types[at])
+            decimal = "," if self._decimals[at] == "," else self._options.decimal
+            return typed(part, decimal, self._layout.types and self._layout.types[at])
 
     def take(self) -> tuple[list[Any], Array | None, dict[str, Array]]:
         """The two id columns, the weights and the other columns, from memory."""

@@ -13,12 +13,11 @@ from ...graph.columns import to_arrow_column
 from ...graph.graph import Graph
 from ...graph.ids import IdColumn, is_text
 from ...graph.roles import Roles
-from ...graph.samples import SAMPLE_ROWS
 from ...graph.tables import Table, edge_table
 from .. import marks as marking
 from ..options import WriteOptions
 from ..output import Outputs
-from ..tables.values import decimal_mark, typed
+from ..tables.values import typed
 from ..tables.writing import escape_formulas, header_line, write_rows
 
 _UNWRITABLE = r"\x00|[\r\n]\x{feff}"
@@ -58,10 +57,9 @@ def _is_plain_column(name: str, column: Any) -> bool:
         return False
     if column.type != pa.string():
         is_short = pa.types.is_integer(column.type) and not column.null_count and column.type != pa.uint64()
-        return is_short or column.type == pa.float64()
+        return is_short or (column.type == pa.float64() and bool(pc.any(pc.is_finite(column)).as_py()))
     text = column.combine_chunks()
-    reads_as = typed(text, decimal_mark(tuple(text[:SAMPLE_ROWS].drop_null().to_pylist())))
-    return not _any_matches(text, _PADDED_OR_EMPTY) and pa.array(reads_as, from_pandas=True).equals(text)
+    return not _any_matches(text, _PADDED_OR_EMPTY) and pa.array(typed(text), from_pandas=True).equals(text)
 
 
 def _is_plain(graph: Graph, table: Any) -> bool:

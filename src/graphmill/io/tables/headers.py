@@ -96,9 +96,8 @@ def _judge(row: Row, rest: list[Row]) -> bool | None:
     if not rest:
         usual = [headings.is_usual(cell) and not re.search(r"\d", cell) for cell in row.filled]
         return all(usual) or (None if any(usual) else False)
-    if row.cells[:2] != ["u", "v"] and _form(row.cells[0]) in {
-        _form(cell) for _, own in columns for cell in own
-    }:
+    forms = {_form(cell) for _, own in columns for cell in own}
+    if _form(row.cells[0]) in forms and row.cells[:2] not in (["u", "v"], ["s", "p"], ["h", "r"]):
         return False
     is_unlike = any(own and not any(map(_HEADING.fullmatch, own)) for _, own in columns)
     return True if is_unlike or headings.pairs(row.cells) else None

@@ -78,7 +78,7 @@ def is_prose(lines: list[Line]) -> bool:
 
 def choose_separator(file: TextFile, lines: list[Line], decimal: str | None) -> str:
     lines = lines[:_JUDGED_LINES]
-    present = b"".join(line.raw for line in lines)
+    present = re.sub(rb"\{'[^\r\n]*", b"", b"".join(line.raw for line in lines))  # not NetworkX's attributes
     choices = [one for one in SEPARATORS if one == WHITESPACE or one.encode() in present]
     if len(choices) == 1:  # MovieLens has `::`, which leaves empty columns that take no role
         return (

@@ -11,7 +11,7 @@ from ...graph.columns import checked_columns, checked_weights, from_arrow_column
 from ...graph.headings import Choice
 from ...graph.ids import as_text, is_text
 from ...graph.roles import declines_weights
-from ...graph.spellings import MISSING
+from ...graph.spellings import MISSING, is_number
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from .blocks import TextFile, shown
@@ -24,7 +24,7 @@ def decimal_mark(cells: tuple[str, ...]) -> str:
     return "," if any("," in cell and re.fullmatch(_PLAIN_COMMA, cell) for cell in cells) else "."
 
 
-def typed(column: Any, decimal: str = ".", stated: Any = None) -> Array:
+def typed(column: Any, decimal: str | None = None, stated: Any = None) -> Array:
     """Numbers if that loses nothing, and otherwise text. `stated` is the name of an Arrow type."""
     if not (is_text(column) or stated):
         return column.astype(np.int64)
@@ -39,11 +39,15 @@ def typed(column: Any, decimal: str = ".", stated: Any = None) -> Array:
         except (ValueError, NotImplementedError) as error:
             raise InputError(f"a column is not what its `graphmill columns` comment says ({error})") from None
     numbers = pc.if_else(pc.is_in(column, pa.array(MISSING, column.type)), None, column)
+    if numbers.null_count == len(column) or not all(map(is_number, numbers[:100].drop_null().to_pylist())):
+        return from_arrow_column(column)
+
+    def has(pattern: str) -> bool:
+        return bool(pc.any(pc.match_substring_regex(numbers, pattern)).as_py())
+
+    decimal = decimal or ("," if has(f"^({_PLAIN_COMMA})$") else ".")
     would_change = r"^[+-]?(0[0-9xX]|[0-9]{16,}$)" + (r"|\." if decimal == "," else "")
-    if (
-        numbers.null_count < len(column)
-        and not pc.any(pc.match_substring_regex(numbers, would_change)).as_py()
-    ):
+    if not has(would_change):
         numbers = pc.replace_substring(numbers, ",", ".") if decimal == "," else numbers
         for type_ in (pa.int64(), pa.float64()):
             try:
