@@ -239,7 +239,8 @@ def _number_by_hashing(columns: list[IdColumn]) -> Ids:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    encoded = pc.dictionary_encode(pa.chunked_array([pa.array(column) for column in columns]))
+    chunks = (getattr(column, "chunks", None) or [pa.array(column)] for column in columns)
+    encoded = pc.dictionary_encode(pa.chunked_array([chunk for own in chunks for chunk in own]))
     sorter = pc.sort_indices(encoded.chunk(0).dictionary)
     ids = encoded.chunk(0).dictionary.take(sorter)
     position_of = inverse_permutation(sorter.to_numpy().astype(np.int32))

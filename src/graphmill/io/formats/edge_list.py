@@ -122,7 +122,7 @@ def _refuse_size_line(
 
 def read(path: Path, options: ReadOptions) -> EdgeList | Graph:
     scanned = scan(path, options)
-    parts = scanned.rows.take()
+    parts = scanned.rows.take(in_chunks=True)
     with in_file(path):
         if options.bipartite:
             return scanned.rows.reading.of_two_types(*parts, directed=scanned.directed or options.merges)

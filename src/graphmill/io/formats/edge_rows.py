@@ -96,14 +96,13 @@ class EdgeRows:
             decimal = "," if self._decimals[at] == "," else self._options.decimal
             return typed(part, decimal, self._layout.types and self._layout.types[at])
 
-    def take(self) -> tuple[list[Any], Array | None, dict[str, Array]]:
+    def take(self, in_chunks: bool = False) -> tuple[list[Any], Array | None, dict[str, Array]]:
         """The two id columns, the weights and the other columns, from memory."""
+        ends = self.ids.take(in_chunks)
         if self.has_attributes:
-            return self.ids.take(), *attribute_columns(
-                self._attributes, self._options.weight_column, self._file
-            )
+            return ends, *attribute_columns(self._attributes, self._options.weight_column, self._file)
         columns = {name: self.values(at, self.others[at].take()) for name, at in self.kept().items()}
-        return self.ids.take(), self.weights and self.weights.take(), columns
+        return ends, self.weights and self.weights.take(), columns
 
 
 def read_columns(

@@ -101,12 +101,12 @@ class Column:
     def parts(self) -> list[Any]:
         return self._text or [self._numbers[: self._size]]
 
-    def take(self) -> Any:
-        """The whole column, which this object then forgets."""
+    def take(self, in_chunks: bool = False) -> Any:
+        """The whole column, which this object then forgets. Text `in_chunks` needs no copy."""
         if self._text:
             import pyarrow as pa
 
-            whole, self._text = pa.concat_arrays(self._text), []
+            whole, self._text = (pa.chunked_array if in_chunks else pa.concat_arrays)(self._text), []
             return whole
         numbers = self._numbers[: self._size]
         self._numbers, self._size = np.empty(0, numbers.dtype), 0

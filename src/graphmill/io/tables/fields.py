@@ -92,8 +92,12 @@ class Fields:
         return np.arange(self._block.field_count)[self._chosen]
 
     def line(self, index: int) -> int:
-        field = self._indices()[index]
+        chosen = self._chosen
+        field = range(self._block.field_count)[chosen][index] if isinstance(chosen, slice) else chosen[index]
         return int(self._block.row_lines[np.searchsorted(self._block.row_ends, field, side="right")])
+
+    def lengths(self) -> Array:
+        return self._ends - self._starts
 
     def spelling(self, index: int) -> str:
         return self._block.data[self._starts[index] : self._ends[index]].decode(errors="replace")
@@ -105,9 +109,7 @@ class Fields:
             raise BadLine(self.line(index), cause.replace("{}", shown(self.spelling(index))))
 
     def require_letter(self, letter: str, cause: str) -> None:
-        self.refuse(
-            ~self.begin_with((letter + letter.upper()).encode()) | (self._ends - self._starts != 1), cause
-        )
+        self.refuse(~self.begin_with((letter + letter.upper()).encode()) | (self.lengths() != 1), cause)
 
     def begin_with(self, letters: bytes) -> Array:
         starts = np.zeros(256, np.bool_)
@@ -160,9 +162,9 @@ class Fields:
             if (unusual := np.isnan(numbers)).any():
                 rest = self._block.fields(self._indices()[unusual])
                 numbers[unusual] = rest._parse_floats(what, decimal)
-            self.refuse(np.isnan(numbers), f"{what} is {{}}, which is not a number")
+                self.refuse(np.isnan(numbers), f"{what} is {{}}, which is not a number")
             numbers += 0.0  # -0 becomes 0, as it does in a block of integers
-        if np.abs(numbers).max(initial=0) >= EXACT_INTEGERS:
+        if self.kinds.min(initial=EMPTY) <= PADDED and np.abs(numbers).max() >= EXACT_INTEGERS:
             rounded = (self.kinds <= PADDED) & (np.abs(self.values) > EXACT_INTEGERS)
             self.refuse(rounded, f"{what} {{}} is beyond 2^53 and would be rounded")
         return numbers
@@ -193,7 +195,7 @@ class Fields:
         raise BadLine(self.line(index), f"{what} {shown(spellings[index])} is not a number{hint}")
 
     def _bytes(self) -> tuple[Array, Array]:
-        offsets = offsets_of(self._ends - self._starts)
+        offsets = offsets_of(self.lengths())
         out = np.empty(offsets[-1], np.uint8)
         scanner.copy_spans(np.frombuffer(self._block.data, np.uint8), self._starts.copy(), offsets, out)
         return offsets, out

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...graph.columns import EXACT_INTEGERS
 from ...graph.ids import IdColumn, is_text
-from ...graph.spellings import ANY_MISSING, FLOAT_OF_AN_INTEGER
+from ...graph.spellings import ANY_MISSING, FLOAT_OF_AN_INTEGER, MISSING
 from ...wording import option
 from .blocks import TextFile, shown
 from .bulk import Column, Extent
@@ -16,6 +16,7 @@ from .fields import Fields
 from .scanner import EMPTY, INTEGER, PADDED, TEXT
 
 _NOT_AN_INTEGER = r"(?i)[-?.]|nil|n/?a|#[a-z/0]+[!?]?|(grand |sub)?totals?:?|sum|\d+[.,]\d+"
+_LONGEST_MISSING = max(map(len, MISSING))
 _SPREADSHEET_LOSS = r"\d[.,]\d{1,5}E\+[1-9]\d|#(DIV/0!|NAME\?|NUM!|REF!|VALUE!)"
 
 
@@ -39,10 +40,10 @@ def parse_ids(fields: Fields, id_type: str) -> IdPart:
     if id_type == "text":
         return IdPart(ids, {}, {})
     is_bare, is_float = fields.kinds == TEXT, np.zeros(len(ids), np.bool_)
-    if (
-        unusual := fields.begin_with(b"-0123456789Nn#<\\") & (fields.kinds >= TEXT)
-    ).any():  # spares most text
-        fields.refuse(is_bare & fields.match(ANY_MISSING, ids), f"{{}} stands for a missing id; {_cure()}")
+    # First letters spare most text the patterns.
+    if (maybe := fields.begin_with(b"Nn#<\\") & is_bare & (fields.lengths() <= _LONGEST_MISSING)).any():
+        fields.refuse(maybe & fields.match(ANY_MISSING, ids), f"{{}} stands for a missing id; {_cure()}")
+    if (unusual := fields.begin_with(b"-0123456789#") & (fields.kinds >= TEXT)).any():
         fields.refuse(
             fields.match(_SPREADSHEET_LOSS, ids), f"{{}} is what a spreadsheet has left of an id; {_cure()}"
         )
@@ -74,8 +75,8 @@ class IdColumns:
             for name, (line, text) in part.firsts.items():
                 firsts.setdefault(name, (extent.file, extent.first_line + line, text))
 
-    def take(self) -> list[IdColumn]:
-        return self.checked([column.take() for column in self.settled()])
+    def take(self, in_chunks: bool = False) -> list[IdColumn]:
+        return self.checked([column.take(in_chunks) for column in self.settled()])
 
     def convert(self, index: int, change: Callable[[Any], Any]) -> None:
         before, self.columns[index] = self.columns[index], self._new_column()
