@@ -185,7 +185,7 @@ def test_parts_go_in_name_order_each_by_its_own_header(tmp_path):
         (pa.array(["é".encode()]), ["é"]),
         (pa.array([None, None]), [None, None]),
         (pa.array([decimal.Decimal(2**53 + 1)]), [2**53 + 1]),
-        (pa.array([decimal.Decimal("1.25")]), [1.25]),
+        (pa.array([decimal.Decimal("1.25"), decimal.Decimal("0.35")]), [1.25, 0.35]),
         (pa.array([datetime.date(2024, 2, 1)]), ["2024-02-01"]),
         (pa.array([[1, 2], [3, None]], pa.list_(pa.float32(), 2)), [[1, 2], [3, None]]),
         (pa.array([["a"], None], pa.large_list(pa.large_string())), [["a"], None]),

@@ -105,8 +105,11 @@ class ParquetPiece:
     def _convert(self, batch: pa.RecordBatch, first_row: int) -> pa.RecordBatch:
         columns = []
         for name, kind in zip(self.stored_names, self.schema.types, strict=False):
+            column = batch[name]
+            if pa.types.is_decimal(column.type) and column.type.scale > 0:
+                column = column.cast(pa.string())  # Arrow's own cast may miss the nearest float
             try:
-                columns.append(batch[name].cast(kind))
+                columns.append(column.cast(kind))
             except pa.ArrowException as error:
                 raise self.file.error(
                     f"column {name!r} does not fit {kind} ({error}); store it as text"
