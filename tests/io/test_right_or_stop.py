@@ -97,6 +97,10 @@ RIGHT = {
     "start,end,user,friend / 9:00 AM,9:30 AM,1,2 / 9:30 AM,1:00 PM,2,3": "1>2 2>3",
     ",user,item / r0,u1,p1 / r1,u2,p1": "u1>p1 u2>p1",
     ",friend,town / ann,bob,Rome / bob,cy,Oslo": "ann>bob bob>cy",
+    "user.id,user.B.id,calls,texts / 1,1,2,3 / 2,1,1,2 / 3,1,3,1": "1>1 2>1 3>1",
+    "trip_id,bike_id,start_dock_id,end_dock_id / t1,b1,d1,d2 / t2,b2,d2,d1": "d1>d2 d2>d1",
+    "from_address,to_address,gas,gas_used / xa,xb,1,2 / xb,xa,2,3": "xa>xb xb>xa",
+    "Route,Source,Target,, / 10,a,b,,a note / 11,b,c,,": "a>b b>c",
     "id,parent_id / 2,1 / 3,1": "2>1 3>1",
     "s,p,o / a,p1,b / b,p2,c": "a>b b>c",
 }
@@ -233,6 +237,7 @@ def test_bare_numbers_stop_where_their_values_speak_against_the_convention(read)
         (rows([1, 2], ids, ids), "source_column=2, target_column=3"),
         (rows(range(10**9, 10**9 + 999), range(99), range(99)), "source_column=2, target_column=3"),
         (rows(range(10**6), ["_isa", "_part"], range(10**6)), "source_column=1, target_column=3"),
+        (rows(range(14), range(55), range(14)), "source_column=1, target_column=3"),
         (rows(range(300), range(8), range(300)), "source_column=1, target_column=3"),
     ]:
         with pytest.raises(gm.InputError, match=reading):

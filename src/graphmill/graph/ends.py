@@ -64,8 +64,10 @@ def look_like_ratings(sample: Sample, ends: Ends, weight: Column | None) -> bool
 
 
 def _unsettled(sample: Sample, *likely: Ends) -> NoReturn:
-    readings = (sample.reading(ends, may_be_two_kinds(sample, ends)) for ends in likely)
-    sample.stop("it is not clear which columns are the two ends of an edge", readings)
+    readings = [sample.reading(ends, may_be_two_kinds(sample, ends)) for ends in likely]
+    sample.stop(
+        "it is not clear which columns are the two ends of an edge", [*readings, sample.reading(likely[0])]
+    )
 
 
 def _candidates(sample: Sample, free: list[Column], least: int) -> list[Column]:
@@ -163,19 +165,18 @@ def _rise(start: Column, end: Column) -> bool:
 def _rivals(named: Ends, found: list[Column], have_a_stem: bool, may_be_times: bool) -> list[Ends]:
     """Pairs whose values speak against the one that the names propose."""
     meet, are_unlike = _overlap(*named) > 0, {end.kind for end in named} == {"whole", "text"}
+    meet_as_text, are_named_as_ids = meet and named[0].kind == "text", headings.is_id(named[0].name)
     others = [one for one in found if one in named or (headings.side(one.name) is None and one.values)]
 
     def is_rival(pair: Ends) -> bool:
         is_stronger = _overlap(*pair) > 0 and _spread(pair) >= _spread(named)
         if {*pair} & {*named}:
             return pair[0].kind == "text" and is_stronger and not meet
-        are_ids = all(headings.is_usual(one.name) for one in pair)
+        is_stronger &= pair[0].kind == "text" or not meet_as_text
+        are_ids = all(headings.is_usual(one.name) for one in pair) and not (meet and are_named_as_ids)
         return are_unlike or may_be_times or ((is_stronger or are_ids) and (have_a_stem or not meet))
 
-    # As in `customer,product,q1,q2`.
-    may_be_measures = have_a_stem and not (
-        headings.is_id(named[0].name) or (meet and named[0].kind == "text")
-    )
+    may_be_measures = have_a_stem and not (are_named_as_ids or meet_as_text)  # as in `customer,product,q1,q2`
     leading = [(found[0], found[1])] if may_be_measures and not {*found[:2]} & {*named} else []
     return [*filter(is_rival, _like_pairs(others)), *leading]
 
@@ -195,7 +196,8 @@ def _by_values(sample: Sample, found: list[Column]) -> Ends:
             return texts[0]
     elif _leading_are_ends(sample, found, meeting):
         return leading
-    _unsettled(sample, *texts[:1], leading, *pairs[:1], (first, third), (second, third))
+    nearest = sorted(itertools.combinations(found[:3], 2), key=lambda pair: -_overlap(*pair))
+    _unsettled(sample, *texts[:1], *nearest, *pairs[:1])
 
 
 def _is_triple(head: Column, relation: Column, tail: Column) -> bool:
@@ -226,6 +228,9 @@ def _leading_are_ends(sample: Sample, found: list[Column], meeting: list[Ends]) 
     if kinds == {"whole"} and third.kind == "whole" and not sample.has_names:
         return _is_weighted_edge(first, second, third)
     meeting = [pair for pair in meeting if pair[0].kind in kinds and {*pair} & {*rivals}]
+    named_as_ids = [one for one in (first, second, *rivals) if headings.is_id(one.name)]
+    if named_as_ids == [first, second] and not may_be_two_kinds(sample, (first, second)):
+        return True
     if own:
         return all(2 * _overlap(*pair) <= own for pair in meeting)
     return not rivals or not (sample.has_names or meeting or any(one.kind == "text" for one in rivals))
@@ -240,7 +245,8 @@ def _is_weighted_edge(first: Column, second: Column, third: Column) -> bool:
         return _overlap(second, third) <= 2 * own
     is_sorted = len(list(itertools.groupby(second.cells))) == len(second.values) > 2
     is_relation = second.has_fewer_values_than(first, third, times=4) and not is_sorted
-    return not is_relation or _overlap(first, third) <= max(2 * own, 0.1)
+    outer = _overlap(first, third)
+    return outer <= max(2 * own, 0.1) or not (is_relation or (outer > 0.9 and len(third.values) > 10))
 
 
 def _refuse_matrix(sample: Sample) -> None:

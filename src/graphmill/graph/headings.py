@@ -106,7 +106,8 @@ def name_two_kinds(source: str, target: str) -> bool:
     subjects = subject(source), subject(target)
     if all(map(_ROLE.fullmatch, (source, target))):
         return subjects[0] != subjects[1]
-    if pairs([source, target]) or subjects[0][-1:] == subjects[1][-1:]:
+    nouns = [[word for word in own if len(word) > 1][-1:] or own for own in subjects]
+    if pairs([source, target]) or nouns[0] == nouns[1]:
         return False
     shortest = 1 if is_id(source) and is_id(target) else 3
     return all(len("".join(own)) >= shortest and not _KIN.intersection(own) for own in subjects)

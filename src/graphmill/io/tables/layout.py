@@ -84,7 +84,7 @@ def find_layout(file: TextFile, options: ReadOptions, unclear_header: bool | Non
         )
         has_header &= not names or first.cells == names or bool(heads_numbers(first, rest))
     if has_header:
-        names, rows = first.cells[: first.width], rest
+        names, rows = first.cells[: max(row.width for row in rows)], rest
         file.require_decoded(names, first.line.number)
         is_one_line = not any("\n" in cell or "\r" in cell for cell in first.cells)
         start = first.line.following if is_one_line else rest[0].line if rest else body[-1].following
