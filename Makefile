@@ -72,7 +72,7 @@ system-tools:
 
 # Kept out of the venv, so that the other tests see a machine without CuPy.
 $(TOOLS)/nvrtc/.installed: PACKAGES := "nvidia-cuda-nvrtc==13.*"
-$(TOOLS)/cupy/.installed: PACKAGES := "cupy-cuda13x==14.*" "cuda-pathfinder==1.*"
+$(TOOLS)/cupy/.installed: PACKAGES := "cupy-cuda13x==14.*" "cuda-pathfinder==1.*" "cuda-bindings==13.*" cuda-core
 $(TOOLS)/nvrtc/.installed $(TOOLS)/cupy/.installed: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(@D) $(PACKAGES)
 	touch $@

@@ -44,6 +44,9 @@ def matrix_market(data):
     if not (is_plain and rows and (edges := _edges(rows[1:]))):
         return None
     height, width = map(int, rows[0][:2])
+    mirrored = [(column, row, *value) for row, column, *value in edges]
+    if is_plain[2] == b"symmetric" and sorted(mirrored) == sorted(edges):  # both triangles are filled
+        edges = [edge for edge in edges if edge[0] <= edge[1]]
     return [(row, column + height * (height != width), *value) for row, column, *value in edges]
 
 

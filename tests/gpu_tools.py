@@ -2,10 +2,12 @@
 
 import ctypes
 import functools
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -55,8 +57,18 @@ def _hiprtc():
     return ctypes.CDLL(_installed("hip", "lib/libhiprtc.so"))
 
 
+@functools.cache
+def _compilers():
+    """hipRTC and PoCL each bring an LLVM, and abort if they meet in one process."""
+    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
+
+
 def compile_kernels(text, architecture, output=None):
     """Machine code, made as CuPy would: by NVRTC for "sm_80" and the like, by hipRTC for "gfx90a"."""
+    return _compilers().submit(_compile, text, architecture, output).result()
+
+
+def _compile(text, architecture, output):
     if architecture.startswith("sm_"):
         library, prefix, output = _nvrtc(), "nvrtc", output or "CUBIN"
         options = [f"-arch={architecture}", "-ftz=true"]

@@ -118,7 +118,8 @@ class TextFile:
         for magic, kind in _NOT_TEXT.items():
             if start.startswith(magic):
                 raise self.error(f"this is {kind}, not text")
-        if 4 * start[:64].count(0) > len(start[:64]):
+        line = start[:64].splitlines()[0]
+        if 4 * line.count(0) > len(line):
             raise self.undecodable("this", 1, likely="utf-16-le")
 
     def lines(self) -> Iterator[Line]:

@@ -65,7 +65,7 @@ def first_cells(graph: Graph, request: Request, frontier: Frontier, capacity: in
     cells[board.CAPACITY], cells[board.SHIFT], cells[board.ALONE_BELOW] = capacity, shift, ALONE_BELOW
     cells[board.DIRECTION], cells[board.STRATEGY] = request.direction, _STRATEGIES[request.strategy]
     cells[board.LIMIT] = request.limit if len(frontier) or request.sweep else 0
-    cells[board.OUT_NUMBERED] = not graph.directed or graph._topology.order is not None
+    cells[board.OUT_NUMBERED] = not graph._topology.arcs_are_edges
     cells[board.WEIGHTED] = graph.weights is not None
     cells[board.SEEDS_ALL], cells[board.COUNT] = frontier._is_all, len(frontier)
     cells[board.MODE], cells[board.STAMP], cells[board.SWEPT] = board.START, stamp, -1
