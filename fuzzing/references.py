@@ -33,6 +33,12 @@ def _edges(rows):
     return [(int(row[0]), int(row[1]), *map(float, row[2:])) for row in rows]
 
 
+def undirected(edges):
+    """A file that lists every edge both ways has each once."""
+    is_doubled = sorted((other, one, *value) for one, other, *value in edges) == sorted(edges)
+    return [edge for edge in edges if edge[0] <= edge[1] or not is_doubled]
+
+
 def edge_list(data):
     has_heading = re.search(rb"(?i)%|#(?! (Undirected graph|FromNodeId\tToNodeId)\n)", data)
     return None if has_heading else _edges([row for row in _lines(data, "#") if row])
@@ -44,9 +50,6 @@ def matrix_market(data):
     if not (is_plain and rows and (edges := _edges(rows[1:]))):
         return None
     height, width = map(int, rows[0][:2])
-    mirrored = [(column, row, *value) for row, column, *value in edges]
-    if is_plain[2] == b"symmetric" and sorted(mirrored) == sorted(edges):  # both triangles are filled
-        edges = [edge for edge in edges if edge[0] <= edge[1]]
     return [(row, column + height * (height != width), *value) for row, column, *value in edges]
 
 
@@ -86,4 +89,5 @@ def csv_rows(data, names):
         return None
     if any(row and not "".join(row).strip(" \t\r\n\x1a,") for row in rows):
         return None  # whether these are blank depends on their quotes, which are gone
-    return [tuple(row[rows[0].index(name)] or None for name in names) for row in rows[1:] if row]
+    places = [rows[0].index(name) for name in names]
+    return [tuple(row[at].strip(" \t\f\v\x1a") or None for at in places) for row in rows[1:] if row]

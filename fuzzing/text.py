@@ -92,6 +92,7 @@ def read_graph(path, reference=None):
         with _tiny_blocks(data):
             graph = _agreed(whole, _attempt(lambda: gm.read(path, **options)), content=_content)
     if reference and not options and (expected := reference(data)) is not None:
+        expected = expected if graph.directed else references.undirected(expected)
         _confirm(*(_counted(edges, graph.directed) for edges in (references.edges_of(graph), expected)))
     return graph
 
