@@ -10,15 +10,14 @@ from ..errors import DeviceError, InputError
 from ..graph.foreign import lined_up
 from ..graph.graph import Graph
 from ..graph.typed_ids import TypedIds
+from ..operators.advice import on_cpu
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
-from ..wording import by_interface
 
 
 def require_cpu(algorithm: str) -> None:
     if device := current_device():
-        cure = by_interface(python='on_device("cpu")', command_line="--device cpu")
-        raise DeviceError(f"{algorithm} is CPU-only, not for {device.target}; use {cure}")
+        raise DeviceError(f"{algorithm} is CPU-only, not for {device.target}; use {on_cpu()}")
 
 
 def _is_one_id(graph: Graph, value: Any) -> bool:

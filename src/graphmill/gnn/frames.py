@@ -6,13 +6,14 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.graph import Graph
+from ..graph.labels import is_pandas
 from ..io.features import counts_up, rows_by_id
 from ..runtime.arrays import Array
 
 
 def names_its_rows(values: Any) -> bool:
     """Whether it is a data frame or a series whose index or column `id` says which row is whose."""
-    if not hasattr(values, "iloc"):
+    if not is_pandas(values):
         return False
     is_counting = values.index.name is None and np.array_equal(values.index, np.arange(len(values)))
     return not is_counting or "id" in getattr(values, "columns", ())
@@ -20,7 +21,7 @@ def names_its_rows(values: Any) -> bool:
 
 def require_counting(graph: Graph, values: Any) -> None:
     """A frame's mere row numbers say whose a row is only if the ids count up too."""
-    if hasattr(values, "iloc") and not counts_up(graph):
+    if is_pandas(values) and not counts_up(graph):
         raise InputError(
             "the features' index only numbers their rows, and the graph's ids do not count up; "
             "give them a column `id`, or if they are in the order of graph.ids, pass .to_numpy()"

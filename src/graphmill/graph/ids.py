@@ -96,6 +96,13 @@ def _same_type(columns: list[IdColumn]) -> list[IdColumn]:
     return [column.astype(np.result_type(*dtypes), copy=False) for column in columns]
 
 
+def any_matches(column: Any, pattern: str) -> bool:
+    """Of a column of text."""
+    import pyarrow.compute as pc
+
+    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
+
+
 def joined(parts: list[IdColumn]) -> IdColumn:
     parts = _same_type(parts)
     if is_text(parts[0]):

@@ -12,7 +12,7 @@ from .build import EdgeList, require_room, sides
 from .columns import checked_weights
 from .edge_order import InputRows
 from .graph import Graph
-from .ids import Ids, as_text, id_column, is_text
+from .ids import Ids, as_text, id_column, is_text, joined
 from .labels import by_row_label, ends_by_label, is_default, is_pandas
 from .record import Record
 from .symmetry import find_unmatched
@@ -91,16 +91,13 @@ def from_scipy(matrix: Any, directed: bool) -> Graph:
 
 def _from_frame(frame: Any, directed: bool) -> Graph:
     """With labels on at least one side."""
-    import pyarrow as pa
-
     cells = _cells(frame)
     rows, columns = (
         Ids.given(frame.index, "the frame's index"),
         Ids.given(frame.columns, "the frame's header"),
     )
     # As text, since a CSV file's header is text where its first column is numbers.
-    texts = as_text(rows.column), as_text(columns.column)
-    found = Ids(texts[1]).find(texts[0])
+    found = Ids(as_text(columns.column)).find(as_text(rows.column))
     if len(rows) == len(columns) and (found >= 0).all():
         return from_dense(cells[:, found], directed)._with(ids=rows)
     if is_default(frame.index) or is_default(frame.columns):
@@ -115,11 +112,7 @@ def _from_frame(frame: Any, directed: bool) -> Graph:
             "kind of vertex, give both sides all the ids with .reindex(index=ids, columns=ids); if they are "
             'two kinds, tell them apart with .add_prefix("item ")'
         )
-    ids = (
-        pa.concat_arrays(texts)
-        if rows.is_text or columns.is_text
-        else id_column([*rows.values, *columns.values], "ids")
-    )
+    ids = joined([rows.column, columns.column])
     sources, targets = np.nonzero(cells)
     weights = None if cells.dtype == np.bool_ else cells[sources, targets]
     graph = from_coo(sources, targets + len(rows), weights, len(ids), directed)

@@ -17,7 +17,7 @@ from .graph import Graph
 from .headings import Choice
 from .ids import IdColumn, Ids, number_ids
 from .origin import Origin
-from .samples import Column, Sample
+from .samples import Column, Ends, Sample
 
 NO_WEIGHT = "none"
 
@@ -100,6 +100,10 @@ class Reading(NamedTuple):
         return cls(sample, _choose_roles(sample, choices, index), None not in choices[:2])
 
     @property
+    def ends(self) -> Ends:
+        return self.sample.columns[self.roles.source], self.sample.columns[self.roles.target]
+
+    @property
     def weight_name(self) -> str | None:
         return (
             None if self.roles.weight is None else headings.bare(self.sample.names[self.roles.weight]) or None
@@ -107,10 +111,7 @@ class Reading(NamedTuple):
 
     def require_one_kind(self, batches: Iterable[Sequence[Array]], ids: Ids) -> None:
         """User 1 is not item 1, unless the caller has said so. A batch is the positions of both ends."""
-        sample, ends = (
-            self.sample,
-            (self.sample.columns[self.roles.source], self.sample.columns[self.roles.target]),
-        )
+        sample, ends = self.sample, self.ends
         weight = None if self.roles.weight is None else sample.columns[self.roles.weight]
         if self.are_ends_given or not (
             may_be_two_kinds(sample, ends) or look_like_ratings(sample, ends, weight)
@@ -138,9 +139,10 @@ class Reading(NamedTuple):
             for one in part.unique().drop_null().to_pylist()
         }
         if word in found and len(found) > 1 and not self.are_ends_given:
-            ends = self.sample.columns[self.roles.source], self.sample.columns[self.roles.target]
             cause = f"its column {name!r} says that only some edges are undirected"
-            self.sample.stop(cause, [cure, f"{self.sample.reading(ends)}  (each row is a directed edge)"])
+            self.sample.stop(
+                cause, [cure, f"{self.sample.reading(self.ends)}  (each row is a directed edge)"]
+            )
         return found != {word}
 
     def edge_list(

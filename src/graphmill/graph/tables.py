@@ -15,6 +15,7 @@ from .columns import checked_weights, to_arrow_column
 from .graph import Graph
 from .headings import Choice, distinct_names
 from .ids import IdColumn, id_column
+from .labels import is_pandas
 from .roles import (
     NO_WEIGHT,
     Reading,
@@ -34,7 +35,7 @@ class Table:
         self.labels: Any = None
         self.facts: dict[bytes, bytes] = {}
         self.index: list[int] = []
-        if hasattr(value, "iloc"):
+        if is_pandas(value):
             self._take_frame(value if value.ndim == 2 else value.to_frame(value.name or "weight"))
             return
         try:

@@ -12,7 +12,7 @@ from ...graph.columns import checked_weights
 from ...graph.graph import Graph
 from ...graph.headings import Choice
 from ...graph.hetero import HeteroGraph, assemble
-from ...graph.roles import NO_WEIGHT
+from ...graph.roles import declines_weights
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
@@ -119,7 +119,7 @@ def _weights(graph: HeteroGraph, name: str | int) -> Array:
 def weighted(graph: HeteroGraph, choice: Choice, meanings: Mapping[Kind, Meaning]) -> Graph:
     """By the chosen feature; or by `weight`, if all edges have one and the build did not scale it."""
     if choice is not None:
-        return graph if str(choice).lower() == NO_WEIGHT else graph.with_weights(_weights(graph, choice))
+        return graph if declines_weights(choice) else graph.with_weights(_weights(graph, choice))
     if "weight" in graph.edge_columns and not any("weight" in one.transformed for one in meanings.values()):
         with contextlib.suppress(InputError):
             return graph.with_weights(_weights(graph, "weight"))

@@ -11,7 +11,7 @@ from ...errors import InputError, OutputError
 from ...graph import headings
 from ...graph.columns import to_arrow_column
 from ...graph.graph import Graph
-from ...graph.ids import IdColumn, is_text
+from ...graph.ids import IdColumn, any_matches, is_text
 from ...graph.roles import Roles
 from ...graph.tables import Table, edge_table
 from .. import marks as marking
@@ -25,10 +25,6 @@ _PADDED_OR_EMPTY = r"^[ \t\f\v\x1a]|[ \t\f\v\x1a]$|^$"
 _LIKE_A_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?$|^#[A-Z/0]+[!?]$"
 
 
-def _any_matches(column: Any, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
-
-
 def can_hold(values: Any) -> bool:
     """Whether text gives a column back."""
     try:
@@ -37,7 +33,7 @@ def can_hold(values: Any) -> bool:
     except (OutputError, pa.ArrowInvalid):
         return False
     if column.type in (pa.string(), pa.large_string()):
-        return not _any_matches(column, _UNWRITABLE)
+        return not any_matches(column, _UNWRITABLE)
     kind, types = column.type, pa.types
     is_time = types.is_date32(kind) or (types.is_timestamp(kind) and not kind.tz)
     return is_time or types.is_integer(kind) or str(kind) in ("float", "double", "bool", "null")
@@ -49,7 +45,7 @@ def losses(graph: Graph) -> list[str]:
 
 def are_plain(ids: IdColumn) -> bool:
     """Whether a reader needs no word on them."""
-    return not (is_text(ids) and _any_matches(ids, f"{_PADDED_OR_EMPTY}|{_LIKE_A_NUMBER}|^(src|dst)$"))
+    return not (is_text(ids) and any_matches(ids, f"{_PADDED_OR_EMPTY}|{_LIKE_A_NUMBER}|^(src|dst)$"))
 
 
 def _is_plain_column(name: str, column: Any) -> bool:
@@ -59,7 +55,7 @@ def _is_plain_column(name: str, column: Any) -> bool:
         is_short = pa.types.is_integer(column.type) and not column.null_count and column.type != pa.uint64()
         return is_short or (column.type == pa.float64() and bool(pc.any(pc.is_finite(column)).as_py()))
     text = column.combine_chunks()
-    return not _any_matches(text, _PADDED_OR_EMPTY) and pa.array(typed(text), from_pandas=True).equals(text)
+    return not any_matches(text, _PADDED_OR_EMPTY) and pa.array(typed(text), from_pandas=True).equals(text)
 
 
 def _is_plain(graph: Graph, table: Any) -> bool:

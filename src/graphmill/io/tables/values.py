@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InputError, in_file
 from ...graph.columns import checked_columns, checked_weights, from_arrow_column
 from ...graph.headings import Choice
-from ...graph.ids import as_text, is_text
+from ...graph.ids import any_matches, as_text, is_text
 from ...graph.roles import declines_weights
 from ...graph.spellings import MISSING, is_number
 from ...runtime.arrays import Array
@@ -42,12 +42,9 @@ def typed(column: Any, decimal: str | None = None, stated: Any = None) -> Array:
     if numbers.null_count == len(column) or not all(map(is_number, numbers[:100].drop_null().to_pylist())):
         return from_arrow_column(column)
 
-    def has(pattern: str) -> bool:
-        return bool(pc.any(pc.match_substring_regex(numbers, pattern)).as_py())
-
-    decimal = decimal or ("," if has(f"^({_PLAIN_COMMA})$") else ".")
+    decimal = decimal or ("," if any_matches(numbers, f"^({_PLAIN_COMMA})$") else ".")
     would_change = r"^[+-]?(0[0-9xX]|[0-9]{16,}$)" + (r"|\." if decimal == "," else "")
-    if not has(would_change):
+    if not any_matches(numbers, would_change):
         numbers = pc.replace_substring(numbers, ",", ".") if decimal == "," else numbers
         for type_ in (pa.int64(), pa.float64()):
             try:

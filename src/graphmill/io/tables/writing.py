@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ...errors import OutputError
+from ...graph.ids import any_matches
 from ...graph.spellings import ANY_MISSING
 from ...runtime.arrays import Array
 from ...runtime.phases import notice, progress
@@ -74,7 +75,7 @@ def write_rows(stream: Any, table: Any, separator: str) -> None:
         if pa.types.is_nested(column.type):
             raise OutputError(f"column {name!r} has several values a row; write Parquet or a store")
     text = filter(_is_text, table.columns)
-    quoted = any(pc.any(pc.match_substring_regex(column, _NEEDS_QUOTES)).as_py() for column in text)
+    quoted = any(any_matches(column, _NEEDS_QUOTES) for column in text)
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
     )
