@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ..graph.columns import USUAL_MASKS
 
+Format = Literal["csv", "parquet", "json", "hdf5"]
 Task = Literal["classification", "regression", "link_prediction"]
 TOKEN_OUTPUTS = ("input_ids", "attention_mask", "token_type_ids")
 RESERVED = "__graphmill_"  # begins the names of columns that a build adds beside the user's
@@ -15,7 +16,7 @@ RESERVED = "__graphmill_"  # begins the names of columns that a build adds besid
 class Source:
     """The files of one table. `where`, here and below, is the JSON path to quote in an error."""
 
-    format: Literal["csv", "parquet"]
+    format: Format
     files: tuple[str, ...]  # files, folders and globs, relative to the input prefix
     separator: str | None = None
     column_names: tuple[str, ...] | None = None  # given when the files have no header row

@@ -16,11 +16,11 @@ def _relative(paths: list[str]) -> tuple[str, ...]:
 def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
     at = [*at, "data"]
     files, where = _relative(data.files), checker.path([*at, "files"])
-    if data.format == "parquet":
+    if data.format != "csv":
         for key in ("column_names", "null_values", "skip_rows"):
             if getattr(data, key):
                 checker.error([*at, key], "this key is for CSV files only")
-        return plan.Source("parquet", files, where=where)
+        return plan.Source(data.format, files, where=where)
     if data.separator is None:
         checker.error([*at, "separator"], 'this key is required for CSV; it is usually ","')
     if data.separator == data.quote:

@@ -1,11 +1,11 @@
 """GConstruct's config format, and its translation to the native one."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ...io.json_text import Location
-from ..plan import Task
+from .. import plan
 from .checking import Checker, Model, Name, SomeNames
 from .native import Dialect, MaskNames, Share, SplitFiles, TypeName, check_rates, one_of
 from .options import Dtype, Separator
@@ -32,7 +32,7 @@ _EMPTY_ENTRY_IS_NONE = BeforeValidator(lambda value: None if value == [{}] else 
 
 
 class Format(Dialect):
-    name: Literal["csv", "parquet"]
+    name: plan.Format
 
 
 class Transform(Model):
@@ -47,7 +47,7 @@ class Feature(Model):
 
 
 class Label(Model):
-    task_type: Task
+    task_type: plan.Task
     label_col: str | None = None
     split_pct: (
         Annotated[list[Share], Field(min_length=3, max_length=3), AfterValidator(check_rates)] | None

@@ -3,11 +3,11 @@
 import json
 import math
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ..plan import Task
+from ..plan import Format, Task
 from .checking import AS_LIST, Model, Name, Names, Number, SomeNames, suggestion
 from .options import OPTIONS, Separator
 
@@ -74,7 +74,7 @@ class Dialect(Model):
 
 
 class Data(Dialect):
-    format: Literal["csv", "parquet"]
+    format: Format
     files: SomeNames
 
 
