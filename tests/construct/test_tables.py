@@ -180,6 +180,8 @@ def test_parts_go_in_name_order_each_by_its_own_header(tmp_path):
     [
         (pa.array([2**53 + 1, None]), [2**53 + 1, None]),
         (pa.array([2**32 - 1], pa.uint32()), [2**32 - 1]),
+        (pa.array([2**63 - 1, None], pa.uint64()), [2**63 - 1, None]),
+        (pa.array([2**64 - 1, 1, None], pa.uint64()), [str(2**64 - 1), "1", None]),
         (pa.array(["a", None]).dictionary_encode(), ["a", None]),
         (pa.array(["é"], pa.large_string()), ["é"]),
         (pa.array(["é".encode()]), ["é"]),
@@ -213,7 +215,7 @@ def test_parquet_parts_and_row_groups(tmp_path, monkeypatch):
     [
         (["a"], "'id' is string in .*2 but int64 in .*1"),
         ([0.5], "'id' does not fit double"),
-        (pa.array([2**63], pa.uint64()), "does not fit int64"),
+        (pa.array([2**63], pa.decimal128(20)), "does not fit int64"),
         ([{"a": 1}], "'id' is struct"),
         (None, "2: cannot be read as Parquet"),
     ],

@@ -1,15 +1,19 @@
 """Every table that a plan names, found and checked before any of them is read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from ..errors import InputError
 from .engine import Engine, Table
 from .keys import key_type
-from .plan import CustomSplit, Plan, Source
+from .plan import CustomSplit, EdgeTable, Format, Label, Plan, Source
 from .plan import Table as PlannedTable
 from .tables.reading import Inputs, Reading
+
+_TEXT_SUFFIX = re.compile(r"\.(?:(?P<json>jsonl?)|csv)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
 def value_columns(planned: PlannedTable) -> dict[str, str]:
@@ -19,7 +23,10 @@ def value_columns(planned: PlannedTable) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Opened:
-    """A source whose `ids` are {the engine's name: the user's}: raw0, and for edges also raw1."""
+    """A source whose `ids` are {the engine's name: the user's}: raw0, and for edges also raw1.
+
+    `ids` is empty for a table whose rows are matched by position.
+    """
 
     source: Source
     ids: dict[str, str]
@@ -35,6 +42,13 @@ class Opened:
         return engine.scan(self.reading.pieces, self.reading.schema)
 
 
+def _split_format(pattern: str) -> Format:
+    """Parquet unless the suffix says otherwise, since a folder of parts has none."""
+    if suffix := _TEXT_SUFFIX.search(pattern):
+        return "json" if suffix["json"] else "csv"
+    return "parquet"
+
+
 class Sources:
     def __init__(self, plan: Plan, inputs: Inputs) -> None:
         self._inputs = inputs
@@ -43,19 +57,37 @@ class Sources:
             [self._open(entry.source, [entry.src_column, entry.dst_column], one) for entry in one.sources]
             for one in plan.edges
         ]
-        self.splits = {
-            (files, label.split.columns): self._open(
-                Source("parquet", files, where=label.where), label.split.columns
-            )
+        self._splits: dict[tuple[str, object, tuple[str, ...]], Opened] = {
+            (label.where, label.split, files): self._open_split(one, label.where, files, label.split.columns)
             for one in plan.tables
             for label in one.labels
             if isinstance(label.split, CustomSplit)
             for files in (label.split.train, label.split.val, label.split.test)
             if files
         }
+        self.splits = {(files, tuple(one.ids.values())): one for (*_, files), one in self._splits.items()}
 
-    def _open(self, source: Source, id_columns: Sequence[str], planned: PlannedTable | None = None) -> Opened:
-        ids = {f"raw{index}": name for index, name in enumerate(id_columns)}
+    def split(self, label: Label, files: Sequence[str]) -> Opened:
+        """`files` are those of one of the three parts of the label's custom split."""
+        return self._splits[label.where, label.split, tuple(files)]
+
+    def _open_split(
+        self, planned: PlannedTable, where: str, files: tuple[str, ...], columns: tuple[str, ...]
+    ) -> Opened:
+        format_, *others = dict.fromkeys(map(_split_format, files))
+        if others:
+            raise InputError(f"{where}: the files of one split are {format_} and {others[0]}; use one format")
+        if format_ == "json":
+            names = ("source", "destination") if isinstance(planned, EdgeTable) else ("id",)
+            return self._open(Source("json", files, column_names=names, where=where), names)
+        if not columns:
+            raise InputError(f'{where}: give "column", the names of the id columns of {files[0]!r}')
+        return self._open(Source(format_, files, where=where), columns)
+
+    def _open(
+        self, source: Source, id_columns: Sequence[str | None], planned: PlannedTable | None = None
+    ) -> Opened:
+        ids = {f"raw{index}": name for index, name in enumerate(id_columns) if name}
         values = {ours: theirs for theirs, ours in value_columns(planned).items()} if planned else {}
         opened = Opened(source, ids, self._inputs.open(source, {**ids, **values}))
         for raw in ids:

@@ -1,1 +1,1 @@
-"""Reading CSV and Parquet tables as pieces of Arrow batches, the same for every engine."""
+"""Reading tables of each format as pieces of Arrow batches, the same for every engine."""

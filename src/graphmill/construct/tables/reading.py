@@ -12,7 +12,9 @@ from ..plan import Source
 from ..storage import Prefix
 from .csv import CsvFile
 from .files import BOOKKEEPING, LINE_BITS, TableFile
-from .parquet import ParquetFile, ParquetPiece
+from .hdf5 import Hdf5File
+from .json_lines import json_pieces
+from .parquet import ParquetFile
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,12 @@ class Inputs:
         """Checks that every file has `columns`, which is {the name in batches: the name in the files}."""
         files = self._find(source)
         if source.format == "parquet":
-            return _parquet([ParquetFile.of(file, columns) for file in files], columns)
+            return _typed([ParquetFile.of(file, columns) for file in files], columns)
+        if source.format == "hdf5":
+            return _typed([Hdf5File.of(file, columns) for file in files], columns)
+        if source.format == "json":
+            parts = json_pieces(files, source, columns)
+            return Reading(parts, parts[0].schema)
         pieces = [CsvFile(file, source, columns) for file in files]
         if not sum(piece.has_header() for piece in pieces):  # some parts of a table may well be empty
             raise files[0].error("the file is empty, without even a header")
@@ -63,19 +70,21 @@ class Inputs:
                 names.setdefault(os.path.normpath(str(self.prefix / file.name)), file.name)
         files = [TableFile(self.prefix, name, n) for n, name in enumerate(names.values(), len(self.files))]
         self.files += files
-        self._units += ["line" if source.format == "csv" else "row"] * len(files)
+        self._units += ["line" if source.format in ("csv", "json") else "row"] * len(files)
         return files
 
 
-def _parquet(files: Sequence[ParquetFile], columns: Mapping[str, str]) -> Reading:
+def _typed(files: Sequence[ParquetFile | Hdf5File], columns: Mapping[str, str]) -> Reading:
     filled = [file for file in files if file.runs]  # an empty part may have any type: pandas says double
     fields = []
     for index, (name, stored_name) in enumerate(columns.items()):
         holders = {file.types[index]: file.file for file in reversed(filled or files)}
-        if (kind := common_type(holders)) is None:
+        # Only a file with values beyond int64 keeps this type. Text holds them exactly.
+        if pa.uint64() in holders and all(map(pa.types.is_integer, holders)):
+            kind = pa.string()
+        elif (kind := common_type(holders)) is None:
             kinds = " but ".join(f"{kind} in {file}" for kind, file in holders.items())
             raise InputError(f"column {stored_name!r} is {kinds}; give it one type")
         fields.append(pa.field(name, kind))
     schema = pa.schema([*fields, *BOOKKEEPING])
-    pieces = [ParquetPiece(one.file, one.stored_names, run, schema) for one in files for run in one.runs]
-    return Reading(pieces, schema)
+    return Reading([piece for file in files for piece in file.pieces(schema)], schema)
