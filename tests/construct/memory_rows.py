@@ -9,10 +9,12 @@ from types import SimpleNamespace
 import pyarrow as pa
 
 from graphmill.construct.config.loading import plan_from
-from graphmill.construct.tables.parquet import plain_type
+from graphmill.construct.config.saved import Saved
 from graphmill.construct.tables.reading import common_type
+from graphmill.construct.tables.typed import plain_type
 from graphmill.construct.transforms.fitting import fit
 from graphmill.construct.transforms.interface import ROW
+from graphmill.graph.id_draws import id_hashes
 
 DATA = {"format": "parquet", "files": ["rows.parquet"]}
 
@@ -67,6 +69,22 @@ class MemoryRows:
     def _add(self, name, values, kind):
         self.table = self.table.append_column(name, pa.array(values, kind)).combine_chunks()
 
+    def distinct(self, columns, pairs):
+        found = {
+            (row["group"], row["key"]) for one in self.applied(columns, pairs) for row in one.to_pylist()
+        }
+        return MemoryRows(dict(zip(("group", "key"), zip(*found, strict=True), strict=True)), self._batch)
+
+    @functools.cached_property
+    def id_hashes(self):
+        """A row's id is its position, and a flipped copy has its original's."""
+        ids = [str(row % self.forward).encode() for row in range(self.count)]
+        self._add("hash", id_hashes(ids).view("int64"), pa.int64())
+        return ("hash",)
+
+    def places(self, rows):
+        return [f"  row {row}" for row in rows]
+
     def add_rank(self, name, columns, key):
         order = sorted(range(self.count), key=self.values(columns, key).__getitem__)
         self._add(name, sorted(range(self.count), key=order.__getitem__), pa.int64())
@@ -76,7 +94,7 @@ class MemoryRows:
         found = [[self._nodes.index(raw) for raw in row if raw in self._nodes] or None for row in rows]
         self._add(name, found, pa.list_(pa.int64()))
 
-    def add_listed(self, name, files, columns):
+    def add_listed(self, name, label, files, either_way):
         listed = {row for file in files for row in self._listed[file]}
         self._add(
             name, [1 if row % self.forward in listed else None for row in range(self.count)], pa.int64()
@@ -86,13 +104,18 @@ class MemoryRows:
 def edge_plan(saved=None, **entry):
     ends = {"source": {"column": "s", "type": "a"}, "dest": {"column": "d", "type": "b"}}
     graph = {"edges": [{"data": DATA, **ends, "relation": {"type": "r"}, **entry}]}
-    return plan_from({"version": "gsprocessing-v1.0", "graph": graph}, "config.json", saved)
+    return plan_from({"version": "gsprocessing-v1.0", "graph": graph}, "config.json", saved and Saved(saved))
 
 
-def run(columns, features=(), labels=(), seed=0, saved=None, **options):
+def run(columns, features=(), labels=(), seed=0, saved=None, gs=False, **options):
     """The fitted table, and each output's values and type by its name."""
     rows = MemoryRows(columns, **options)
-    fitted = fit(edge_plan(saved, features=list(features), labels=list(labels)).edges[0], rows, seed)
+    fitted = fit(
+        edge_plan(saved, features=list(features), labels=list(labels)).edges[0],
+        rows,
+        seed,
+        as_gs_processing=gs,
+    )
     for output in fitted.outputs:
         assert {array.type for array in rows.applied(output.inputs, output.apply)} <= {output.type}
     values = {output.name: rows.values(output.inputs, output.apply) for output in fitted.outputs}
@@ -101,9 +124,9 @@ def run(columns, features=(), labels=(), seed=0, saved=None, **options):
     )
 
 
-def transform(column, name, *, batch=3, saved=None, forward=None, nodes=(), **kwargs):
+def transform(column, name, *, batch=3, saved=None, forward=None, nodes=(), gs=False, **kwargs):
     """One feature, "x". Its values are `.x` and its type `.type`."""
     feature = {"column": "x", "transformation": {"name": name, "kwargs": kwargs}}
-    result = run({"x": column}, [feature], batch=batch, saved=saved, forward=forward, nodes=nodes)
+    result = run({"x": column}, [feature], batch=batch, saved=saved, forward=forward, nodes=nodes, gs=gs)
     result.x, result.type = result.values.get("x"), result.types.get("x")
     return result

@@ -15,7 +15,11 @@ from . import build_report, flags
 @click.option("--init", is_flag=True, help="Draft a config from the tables given in place of CONFIG.")
 @flags.text_dialect
 @click.option("--input-prefix", metavar="DIR", help="Where the tables are. Default: the config's folder.")
-@click.option("--reverse-edges/--no-reverse-edges", help="Add the reverse of every edge. Default: no.")
+@click.option(
+    "--reverse-edges/--no-reverse-edges",
+    default=None,
+    help="Add the reverse of every edge. Default: as --like, or no.",
+)
 @click.option("--parts", type=int, help="Files in each data set. Default: by size.")
 @click.option("--graph-name", metavar="NAME", help="For the metadata. Default: the input folder's name.")
 @build_report.options
@@ -30,7 +34,7 @@ def build(
     config: Path | None,
     **options: Any,
 ) -> None:
-    """Build a graph from CSV and Parquet tables.
+    """Build a graph from CSV, Parquet, JSON or HDF5 tables.
 
     CONFIG is a JSON file in the format of GraphStorm's GSProcessing or GConstruct.
 
@@ -38,6 +42,7 @@ def build(
     graphmill build --init users.csv follows.csv -o graph.json
     graphmill build graph.json -o built
     graphmill run pagerank built
+    graphmill build graph.json --like built -o next_month
     """
     reading = {name: options.pop(name) for name in ("encoding", "separator", "header")}
     if init:

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import click
@@ -23,9 +23,15 @@ options = flags.together(
     ),
     flags.master,
     click.option("--memory-limit", metavar="SIZE", help="Such as 2G; DuckDB keeps the rest on disk."),
-    click.option("--strict/--no-strict", help="Stop at bad data, instead of reporting it."),
+    click.option(
+        "--like", metavar="OLD", help="Make features and classes as this build, or these weights, did."
+    ),
+    click.option(
+        "--drop-bad-rows/--no-drop-bad-rows", help="Leave out rows that cannot be used, and list them."
+    ),
+    click.option("--strict/--no-strict", help="Stop at any bad data, even a gap that no imputer fills."),
     click.option("--keep-first/--no-keep-first", help="Of rows with the same node id, keep the first."),
-    flags.seed,
+    click.option("--seed", type=int, help="For splits by rate. Default: as --like, or 0."),
     flags.threads,
 )
 
@@ -62,6 +68,15 @@ def run_and_print(
         click.echo("\n\n".join(_paragraphs(report, seconds)))
 
 
+def _counts(title: str, by_type: Mapping[str, Mapping[str, int]]) -> list[str]:
+    rows = [
+        (printing.value(kind), printing.value(name), f"{count:,}")
+        for kind, counts in by_type.items()
+        for name, count in counts.items()
+    ]
+    return [f"{title}\n{printing.table(rows, '<<>')}"] if rows else []
+
+
 def _paragraphs(report: "BuildReport", seconds: dict[str, float]) -> list[str]:
     counts = [
         (printing.value(name), f"{count:,}", unit)
@@ -71,11 +86,14 @@ def _paragraphs(report: "BuildReport", seconds: dict[str, float]) -> list[str]:
     paragraphs = [
         f"{sum(report.nodes.values()):,} vertices, {sum(report.edges.values()):,} edges, directed\n"
         + printing.table(counts, "<><"),
+        *_counts("Splits", report.splits),
+        *_counts("New values", report.new_values),
         f"Time\n{printing.phase_table(seconds)}",
     ]
     if report.bad_data:
         values = sum(finding.count for finding in report.bad_data) - report.dropped
         parts = [f"{counted(report.dropped, 'row')} dropped"] * bool(report.dropped)
         parts += [f"{counted(values, 'value')} not used"] * bool(values)
-        paragraphs.append(f"Bad data: {' and '.join(parts)}; see {report.output}/bad_data.json")
+        listed = " and bad_rows.jsonl" if report.bad_rows else ""
+        paragraphs.append(f"Bad data: {' and '.join(parts)}; see {report.output}/bad_data.json{listed}")
     return [*paragraphs, f"Wrote {report.output}"]

@@ -32,14 +32,12 @@ def gs_processing(
     num_output_files: int | None,
     add_reverse_edges: bool,
     engine: str | None,
-    keep_first: bool,
-    seed: int,
+    like: str | None,
     threads: int | None,
     as_json: bool,
     **given: Any,
 ) -> None:
     """Build a graph, with the flags and defaults of GraphStorm's gs-processing."""
-    from ..construct.assembly import Choices
     from ..construct.building import Job
     from ..construct.storage import Prefix
 
@@ -52,10 +50,11 @@ def gs_processing(
         Prefix.of(input_prefix) / recorded["config_filename"],
         Prefix.of(input_prefix),
         Prefix.of(output_prefix),
-        Choices(add_reverse_edges, keep_first, seed),
+        like=Prefix.of(like) if like else None,
+        reverse_edges=add_reverse_edges,
         engine=engine or "duckdb",
         parts=num_output_files if (num_output_files or 0) > 0 else None,
-        is_gs_processing=True,
+        as_gs_processing=True,
         recorded=recorded,
         **given,
     )

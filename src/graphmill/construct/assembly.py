@@ -1,40 +1,34 @@
 """Running a plan on an engine: read, number, join and fit every table, so that only writing is left."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pyarrow as pa
 
 from ..runtime.phases import notice, phase
 from .bad_data import Findings
-from .edges import DST, SRC, edge_rows, with_flipped_copies
+from .by_position import INPUT_ROW, beside
+from .edges import DST, GIVEN_ENDS, SRC, edge_rows, with_flipped_copies
 from .engine import Engine, Table
 from .layout import Folders
-from .nodes import KEY, NODE, Nodes, inferred_nodes, joined_to, listed_nodes
+from .nodes import KEY, NODE, Nodes, Scan, inferred_nodes, joined_to, listed_nodes, pooled_nodes
 from .parts import Dataset
 from .plan import Plan
 from .plan import Table as PlannedTable
 from .rows import Rows, Surroundings
-from .sources import Opened, Sources, value_columns
+from .sources import Opened, Sources
 from .transforms.fitting import fit
 from .transforms.interface import Fitted
 
 Writable = tuple[Table, list[Dataset]]
 
 
-@dataclass(frozen=True)
-class Choices:
-    reverse_edges: bool
-    keep_first: bool
-    seed: int
-
-
 class Assembly:
     def __init__(
-        self, plan: Plan, sources: Sources, engine: Engine, findings: Findings, choices: Choices
+        self, plan: Plan, sources: Sources, engine: Engine, findings: Findings, *, keep_first: bool, seed: int
     ) -> None:
         self._plan, self._sources, self._engine = plan, sources, engine
-        self._findings, self._choices, self._folders = findings, choices, Folders(plan)
+        self._findings, self._folders = findings, Folders(plan)
+        self._keep_first, self._seed = keep_first, seed
         self.nodes: dict[str, Nodes] = {}
         self.edge_counts: dict[str, int] = {}
         self.fitted: list[Fitted] = []
@@ -48,19 +42,29 @@ class Assembly:
         self.writables += self._edges(scans)
 
     def _listed_nodes(self) -> Iterator[Writable]:
-        findings, keep_first = self._findings, self._choices.keep_first
-        for planned, opened in zip(self._plan.nodes, self._sources.nodes, strict=True):
-            name = planned.type
-            with phase("read"):
-                table = opened.scan(self._engine)
+        by_type: dict[str, list[Scan]] = {}
+        with phase("read"):
+            for planned, opened in zip(self._plan.nodes, self._sources.nodes, strict=True):
+                by_type.setdefault(planned.type, []).append((planned, opened, opened.scan(self._engine)))
+        for name, (first, *further) in by_type.items():
+            adding = [scan for scan in further if scan[0].adds_nodes]
             with phase("number nodes"):
-                if name in self.nodes:
-                    values, mapping = value_columns(planned), []
-                    table = joined_to(self.nodes[name], name, opened, table, values, findings, keep_first)
+                if adding:
+                    nodes = self.nodes[name] = pooled_nodes([first, *adding], self._findings)
                 else:
-                    self.nodes[name] = listed_nodes(name, opened, table, findings, keep_first)
-                    table, mapping = self.nodes[name].table, [self._mapping(name)]
-            yield self._with_data(planned, table, table.rows, mapping)
+                    nodes = self.nodes[name] = listed_nodes(*first, self._findings, self._keep_first)
+            if adding:
+                yield nodes.table, [self._mapping(name)]
+            else:
+                yield self._with_data(first[0], nodes.table, nodes.table.rows, [self._mapping(name)])
+            for scan in [first, *further] if adding else further:
+                with phase("number nodes"):
+                    if scan[0].id_columns:
+                        table = joined_to(nodes, *scan, self._findings, self._keep_first)
+                    else:
+                        owners = nodes.table.select({one: one for one in (NODE, INPUT_ROW)})
+                        table = beside(owners, first[2].rows, *scan, self._findings)
+                yield self._with_data(scan[0], table, table.rows, [])
 
     def _inferred_nodes(self, scans: list[list[tuple[Opened, Table]]]) -> Iterator[Writable]:
         for name in self._plan.node_types:
@@ -69,7 +73,7 @@ class Assembly:
                     (opened, table, raw)
                     for planned, tables in zip(self._plan.edges, scans, strict=True)
                     for opened, table in tables
-                    for raw, end in zip(opened.ids, (planned.src_type, planned.dst_type), strict=True)
+                    for raw, end in zip(opened.ids, (planned.src_type, planned.dst_type), strict=False)
                     if end == name
                 ]
                 with phase("number nodes"):
@@ -77,15 +81,24 @@ class Assembly:
                 yield self.nodes[name].table, [self._mapping(name)]
 
     def _edges(self, scans: list[list[tuple[Opened, Table]]]) -> Iterator[Writable]:
+        known: dict[str, tuple[Table, int, int]] = {}  # by type: its edges, the rows read, and `forward`
         for planned, tables in zip(self._plan.edges, scans, strict=True):
+            if not planned.has_ends:
+                table, rows_read, forward = known[planned.type]
+                owners = table.select({one: one for one in (SRC, DST, *GIVEN_ENDS, INPUT_ROW)})
+                with phase("join"):
+                    table = beside(owners, rows_read, planned, *tables[0], self._findings)
+                yield self._with_data(planned, table, forward, [])
+                continue
             with phase("join"):
                 table = edge_rows(planned, tables, self.nodes, self._findings)
             forward = table.rows
             ends = {planned.type: {"src_int_id": SRC, "dst_int_id": DST}}
-            if self._choices.reverse_edges and self._plan.homogeneous:
+            if self._plan.reverse_edges and self._plan.homogeneous:
                 table = with_flipped_copies(table)
-            elif self._choices.reverse_edges:  # readers go by position, so the names stay with the values
+            elif self._plan.reverse_edges:  # readers go by position, so the names stay with the values
                 ends[planned.reverse_type] = {"dst_int_id": DST, "src_int_id": SRC}
+            known[planned.type] = table, tables[0][1].rows, forward
             self.edge_counts |= dict.fromkeys(ends, table.rows)
             datasets = [Dataset.copying(self._folders.edges[name], one) for name, one in ends.items()]
             yield self._with_data(planned, table, forward, datasets)
@@ -102,7 +115,7 @@ class Assembly:
         around = Surroundings(self._engine, self._sources, self.nodes, self._findings)
         with phase("fit"):
             rows = Rows(planned, table, forward, around)
-            fitted = fit(planned, rows, self._choices.seed)
+            fitted = fit(planned, rows, self._seed, as_gs_processing=self._plan.as_gs_processing)
             for problem in fitted.problems:
                 rows.report(problem)
         for message in fitted.notices:
@@ -113,5 +126,6 @@ class Assembly:
             folder = self._folders.data[planned.type, output.name]
             inputs, values = rows.bound(output.inputs, output.apply)
             schema = pa.schema([(output.column, output.type)])
-            datasets.append(Dataset(folder, schema, inputs, [values], output.width, output.flat))
+            is_mask = output.role == "mask"
+            datasets.append(Dataset(folder, schema, inputs, [values], output.width, output.flat, is_mask))
         return rows.table, datasets

@@ -9,10 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from ..wording import counted
+from ..wording import counted, option
+from .bad_rows import Lines
 from .engine import Table
+from .keys import with_column
+from .plan import Table as PlannedTable
+from .sources import Opened, value_columns
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import Inputs
+from .transforms.unparsable import checks_of
 
 FILE_NAME = "bad_data.json"
 SAMPLES_KEPT, SAMPLES_SHOWN = 20, 3
@@ -38,7 +43,10 @@ class BadData:
     samples: tuple[Mapping[str, Any], ...]
 
     def __str__(self) -> str:
-        rows = f"{counted(self.count, 'row')} dropped: " if self.dropped else f"{self.count:,} "
+        return self.told(" dropped")
+
+    def told(self, outcome: str) -> str:
+        rows = f"{counted(self.count, 'row')}{outcome}: " if self.dropped else f"{self.count:,} "
         lines = [f"{self.type}: {rows}{self.cause}"]
         lines += [f"  {spelled(sample)}: {sample['values']}" for sample in self.samples[:SAMPLES_SHOWN]]
         return "\n".join(line if line.isprintable() else ascii(line)[1:-1] for line in lines)
@@ -95,16 +103,52 @@ def first_rows(table: Table, column: str, values: list[Any], *more: str) -> list
 
 
 class Findings:
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
-        self.all: list[BadData] = []
+    """With `drops_bad_rows`, the user has asked to leave out what cannot be used."""
 
-    def add(
-        self, type_name: str, cause: str, count: int, samples: Sequence[tuple[int, str]], *, dropped: bool
+    def __init__(self, inputs: Inputs, *, drops_bad_rows: bool, as_gs_processing: bool) -> None:
+        self.inputs, self._drops, self._as_gs_processing = inputs, drops_bad_rows, as_gs_processing
+        self.all: list[BadData] = []
+        self.lines: list[Table] = []  # of the rows that were left out at the user's word
+        self._losses: list[BadData] = []  # those that stop the build
+
+    def add_values(
+        self, type_name: str, cause: str, count: int, samples: Sequence[tuple[int, str]], is_lost: bool
     ) -> None:
         """`samples` are (origin, text)."""
+        finding = self._add(type_name, cause, count, samples, dropped=False)
+        if is_lost and not (self._drops or self._as_gs_processing):
+            self._losses.append(finding)
+
+    def _add(
+        self, type_name: str, cause: str, count: int, samples: Sequence[tuple[int, str]], *, dropped: bool
+    ) -> BadData:
         placed = tuple({**self.inputs.place(origin), "values": text} for origin, text in samples)
         self.all.append(BadData(type_name, cause, count, dropped, placed))
+        return self.all[-1]
+
+    def usable(
+        self, planned: PlannedTable, opened: Opened, table: Table, causes: Sequence[tuple[str, str]]
+    ) -> Table:
+        """As `drop`, and if the user asked for that, also without the rows whose numbers do not parse."""
+        values, names, causes, read = (
+            value_columns(planned),
+            dict(opened.ids),
+            list(causes),
+            table.schema.names,
+        )
+        for name, check in dict.fromkeys(checks_of(planned)) if self._drops else ():
+            if table.schema.field(values[name]).type in (pa.string(), pa.list_(pa.string())):
+                parses = f"parses{len(causes)}"
+                table = with_column(table, parses, pa.bool_(), [values[name]], check)
+                if (
+                    0 < table.drop_nulls([parses]).rows < table.rows
+                ):  # with no number at all, the config is wrong
+                    causes.append((parses, f'"{name}" is not a number'))
+                    names[values[name]] = name
+        if not opened.ids:  # no null id gives a malformed row away
+            table = with_column(table, "is_whole", pa.bool_(), [FAULT], _true_if_null)
+            causes.append(("is_whole", _MISSHAPEN))
+        return self.drop(planned.type, table, causes, names, values).select({name: name for name in read})
 
     def drop(
         self,
@@ -112,13 +156,14 @@ class Findings:
         table: Table,
         causes: Sequence[tuple[str, str]],
         names: Mapping[str, str],
+        values: Mapping[str, str] | None = None,
         *,
         of_graph: bool = True,
     ) -> Table:
         """The only way in which rows are left out, so that none goes uncounted.
 
-        `causes` are (a column, what a null in it means). `names` has the user's names of the columns to show.
-        Rows that are not `of_graph` would not have been nodes or edges.
+        `causes` are (a column, what a null in it means). `names` has the user's names of the columns to show,
+        and `values` the engine's names of the others. Rows that are not `of_graph` are no nodes or edges.
         """
         columns = list(dict.fromkeys(column for column, _ in causes))
         kept = table.drop_nulls(columns)
@@ -126,13 +171,30 @@ class Findings:
             return kept
         needed = list(dict.fromkeys([*columns, *names, ORIGIN, FAULT]))
         tally = table.fold(needed, functools.partial(_classified, causes, names), _merged) or {}
-        for cause in dict.fromkeys([_MISSHAPEN, *(cause for _, cause in causes)]):
-            if cause in tally:
-                self.add(type_name, cause, *tally[cause], dropped=of_graph)
+        in_order = dict.fromkeys([_MISSHAPEN, *(cause for _, cause in causes)])
+        found = [self._add(type_name, one, *tally[one], dropped=of_graph) for one in in_order if one in tally]
         if _MISSHAPEN in tally and tally[_MISSHAPEN][0] == table.rows:
-            raise InputError(f"no row has the fields that the header or column_names has\n{self.all[-1]}")
+            raise InputError(
+                f"no row has the fields that the header or column_names has\n{found[0].told('')}"
+            )
+        if self._drops or REPEATED in tally:
+            every = {**names, **{ours: theirs for theirs, ours in (values or {}).items()}}
+            self.lines.append(Lines(type_name, causes, every, self.inputs).of(table))
+        elif not self._as_gs_processing or 2 * kept.rows < table.rows:
+            self._losses += found
         return kept
 
-    def refuse(self) -> None:
-        if found := [str(finding) for finding in self.all if finding.cause != REPEATED]:
+    def refuse_losses(self, *, strict: bool) -> None:
+        if strict and (found := [one.told("") for one in self.all if one.cause != REPEATED]):
             raise InputError("\n".join(["the build is strict, and found bad data", *found]))
+        if self._losses:
+            lost = "most of a table" if self._as_gs_processing else "rows or values"
+            cure = f"correct the tables, or leave those rows out with {option('drop_bad_rows', True)}"
+            if any(one.cause.endswith(("a number", "numbers")) for one in self._losses):
+                cure += '; if a word stands for a missing value, list it in "null_values"'
+            found = [one.told("") for one in self._losses]
+            raise InputError("\n".join([f"the build would lose {lost}; {cure}", *found]))
+
+
+def _true_if_null(batch: pa.RecordBatch) -> pa.Array:
+    return pc.if_else(batch[0].is_null(), True, None)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,11 +18,15 @@ from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.phases import notice, phase, recording
 from ..runtime.threads import get_threads
 from ..wording import option
-from . import bad_data, metadata
-from .assembly import Assembly, Choices
+from . import bad_data, bad_rows, metadata
+from .assembly import Assembly
 from .bad_data import BadData, Findings
+from .config.earlier import Earlier
 from .config.loading import plan_from
+from .config.saved import Saved
 from .engine import Engine
+from .layout import Folders
+from .like import record_at
 from .parts import Files, usual_parts, write_parts
 from .plan import Plan
 from .sources import Sources
@@ -37,12 +42,19 @@ Location = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class BuildReport:
-    """What `build` wrote. `nodes` and `edges` are counts by type, reverse edges included."""
+    """What `build` wrote. `nodes` and `edges` are counts by type, reverse edges included.
+
+    By type too, `splits` counts the rows in each mask, and `new_values` the values of each feature or label
+    that are none of the earlier build's categories or classes.
+    """
 
     output: str
     nodes: Mapping[str, int]
     edges: Mapping[str, int]
     bad_data: tuple[BadData, ...]
+    splits: Mapping[str, Mapping[str, int]]
+    new_values: Mapping[str, Mapping[str, int]]
+    bad_rows: str | None  # the file that lists the rows that were left out
 
     @property
     def dropped(self) -> int:
@@ -57,23 +69,28 @@ def build(
     engine: str = "duckdb",
     master: str | None = None,
     input_prefix: Location | None = None,
-    reverse_edges: bool = False,
+    like: Location | None = None,
+    reverse_edges: bool | None = None,
+    drop_bad_rows: bool = False,
     keep_first: bool = False,
     strict: bool = False,
-    seed: int = 0,
+    seed: int | None = None,
     memory_limit: int | str | None = None,
     parts: int | None = None,
     graph_name: str | None = None,
 ) -> BuildReport:
-    """Build a graph from CSV and Parquet tables, into a folder or `s3://` prefix that `read` opens.
+    """Build a graph from tables, into a folder or `s3://` prefix that `read` opens.
 
     `config` is a GSProcessing or GConstruct config, as a JSON file or a dict. Its file names are relative
     to `input_prefix`: by default the config's folder, or for a dict the current one. `engine` is "duckdb",
     which keeps within `memory_limit`, or "spark", which runs on `master`. Both give the same rows.
 
-    A config that would not be obeyed, such as one with an unknown key, is refused.
-    Rows that cannot be used are left out and reported, or refused if `strict`. A repeated node id is
-    refused unless `keep_first`. `seed` draws the splits. `parts` is the number of files in each data set.
+    `like` is an earlier build, or weights trained on one. Features and classes are then made as they were
+    there, and `reverse_edges` and `seed` are by default its own. Otherwise they are False and 0.
+
+    A config that would not be obeyed is refused, and so is a row that cannot be used, unless `drop_bad_rows`.
+    A repeated node id is refused unless `keep_first`. `strict` also refuses a gap that no imputer fills.
+    `seed` draws the splits. `parts` is the number of files in each data set.
     """
     if not isinstance(config, str | os.PathLike | Mapping):
         raise InputError(f"the config must be a path or a dict, not {type(config).__name__}")
@@ -83,7 +100,11 @@ def build(
         document,
         folder if input_prefix is None else _prefix("input_prefix", input_prefix),
         _prefix("the output", output),
-        Choices(reverse_edges, keep_first, seed),
+        like=None if like is None else _prefix("like", like),
+        reverse_edges=reverse_edges,
+        drop_bad_rows=drop_bad_rows,
+        keep_first=keep_first,
+        seed=seed,
         engine=engine,
         master=master,
         strict=strict,
@@ -104,19 +125,23 @@ class Job:
     config: Prefix | Mapping[str, Any]
     input: Prefix
     output: Prefix
-    choices: Choices
+    like: Prefix | None = None
+    reverse_edges: bool | None = None
+    drop_bad_rows: bool = False
+    keep_first: bool = False
+    seed: int | None = None
     engine: str = "duckdb"
     master: str | None = None
     strict: bool = False
     memory_limit: int | str | None = None
     parts: int | None = None
     graph_name: str | None = None
-    is_gs_processing: bool = False  # which lets doubts pass, and writes a part for each core
+    as_gs_processing: bool = False
     recorded: Mapping[str, Any] = field(default_factory=dict)  # further launch arguments
 
     def __post_init__(self) -> None:
         one_of("engine", self.engine, ENGINES)
-        valid_seed(self.choices.seed)
+        valid_seed(self.seed or 0)
         if self.parts is not None:
             whole_number("the number of parts", self.parts, 1, _MOST_PARTS)
         if self.master is not None and self.engine != "spark":
@@ -139,51 +164,89 @@ class Job:
             before = dict(timeline.seconds)
             with phase("check"):
                 name = metadata.graph_name(self.graph_name, self.input)
-                plan, inputs = self._plan(), Inputs(self.input)
-                sources, findings = Sources(plan, inputs), Findings(inputs)
+                earlier = Earlier(record_at(self.like), str(self.like)) if self.like else None
+                seed = (earlier.seed if earlier else 0) if self.seed is None else int(self.seed)
+                plan, inputs = self._plan(earlier), Inputs(self.input)
+                sources, drops = Sources(plan, inputs), self.drop_bad_rows or plan.drop_bad_rows
+                findings = Findings(inputs, drops_bad_rows=drops, as_gs_processing=self.as_gs_processing)
                 destination = self._destination(inputs)
             with phase("finish"), destination.writing() as staged:
                 with self._engine(staged) as engine:
-                    assembly = Assembly(plan, sources, engine, findings, self.choices)
+                    assembly = Assembly(
+                        plan, sources, engine, findings, keep_first=self.keep_first, seed=seed
+                    )
                     assembly.run()
+                    findings.refuse_losses(strict=self.strict)
                     self._settle([doubt for one in assembly.fitted for doubt in one.doubts])
-                    if self.strict:
-                        findings.refuse()
                     for finding in findings.all:
                         notice(str(finding))
-                    files = self._write(assembly, engine, staged)
-                    nodes = {kind: nodes.table.rows for kind, nodes in assembly.nodes.items()}
+                    files, marked = self._write(assembly, findings, engine, staged)
                 seconds = {step: spent - before.get(step, 0) for step, spent in timeline.seconds.items()}
-                documents = self._records(findings, seconds) | metadata.documents(
+                documents = self._records(plan, findings, seconds) | metadata.documents(
                     plan,
                     assembly.fitted,
                     files,
                     graph_name=name,
-                    add_reverse_edges=self.choices.reverse_edges,
                     config_filename=self._config_name,
-                    output_prefix=self.output,
+                    seed=seed,
+                    rebuild=self._rebuild,
                 )
                 for file, content in documents.items():
                     staged.write_bytes(file, content)
-        ends = {end for table in plan.edges for end in (table.src_type, table.dst_type)} or nodes
-        counts = {kind: nodes[kind] for kind in sorted(ends)}
-        return BuildReport(str(self.output), counts, assembly.edge_counts, tuple(findings.all))
+        return self._report(plan, assembly, findings, marked)
 
-    def _plan(self) -> Plan:
+    def _plan(self, like: Earlier | None) -> Plan:
         if self.input.local and not self.input.is_folder():
             raise InputError(f"there is no folder {self.input}")
-        saved = self.input.read_bytes(SAVED_STATISTICS) if self.input.is_file(SAVED_STATISTICS) else None
+        earlier: Earlier | Saved | None = like
+        if like is None and self.input.is_file(SAVED_STATISTICS):
+            earlier = Saved(self.input.read_bytes(SAVED_STATISTICS))
         document, name = self.config, "config"
         if isinstance(document, Prefix):
             document, name = parse(document.read_bytes(), document.name), document.name
-        plan = plan_from(document, name, saved, add_reverse_edges=self.choices.reverse_edges)
+        plan = plan_from(
+            document, name, earlier, reverse_edges=self.reverse_edges, as_gs_processing=self.as_gs_processing
+        )
         self._settle(plan.doubts)
         for message in plan.notices:
             notice(message)
         return plan
 
+    @property
+    def _rebuild(self) -> dict[str, Any]:
+        """What it takes to build the same tables again, like another build."""
+        options = {
+            "drop_bad_rows": self.drop_bad_rows or self.as_gs_processing,
+            "keep_first": self.keep_first,
+            "engine": self.engine != "duckdb" and self.engine,
+            "memory_limit": self.memory_limit,
+        }
+        return {
+            "config": str(self.config) if isinstance(self.config, Prefix) else None,
+            "input_prefix": str(self.input),
+            "output": str(self.output),
+            "options": {key: value for key, value in options.items() if value},
+        }
+
+    def _report(
+        self, plan: Plan, assembly: Assembly, findings: Findings, marked: Counter[str]
+    ) -> BuildReport:
+        folders = Folders(plan).data
+        splits: dict[str, dict[str, int]] = {}
+        new_values: dict[str, dict[str, int]] = {}
+        for fitted in assembly.fitted:
+            kind = fitted.table.type
+            for mask in (mask for label in fitted.table.labels for mask in label.masks):
+                splits.setdefault(kind, {})[mask] = marked[folders[kind, mask]]
+            if fitted.new_values:
+                new_values.setdefault(kind, {}).update(fitted.new_values)
+        nodes = {kind: assembly.nodes[kind].table.rows for kind in plan.graph_node_types}
+        listed = str(self.output / bad_rows.FILE_NAME) if findings.lines else None
+        found = tuple(findings.all)
+        return BuildReport(str(self.output), nodes, assembly.edge_counts, found, splits, new_values, listed)
+
     def _settle(self, doubts: Sequence[str]) -> None:
-        if doubts and (self.strict or not self.is_gs_processing):
+        if doubts and (self.strict or not self.as_gs_processing):
             raise InputError("\n".join(doubts))
         for doubt in doubts:
             notice(f"{doubt} (GSProcessing lets this pass; --strict stops)")
@@ -212,23 +275,29 @@ class Job:
                     engine = stack.enter_context(open_engine(folder, get_threads(), self._limit))
             yield engine
 
-    def _write(self, assembly: Assembly, engine: Engine, staged: Prefix) -> Files:
-        """Further tables of a node type have as many rows as its first, and so the same parts."""
+    def _write(
+        self, assembly: Assembly, findings: Findings, engine: Engine, staged: Prefix
+    ) -> tuple[Files, Counter[str]]:
+        """Further tables of a type have as many rows as its first, and so the same parts."""
         files: Files = {}
+        marked: Counter[str] = Counter()
         cores = engine.parallelism
         with phase("write"):
             for table, datasets in assembly.writables:
-                usual = cores if self.is_gs_processing else usual_parts(table.rows, cores)
-                files |= write_parts(table, datasets, staged, self.parts or usual)
-        return files
+                usual = cores if self.as_gs_processing else usual_parts(table.rows, cores)
+                written, counts = write_parts(table, datasets, staged, self.parts or usual)
+                files, marked = files | written, marked + counts
+            if findings.lines:
+                bad_rows.write(findings.lines, staged)
+        return files, marked
 
-    def _records(self, findings: Findings, seconds: Mapping[str, float]) -> dict[str, bytes]:
+    def _records(self, plan: Plan, findings: Findings, seconds: Mapping[str, float]) -> dict[str, bytes]:
         arguments = {
             "input_prefix": str(self.input),
             "output_prefix": str(self.output),
             "config_filename": self._config_name,
             "num_output_files": self.parts or -1,
-            "add_reverse_edges": self.choices.reverse_edges,
+            "add_reverse_edges": plan.reverse_edges,
             "log_level": "INFO",
             "graph_name": self.graph_name,
             "do_repartition": False,

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from .bad_data import Findings
+from .by_position import INPUT_ROW
 from .engine import Table
 from .keys import with_column, with_copies
 from .nodes import Nodes
@@ -36,9 +37,9 @@ def edge_rows(
     ]
     tables = []
     for opened, table in scans:
-        table = nodes[planned.src_type].find(table, "raw0", SRC, opened.describe("raw0"))
+        table = nodes[planned.src_type].find(table.number(INPUT_ROW), "raw0", SRC, opened.describe("raw0"))
         table = nodes[planned.dst_type].find(table, "raw1", DST, opened.describe("raw1"))
-        table = findings.drop(planned.type, table, causes, opened.ids)
+        table = findings.usable(planned, opened, table, causes)
         tables.append(_converted(table, kinds, planned.where))
     joined = functools.reduce(lambda first, second: first.followed_by(second), tables)
     return with_copies(joined, dict(zip(GIVEN_ENDS, (SRC, DST), strict=True)))
@@ -69,4 +70,4 @@ def _converted(table: Table, kinds: Mapping[str, pa.DataType], where: str) -> Ta
     changed = {name: f"{name}_cast" for name, kind in kinds.items() if table.schema.field(name).type != kind}
     for name, new in changed.items():
         table = with_column(table, new, kinds[name], [name], functools.partial(_cast, kinds[name], where))
-    return table.select({name: changed.get(name, name) for name in (SRC, DST, ORIGIN, *kinds)})
+    return table.select({name: changed.get(name, name) for name in (SRC, DST, ORIGIN, INPUT_ROW, *kinds)})

@@ -93,6 +93,9 @@ class Table(Protocol):
         column is brought: each item is then looked up, which gives a list as long, or null for a null.
         """
 
+    def gather(self, other: "Table", position: str, name: str, column: str) -> "Table":
+        """With `name`: the int64 `column` of the row of `other` at each `position`. Neither has a null."""
+
     def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
         """The merged summaries of all batches, or None if there is no row.
 

@@ -42,11 +42,23 @@ def _from_floats(ids: pa.Array, what: str) -> pa.Array:
     return ids.cast(pa.int64())
 
 
+def tidied(ids: pa.Array) -> pa.Array:
+    """Text ids with whole numbers as people write them: pandas adds `.0`, and R writes `1e+05`."""
+    if pc.any(pc.match_substring(ids, ".0")).as_py():
+        ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
+    if not pc.any(pc.match_substring(ids, "e+")).as_py():
+        return ids
+    is_power = pc.match_substring_regex(ids, r"^-?\d(\.\d+)?e\+(0\d|1[0-4])$")
+    numbers = pc.if_else(is_power, pa.concat_arrays([ids]), None).cast(pa.float64())
+    whole = pc.if_else(pc.equal(pc.floor(numbers), numbers), numbers, None)
+    return pc.coalesce(whole.cast(pa.int64()).cast(pa.string()), ids)
+
+
 def _from_text(ids: pa.Array) -> pa.Array:
     is_short = pc.less(pc.binary_length(ids), 19)
     if pc.all(pc.and_(pc.ascii_is_decimal(ids), is_short)).as_py():
         return ids.cast(pa.int64())
-    sign, digits = pc.extract_regex(ids, _WHOLE_NUMBER).flatten()
+    sign, digits = pc.extract_regex(tidied(ids), _WHOLE_NUMBER).flatten()
     wide = pa.decimal128(19)
     numbers = pc.binary_join_element_wise(sign, digits, "").cast(wide)
     low, high = pa.array([str(-(2**63)), str(2**63 - 1)]).cast(wide)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return re.sub(r"(?<=\d)\.0+$|\.$", "", unicodedata.normalize("NFKC", name).casefold().strip())
 
 
@@ -13,6 +13,6 @@ def lookalikes(names: Iterable[str]) -> str | None:
     """The first two of these distinct names that differ only in case, padding, Unicode form or ending."""
     seen: dict[str, str] = {}
     for name in names:
-        if (earlier := seen.setdefault(_folded(name), name)) != name:
+        if (earlier := seen.setdefault(folded(name), name)) != name:
             return f"{earlier!a} and {name!a}"
     return None

@@ -4,12 +4,20 @@ import copy
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from ..errors import InputError
-from ..io.chunked.names import CONFIG_SUFFIX, METADATA_NAMES, RAW_IDS, SAVED_STATISTICS
+from ..io.chunked.build_record import VERSION, Record
+from ..io.chunked.names import (
+    BUILD_RECORD,
+    CONFIG_SUFFIX,
+    LABEL_MAPS,
+    METADATA_NAMES,
+    RAW_IDS,
+    SAVED_STATISTICS,
+)
 from .layout import Folders
 from .parts import Files
 from .plan import EdgeTable, Plan, edge_type_of
@@ -44,9 +52,9 @@ def documents(
     files: Files,
     *,
     graph_name: str,
-    add_reverse_edges: bool,
     config_filename: str,
-    output_prefix: object,
+    seed: int,
+    rebuild: Mapping[str, Any],
 ) -> dict[str, bytes]:
     """Each file's content by its name, in the order to write them. `files` has (path, rows) by folder."""
     order = {table.where: index for index, table in enumerate(plan.tables)}
@@ -55,18 +63,29 @@ def documents(
     for one in fitted:
         if one.saved:
             saved[f"{_side(one)}_features"].setdefault(one.table.type, {}).update(one.saved)
-    config = _runtime_config(plan, fitted, add_reverse_edges, str(output_prefix))
+    config, record = _runtime_config(plan, fitted, rebuild["output"]), _record(plan, fitted, seed)
     contents = {
-        SAVED_STATISTICS: saved,
+        BUILD_RECORD: {**record, "rebuild": rebuild},
+        # With the record, a copy of this one file makes all features and labels again.
+        SAVED_STATISTICS: saved if plan.as_gs_processing else {**saved, "graphmill": record},
         PurePosixPath(config_filename).stem + CONFIG_SUFFIX: config,
     }
     if renamed := {out.name: out.column for one in fitted for out in one.outputs if out.name != out.column}:
         contents["column_substitutions.json"] = renamed
     if label_maps := _lost_label_maps(fitted):
-        contents["label_maps.json"] = label_maps
-    metadata = _metadata(plan, fitted, files, graph_name, add_reverse_edges and not plan.homogeneous)
+        contents[LABEL_MAPS] = label_maps
+    metadata = _metadata(plan, fitted, files, graph_name, plan.reverse_edges and not plan.homogeneous)
     contents |= dict.fromkeys(METADATA_NAMES, metadata)
     return {name: encode(content) for name, content in contents.items()}
+
+
+def _record(plan: Plan, fitted: Sequence[Fitted], seed: int) -> Record:
+    names = [*plan.graph_node_types, *(table.type for table in plan.edge_types)]
+    types: dict[str, Any] = {name: {"features": {}, "labels": {}} for name in names}
+    for one in fitted:
+        for section, entries in one.record.items() if one.table.type in types else ():
+            types[one.table.type][section] |= entries
+    return {"version": VERSION, "reverse_edges": plan.reverse_edges, "seed": seed, "types": types}
 
 
 def _lost_label_maps(fitted: Sequence[Fitted]) -> dict[str, Any]:
@@ -88,9 +107,8 @@ def _metadata(plan: Plan, fitted: Sequence[Fitted], files: Files, name: str, rev
         paths, counts = [path for path, _ in files[folder]], [int(rows) for _, rows in files[folder]]
         return {"format": {"name": "parquet", "delimiter": ""}, "data": paths, "row_counts": counts}
 
-    edge_types = [kind for table in plan.edges for kind in (table.type, table.reverse_type)[: 1 + reverse]]
-    node_types = sorted({end for table in plan.edges for end in (table.src_type, table.dst_type)})
-    node_types = node_types or sorted(plan.node_types)
+    edge_types = [kind for one in plan.edge_types for kind in (one.type, one.reverse_type)[: 1 + reverse]]
+    node_types = plan.graph_node_types
     fitted = [one for one in fitted if _side(one) == "edge" or one.table.type in node_types]
     data: dict[str, dict[str, Any]] = {kind: {} for kind in (*node_types, *edge_types)}
     for is_feature in (True, False):
@@ -178,9 +196,7 @@ def _label_properties(fitted: Sequence[Fitted]) -> dict[str, Any]:
     return merged
 
 
-def _runtime_config(
-    plan: Plan, fitted: Sequence[Fitted], reverse: bool, output_prefix: str
-) -> dict[str, Any]:
+def _runtime_config(plan: Plan, fitted: Sequence[Fitted], output_prefix: str) -> dict[str, Any]:
     graph = copy.deepcopy(dict(plan.config))
     graph["nodes"] = graph.get("nodes") or []
     sizes = {(one.table.type, name): size for one in fitted for name, size in one.sizes.items()}
@@ -207,5 +223,5 @@ def _runtime_config(
                     **(transformation.get("kwargs") or {}),
                     "hard_node_mapping_dict": mapping,
                 }
-    graph |= {"is_homogeneous": plan.homogeneous, "add_reverse_edges": reverse}
+    graph |= {"is_homogeneous": plan.homogeneous, "add_reverse_edges": plan.reverse_edges}
     return {"graph": graph, "version": "gsprocessing-runtime-v1.0"}

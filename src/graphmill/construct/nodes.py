@@ -5,21 +5,26 @@ order of its ids.
 """
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError
+from ..graph.id_draws import id_hashes
 from ..wording import option
 from .bad_data import REPEATED, Findings, first_rows, shown, spelled
+from .by_position import INPUT_ROW
 from .doubts import refuse_lookalikes, refuse_totals
 from .engine import Table
-from .keys import distinct, with_keys
-from .sources import Opened
+from .keys import distinct, tidied, with_column, with_keys
+from .plan import NodeTable
+from .sources import Opened, value_columns
 from .tables.files import ORIGIN
 from .tables.reading import common_type
 
-NODE, KEY = "node", "key"
+NODE, KEY, HASH = "node", "key", "hash"
+Scan = tuple[NodeTable, Opened, Table]
 
 
 class Nodes:
@@ -41,75 +46,133 @@ class Nodes:
         is_unique = distinct(numbered, ["whole"]).rows == numbered.rows
         return numbered.select({KEY: "whole", NODE: NODE}) if is_unique else self._by_key
 
+    @functools.cached_property
+    def _by_tidy_key(self) -> Table | None:
+        """So that `1.0` finds `1`, and `1` finds `1.0`, unless both are nodes."""
+        tidy = with_column(self._by_key, "tidy", pa.string(), [KEY], _tidied).select(
+            {KEY: "tidy", NODE: NODE}
+        )
+        return tidy if distinct(tidy, [KEY]).rows == tidy.rows else None
+
+    @functools.cached_property
+    def hashes(self) -> Table:
+        """HASH for each node, in order."""
+        return with_column(self._by_key, HASH, pa.int64(), [KEY], _hashes)
+
     def find(self, table: Table, column: str, name: str, what: str) -> Table:
         """Adds `name`: the number of the node whose raw id is in `column`, or null. Lists give lists."""
         stored = table.schema.field(column).type
         is_number = pa.types.is_integer(stored) or pa.types.is_floating(stored)
         index = self._by_number if is_number and self.key_type == pa.string() else self._by_key
         keyed = with_keys(table, f"{name}_key", column, index.schema.field(KEY).type, what)
-        return keyed.lookup(index, {f"{name}_key": KEY}, {name: NODE})
+        found = keyed.lookup(index, {f"{name}_key": KEY}, {name: NODE})
+        is_text = stored == pa.string() == self.key_type
+        if not is_text or found.drop_nulls([name]).rows == found.rows or self._by_tidy_key is None:
+            return found
+        missed = with_column(found, "missed", pa.string(), [column, name], _tidied_if_missed)
+        again = missed.lookup(self._by_tidy_key, {"missed": KEY}, {"again": NODE})
+        either = with_column(again, "either", pa.int64(), [name, "again"], _either)
+        return either.select({**{one: one for one in found.schema.names}, name: "either"})
 
 
-def listed_nodes(type_name: str, opened: Opened, table: Table, findings: Findings, keep_first: bool) -> Nodes:
-    table = with_keys(table, KEY, "raw0", opened.key_type("raw0"), opened.describe("raw0"))
-    table = findings.drop(type_name, table, [(KEY, "the id is null")], opened.ids)
-    table = _without_repeats(type_name, opened, table, KEY, findings, keep_first)
+def _tidied(batch: pa.RecordBatch) -> pa.Array:
+    return tidied(batch[0])
+
+
+def _tidied_if_missed(batch: pa.RecordBatch) -> pa.Array:
+    is_missed = batch[1].is_null()
+    return pc.replace_with_mask(
+        pa.nulls(len(batch), pa.string()), is_missed, tidied(batch[0].filter(is_missed))
+    )
+
+
+def _either(batch: pa.RecordBatch) -> pa.Array:
+    return pc.coalesce(*batch.columns)
+
+
+def _hashes(batch: pa.RecordBatch) -> pa.Array:
+    texts = tidied(batch[0].cast(pa.string())).cast(pa.binary())
+    return pa.array(id_hashes(texts.to_numpy(zero_copy_only=False)).view("int64"))
+
+
+def listed_nodes(
+    planned: NodeTable, opened: Opened, table: Table, findings: Findings, keep_first: bool
+) -> Nodes:
+    table = with_keys(table.number(INPUT_ROW), KEY, "raw0", opened.key_type("raw0"), opened.describe("raw0"))
+    table = findings.usable(planned, opened, table, [(KEY, "the id is null")])
+    table = _without_repeats(planned, opened, table, KEY, findings, keep_first)
     if opened.source.format == "csv":
         refuse_totals(table, KEY, findings.inputs)
     return Nodes(table, table.schema.field("raw0").type)
 
 
+def pooled_nodes(scans: Sequence[Scan], findings: Findings) -> Nodes:
+    """The ids of several tables, in the order in which they first appear."""
+    ends = [(opened, table, "raw0") for _, opened, table in scans]
+    keys, stored = _all_keys(ends)
+    ids = keys.drop_nulls([KEY]).first_of_each(KEY, "first").drop_nulls(["first"]).select({KEY: KEY})
+    return _checked(scans[0][0].type, ids, stored, ends, findings)
+
+
 def inferred_nodes(type_name: str, ends: Sequence[tuple[Opened, Table, str]], findings: Findings) -> Nodes:
-    """From every edge column that names the type. Numbers become text if any of the columns is text."""
+    """From every edge column that names the type."""
+    keys, stored = _all_keys(ends)
+    return _checked(type_name, distinct(keys, [KEY]).select({KEY: KEY}).sort(KEY), stored, ends, findings)
+
+
+def _all_keys(ends: Sequence[tuple[Opened, Table, str]]) -> tuple[Table, pa.DataType]:
+    """Numbers become text if any of the columns is text."""
     kinds = {opened.key_type(raw) for opened, _, raw in ends}
     kind = pa.string() if pa.string() in kinds else pa.int64()
-    first, *others = (
+    keys = (
         with_keys(table, KEY, raw, kind, opened.describe(raw)).select({KEY: KEY})
         for opened, table, raw in ends
     )
-    for other in others:
-        first = first.followed_by(other)
     stored = common_type(table.schema.field(raw).type for _, table, raw in ends)
-    ids = distinct(first, [KEY]).select({KEY: KEY}).sort(KEY)
-    if kind == pa.string():
-        refuse_lookalikes(type_name, ids, KEY, has_numbers=len(kinds) > 1)
+    return functools.reduce(lambda first, second: first.followed_by(second), keys), stored or kind
+
+
+def _checked(
+    type_name: str,
+    ids: Table,
+    stored: pa.DataType,
+    ends: Sequence[tuple[Opened, Table, str]],
+    findings: Findings,
+) -> Nodes:
+    if ids.schema.field(KEY).type == pa.string():
+        has_numbers = any(opened.key_type(raw) != pa.string() for opened, _, raw in ends)
+        refuse_lookalikes(type_name, ids, KEY, has_numbers=has_numbers)
     for opened, table, raw in ends:
         if opened.source.format == "csv":
             refuse_totals(table, raw, findings.inputs)
-    return Nodes(ids, stored or kind)
+    return Nodes(ids, stored)
 
 
 def joined_to(
-    nodes: Nodes,
-    type_name: str,
-    opened: Opened,
-    table: Table,
-    values: Mapping[str, str],
-    findings: Findings,
-    keep_first: bool,
+    nodes: Nodes, planned: NodeTable, opened: Opened, table: Table, findings: Findings, keep_first: bool
 ) -> Table:
     """A further table of the type, with a row for each node. A node that it lacks gets nulls."""
     table = nodes.find(table, "raw0", NODE, opened.describe("raw0"))
     causes = [("raw0", "the id is null"), (NODE, "the first table of this type lacks the id")]
-    table = findings.drop(type_name, table, causes, opened.ids)
-    table = _without_repeats(type_name, opened, table, NODE, findings, keep_first)
-    bring = {name: name for name in (ORIGIN, *values.values())}
+    table = findings.usable(planned, opened, table, causes)
+    table = _without_repeats(planned, opened, table, NODE, findings, keep_first)
+    bring = {name: name for name in (ORIGIN, *value_columns(planned).values())}
     return nodes.table.select({NODE: NODE}).lookup(table, {NODE: NODE}, bring)
 
 
 def _without_repeats(
-    type_name: str, opened: Opened, table: Table, key: str, findings: Findings, keep_first: bool
+    planned: NodeTable, opened: Opened, table: Table, key: str, findings: Findings, keep_first: bool
 ) -> Table:
     table = table.first_of_each(key, "first")
     if keep_first:
-        return findings.drop(type_name, table, [("first", REPEATED)], opened.ids)
+        return findings.drop(planned.type, table, [("first", REPEATED)], opened.ids, value_columns(planned))
     if repeats := table.rows - table.drop_nulls(["first"]).rows:
         repeated = first_rows(table, "first", [None], key)[0][key]
         rows = first_rows(table, key, [repeated], "raw0")[:2]
         places = " and ".join(spelled(findings.inputs.place(row[ORIGIN])) for row in rows)
         more = f" ({repeats:,} rows repeat an id)" * (repeats > 1)
         raise InputError(
-            f"node type {type_name!r} has the id {shown(rows[0]['raw0'])} twice: {places}{more}; "
+            f"node type {planned.type!r} has the id {shown(rows[0]['raw0'])} twice: {places}{more}; "
             f"remove the repeats, or keep the first of each with {option('keep_first', True)}"
         )
     return table

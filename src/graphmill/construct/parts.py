@@ -4,9 +4,11 @@ of each belongs to the same node or edge, and their files have the same row coun
 
 import contextlib
 import operator
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -32,6 +34,7 @@ class Dataset:
     values: Sequence[BatchFunction]
     width: int = 1
     has_shape: bool = False
+    is_mask: bool = False
     is_ids: bool = False
 
     @classmethod
@@ -50,7 +53,9 @@ class _WritePart:
     prefix: Prefix
     datasets: Sequence[Dataset]
 
-    def __call__(self, part: Part, batches: Iterator[pa.RecordBatch]) -> Part:
+    def __call__(self, part: Part, batches: Iterator[pa.RecordBatch]) -> tuple[Part, Counter[str]]:
+        """Also gives the number of ones in each mask, by its folder."""
+        marked: Counter[str] = Counter()
         step, rows = max(1, _GROUP_VALUES // max(1, *(one.width for one in self.datasets))), 0
         with contextlib.ExitStack() as stack:
             writers = [self._open(dataset, part, stack) for dataset in self.datasets]
@@ -58,13 +63,15 @@ class _WritePart:
                 for start in range(0, whole.num_rows, step):
                     batch = whole.slice(start, step)
                     for dataset, writer in zip(self.datasets, writers, strict=True):
-                        writer.write_batch(_outputs(dataset, batch))
+                        writer.write_batch(written := _outputs(dataset, batch))
+                        if dataset.is_mask:
+                            marked[dataset.folder] += int(np.count_nonzero(written[0].to_numpy()))
                 rows += whole.num_rows
             for writer in () if rows else writers:  # older PyArrow cannot read a file with no row group
                 writer.write_table(writer.schema.empty_table())
         if rows != part.rows:
             raise AssertionError(f"{part} was given {rows} rows")
-        return part
+        return part, marked
 
     def _open(self, dataset: Dataset, part: Part, stack: contextlib.ExitStack) -> pq.ParquetWriter:
         schema = dataset.schema
@@ -95,13 +102,18 @@ def usual_parts(rows: int, parallelism: int) -> int:
     return max(1, min(-(-rows // _SMALL_PART), parallelism * -(-rows // (_LARGE_PART * parallelism))))
 
 
-def write_parts(table: Table, datasets: Sequence[Dataset], prefix: Prefix, parts: int) -> Files:
+def write_parts(
+    table: Table, datasets: Sequence[Dataset], prefix: Prefix, parts: int
+) -> tuple[Files, Counter[str]]:
+    """The files, and the number of ones in each mask, by folder."""
     files: Files = {}
+    marked: Counter[str] = Counter()
     for start in range(0, len(datasets), _OPEN_FILES):
         some = datasets[start : start + _OPEN_FILES]
         inputs = list(dict.fromkeys(name for dataset in some for name in dataset.inputs))
-        written = table.each_part(parts, inputs, _WritePart(prefix, some))
+        written, counts = zip(*table.each_part(parts, inputs, _WritePart(prefix, some)), strict=True)
+        marked = sum(counts, marked)
         if prefix.local and not all(prefix.is_file(some[0].path(part)) for part in written):
             raise OutputError("Spark's executors do not share the output folder; use a shared mount or s3://")
         files |= {one.folder: [(one.path(part), part.rows) for part in written] for one in some}
-    return files
+    return files, marked

@@ -8,7 +8,6 @@ from ..graph.columns import USUAL_MASKS
 
 Format = Literal["csv", "parquet", "json", "hdf5"]
 Task = Literal["classification", "regression", "link_prediction"]
-TOKEN_OUTPUTS = ("input_ids", "attention_mask", "token_type_ids")
 RESERVED = "__graphmill_"  # begins the names of columns that a build adds beside the user's
 
 
@@ -30,10 +29,11 @@ class Source:
 @dataclass(frozen=True)
 class Feature:
     name: str
-    column: str
+    columns: tuple[str, ...]  # each is transformed by itself, and the results stand side by side
     transformation: str = "no-op"
     options: Mapping[str, Any] = field(default_factory=dict)  # validated, under their native names
-    saved: Mapping[str, Any] | None = None  # an entry of precomputed_transformations.json
+    earlier: Mapping[str, Any] | None = None  # what an earlier build fitted
+    earlier_width: int | None = None
     outputs: tuple[str, ...] = ()  # the names it writes, if not just its own
     where: str = field(default="", compare=False)
 
@@ -47,11 +47,16 @@ class RateSplit:
     train: float = 0.8
     val: float = 0.1
     test: float = 0.1
+    unused: float = 0.0
+
+    @property
+    def rates(self) -> list[float]:
+        return [self.train, self.val, self.test]
 
 
 @dataclass(frozen=True)
 class CustomSplit:
-    """Parquet files of raw ids. `columns` names one of their columns for nodes, two for edges."""
+    """Files of raw ids. `columns` names one of their columns for nodes and two for edges; JSON has none."""
 
     train: tuple[str, ...]
     val: tuple[str, ...]
@@ -65,8 +70,15 @@ class Label:
     column: str  # empty for link prediction
     split: RateSplit | CustomSplit = RateSplit()
     separator: str | None = None
-    masks: tuple[str, ...] = USUAL_MASKS
+    masks: tuple[str, ...] = USUAL_MASKS  # none if no row is in any split
     where: str = field(default="", compare=False)
+    keep_numbers: bool = False
+    earlier: Mapping[str, Any] | None = None
+
+    @property
+    def name(self) -> str:
+        """Link prediction has no column, so its first mask tells two such tasks apart."""
+        return self.column or "".join(self.masks[:1])
 
 
 @dataclass(frozen=True)
@@ -81,33 +93,41 @@ class Table:
     @property
     def columns(self) -> tuple[str, ...]:
         """The input columns that its features and labels read."""
-        names = [feature.column for feature in self.features] + [label.column for label in self.labels]
+        names = [name for feature in self.features for name in feature.columns]
+        names += [label.column for label in self.labels]
         return tuple(dict.fromkeys(name for name in names if name))
 
 
 @dataclass(frozen=True)
 class NodeTable(Table):
-    """The first table of a type fixes its ids; later ones are joined to them."""
+    """The first table of a type fixes its ids; later ones are joined to them, unless they `adds_nodes`."""
 
     source: Source
-    id_column: str
+    id_columns: tuple[str, ...]  # one, or none if rows are matched by position
+    adds_nodes: bool = False
 
 
 @dataclass(frozen=True)
 class EdgeSource:
     source: Source
-    src_column: str
-    dst_column: str
+    id_columns: tuple[str, ...]  # the two ends, or none if rows are matched by position
 
 
 @dataclass(frozen=True)
 class EdgeTable(Table):
-    """Several entries of one edge type are its `sources`, whose rows follow one another."""
+    """Several entries of one edge type are its `sources`, whose rows follow one another.
+
+    An entry with no ends is a further table, which adds features and labels to the type's first.
+    """
 
     src_type: str
     relation: str
     dst_type: str
     sources: tuple[EdgeSource, ...]
+
+    @property
+    def has_ends(self) -> bool:
+        return bool(self.sources[0].id_columns)
 
     @property
     def reverse_type(self) -> str:
@@ -122,6 +142,19 @@ class Plan:
     config: Mapping[str, Any] = field(default_factory=dict)  # the graph in the native format
     notices: tuple[str, ...] = ()  # to show the user before any work
     doubts: tuple[str, ...] = ()  # what stops `build`, though GSProcessing lets it pass
+    reverse_edges: bool = False
+    drop_bad_rows: bool = False  # as the config says
+    as_gs_processing: bool = False  # which pools categories, drops rows and lets doubts pass
+
+    @property
+    def edge_types(self) -> tuple[EdgeTable, ...]:
+        return tuple(table for table in self.edges if table.has_ends)
+
+    @property
+    def graph_node_types(self) -> list[str]:
+        """GSProcessing leaves out those that no edge has."""
+        ends = {end for table in self.edges for end in (table.src_type, table.dst_type)}
+        return sorted(ends if ends and self.as_gs_processing else self.node_types)
 
     @property
     def tables(self) -> tuple[Table, ...]:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .bad_data import Findings, first_rows, shown
-from .edges import GIVEN_ENDS
+from .bad_data import SAMPLES_SHOWN, Findings, first_rows, shown, spelled
+from .edges import DST, GIVEN_ENDS, SRC
 from .engine import BatchFunction, Engine, Measure, Merge, Result, Table
-from .keys import distinct, with_column
-from .nodes import NODE, Nodes
-from .plan import EdgeTable
+from .keys import distinct, with_column, with_copies
+from .nodes import HASH, NODE, Nodes
+from .plan import RESERVED, EdgeTable, Label
 from .plan import Table as PlannedTable
 from .sources import Sources, value_columns
 from .tables.files import ORIGIN
@@ -23,6 +23,7 @@ from .transforms.interface import ROW, Problem
 
 _ROW = "position"
 _COUNTS = pa.schema([("group", pa.int64()), ("key", pa.string()), ("count", pa.int64())])
+_PAIRS = _COUNTS.set(1, pa.field("key", pa.int64()))
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,27 @@ class Rows:
         first = functools.partial(_commonest, limit)
         return totals.fold(_COUNTS.names, first, first) or _COUNTS.empty_table()
 
+    def distinct(self, columns: Sequence[str], pairs: BatchFunction) -> Table:
+        """Each pair of the int64 `group` and `key` that `pairs` gives, once, in no particular order."""
+        return self.table.sum_by(*self.bound(columns, functools.partial(_once_each, pairs)), _PAIRS)
+
+    @functools.cached_property
+    def id_hashes(self) -> tuple[str, ...]:
+        """Names the int64 columns with the hash of each node's id, or of each edge's two."""
+        names = []
+        for node_type, column in self._ends(SRC, DST):
+            names.append(f"{RESERVED}hash_{column}")
+            self.table = self.table.gather(
+                self._around.nodes[node_type].hashes, column, self._new(names[-1]), HASH
+            )
+        return tuple(names)
+
+    def _ends(self, source: str, destination: str) -> list[tuple[str, str]]:
+        """The type and the column of each node number in a row."""
+        if isinstance(self._planned, EdgeTable):
+            return [(self._planned.src_type, source), (self._planned.dst_type, destination)]
+        return [(self._planned.type, NODE)]
+
     def add_rank(self, name: str, columns: Sequence[str], key: BatchFunction) -> None:
         """Adds each row's int64 rank from 0, by `key` (an int64 array with no nulls) and then by ROW."""
         keyed = with_column(self.table, "sort_key", pa.int64(), *self.bound(columns, key))
@@ -83,33 +105,45 @@ class Rows:
         table = with_column(table, ours, pa.list_(pa.int64()), ["found"], _without_unknown)
         self.table = table.select({one: one for one in (*self.table.schema.names, ours)})
 
-    def add_listed(self, name: str, files: Sequence[str], columns: Sequence[str]) -> None:
-        """Adds how often these Parquet files list the row's raw id, or its two ends; null if never.
+    def add_listed(self, name: str, label: Label, files: tuple[str, ...], *, either_way: bool) -> None:
+        """Adds how often these split files list the row's raw id, or its two ends; null if never.
 
-        A flipped copy has the value of its original.
+        A flipped copy has the value of its original. Where there are such copies, `either_way` also marks
+        an edge that is listed the other way round, since it is the same as that one's copy.
         """
-        planned, around = self._planned, self._around
-        types = (planned.src_type, planned.dst_type) if isinstance(planned, EdgeTable) else (planned.type,)
-        keys = list(GIVEN_ENDS) if isinstance(planned, EdgeTable) else [NODE]
-        opened = around.sources.splits[tuple(files), tuple(columns)]
+        around, ends = self._around, self._ends(*GIVEN_ENDS)
+        opened, keys = around.sources.split(label, files), [key for _, key in ends]
         listed = opened.scan(around.engine)
-        for raw, key, node_type in zip(opened.ids, keys, types, strict=True):
+        for raw, (node_type, key) in zip(opened.ids, ends, strict=True):
             listed = around.nodes[node_type].find(listed, raw, key, opened.describe(raw))
         causes = [(key, "rows of a split file name no node") for key in keys]
-        listed = distinct(
-            around.findings.drop(planned.type, listed, causes, opened.ids, of_graph=False), keys
-        )
-        self.table = self.table.lookup(listed, {key: key for key in keys}, {self._new(name): "count"})
+        listed = around.findings.drop(self._planned.type, listed, causes, opened.ids, of_graph=False)
+        if either_way and self.forward < self.count:
+            listed = listed.followed_by(with_copies(listed, dict(zip(keys, reversed(keys), strict=True))))
+        on = {key: key for key in keys}
+        self.table = self.table.lookup(distinct(listed, keys), on, {self._new(name): "count"})
 
     def report(self, problem: Problem) -> None:
-        rows = first_rows(self.table, _ROW, [row for row, _ in problem.samples])
-        origins = {row[_ROW]: row[ORIGIN] for row in rows}
+        origins = self._origins([row for row, _ in problem.samples])
         samples = [
             (origins[row], f"{problem.column} = {shown(value)}")
             for row, value in problem.samples
-            if origins.get(row) is not None  # a node that a further table lacks comes from no line
+            if row in origins
         ]
-        self._around.findings.add(self._planned.type, problem.cause, problem.count, samples, dropped=False)
+        self._around.findings.add_values(
+            self._planned.type, problem.cause, problem.count, samples, problem.is_lost
+        )
+
+    def places(self, rows: list[int]) -> list[str]:
+        """Lines for a message, which say where the first few of these rows came from."""
+        origins = list(self._origins(rows).values())[:SAMPLES_SHOWN]
+        return [f"  {spelled(self._around.findings.inputs.place(origin))}" for origin in origins]
+
+    def _origins(self, rows: list[int]) -> dict[int, int]:
+        """A node that a further table lacks comes from no line."""
+        return {
+            row[_ROW]: row[ORIGIN] for row in first_rows(self.table, _ROW, rows) if row[ORIGIN] is not None
+        }
 
     def _new(self, name: str) -> str:
         self._names[name] = next(self._fresh)
@@ -124,6 +158,11 @@ def _renaming(names: Mapping[str, str], function: BatchFunction, batch: pa.Recor
 def _counts(counts: BatchFunction, batch: pa.RecordBatch) -> pa.RecordBatch:
     columns = [column.combine_chunks() for column in counts(batch).select(_COUNTS.names).columns]
     return pa.record_batch(columns, _COUNTS.names).cast(_COUNTS)
+
+
+def _once_each(pairs: BatchFunction, batch: pa.RecordBatch) -> pa.RecordBatch:
+    found = pairs(batch)
+    return found.append_column("count", pa.repeat(1, found.num_rows))
 
 
 def _commonest(limit: int, *totals: Any) -> pa.Table:

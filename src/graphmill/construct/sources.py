@@ -52,10 +52,9 @@ def _split_format(pattern: str) -> Format:
 class Sources:
     def __init__(self, plan: Plan, inputs: Inputs) -> None:
         self._inputs = inputs
-        self.nodes = [self._open(one.source, [one.id_column], one) for one in plan.nodes]
+        self.nodes = [self._open(one.source, one.id_columns, one) for one in plan.nodes]
         self.edges = [
-            [self._open(entry.source, [entry.src_column, entry.dst_column], one) for entry in one.sources]
-            for one in plan.edges
+            [self._open(entry.source, entry.id_columns, one) for entry in one.sources] for one in plan.edges
         ]
         self._splits: dict[tuple[str, object, tuple[str, ...]], Opened] = {
             (label.where, label.split, files): self._open_split(one, label.where, files, label.split.columns)
@@ -65,7 +64,6 @@ class Sources:
             for files in (label.split.train, label.split.val, label.split.test)
             if files
         }
-        self.splits = {(files, tuple(one.ids.values())): one for (*_, files), one in self._splits.items()}
 
     def split(self, label: Label, files: Sequence[str]) -> Opened:
         """`files` are those of one of the three parts of the label's custom split."""
@@ -84,10 +82,8 @@ class Sources:
             raise InputError(f'{where}: give "column", the names of the id columns of {files[0]!r}')
         return self._open(Source(format_, files, where=where), columns)
 
-    def _open(
-        self, source: Source, id_columns: Sequence[str | None], planned: PlannedTable | None = None
-    ) -> Opened:
-        ids = {f"raw{index}": name for index, name in enumerate(id_columns) if name}
+    def _open(self, source: Source, id_columns: Sequence[str], planned: PlannedTable | None = None) -> Opened:
+        ids = {f"raw{index}": name for index, name in enumerate(id_columns)}
         values = {ours: theirs for theirs, ours in value_columns(planned).items()} if planned else {}
         opened = Opened(source, ids, self._inputs.open(source, {**ids, **values}))
         for raw in ids:

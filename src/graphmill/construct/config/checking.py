@@ -56,15 +56,16 @@ def suggestion(key: str, known: Iterable[str], cutoff: float = 0.7) -> str:
 class Checker:
     """Collects one file's errors, doubts and notices. `spell` gives a location as that file spells it."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, *, as_gs_processing: bool = False) -> None:
+        self.name, self.as_gs_processing = name, as_gs_processing
+        self.is_gconstruct = False
         self.spell: Callable[[Location], Location] = tuple
         self.notices: list[str] = []
         self.doubts: list[str] = []
         self._errors: list[str] = []
 
     def path(self, location: Location) -> str:
-        return json_path(self.spell(location))
+        return location if isinstance(location, str) else json_path(self.spell(location))
 
     def error(self, location: Location, cause: str) -> None:
         self._errors.append(f"{self.path(location)}: {cause}")
@@ -76,7 +77,7 @@ class Checker:
         self.doubts.append(self._placed(location, text))
 
     def _placed(self, location: Location, text: str) -> str:
-        return f"{self.name}: {location if isinstance(location, str) else self.path(location)}: {text}"
+        return f"{self.name}: {self.path(location)}: {text}"
 
     def stop_on_errors(self) -> None:
         errors = list(dict.fromkeys(self._errors))

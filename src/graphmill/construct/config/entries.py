@@ -31,11 +31,9 @@ def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
 
 
 def feature(given: native.Feature, at: Location, on_edges: bool, checker: Checker) -> plan.Feature:
-    column = given.column[0]
-    if len(given.column) > 1:
-        if given.name is None:
-            checker.error([*at, "name"], "this key is required with a list of columns")
-        checker.doubt([*at, "column"], f'only "{column}" is read; give each column a feature of its own')
+    columns = tuple(given.column)
+    if len(columns) > 1 and given.name is None:
+        checker.error([*at, "name"], "this key is required with a list of columns")
     if given.data is not None:
         checker.doubt([*at, "data"], "not read: a feature is read from the files of its node or edge entry")
     if given.precomputed_transformation is not None:
@@ -46,7 +44,10 @@ def feature(given: native.Feature, at: Location, on_edges: bool, checker: Checke
     kwargs = {key: value for key, value in (transformation.kwargs or {}).items() if value is not None}
     options = checker.parse(OPTIONS[transformation.name], kwargs, [*at, "transformation", "kwargs"])
     values = options.model_dump() if options else {}
-    return plan.Feature(given.name or column, column, transformation.name, values, where=checker.path(at))
+    if len(columns) > 1 and (values.get("action") == "tokenize_hf" or "hard_node_mapping_dict" in values):
+        checker.error([*at, "column"], "tokens and hard negatives are made of one column")
+    name = given.name or columns[0]
+    return plan.Feature(name, columns, transformation.name, values, where=checker.path(at))
 
 
 def label(given: native.Label, at: Location, on_edges: bool, checker: Checker) -> plan.Label:
@@ -60,10 +61,10 @@ def label(given: native.Label, at: Location, on_edges: bool, checker: Checker) -
     separator = given.separator if given.type == "classification" else None
     if given.separator and not separator:
         checker.doubt([*at, "separator"], "only a classification can have several labels in a row")
-    masks = tuple(given.mask_field_names or USUAL_MASKS)
-    return plan.Label(
-        given.type, column, _split(given, at, on_edges, checker), separator, masks, checker.path(at)
-    )
+    split = _split(given, at, on_edges, checker)
+    is_unsplit = isinstance(split, plan.RateSplit) and not any(split.rates)
+    masks = () if is_unsplit else tuple(given.mask_field_names or USUAL_MASKS)
+    return plan.Label(given.type, column, split, separator, masks, checker.path(at), given.keep_numbers)
 
 
 def _split(
@@ -71,10 +72,10 @@ def _split(
 ) -> plan.RateSplit | plan.CustomSplit:
     rate, files = given.split_rate, given.custom_split_filenames
     if files is None:
-        return plan.RateSplit(rate.train, rate.val, rate.test) if rate else plan.RateSplit()
+        return plan.RateSplit(rate.train, rate.val, rate.test, rate.unused) if rate else plan.RateSplit()
     if rate:
         checker.notice([*at, "split_rate"], "ignored: custom_split_filenames decides the split")
-    if len(files.column) != 1 + on_edges:
+    if files.column and len(files.column) != 1 + on_edges:
         wanted = "two columns, the source and the destination" if on_edges else "one column, the node id"
         checker.error([*at, "custom_split_filenames", "column"], f"should name {wanted}")
     return plan.CustomSplit(

@@ -3,16 +3,15 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 from ...errors import InputError, file_error
+from ...io.chunked.derived_record import TOKEN_OUTPUTS
 from ...io.json_text import Location, json_path
-from ...wording import counted, option
+from ...wording import option
 from ..lookalikes import lookalikes
 from ..plan import (
     RESERVED,
-    TOKEN_OUTPUTS,
     EdgeSource,
     EdgeTable,
     Feature,
@@ -24,36 +23,49 @@ from ..plan import (
 )
 from . import entries, gconstruct, native
 from .checking import Checker, suggestion
+from .earlier import Earlier
 from .saved import Saved
 
 T = TypeVar("T", bound=Table)
 
 
 def plan_from(
-    document: Any, name: str, saved: bytes | None = None, *, add_reverse_edges: bool = False
+    document: Any,
+    name: str,
+    earlier: Earlier | Saved | None = None,
+    *,
+    reverse_edges: bool | None = None,
+    as_gs_processing: bool = False,
 ) -> Plan:
-    """`name` is for messages. `saved` is the content of precomputed_transformations.json."""
-    checker = Checker(name)
+    """`name` is for messages. With no word on `reverse_edges`, the config or the earlier build decides."""
+    checker = Checker(name, as_gs_processing=as_gs_processing)
     if not isinstance(document, Mapping):
         raise InputError(f'{name}: a config is a JSON object, with "graph" or with "nodes" and "edges"')
     document = _as_json(document, name)
     if not _is_native(document):
         document = gconstruct.to_native(document, checker)
-        checker.spell = gconstruct.spelling
-    graph = checker.require(native.Config, document).graph
-    if graph.add_reverse_edges not in (None, add_reverse_edges):
-        cure = option("reverse_edges", bool(graph.add_reverse_edges))
-        checker.doubt(["graph", "add_reverse_edges"], f"not read: `build` takes {cure} for that")
-    plan = _plan(graph, document["graph"], checker)
-    plan = _with_distinct_names(plan, checker)
-    if add_reverse_edges:
+        checker.spell, checker.is_gconstruct = gconstruct.spelling, True
+    config = checker.require(native.Config, document)
+    graph = config.graph
+    if reverse_edges is None:
+        usual = isinstance(earlier, Earlier) and earlier.record["reverse_edges"]
+        reverse_edges = usual if graph.add_reverse_edges is None else graph.add_reverse_edges
+    elif graph.add_reverse_edges not in (None, reverse_edges):
+        given = option("reverse_edges", reverse_edges)
+        checker.doubt(["graph", "add_reverse_edges"], f"this contradicts {given}; leave out one of the two")
+    plan = _with_distinct_names(_plan(graph, document["graph"], checker), checker)
+    if reverse_edges:
         _check_reverse_names(plan, name)
-    as_written = plan
-    if len(plan.node_types) == 1 and len(plan.edges) == 1:
+    plan = as_written = replace(
+        plan,
+        notices=tuple(checker.notices),
+        doubts=tuple(checker.doubts),
+        reverse_edges=reverse_edges,
+        drop_bad_rows=config.drop_bad_rows or graph.drop_bad_rows,
+    )
+    if len(plan.node_types) == 1 and len(plan.edge_types) == 1:
         plan = _homogeneous(plan)
-    if saved is not None:
-        plan = _with_saved(plan, as_written, Saved(saved))
-    return replace(plan, notices=(*checker.notices, *plan.notices), doubts=tuple(checker.doubts))
+    return earlier.applied(plan, as_written) if earlier else plan
 
 
 def _as_json(value: Any, name: str, location: Location = ()) -> Any:
@@ -81,9 +93,15 @@ def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan
         checker.error(["graph", "edges"], "the config has no node entry and no edge entry")
     nodes = [_node(node, ("graph", "nodes", index), checker) for index, node in enumerate(graph.nodes or ())]
     edges: dict[str, EdgeTable] = {}
+    further = []
     for index, edge in enumerate(graph.edges):
         at = ("graph", "edges", index)
         table = _edge(edge, edge_type_of(config["edges"][index]), at, checker)
+        if not table.has_ends:
+            if table.labels and not table.columns:
+                checker.error(at, "link prediction belongs in the entry that names the two ends")
+            further += [table] if table.columns else []
+            continue
         if first := edges.get(table.type):
             if (first.features, first.labels) != (table.features, table.labels):
                 checker.error(
@@ -93,23 +111,51 @@ def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan
                 checker.doubt(at, f"an earlier entry is the same, so these {table.type} edges come twice")
             table = replace(first, sources=first.sources + table.sources)
         edges[table.type] = table
+    nodes = [one for one in nodes if one.id_columns] + [
+        one for one in nodes if not one.id_columns and one.columns
+    ]
+    as_gs_processing = checker.as_gs_processing
+    plan = Plan(tuple(nodes), (*edges.values(), *further), config=config, as_gs_processing=as_gs_processing)
+    _check_further_entries(plan, checker)
     checker.stop_on_errors()
-    plan = Plan(tuple(nodes), tuple(edges.values()), config=config)
     _doubt_loose_types(plan, checker)
     return plan
 
 
+def _check_further_entries(plan: Plan, checker: Checker) -> None:
+    for index, table in enumerate(plan.nodes):
+        before = [one for one in plan.nodes[:index] if one.type == table.type]
+        if not table.id_columns and (not before or any(one.adds_nodes for one in (table, *before[1:]))):
+            checker.error(table.where, f"with no id column, it needs one table that lists every {table.type}")
+        if any(replace(one, where=table.where) == table for one in before):
+            checker.doubt(table.where, "an earlier entry is the same; remove one")
+    owners = {table.type for table in plan.edge_types if len(table.sources) == 1}
+    for edge in plan.edges:
+        if not edge.has_ends and edge.type not in owners:
+            checker.error(edge.where, f"with no id columns, it needs one entry that lists every {edge.type}")
+
+
 def _doubt_loose_types(plan: Plan, checker: Checker) -> None:
     """A misspelt type would take its nodes from the edges, as any does that has no node entry."""
-    listed = {table.type for table in plan.nodes}
+    listed = {table.type: table for table in reversed(plan.nodes)}
     ends = {end: table for table in reversed(plan.edges) for end in (table.src_type, table.dst_type)}
-    for table in plan.nodes:
-        if ends and table.type not in ends:
-            checker.notice(table.where, f'no edge has the type "{table.type}", so the graph leaves it out')
-    for name, edge in ends.items():
-        if name not in listed and (hint := suggestion(name, sorted(listed), cutoff=0.85)):
-            checker.doubt(edge.where, f'"{name}" has no node entry{hint}')
-    if pair := lookalikes(name for name in ends if name not in listed):
+    unlisted, unused = [name for name in ends if name not in listed], sorted(listed.keys() - ends.keys())
+    # To GConstruct an unused entry is a type of its own, and with no columns it keeps nothing from the edges.
+    with_columns = {table.type for table in plan.nodes if table.columns}
+    meant = sorted(
+        name for name in listed if name in ends or name in with_columns or not checker.is_gconstruct
+    )
+    stranded = [name for name in meant if name in unused]
+    for name in unlisted:
+        if hint := suggestion(name, meant, cutoff=0.85):
+            checker.doubt(ends[name].where, f'"{name}" has no node entry{hint}')
+        elif stranded and not plan.as_gs_processing:
+            found = f'"{name}" has no node entry, and no edge has the type "{stranded[0]}"'
+            checker.doubt(ends[name].where, f"{found}; give both one name, or remove that node entry")
+    for name in unused if ends else ():
+        outcome = "the graph leaves it out" if plan.as_gs_processing else "its nodes have no neighbours"
+        checker.notice(listed[name].where, f'no edge has the type "{name}", so {outcome}')
+    if pair := lookalikes(unlisted):
         checker.doubt(["graph", "edges"], f"{pair} are two node types; if they are meant to be, rename one")
 
 
@@ -129,22 +175,24 @@ def _parts(
 
 
 def _node(node: native.Node, at: Location, checker: Checker) -> NodeTable:
-    table = NodeTable(
-        node.type, *_parts(node, at, checker), entries.source(node.data, at, checker), node.column
-    )
-    _check_columns(node.data, [node.column, *table.columns], at, checker)
+    ids, source = (node.column,) if node.column else (), entries.source(node.data, at, checker)
+    table = NodeTable(node.type, *_parts(node, at, checker), source, ids, node.adds_nodes)
+    _check_columns(node.data, [*ids, *table.columns], at, checker)
     return table
 
 
 def _edge(edge: native.Edge, name: str, at: Location, checker: Checker) -> EdgeTable:
-    source = EdgeSource(entries.source(edge.data, at, checker), edge.source.column, edge.dest.column)
+    ids = tuple(end.column for end in (edge.source, edge.dest) if end.column)
+    source = EdgeSource(entries.source(edge.data, at, checker), ids)
     src_type, relation, dst_type = name.split(":")
-    if (src_type, source.src_column) == (dst_type, source.dst_column):
-        checker.notice(at, f'both ends are the column "{source.src_column}", so every edge is a loop')
+    if len(ids) == 1:
+        checker.error(at, "name the columns of both ends, or of neither")
+    elif ids and (src_type, ids[0]) == (dst_type, ids[1]):
+        checker.notice(at, f'both ends are the column "{ids[0]}", so every edge is a loop')
     if edge.relation.column:
         checker.doubt([*at, "relation", "column"], f'this only renames the relation to "{relation}"')
     table = EdgeTable(name, *_parts(edge, at, checker), src_type, relation, dst_type, (source,))
-    _check_columns(edge.data, [source.src_column, source.dst_column, *table.columns], at, checker)
+    _check_columns(edge.data, [*ids, *table.columns], at, checker)
     return table
 
 
@@ -210,18 +258,7 @@ def _homogeneous(plan: Plan) -> Plan:
         edge["dest"] = {**edge["dest"], "type": "_N"}
         edge["relation"] = {"type": "_E"}
     nodes = tuple(replace(table, type="_N") for table in plan.nodes)
-    edge = replace(plan.edges[0], type="_N:_E:_N", src_type="_N", relation="_E", dst_type="_N")
-    return replace(plan, nodes=nodes, edges=(edge,), homogeneous=True)
-
-
-def _with_saved(plan: Plan, as_written: Plan, saved: Saved) -> Plan:
-    def attached(section: str, table: T, written: T) -> T:
-        names = table.type, written.type
-        return replace(table, features=tuple(saved.attach(one, section, names) for one in table.features))
-
-    nodes = tuple(map(partial(attached, "node_features"), plan.nodes, as_written.nodes))
-    edges = tuple(map(partial(attached, "edge_features"), plan.edges, as_written.edges))
-    saved.checker.stop_on_errors()
-    used = sum(feature.saved is not None for table in (*nodes, *edges) for feature in table.features)
-    summary = f"{saved.checker.name}: applying the saved statistics of {counted(used, 'feature')}"
-    return replace(plan, nodes=nodes, edges=edges, notices=(summary, *saved.checker.notices))
+    names: dict[str, Any] = {"type": "_N:_E:_N", "src_type": "_N", "relation": "_E", "dst_type": "_N"}
+    return replace(
+        plan, nodes=nodes, edges=tuple(replace(one, **names) for one in plan.edges), homogeneous=True
+    )

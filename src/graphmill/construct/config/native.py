@@ -5,24 +5,17 @@ import math
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from ..plan import Format, Task
 from .checking import AS_LIST, Model, Name, Names, Number, SomeNames, suggestion
-from .options import OPTIONS, Separator
+from .options import OPTIONS, Separator, distinct
 
 
 def _type_name(name: str) -> str:
     if ":" in name:
         raise ValueError(f'"{name}" holds a colon, which separates the parts of an edge type')
     return name
-
-
-def _distinct(names: list[str]) -> list[str]:
-    for index, name in enumerate(names):
-        if name in names[:index]:
-            raise ValueError(f'"{name}" is listed twice')
-    return names
 
 
 def _field_separator(text: str) -> str:
@@ -53,20 +46,14 @@ def one_of(known: Iterable[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
-def check_rates(rates: list[float]) -> list[float]:
-    if abs(math.fsum(rates) - 1) > 1e-9:
-        raise ValueError(f"the three shares should add up to 1, not {math.fsum(rates):.10g}")
-    return rates
-
-
 TypeName = Annotated[Name, AfterValidator(_type_name)]
 Share = Annotated[Number, Field(ge=0, le=1)]
-MaskNames = Annotated[list[Name], Field(min_length=3, max_length=3), AfterValidator(_distinct)]
+MaskNames = Annotated[list[Name], Field(min_length=3, max_length=3), AfterValidator(distinct)]
 
 
 class Dialect(Model):
     separator: Annotated[Name, AfterValidator(_field_separator)] | None = None
-    column_names: Annotated[list[Name], Field(min_length=1), AfterValidator(_distinct)] | None = None
+    column_names: Annotated[list[Name], Field(min_length=1), AfterValidator(distinct)] | None = None
     null_values: Annotated[list[str], AS_LIST] = Field(default_factory=list)
     quote: Annotated[str, AfterValidator(_quote)] = '"'
     encoding: Annotated[Name, AfterValidator(_encoding)] | None = None
@@ -97,10 +84,13 @@ class SplitRate(Model):
     train: Share
     val: Share
     test: Share
+    unused: Share = 0.0
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
-        check_rates([self.train, self.val, self.test])
+        if abs((total := math.fsum([self.train, self.val, self.test, self.unused])) - 1) > 1e-9:
+            cure = '; give the rest as "unused"' if total < 1 else ""
+            raise ValueError(f"the three shares should add up to 1, not {total:.10g}{cure}")
         return self
 
 
@@ -108,7 +98,7 @@ class SplitFiles(Model):
     train: Names
     valid: Names
     test: Names
-    column: Annotated[SomeNames, AfterValidator(_distinct)]
+    column: Annotated[Names, AfterValidator(distinct)] = Field(default_factory=list)
 
 
 class Label(Model):
@@ -118,6 +108,7 @@ class Label(Model):
     custom_split_filenames: SplitFiles | None = None
     separator: Separator | None = None
     mask_field_names: MaskNames | None = None
+    keep_numbers: StrictBool = False
 
 
 class Entry(Model):
@@ -128,11 +119,12 @@ class Entry(Model):
 
 class Node(Entry):
     type: TypeName
-    column: Name
+    column: Name | None  # null where rows are matched by position
+    adds_nodes: StrictBool = False
 
 
 class End(Model):
-    column: Name
+    column: Name | None
     type: TypeName
 
 
@@ -151,9 +143,11 @@ class Graph(Model):
     nodes: list[Node] | None = None
     edges: list[Edge]
     is_homogeneous: Any = None
-    add_reverse_edges: Any = None
+    add_reverse_edges: bool | None = None
+    drop_bad_rows: StrictBool = False
 
 
 class Config(Model):
     version: Any = None
     graph: Graph
+    drop_bad_rows: StrictBool = False

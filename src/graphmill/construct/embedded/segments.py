@@ -73,3 +73,6 @@ class Scattered:
 
     def get(self, start: int, count: int) -> Array:
         return np.fromfile(self._path, self._dtype, count, offset=start * self._dtype.itemsize)
+
+    def take(self, positions: Array) -> Array:
+        return np.memmap(self._path, self._dtype, "r").view(np.ndarray)[positions]

@@ -105,6 +105,17 @@ class EmbeddedTable:
         sql = f"SELECT {brought} FROM ours LEFT JOIN theirs ON {match} ORDER BY ours.{_ROW}"
         return self._beside(self._stored(sql, streams, added))
 
+    def gather(self, other: Any, position: str, name: str, column: str) -> "EmbeddedTable":
+        def taken(positions: Column) -> pa.Array:
+            return pa.array(values.take(positions().to_numpy()))
+
+        values = Scattered(self._tools.scratch, other.rows, np.int64)
+        for start, segment in zip(other._starts, other._segments, strict=True):
+            values.put(np.arange(start, start + segment.rows), segment.columns[column]().to_numpy())
+        values.finish()
+        columns = ({name: functools.partial(taken, one.columns[position])} for one in self._segments)
+        return self._plus(pa.schema([(name, pa.int64())]), columns)
+
     def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
         summaries = self._map(lambda segment: summarize(segment.load(columns)), self._segments)
         return functools.reduce(merge, summaries) if self.rows else None

@@ -145,6 +145,10 @@ class SparkTable:
         rdd = joins.lookup(table, other, dict(on), dict(bring))
         return table.with_chunks(self.engine.keep(rdd), *added, widths=widths, lookups=table.lookups + 1)
 
+    def gather(self, other: Any, position: str, name: str, column: str) -> "SparkTable":
+        numbered = other.select({column: column}).number("_position")
+        return self.lookup(numbered, {position: "_position"}, {name: column})
+
     def fold(self, columns: Sequence[str], summarize: Measure[Result], merge: Merge[Result]) -> Result | None:
         def merged(summaries: Iterator[Result]) -> Iterator[Result]:
             for first in summaries:

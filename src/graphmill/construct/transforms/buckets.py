@@ -20,17 +20,17 @@ class Buckets:
     high: float
     count: int
     window: float
+    has_window_at_ends: bool
 
     def __call__(self, batch: pa.RecordBatch) -> pa.Array:
         numbers = columns.filled(self.matrix(batch), self.fill)
         size = (self.high - self.low) / self.count
-        inside = np.clip(numbers, self.low, self.high)
-        start, end = np.maximum(inside - self.window / 2, self.low), inside + self.window / 2
-        end = np.where(end >= self.high, self.high - size / 10, end)
+        start, end = (np.clip(numbers + side * self.window / 2, self.low, self.high) for side in (-1, 1))
         with np.errstate(invalid="ignore"):
             first, last = (np.minimum((edge - self.low) // size, self.count - 1) for edge in (start, end))
-        for outside, bucket in ((numbers <= self.low, 0), (numbers >= self.high, self.count - 1)):
-            first[outside] = last[outside] = bucket
+        if not self.has_window_at_ends:
+            for outside, bucket in ((numbers <= self.low, 0), (numbers >= self.high, self.count - 1)):
+                first[outside] = last[outside] = bucket
         buckets = np.arange(self.count)
         # A missing value is NaN, which no comparison passes.
         return values.vectors(((first <= buckets) & (buckets <= last)).astype(np.float32))
@@ -40,9 +40,19 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     job.refuse_lists("a number in each row")
     options, matrix = feature.options, Matrix(job.column)
     found = yield from columns.statistics(job, matrix, sums=options["imputer"] == "mean")
-    fill = columns.as_stored((yield from columns.imputed(job, matrix, found, options["imputer"])), job.kind)
-    if fill is None:
+    if job.earlier is None:
+        fill = columns.as_stored(
+            (yield from columns.imputed(job, matrix, found, options["imputer"])), job.kind
+        )
+        job.fitted = {key: options[key] for key in ("range", "bucket_cnt", "slide_window_size")}
+        if options["window_at_ends"]:
+            job.fitted["window_at_ends"] = True
+        if fill is not None:
+            job.fitted["fill"] = fill.tolist()
+    else:
+        job.fitted = job.earlier
+    if "fill" not in job.fitted:
         job.report(found.missing, "[value is|values are] missing, with no imputer, and in no bucket")
-    low, high = options["range"]
-    buckets = Buckets(matrix, fill, low, high, options["bucket_cnt"], options["slide_window_size"])
-    job.write(feature.name, pa.list_(pa.float32()), buckets, width=buckets.count)
+    (low, high), count, window = (job.fitted[key] for key in ("range", "bucket_cnt", "slide_window_size"))
+    buckets = Buckets(matrix, columns.fill_of(job), low, high, count, window, "window_at_ends" in job.fitted)
+    job.write(feature.name, pa.list_(pa.float32()), buckets, width=count)

@@ -1,159 +1,136 @@
-"""`categorical` and `multi-categorical`. Positions go by falling count, and then by code point."""
+"""`categorical` and `multi-categorical`: a position for each category, and a 1 in those of a row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.chunked.derived_record import OTHER, USUAL_CAP
 from ...runtime.arrays import Array
 from ..engine import BatchFunction
-from ..lookalikes import lookalikes
 from ..plan import Feature
 from . import values
-from .passes import Fitter, Job, Pass
-from .summaries import Counts
+from .passes import Fitter, Job
+from .vocabulary import Tokens, Vocabulary, against, census, doubt_respelling, ranked, text_of
 
-MOST_CATEGORIES = 100
-OTHER = "GSP_CONSTANT_OTHER"
+MOST_CATEGORIES = 100_000
+_MOST_VALUES = 2**31  # of a feature with many categories and no cap: 8 GiB
+_NEW_COMPARED = 1000
 _NULL_WORDS = ("NaN", "None", "null")
 
 
-class Census(NamedTuple):
-    commonest: dict[str, int]  # in order of position
-    total: int  # all values, those beyond the commonest too
-    nulls: int
-
-
-def census(job: Job, strings: BatchFunction, limit: int) -> Fitter[Census]:
-    counts, total, nulls = yield Pass((job.column,), partial(_count, strings))
-    found = counts.found
-    if found is None:
-        table = job.rows.most_common([job.column], partial(_count_table, strings), limit)
-        found = dict(zip(table["key"].to_pylist(), table["count"].to_pylist(), strict=True))
-    commonest = dict(_ranked(found.items())[:limit])
-    if pair := lookalikes(commonest):
-        job.notice(f'{pair} are two values of column "{job.column}"; if they are one, write them alike')
-    return Census(commonest, total, nulls)
-
-
-def _ranked(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
-    return sorted(counts, key=lambda pair: (-pair[1], pair[0]))
-
-
-def _count(strings: BatchFunction, batch: pa.RecordBatch) -> tuple[Counts, int, int]:
-    found = strings(batch)
-    return Counts.of(found), len(found) - found.null_count, found.null_count
-
-
-def _count_table(strings: BatchFunction, batch: pa.RecordBatch) -> pa.Table:
-    pairs = pc.value_counts(strings(batch).drop_null())
-    return pa.table({"group": np.zeros(len(pairs), np.int32), "key": pairs.field(0), "count": pairs.field(1)})
-
-
-def _capped(job: Job, found: Census, rest: int) -> dict[str, int]:
-    kept = [pair for pair in found.commonest.items() if pair[0] != OTHER][: MOST_CATEGORIES - 1]
-    rest += found.total - sum(count for _, count in kept)
-    job.notice(
-        f'column "{job.column}" has over {MOST_CATEGORIES} categories; '
-        f"the {len(kept)} commonest are kept, and {rest:,} other values become {OTHER}"
+def fit_single(job: Job, feature: Feature) -> Fitter[None]:
+    job.refuse_lists("one category in each row (multi-categorical takes lists)")
+    job.fitted = yield from _fitted(job, partial(text_of, job.column), feature.options, is_single=True)
+    vocabulary = _vocabulary(job.fitted)
+    names = vocabulary.names
+    job.saved = {
+        "string_indexer_labels_arrays": [list(names)],
+        "cols": [job.column],
+        "per_col_label_to_one_hot_idx": {job.column: {name: at for at, name in enumerate(names)}},
+        "transformation_name": "DistCategoryTransformation",
+    }
+    job.write(
+        feature.name, pa.list_(pa.float32()), partial(_one_hot, job.column, vocabulary), width=len(names)
     )
-    return {OTHER: rest, **dict(kept)}
 
 
-def text_of(column: str, batch: pa.RecordBatch) -> pa.Array:
-    return values.text(batch[column])
+def fit_multiple(job: Job, feature: Feature) -> Fitter[None]:
+    reading = way_of_reading(job, feature.options["trim"])
+    tokens = tokens_of(job, feature.options["separator"], reading)
+    job.fitted = {**reading, **(yield from _fitted(job, tokens, feature.options, is_single=False))}
+    encode = MultiHot(tokens, _vocabulary(job.fitted), "null_words" in reading, "float32")
+    job.write(feature.name, pa.list_(pa.float32()), encode, width=len(encode.vocabulary.names))
 
 
-def _indices(strings: pa.Array, categories: Sequence[str], otherwise: int) -> Array:
-    return pc.index_in(strings, pa.array(categories, pa.string())).fill_null(otherwise).to_numpy()
+def way_of_reading(job: Job, trim: bool = True) -> dict[str, bool]:
+    """GSProcessing keeps the blanks around an item, and takes a sole `None` for a null row."""
+    if job.earlier is not None:
+        return {key: True for key in ("trim", "null_words") if key in job.earlier}
+    if job.as_gs_processing:
+        return {"null_words": True}
+    return {"trim": True} if trim else {}
 
 
-def _other(categories: Sequence[str]) -> int:
-    """Where values outside the list go, or -1."""
-    return categories.index(OTHER) if len(categories) >= MOST_CATEGORIES and OTHER in categories else -1
+def tokens_of(job: Job, separator: str | None, reading: Mapping[str, bool]) -> Tokens:
+    if job.kind == pa.string() and separator is None:
+        raise job.error("is text, so multi-categorical needs a separator")
+    return Tokens(job.column, separator, "trim" in reading)
 
 
-def _one_hot(column: str, categories: tuple[str, ...], batch: pa.RecordBatch) -> pa.Array:
-    indices = _indices(text_of(column, batch), categories, _other(categories))
-    matrix = np.zeros((len(indices), len(categories)), np.float32)
+def _vocabulary(fitted: Mapping[str, Any]) -> Vocabulary:
+    return Vocabulary(fitted["categories"], fitted.get("other", -1))
+
+
+def _fitted(
+    job: Job, strings: BatchFunction, options: Mapping[str, Any], *, is_single: bool
+) -> Fitter[Mapping[str, Any]]:
+    if given := job.earlier or (options["categories"] and {"categories": options["categories"]}):
+        outcome = f"[goes|go] to {OTHER}" if "other" in given else "[gets|get] no position"
+        known, new = yield from against(job, strings, _vocabulary(given), _NEW_COMPARED, outcome)
+        if job.earlier and is_single:
+            doubt_respelling(job, known, new)
+        return given
+    cap = options["max_categories"] or (USUAL_CAP if job.as_gs_processing else None)
+    found = yield from census(job, strings, cap or MOST_CATEGORIES)
+    counts, nulls = found.commonest, found.nulls if is_single else 0
+    is_pooled = cap is not None and (not found.is_whole or len(counts) + bool(nulls) > cap)
+    if cap is None:
+        _require_room(job, len(counts), found.is_whole)
+    elif is_pooled:
+        kept = dict([pair for pair in counts.items() if pair[0] != OTHER][: cap - 1])
+        rest = found.total + nulls - sum(kept.values())
+        job.notice(
+            f'column "{job.column}" has over {cap} categories; '
+            f"the {len(kept)} commonest are kept, and {rest:,} other values become {OTHER}"
+        )
+        counts = ranked({OTHER: rest, **kept}.items()) if is_single else {OTHER: rest, **kept}
+    names = sorted(counts) if options["order"] == "name" else list(counts)
+    return {"categories": names} | ({"other": names.index(OTHER)} if is_pooled else {})
+
+
+def _require_room(job: Job, width: int, is_whole: bool) -> None:
+    cure = "set max_categories, the most positions that it may have"
+    if not is_whole:
+        raise job.error(f"has over {MOST_CATEGORIES:,} categories; {cure}")
+    if width > USUAL_CAP and width * job.rows.count > _MOST_VALUES:
+        size = 4 * width * job.rows.count / 2**30
+        raise job.error(f"has {width:,} categories, which would take {size:,.0f} GiB; {cure}")
+
+
+def _one_hot(column: str, vocabulary: Vocabulary, batch: pa.RecordBatch) -> pa.Array:
+    indices = vocabulary(text_of(column, batch))
+    matrix = np.zeros((len(indices), len(vocabulary.names)), np.float32)
     known = np.flatnonzero(indices >= 0)
     matrix[known, indices[known]] = 1
     return values.vectors(matrix)
 
 
-def fit_single(job: Job, feature: Feature) -> Fitter[None]:
-    job.refuse_lists("one category in each row (multi-categorical takes lists)")
-    if feature.saved:
-        job.saved = dict(feature.saved)
-        categories = tuple(feature.saved["string_indexer_labels_arrays"][0])
-        if unseen := (yield Pass((job.column,), partial(_count_unseen, job.column, categories))):
-            outcome = OTHER if _other(categories) >= 0 else "zeros"
-            job.notice(
-                f'values of column "{job.column}" that are no saved category become {outcome}: {unseen:,}'
-            )
-    else:
-        found = yield from census(job, partial(text_of, job.column), MOST_CATEGORIES + 1)
-        categories = tuple(found.commonest)
-        if len(categories) + bool(found.nulls) > MOST_CATEGORIES:
-            categories = tuple(dict(_ranked(_capped(job, found, found.nulls).items())))
-        job.saved = {
-            "string_indexer_labels_arrays": [list(categories)],
-            "cols": [job.column],
-            "per_col_label_to_one_hot_idx": {job.column: {name: at for at, name in enumerate(categories)}},
-            "transformation_name": "DistCategoryTransformation",
-        }
-    job.write(
-        feature.name, pa.list_(pa.float32()), partial(_one_hot, job.column, categories), width=len(categories)
-    )
-
-
-def _count_unseen(column: str, categories: tuple[str, ...], batch: pa.RecordBatch) -> int:
-    return int(np.count_nonzero(_indices(text_of(column, batch).drop_null(), categories, -1) < 0))
-
-
 @dataclass(frozen=True)
-class Tokens:
-    column: str
-    separator: str | None
+class MultiHot:
+    tokens: Tokens
+    vocabulary: Vocabulary
+    has_null_words: bool
+    dtype: str
 
     def __call__(self, batch: pa.RecordBatch) -> pa.Array:
-        return self.read(batch)[1]
+        rows, items = self.tokens.read(batch)
+        indices = self.vocabulary(items)
+        known = (indices >= 0) & values.flags(items.is_valid())
+        matrix = np.zeros((len(rows), len(self.vocabulary.names)), self.dtype)
+        matrix[values.owners(rows)[known], indices[known]] = 1
+        return values.vectors(matrix, self._null(rows, items))
 
-    def read(self, batch: pa.RecordBatch) -> tuple[pa.Array, pa.Array]:
-        """The lists, and all their items as text."""
-        rows = values.split(batch[self.column], self.separator)
-        return rows, values.text(rows.flatten())
+    def null_rows(self, batch: pa.RecordBatch) -> Array:
+        return self._null(*self.tokens.read(batch))
 
-
-def null_rows(rows: pa.Array, tokens: pa.Array) -> Array:
-    """Those that are null, or hold only a word for null."""
-    words = values.any_in_row(rows, values.flags(pc.is_in(tokens, pa.array(_NULL_WORDS))))
-    return values.flags(rows.is_null()) | ((values.lengths(rows) == 1) & words)
-
-
-def multi_hot(tokens: Tokens, categories: tuple[str, ...], dtype: str, batch: pa.RecordBatch) -> pa.Array:
-    rows, items = tokens.read(batch)
-    indices = _indices(items, categories, _other(categories))
-    known = (indices >= 0) & values.flags(items.is_valid())
-    matrix = np.zeros((len(rows), len(categories)), dtype)
-    matrix[values.owners(rows)[known], indices[known]] = 1
-    return values.vectors(matrix, null_rows(rows, items))
-
-
-def token_counts(job: Job, tokens: Tokens) -> Fitter[dict[str, int]]:
-    """In order of position."""
-    if job.kind == pa.string() and tokens.separator is None:
-        raise job.error("is text, so multi-categorical needs a separator")
-    found = yield from census(job, tokens, MOST_CATEGORIES + 1)
-    return _capped(job, found, 0) if len(found.commonest) > MOST_CATEGORIES else found.commonest
-
-
-def fit_multiple(job: Job, feature: Feature) -> Fitter[None]:
-    tokens = Tokens(job.column, feature.options["separator"])
-    categories = tuple((yield from token_counts(job, tokens)))
-    encode = partial(multi_hot, tokens, categories, "float32")
-    job.write(feature.name, pa.list_(pa.float32()), encode, width=len(categories))
+    def _null(self, rows: pa.Array, items: pa.Array) -> Array:
+        null = values.flags(rows.is_null())
+        if not self.has_null_words:
+            return null
+        words = values.any_in_row(rows, values.flags(pc.is_in(items, pa.array(_NULL_WORDS))))
+        return null | ((values.lengths(rows) == 1) & words)

@@ -12,7 +12,7 @@ from . import order, values
 from .passes import Fitter, Job, Pass
 from .summaries import Span, Tally, exact_sums
 
-NOT_NUMBERS = "[value is not a number, and counts|values are not numbers, and count] as missing"
+NOT_NUMBERS = "[value is not a number|values are not numbers]"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Statistics(NamedTuple):
 
 def statistics(job: Job, matrix: Matrix, *, sums: bool = False) -> Fitter[Statistics]:
     found = Statistics(*(yield Pass((job.column,), partial(_summarise, matrix, sums, job.rows.forward))))
-    job.report(found.unreadable, NOT_NUMBERS)
+    job.report(found.unreadable, NOT_NUMBERS, is_lost=True)
     return found
 
 
@@ -105,6 +105,13 @@ def as_stored(fill: Array | None, kind: pa.DataType) -> Array | None:
     if fill is not None and pa.types.is_integer(kind):
         return np.trunc(fill)
     return fill.astype(np.float32).astype(np.float64) if fill is not None and kind == pa.float32() else fill
+
+
+def fill_of(job: Job) -> Array | None:
+    if "fill" not in job.fitted:
+        return None
+    fill = np.array(job.fitted["fill"], np.float64)
+    return as_stored(fill, job.kind) if "fill_as_stored" in job.fitted else fill
 
 
 def filled(numbers: Array, fill: Array | None) -> Array:

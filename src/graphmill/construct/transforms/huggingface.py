@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError
+from ...io.chunked.derived_record import TOKEN_OUTPUTS
 from ...runtime.arrays import Array
 from ...runtime.extras import require
-from ..plan import TOKEN_OUTPUTS, Feature
+from ..plan import Feature
 from . import values
-from .categorical import text_of
 from .passes import Fitter, Job, Pass
 from .summaries import Tally
+from .vocabulary import text_of
 
 _TOKENIZED_AT_ONCE = 2048
 _EMBEDDED_AT_ONCE = 32
@@ -108,6 +109,7 @@ class Encoder:
 def fit(job: Job, feature: Feature) -> Fitter[None]:
     job.refuse_lists("text")
     encoder = Encoder(job.column, feature.options["hf_model"], feature.options["max_seq_length"])
+    job.fitted = {key: feature.options[key] for key in ("action", "hf_model", "max_seq_length")}
     embeds = feature.options["action"] == "embedding_hf"
     try:
         width = _checked_width(encoder, embeds)

@@ -39,18 +39,21 @@ class Problem:
     cause: str
     count: int
     samples: tuple[tuple[int, str], ...]  # (ROW, value) of the first few
+    is_lost: bool  # whether there was a value, and not just a gap
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A table, ready to write. All after `doubts` is for the JSON files."""
+    """A table, ready to write. All after `new_values` is for the JSON files."""
 
     table: Table
     outputs: tuple[Output, ...] = ()
     problems: tuple[Problem, ...] = ()
     notices: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # as a plan's
+    new_values: Mapping[str, int] = field(default_factory=dict)  # that a given vocabulary lacks, by name
     sizes: Mapping[str, int] = field(default_factory=dict)
     saved: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     label_maps: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     label_properties: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    record: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # its "features" and "labels"

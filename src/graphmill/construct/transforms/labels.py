@@ -1,6 +1,7 @@
 """Label columns: classes, sets of classes, and regression targets."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -11,74 +12,123 @@ from ...runtime.arrays import Array
 from ..engine import BatchFunction
 from ..plan import Label, RateSplit
 from . import categorical, columns, splits, values
-from .categorical import Tokens
 from .columns import Matrix
 from .noop import Copy
 from .passes import Fitter, Job
+from .vocabulary import Census, Vocabulary, against, census, doubt_respelling, text_of
 
 _MOST_CLASSES = 1_000_000
-_NO_CLASS = ("None", "NaN")
+_NO_CLASS = ("None", "NaN")  # to GSProcessing
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
+_NEGATIVE = r"^-[1-9][0-9]*(\.0)?$"
 
 
 def fit(job: Job, label: Label, seed: int) -> Fitter[None]:
     unlabelled = None
-    if label.task == "regression":
+    if label.column and label.separator is None and label.keep_numbers and pa.types.is_list(job.kind):
+        unlabelled = yield from _vectors(job)
+    elif label.task == "regression":
         unlabelled = yield from _regression(job)
     elif label.task == "classification":
         unlabelled = yield from (_multiple(job, label) if label.separator else _single(job, label))
     yield from splits.fit(job, label, unlabelled, seed)
 
 
+def _classes(job: Job, strings: BatchFunction, limit: int) -> Fitter[tuple[dict[str, int], Census]]:
+    """The count of each class in the order of their numbers, and the census of those that are new."""
+    known: dict[str, int] = {}
+    if job.earlier is None:
+        new = yield from census(job, strings, limit)
+    else:
+        earlier = Vocabulary(job.earlier["classes"])
+        known, new = yield from against(job, strings, earlier, limit, "[gets|get] the next class numbers")
+        doubt_respelling(job, known, new)
+    if not new.is_whole:
+        raise job.error(f"has over {limit:,} classes; is this a regression?")
+    return known | new.commonest, new
+
+
+def _note_classes(job: Job, counts: Mapping[str, int], nulls: int = 0) -> Vocabulary:
+    job.fitted = {**job.fitted, "classes": list(counts)}
+    job.label_map = {name: index for index, name in enumerate(counts)}
+    missing = {"null": counts.get("null", 0) + nulls} if nulls else {}
+    job.label_properties = {"VALUE_COUNTS": {**counts, **missing}}
+    return Vocabulary(list(counts))
+
+
 def _single(job: Job, label: Label) -> Fitter[BatchFunction | None]:
     """Like its siblings, returns what marks the rows with no label, if there may be any."""
     job.refuse_lists("one class in each row (with a separator, the label takes lists)")
-    found = yield from categorical.census(job, partial(categorical.text_of, job.column), _MOST_CLASSES + 1)
-    classes = found.commonest
-    if len(classes) > _MOST_CLASSES:
-        raise job.error(f"has over {_MOST_CLASSES:,} classes; is this a regression?")
-    job.label_map = {name: index for index, name in enumerate(classes)}
-    counts = classes | ({"null": classes.get("null", 0) + found.nulls} if found.nulls else {})
-    job.label_properties = {"VALUE_COUNTS": counts}
-    job.write(
-        job.column, pa.int64(), partial(_class_of, job.column, pa.array(classes, pa.string())), role="label"
-    )
-    _notice_renumbering(job, job.label_map)
-    words = [word for word in _NO_CLASS if word in classes]
+    keeps_numbers = label.keep_numbers if job.earlier is None else "keep_numbers" in job.earlier
+    strings = partial(_not_negative if keeps_numbers else text_of, job.column)
+    counts, new = yield from _classes(job, strings, _MOST_CLASSES)
+    are_numbers = all(map(_WHOLE_NUMBER.fullmatch, counts))
+    if keeps_numbers and are_numbers:
+        counts, job.fitted = _by_own_numbers(job, counts), {"keep_numbers": True}
+    elif keeps_numbers and job.earlier is not None and job.earlier["classes"]:
+        raise job.error("had class numbers in the earlier build, but now has other values too")
+    elif keeps_numbers:  # GConstruct would stop at names
+        strings = partial(text_of, job.column)
+        counts, new = yield from _classes(job, strings, _MOST_CLASSES)
+    elif are_numbers and job.earlier is None:
+        _notice_renumbering(job, counts)
+    classes = _note_classes(job, counts, new.nulls)
+    job.write(job.column, pa.int64(), partial(_class_of, strings, classes), role="label")
+    words = [word for word in _NO_CLASS if word in counts] if job.as_gs_processing else []
     for word in words if isinstance(label.split, RateSplit) else ():
-        job.notice(f'rows of class "{word}" count as unlabelled, and are in no split: {classes[word]:,}')
-    return partial(_no_class, job.column) if found.nulls or words else None
+        job.notice(f'rows of class "{word}" count as unlabelled, and are in no split: {counts[word]:,}')
+    return partial(_no_class, strings, words) if new.nulls or words else None
 
 
-def _notice_renumbering(job: Job, numbers: dict[str, int]) -> None:
+def _not_negative(column: str, batch: pa.RecordBatch) -> pa.Array:
+    """Where classes keep their numbers, -1 is the usual mark for none."""
+    names = text_of(column, batch)
+    return pc.if_else(pc.match_substring_regex(names, _NEGATIVE), None, pa.concat_arrays([names]))
+
+
+def _by_own_numbers(job: Job, counts: Mapping[str, int]) -> dict[str, int]:
+    names = {int(name.removesuffix(".0")): name for name in counts}
+    if len(names) < len(counts):
+        raise job.error("spells one class number in two ways, such as 7 and 07; write them alike")
+    if max(names, default=0) >= _MOST_CLASSES:
+        raise job.error(f"has the class {max(names):,}, but class numbers must be under {_MOST_CLASSES:,}")
+    every = (names.get(number, str(number)) for number in range(max(names, default=-1) + 1))
+    return {name.removesuffix(".0"): counts.get(name, 0) for name in every}
+
+
+def _notice_renumbering(job: Job, counts: Mapping[str, int]) -> None:
     """A prediction of 0 would otherwise be taken for the user's class 0."""
-    if all(re.fullmatch(r"[0-9]{1,18}(\.0)?", name) for name in numbers):
-        moved = [f"{name} becomes {number}" for name, number in numbers.items() if float(name) != number]
-        if moved:
-            shown = ", ".join(moved[:3]) + ", ..." * (len(moved) > 3)
-            job.notice(f'the classes of "{job.column}" are numbered by falling count: {shown}')
+    if moved := [f"{name} becomes {number}" for number, name in enumerate(counts) if float(name) != number]:
+        shown = ", ".join(moved[:3] if len(moved) <= 3 else [*moved[:3], "..."])
+        job.notice(f'the classes of "{job.column}" are numbered by falling count: {shown}')
 
 
-def _class_of(column: str, classes: pa.Array, batch: pa.RecordBatch) -> pa.Array:
-    return pc.index_in(categorical.text_of(column, batch), classes).cast(pa.int64())
+def _class_of(strings: BatchFunction, classes: Vocabulary, batch: pa.RecordBatch) -> pa.Array:
+    numbers = classes(strings(batch))
+    return pa.array(numbers, pa.int64(), mask=numbers < 0)
 
 
-def _no_class(column: str, batch: pa.RecordBatch) -> Array:
-    return values.flags(pc.is_in(categorical.text_of(column, batch), pa.array([None, *_NO_CLASS])))
+def _no_class(strings: BatchFunction, words: list[str], batch: pa.RecordBatch) -> Array:
+    return values.flags(pc.is_in(strings(batch), pa.array([None, *words], pa.string())))
 
 
 def _multiple(job: Job, label: Label) -> Fitter[BatchFunction]:
-    tokens = Tokens(job.column, label.separator)
-    counts = yield from categorical.token_counts(job, tokens)
-    job.label_map = {name: index for index, name in enumerate(counts)}
-    job.label_properties = {"VALUE_COUNTS": counts}
+    job.fitted = reading = categorical.way_of_reading(job)
+    tokens = categorical.tokens_of(job, label.separator, reading)
+    counts, _ = yield from _classes(job, tokens, categorical.MOST_CATEGORIES)
     dtype = "float64" if isinstance(label.split, RateSplit) else "float32"
-    encode = partial(categorical.multi_hot, tokens, tuple(counts), dtype)
+    encode = categorical.MultiHot(tokens, _note_classes(job, counts), "null_words" in reading, dtype)
     job.write(job.column, pa.list_(pa.type_for_alias(dtype)), encode, width=len(counts), role="label")
-    return partial(_no_classes, tokens)
+    return encode.null_rows
 
 
-def _no_classes(tokens: Tokens, batch: pa.RecordBatch) -> Array:
-    return categorical.null_rows(*tokens.read(batch))
+def _vectors(job: Job) -> Fitter[BatchFunction]:
+    """Labels that are rows of numbers already, such as one 0 or 1 for each class."""
+    shortest, width = yield from columns.length_range(job, None)
+    if shortest != width or not values.is_number(job.kind.value_type):
+        raise job.error("should hold lists of numbers that are all as long; lists of names need a separator")
+    job.write(job.column, job.kind, Copy(job.column, job.kind.value_type, True), width=width, role="label")
+    return partial(_no_number, Matrix(job.column, width))
 
 
 def _regression(job: Job) -> Fitter[BatchFunction | None]:
@@ -99,4 +149,4 @@ def _regression(job: Job) -> Fitter[BatchFunction | None]:
 
 
 def _no_number(matrix: Matrix, batch: pa.RecordBatch) -> Array:
-    return np.isnan(matrix(batch)[:, 0])
+    return np.count_nonzero(np.isnan(matrix(batch)), axis=1) > 0

@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from ..plan import EdgeTable, Feature
 from . import values
-from .categorical import Tokens
 from .passes import Fitter, Job, Pass
 from .summaries import Span, Tally
+from .vocabulary import Tokens
 
 
 def fit(job: Job, feature: Feature) -> Fitter[None]:
@@ -22,10 +22,8 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     lengths, ids, unknown = yield Pass(
         (job.column, found), partial(_summarise, tokens, found, job.rows.forward)
     )
-    job.report(
-        unknown,
-        f"[list|lists] of hard negatives [names|name] unknown {job.table.dst_type} ids, which are left out",
-    )
+    cause = f"[list|lists] of hard negatives [names|name] unknown {job.table.dst_type} ids"
+    job.report(unknown, cause, is_lost=True)
     width, dtype = int(max(lengths.high, 1)), "int32" if ids.high < 2**31 else "int64"
     padded = partial(_padded, found, width, dtype)
     job.write(feature.name, pa.list_(pa.type_for_alias(dtype)), padded, width=width, inputs=(found,))

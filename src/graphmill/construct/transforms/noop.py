@@ -1,18 +1,25 @@
 """`no-op`: numbers and lists of numbers as they are, and text parsed into them."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ...runtime.arrays import Array
+from ...graph.columns import EXACT_INTEGERS
 from ..plan import Feature
 from . import values
 from .columns import NOT_NUMBERS
 from .passes import Fitter, Job, Pass
 from .summaries import Span, Tally
+from .times import TIME, Times
+
+_BLUR = (
+    1e-3  # text stays float32 unless that would move a number by more: a millisecond, or a tenth of a cent
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,9 @@ class Copy:
 
     def __call__(self, batch: pa.RecordBatch) -> pa.Array:
         rows, items = self.parts(batch)
-        if items.type != self.item:
+        if items.type == pa.string() and self.item == pa.int64():
+            items = values.integers(items)
+        elif items.type != self.item:
             items = values.numbers(items)[0].cast(self.item, safe=False)
         return items if rows is None else values.with_items(rows, items)
 
@@ -33,39 +42,66 @@ class Copy:
         """The lists, if it has any, and all their items."""
         if not self.is_vector:
             return None, batch[self.column]
-        rows = values.split(batch[self.column], self.separator)
-        if self.longest is not None:
-            keep = values.places(rows) < self.longest
-            rows = values.kept_items(rows, rows.flatten(), keep, values.flags(rows.is_null()))
+        rows = values.truncated(values.split(batch[self.column], self.separator), self.longest)
         return rows, rows.flatten()
+
+
+class _Found(NamedTuple):
+    readable: int
+    lengths: Span
+    blurred: int  # values that float32 would move by more than _BLUR
+    not_int64: int
+    unreadable: Tally
+    missing: Tally
+    huge: Tally  # for float32
+    too_long: Tally  # integers beyond int64
 
 
 def fit(job: Job, feature: Feature) -> Fitter[None]:
     options, is_list = feature.options, pa.types.is_list(job.kind)
-    stored = job.kind.value_type if is_list else job.kind
-    keeps_type = values.is_number(stored) and not options["out_dtype"]
-    item = stored if keeps_type else pa.type_for_alias(options["out_dtype"] or "float32")
+    stored, dtype = job.kind.value_type if is_list else job.kind, options["out_dtype"]
+    item = stored if values.is_number(stored) and not dtype else pa.type_for_alias(dtype or "float32")
     is_vector = is_list or (stored == pa.string() and options["separator"] is not None)
     copy = Copy(job.column, item, is_vector, options["separator"], options["truncate_dim"])
-    summarise = partial(_summarise, copy, job.rows.forward)
-    readable, lengths, unreadable, missing, huge = yield Pass((job.column,), summarise)
-    if unreadable.count and not readable:
+    found = _Found(*(yield Pass((job.column,), partial(_summarise, copy, job.rows.forward))))
+    if found.missing.count:
+        job.notice(f'column "{job.column}" keeps its missing values, in {found.missing.count:,} of the rows')
+    if found.unreadable.count and not found.readable:
+        yield from _write_times(job, feature, found.unreadable, is_vector)
+        return
+    if dtype and found.huge.count:
+        value = found.huge.samples[0][1]
+        raise job.error(f'holds "{value}", which is too large for float32; set out_dtype to float64')
+    if not dtype and found.too_long.count:
+        value = found.too_long.samples[0][1]
+        raise job.error(f'holds "{value}", which is too long for int64; set out_dtype to float64 to round it')
+    if not dtype and found.blurred:
+        copy = replace(copy, item=pa.float64() if found.not_int64 else pa.int64())
+    job.report(found.unreadable, NOT_NUMBERS, is_lost=True)
+    width = int(np.maximum(found.lengths.high, 0)) if is_vector else 1
+    if found.lengths.low < width:
+        told = f'column "{job.column}" has vectors of {found.lengths.low:.0f} to {width} numbers'
+        job.doubt(f"{told}, and no graph can be read until all are as long; see truncate_dim")
+    job.write(feature.name, pa.list_(copy.item) if is_vector else copy.item, copy, width=width)
+
+
+def _write_times(job: Job, feature: Feature, text: Tally, is_vector: bool) -> Fitter[None]:
+    if is_vector or not any(re.match(TIME, value) for _, value in text.samples):
         raise job.error(
-            f'has no number, only text such as "{unreadable.samples[0][1]}"; '
-            "give the feature a separator, or a transformation such as categorical"
+            f'has no number, only text such as "{text.samples[0][1]}"; give the feature a separator or a '
+            "transformation such as categorical, or write dates as 2024-01-31"
         )
-    if huge.count:
-        raise job.error(
-            f'holds "{huge.samples[0][1]}", which is too large for float32; set out_dtype to float64'
-        )
-    job.report(unreadable, NOT_NUMBERS)
-    if missing.count:
-        job.notice(f'column "{job.column}" keeps its missing values, in {missing.count:,} of the rows')
-    width = int(max(lengths.high, 0)) if is_vector else 1
-    if lengths.low < width:
-        found = f'column "{job.column}" has vectors of {lengths.low:.0f} to {width} numbers'
-        job.doubt(f"{found}, and no graph can be read until all are as long; see truncate_dim")
-    job.write(feature.name, pa.list_(item) if is_vector else item, copy, width=width)
+    times = Times(job.column, feature.options["time_unit"], job.described)
+    others = yield Pass((job.column,), partial(_not_times, times, job.rows.forward))
+    job.report(others, "[value is not a time|values are not times]", is_lost=True)
+    if times.unit != "s":
+        job.fitted = {"time_unit": times.unit}
+    job.write(feature.name, pa.int64(), times)
+
+
+def _not_times(times: Times, forward: int, batch: pa.RecordBatch) -> Tally:
+    lost = values.flags(times(batch).is_null()) & values.flags(values.text(batch[times.column]).is_valid())
+    return Tally.of(batch, times.column, lost, forward)
 
 
 def _summarise(copy: Copy, forward: int, batch: pa.RecordBatch) -> tuple[Any, ...]:
@@ -74,11 +110,18 @@ def _summarise(copy: Copy, forward: int, batch: pa.RecordBatch) -> tuple[Any, ..
     missing = values.flags(numbers.is_null(nan_is_null=True))
     if unreadable is not None:
         missing = missing & ~unreadable
-    huge: Array | None = None
+    blurred, not_int64, huge, too_long = 0, 0, None, None
     if copy.item == pa.float32() and items.type != copy.item:
         wide = values.floats(numbers)
-        huge = np.isfinite(wide) & (np.abs(wide) >= 2.0**128 - 2.0**103)  # rounds to infinity
-    marks: list[Any] = [unreadable, missing, huge]
+        size = np.abs(wide)
+        with np.errstate(all="ignore"):
+            blurred = int(np.count_nonzero(np.abs(wide.astype(np.float32) - wide) > _BLUR))
+        blurred += int(np.count_nonzero((size >= EXACT_INTEGERS) & (size < 2.0**63)))  # float64 hides it
+        not_int64 = int(np.count_nonzero((np.floor(wide) < wide) | (size >= 2.0**63)))
+        huge = np.isfinite(wide) & (size >= 2.0**128 - 2.0**103)  # rounds to infinity
+        if items.type == pa.string() and (size >= 2.0**63).any():
+            too_long = (size >= 2.0**63) & values.flags(pc.match_substring_regex(items, r"^[\s+-]*\d+\s*$"))
+    marks: list[Any] = [unreadable, missing, huge, too_long]
     lengths = Span.of(np.ones(1))
     if rows is not None:
         null = values.flags(rows.is_null())
@@ -86,4 +129,4 @@ def _summarise(copy: Copy, forward: int, batch: pa.RecordBatch) -> tuple[Any, ..
         marks = [values.any_in_row(rows, marked) for marked in marks]
         marks[1] |= null
     tallies = [Tally.of(batch, copy.column, marked, forward) for marked in marks]
-    return len(numbers) - numbers.null_count, lengths, *tallies
+    return len(numbers) - numbers.null_count, lengths, blurred, not_int64, *tallies

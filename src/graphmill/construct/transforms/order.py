@@ -29,7 +29,7 @@ def signed_keys(numbers: Array) -> Array:
     return (keys(numbers) ^ _SIGN).view(np.int64)
 
 
-def _numbers(ordered: Array) -> Array:
+def numbers_of(ordered: Array) -> Array:
     return (ordered ^ np.where(ordered >= _SIGN, _SIGN, _ALL)).view(np.float64)
 
 
@@ -44,7 +44,7 @@ def medians(job: Job, matrix: BatchFunction, present: Array, span: Span) -> Fitt
         chosen = columns, (reached > rank[:, None]).argmax(axis=1)
         rank = rank - (reached - counts)[chosen]
         low, high = bounds.low[chosen], bounds.high[chosen]
-    return _numbers(low)
+    return numbers_of(low)
 
 
 def _histogram(
@@ -52,9 +52,13 @@ def _histogram(
 ) -> tuple[Array, Span]:
     ordered = keys(matrix(batch))
     inside = (ordered >= low) & (ordered <= high)
-    columns, kept = np.nonzero(inside)[1], ordered[inside]
+    return histogram(ordered[inside], np.nonzero(inside)[1], low, high, buckets)
+
+
+def histogram(kept: Array, stretch: Array, low: Array, high: Array, buckets: int) -> tuple[Array, Span]:
+    """The count and the span of the keys in each bucket. Key i lies between the bounds `stretch[i]`."""
     step = (high - low) // np.uint64(buckets) + np.uint64(1)
-    bins = columns * buckets + ((kept - low[columns]) // step[columns]).astype(np.int64)
+    bins = stretch * buckets + ((kept - low[stretch]) // step[stretch]).astype(np.int64)
     shape = len(low), buckets
     least, greatest = np.full(shape, _ALL), np.zeros(shape, np.uint64)
     np.minimum.at(least.reshape(-1), bins, kept)
@@ -65,7 +69,7 @@ def _histogram(
 def modes(job: Job, matrix: BatchFunction) -> Array:
     """The commonest value of each column, the smallest on ties."""
     best = job.rows.most_common([job.column], partial(_key_counts, matrix), 1).sort_by("group")
-    return _numbers(np.array([int(key) for key in best["key"].to_pylist()], np.uint64))
+    return numbers_of(np.array([int(key) for key in best["key"].to_pylist()], np.uint64))
 
 
 def _key_counts(matrix: BatchFunction, batch: pa.RecordBatch) -> pa.Table:

@@ -5,7 +5,7 @@ returns its part of the table's result. The passes of all of a table's fitters s
 """
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -46,12 +46,16 @@ class Job:
     column: str
     where: str
     number: int
+    earlier: Mapping[str, Any] | None  # what an earlier build fitted, to be applied as it is
+    as_gs_processing: bool
+    fitted: Any = field(default_factory=dict)  # all that decides a row's values, as JSON
+    new_values: int | None = None
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
-    sizes: dict[str, int] = field(default_factory=dict)
-    saved: dict[str, Any] | None = None
+    sizes: dict[str, int] = field(default_factory=dict)  # besides the widths of its outputs
+    saved: dict[str, Any] | None = None  # its entry in precomputed_transformations.json
     label_map: dict[str, int] | None = None
     label_properties: dict[str, Any] | None = None
 
@@ -63,8 +67,12 @@ class Job:
         """A name for a column that the engine adds."""
         return f"{RESERVED}{purpose}_{self.number}"
 
+    @property
+    def described(self) -> str:
+        return f'{self.where}: column "{self.column}" of {self.table.type}'
+
     def error(self, cause: str) -> InputError:
-        return InputError(f'{self.where}: column "{self.column}" of {self.table.type} {cause}')
+        return InputError(f"{self.described} {cause}")
 
     def refuse_lists(self, wanted: str) -> None:
         if pa.types.is_list(self.kind):
@@ -76,11 +84,10 @@ class Job:
     def doubt(self, text: str) -> None:
         self.doubts.append(f"{self.where}: {text}")
 
-    def report(self, tally: Tally, cause: str) -> None:
+    def report(self, tally: Tally, cause: str, *, is_lost: bool = False) -> None:
         if tally.count:
-            self.problems.append(
-                Problem(self.column, agreeing(tally.count, cause), tally.count, tally.samples)
-            )
+            told = agreeing(tally.count, cause)
+            self.problems.append(Problem(self.column, told, tally.count, tally.samples, is_lost))
 
     def write(
         self,
@@ -95,8 +102,6 @@ class Job:
         column = re.sub(r"[ \t\r\n,;{}()=]", "_", name)
         inputs = (self.column,) if inputs is None else inputs
         self.outputs.append(Output(name, column, role, kind, inputs, apply, width))
-        if role == "feature":
-            self.sizes[name] = width
 
 
 def run(fitters: Sequence[Fitter[None]], rows: Rows) -> None:

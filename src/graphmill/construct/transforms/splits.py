@@ -1,11 +1,9 @@
 """Train, validation and test masks.
 
-A rate split draws each row from a hash of the seed, the type, the label and the row's position (the
-SplitMix64 generator of Steele, Lea and Flood, 2014), so no engine, batch size or thread count changes it.
+A rate split draws each node from its id and the seed, and each edge from its two ends in either order. So no
+other row, engine, batch size or thread count changes it.
 """
 
-import hashlib
-import json
 import math
 from dataclasses import dataclass
 from functools import partial
@@ -13,16 +11,21 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from ...graph.id_draws import draws
 from ...runtime.arrays import Array
 from ..engine import BatchFunction
 from ..plan import CustomSplit, Label, RateSplit
 from . import values
+from .interface import ROW
 from .passes import Fitter, Job, Pass, agreeing
+from .summaries import Tally
 
 _PARTS = ("train", "valid", "test")
 
 
 def fit(job: Job, label: Label, unlabelled: BatchFunction | None, seed: int) -> Fitter[None]:
+    if not label.masks:
+        return
     if isinstance(label.split, RateSplit):
         _by_rate(job, label, label.split, unlabelled, seed)
     else:
@@ -33,39 +36,29 @@ def fit(job: Job, label: Label, unlabelled: BatchFunction | None, seed: int) -> 
 class Draw:
     """Marks the labelled rows before `forward` whose draw lies in [low, high)."""
 
-    key: int
+    hashes: tuple[str, ...]
+    seed: int
     low: float
     high: float
     forward: int
     unlabelled: BatchFunction | None
 
     def __call__(self, batch: pa.RecordBatch) -> pa.Array:
-        rows = values.positions(batch)
-        draws = _uniform(self.key, rows)
-        chosen = (self.low <= draws) & (draws < self.high) & (rows < self.forward)
+        drawn = draws(np.add.reduce([batch[name].to_numpy() for name in self.hashes]), self.seed)
+        chosen = (self.low <= drawn) & (drawn < self.high) & (values.positions(batch) < self.forward)
         if self.unlabelled:
             chosen &= ~self.unlabelled(batch)
         return pa.array(chosen.view(np.int8))
 
 
-def _uniform(key: int, rows: Array) -> Array:
-    state = rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(key)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state ^= state >> np.uint64(shift)
-        state *= np.uint64(factor)
-    state ^= state >> np.uint64(31)
-    return (state >> np.uint64(11)) * 2.0**-53
-
-
 def _by_rate(job: Job, label: Label, split: RateSplit, unlabelled: BatchFunction | None, seed: int) -> None:
-    # Link prediction has no column, so its first mask tells two such tasks apart.
-    identity = json.dumps([int(seed), job.table.type, label.column or label.masks[0]])
-    key = int.from_bytes(hashlib.blake2b(identity.encode(), digest_size=8).digest())
-    rates = split.train, split.val, split.test
-    bounds = [math.fsum(rates[:count]) / math.fsum(rates) for count in range(4)]
+    hashes = job.rows.id_hashes
+    forward = job.rows.forward if job.as_gs_processing else job.rows.count  # it splits no flipped copy
+    total = math.fsum([*split.rates, split.unused])
+    bounds = [math.fsum(split.rates[:count]) / total for count in range(4)]
     for index, name in enumerate(label.masks):
-        draw = Draw(key, bounds[index], bounds[index + 1], job.rows.forward, unlabelled)
-        job.write(name, pa.int8(), draw, role="mask", inputs=(job.column,) if unlabelled else ())
+        draw = Draw(hashes, seed, bounds[index], bounds[index + 1], forward, unlabelled)
+        job.write(name, pa.int8(), draw, role="mask", inputs=(*hashes, job.column) if unlabelled else hashes)
 
 
 def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunction | None) -> Fitter[None]:
@@ -75,7 +68,7 @@ def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunct
             job.write(name, pa.int8(), _nothing, role="mask", inputs=())
             continue
         listed[part] = column = job.scratch(part)
-        job.rows.add_listed(column, files, split.columns)
+        job.rows.add_listed(column, label, files, either_way=not job.as_gs_processing)
         job.write(name, pa.int8(), partial(_listed, column), role="mask", inputs=(column,))
     if not listed:
         return
@@ -85,8 +78,11 @@ def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunct
     for part, size in zip(listed, sizes, strict=True):
         if not size:
             job.notice(f"the {part} files list no row of {job.table.type}")
-    if shared:
-        job.doubt(agreeing(shared, f"{shared:,} [row is|rows are] in more than one of train, valid and test"))
+    if shared.count:
+        told = f"{shared.count:,} [row is|rows are] in more than one of train, valid and test"
+        job.doubt(
+            "\n".join([agreeing(shared.count, told), *job.rows.places([row for row, _ in shared.samples])])
+        )
     if blank:
         job.notice(agreeing(blank, f"{blank:,} [row|rows] in the split files [has|have] no label"))
 
@@ -101,9 +97,9 @@ def _listed(column: str, batch: pa.RecordBatch) -> pa.Array:
 
 def _summarise(
     columns: tuple[str, ...], unlabelled: BatchFunction | None, forward: int, batch: pa.RecordBatch
-) -> tuple[Array, int, int]:
+) -> tuple[Array, Tally, int]:
     masks = np.stack([values.flags(batch[column].is_valid()) for column in columns])
     masks &= values.positions(batch) < forward
     times = masks.sum(axis=0)
     blank = np.count_nonzero(times[unlabelled(batch)]) if unlabelled else 0
-    return masks.sum(axis=1), int(np.count_nonzero(times > 1)), int(blank)
+    return masks.sum(axis=1), Tally.of(batch, ROW, times > 1, forward), int(blank)

@@ -49,6 +49,17 @@ def numbers(values: pa.Array) -> tuple[pa.Array, Array | None]:
         return parsed, unreadable if unreadable.any() else None
 
 
+def integers(text: pa.Array) -> pa.Array:
+    """Of text whose numbers are all whole and fit in int64. Digits are read as they are, not as floats."""
+    try:
+        return text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        digits = pc.extract_regex(text, r"^\s*\+?(?P<digits>-?[0-9]+)(?:\.0*)?\s*$").flatten()[0]
+        rounded = numbers(text)[0]
+        rounded = pc.if_else(pc.is_nan(rounded), None, rounded).cast(pa.int64(), safe=False)
+        return pc.coalesce(digits.cast(pa.int64()), rounded)
+
+
 def floats(values: pa.Array) -> Array:
     """For NumPy, with NaN for null."""
     return values.to_numpy(zero_copy_only=False)
@@ -123,6 +134,12 @@ def any_in_row(rows: pa.Array, marked_items: Array | None) -> Array | None:
 def kept_items(rows: pa.Array, items: pa.Array, keep: Array, null: Array | None = None) -> pa.Array:
     """The lists again, with those of `items` (one for each of `rows.flatten()`) that `keep` marks."""
     return lists(np.bincount(owners(rows)[keep], minlength=len(rows)), items.filter(pa.array(keep)), null)
+
+
+def truncated(rows: pa.Array, longest: int | None) -> pa.Array:
+    if longest is None:
+        return rows
+    return kept_items(rows, rows.flatten(), places(rows) < longest, flags(rows.is_null()))
 
 
 def places(rows: pa.Array) -> Array:
