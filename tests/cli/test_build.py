@@ -20,13 +20,14 @@ def _tables(tmp_path, monkeypatch):
 
 
 def test_the_report_for_people():
-    out, err = command("build", "my-shop/config.json", "-o", "out")
+    out, err = command("build", "my-shop/config.json", "-o", "out", "--drop-bad-rows")
     assert out.startswith("4 vertices, 2 edges") and "Bad data: 1 row dropped" in out
     assert "buys.csv, line 4: src = 'eve', dst = 'jam'" in err
 
 
 def test_the_report_as_json(cli):
-    report = cli("build my-shop/config.json -o out --json --reverse-edges --threads 3 --memory-limit 1G")
+    flags = "--json --reverse-edges --drop-bad-rows --threads 3 --memory-limit 1G"
+    report = cli(f"build my-shop/config.json -o out {flags}")
     assert report["graph"] == {"vertices": 4, "edges": 4, "directed": True}
     assert (report["dropped"], report["bad_data"][0]["samples"][0]["line"]) == (1, 4)
     assert {"read", "join", "write"} <= {phase["name"] for phase in report["phases"]}
@@ -40,6 +41,10 @@ def test_the_report_as_json(cli):
         ("build my-shop/users.csv my-shop/buys.csv -o out", "--init"),
         ("build nothing.json -o out", "nothing.json"),
         ("build my-shop -o out", "my-shop"),
+        ("build my-shop/config.json -o out", "leave those rows out with --drop-bad-rows"),
+        ("build my-shop/config.json -o out --like nothing", "--like: there is no"),
+        ("build my-shop/config.json -o out --like my-shop", "give a folder that a build wrote"),
+        ("build my-shop/config.json -o out --like my-shop/users.csv", "holds no record"),
         ("build my-shop/config.json -o out --strict", "line 4"),
         ("build --init my-shop/buys.csv -o my-shop/config.json", "may hold your edits"),
         (f"{PLACES} --num 2", "--num-output-files or --num-s3-threads"),
@@ -54,7 +59,7 @@ def test_mistakes(cli, line, message):
 
 
 def test_flags_from_a_file(cli):
-    Path("flags.toml").write_text("[build]\nreverse-edges = true\noutput = 'out'\n")
+    Path("flags.toml").write_text("[build]\nreverse-edges = true\ndrop-bad-rows = true\noutput = 'out'\n")
     assert cli("build my-shop/config.json --config flags.toml --json")["graph"]["edges"] == 4
 
 
@@ -62,7 +67,7 @@ def test_a_drafted_config_builds(cli):
     printed = cli("build --init my-shop/users.csv my-shop/buys.csv")
     cli("build --init my-shop/users.csv my-shop/buys.csv -o drafted.json")
     assert json.loads(printed) == json.loads(Path("drafted.json").read_text())
-    assert cli("build drafted.json -o out --json")["graph"]["edges"] >= 2
+    assert cli("build drafted.json -o out --json --drop-bad-rows")["graph"]["edges"] >= 2
 
 
 def test_the_defaults_of_gs_processing(cli):
@@ -95,7 +100,7 @@ def test_a_build_does_not_import_numba():
     script = (
         "import atexit, sys; from graphmill.cli.main import main;"
         "atexit.register(lambda: print('numba' in sys.modules));"
-        "main(['build', 'my-shop/config.json', '-o', 'out', '--json'])"
+        "main(['build', 'my-shop/config.json', '-o', 'out', '--json', '--drop-bad-rows'])"
     )
     done = run_python("-c", script)
     assert (done.returncode, done.stdout.split()[-1]) == (0, "False"), done.stderr

@@ -138,7 +138,12 @@ def assert_identical(one, other):
     ours, theirs = files_in(one), files_in(other)
     assert list(ours) == list(theirs)
     for name in ours.keys() - {".graphmill.json", "perf_counters.json", "launch_arguments.json"}:
-        if name.endswith(".json"):
+        if name == "build_record.json":  # whose "rebuild" has the engine
+            left, right = (
+                json.loads(files[name].read_text()) | {"rebuild": None} for files in (ours, theirs)
+            )
+            assert left == right
+        elif name.endswith((".json", ".jsonl")):
             texts = [path.read_text() for path in (ours[name], theirs[name])]
             assert texts[0].replace(str(one), "") == texts[1].replace(str(other), ""), name
         else:

@@ -115,6 +115,13 @@ class EngineContract:
             row | {new: index.get(key(row), {}).get(old) for new, old in bring.items()} for row in rows
         ]
 
+    def test_gather(self, engine, count):
+        positions = [row * 7 % 5 for row in range(count)]
+        table = scanned(engine, [{"whole": position} for position in positions])
+        other = scanned(engine, [{"whole": -row} for row in range(5)])
+        found = rows_of(table.gather(other, "whole", "found", "whole"))
+        assert [-row["found"] for row in found] == positions
+
     def test_lookup_of_lists(self, engine, count):
         rows, known = random_rows(5, count), WORDS[::2]
         index = scanned(engine, [{"text": word} for word in known]).number("n")

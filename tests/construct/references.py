@@ -26,6 +26,7 @@ WITH_TOKENIZER = [
 ]
 TWO_FILES = "small_heterogeneous_graph/layout-only-two-files"
 _REFITTED = "user:buys:item"  # in `reapply`, the original ignores this type's saved transformation
+OUR_OWN = {"bad_data.json", "build_record.json"}
 
 
 class Reference:
@@ -66,7 +67,7 @@ class Reference:
 
     def _check_documents(self, built):
         names = {path.name for path in self.expected.folder.glob("*.json")}
-        assert {path.name for path in built.folder.glob("[!.]*.json")} - {"bad_data.json"} == names
+        assert {path.name for path in built.folder.glob("[!.]*.json")} - OUR_OWN == names
         for name in names:
             text = (built.folder / name).read_text()
             assert text.strip() == json.dumps(json.loads(text), indent=4), name

@@ -3,9 +3,19 @@
 import contextlib
 import json
 import random
+from pathlib import Path
 
 import pytest
-from construct.built_graph import Built, csv_data, edge_entry, feature, node_entry, parquet_data, write_inputs
+from construct.built_graph import (
+    Built,
+    csv_data,
+    edge_entry,
+    feature,
+    node_entry,
+    parquet_data,
+    process,
+    write_inputs,
+)
 
 import graphmill as gm
 
@@ -24,6 +34,10 @@ def build(tmp_path):
     return run
 
 
+def dropped_rows(report):
+    return [json.loads(line) for line in Path(report.bad_rows).read_text().splitlines()]
+
+
 @pytest.mark.parametrize(
     ("files", "cause", "sample", "dropped"),
     [
@@ -33,16 +47,22 @@ def build(tmp_path):
         ({"e.csv": "src,dst\na,1,9\nb,2\n"}, "malformed", ["e.csv", 2, "3 fields, not 2: 'a,1,9'"], 1),
         ({"n.csv": "id,age\na,1\n,5\nb,2\n"}, "the id is null", ["n.csv", 3, "id = null"], 1),
         ({"i.pq": {"id": [1.0, 2.0, float("nan")]}}, "the id is null", ["i.pq", 3, "id = nan"], 1),
-        ({"n.csv": "id,age\n\na,1\nb,two\n"}, "not a number", ["n.csv", 4, "age = 'two'"], 0),
+        ({"n.csv": "id,age\na,1\nb,2\nc,two\n"}, "not a number", ["n.csv", 4, "age = 'two'"], 1),
     ],
 )
-def test_counted_shown_saved_and_refused_when_strict(build, tmp_path, caplog, files, cause, sample, dropped):
-    with pytest.raises(gm.InputError, match=rf"(?s)strict.*{cause}.*{sample[0]}, (line|row) {sample[1]}:"):
-        build(files, strict=True)
+def test_refused_or_counted_shown_and_saved(build, tmp_path, caplog, files, cause, sample, dropped):
+    found = rf"{cause}.*{sample[0]}, (line|row) {sample[1]}:"
+    with pytest.raises(gm.InputError, match=rf"(?s)drop_bad_rows=True.*1 (row|value).*{found}"):
+        build(files)
+    with pytest.raises(gm.InputError, match=rf"(?s)strict.*{found}"):
+        build(files, strict=True, drop_bad_rows=True)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
-    report = build(files)
+    report = build(files, drop_bad_rows=True)
+    (line,) = dropped_rows(report)
+    assert list(line.values())[2:4] == sample[:2]
     (finding,) = report.bad_data
-    assert (finding.count, report.dropped, list(finding.samples[0].values())) == (1, dropped, sample)
+    file, place, values = finding.samples[0].values()
+    assert (finding.count, report.dropped, [file, place]) == (1, dropped, sample[:2]) and sample[2] in values
     assert cause in caplog.text and sample[2] in caplog.text
     (saved,) = json.loads((tmp_path / "out" / "bad_data.json").read_text())
     assert saved == vars(finding) | {"samples": list(finding.samples)}
@@ -53,12 +73,60 @@ def test_every_row_is_kept_or_counted_and_samples_are_the_first(build, monkeypat
     monkeypatch.setattr("graphmill.construct.tables.csv.BLOCK_BYTES", 100)
     causes = {"a,1": None, "b": "malformed", ",9": "null", "z,9": "source", "b,9": "destination"}
     rows = random.Random(0).choices(list(causes), k=400)
-    report = build({"e.csv": "\n".join(["src,dst", *rows])})
+    report = build({"e.csv": "\n".join(["src,dst", *rows])}, drop_bad_rows=True)
+    assert [row["line"] for row in dropped_rows(report)] == [
+        at for at, row in enumerate(rows, 2) if causes[row]
+    ]
     assert report.edges[BUYS] == rows.count("a,1") == len(rows) - report.dropped
     for finding, (row, cause) in zip(report.bad_data, list(causes.items())[1:], strict=True):
         lines = [line for line, text in enumerate(rows, 2) if text == row]
         assert cause in finding.cause and finding.count == len(lines)
         assert [sample["line"] for sample in finding.samples] == lines[:20]
+
+
+def test_a_dropped_node_takes_its_edges_and_counts_in_no_statistic(build):
+    files = {"n.csv": 'id,age\na,1\nb,"1,200"\nc,\nd,3\n'}
+    with pytest.raises(gm.InputError, match=r"1 value is not a number\n  n\.csv, line 3: age = '1,200'"):
+        build(files)
+    report = build(files, drop_bad_rows=True)
+    assert Built(report.output).rows("user") == [("a", {"age": 1}), ("c", {"age": 2}), ("d", {"age": 3})]
+    assert [row["values"] for row in dropped_rows(report)] == [
+        {"id": "b", "age": "1,200"},
+        {"src": "b", "dst": "2"},
+    ]
+
+
+def test_a_column_of_text_is_an_error_and_not_dropped_row_by_row(build):
+    with pytest.raises(gm.InputError, match='no number to impute from, only text such as "old"'):
+        build({"n.csv": "id,age\na,old\nb,young\n"}, drop_bad_rows=True)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "ends"),
+    [
+        (["1", "100000"], ["1.0", "1e+05"]),
+        (["1.0", "-2.0"], ["1", "-2.00"]),
+        (["1", "1.0"], ["1", "1.0"]),
+        ([1, 100000], ["1.0", "1e+05"]),
+    ],
+)
+def test_a_whole_number_finds_its_node_however_it_is_written(tmp_path, nodes, ends):
+    files = {"n.pq": {"id": nodes}, "e.csv": f"src,dst\n{','.join(ends)}\n"}
+    graph = {
+        "nodes": [node_entry("u", parquet_data("n.pq"))],
+        "edges": [edge_entry("u:to:u", csv_data("e.csv"))],
+    }
+    report = gm.build(write_inputs(tmp_path, files, **graph) / "config.json", tmp_path / "out")
+    assert Built(report.output).edges("_N:_E:_N") == [tuple(nodes)]
+
+
+@pytest.mark.parametrize(("rows", "status"), [("a,1\nz,1\n", 0), ("a,1\nq1,1\nq2,2\n", 2)])
+def test_gs_processing_drops_rows_unless_they_are_most_of_a_table(build, tmp_path, rows, status):
+    build({"e.csv": f"src,dst\n{rows}"}, drop_bad_rows=True)
+    _, err = process(tmp_path / "in", tmp_path / "gs", status=status)
+    assert ("most of a table" in err) == bool(status) != (tmp_path / "gs").exists()
+    process(tmp_path / "in", tmp_path / "gs", "--drop-bad-rows")
+    assert Built(tmp_path / "gs").edges(BUYS) == [("a", 1)]
 
 
 def test_a_repeated_id_is_named_or_its_first_row_kept(build):
@@ -75,7 +143,7 @@ def test_a_repeated_id_is_named_or_its_first_row_kept(build):
 
 def test_a_further_node_table_reports_new_ids_and_refuses_repeats(build):
     more = [node_entry("user", csv_data("m.csv"), features=[feature("x")])]
-    (finding,) = build({"m.csv": "id,x\nz,1\nb,2\na,3\n"}, more).bad_data
+    (finding,) = build({"m.csv": "id,x\nz,1\nb,2\na,3\n"}, more, drop_bad_rows=True).bad_data
     assert (finding.cause, finding.samples[0]["values"]) == (
         "the first table of this type lacks the id",
         "id = 'z'",
@@ -84,10 +152,31 @@ def test_a_further_node_table_reports_new_ids_and_refuses_repeats(build):
         build({"m.csv": "id,x\nb,1\nb,2\n"}, more)
 
 
+def test_a_further_node_table_may_add_nodes(build):
+    more = [node_entry("user", csv_data("m.csv"), features=[feature("x")], adds_nodes=True)]
+    report = build({"m.csv": "id,x\nz,1\nb,2\n", "e.csv": "src,dst\nz,1\n"}, more)
+    assert Built(report.output).rows("user") == [
+        ("a", {"age": 1, "x": None}),
+        ("b", {"age": 2, "x": 2}),
+        ("z", {"age": 1.5, "x": 1}),
+    ]
+
+
+def test_a_node_table_that_no_edge_uses_is_kept_unless_it_may_be_misnamed(build, tmp_path):
+    shops = node_entry("shop", csv_data("n.csv"), features=[feature("age")])
+    assert list(gm.read(build({}, [shops]).output).ids_of("shop")) == ["a", "b"]
+    write_inputs(tmp_path / "in", GOOD, nodes=[shops], edges=[edge_entry(BUYS, csv_data("e.csv"))])
+    with pytest.raises(gm.InputError, match='has no node entry, and no edge has the type "shop"'):
+        gm.build(tmp_path / "in" / "config.json", tmp_path / "out")
+
+
 def test_a_split_file_that_names_no_node(build):
     split = {"train": ["t.pq"], "valid": [], "test": [], "column": ["id"]}
     labels = [{"type": "regression", "column": "kept", "custom_split_filenames": split}]
-    report = build({"n.csv": "id,age,kept\na,1,1\nb,2,2\n", "t.pq": {"id": ["b", "z"]}}, labels=labels)
+    files = {"n.csv": "id,age,kept\na,1,1\nb,2,2\n", "t.pq": {"id": ["b", "z"]}}
+    with pytest.raises(gm.InputError, match="1 in a split file: the id is no node"):
+        build(files, labels=labels)
+    report = build(files, labels=labels, drop_bad_rows=True)
     assert report.dropped == 0
     assert report.bad_data[0].samples == ({"file": "t.pq", "row": 2, "values": "id = 'z'"},)
 
@@ -128,7 +217,7 @@ def test_doubtful_ids_of_an_inferred_type_are_refused(tmp_path, rows, numbers, m
 
 
 def test_samples_are_short_and_cannot_drive_the_terminal(build):
-    (finding,) = build({"e.csv": f"src,dst\n\x1b[2J{'z' * 5000},1\na,1\n"}).bad_data
+    (finding,) = build({"e.csv": f"src,dst\n\x1b[2J{'z' * 5000},1\na,1\n"}, drop_bad_rows=True).bad_data
     assert "\x1b" not in str(finding) and len(str(finding)) < 300
 
 
@@ -145,8 +234,10 @@ def test_a_file_named_in_two_ways_is_read_once(tmp_path):
 
 def test_entries_that_were_copied_and_not_edited_are_refused(tmp_path, caplog):
     entry = edge_entry("u:to:u", csv_data("e.csv")) | {"dest": {"column": "src", "type": "u"}}
-    with pytest.raises(gm.InputError, match=r"edges\[1\]: an earlier entry is the same"):
+    with pytest.raises(gm.InputError, match=r"edges\[1\].*these _N:_E:_N edges come twice"):
         built_edges(tmp_path, GOOD, entry, entry)
+    with pytest.raises(gm.InputError, match=r"edges\[1\].*an earlier entry also reads e\.csv"):
+        built_edges(tmp_path, GOOD, entry, entry | {"data": csv_data("e*")})
     built_edges(tmp_path, GOOD, entry)
     assert "every edge is a loop" in caplog.text
 
@@ -171,7 +262,7 @@ def test_a_column_cannot_be_taken_for_one_that_the_build_adds(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "pair", [("Red", "red"), (" red", "red"), ("1", "1.0"), ("e\u0301", "\xe9"), ("red", "red."), ("1", "10")]
+    "pair", [("Red", "red"), (" red", "red"), ("e\u0301", "\xe9"), ("red", "red."), ("1", "10")]
 )
 def test_categories_that_look_alike_stay_apart_and_such_types_are_refused(tmp_path, caplog, pair):
     files, are_alike = {"e.pq": {"src": [1, 2], "dst": [1, 2], "kind": pair}}, pair != ("1", "10")

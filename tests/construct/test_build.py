@@ -123,10 +123,17 @@ def test_hard_negatives_and_split_files_name_raw_ids(build):
         features=[feature("neg", "edge_dst_hard_negative", separator=";")],
         labels=[{"type": "link_prediction", "custom_split_filenames": split}],
     )
-    built = build(files, [node_entry("user", parquet_data("n.pq"))], [edge], reverse_edges=True)
-    assert built.column("_N:_E:_N", "neg")[:3] == [[0, 2, -1], [-1] * 3, [-1] * 3]
+    nodes = [node_entry("user", parquet_data("n.pq"))]
+    with pytest.raises(gm.InputError, match="2 lists of hard negatives name unknown _N ids"):
+        build(files, nodes, [edge])
+    with pytest.raises(
+        gm.InputError, match=r"3 rows are in more than one of train, valid and test\n  e\.csv, line 2"
+    ):
+        build(files, nodes, [edge], reverse_edges=True, drop_bad_rows=True)
+    built = build(files, nodes, [edge], drop_bad_rows=True)
+    assert built.column("_N:_E:_N", "neg") == [[0, 2, -1], [-1] * 3, [-1] * 3]
     masks = [built.column("_N:_E:_N", f"{name}_mask") for name in ("train", "val", "test")]
-    assert masks == [[1, 0, 1] * 2, [0] * 6, [0, 1, 0] * 2]
+    assert masks == [[1, 0, 1], [0] * 3, [0, 1, 0]]
 
 
 def test_tables_with_no_rows(build):

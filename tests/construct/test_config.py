@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmill.construct.config.loading import plan_from
+from graphmill.construct.config.saved import Saved
 from graphmill.construct.layout import Folders
 from graphmill.construct.plan import CustomSplit, RateSplit
 from graphmill.errors import InputError
@@ -101,12 +102,14 @@ def load_plan(data, name, saved=None, **options):
 
 
 def load(config, saved=None, **options):
-    return load_plan(json.dumps(config).encode(), "c.json", saved and json.dumps(saved).encode(), **options)
+    return load_plan(
+        json.dumps(config).encode(), "c.json", saved and Saved(json.dumps(saved).encode()), **options
+    )
 
 
 def test_both_formats_give_one_plan():
-    plan = load(NATIVE)
-    without_paths = [re.sub(r"where='.*?'", "", repr(one.tables)) for one in (plan, load(GCONSTRUCT))]
+    plan, converted = load(NATIVE), load(GCONSTRUCT, as_gs_processing=True)
+    without_paths = [re.sub(r"where='.*?'", "", repr(one.tables)) for one in (plan, converted)]
     assert without_paths[0] == without_paths[1]
     assert pickle.loads(pickle.dumps(plan)) == plan
     source = plan.nodes[0].source
@@ -154,7 +157,7 @@ def test_bad_json(text, message):
     [
         (f"{NODE}.column", GONE, "this key is required"),
         (f"{NODE}.type", "a:b", '"a:b" holds a colon'),
-        (f"{NODE}.data.format", "json", 'should be "csv" or "parquet", not "json"'),
+        (f"{NODE}.data.format", "orc", 'should be "csv", "parquet", "json" or "hdf5", not "orc"'),
         (f"{NODE}.data.separator", GONE, "this key is required for CSV"),
         (f"{NODE}.data.separator", "::", "should be one ASCII character"),
         (f"{NODE}.data.encoding", "rot13", "unknown encoding"),
@@ -177,10 +180,11 @@ def test_bad_json(text, message):
         (f"{EDGE}.labels[0].custom_split_filenames.column", ["s"], "should name two columns"),
         (f"{EDGE}.data.null_values", ["x"], "for CSV files only"),
         ("graph.edges[1]", {**NATIVE["graph"]["edges"][0], "labels": []}, "the same features and labels"),
-        ("nodes[0].format.separator", GONE, "this key is required for CSV"),
+        ("nodes[0].features[0].transform.mapping", {"a": 0}, "max_min_norm takes only min_val"),
+        ("nodes[0].labels[0].split_pct", [0.8, 0.2, 0.1], "add up to at most 1, not 1.1"),
         ("nodes[0].labels[0].split_pct", [80, 10, 10], "less than or equal to 1"),
         ("nodes[0].labels[0].label_col", GONE, "needs the name of the label column"),
-        ("nodes[0].features[0].transform.out_dtype", "int8", 'should be "float32" or "float64"'),
+        ("nodes[0].features[0].transform.out_dtype", "int4", 'should be "float32", "float64"'),
         ("nodes[0].features[0].transform.name", "numerical", "unknown transformation"),
         ("edges[0].relation", ["a", "b"], "should list at least 3"),
     ],
@@ -210,9 +214,7 @@ def test_errors_come_together_and_name_misspelt_keys():
         (f"{NODE}.features[0].data", CSV, "not read"),
         (f"{NODE}.labels[0].separator", ";", "only a classification"),
         (f"{NODE}.features[0].precomputed_transformation", {}, "only precomputed_transformations.json"),
-        ("graph.add_reverse_edges", True, "not read: `build` takes reverse_edges=True"),
         (f"{EDGE}.relation.column", "kind", 'this only renames the relation to "kind-buys"'),
-        ("nodes[0].features[0].transform.max_bound", 5, "max_min_norm takes only out_dtype"),
     ],
 )
 def test_whatever_is_not_obeyed_is_a_doubt(path, value, message):
@@ -261,7 +263,7 @@ def test_any_damage_gives_a_plan_or_a_clear_error(path, value):
 def test_two_entries_of_an_edge_type_are_one_table():
     second = {**NATIVE["graph"]["edges"][0], "data": CSV, "source": {"column": "from", "type": "user"}}
     (table,) = load(changed("graph.edges[1]", second)).edges
-    assert [(one.source.format, one.src_column) for one in table.sources] == [
+    assert [(one.source.format, one.id_columns[0]) for one in table.sources] == [
         ("parquet", "s"),
         ("csv", "from"),
     ]
@@ -280,7 +282,7 @@ def test_a_relation_named_like_a_reverse_is_refused_only_with_reverses():
     edge = {**GCONSTRUCT["edges"][0], "relation": ["item", "buys-rev", "user"]}
     assert len(load(changed("edges[1]", edge)).edges) == 2
     with pytest.raises(InputError, match=r"edges\[1\]: item:buys-rev:user is also the name of the reverse"):
-        load(changed("edges[1]", edge), add_reverse_edges=True)
+        load(changed("edges[1]", edge), reverse_edges=True)
 
 
 def test_saved_entries_are_checked_against_the_features():

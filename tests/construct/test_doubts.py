@@ -27,7 +27,6 @@ def write(folder, **entry):
     [
         ({"labels": [LABEL | {"split_rates": {}}]}, 'unknown key (did you mean "split_rate"?)'),
         ({"labels": [LABEL | {"custom_split_filenames": OVERLAPPING}]}, "1 row is in more than one"),
-        ({"features": [{"column": ["a", "b"], "name": "ab"}]}, 'only "a" is read'),
         ({"features": [feature("a", "numerical", normalizer="standard")]}, "divides by the sum"),
         ({"features": [feature("list", "no-op", separator=";")]}, "vectors of 1 to 2 numbers"),
     ],
@@ -53,13 +52,13 @@ def test_the_cures_for_ragged_vectors_and_a_zero_sum(tmp_path):
     assert (columns["list"].tolist(), columns["a"].tolist()) == ([[1], [3]], [0, 1])
 
 
-def test_a_config_that_asks_for_reverse_edges_needs_the_option(cli, tmp_path):
+def test_a_config_that_asks_for_reverse_edges_gets_them_unless_a_flag_says_otherwise(cli, tmp_path):
     write(tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
     config["graph"]["add_reverse_edges"] = True
     (tmp_path / "config.json").write_text(json.dumps(config))
-    assert "takes --reverse-edges" in cli("build config.json -o out", 2)
-    assert cli("build config.json -o out --reverse-edges --json")["graph"]["edges"] == 2
+    assert "contradicts --no-reverse-edges" in cli("build config.json -o out --no-reverse-edges", 2)
+    assert cli("build config.json -o out --json")["graph"]["edges"] == 2
 
 
 def test_a_word_for_true_that_graphstorm_takes_for_false_is_refused(cli):

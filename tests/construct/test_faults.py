@@ -63,9 +63,8 @@ def test_edge_classes_and_features_are_in_the_order_of_the_edges(build):
 
 def test_ranks_run_on_from_file_to_file(build):
     files = {f"u{part}.csv": f"id,age\na{part},{part}\nb{part},{9 - part}\n" for part in range(3)}
-    built = build(
-        files, nodes=[users("u?.csv", features=[feature("age", "numerical", normalizer="rank-gauss")])]
-    )
+    ranked = users("u?.csv", features=[feature("age", "numerical", normalizer="rank-gauss")])
+    built = build(files | {"buys.csv": "src,dst\na0,1\n"}, nodes=[ranked])
     found = values(built, "user", "age")
     assert [found[f"a{part}"] for part in range(3)] == pytest.approx([-3.4589, -0.5951, -0.1791], abs=1e-4)
     assert all(found[f"b{part}"] == pytest.approx(-found[f"a{part}"]) for part in range(3))
@@ -176,7 +175,7 @@ def test_an_id_listed_twice_in_a_split_file_adds_no_row(build):
 def test_each_file_has_a_draw_of_its_own(build):
     files = {f"u{part}.csv": "id,kind\n" + "".join(f"{part}-{n},x\n" for n in range(40)) for part in range(3)}
     label = classes("kind", split_rate={"train": 0.5, "val": 0.25, "test": 0.25})
-    built = build(files, parts=3, nodes=[users("u?.csv", labels=[label])])
+    built = build(files | {"buys.csv": "src,dst\n0-0,1\n"}, parts=3, nodes=[users("u?.csv", labels=[label])])
     draws = {tuple(part[0].to_pylist()) for part in built.parts(built.entries("user")["train_mask"])}
     assert len(draws) == 3 and all(8 <= sum(draw) <= 32 for draw in draws)
 

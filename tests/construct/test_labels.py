@@ -35,8 +35,26 @@ def test_classes_go_by_count_and_stay_integers_when_some_are_missing():
     assert (result.values["y"], result.types["y"]) == ([3, None, 0, 2, 0, None, 1], pa.int64())
     assert result.label_maps == {"y": {"c": 0, "None": 1, "a": 2, "b": 3}}
     assert result.label_properties["y"]["VALUE_COUNTS"] == {"c": 2, "None": 1, "a": 1, "b": 1, "null": 2}
-    assert masks(result).sum(axis=0).tolist() == [1, 0, 1, 1, 1, 0, 0]
-    assert '"None" count as unlabelled' in result.notices[0]
+    assert masks(result).sum(axis=0).tolist() == [1, 0, 1, 1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("word", ["None", "NaN"])
+@pytest.mark.parametrize("label", [{}, {"separator": ";"}])
+def test_only_gs_processing_takes_a_word_for_no_class(word, label):
+    assert masks(labelled([word, "a"], label=label)).sum(axis=0).tolist() == [1, 1]
+    assert masks(labelled([word, "a"], label=label, gs=True)).sum(axis=0).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("gs", [False, True])
+def test_many_labels_in_a_row_are_never_merged(gs):
+    column = [f"all;{index:03}" for index in range(120)]
+    result = labelled(column, label={"separator": ";"}, batch=50, gs=gs)
+    assert np.array_equal(result.values["y"], np.column_stack([np.ones(120), np.eye(120)]))
+
+
+def test_one_class_in_two_spellings_or_with_blanks_around_it():
+    assert labelled(["1", "1.0", "2", "True", "true"]).values["y"] == [0, 0, 2, 1, 1]
+    assert labelled(["a, b", "b,a"], label={"separator": ","}).values["y"] == [[1, 1], [1, 1]]
 
 
 def test_many_classes_are_all_kept():
@@ -76,7 +94,7 @@ def test_a_rate_split_puts_each_row_in_one_mask_whatever_the_batches(seed, batch
     )
 
 
-def test_draws_follow_the_rates_and_are_independent_across_rows_seeds_and_tasks():
+def test_draws_follow_the_rates_and_are_independent_across_rows_and_seeds():
     rows, others = 20_000, ["a", "b", "c"]
     labels = [
         {"type": "link_prediction", "split_rate": RATES},
@@ -85,17 +103,14 @@ def test_draws_follow_the_rates_and_are_independent_across_rows_seeds_and_tasks(
     first, second = (run({"y": np.zeros(rows)}, labels=labels, seed=seed, batch=5000) for seed in (0, 1))
     parts = masks(first).argmax(axis=0)
     assert chisquare(np.bincount(parts), np.array([*RATES.values()]) * rows).pvalue > 0.001
-    for other in (
-        np.roll(parts, 1),
-        np.roll(parts, 5000),
-        masks(second).argmax(0),
-        masks(first, others).argmax(0),
-    ):
+    assert (masks(first, others) == masks(first)).all()  # so no task trains on what another tests
+    for other in (np.roll(parts, 1), np.roll(parts, 5000), masks(second).argmax(0)):
         assert chi2_contingency(np.bincount(3 * parts + other, minlength=9).reshape(3, 3)).pvalue > 0.001
 
 
-def test_flipped_copies_are_in_no_rate_split_but_repeat_a_custom_one():
-    assert masks(labelled(["a"] * 6, forward=3)).sum(axis=0).tolist() == [1, 1, 1, 0, 0, 0]
+def test_flipped_copies_repeat_their_splits_but_for_rates_under_gs_processing():
+    assert masks(labelled(["a"] * 6, forward=3)).sum(axis=0).tolist() == [1] * 6
+    assert masks(labelled(["a"] * 6, forward=3, gs=True)).sum(axis=0).tolist() == [1, 1, 1, 0, 0, 0]
     result = labelled(
         ["a"] * 6, label={"custom_split_filenames": FILES}, forward=3, listed={"t": [0], "v": [2]}
     )
@@ -118,7 +133,7 @@ def test_doubtful_split_files_are_noticed(listed, notice):
 
 
 def documents(graph):
-    plan = plan_from({"version": "gsprocessing-v1.0", "graph": graph}, "c.json")
+    plan = plan_from({"version": "gsprocessing-v1.0", "graph": graph}, "c.json", reverse_edges=True)
     columns = {"kind": ["x;y", "y"], "net worth": [1, 5], "age": [-2.0, 3.0]}
     fitted = [fit(table, MemoryRows(columns)) for table in plan.tables]
 
@@ -126,12 +141,7 @@ def documents(graph):
         def __missing__(self, folder):
             return [(f"{folder}/0", 2)]
 
-    options = {
-        "graph_name": "g",
-        "add_reverse_edges": True,
-        "config_filename": "a/c.json",
-        "output_prefix": "/o",
-    }
+    options = {"graph_name": "g", "config_filename": "a/c.json", "seed": 0, "rebuild": {"output": "/o"}}
     return {
         name: json.loads(text) for name, text in metadata.documents(plan, fitted, Files(), **options).items()
     }

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from construct.built_graph import Built, csv_data, edge_entry, feature, files_in, write_inputs
@@ -118,7 +119,9 @@ def test_an_input_inside_the_output_is_kept(tmp_path):
 
 
 def test_parts_that_land_on_another_machine_are_noticed(tmp_path, monkeypatch):
-    monkeypatch.setattr("graphmill.construct.parts._WritePart.__call__", lambda self, part, batches: part)
+    monkeypatch.setattr(
+        "graphmill.construct.parts._WritePart.__call__", lambda _, part, __: (part, Counter())
+    )
     with pytest.raises(gm.OutputError, match="do not share the output folder"):
         gm.build(tables(tmp_path), tmp_path / "out")
     assert names(tmp_path) == ["in"]

@@ -257,10 +257,10 @@ def split_ids(folder, files, columns=(), of_edges=False):
     label = Label("classification", "y", CustomSplit(tuple(files), (), (), columns))
     if of_edges:
         plan = Plan(
-            (), (EdgeTable("n:to:n", (), (label,), "", "n", "to", "n", (EdgeSource(source, "a", "b"),)),)
+            (), (EdgeTable("n:to:n", (), (label,), "", "n", "to", "n", (EdgeSource(source, ("a", "b")),)),)
         )
     else:
-        plan = Plan((NodeTable("n", (), (label,), "", source, "a"),), ())
+        plan = Plan((NodeTable("n", (), (label,), "", source, ("a",)),), ())
     opened = Sources(plan, Inputs(Prefix.of(folder))).split(label, list(files))
     return table_of(opened.reading).select(list(opened.ids)).to_pydict()
 

@@ -45,9 +45,9 @@ def test_multi_categorical(rows, batch):
         None if row in (None, ["None"]) else [float(one in row) for one in categories] for row in rows
     ]
     text = pa.array([row and ".".join(row) for row in rows], pa.string())
-    assert transform(text, "multi-categorical", separator=".", batch=batch).x == expected
+    assert transform(text, "multi-categorical", separator=".", batch=batch, gs=True).x == expected
     lists = pa.array(rows, pa.large_list(pa.large_string()))
-    assert transform(lists, "multi-categorical", batch=batch).x == expected
+    assert transform(lists, "multi-categorical", batch=batch, gs=True).x == expected
 
 
 def test_numbers_and_booleans_are_categories_by_their_text():
@@ -58,8 +58,8 @@ def test_numbers_and_booleans_are_categories_by_their_text():
 
 def test_null_counts_towards_the_hundred():
     column = [f"c{index:03}" for index in range(100)]
-    assert categories_of(transform(column, "categorical", batch=50)) == column
-    result = transform([*column, None], "categorical", batch=50)
+    assert categories_of(transform(column, "categorical", batch=50, gs=True)) == column
+    result = transform([*column, None], "categorical", batch=50, gs=True)
     assert categories_of(result) == [OTHER, *column[:99]]
     assert [row.index(1) for row in result.x[-3:]] == [99, 0, 0]
     assert "2 other values" in result.notices[0]
@@ -68,7 +68,8 @@ def test_null_counts_towards_the_hundred():
 @pytest.mark.parametrize(("rare", "batch"), [(150, 64), (5000, 999), (5000, 9999)])
 def test_rare_categories_are_pooled_and_the_pool_can_be_applied_again(rare, batch):
     common = [f"z{index:02}" for index in range(99)]
-    result = transform([f"r{index}" for index in range(rare)] + common * 2, "categorical", batch=batch)
+    column = [f"r{index}" for index in range(rare)] + common * 2
+    result = transform(column, "categorical", batch=batch, gs=True)
     assert categories_of(result) == [OTHER, *common]
     assert [row.index(1) for row in result.x] == [0] * rare + list(range(1, 100)) * 2
     again = transform(["z01", "r1", "new"], "categorical", saved=saved_file(result))
@@ -77,15 +78,32 @@ def test_rare_categories_are_pooled_and_the_pool_can_be_applied_again(rare, batc
 
 def test_rare_tokens_are_pooled_first():
     common = [f"z{index:02}" for index in range(99)]
-    result = transform([common, common, ["p", "z00"], ["q", ""], [""]], "multi-categorical")
+    result = transform([common, common, ["p", "z00"], ["q", ""], [""]], "multi-categorical", gs=True)
     assert [[at for at, one in enumerate(row) if one] for row in result.x[2:]] == [[0, 1], [0], []]
+
+
+def test_build_keeps_every_category_unless_a_cap_is_set():
+    words = [f"w{index:04}" for index in range(4714)]
+    rows = [" ".join(words[start::7]) for start in range(7)] + ["w0003"]
+    result = transform(rows, "multi-categorical", separator=" ")
+    assert [sum(row) for row in result.x] == [len(row.split()) for row in rows] and len(result.x[0]) == 4714
+    assert categories_of(transform(words[:150], "categorical", batch=50)) == words[:150]
+    assert categories_of(transform(list("abbccc"), "categorical", max_categories=2)) == [OTHER, "c"]
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_CATEGORIES", 149), ("_MOST_VALUES", 150 * 149)])
+def test_too_many_categories_are_refused_until_a_cap_is_set(monkeypatch, limit, value):
+    monkeypatch.setattr(f"graphmill.construct.transforms.categorical.{limit}", value)
+    with pytest.raises(InputError, match="set max_categories"):
+        transform(list(range(150)), "categorical", batch=50)
+    assert len(transform(list(range(150)), "categorical", batch=50, max_categories=150).x[0]) == 150
 
 
 def test_unseen_categories_give_zeros_of_the_same_type():
     first = transform(["a", "b", "b"], "categorical")
     again = transform(["a", "new", None], "categorical", saved=saved_file(first))
     assert (again.x, again.type) == ([[0, 1], [0, 0], [0, 0]], first.type)
-    assert "no saved category become zeros: 1" in again.notices[0]
+    assert again.new_values == {"x": 1} and "is new, and gets no position: 'new'" in again.notices[0]
 
 
 def test_text_needs_a_separator():

@@ -89,9 +89,9 @@ def test_the_median_of_many_close_values_is_exact():
 
 @given(COLUMNS, BATCHES)
 @settings(max_examples=30)
-def test_rank_gauss_ranks_nulls_lowest_and_ties_by_row(column, batch):
+def test_gs_processing_ranks_nulls_lowest_and_ties_by_row(column, batch):
     result = transform(
-        as_text(column), "numerical", normalizer="rank-gauss", out_dtype="float64", batch=batch
+        as_text(column), "numerical", normalizer="rank-gauss", out_dtype="float64", batch=batch, gs=True
     )
     order = sorted(range(len(column)), key=lambda row: -math.inf if column[row] is None else column[row])
     for rank, row in enumerate(order):
@@ -165,6 +165,24 @@ def test_missing_values_without_an_imputer_stay_and_are_reported():
         (["1.5"], "no-op", {}, "float", [1.5]),
         (pa.array([7], pa.int32()), "no-op", {}, "int32", [7]),
         (pa.array([7], pa.int32()), "no-op", {"out_dtype": "float64"}, "double", [7]),
+        (["123456789", "123456790", "7.0", "1e3"], "no-op", {}, "int64", [123456789, 123456790, 7, 1000]),
+        (["1700000000123456789", None, "+1"], "no-op", {}, "int64", [1700000000123456789, None, 1]),
+        (["1152921504606846977"], "no-op", {}, "int64", [2**60 + 1]),
+        (["1700000000.25", "1"], "no-op", {}, "double", [1700000000.25, 1]),
+        (["1700000001;2"], "no-op", {"separator": ";"}, "list<item: int64>", [[1700000001, 2]]),
+        (["1700000001;2"], "multi-numerical", {"separator": ";"}, "list<item: double>", [[1700000001, 2]]),
+        (["1970-01-02", None, "1970-01-01T02:00:10+02:00"], "no-op", {}, "int64", [86400, None, 10]),
+        (pa.array([1700000001 * 10**6], pa.timestamp("us")), "no-op", {}, "int64", [1700000001]),
+        (
+            pa.array([10**18 + 10], pa.timestamp("ns", "UTC")),
+            "no-op",
+            {"time_unit": "ns"},
+            "int64",
+            [10**18 + 10],
+        ),
+        (["1970-01-01 00:00:20.250000"], "no-op", {"time_unit": "ms"}, "int64", [20250]),
+        (["1", "0"], "no-op", {"out_dtype": "int8"}, "int8", [1, 0]),
+        ([[1.0], [3.0]], "numerical", {"normalizer": "min-max"}, "list<item: float>", [[0], [1]]),
         ([True, False], "no-op", {}, "float", [1, 0]),
         (
             [None, "1|2|3", "4||6"],
@@ -191,7 +209,7 @@ def test_missing_values_without_an_imputer_stay_and_are_reported():
             "multi-numerical",
             {"separator": ";"},
             "list<item: double>",
-            [[float(np.float32(0.1)), 2]],
+            [[0.1, 2]],
         ),
         ([[1, 2]], "multi-numerical", {"out_dtype": "float32"}, "list<item: float>", [[1, 2]]),
     ],
@@ -217,14 +235,16 @@ def test_a_zero_sum_is_doubted():
     ("column", "name", "kwargs", "message"),
     [
         (["red"], "no-op", {}, 'only text such as "red"'),
-        (["1e39"], "no-op", {}, "too large for float32"),
+        (["1e39"], "no-op", {"out_dtype": "float32"}, "too large for float32"),
         (["1e39"], "numerical", {"out_dtype": "float32"}, "too large for float32"),
         (["red", None], "numerical", {"imputer": "mean"}, "no number to impute from"),
         (["inf", "1"], "numerical", {"normalizer": "min-max"}, 'infinite value, "inf"'),
         (["-inf", "1"], "numerical", {"imputer": "mean"}, "has no mean"),
         ([1e308, 1e308], "numerical", {"normalizer": "standard"}, "more than a float64"),
         ([1e308, -1e308], "numerical", {"normalizer": "min-max"}, "more than a float64"),
-        ([[1.0]], "numerical", {}, "multi-numerical takes lists"),
+        (["9223372036854775809"], "no-op", {}, "too long for int64"),
+        (["2024-01-31 10:00:00.5"], "no-op", {}, 'no whole number of s; set time_unit to "ms"'),
+        (["2024-02-31"], "no-op", {}, "2024-02-31.*correct it"),
         (["1|2"], "multi-numerical", {}, "needs a separator"),
         (["1|2", "1|2|3"], "multi-numerical", {"separator": "|"}, "vectors of 2 to 3 numbers"),
         (["1|", "2|"], "multi-numerical", {"separator": "|", "imputer": "median"}, "no number at position 1"),
@@ -268,9 +288,7 @@ def test_saved_statistics_replace_the_kwargs_and_do_not_clip():
 
 def test_a_saved_rank_gauss_is_refused():
     first = transform([1.0, 2.0], "numerical", normalizer="rank-gauss")
-    with pytest.raises(
-        InputError, match=r'edge_features\["a:r:b"\].x.normalizer_model: rank-gauss saves no ranks'
-    ):
+    with pytest.raises(InputError, match=r'edge_features\["a:r:b"\].x: rank-gauss saves no ranks'):
         transform([1.0], "numerical", saved=saved_file(first))
 
 

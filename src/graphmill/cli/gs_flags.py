@@ -2,6 +2,8 @@
 
 import click
 
+_NEVER_CUT_SHORT = ("--like", "--drop-bad-rows")  # `--l` and `--d` stand for flags of the original
+
 
 class AbbreviatingCommand(click.Command):
     """Takes any unique start of a flag, as argparse does."""
@@ -16,7 +18,8 @@ class AbbreviatingCommand(click.Command):
                 spelled.append(argument)
                 is_value = False
                 continue
-            matches = [flag] if flag in known else [name for name in known if name.startswith(flag)]
+            longer = [name for name in known if name.startswith(flag) and name not in _NEVER_CUT_SHORT]
+            matches = [flag] if flag in known else longer
             if len(matches) > 1:
                 raise click.UsageError(f"{flag} could be {' or '.join(matches)}")
             spelled.append((matches[0] if matches else flag) + equals + value)

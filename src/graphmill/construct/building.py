@@ -168,6 +168,7 @@ class Job:
                 seed = (earlier.seed if earlier else 0) if self.seed is None else int(self.seed)
                 plan, inputs = self._plan(earlier), Inputs(self.input)
                 sources, drops = Sources(plan, inputs), self.drop_bad_rows or plan.drop_bad_rows
+                self._settle(sources.doubts)
                 findings = Findings(inputs, drops_bad_rows=drops, as_gs_processing=self.as_gs_processing)
                 destination = self._destination(inputs)
             with phase("finish"), destination.writing() as staged:

@@ -116,7 +116,7 @@ class Rows:
         listed = opened.scan(around.engine)
         for raw, (node_type, key) in zip(opened.ids, ends, strict=True):
             listed = around.nodes[node_type].find(listed, raw, key, opened.describe(raw))
-        causes = [(key, "rows of a split file name no node") for key in keys]
+        causes = [(key, "in a split file: the id is no node") for key in keys]
         listed = around.findings.drop(self._planned.type, listed, causes, opened.ids, of_graph=False)
         if either_way and self.forward < self.count:
             listed = listed.followed_by(with_copies(listed, dict(zip(keys, reversed(keys), strict=True))))

@@ -1,7 +1,8 @@
 """Every table that a plan names, found and checked before any of them is read."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from .engine import Engine, Table
 from .keys import key_type
 from .plan import CustomSplit, EdgeTable, Format, Label, Plan, Source
 from .plan import Table as PlannedTable
+from .tables.files import TableFile
 from .tables.reading import Inputs, Reading
 
 _TEXT_SUFFIX = re.compile(r"\.(?:(?P<json>jsonl?)|csv)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
@@ -31,6 +33,7 @@ class Opened:
     source: Source
     ids: dict[str, str]
     reading: Reading
+    files: Sequence[TableFile]
 
     def describe(self, raw: str) -> str:
         return f"{self.source.where}: column {self.ids[raw]!r}"
@@ -49,6 +52,16 @@ def _split_format(pattern: str) -> Format:
     return "parquet"
 
 
+def _repeats(planned: EdgeTable, entries: Sequence[Opened]) -> Iterator[str]:
+    seen: set[tuple[str, ...]] = set()
+    for opened in entries:
+        own = {(os.path.normpath(str(file)), *opened.ids.values()): file for file in opened.files}
+        if again := next((file for key, file in own.items() if key in seen), None):
+            found = f"an earlier entry also reads {again.name}, so these {planned.type} edges come twice"
+            yield f"{opened.source.where}: {found}"
+        seen.update(own)
+
+
 class Sources:
     def __init__(self, plan: Plan, inputs: Inputs) -> None:
         self._inputs = inputs
@@ -56,6 +69,7 @@ class Sources:
         self.edges = [
             [self._open(entry.source, entry.id_columns, one) for entry in one.sources] for one in plan.edges
         ]
+        self.doubts = [one for pair in zip(plan.edges, self.edges, strict=True) for one in _repeats(*pair)]
         self._splits: dict[tuple[str, object, tuple[str, ...]], Opened] = {
             (label.where, label.split, files): self._open_split(one, label.where, files, label.split.columns)
             for one in plan.tables
@@ -85,7 +99,9 @@ class Sources:
     def _open(self, source: Source, id_columns: Sequence[str], planned: PlannedTable | None = None) -> Opened:
         ids = {f"raw{index}": name for index, name in enumerate(id_columns)}
         values = {ours: theirs for theirs, ours in value_columns(planned).items()} if planned else {}
-        opened = Opened(source, ids, self._inputs.open(source, {**ids, **values}))
+        before = len(self._inputs.files)
+        reading = self._inputs.open(source, {**ids, **values})
+        opened = Opened(source, ids, reading, self._inputs.files[before:])
         for raw in ids:
             opened.key_type(raw)
         return opened

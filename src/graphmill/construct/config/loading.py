@@ -107,8 +107,6 @@ def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan
                 checker.error(
                     at, f"{first.where} is also {table.type}; both need the same features and labels"
                 )
-            if table.sources[0] in first.sources:
-                checker.doubt(at, f"an earlier entry is the same, so these {table.type} edges come twice")
             table = replace(first, sources=first.sources + table.sources)
         edges[table.type] = table
     nodes = [one for one in nodes if one.id_columns] + [

@@ -1,0 +1,77 @@
+"""Train in January, serve in February: whatever was there before keeps its values and its prediction."""
+
+import numpy as np
+import pytest
+from construct.built_graph import Built, assert_identical
+from construct.months import assert_kept, grown, january, write_month
+from spark_cluster import spark  # noqa: F401
+
+import graphmill as gm
+
+# ruff: noqa: F811
+
+
+def outputs_by_id(model, folder):
+    graph = gm.read(folder)
+    return dict(zip(map(tuple, graph.ids.tolist()), model(graph), strict=True))
+
+
+def near(folder, node, hops):
+    """The nodes within so many edges, in either direction."""
+    built, found = Built(folder), {node}
+    edges = [
+        {(kind.split(":")[0], src), (kind.split(":")[2], dst)}
+        for kind in built.metadata["edge_type"]
+        for src, dst in built.edges(kind)
+    ]
+    for _ in range(hops):
+        found = found.union(*(ends for ends in edges if ends & found))
+    return found
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_old_vertices_keep_features_labels_splits_and_predictions(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    old, new, weights, tables = (
+        tmp_path / "old",
+        tmp_path / "new",
+        tmp_path / "w.safetensors",
+        january(random),
+    )
+    gm.build(write_month(tmp_path / "jan", tables), old, reverse_edges=bool(seed % 2), seed=seed)
+    name = ("sage", "gin", "gat", "sage")[seed]
+    gm.gnn.train(name, gm.read(old), labels="plan", epochs=3, normalize_features=seed > 1).save(weights)
+    model = gm.gnn.load(name, weights)
+    config = write_month(tmp_path / "feb", grown(tables, random), ("csv", "parquet")[seed // 2])
+
+    gm.build(config, new, reverse_edges=bool(seed % 2), seed=seed)
+    with pytest.raises(gm.InputError, match="like="):
+        model(gm.read(new))
+
+    gm.build(config, new, like=weights)
+    assert_kept(old, new)
+    before, after = outputs_by_id(model, old), outputs_by_id(model, new)
+    unchanged = before.keys() - near(old, ("user", "u0"), 1)
+    assert len(unchanged) > 50
+    assert all(np.allclose(before[node], after[node], atol=1e-5) for node in unchanged)
+    assert not np.allclose(before["user", "u0"], after["user", "u0"], atol=1e-5)
+
+
+@pytest.mark.slow
+def test_both_engines_agree(tmp_path, spark):
+    random = np.random.default_rng(9)
+    tables = january(random)
+    later = grown(tables, random)
+    later["users"]["age"][later["users"]["id"].index("u100")] = "old"
+    first, second = write_month(tmp_path / "jan", tables), write_month(tmp_path / "feb", later)
+    spark.conf.set("spark.graphmill.rowsPerTask", "100")
+    try:
+        for engine in ("duckdb", "spark"):
+            old, new = tmp_path / f"old_{engine}", tmp_path / f"new_{engine}"
+            gm.build(first, old, engine=engine, reverse_edges=True, parts=2)
+            assert gm.build(second, new, engine=engine, like=old, drop_bad_rows=True, parts=2).dropped > 1
+    finally:
+        spark.conf.unset("spark.graphmill.rowsPerTask")
+    for month in ("old", "new"):
+        assert_identical(tmp_path / f"{month}_duckdb", tmp_path / f"{month}_spark")
+    assert_kept(tmp_path / "old_duckdb", tmp_path / "new_spark")
