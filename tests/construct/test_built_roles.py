@@ -38,7 +38,10 @@ def built(folder, **types):
 
 
 def test_each_label_has_its_own_masks_and_class_numbers(tmp_path, caplog):
-    graph = built(tmp_path, u={"labels": [label("a"), label("b", mask_field_names=OWN_MASKS)]})
+    rates = {"train": 0.2, "val": 0.2, "test": 0.6}
+    graph = built(
+        tmp_path, u={"labels": [label("a"), label("b", mask_field_names=OWN_MASKS, split_rate=rates)]}
+    )
     assert '"b" are numbered by falling count: 2 becomes 0, 0 becomes 1, 1 becomes 2' in caplog.text
     assert '"a" are numbered' not in caplog.text
     maps = {"a": {"0": 0, "1": 1}, "b": {"2": 0, "0": 1, "1": 2}}
@@ -186,12 +189,15 @@ def test_weights_trained_on_the_joined_x_find_the_built_columns(tmp_path):
     assert (sorted(data.features._columns), data.label_column) == (["x", "z"], "a")
 
 
-def test_undirected_loses_the_roles_so_they_must_be_given(tmp_path):
-    built(tmp_path, u={"features": [feature("z")], "labels": [label("a")]})
-    graph = gm.read(tmp_path / "out", undirected=True)
-    assert read_vertex_flags(graph, "z", "a", None).label_column == "a"
-    with pytest.raises(gm.InputError, match="give --features and --labels"):
-        read_vertex_flags(graph, None, None, None)
+def test_a_plain_graph_keeps_the_roles(tmp_path):
+    users = {"features": [feature("x"), feature("z")], "labels": [label("a", mask_field_names=OWN_MASKS)]}
+    graph = built(tmp_path, u=users)
+    gm.write(graph.homogeneous(), tmp_path / "kept.gm")
+    for plain in (gm.read(tmp_path / "out", undirected=True), gm.read(tmp_path / "kept.gm")):
+        data = read_vertex_flags(plain, None, None, None)
+        assert (sorted(data.features._columns), data.label_column) == (["x", "z"], "a")
+        assert np.array_equal(data.labelled.vertex_columns["test_mask"], graph.vertex_columns["b_test"])
+        assert class_names(gm.gnn.with_xy(plain), "y") == ["0", "1"]
 
 
 def test_classes_that_two_types_number_apart_are_refused(tmp_path):
@@ -201,6 +207,8 @@ def test_classes_that_two_types_number_apart_are_refused(tmp_path):
     for use in (gm.gnn.with_xy, lambda graph: read_vertex_flags(graph, None, None, None)):
         with pytest.raises(gm.InputError, match="u and v each number the classes of 'a'"):
             use(graph)
+        with pytest.raises(gm.InputError, match="'a' has the values of several vertex types"):
+            use(graph.homogeneous())
 
 
 def test_a_feature_y_of_some_types_is_not_passed_over(tmp_path):

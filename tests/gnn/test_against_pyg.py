@@ -116,7 +116,8 @@ def test_a_module_of_ones_own_with_sequentials():
 
     torch.manual_seed(0)
     module, graph, x = scrambled(Net()), awkward_graph(), features(300, 6)
-    assert_close(gnn.load("gin", module.state_dict())(graph, torch.tensor(x)), in_pyg(module, graph, x))
+    model = gnn.load("gin", module.state_dict(), activation="relu")
+    assert_close(model(graph, torch.tensor(x)), in_pyg(module, graph, x))
 
 
 def test_normalizing_features_is_pygs_transform():

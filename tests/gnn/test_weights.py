@@ -45,7 +45,8 @@ def test_layers_are_ordered_by_their_numbers(name, stem):
     weights = weights_of(name, layers=12)
     moved = renamed(weights, *((f"convs.{at}.", stem.format(at)) for at in range(12)))
     np.testing.assert_array_equal(
-        gnn.load(name, dict(sorted(moved.items())))(GRAPH, X), gnn.load(name, weights)(GRAPH, X)
+        gnn.load(name, dict(sorted(moved.items())), activation="relu")(GRAPH, X),
+        gnn.load(name, weights)(GRAPH, X),
     )
 
 
@@ -73,7 +74,9 @@ def test_a_gap_between_layers_is_refused_outside_a_sequential():
     with pytest.raises(gm.InputError, match="have a gap"):
         gnn.load("gcn", renamed(weights, ("convs.0.", "conv1."), ("convs.1.", "conv3.")))
     spaced = renamed(weights, ("convs.0.", "layers.0."), ("convs.1.", "layers.3."))
-    np.testing.assert_array_equal(gnn.load("gcn", spaced)(GRAPH, X), gnn.load("gcn", weights)(GRAPH, X))
+    np.testing.assert_array_equal(
+        gnn.load("gcn", spaced, activation="relu")(GRAPH, X), gnn.load("gcn", weights)(GRAPH, X)
+    )
 
 
 def test_bare_weights_that_a_linear_could_have_are_refused():
@@ -171,7 +174,8 @@ def test_wrong_files(tmp_path):
     path = tmp_path / "w.safetensors"
     for metadata, message in [
         (described(model="gat"), "weights of 'gat', not of 'gcn'"),
-        (described(version=3), "later release"),
+        (described(version=4), "later release"),
+        (described(version=3, inputs=[["x"]]), "inputs is damaged"),
         (described(settings={"weights": 1}), "unknown setting"),
         ({"graphmill": "{"}, "damaged"),
     ]:

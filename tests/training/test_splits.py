@@ -1,13 +1,13 @@
 """Splits and arguments, none of which needs PyTorch."""
 
-import json
 import sys
 
 import numpy as np
 import pytest
 
 import graphmill as gm
-from graphmill.training.splits import choose_splits, held_out
+from graphmill.training.scoring import scorer
+from graphmill.training.splits import choose_splits
 from graphmill.training.trainer import train
 
 AT = np.arange(100)
@@ -20,7 +20,10 @@ def graph_with(**columns):
 
 def test_a_drawn_split_covers_the_labelled_vertices_once(caplog):
     splits, record = choose_splits(graph_with(), LABELS, 4)
-    assert record["sizes"] == {"train": 54, "val": 18, "test": 18} and "drawn with seed 4" in caplog.text
+    assert record["sizes"] == pytest.approx({"train": 54, "val": 18, "test": 18}, abs=9)
+    assert (
+        "seed 4: {train} for train, {val} for val, {test} for test".format(**record["sizes"]) in caplog.text
+    )
     assert np.array_equal(sum(mask.astype(int) for mask in splits.values()), LABELS >= 0)
     again, other = (
         choose_splits(gm.prepare(graph_with(), "reorder:random"), LABELS, seed)[0] for seed in (4, 5)
@@ -30,25 +33,37 @@ def test_a_drawn_split_covers_the_labelled_vertices_once(caplog):
 
 def test_only_the_missing_masks_are_drawn():
     splits, record = choose_splits(graph_with(test_mask=AT < 50), LABELS, 0)
-    assert record["drawn"] == ["train", "val"] and record["sizes"] == {"train": 34, "val": 11, "test": 45}
+    assert record["drawn"] == ["train", "val"] and record["sizes"]["test"] == 45
+    assert record["sizes"]["train"] + record["sizes"]["val"] == 45
     assert not (splits["train"] | splits["val"])[:50].any()
 
 
-def test_scoring_never_uses_the_vertices_that_a_drawn_split_trained_on(caplog):
-    splits, record = choose_splits(graph_with(), LABELS, 7)
-    origin = json.loads(json.dumps({"split": record}))
-    for graph in (graph_with(), graph_with(test_mask=AT < 50)):
-        assert np.array_equal(held_out(graph, LABELS, origin), splits["test"])
-    assert "test split that training drew with seed 7" in caplog.text
-    others = AT % 2
-    assert np.array_equal(held_out(graph_with(test_mask=AT < 50), others, origin), AT < 50)
+def test_a_drawn_split_survives_new_and_shuffled_rows():
+    def tested(ids):
+        graph = gm.Graph.from_edges(ids[:1], ids[:1], ids=ids)
+        return set(graph.ids[choose_splits(graph, np.zeros(len(ids), int), 3)[0]["test"]])
 
-    origin = {"split": choose_splits(graph_with(test_mask=AT < 50), LABELS, 7)[1]}
-    assert held_out(graph_with(test_mask=AT < 50), LABELS, origin).sum() == 45
-    assert (
-        held_out(graph_with(test_mask=AT >= 50), LABELS, origin) is None
-        and "masks have changed" in caplog.text
-    )
+    old = [f"v{at}" for at in range(2000)]
+    new = np.random.default_rng(0).permutation([*old, *(f"w{at}" for at in range(500))]).tolist()
+    assert tested(new) & set(old) == tested(old) and 350 < len(tested(old)) < 450
+
+
+def test_released_weights_are_scored_on_the_split_that_they_drew_or_not_at_all(caplog):
+    """The record and the vertices are what the release drew for these labels."""
+    model = gm.gnn.load("gcn", gm.gnn.random_model("gcn", 2, outputs=3).weights)
+    model.origin = {
+        "split": {
+            "drawn": ["train", "val", "test"],
+            "seed": 7,
+            "labels": "33765537261c8d9a",
+            "train": "895147c61e2471a8",
+        }
+    }
+    tested = [10, 17, 20, 21, 31, 36, 41, 46, 47, 55, 61, 64, 67, 71, 82, 86, 91, 96]
+    for graph in (graph_with(), graph_with(test_mask=AT < 50)):
+        assert np.flatnonzero(scorer(model, graph, None, "test").keywords["chosen"]).tolist() == tested
+    grown = graph_with(y=AT % 3, test_mask=AT < 50)
+    assert scorer(model, grown, None, "test") is None and "have changed since" in caplog.text
 
 
 @pytest.mark.parametrize(

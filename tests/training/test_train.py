@@ -1,8 +1,6 @@
-import csv
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -216,19 +214,3 @@ def test_a_module_in_place_of_its_weights():
 
     with pytest.raises(gm.InputError, match=r"pass its state_dict\(\)"):
         gnn.load("gcn", torch.nn.Linear(1, 1))
-
-
-def test_classes_keep_their_names_across_builds(cli):
-    """A build numbers classes by their counts, which the next day's tables turn round."""
-    for folder, common, rare in (("monday", "low", "high"), ("tuesday", "high", "low")):
-        truth = [rare if row % 3 == 0 else common for row in range(300)]
-        rows = [f"u{row},{int(name == 'high') + row / 1000},{name}\n" for row, name in enumerate(truth)]
-        Path("users.csv").write_text("id,score,label\n" + "".join(rows))
-        Path("knows.csv").write_text("src,dst\nu0,u3\nu1,u2\n")
-        cli(f"build --init users.csv knows.csv -o {folder}.json")
-        cli(f"build {folder}.json -o {folder}")
-    trained = cli("train sage monday -o w.safetensors --dropout 0 --epochs 60 --json")
-    assert trained["training"]["class_names"] == ["low", "high"] and trained["accuracy"] == 1
-    assert cli("infer sage tuesday --weights w.safetensors -o classes.csv --json")["accuracy"] == 1
-    with Path("classes.csv").open() as file:
-        assert [row["class_name"] for row in csv.DictReader(file)] == truth

@@ -49,6 +49,7 @@ def export(
     graphmill export gcn cora --mode mp --target cuda -o gcn-mp
     """
     from ..measure.export.folder import destination, plan_of, write_folder
+    from ..preprocess.quantize._binding import bind_features
     from ..preprocess.sparsify._learned import recall
     from .invocation import invocation
 
@@ -69,6 +70,7 @@ def export(
         if chosen:
             exported, data = chosen.complete(call, original, loaded)
             exported, original, call.steps = recall(exported, original, call.steps)
+            original, call.steps = bind_features(original, data.features, call.steps, exported)
             options["features"] = data.features
         prepared = call.prepare(original)
         if own == "source":

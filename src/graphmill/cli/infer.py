@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,43 +18,9 @@ NATIVE = "native"
 
 def _scorer(data: VertexData, model: "Model", prepared: "Graph") -> Callable[[Any], float | None]:
     """Gives an output's test accuracy, or None if there can be none."""
-    from ..gnn.column_roles import class_names
-    from ..gnn.labels import LABELS, accuracy, renumbered
-    from ..runtime.phases import notice
-    from ..training.splits import held_out
+    from ..training.scoring import scorer
 
-    if model.origin.get("random") or (labels := data.read_labels()) is None:
-        return lambda _output: None
-    if (seed := _other_split(model, prepared)) is not None:
-        notice(
-            f"no accuracy is given: the edges were learned on a split drawn with seed {seed}, "
-            "which is not the model's, so they have seen its test labels"
-        )
-        return lambda _output: None
-    own, trained = class_names(data.labelled, data.label_column or LABELS), model._class_names()
-    if own and trained and own != trained:
-        notice(
-            "this graph numbers its classes otherwise than the model's did, so they are matched by name; "
-            "its features match only if it was built with that one's precomputed_transformations.json"
-        )
-        chosen = held_out(data.labelled, labels, model.origin)
-        return partial(accuracy, labels=renumbered(labels, own, trained), chosen=chosen)
-    if (classes := int(labels.max(initial=-1)) + 1) > max(model.outputs, 2):
-        notice(
-            f"no accuracy is given: the labels have {classes} classes, and the model {model.outputs} outputs"
-        )
-        return lambda _output: None
-    return partial(accuracy, labels=labels, chosen=held_out(data.labelled, labels, model.origin))
-
-
-def _other_split(model: "Model", prepared: "Graph") -> int | None:
-    """The seed of the split that the graph's edges were learned on, if the model drew another."""
-    from ..preprocess.sparsify._training import earlier_split_seed
-
-    split, seed = model.origin.get("split"), earlier_split_seed(prepared)
-    if not isinstance(split, dict) or "test_mask" in prepared.vertex_columns or model._selections:
-        return None
-    return None if seed == split.get("seed", seed) else seed
+    return scorer(model, data.labelled, data.label_column, "test", prepared) or (lambda _output: None)
 
 
 def _refuse_early(
@@ -181,7 +146,7 @@ def infer(
         network, original, call.steps = recall(network, original, call.steps)
         baseline = comparison.unprepared(original) if compare and not call.steps else None
         features = features_of(original, data.features)
-        original, call.steps = bind_features(original, features, call.steps)
+        original, call.steps = bind_features(original, features, call.steps, network)
         call.expect(
             workload=network.name if network.name in BUILT_IN else "model",
             runs=repeat or 1,

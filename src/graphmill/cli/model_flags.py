@@ -34,7 +34,9 @@ architecture = flags.together(
         help="A .npy or .parquet file of classes, or a vertex column. Default: y, or a built graph's label.",
     ),
     by_position,
-    click.option("--activation", metavar="NAME", help="Between layers. Default: relu."),
+    click.option(
+        "--activation", metavar="NAME", help="Between layers. Default: relu, but for a hand-written module."
+    ),
     click.option("--aggregation", metavar="HOW", help="sum, mean or max. Default: the model's usual one."),
     click.option("--use-weights/--no-use-weights", default=None, help="Whether GCN reads edge weights."),
     click.option(
@@ -47,6 +49,9 @@ architecture = flags.together(
 )
 weights = flags.together(
     click.option("--weights", type=flags.FILE, help="safetensors or .pt. Default: random, for timing."),
+    click.option(
+        "--layer-order", metavar="NAMES", help="A hand-written module's layers from first to last, as in a,b."
+    ),
     click.option(
         "--feature-width",
         type=click.IntRange(1),
@@ -75,6 +80,7 @@ class ModelFlags:
     features: str | None
     labels: str | None
     weights: Path | None
+    layer_order: str | None
     feature_width: int | None
     by_position: bool
     seed: int
@@ -88,7 +94,7 @@ class ModelFlags:
         kind = from_python_file(Path(path), name) if path.endswith(".py") else model_class(model)
         settings, defaults = _take_settings(kind, shared)
         names = ("layers", "hidden", "outputs", "heads", "features", "labels", "weights", "feature_width")
-        values = {name: shared.pop(name, None) for name in names}
+        values = {name: shared.pop(name, None) for name in (*names, "layer_order")}
         for name in ("layers", "hidden", "outputs", "heads"):
             if not _is_typed(name) and (values["weights"] or (name == "heads" and kind.name != "gat")):
                 values[name] = None
@@ -110,7 +116,7 @@ class ModelFlags:
         if self.weights is None:
             return None
         with phase("load weights"):
-            model = load_file(self.kind, self.weights, self.settings, self.defaults)
+            model = load_file(self.kind, self.weights, self.settings, self.defaults, self.layer_order)
         found = {"outputs": [model.outputs]}
         if isinstance(model, Stack):
             heads = getattr(model.layers[0], "heads", 1)
@@ -137,7 +143,6 @@ class ModelFlags:
         self, call: "Invocation", graph: "Graph", model: "Model | None"
     ) -> "tuple[Model, VertexData]":
         """The model and its data, random where none were given; both are entered in the report."""
-        from ..gnn.direction import require_direction
         from ..gnn.features import RANDOM_WIDTH, Features, features_of, random_features
         from ..runtime.phases import notice
 
@@ -156,7 +161,6 @@ class ModelFlags:
         model = model or self._random_model(data, features.shape[1])
         if is_timing:
             notice(f"the weights{' and features' * invents} are random: the outputs serve only for timing")
-        require_direction(model.origin, graph)
         call.report["model"] = describe_model(model, "random" if invents else self.features, features)
         call.report["model"]["weights"] = "random" if is_timing else str(self.weights)
         return model, data
@@ -167,7 +171,7 @@ def describe_model(model: "Model", given: str | None, features: "Features") -> d
 
     return {
         "name": model.name,
-        "features": given or ",".join(features._columns or []),
+        "features": given or ",".join(features._columns or [part.name for part in features._parts]),
         "widths": model.widths if isinstance(model, Stack) else [model.inputs, model.outputs],
         "settings": dict(model.settings),
     }

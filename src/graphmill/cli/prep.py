@@ -22,8 +22,8 @@ def _read_with(call: "Invocation", features: str, by_position: bool) -> "Graph":
     is_column = features in graph.vertex_columns
     if not is_column and (file := file_named(features)):
         with phase("read features"):
-            values, columns = read_vertex_data(file, graph, None, by_position)
-        return with_features(graph, values, columns)
+            values, columns, parts = read_vertex_data(file, graph, None, by_position)
+        return with_features(graph, values, parts, columns)
     names = [features] if is_column else [name.strip() for name in features.split(",")]
     call.steps = aimed_at(call.steps, [one_of("vertex column", name, graph.vertex_columns) for name in names])
     return graph

@@ -30,13 +30,22 @@ def _result(described: dict[str, Any], origin: dict[str, Any]) -> str:
 @click.option(
     "--patience", type=int, help="Stop after this many epochs with no gain; 0 for never. Default: 50."
 )
+@click.option("--allow-label-feature", is_flag=True, help="Train even if the label is among the features.")
 @flags.steps
 @click.option("--compare", is_flag=True, help="Also train without the steps: time, accuracy and memory.")
 @model_flags.architecture
 @flags.report
 @flags.common
 @flags.reading
-def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare: bool, **shared: Any) -> None:
+def train(
+    model: str,
+    graph: str,
+    output: Path,
+    steps: tuple[str, ...],
+    compare: bool,
+    allow_label_feature: bool,
+    **shared: Any,
+) -> None:
     """Train a vertex classifier, and write weights for `infer`.
 
     MODEL is gcn, gin, sage or gat. It needs PyTorch, and runs on the CPU. With a sample step it trains on
@@ -48,7 +57,8 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
     """
     from ..gnn.direction import direction_of
     from ..gnn.features import features_of
-    from ..gnn.weight_files import check_weights_name, write_weights
+    from ..gnn.leaks import refuse_leak
+    from ..gnn.weight_files import check_weights_name
     from ..io.output import check_destination
     from ..measure.comparison import unprepared
     from ..measure.training import compare_training
@@ -71,6 +81,9 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
         check_destination(output, call.inputs)
         data = read_vertex_flags(original, chosen.features, chosen.labels, None, chosen.by_position)
         options |= {"labels": data.label_column or "y", **chosen.defaults, **chosen.settings}
+        if data.features and not allow_label_feature:  # before any step rounds the features or learns
+            refuse_leak(data.labelled, data.features, options["labels"])
+        options["allow_label_feature"] = True
         labelled, call.steps = bind_features(data.labelled, data.features, call.steps)
         task = trainer.task_of(chosen.kind, data.features, seed=chosen.seed, **options)
         call.steps = for_training(call.steps, task)
@@ -85,11 +98,10 @@ def train(model: str, graph: str, output: Path, steps: tuple[str, ...], compare:
             network, comparison = compare_training(fit, baseline, prepared)
         else:
             network = fit(prepared)
-        settings, origin = dict(network.settings), dict(network.origin)
+        origin = network.origin
         origin |= direction_of(labelled)  # as it was before the steps
         with phase("write"):
-            described = {"model": network.name, "settings": settings, "origin": origin}
-            write_weights(network.weights, described, output, call.inputs)
+            network._write(output, call.inputs)
         features = features_of(original, data.features)
         call.report["model"] = model_flags.describe_model(network, chosen.features, features)
         call.report |= {"training": origin, "accuracy": origin["accuracy"]["test"]}

@@ -167,10 +167,10 @@ def tune(
         if chosen:
             network, data = chosen.complete(call, start, loaded)
             assert data.features is not None
-            start, call.steps = bind_features(start, data.features, call.steps)
+            start, call.steps = bind_features(start, data.features, call.steps, network)
             start, score = call.prepare(start), None
             if max_accuracy_loss is not None:
-                score = workloads.validation_score(data.labelled, data.read_labels(), network)
+                score = workloads.validation_score(data.labelled, data.label_column, network)
             job: Workload = workloads.ModelWorkload(start, network, data.features, mode, score)
             job.has_random_features = call.report["model"]["features"] == "random"
         else:

@@ -1,6 +1,5 @@
 """`--features` and `--labels`: each is a file, or names vertex columns."""
 
-from collections import ChainMap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -38,28 +37,19 @@ def file_named(flag: str | None) -> Path | None:
     return Path(flag) if flag and ("/" in flag or suffixes.intersection(_SUFFIXES)) else None
 
 
-def _with_added(graph: "Graph", columns: dict[str, Any]) -> "Graph":
-    """Without reading the columns that a store left on disk."""
-    from ..graph.hetero import HeteroGraph
-
-    own: Any = graph._vertex_columns
-    return graph._with(
-        vertex_columns=own | columns if isinstance(graph, HeteroGraph) else ChainMap(columns, own)
-    )
-
-
 def _has_lost_roles(graph: "Graph") -> bool:
+    """As in a store from a release that did not keep them."""
     was_built = any(record.parameters.get("format") == "chunked" for record in graph.history)
-    return was_built and not graph.directed and bool(graph.vertex_columns)
+    return was_built and not graph.directed and not graph._lineage.record and bool(graph.vertex_columns)
 
 
 def read_vertex_flags(
     graph: "Graph", features: str | None, labels: str | None, model: "Model | None", in_order: bool = False
 ) -> VertexData:
     """What the flags leave open is taken as the model was trained."""
-    from ..gnn.column_roles import class_column, feature_columns, with_label
-    from ..gnn.features import Features, feature_column, features_of
-    from ..graph.hetero import HeteroGraph
+    from ..gnn.column_roles import class_column, default_features, with_added, with_label
+    from ..gnn.features import Features, features_of
+    from ..gnn.matching import label_for
     from ..io.features import read_labels, read_vertex_data
     from ..runtime.phases import notice, phase
 
@@ -73,40 +63,31 @@ def read_vertex_flags(
     feature_file, label_file = (
         None if flag in graph.vertex_columns else file_named(flag) for flag in (features, labels)
     )
-    trained_on = model.origin.get("labels") if model else None
-    column = "y" if label_file else labels or (trained_on if isinstance(trained_on, str) else None)
+    is_open = not features or (not labels and "y" in graph.vertex_columns)
+    if not model and is_open and _has_lost_roles(graph):
+        raise InputError(
+            "made undirected, this built graph no longer says which columns are its features and label; "
+            "give --features and --labels, or give the built folder"
+        )
+    column = "y" if label_file else labels or (label_for(model, graph) if model else class_column(graph))
     columns: dict[str, Any] = {}
-    given: Any = features or (model and model._trained_columns(graph))
-    labelled = graph
-    if isinstance(graph, HeteroGraph):  # a built graph's columns have its user's names, and known roles
-        if model and model.origin.get("features") == ["x"]:  # as after `with_xy`, which renames both
-            if not features and given and features_of(graph, given).shape[1] != model.inputs:
-                given = None
-            if not (labels or label_file) and model._class_names() and column not in graph.vertex_columns:
-                column = None
-        column = column or class_column(graph)
-        given = given or feature_columns(graph, column or "y")
-        labelled = graph if label_file else with_label(graph, column or "y")
-    else:
-        is_open = not features or (not labels and "y" in graph.vertex_columns)
-        if not model and is_open and _has_lost_roles(graph):
-            raise InputError(
-                "made undirected, a built graph no longer says which columns are its features and label; "
-                "give --features and --labels, or build it with --reverse-edges instead"
-            )
-        given = given or feature_column(graph)
+    given: Any = features
+    labelled = graph if label_file else with_label(graph, column or "y")
     if feature_file:
         with phase("read features"):
-            values, columns = read_vertex_data(feature_file, graph, column, in_order)
-        given = Features(values)
+            values, columns, parts = read_vertex_data(feature_file, graph, column, in_order)
+        given = Features(values)._named(parts)
     elif features and features not in graph.vertex_columns:
         given = [name.strip() for name in features.split(",")]
     if label_file:
         with phase("read labels"):
             columns |= read_labels(label_file, graph, in_order)
-    labelled = _with_added(labelled, columns) if columns else labelled
+    labelled = with_added(labelled, columns) if columns else labelled
     if not labels and column and column not in labelled.vertex_columns:
         if "y" in labelled.vertex_columns:
             notice(f"the model was trained on the labels in {column!r}; --labels y scores it on this graph's")
         labelled, column = labelled._with(vertex_columns={}), None
+    if model and not model.origin.get("random"):
+        return VertexData(labelled, model._matched(graph, given), column)
+    given = given or default_features(graph, column)
     return VertexData(labelled, None if given is None else features_of(graph, given), column)

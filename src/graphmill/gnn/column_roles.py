@@ -1,6 +1,9 @@
 """Which of a built graph's columns are a model's features and its label."""
 
+from collections import ChainMap
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,77 +12,106 @@ from ..graph.columns import USUAL_MASKS
 from ..graph.graph import Graph, require_graph
 from ..graph.hetero import HeteroGraph
 from ..graph.typed_columns import TypedColumns
-from ..graph.typed_roles import for_label, masks_role, names_role, types_with_classes
+from ..graph.typed_roles import MIXED, for_label, joined_roles, masks_role, names_role, types_with_classes
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.memory import require_memory
 from ..wording import option
 from .feature_rows import gathered
-from .features import Features, feature_column, features_of
+from .features import feature_column, features_of
 from .labels import LABELS
+from .leaks import refuse_leak
+from .parts import parts_of
 
 
-def class_column(graph: HeteroGraph) -> str | None:
-    columns = graph._vertex_columns
-    found = columns.named("classes")
-    has_own_y = "y" in columns and "y" not in (*columns.named("features"), *columns.named("labels"))
+def _named(graph: Graph, role: str) -> list[str]:
+    if isinstance(graph, HeteroGraph):
+        return graph._vertex_columns.named(role)
+    return graph._lineage.roles.get(role, [])
+
+
+def _typed(graph: Graph) -> TypedColumns:
+    """A plain graph's columns as those of one type."""
+    if isinstance(graph, HeteroGraph):
+        return graph._vertex_columns
+    return TypedColumns({"": graph.num_vertices}, {"": graph.vertex_columns}, {"": graph._lineage.roles})
+
+
+def lists_features(graph: Graph) -> bool:
+    return bool(_named(graph, "features"))
+
+
+def class_column(graph: Graph) -> str | None:
+    found = _named(graph, "classes")
+    has_own_y = "y" in graph.vertex_columns and "y" not in (
+        *_named(graph, "features"),
+        *_named(graph, "labels"),
+    )
     return found[0] if len(found) == 1 and not has_own_y else None
 
 
-def feature_columns(graph: HeteroGraph, label: str) -> list[str] | str | None:
+def default_features(graph: Graph, label: str | None) -> list[str] | str | None:
     """Where a config lists the features, `x` and `y` are names like any other."""
-    columns = graph._vertex_columns
-    listed, names = columns.named("features"), columns.features()
-    if not listed and (usual := feature_column(graph)):
+    listed, usual, label = _named(graph, "features"), feature_column(graph), label or LABELS
+    if not listed and (usual or not isinstance(graph, HeteroGraph)):
         return usual
+    columns = _typed(graph)
+    names = columns.features()
     if "y" in listed and "y" not in (label, *columns.named("labels")):
-        if not all("y" in table for table in columns.tables.values()):  # it would be filled as a label is
-            raise InputError(
+        if "y" in _named(graph, MIXED) or not all("y" in table for table in columns.tables.values()):
+            raise InputError(  # it would be filled as a label is
                 f"only some types have the feature 'y'; rename it, or choose with {option('features')}"
             )
         names.append("y")
     return [name for name in names if name != label] or None
 
 
-def _require_one_owner(graph: HeteroGraph, label: str | None) -> None:
-    if label and len(owners := types_with_classes(graph._vertex_columns, label)) > 1:
+def _require_one_owner(graph: Graph, label: str | None) -> None:
+    if isinstance(graph, HeteroGraph):
+        owners = types_with_classes(graph._vertex_columns, label or "")
+        cause = f"{' and '.join(owners)} each number the classes of {label!r} in their own way"
+        is_shared = len(owners) > 1
+    else:
+        cause = f"the column {label!r} has the values of several vertex types"
+        is_shared = label in _named(graph, MIXED)
+    if is_shared:
         raise InputError(
-            f"{' and '.join(owners)} each number the classes of {label!r} in their own way; "
-            "build the graph with that label on one type, or with another column's name on each"
+            f"{cause}; build the graph with that label on one type, or with another column's name on each"
         )
 
 
-def with_label(graph: HeteroGraph, label: str) -> Graph:
+def with_added(graph: Graph, columns: dict[str, Any]) -> Graph:
+    """Without checks, and without reading the columns that a store left on disk."""
+    own: Any = graph._vertex_columns
+    joined = own | columns if isinstance(graph, HeteroGraph) else ChainMap(columns, own)
+    return graph._with_lineage(graph._lineage.without(columns), vertex_columns=joined)
+
+
+def with_label(graph: Graph, label: str) -> Graph:
     """With this label's own masks under the usual names."""
     _require_one_owner(graph, label)
-    columns = graph._vertex_columns
-    return (
-        graph._with(vertex_columns=for_label(columns, label)) if types_with_classes(columns, label) else graph
+    masks = _named(graph, masks_role(label))
+    if isinstance(graph, HeteroGraph):
+        columns = for_label(graph._vertex_columns, label)
+        return graph if columns is graph._vertex_columns else graph._with(vertex_columns=columns)
+    if len(masks) != len(USUAL_MASKS) or tuple(masks) == USUAL_MASKS:
+        return graph
+    return with_added(
+        graph, {usual: graph.vertex_columns[own] for usual, own in zip(USUAL_MASKS, masks, strict=True)}
     )
 
 
 def class_names(graph: Graph, label: str) -> list[str]:
     """What the tables called the classes 0, 1, ...; empty if that is not known."""
-    return graph._vertex_columns.named(names_role(label)) if isinstance(graph, HeteroGraph) else []
+    return _named(graph, names_role(label))
 
 
-def refuse_leak(features: Features, label: str | None) -> None:
-    if label in (features._columns or ()):
-        raise InputError(
-            f"the label {label!r} is also a feature, so a model would see the test vertices' answers; "
-            f"leave it out of {option('features')}"
-        )
-
-
-def _default_label(graph: Graph) -> str | None:
-    if not isinstance(graph, HeteroGraph):
-        return LABELS if LABELS in graph.vertex_columns else None
-    columns = graph._vertex_columns
+def default_label(graph: Graph) -> str | None:
     if found := class_column(graph):
         return found
-    if LABELS in columns and LABELS not in columns.named("features"):
+    if LABELS in graph.vertex_columns and LABELS not in _named(graph, "features"):
         return LABELS
-    if len(labels := columns.named("labels")) > 1:
+    if len(labels := _named(graph, "labels")) > 1:
         raise InputError(f"give labels: the graph has {', '.join(map(repr, labels))}")
     return labels[0] if labels else None
 
@@ -109,11 +141,18 @@ def _typed_xy(columns: TypedColumns, x: Array, joined: Sequence[str], label: str
     return TypedColumns(columns.counts, tables, roles)
 
 
-def with_xy(graph: Graph, features: str | Sequence[str] | None = None, labels: str | None = None) -> Graph:
+def with_xy(
+    graph: Graph,
+    features: str | Sequence[str] | None = None,
+    labels: str | None = None,
+    *,
+    allow_label_feature: bool = False,
+) -> Graph:
     """The graph with its feature columns joined into the float32 matrix `x`, and its label renamed `y`.
 
     Those are the names that PyG and the loaders look for. By default the columns are those that the commands
     `train` and `infer` take, in the same order. Every type gets all of `x`, with 0 for what it lacks.
+    A label that is among the features is an error, as in `train`, without `allow_label_feature`.
     """
     require_graph(graph)
     names = [features] if isinstance(features, str) else features
@@ -122,20 +161,22 @@ def with_xy(graph: Graph, features: str | Sequence[str] | None = None, labels: s
     if not isinstance(labels, str | None):
         raise InputError("labels must name a vertex column; add an array with graph.with_columns")
     label = (
-        one_of("vertex column for labels", labels, graph.vertex_columns) if labels else _default_label(graph)
+        one_of("vertex column for labels", labels, graph.vertex_columns) if labels else default_label(graph)
     )
-    given = names or (feature_columns(graph, label or LABELS) if isinstance(graph, HeteroGraph) else None)
-    if given is None and feature_column(graph) is None:
+    given = names or default_features(graph, label)
+    if given is None:
         known = ", ".join(map(repr, graph.vertex_columns)) or "none"
         raise InputError(f"give features, as names of vertex columns; the graph has {known}")
     chosen = features_of(graph, given)
-    refuse_leak(chosen, label)
+    if label and not allow_label_feature:
+        refuse_leak(with_label(graph, label), chosen, label)
     require_memory(4 * chosen.shape[0] * chosen.shape[1], "joining the features")
     x, joined = gathered(chosen, graph, np.arange(graph.num_vertices)), chosen._columns or []
+    _require_one_owner(graph, label)
+    columns = _typed_xy(_typed(graph), x, joined, label)
+    renamed = {"x": chosen._parts} | ({LABELS: parts_of(graph, label)} if label else {})
+    lineage = graph._lineage.having(renamed)
     if isinstance(graph, HeteroGraph):
-        _require_one_owner(graph, label)
-        return graph._with(vertex_columns=_typed_xy(graph._vertex_columns, x, joined, label))
-    columns = graph.vertex_columns
-    others = {name: columns[name] for name in columns if name not in (*joined, label)}
-    added = {"x": x} | ({LABELS: columns[label]} if label else {})
-    return graph._with(vertex_columns=others).with_columns(vertex=added)
+        return graph._with_lineage(lineage, vertex_columns=columns)
+    roles = {role: names for role, names in joined_roles(columns).items() if names}
+    return graph._with_lineage(replace(lineage, roles=roles), vertex_columns=columns.tables[""])

@@ -57,6 +57,10 @@ def is_bag_of_words(features: Features, graph: Graph) -> bool:
     return nonzeros < SPARSE_BELOW * math.prod(features.shape) and least >= 0
 
 
+def least_value(features: Features, graph: Graph) -> float:
+    return 0.0 if is_marked(features._packed, "bag_of_words") else _summary(features, graph)[1]
+
+
 def sparse_rows(matrix: SparseMatrix, rows: Array) -> SparseMatrix:
     starts = matrix.offsets[rows]
     counts = matrix.offsets[1:][rows] - starts
@@ -102,6 +106,7 @@ class FeatureRows:
         self._lowest: np.float32 | None = None
         self.row_bytes = 4 * features.shape[1]
         nonzeros, least = _summary(features, graph)
+        least = features._shift(least)
         is_sparse = nonzeros < SPARSE_BELOW * math.prod(features.shape) and not (normalize and least)
         if may_be_sparse and is_sparse and not features._in_file:
             self._sparse = features._for(graph, True, normalize)

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.columns import USUAL_FEATURES
 from ..graph.graph import Graph
+from ..graph.lineage import UNNAMED, BuildRecord, Part
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined
@@ -23,17 +24,18 @@ from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.memory import require_memory
 from ..runtime.phases import phase
 from ..wording import option
-from .frames import in_order_of_ids, names_its_rows, require_counting
+from .frames import in_order_of_ids, names_its_rows, parts_in, require_counting
 from .nonzeros import as_sparse, count_nonzeros
 from .packed_features import (
     in_order,
+    is_marked,
     normalized,
     packed_alike,
     packed_by,
     quantizations,
     spares_others,
-    step_of,
 )
+from .parts import parts_of
 
 FEATURES = "features"
 RANDOM_WIDTH = 16  # of the features that are made up for a graph that has none
@@ -96,12 +98,49 @@ class Features:
         shapes = [part.shape for part in self._in_file] or [self._given.shape]
         self.shape: tuple[int, int] = shapes[0][0], sum(shape[1] for shape in shapes)
         self._columns: list[str] | None = None  # the graph's, if it came from there
+        self._parts = parts_in(values) or (Part(UNNAMED, self.shape[1]),)
+        self._record: BuildRecord | None = None  # of the build that made any of those
+        self._least: float | None = None  # what `normalize` subtracts, if not this matrix's least value
+        self._wraps = weakref.ref(values) if isinstance(values, np.ndarray) else None
         self._counts: Array | None = None
         self._summary: tuple[int, float] | None = None  # see feature_rows.py
         self._forms: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Features, (self._given if self._packed is None else self._packed,)
+        names = {"_parts": self._parts, "_record": self._record}
+        return Features, (self._given if self._packed is None else self._packed,), names
+
+    def _named(self, parts: Sequence[Part] | None, record: BuildRecord | None = None) -> "Features":
+        self._parts, self._record = tuple(parts or self._parts), record
+        return self
+
+    def _of_parts(self, graph: Graph, chosen: Sequence[tuple[Part, range]]) -> "Features":
+        """Some of its parts, each given with its columns."""
+
+        def make() -> Features:
+            values = self._source()[:, [column for _, span in chosen for column in span]]
+            return Features(values)._named([part for part, _ in chosen], self._record)
+
+        if self._packed is not None:
+            raise InputError(
+                "these features were packed as one matrix, with other columns or in another order than the "
+                "model's; give the graph as it was before the quantize step"
+            )
+        return self._form(graph, tuple(chosen), make)
+
+    def _normalized_from(self, graph: Graph, least: float) -> "Features":
+        def make() -> Features:
+            twin = object.__new__(Features)
+            vars(twin).update(vars(self), _least=least, _forms=weakref.WeakKeyDictionary())
+            return twin
+
+        return self if self._least == least else self._form(graph, ("least", least), make)
+
+    def _shift(self, own_least: float) -> float:
+        """What `normalize` subtracts. In a bag of words that lost its zeros, the least code is for 0."""
+        if self._least is None:
+            return own_least
+        return self._least + own_least if is_marked(self._packed, "bag_of_words") else self._least
 
     @cached_property
     def _given(self) -> Array | SparseMatrix:
@@ -122,7 +161,9 @@ class Features:
         return forms[key]
 
     def _repacked(self, graph: Graph, name: str, pack: Callable[[Any], PackedMatrix]) -> "Features":
-        return self._form(graph, name, lambda: Features(pack(self._source())))
+        return self._form(
+            graph, name, lambda: Features(pack(self._source()))._named(self._parts, self._record)
+        )
 
     def _packed_for(self, graph: Graph, normalize: bool) -> PackedMatrix:
         """As `_for`, still packed."""
@@ -132,7 +173,9 @@ class Features:
             for member in self._packed.members if isinstance(self._packed, Joined) else ():
                 if not isinstance(member, PackedMatrix):  # the others were checked when they were packed
                     Features(member)._check(graph)
-            return in_order(normalized(self._packed) if normalize else self._packed, graph._topology.order)
+            return in_order(
+                normalized(self._packed, self._shift) if normalize else self._packed, graph._topology.order
+            )
 
         return self._form(graph, ("packed", normalize), make)
 
@@ -174,6 +217,7 @@ class Features:
         if normalize and nonzeros:
             least = float((given._values if isinstance(given, SparseMatrix) else given).min())
             lowest = least if nonzeros == size else min(least, 0.0)
+        lowest = self._shift(lowest) if normalize else 0.0
         if may_be_sparse and nonzeros < SPARSE_BELOW * size and lowest == 0:
             matrix = given if isinstance(given, SparseMatrix) else as_sparse(given, counts)
             if normalize:
@@ -222,7 +266,8 @@ def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
         for place, name in enumerate(names):
             if records and not isinstance(columns[place], PackedMatrix):
                 columns[place] = packed_alike(graph, name, records)
-        features = Features(columns)
+        parts = [part for name in names for part in parts_of(graph, name)]
+        features = Features(columns)._named(parts, graph._lineage.record)
         features._columns = list(names)
         return features
 
@@ -241,18 +286,20 @@ def _as_prepared(graph: Graph, features: Features) -> Features:
     return features._repacked(graph, name, lambda values: packed_alike(graph, values, records))
 
 
-def packed_as_trained(graph: Graph, features: Features, name: str, **parameters: Any) -> Features:
+def packed_as_trained(graph: Graph, features: Features, step: Any) -> Features:
     """As that step packed them for training: each column by itself, since each has statistics of its own."""
 
     def make() -> Features:
-        told = f"the model was trained on packed features, so these go through {name} first"
+        told = f"the model was trained on packed features, so these go through {step.name} first"
         notice_once(graph, "trained", told)
-        names, steps = features._columns or [], [step_of(name, parameters)]
-        are_columns = names and all(one in graph.vertex_columns for one in names)
+        names = features._columns or []
+        were_joined = len(step._statistics or ()) == 1 < len(names)
+        are_columns = names and not were_joined and all(one in graph.vertex_columns for one in names)
         parts = names if are_columns else [features._source()]
-        return Features(_SideBySide(packed_by(steps, graph, part) for part in parts))
+        packed = Features(_SideBySide(packed_by([step], graph, part) for part in parts))
+        return packed._named(features._parts, features._record)
 
-    return features._form(graph, (name, *parameters.items()), make)
+    return features._form(graph, (step, step._fingerprint), make)
 
 
 def feature_column(graph: Graph) -> str | None:
@@ -274,10 +321,20 @@ def features_of(graph: Graph, given: Any) -> Features:
     if isinstance(given, list | tuple) and given and all(isinstance(name, str) for name in given):
         return _from_columns(graph, given)
     if names_its_rows(given):
-        return _as_prepared(graph, Features(in_order_of_ids(graph, given)))
+        return _as_prepared(graph, Features(in_order_of_ids(graph, given))._named(parts_in(given)))
     require_counting(graph, given)
     own = [name for name, column in graph.vertex_columns.items() if column is given]
     return _from_columns(graph, own[:1]) if own else _as_prepared(graph, Features(given))
+
+
+def named_if_usual(graph: Graph, features: Features) -> Features:
+    """An array that is the graph's column `x`, or has its values, is that column."""
+    values, name = features._wraps() if features._wraps else None, feature_column(graph)
+    if values is not None and name and isinstance(column := graph.vertex_columns[name], np.ndarray):
+        is_view = values.__array_interface__ == column.__array_interface__
+        if is_view or (not features._in_file and np.array_equal(values, column)):
+            features._named(parts_of(graph, name), graph._lineage.record)
+    return features
 
 
 def random_features(rows: int, width: int, seed: int) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.labels import is_pandas
+from ..graph.lineage import Part
 from ..io.features import counts_up, rows_by_id
 from ..runtime.arrays import Array
 
@@ -26,6 +27,15 @@ def require_counting(graph: Graph, values: Any) -> None:
             "the features' index only numbers their rows, and the graph's ids do not count up; "
             "give them a column `id`, or if they are in the order of graph.ids, pass .to_numpy()"
         )
+
+
+def parts_in(values: Any) -> tuple[Part, ...] | None:
+    """A frame's columns, unless they are merely numbered."""
+    if not is_pandas(values):
+        return None
+    names = [name for name in (values.columns if values.ndim == 2 else [values.name]) if name != "id"]
+    is_numbered = names in ([None], list(range(len(names))))
+    return None if is_numbered else tuple(Part(str(name), 1) for name in names)
 
 
 def in_order_of_ids(graph: Graph, frame: Any) -> Array:

@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar
@@ -22,10 +22,12 @@ from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
 from . import layer_edges, skipping
 from .direction import require_direction
-from .features import Features, features_of
+from .features import Features
 from .graph_matrices import InternalGraph
 from .layer_edges import masked_layers
 from .layouts import is_sampled, refuse_sampled
+from .matching import features_for
+from .meaning import Meaning
 from .passing import FUSED, MODES
 from .quantized import Quantized
 from .selections import Selection, as_selected
@@ -58,6 +60,8 @@ class Model(ABC):
     _takes_packed_features = False
     _quantized = Quantized()
     _selections: tuple[Selection, ...] = ()
+    _meaning = Meaning()
+    _path: Path | None = None  # a file that has these weights and their meaning
 
     inputs: int
     outputs: int
@@ -100,7 +104,7 @@ class Model(ABC):
         return f"<{self.name}: {self.inputs:,} features in, {self.outputs:,} out>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (type(self), dict(self.weights), dict(self.settings), self.origin)
+        return _rebuilt, (type(self), dict(self.weights), dict(self.settings), self.origin, self._meaning)
 
     def __call__(
         self, graph: Graph, features: Any = None, *, mode: str = FUSED, device: str | None = None
@@ -108,12 +112,13 @@ class Model(ABC):
         """The last layer's output as float32, with rows as `graph.ids`.
 
         `features` is a matrix with rows as `graph.ids`, dense or SciPy's; a `Features`; or the names of
-        vertex columns: by default those it was trained on, or "x". `mode` is "fused", "spmm" or "mp".
+        vertex columns: by default those it was trained on. Named columns are matched by name, and must mean
+        what they meant in training. `mode` is "fused", "spmm" or "mp".
         `device` is "cpu", "cuda", "hip" or "opencl"; by default that of `on_device`, else the CPU.
         After a `sample` step it runs on that sampler's batches.
         """
         require_graph(graph)
-        require_direction(self.origin, graph)
+        features = self._matched(graph, features)
         graph = as_selected(graph, self._selections)
         if is_sampled(graph):
             batches = importlib.import_module("..preprocess.sample._inference", __package__)
@@ -125,6 +130,19 @@ class Model(ABC):
             return out if out.flags.writeable else out.copy()
         with on_device("cpu"):
             return index_select(out, graph._topology.internal_of)
+
+    @property
+    def quantizer(self) -> Any:
+        """If the model needs packed features: the step that packs them by the statistics of its training."""
+        return (
+            self._quantized.step(self._meaning.statistics, with_edges=True) if self._quantized.steps else None
+        )
+
+    def _matched(self, graph: Graph, features: Any) -> Features:
+        """Its inputs, once they and the graph are known to mean what they did in training."""
+        matched = features_for(self, graph, features)
+        require_direction(self.origin, graph, self._meaning.build)
+        return matched
 
     def _pruning(self, graph: Graph) -> "Model":
         """The model that runs on this graph. Only the built-in ones prune layer by layer."""
@@ -153,24 +171,16 @@ class Model(ABC):
         each = copies * row + 4 * 3 * self._widest() + 24
         require_room(graph, each * graph.num_vertices, f"the features and layers of {self.name}")
 
-    def _trained_columns(self, graph: Graph) -> list[str] | None:
-        """The vertex columns that `train` took as features, if the graph has them."""
-        names = self.origin.get("features")
-        is_there = isinstance(names, list) and all(
-            isinstance(n, str) and n in graph.vertex_columns for n in names
-        )
-        return names if is_there and names else None
-
     def _class_names(self) -> list[str]:
         """Those that `train` recorded, if each output has one."""
         names = self.origin.get("class_names")
-        is_whole = isinstance(names, list) and len(names) == self.outputs
+        is_whole = isinstance(names, list) and len(names) == max(self.outputs, 2)
         return list(map(str, names or ())) if is_whole else []
 
     def _features(self, graph: Graph, features: Any, mode: str) -> Features:
         require_graph(graph)
         one_of("mode", mode, MODES)
-        features = features_of(graph, self._trained_columns(graph) if features is None else features)
+        features = features_for(self, graph, features)
         if features.shape[0] == graph.num_vertices and features.shape[1] != self.inputs:
             raise InputError(
                 f"the model takes {self.inputs:,} features for each vertex, "
@@ -178,7 +188,11 @@ class Model(ABC):
             )
         if not self.origin.get("random"):  # whose outputs serve only for timing
             self._quantized.require_trained_for(features, self.settings["normalize_features"])
-        return self._quantized.features(graph, features)
+        features, least = (
+            self._quantized.features(graph, features, self._meaning.statistics),
+            self._meaning.least,
+        )
+        return features if least is None else features._normalized_from(graph, least)
 
     def _run(self, graph: Graph, features: Any, mode: str) -> Dense:
         """The output in internal order, left on the current device."""
@@ -197,12 +211,18 @@ class Model(ABC):
         return dense(out, f"the output of {self.name}", (graph.num_vertices, self.outputs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights as safetensors, with the settings, so that `load` needs no keywords."""
+        """Write the weights as safetensors, with the settings and what the inputs mean."""
+        self._write(Path(path))
+
+    def _write(self, path: Path, inputs: Iterable[str | Path] = ()) -> None:
         described = {"model": self.name, "settings": dict(self.settings), "origin": self.origin}
-        write_weights(self.weights, described, Path(path))
+        write_weights(self.weights, described | self._meaning.as_json(), path, inputs)
+        self._path = path.absolute()
 
 
-def _rebuilt(kind: type[Model], weights: Any, settings: Any, origin: dict[str, Any]) -> Model:
+def _rebuilt(
+    kind: type[Model], weights: Any, settings: Any, origin: dict[str, Any], meaning: Meaning = Model._meaning
+) -> Model:
     model = kind(weights, **settings)
-    model.origin = origin
+    model.origin, model._meaning = origin, meaning
     return model

@@ -1,7 +1,7 @@
 """Features that are packed, or that must be because the graph has been through a quantize step."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ from ..runtime.phases import phase, progress
 
 # A model that was trained after one of these packs all its features by itself (quantized.py).
 _ROUND_ALL_INPUTS = ("quantize:bigcn", "quantize:binary-dgcnn", "quantize:degree-quant")
+
+# What a quantizer measured of a whole matrix: by vertex column, then by vertex type.
+Statistics = dict[str, dict[str, Any]]
 
 
 def quantizations(graph: Graph) -> list[Record]:
@@ -35,7 +38,7 @@ def packed_by(steps: Sequence[Any], graph: Graph, values: Any) -> PackedMatrix:
     def pack(_name: str, own: Any, span: slice = slice(None)) -> Any:
         for step in steps:
             with phase(step.name):
-                own = step._pack(own, graph, what, span)
+                own = step._pack(own, graph, what, span, name)
         return own
 
     name = values if isinstance(values, str) else ""
@@ -69,13 +72,25 @@ def is_marked(x: Any, mark: str) -> bool:
     return bool(x._settings.get(mark)) or any(is_marked(part, mark) for part in x._parts.values())
 
 
+def statistics_of(x: Any) -> Statistics:
+    """Those that it, or any part of it, was packed by."""
+    if not isinstance(x, PackedMatrix):
+        return {}
+    found: Statistics = {}
+    for own in (x._settings.get("statistics", {}), *map(statistics_of, x._parts.values())):
+        for column, by_type in own.items():
+            found.setdefault(column, {}).update(by_type)
+    return found
+
+
 def in_order(x: PackedMatrix, order: Array | None) -> PackedMatrix:
     return x if order is None else x._rows(order)
 
 
-def normalized(x: PackedMatrix) -> PackedMatrix:
-    """Less its least value, and each row over its sum if that is above 1. Only the scales change."""
-    least, sums = np.float32(min((block.min() for _, block in x._blocks()), default=0)), np.empty(len(x))
+def normalized(x: PackedMatrix, shift: Callable[[float], float] = float) -> PackedMatrix:
+    """Less `shift` of its least value, and each row over its sum if that is above 1. Only scales change."""
+    least = np.float32(shift(min((float(block.min()) for _, block in x._blocks()), default=0)))
+    sums = np.empty(len(x))
     for first, block in x._blocks():
         sums[first : first + len(block)] = np.subtract(block, least, out=block).sum(axis=1)
         progress(f"{first / len(x):.0%}")

@@ -17,13 +17,14 @@ from ..operators.matrix.packing import affine_block, levels, sign_block
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import phase
+from ..wording import by_interface
 from .features import Features, packed_as_trained
-from .packed_features import is_marked
+from .packed_features import Statistics, is_marked, statistics_of, step_of
 from .weights import Weights
 
 FEATURES_KEY, ROWS_KEY = "quantized.features", "quantized.rows.{}"
 SIGNS, STEADY = 1, 1e-4  # the second is added to a deviation, so that a constant row becomes 0
-_NEAREST = "quantize:binary-dgcnn"
+_NEAREST, _SIGNS_STEP, _GRID_STEP = "quantize:binary-dgcnn", "quantize:bigcn", "quantize:degree-quant"
 
 
 def packed_rows(x: Array, bits: int, low: float = 0.0, step: float = 0.0) -> Levels:
@@ -31,6 +32,19 @@ def packed_rows(x: Array, bits: int, low: float = 0.0, step: float = 0.0) -> Lev
         return levels(affine_block(x, bits, scales=np.array([[low, step]], np.float64)), x.shape[1], bits)
     centred = x - x.mean(axis=1, keepdims=True)
     return levels(sign_block(centred / (centred.std(axis=1, keepdims=True) + STEADY)), x.shape[1], bits)
+
+
+def _agree(found: Statistics, trained: Statistics) -> bool:
+    """But for the rounding of sums over rows in another order."""
+
+    def is_close(one: Any, other: Any) -> bool:
+        return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=1e-9, atol=1e-12)
+
+    return len(found) == len(trained) and all(
+        is_close(values, before.get(kind, before.get("", ())))
+        for now, before in zip(found.values(), trained.values(), strict=True)
+        for kind, values in now.items()
+    )
 
 
 class Quantized:
@@ -48,7 +62,25 @@ class Quantized:
         self._features = taken(FEATURES_KEY, 2)
         self.rows = {at: found for at in range(1, layers) if (found := taken(ROWS_KEY.format(at), 3))}
 
-    def features(self, graph: Graph, features: Features) -> Features:
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """Those that pack features as the model reads them."""
+        if self._features is None:
+            return ()
+        return (_SIGNS_STEP, _NEAREST) if self._features[0] == SIGNS else (_GRID_STEP,)
+
+    def step(self, statistics: Statistics | None, with_edges: bool = False) -> Any:
+        bits, k = self._features
+        columns = {"column": "/".join(statistics or ())} if with_edges else {}
+        if bits != SIGNS:
+            step = step_of(_GRID_STEP, {"bits": bits, **columns})
+        elif k and with_edges:
+            step = step_of(_NEAREST, {"k": int(k), **columns})
+        else:
+            step = step_of(_SIGNS_STEP, columns)
+        return step._as_trained(statistics)
+
+    def features(self, graph: Graph, features: Features, statistics: Statistics | None) -> Features:
         """As the model was trained to see them."""
         (bits, k), are_signs = self._features or (0, 0), is_marked(features._packed, "standardized")
         if k and not any(one.step == _NEAREST and "added_edges" in one.counts for one in graph.history):
@@ -56,10 +88,18 @@ class Quantized:
                 "the model was trained on a graph of nearest neighbours, "
                 f"so it runs only after {_NEAREST},k={k:.0f}"
             )
-        if bits == SIGNS and not are_signs:
-            return packed_as_trained(graph, features, "quantize:bigcn")
-        if bits and features._packed is None:
-            return packed_as_trained(graph, features, "quantize:degree-quant", bits=bits)
+        if (bits == SIGNS and not are_signs) or (bits and features._packed is None):
+            return packed_as_trained(graph, features, self.step(statistics))
+        own = statistics_of(features._packed)
+        if bits and statistics and (own or are_signs) and not _agree(own, statistics):
+            cure = by_interface(
+                python="prepare the graph with model.quantizer in place of that step",
+                command_line="give the graph as it was before that step",
+            )
+            raise InputError(
+                "a quantize step packed these features by this graph's statistics, which are not those that "
+                f"the model was trained with; {cure}"
+            )
         return features
 
     def require_trained_for(self, features: Features, normalizes: bool) -> None:

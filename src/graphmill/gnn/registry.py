@@ -6,21 +6,29 @@ import inspect
 import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import GraphmillError, InputError, file_error
+from ..graph.graph import Graph, require_graph
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.memory import require_memory
+from .checkpoints import from_checkpoint, in_layer_order
+from .column_roles import class_names, with_label
+from .direction import direction_of
+from .labels import LABELS, has_labels, labels_of, split_of
+from .matching import label_for
+from .meaning import Meaning
 from .model import Model, Shapes
 from .models.gat import GAT
 from .models.gcn import GCN
 from .models.gin import GIN
 from .models.sage import SAGE
 from .models.stack import Stack
+from .passing import FUSED
 from .weight_files import read_weights
 
 ENTRY_POINTS = "graphmill.models"
@@ -75,33 +83,73 @@ def model_class(model: str | type[Model]) -> type[Model]:
 
 
 def load(
-    model: str | type[Model], weights: str | os.PathLike[str] | Mapping[str, Any], **settings: Any
+    model: str | type[Model],
+    weights: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    trained_on: Graph | None = None,
+    layer_order: str | Sequence[str] | None = None,
+    **settings: Any,
 ) -> Model:
     """The model "gcn", "gin", "sage", "gat" or a registered one, with weights under PyG's names.
 
     `weights` is a safetensors file, a file from `torch.save`, or a `state_dict`. Depth, widths and heads
     are inferred. The keywords are what PyG does not save, such as `activation`, `aggregation` and
-    `use_weights`; they override those that a file from graphmill records.
+    `use_weights`; they override those that a file from graphmill records. A hand-written module needs
+    `activation`, and `layer_order` too unless its layers' names are numbered.
+
+    With `trained_on`, the graph that it was trained on, the model knows its inputs as one from `train` does.
     """
     kind = model_class(model)
     if isinstance(weights, Mapping):
-        return kind(weights, **settings)
-    if not isinstance(weights, str | os.PathLike):
+        loaded = from_checkpoint(kind, weights, settings, layer_order)
+    elif isinstance(weights, str | os.PathLike):
+        loaded = load_file(kind, Path(weights), settings, {}, layer_order)
+    else:
         hint = "; pass its state_dict()" * hasattr(weights, "state_dict")
         raise InputError(f"weights are a file's path or a state_dict, not {type(weights).__name__}{hint}")
-    return load_file(kind, Path(weights), settings, {})
+    if trained_on is not None:
+        _note_training(loaded, trained_on)
+    return loaded
 
 
-def load_file(kind: type[Model], path: Path, settings: dict[str, Any], defaults: dict[str, Any]) -> Model:
+def _note_training(model: Model, graph: Graph) -> None:
+    require_graph(graph)
+    model._meaning, model._path = Meaning(), None
+    label = label_for(model, graph) or LABELS
+    features = model._features(graph, None, FUSED)
+    graph, labels, splits = with_label(graph, label), None, {}
+    if has_labels(graph, label):
+        labels = labels_of(graph, label)
+        masks = {name: split_of(graph, name, labels) for name in ("train", "val")}
+        splits = {name: mask for name, mask in masks.items() if mask is not None}
+        model.origin["labels"] = label
+    names = class_names(graph, label)
+    if len(names) == max(model.outputs, 2):
+        model.origin |= {"classes": len(names), "class_names": names}
+    model.origin |= {"features": features._columns, **direction_of(graph)}
+    model._meaning = Meaning.of(
+        graph, features, model.settings, None if labels is None else label, labels, splits
+    )
+
+
+def load_file(
+    kind: type[Model],
+    path: Path,
+    settings: dict[str, Any],
+    defaults: dict[str, Any],
+    layer_order: str | Sequence[str] | None = None,
+) -> Model:
     """`settings` override what the file records, and `defaults` do not."""
     tensors, described = read_weights(path)
     try:
-        if described and described.get("model") != kind.name:
+        if not described:
+            return from_checkpoint(kind, tensors, defaults | settings, layer_order)
+        if described.get("model") != kind.name:
             raise InputError(f"these are weights of {described.get('model')!r}, not of {kind.name!r}")
-        recorded = described.get("settings", {})
-        for key in recorded:
+        for key in described["settings"]:
             one_of(f"setting of {kind.name}", key, kind._all_defaults())
-        loaded = kind(tensors, **defaults | recorded | settings)
+        loaded = kind(in_layer_order(tensors, layer_order), **defaults | described["settings"] | settings)
+        loaded._meaning, loaded._path = Meaning.from_json(described), path.absolute()
     except GraphmillError as error:
         raise file_error(path, str(error)) from None
     loaded.origin = described["origin"] if isinstance(described.get("origin"), dict) else {}

@@ -12,7 +12,7 @@ from ..errors import InputError, OutputError, file_error
 from ..io.output import Outputs
 from ..runtime.arrays import Array
 
-_METADATA, _VERSIONS = "graphmill", (1, 2)
+_METADATA, _VERSIONS = "graphmill", (1, 2, 3)
 _SINCE_VERSION_2 = ("sparsified.", "quantized.")
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4"}
 _TORCH_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt")
@@ -82,6 +82,7 @@ def write_weights(
     check_weights_name(path)
     # The lowest that will do, so that an earlier release still reads plain weights.
     version = 2 if any(key.startswith(_SINCE_VERSION_2) for key in tensors) else 1
+    version = 3 if "inputs" in described else version
     content = save(dict(tensors), {_METADATA: json.dumps({"version": version, **described})})
     with Outputs(inputs) as outputs, outputs.open(path) as stream:
         stream.write(content)

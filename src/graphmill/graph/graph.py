@@ -17,6 +17,7 @@ from .foreign import instead_of_a_graph
 from .grouping import take
 from .ids import Ids
 from .labels import by_edge, is_pandas, lined_up, vertex_columns_by_id
+from .lineage import Lineage
 from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .topology import Topology
@@ -118,6 +119,13 @@ class Graph:
         return MappingProxyType(columns)
 
     @property
+    def _lineage(self) -> Lineage:
+        return self._origin.lineage
+
+    def _with_lineage(self, lineage: Lineage, **changes: Any) -> "Graph":
+        return self._with(origin=dataclasses.replace(self._origin, lineage=lineage), **changes)
+
+    @property
     def _declines_weights(self) -> bool:
         return self._origin.declines_weights
 
@@ -211,7 +219,8 @@ class Graph:
         vertex = vertex_columns_by_id(self._ids, vertex)
         items = () if edge is None else edge.items()
         edge = {name: by_edge(self, values, f"the edge column {name!r}") for name, values in items}
-        return self._with(
+        return self._with_lineage(
+            self._lineage.without(vertex),
             vertex_columns=self._vertex_columns | checked_columns(vertex, self.num_vertices, "vertex"),
             edge_columns=self._edge_columns | checked_columns(edge, self.num_edges, "edge"),
         )
@@ -236,7 +245,10 @@ class Graph:
             name = weights.name
         if weights is not None:
             weights = checked_weights(by_edge(self, weights, "the weights"), self.num_edges)
-        origin = dataclasses.replace(self._origin, weight_name=name, declines_weights=weights is None)
+        lineage = dataclasses.replace(self._lineage, weights=name if self._lineage.record else None)
+        origin = dataclasses.replace(
+            self._origin, weight_name=name, declines_weights=weights is None, lineage=lineage
+        )
         return self._with(weights=weights, origin=origin)
 
     def _column_as_weights(self, name: str) -> Array:

@@ -1,6 +1,7 @@
 """The HeteroGraph: a Graph whose vertices and edges have types."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -24,7 +25,7 @@ from .record import Record
 from .topology import Topology
 from .typed_columns import Roles, TypedColumns
 from .typed_ids import TypedIds, kinds_of
-from .typed_roles import with_negatives_moved
+from .typed_roles import joined_roles, with_negatives_moved
 
 Relation = tuple[str, str, str]
 Tables = Mapping[Any, Mapping[str, Any]]
@@ -194,10 +195,13 @@ class HeteroGraph(Graph):
         column = self._edge_columns[name]
         return column[:, 0] if column.shape[1:] == (1,) else column
 
+    def _plain(self, **changes: Any) -> Graph:
+        return self._with_lineage(replace(self._lineage, roles=joined_roles(self._vertex_columns)), **changes)
+
     def homogeneous(self) -> Graph:
         """A plain Graph with the same ids, edges and columns, and `vertex_type` and `edge_type` as text."""
         names = np.array(self.vertex_types, object), np.array([*map(":".join, self.edge_types)], object)
-        return self._with(
+        return self._plain(
             ids=Ids(self._ids.column),
             vertex_columns=_beside(
                 self._vertex_columns.joined(), "vertex_type", names[0][self.type_of_vertex]
@@ -238,7 +242,7 @@ class HeteroGraph(Graph):
 
     def to_undirected(self, *, merge: str | None = None) -> Graph:
         """A plain Graph with these ids: edges of different types between two vertices become one."""
-        plain = self._with(
+        plain = self._plain(
             vertex_columns=self._vertex_columns.joined(), edge_columns=self._edge_columns.joined()
         )
         return plain.to_undirected(merge=merge)

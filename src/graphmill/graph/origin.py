@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .lineage import NO_LINEAGE, Lineage
+
 
 @dataclass(frozen=True)
 class Origin:
-    """It passes on to every graph derived from this one. A store does not keep it."""
+    """It passes on to every graph derived from this one. A store keeps only `lineage`."""
 
     # The column or attribute that the weights came from, if they have a name.
     weight_name: str | None = None
@@ -18,6 +20,7 @@ class Origin:
     # What `from_networkx` and `from_pyg` found beside edges and columns, for the way back.
     networkx: Any = None
     pyg: Any = None
+    lineage: Lineage = NO_LINEAGE
 
 
 NO_ORIGIN = Origin()

@@ -4,6 +4,7 @@ Besides "labels" and "masks", a type may list its "features", its "classes" (the
 for each row), its hard "negatives", and each label's own three masks.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,6 +14,8 @@ from .columns import USUAL_MASKS
 from .typed_columns import TypedColumns
 from .typed_columns import names_role as names_role
 
+MIXED = "mixed"  # in a plain graph: columns that mean one thing for some types, and another for the rest
+
 
 def masks_role(label: str) -> str:
     return f"masks of {label}"
@@ -20,6 +23,18 @@ def masks_role(label: str) -> str:
 
 def types_with_classes(columns: TypedColumns, label: str) -> list[str]:
     return [kind for kind, roles in columns.roles.items() if label in roles.get("classes", ())]
+
+
+def joined_roles(columns: TypedColumns) -> dict[str, list[str]]:
+    """For the plain graph that has all the types' columns."""
+    roles = {role: columns.named(role) for own in columns.roles.values() for role in own}
+    holders = Counter(name for table in columns.tables.values() for name in table)
+    mixed = [label for label in columns.named("classes") if holders[label] > 1]
+    if "y" in columns.named("features") and holders["y"] < len(columns.tables):  # filled as a label is
+        mixed.append("y")
+    if mixed:
+        roles[MIXED] = mixed
+    return roles
 
 
 def for_label(columns: TypedColumns, label: str) -> TypedColumns:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS, from_arrow_column
 from ..graph.graph import Graph
 from ..graph.ids import Ids, as_text, id_column, is_text
+from ..graph.lineage import UNNAMED, Part
 from ..runtime.arrays import Array
 from ..runtime.memory import require_memory
 from ..runtime.phases import notice
@@ -22,9 +23,17 @@ from .tables.parquet import parquet_file, read_table
 Columns = dict[str, Array]
 
 
+class VertexFile(NamedTuple):
+    values: (
+        Any  # a NumPy array, perhaps read-only, or a CSR array: in the file's type, and perhaps not finite
+    )
+    columns: Columns  # a table's labels and masks
+    parts: tuple[Part, ...]  # what the file calls the columns of `values`
+
+
 def read_labels(path: str | os.PathLike[str], graph: Graph, by_position: bool = False) -> Columns:
     """The column `y`, and any masks beside it. It may also be a file's only column, whatever its name."""
-    values, columns = read_vertex_data(path, graph, None, by_position, needs_features=False)
+    values, columns, _ = read_vertex_data(path, graph, None, by_position, needs_features=False)
     if "y" not in columns and not (isinstance(values, np.ndarray) and values.shape[1] == 1):
         raise file_error(path, "labels are a column called y, or a file's only column of numbers")
     return columns if "y" in columns else columns | {"y": values[:, 0]}
@@ -36,11 +45,8 @@ def read_vertex_data(
     labels: str | None = None,
     by_position: bool = False,
     needs_features: bool = True,
-) -> tuple[Any, Columns]:
-    """A row of features for each of `graph.ids`; and apart, a table's labels and masks.
-
-    The rows are a NumPy array, perhaps read-only, or a CSR array: in the file's type, and perhaps not finite.
-    """
+) -> VertexFile:
+    """With a row for each of `graph.ids`."""
     path = Path(path)
     if not os.path.exists(path):
         raise file_error(path, "there is no such file")
@@ -54,7 +60,7 @@ def read_vertex_data(
             values = read(path, graph)
             if graph._ids.is_text and not by_position:
                 raise _unknown_order("its rows have no ids, and the graph's are text", graph)
-        return values, {}
+        return VertexFile(values, {}, (Part(UNNAMED, values.shape[1]),))
     if start.startswith(b"PAR1"):
         table = read_table(path)
         with explained(path, "Parquet table"):
@@ -115,7 +121,7 @@ def _from_npz(path: Path, graph: Graph) -> Any:
 
 def _from_parquet(
     path: Path, stored: Any, graph: Graph, labels: str | None, by_position: bool, needs_features: bool
-) -> tuple[Any, Columns]:
+) -> VertexFile:
     table = _without_index(stored, path)
     id_at = [index for index, name in enumerate(table.column_names) if _is_id(name)]
     if len(id_at) > 1:
@@ -133,12 +139,15 @@ def _from_parquet(
         raise InputError(f"it has several columns called {twice[0]!r}")
     columns = {name: from_arrow_column(_without_gaps(table.column(name)))[rows] for name in names}
     if not needs_features and "y" in columns:
-        return None, columns
+        return VertexFile(None, columns, ())
     if labels != "y" and "y" in columns and columns["y"].dtype.kind == "f" and np.nansum(columns["y"] % 1):
         del columns["y"]  # a coordinate, and no class
     if names := list(columns):
         notice(f"in {path}, {', '.join(names)} are taken as labels or masks, and not as features")
-    return _as_matrix(_values(table.drop_columns(names))[rows], graph), columns
+    table = table.drop_columns(names)
+    values = _as_matrix(_values(table)[rows], graph)
+    width = values.shape[1] // table.num_columns  # a list column stands alone
+    return VertexFile(values, columns, tuple(Part(name, width) for name in table.column_names))
 
 
 def _may_hold_ids(table: Any, graph: Graph) -> bool:

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from ..graph.graph import Graph
 from ..graph.record import Record
-from ..preprocess.sparsify._training import earlier_split_seed
+from ..preprocess.sparsify._training import earlier_draw
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.memory import require_memory
@@ -41,7 +41,7 @@ def studying(graph: Graph, task: dict[str, Any]) -> Iterator[Study]:
     # PyTorch's sums round differently on more threads, which would tip close choices.
     with on_device("cpu"), equal_threads(1), with_gradients():
         plain = graph._with(topology=topology, history=history)
-        yield study_for(plain, split_seed=earlier_split_seed(graph), **task_of(**task))
+        yield study_for(plain, draw=earlier_draw(graph), **task_of(**task))
 
 
 def straight_through(hard: Array, soft: torch.Tensor) -> torch.Tensor:

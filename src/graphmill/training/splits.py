@@ -9,50 +9,79 @@ import xxhash
 
 from ..errors import InputError
 from ..gnn.labels import UNLABELLED, split_of
+from ..gnn.trained_vertices import vertex_hashes
 from ..graph.graph import Graph
+from ..graph.id_draws import draws
 from ..runtime.arrays import Array
 from ..runtime.phases import notice
 from ..runtime.random import permutation, stream
+from ..wording import option
 
-_SHARES = {"train": 3, "val": 1, "test": 1}
+SHARES = {"train": 3, "val": 1, "test": 1}
 
 
-def _fingerprint(values: Array) -> str:
+def fingerprint(values: Array) -> str:
     return xxhash.xxh3_64_hexdigest(values.astype("<i8").tobytes())
 
 
-def _with_drawn(graph: Graph, labels: Array, drawn: Sequence[str], seed: int) -> dict[str, Array]:
+def _places_by_position(count: int, ends: Array, seed: int) -> Array:
+    """As earlier releases drew them, for their weights and for the edges that they learned."""
+    ranks = np.argsort(permutation(count, stream(seed, "split")))
+    return np.searchsorted(-(-count * ends // ends[-1]), ranks, "right")
+
+
+def with_drawn(graph: Graph, labels: Array, drawn: Sequence[str], seed: int, by_id: bool) -> dict[str, Array]:
     """The graph's own masks; the labelled vertices outside them are shared among the `drawn` ones."""
-    masks = {name: split_of(graph, name, labels) for name in _SHARES if name not in drawn}
+    masks = {name: split_of(graph, name, labels) for name in SHARES if name not in drawn}
     splits = {name: mask for name, mask in masks.items() if mask is not None}
-    free = np.flatnonzero(~np.any([labels == UNLABELLED, *splits.values()], axis=0))
-    free = free[permutation(len(free), stream(seed, "split"))]
-    start, shares = 0, np.cumsum([_SHARES[name] for name in drawn])
-    for name, share in zip(drawn, shares, strict=True):
-        end = -(-len(free) * share // shares[-1])
-        splits[name] = np.zeros(len(labels), bool)
-        splits[name][free[start:end]] = True
-        start = end
-    return {name: splits[name] for name in _SHARES if name in splits}
+    if drawn:
+        free = np.flatnonzero(~np.any([labels == UNLABELLED, *splits.values()], axis=0))
+        ends = np.cumsum([SHARES[name] for name in drawn])
+        if by_id:
+            places = np.searchsorted(ends / ends[-1], draws(vertex_hashes(graph, free), seed), "right")
+        else:
+            places = _places_by_position(len(free), ends, seed)
+        for place, name in enumerate(drawn):
+            splits[name] = np.zeros(len(labels), bool)
+            splits[name][free[places == place]] = True
+    return {name: splits[name] for name in SHARES if name in splits}
 
 
-def choose_splits(graph: Graph, labels: Array, seed: int) -> tuple[dict[str, Array], dict[str, Any]]:
+def _empty(record: Mapping[str, Any], name: str) -> str:
+    """Why this split has no vertex, and the cure."""
+    sizes = record["sizes"]
+    if name not in record["drawn"]:
+        return f"{name}_mask holds no labelled vertex. Put some in it; for `build`, raise its split rate"
+    if not any(sizes[one] for one in record["drawn"]):
+        others = " and ".join(f"{one}_mask" for one in SHARES if one != name)
+        return f"{others} leave no labelled vertex. Take some out of those"
+    return (
+        f"seed {record['seed']} drew none of the {sum(sizes.values()):,} labelled vertices for it. "
+        f"Give a column {name}_mask, or another {option('seed')}"
+    )
+
+
+def choose_splits(
+    graph: Graph, labels: Array, seed: int, by_id: bool = True
+) -> tuple[dict[str, Array], dict[str, Any]]:
     """A mask for "train", "val" and "test", and the record of them for the model's `origin`."""
-    drawn = [name for name in _SHARES if split_of(graph, name, labels) is None]
-    splits = _with_drawn(graph, labels, drawn, seed)
+    drawn = [name for name in SHARES if split_of(graph, name, labels) is None]
+    splits = with_drawn(graph, labels, drawn, seed, by_id)
     sizes = {name: int(mask.sum()) for name, mask in splits.items()}
+    record: dict[str, Any] = {"sizes": sizes, "drawn": drawn}
+    if drawn and by_id:
+        record |= {"seed": seed, "by": "id"}
+    elif drawn:
+        record |= {"seed": seed, "labels": fingerprint(labels), "train": fingerprint(splits["train"])}
     if not sizes["train"]:
-        cause = "val_mask and test_mask leave no" if "train" in drawn else "train_mask holds no"
-        raise InputError(f"the training split is empty: {cause} labelled vertex")
-    for one, other in combinations(_SHARES, 2):
+        raise InputError(f"the training split is empty: {_empty(record, 'train')}")
+    for one, other in combinations(SHARES, 2):
         if shared := int((splits[one] & splits[other]).sum()):
             raise InputError(
                 f"{one}_mask and {other}_mask share {shared:,} of their vertices, which would inflate the "
                 "accuracy; put each vertex in at most one"
             )
-    record: dict[str, Any] = {"sizes": sizes, "drawn": drawn}
     if drawn:
-        record |= {"seed": seed, "labels": _fingerprint(labels), "train": _fingerprint(splits["train"])}
         notice(
             f"the graph has no {' or '.join(f'{name}_mask' for name in drawn)}, so labelled vertices were "
             f"drawn with seed {seed}: {', '.join(f'{sizes[name]:,} for {name}' for name in drawn)}"
@@ -60,17 +89,12 @@ def choose_splits(graph: Graph, labels: Array, seed: int) -> tuple[dict[str, Arr
     return splits, record
 
 
-def held_out(graph: Graph, labels: Array, origin: Mapping[str, Any], split: str = "test") -> Array | None:
-    """The vertices to score a model on: that split's mask, unless training drew its own of these labels."""
-    record = origin.get("split")
-    if not (isinstance(record, dict) and record.get("labels") == _fingerprint(labels)):
-        return split_of(graph, split, labels)
-    listed, seed = record.get("drawn"), record.get("seed", 0)
-    drawn = [name for name in _SHARES if isinstance(listed, list) and name in listed]
-    splits = _with_drawn(graph, labels, drawn, seed)
-    if "train" not in splits or _fingerprint(splits["train"]) != record.get("train"):
-        notice("no accuracy is given: the model drew its own split, and the masks have changed since")
-        return None
-    if split in drawn:
-        notice(f"the accuracy is on the {split} split that training drew with seed {seed!r}")
-    return splits.get(split)
+def require_validation(record: Mapping[str, Any], patience: int) -> None:
+    """A user whose own masks take every vertex, and who gave none for validation, wants none."""
+    sizes, drawn = record["sizes"], record["drawn"]
+    is_declined = "val" in drawn and not any(sizes[name] for name in drawn)
+    if patience and not sizes["val"] and not is_declined:
+        raise InputError(
+            f"the validation split, which chooses the epoch to keep, is empty: {_empty(record, 'val')}. "
+            f"Or give {option('patience', 0)} to keep the last epoch"
+        )

@@ -15,13 +15,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..gnn.column_roles import class_names, refuse_leak
+from ..gnn.column_roles import class_column, class_names, default_features, with_label
 from ..gnn.direction import direction_of
 from ..gnn.feature_rows import is_bag_of_words
-from ..gnn.features import Features, features_of
+from ..gnn.features import Features, features_of, named_if_usual
 from ..gnn.labels import LABELS, accuracy, labels_of
 from ..gnn.layer_edges import masked_layers, require_layers
 from ..gnn.layouts import is_sampled
+from ..gnn.leaks import refuse_leak
+from ..gnn.meaning import Meaning
 from ..gnn.model import Model
 from ..gnn.registry import BUILT_IN, model_class, shapes_for
 from ..gnn.selections import keys_of
@@ -31,7 +33,7 @@ from ..preprocess.registry import parse_steps, prepare
 from ..preprocess.sample import sampling_of
 from ..preprocess.sample._exact import ExactPass
 from ..preprocess.sample._inference import check_pair, feature_rows
-from ..preprocess.sparsify._training import earlier_split_seed, for_training, selections_of
+from ..preprocess.sparsify._training import Draw, earlier_draw, for_training, selections_of
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
 from ..runtime.extras import require
@@ -39,7 +41,7 @@ from ..runtime.gpu.choice import on_device
 from ..runtime.phases import phase
 from ..wording import by_interface
 from .recipe import Recipe
-from .splits import choose_splits
+from .splits import choose_splits, require_validation
 from .study import Study
 
 
@@ -59,7 +61,7 @@ def _labels(graph: Graph, column: str) -> Array:
             "labels must name a vertex column; add one with graph.with_columns(vertex={'y': labels})"
         )
     if column == LABELS and column not in graph.vertex_columns:
-        hint = by_interface(python="labels= and gnn.with_xy", command_line="--labels")
+        hint = by_interface(python="labels=", command_line="--labels")
         raise InputError(f"training needs labels, but the graph has no vertex column {LABELS!r}; see {hint}")
     labels = labels_of(graph, column)
     if labels.max(initial=0) < 1:
@@ -89,12 +91,12 @@ def study_for(
     hidden: int,
     outputs: int | None,
     heads: int,
-    split_seed: int | None,
+    draw: Draw | None,
     **others: Any,
 ) -> Study:
     """From the arguments of `train`, as `task_of` completes them.
 
-    Edges learned earlier know their own split's labels, so `split_seed` draws that split again.
+    Edges learned earlier know their own split's labels, so `draw` draws that split again.
     """
     recipe = Recipe(*(others.pop(field.name) for field in fields(Recipe)))
     kind, classes_of, settings = require_trainable(model), _labels(graph, labels), others
@@ -104,9 +106,8 @@ def study_for(
             raise InputError("sample:vrgcn needs all layers to share their edges; use sample:sage")
     classes = int(classes_of.max()) + 1
     classes = classes if outputs is None else whole_number("outputs (one for each class)", outputs, classes)
-    splits, split_record = choose_splits(graph, classes_of, recipe.seed if split_seed is None else split_seed)
+    splits, split_record = choose_splits(graph, classes_of, *draw or Draw(recipe.seed))
     features = features_of(graph, features)
-    refuse_leak(features, labels)
     if settings.get("normalize_features") is None:
         settings["normalize_features"] = is_bag_of_words(features, graph)
     sizes = {"layers": layers, "hidden": hidden, "heads": heads}
@@ -117,13 +118,13 @@ def study_for(
 
 def task_of(model: str | type[Model], features: Any, **options: Any) -> dict[str, Any]:
     """The arguments of `train` but for the graph and the steps, with its defaults for those not given."""
-    defaults = {key: value for key, value in (train.__kwdefaults__ or {}).items() if key != "steps"}
-    return defaults | options | {"model": model_class(model).name, "features": features}
+    task = (train.__kwdefaults__ or {}) | options | {"model": model_class(model).name, "features": features}
+    return {key: value for key, value in task.items() if key not in ("steps", "allow_label_feature")}
 
 
 def _after_steps(graph: Graph, steps: Any, task: dict[str, Any]) -> tuple[Graph, Features]:
-    parsed, features = parse_steps([steps], task["seed"]), features_of(graph, task["features"])
-    if features is task["features"]:  # binding may change it
+    parsed, features = parse_steps([steps], task["seed"]), task["features"]
+    if features._columns is None:  # binding may change it
         features = copy.copy(features)
     graph, parsed = bind_features(graph, features, parsed)
     return prepare(graph, *for_training(parsed, task | {"features": features})), features
@@ -135,7 +136,7 @@ def train(
     features: Any = None,
     *,
     steps: Any = (),
-    labels: str = LABELS,
+    labels: str | None = None,
     layers: int = 2,
     hidden: int = 16,
     outputs: int | None = None,
@@ -146,12 +147,15 @@ def train(
     dropout: float = 0.5,
     patience: int = 50,
     seed: int = 0,
+    allow_label_feature: bool = False,
     **settings: Any,
 ) -> Model:
     """Train "gcn", "gin", "sage" or "gat" to predict the vertex column `labels`. It needs PyTorch.
 
-    `features` is as for calling a model, and the other keywords are the model's settings. The splits are
-    the columns `train_mask`, `val_mask` and `test_mask`; a missing one is drawn by `seed`. Training stops
+    `features` is as for calling a model, and the other keywords are the model's settings. By default the
+    columns are `x` and `y`, or a built graph's features and label. A label that is among the features is an
+    error without `allow_label_feature`. The splits are the columns `train_mask`, `val_mask` and
+    `test_mask`; a missing one is drawn from each vertex's id and `seed`. Training stops
     after `patience` epochs with no gain in validation accuracy or loss; 0 means never.
     `normalize_features` is by default on for features that are mostly 0 and never negative. The result's
     `origin` has the recipe, the split and the accuracies. After a `sample` step it trains on that sampler's
@@ -167,13 +171,20 @@ def train(
     from .pytorch import equal_threads, with_gradients
 
     sizes = {"layers": layers, "hidden": hidden, "outputs": outputs, "heads": heads}
+    labels = class_column(graph) or LABELS if labels is None else labels
+    _labels(graph, labels)
+    graph = with_label(graph, labels)
+    given = default_features(graph, labels) if features is None else features
+    features = named_if_usual(graph, features_of(graph, given))
+    if not allow_label_feature:
+        refuse_leak(graph, features, labels)
     task = task_of(model, features, labels=labels, **sizes, **vars(recipe), **settings)
     direction = direction_of(graph)
     with on_device("cpu"), equal_threads(), with_gradients():
         if steps:
-            _labels(graph, labels)
             graph, task["features"] = _after_steps(graph, steps, task)
-        study = study_for(graph, split_seed=earlier_split_seed(graph), **task)
+        study = study_for(graph, draw=earlier_draw(graph), **task)
+        require_validation(study.split_record, patience)
         with phase("train"):
             result = fit(study.network(), study.labels, study.splits, recipe)
         with phase("evaluate"):
@@ -193,4 +204,5 @@ def train(
     } | result.batches
     if names := class_names(graph, labels):
         trained.origin["class_names"] = names
+    trained._meaning = Meaning.of(graph, study.features, trained.settings, labels, study.labels, study.splits)
     return trained

@@ -110,6 +110,14 @@ class GIN(Stack):
             "nn.lins.1.bias": (outputs,),
         }
 
+    @property
+    def _has_pyg_keys(self) -> bool:
+        return super()._has_pyg_keys and f"{self._prefixes[0]}nn.lins.0.weight" in self.weights
+
+    @property
+    def _activates(self) -> bool:
+        return super()._activates or len(self.layers[0].mlp) > 1
+
     def layer(self, weights: Weights, prefix: str, inputs: int | None, following: str | None) -> GinLayer:
         self.takes_sparse_features = self.settings["aggregation"] != "max"
         return GinLayer(weights, prefix, inputs, self.settings)

@@ -15,6 +15,14 @@ _NUMBER = re.compile(r"[0-9]{1,9}")
 _BATCH_NORM_EPSILON = 1e-5
 
 
+class UnknownOrder(InputError):
+    """The keys do not say in which order the layers of these `names` run."""
+
+    def __init__(self, cause: str, prefixes: Sequence[str] = ()) -> None:
+        super().__init__(cause)
+        self.names = [prefix.removesuffix(".") for prefix in prefixes]
+
+
 class Linear(NamedTuple):
     weight: Array  # [inputs, outputs]
     bias: Array | None
@@ -75,9 +83,9 @@ def _refuse_gaps(prefixes: Sequence[str]) -> None:
     steps = [sum(_numbers(later)) - sum(_numbers(earlier)) for earlier, later in pairwise(prefixes)]
     is_sequential = re.fullmatch(r"(.*\.)?(module_)?[0-9]+\.", prefixes[0])  # which numbers its activations
     if max(steps, default=1) > 1 and not is_sequential:
-        raise InputError(
-            f"the layers' numbers have a gap: {listed(prefixes)}; "
-            "if only the activation lies between them, rename them with consecutive numbers"
+        raise UnknownOrder(
+            f"the layers' numbers have a gap, where more than an activation may lie: {listed(prefixes)}",
+            prefixes,
         )
 
 
@@ -119,20 +127,30 @@ def layer_prefixes(
         }
     prefixes = sorted(layers, key=_numbers)
     if sum(len(set(place)) > 1 for place in zip(*map(_numbers, prefixes), strict=True)) > 1:
-        raise InputError(
-            f"these layers are not one stack, since two numbers vary in their names: {listed(prefixes)}"
+        raise UnknownOrder(
+            f"these layers are not one stack, since two numbers vary in their names: {listed(prefixes)}",
+            prefixes,
         )
     missing = [
         prefix + name for prefix in prefixes for name in wanted if not has(layers[prefix], wanted[name])
     ]
-    rivals = [other for other in families if other != stem and likeness(families[other]) and "#" not in stem]
+    rivals = [
+        prefix
+        for other, family in families.items()
+        for prefix, names in family.items()
+        if other != stem
+        and all(has(names, pattern) for pattern in needed.values())
+        and not stem.endswith("convs.#.")
+        and ("#" not in stem or set(names) == set(layers[prefixes[0]]))
+    ]
     foreign = [key for key in weights if key not in split and key.startswith(tuple(filter(None, prefixes)))]
-    if missing or rivals or foreign:
-        advice = (
-            ""
-            if missing or not rivals
-            else "the layers' names must differ only in a number, which gives their order"
+    if missing or foreign:
+        weights._refuse(missing, [key for key, match in split.items() if match[1] in layers])
+    if rivals:
+        every = [*prefixes, *rivals]
+        raise UnknownOrder(
+            f"layers' names give their order if they differ only in a number, unlike {listed(every)}",
+            every,
         )
-        weights._refuse(missing, [key for key, match in split.items() if match[1] in layers], advice)
     _refuse_gaps(prefixes)
     return prefixes

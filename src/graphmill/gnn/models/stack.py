@@ -1,6 +1,7 @@
 """Layers in a row, as in PyG's GCN, GIN, GraphSAGE and GAT models."""
 
 import copy
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -115,6 +116,15 @@ class Stack(Model):
     def widths(self) -> list[int]:
         return [self.inputs, *(layer.outputs for layer in self.layers[:-1]), self.outputs]
 
+    @property
+    def _has_pyg_keys(self) -> bool:
+        """Whether the layers are named as in PyG's own models, perhaps inside a wrapper."""
+        return all(re.fullmatch(r"(.*\.)?convs\.[0-9]+\.", prefix) for prefix in self._prefixes)
+
+    @property
+    def _activates(self) -> bool:
+        return len(self.layers) > 1 or bool(self.head)
+
     def _widest(self) -> int:
         return max(self.widths[0 if self.settings.get("aggregation") == "max" else 1 :])
 
@@ -123,7 +133,7 @@ class Stack(Model):
         one_of("aggregation", self.settings.get("aggregation", "sum"), REDUCTIONS)
         jk = one_of("jk", self.settings["jk"], ("none", "last", "cat"))
         prefixes = layer_prefixes(weights, self.own_keys, self.needed_keys, self.optional_keys)
-        base = prefixes[0].rpartition("convs.")[0]
+        self._prefixes, base = prefixes, prefixes[0].rpartition("convs.")[0]
         self.layers: list[Any] = []
         self.norms: list[Linear | None] = []  # each a diagonal matrix and a shift
         for number, (prefix, following) in enumerate(pairwise([*prefixes, None])):

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import DeviceError, InputError
-from ...gnn.features import features_of
 from ...gnn.layouts import refuse_sampled
 from ...gnn.model import Model
 from ...gnn.passing import FUSED, MODES, MP
@@ -85,11 +84,11 @@ def run_in_framework(
 ) -> FrameworkRun:
     """Mode "mp" is PyG's path for an `edge_index`. Otherwise the framework takes its usually fastest path."""
     require_graph(graph)
+    features = model._matched(graph, features)
     graph = model._even_edges(graph, name)
     mode, repeat = one_of("mode", mode, MODES), whole_number("repeat", repeat, 1)
-    features = features_of(graph, features)
     _check(name, model, graph, features.shape, device)
-    kind = network_class(name)
+    features, kind = model._features(graph, features, mode), network_class(name)
     from .network import EDGE_INDEX, Route
     from .profiling import profiled
 

@@ -1,4 +1,4 @@
-"""Which columns are labels, masks and hard negatives, as `graph_info` and the saved config say."""
+"""Which columns are labels, masks and hard negatives, as the build record says, or else older files."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -11,10 +11,11 @@ from ...graph.columns import USUAL_MASKS
 from ...graph.typed_columns import names_role
 from ...graph.typed_roles import masks_role
 from ...runtime.arrays import Array
+from .build_record import Record, record_of
 from .columns import MISSING
+from .derived_record import config_file as config_file
 from .document import Value
 from .metadata import Kind, Metadata, kind_name
-from .names import CONFIG_SUFFIX, LAUNCH_ARGUMENTS
 
 
 @dataclass
@@ -33,6 +34,23 @@ class Meaning:
 
     def is_index(self, name: str) -> bool:
         return name in self.classes or name in self.negatives
+
+    def add_feature(self, name: str, transformation: str | None) -> None:
+        self.features.append(name)
+        if transformation not in (None, "no-op"):
+            self.transformed.append(name)
+        if transformation == "edge_dst_hard_negative":
+            self.negatives.append(name)
+        elif transformation == "multi-categorical":
+            self.multi_hot.append(name)
+
+    def add_label(self, name: str | None, task: str | None, masks: list[str], is_multiple: bool) -> None:
+        self.masks += masks
+        if name and task != "link_prediction":
+            self.labels.append(name)
+            self.masks_of[name] = masks
+            if task == "classification" and not is_multiple:
+                self.classes.append(name)
 
     def roles(self, columns: Collection[str]) -> dict[str, list[str]]:
         named = {
@@ -61,14 +79,6 @@ class Meaning:
         return values
 
 
-def config_file(folder: Path) -> Path | None:
-    """Where `launch_arguments.json` says that the config was saved. The file may be missing."""
-    if not (folder / LAUNCH_ARGUMENTS).is_file():
-        return None
-    name = Path(Value.load(folder / LAUNCH_ARGUMENTS)["config_filename"].text()).stem
-    return folder / (name + CONFIG_SUFFIX)
-
-
 def _entries(config: Value, kinds: Collection[Kind]) -> Iterator[tuple[Kind, Value]]:
     graph = config["graph"].otherwise({})
     is_renamed = set(kinds) == {"_N", ("_N", "_E", "_N")}  # a homogeneous graph
@@ -83,25 +93,28 @@ def _entries(config: Value, kinds: Collection[Kind]) -> Iterator[tuple[Kind, Val
 
 def _note_config(meanings: dict[Kind, Meaning], config: Value, kinds: Collection[Kind]) -> None:
     for kind, entry in _entries(config, kinds):
-        meaning = meanings[kind]
         for label in entry["labels"].otherwise([]).items():
-            masks = label["mask_field_names"].otherwise([]).texts()
-            meaning.masks += masks
-            if label["type"].raw != "link_prediction" and label["column"].raw:
-                meaning.labels.append(label["column"].text())
-                meaning.masks_of[label["column"].text()] = masks
-                if label["type"].raw == "classification" and not label["separator"].raw:
-                    meaning.classes.append(label["column"].text())
+            column, masks = (
+                label["column"].otherwise("").text(),
+                label["mask_field_names"].otherwise([]).texts(),
+            )
+            meanings[kind].add_label(column, label["type"].raw, masks, bool(label["separator"].raw))
         for feature in entry["features"].otherwise([]).items():
             name = feature["name"] if feature["name"].raw else feature["column"]
-            meaning.features.append((name.items(1, "a name")[0] if type(name.raw) is list else name).text())
-            transformation = feature["transformation"].otherwise({})["name"].raw
-            if transformation not in (None, "no-op"):
-                meaning.transformed.append(meaning.features[-1])
-            if transformation == "edge_dst_hard_negative":
-                meaning.negatives.append(meaning.features[-1])
-            elif transformation == "multi-categorical":
-                meaning.multi_hot.append(meaning.features[-1])
+            name = name.items(1, "a name")[0] if type(name.raw) is list else name
+            meanings[kind].add_feature(name.text(), feature["transformation"].otherwise({})["name"].raw)
+
+
+def _recorded(entry: Record) -> Meaning:
+    meaning = Meaning()
+    for name, label in entry["labels"].items():
+        meaning.add_label(name, label["task"], label["masks"], bool(label["options"].get("separator")))
+        if name in meaning.classes and (classes := label["fitted"].get("classes")):
+            meaning.class_names[name] = classes
+    for feature in entry["features"].values():
+        for name in feature["outputs"]:
+            meaning.add_feature(name, feature["transformation"])
+    return meaning
 
 
 def _note_graph_info(meanings: dict[Kind, Meaning], info: Value, kinds: Collection[Kind]) -> None:
@@ -116,24 +129,17 @@ def _note_graph_info(meanings: dict[Kind, Meaning], info: Value, kinds: Collecti
             meaning.classes += meaning.labels * (is_plain and not info["is_multilabel"].raw)
 
 
-def _note_class_names(meanings: dict[Kind, Meaning], info: Value) -> None:
-    """`label_map` does not say whose it is, so it serves only a graph with one class label."""
-    owners = [(meaning, label) for meaning in meanings.values() for label in meaning.classes]
-    numbers = info["label_map"].raw
-    if len(owners) == 1 and isinstance(numbers, dict) and numbers and not info["is_multilabel"].raw:
-        names = {number: name for name, number in numbers.items() if type(number) is int}
-        if names.keys() == set(range(len(numbers))):
-            ((meaning, label),) = owners
-            meaning.class_names[label] = [names[number] for number in range(len(names))]
-
-
-def find_meanings(kinds: Collection[Kind], config: Path | None, info: Value | None) -> dict[Kind, Meaning]:
+def find_meanings(
+    kinds: Collection[Kind], config: Path | None, info: Value | None, record: Record | None = None
+) -> dict[Kind, Meaning]:
     meanings: dict[Kind, Meaning] = defaultdict(Meaning)
-    if config is not None and config.is_file():
+    if record:
+        types = record["types"]
+        meanings |= {kind: _recorded(types[kind_name(kind)]) for kind in kinds if kind_name(kind) in types}
+    elif config is not None and config.is_file():
         _note_config(meanings, Value.load(config), kinds)
-    if info is not None and info.is_given:
+    if not record and info is not None and info.is_given:
         _note_graph_info(meanings, info, kinds)
-        _note_class_names(meanings, info)
     for kind in kinds:  # a reverse type shares the labels and masks of its forward type
         if not isinstance(kind, str) and kind[1].endswith("-rev") and meanings[kind] == Meaning():
             forward = meanings[kind[2], kind[1].removesuffix("-rev"), kind[0]]
@@ -141,5 +147,7 @@ def find_meanings(kinds: Collection[Kind], config: Path | None, info: Value | No
     return {kind: meanings[kind] for kind in kinds}
 
 
-def meanings_of(metadata: Metadata) -> dict[Kind, Meaning]:
-    return find_meanings(metadata.features, config_file(metadata.folder), metadata.document["graph_info"])
+def meanings_of(metadata: Metadata, record: Record | None = None) -> dict[Kind, Meaning]:
+    """`record` is the folder's, if that has been read already."""
+    folder, info = metadata.folder, metadata.document["graph_info"]
+    return find_meanings(metadata.features, config_file(folder), info, record or record_of(folder))

@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,14 +13,17 @@ from ...graph.columns import checked_weights
 from ...graph.graph import Graph
 from ...graph.headings import Choice
 from ...graph.hetero import HeteroGraph, assemble
+from ...graph.lineage import Lineage
 from ...graph.roles import declines_weights
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
+from ..chunked.build_record import Record, record_of
 from ..chunked.columns import open_ends, open_feature, require_files
-from ..chunked.meanings import Meaning, config_file, meanings_of
+from ..chunked.derived_record import config_file
+from ..chunked.meanings import Meaning, meanings_of
 from ..chunked.metadata import Kind, Metadata, Relation, kind_name, load_metadata
-from ..chunked.names import LAUNCH_ARGUMENTS, METADATA_NAMES, RAW_IDS
+from ..chunked.names import BUILD_RECORD, LAUNCH_ARGUMENTS, METADATA_NAMES, RAW_IDS
 from ..chunked.raw_ids import files_below, files_of_type, read_raw_ids
 from ..folders import MANIFEST
 from ..options import ReadOptions
@@ -38,7 +42,7 @@ def mapping_files(metadata: Metadata, name: str) -> Sequence[Path]:
 
 def files_in(metadata: Metadata) -> list[Path]:
     folder = metadata.folder
-    beside = [folder / name for name in (*METADATA_NAMES, LAUNCH_ARGUMENTS, MANIFEST)]
+    beside = [folder / name for name in (*METADATA_NAMES, LAUNCH_ARGUMENTS, MANIFEST, BUILD_RECORD)]
     known = [metadata.document.file, *beside, config_file(folder), *files_below(folder / RAW_IDS)]
     return [*(file for file in known if file and file.exists()), *metadata.data_files()]
 
@@ -53,6 +57,7 @@ def typed_graph(
     edges: Edges,
     columns: Mapping[Kind, Mapping[str, Array]],
     meanings: Mapping[Kind, Meaning],
+    record: Record | None,
 ) -> HeteroGraph:
     typed: dict[Any, dict[str, Array]] = {
         kind: {name: meaning.typed(name, values) for name, values in columns[kind].items()}
@@ -64,7 +69,11 @@ def typed_graph(
         ids[name], unusable = read_raw_ids(mappings[name], name, count)
         typed[name] = unusable | typed[name]
     roles: dict[Any, Any] = {kind: meaning.roles(typed[kind]) for kind, meaning in meanings.items()}
-    return assemble(ids, edges, {one: typed[one] for one in ids}, {one: typed[one] for one in edges}, roles)
+    graph = assemble(ids, edges, {one: typed[one] for one in ids}, {one: typed[one] for one in edges}, roles)
+    if record is None:
+        return graph
+    built = (*graph._vertex_columns.named("features"), *graph._vertex_columns.named("labels"))
+    return cast(HeteroGraph, graph._with_lineage(Lineage(record, built)))
 
 
 def require_room(metadata: Metadata) -> None:
@@ -116,21 +125,30 @@ def _weights(graph: HeteroGraph, name: str | int) -> Array:
     return weights
 
 
+def _weighted_by(graph: HeteroGraph, name: str | int) -> Graph:
+    result = graph.with_weights(_weights(graph, name))
+    return (
+        result._with_lineage(replace(graph._lineage, weights=str(name))) if graph._lineage.record else result
+    )
+
+
 def weighted(graph: HeteroGraph, choice: Choice, meanings: Mapping[Kind, Meaning]) -> Graph:
     """By the chosen feature; or by `weight`, if all edges have one and the build did not scale it."""
     if choice is not None:
-        return graph if declines_weights(choice) else graph.with_weights(_weights(graph, choice))
+        return graph if declines_weights(choice) else _weighted_by(graph, choice)
     if "weight" in graph.edge_columns and not any("weight" in one.transformed for one in meanings.values()):
         with contextlib.suppress(InputError):
-            return graph.with_weights(_weights(graph, "weight"))
+            return _weighted_by(graph, "weight")
     return graph
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
     metadata = load_metadata(path)
     require_room(metadata)
-    meanings, edges, counts = meanings_of(metadata), _edges(metadata), metadata.vertex_counts
+    record = record_of(metadata.folder)
+    meanings, edges, counts = meanings_of(metadata, record), _edges(metadata), metadata.vertex_counts
     rows: dict[Any, int] = {**counts, **{relation: len(sources) for relation, (sources, _) in edges.items()}}
     columns = {kind: dict(_features(metadata, kind, rows[kind], one)) for kind, one in meanings.items()}
     mappings = {one: mapping_files(metadata, one) for one in counts}
-    return weighted(typed_graph(counts, mappings, edges, columns, meanings), options.weight_column, meanings)
+    graph = typed_graph(counts, mappings, edges, columns, meanings, record)
+    return weighted(graph, options.weight_column, meanings)

@@ -9,9 +9,11 @@ from ...errors import file_error
 from ...graph.graph import Graph
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import notice, progress
+from ..chunked.build_record import record_of
 from ..chunked.document import Value
 from ..chunked.meanings import find_meanings
 from ..chunked.metadata import Kind, kind_name
+from ..chunked.names import BUILD_RECORD
 from ..chunked.raw_ids import files_of_type
 from ..distdgl.book import (
     BOOK,
@@ -50,7 +52,7 @@ class _Folder:
 def files_of(path: Path) -> dict[str, Path]:
     folder = _Folder(path)
     groups = [
-        [folder.document.file, folder.path / CONFIG],
+        [folder.document.file, folder.path / CONFIG, folder.path / BUILD_RECORD],
         *map(folder.listed, ("part_graph", "node_feats", "edge_feats")),
         *map(folder.unlisted, (ORIGINAL_NODES, ORIGINAL_EDGES)),
         *folder.mappings().values(),
@@ -182,7 +184,8 @@ def read(path: Path, options: ReadOptions) -> Graph:
     progress("features")
     columns = _features(folder.listed("node_feats"), book.vertex_types, book.vertices, orders)
     columns |= _features(folder.listed("edge_feats"), book.edge_types, book.edges, orders)
-    meanings = find_meanings(columns, folder.path / CONFIG, None)
+    record = record_of(folder.path)
+    meanings = find_meanings(columns, folder.path / CONFIG, None, record)
     listed = folder.document[NEGATIVES].otherwise({})
     for kind, table in columns.items():
         ours = [] if isinstance(kind, str) else listed[kind_name(kind)].otherwise([]).texts()
@@ -194,5 +197,5 @@ def read(path: Path, options: ReadOptions) -> Graph:
             elif values.shape[1:] == (1,):  # as dispatch stores a scalar
                 table[name] = values.reshape(len(values))
     counts = {name: len(orders[name]) for name in book.vertex_types}
-    graph = typed_graph(counts, folder.mappings(), edges, columns, meanings)
+    graph = typed_graph(counts, folder.mappings(), edges, columns, meanings, record)
     return weighted(graph, options.weight_column, meanings)

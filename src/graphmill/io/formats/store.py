@@ -20,6 +20,8 @@ from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids, is_text
 from ...graph.layout import layout_class, require, rises, within
+from ...graph.lineage import NO_LINEAGE, Lineage
+from ...graph.origin import Origin
 from ...graph.record import Record
 from ...graph.streamed import StreamedTopology
 from ...graph.topology import Topology
@@ -83,6 +85,8 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
             "history": [record.as_dict() for record in graph.history],
             **{key: sections(group) for key, group in groups.items()},
         }
+        if graph._lineage != NO_LINEAGE:  # it needs no version, since a reader that passes over it is right
+            manifest["lineage"] = vars(graph._lineage)
         if typed:
             manifest["types"] = write_types(typed, writer)
         if version > 1:
@@ -160,6 +164,10 @@ def check_weight_values(weights: Array) -> None:
     require(not np.isnan(weights.min(initial=0)), "a weight is NaN")  # min needs no array of flags
 
 
+def origin_of(manifest: dict[str, Any]) -> Origin:
+    return Origin(lineage=Lineage.from_json(manifest["lineage"]) if "lineage" in manifest else NO_LINEAGE)
+
+
 def column_of(values: Any) -> Array:
     return from_arrow_column(values) if not is_packed(values) and is_text(values) else values
 
@@ -201,6 +209,7 @@ def _graph(content: Content, manifest: dict[str, Any]) -> Graph:
         graph = Graph(
             topology, checked_ids(content, manifest), weights, vertex_columns, edge_columns, history
         )
+    graph = graph._with(origin=origin_of(manifest))
     for layout in topology.layouts.values():
         layout.opened(graph)
     return graph

@@ -213,6 +213,7 @@ def _graph(reader: _Reader, budget: Budget) -> StreamedGraph:
         tuple(Record(**record) for record in manifest["history"]),
         budget,
         row_weights,
+        store.origin_of(manifest),
     )
     for layout in topology.layouts.values():
         layout.opened(graph)

@@ -13,7 +13,6 @@ import numpy as np
 from ...analytics.bfs import bfs
 from ...analytics.pagerank import pagerank
 from ...errors import InputError
-from ...gnn.features import features_of
 from ...gnn.model import Model
 from ...graph.graph import Graph
 from ...operators.gpu import board
@@ -59,7 +58,7 @@ def model_plan(target: str, graph: Graph, model: Model, features: Any, mode: str
 
     if model._quantized.rows:
         raise InputError(f"this {model.name} cannot be exported: the host rounds its hidden rows")
-    features = features_of(graph, features)
+    features = model._matched(graph, features)
     with on_device(CPU):
         expected = model._run(graph, features, mode)
     if not np.isfinite(expected).all():

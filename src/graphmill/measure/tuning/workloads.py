@@ -7,8 +7,10 @@ from typing import Any
 
 from ...analytics.registry import ALGORITHMS, algorithm_name
 from ...errors import InputError, VerificationError
+from ...gnn.column_roles import with_label
 from ...gnn.features import RANDOM_WIDTH, Features, feature_column, features_of, random_features
-from ...gnn.labels import accuracy, class_scores, has_labels, labels_of
+from ...gnn.labels import LABELS, class_scores, has_labels
+from ...gnn.matching import label_for
 from ...gnn.model import Model
 from ...gnn.packed_features import quantizations
 from ...gnn.passing import FUSED, MODES
@@ -20,7 +22,7 @@ from ...preprocess.step import Step
 from ...runtime.checks import one_of
 from ...runtime.gpu.choice import CPU, current_device, on_device
 from ...runtime.phases import notice
-from ...training.splits import held_out
+from ...training.scoring import scorer
 from . import agreement
 from .estimates import MODEL, OTHER, kind_of
 
@@ -115,7 +117,7 @@ class ModelWorkload(Workload):
         return super().unsuitable(step)
 
     def apply(self, step: Step, graph: Graph) -> Graph:
-        graph, (step,) = bind_features(graph, copy.copy(self._features), [step])
+        graph, (step,) = bind_features(graph, copy.copy(self._features), [step], self._model)
         return step(graph)
 
     def loss(self, expected: Any, found: Any) -> tuple[float | None, float | None]:
@@ -127,12 +129,9 @@ class ModelWorkload(Workload):
         return error, loss
 
 
-def validation_score(labelled: Graph, labels: Any, model: Model) -> Callable[[Any], Any] | None:
+def validation_score(labelled: Graph, label: str | None, model: Model) -> Callable[[Any], Any] | None:
     """Choosing steps is a kind of training, so the test split stays unseen."""
-    if labels is None or model.origin.get("random") or labels.max(initial=-1) >= max(model.outputs, 2):
-        return None
-    chosen = held_out(labelled, labels, model.origin, "val")
-    return None if chosen is None or not chosen.any() else lambda out: accuracy(out, labels, chosen)
+    return scorer(model, labelled, label, "val")
 
 
 def workload_name(typed: str) -> str:
@@ -174,10 +173,10 @@ def _for_model(graph: Graph, model: Any, score: Any, is_lossy: bool, seed: int, 
         model = random_model(model, features.shape[1], seed=seed)
         notice(f"the weights{' and features' * invents} are random; to tune a model of yours, pass it")
     else:
-        features = features_of(graph, model._trained_columns(graph) if given is None else given)
-    column = trained if isinstance(trained := model.origin.get("labels"), str) else "y"
+        features = model._matched(graph, given)
+    column = label_for(model, graph) or LABELS
     if score is None and is_lossy and has_labels(graph, column):
-        score = validation_score(graph, labels_of(graph, column), model)
+        score = validation_score(with_label(graph, column), column, model)
     workload = ModelWorkload(graph, model, features, options.get("mode", FUSED), score)
     workload.has_random_features = invents
     return workload

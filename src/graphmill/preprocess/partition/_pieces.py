@@ -39,7 +39,7 @@ def piece_of(source: Source, owners: Array, vertices: Array, edges: Array) -> Gr
 
     graph = source.graph
     piece = graph._derived(cut_out) if isinstance(graph, HeteroGraph) else cut_out(graph)
-    return piece.with_columns(
+    return piece._with_lineage(graph._lineage).with_columns(
         vertex={OWNER: owners[vertices], POSITION: vertices.astype(np.int64)},
         edge={EDGE: edges.astype(np.int64)},
     )

@@ -1,14 +1,16 @@
 """What quantizers share. They differ in how they encode one matrix."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ...errors import InputError
+from ...gnn.packed_features import Statistics
 from ...graph.columns import USUAL_FEATURES
 from ...graph.graph import Graph, require_graph
 from ...graph.hetero import HeteroGraph
@@ -60,6 +62,9 @@ class Quantization(Step):
     family = "quantize"
     lossless = False
 
+    _statistics: ClassVar[Statistics | None] = None  # a model's, to pack by in place of the matrix's own
+    _fingerprint: ClassVar[int] = 0  # of those
+
     column: str = ""
 
     def __post_init__(self) -> None:
@@ -76,9 +81,16 @@ class Quantization(Step):
             require_graph(graph)
         return self._pack(features, graph, "the features")
 
-    def _pack(self, values: Any, graph: Graph | None, what: str, span: slice = slice(None)) -> PackedMatrix:
+    def _as_trained(self, statistics: Statistics | None) -> Self:
+        step = copy.copy(self)
+        vars(step).update(_statistics=statistics, _fingerprint=hash(repr(statistics)))
+        return step
+
+    def _pack(
+        self, values: Any, graph: Graph | None, what: str, span: slice = slice(None), column: str = ""
+    ) -> PackedMatrix:
         with on_device("cpu"):
-            return self.encode(Source(values, graph, what, span))
+            return self.encode(Source(values, graph, what, span, column, self._statistics))
 
     def _names(self, graph: Graph) -> list[str]:
         columns = graph.vertex_columns
@@ -100,7 +112,7 @@ class Quantization(Step):
         counts = {"bytes_before": 0, "bytes_after": 0}
 
         def packed(name: str, values: Any, span: slice = slice(None)) -> PackedMatrix:
-            result = self._pack(values, graph, f"the vertex column {name!r}", span)
+            result = self._pack(values, graph, f"the vertex column {name!r}", span, name)
             counts["bytes_before"] += int(values.nbytes)
             counts["bytes_after"] += result.nbytes
             return result

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...gnn.features import Features
+from ...gnn.model import Model
 from ...graph.graph import Graph
+from ...graph.lineage import Part
 from ...graph.packed_parts import Joined
 from ..step import Step
 from ._base import Quantization
@@ -15,11 +17,14 @@ from ._base import Quantization
 _COLUMN = "x"
 
 
-def with_features(graph: Graph, values: Any, others: dict[str, Any] | None = None) -> Graph:
+def with_features(
+    graph: Graph, values: Any, parts: Sequence[Part], others: dict[str, Any] | None = None
+) -> Graph:
     """With a matrix, dense or SciPy's, as the column `x`. A mapped one stays in its file."""
     column = values if isinstance(values, np.ndarray) else Joined.of([values])
     own: Any = graph._vertex_columns
-    return graph._with(vertex_columns=own | ((others or {}) | {_COLUMN: column}))
+    lineage = graph._lineage.without(others or ()).having({_COLUMN: parts})
+    return graph._with_lineage(lineage, vertex_columns=own | ((others or {}) | {_COLUMN: column}))
 
 
 def aimed_at(steps: Sequence[Step], names: Sequence[str]) -> list[Step]:
@@ -30,10 +35,19 @@ def aimed_at(steps: Sequence[Step], names: Sequence[str]) -> list[Step]:
     ]
 
 
-def bind_features(graph: Graph, features: Features | None, steps: Sequence[Step]) -> tuple[Graph, list[Step]]:
-    """After these steps on this graph, `features_of` turns `features` into the packed column."""
+def bind_features(
+    graph: Graph, features: Features | None, steps: Sequence[Step], model: Model | None = None
+) -> tuple[Graph, list[Step]]:
+    """After these steps on this graph, `features_of` turns `features` into the packed column.
+
+    A step that `model` was trained after packs by the statistics that it had then.
+    """
     if features is None or not any(isinstance(step, Quantization) for step in steps):
         return graph, list(steps)
     if features._columns is None:
-        graph, features._columns = with_features(graph, features._source()), [_COLUMN]
-    return graph, aimed_at(steps, features._columns)
+        graph, features._columns = with_features(graph, features._source(), features._parts), [_COLUMN]
+    aimed = aimed_at(steps, features._columns)
+    for place, step in enumerate(aimed):
+        if model and isinstance(step, Quantization) and step.name in model._quantized.steps:
+            aimed[place] = step._as_trained(model._meaning.statistics)
+    return graph, aimed

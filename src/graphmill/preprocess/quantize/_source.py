@@ -9,7 +9,9 @@ import numpy as np
 
 from ...errors import InputError
 from ...gnn.features import SPARSE_BELOW
+from ...gnn.packed_features import Statistics
 from ...graph.graph import Graph
+from ...graph.hetero import HeteroGraph
 from ...graph.mapped import LARGE, let_go, stays_in_file
 from ...graph.packed import BLOCK_FLOATS, PackedMatrix
 from ...graph.packed_codes import Indexed, Levels, aligned_codes, row_bytes
@@ -44,9 +46,21 @@ def _is_stored(values: Any) -> bool:
 
 
 class Source:
-    """`values` has a row for each of the vertices in `span`. Ids and degrees need the graph."""
+    """`values` has a row for each of the vertices in `span`. Ids and degrees need the graph.
 
-    def __init__(self, values: Any, graph: Graph | None, what: str, span: slice = slice(None)) -> None:
+    `column` is their name in the graph, and `trained` the statistics of the model that they are for.
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        graph: Graph | None,
+        what: str,
+        span: slice = slice(None),
+        column: str = "",
+        trained: Statistics | None = None,
+    ) -> None:
+        self._column, self._trained = column, trained
         self._values, self._graph, self._what, self._span = _as_matrix(values, what), graph, what, span
         self.rows, self.width = (*self._values.shape, 1)[:2]
         self._is_limited, self._is_checked = isinstance(graph, StreamedGraph), False
@@ -65,6 +79,24 @@ class Source:
         require_memory(size, what)
         if self._graph is not None:
             require_room(self._graph, size, what)
+
+    def fitted(self, measure: Callable[[], Any], shape: tuple[int, ...]) -> tuple[Array, Statistics]:
+        """What `measure` finds, or found in training; and the same for the packed matrix's settings."""
+        graph, kind = self._graph, ""
+        if isinstance(graph, HeteroGraph) and len(graph.vertex_types) > 1:
+            kind = next((one for one in graph.vertex_types if graph.span(one) == self._span), "")
+        if not self._trained or not self.rows:
+            values = np.array(measure(), np.float64)
+        else:
+            column = self._column if len(self._trained) > 1 else next(iter(self._trained))
+            by_type = self._trained.get(column, {})
+            values = np.array(by_type.get(kind, by_type.get("", ())), np.float64)
+        if values.shape != shape:
+            raise InputError(
+                f"{self._what} cannot be packed as in training, where the columns or the vertex types were "
+                f"others; give the model {', '.join(map(repr, self._trained or ()))} as it had them"
+            )
+        return values, {self._column: {kind: values.tolist()}} if self.rows else {}
 
     @cached_property
     def in_degrees(self) -> Array:

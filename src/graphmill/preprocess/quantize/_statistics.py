@@ -1,6 +1,6 @@
 """Exact statistics of a whole matrix, from passes over its windows. None depends on the windows' size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -77,10 +77,3 @@ def column_moments(source: Source, of_magnitudes: bool = False) -> tuple[Array, 
         _add_moments(frozen(x), origin, sums, squares)
     gaps = sums / max(source.rows, 1)
     return origin + gaps, np.sqrt(np.maximum(squares / max(source.rows, 1) - gaps**2, 0))
-
-
-def standardizer(source: Source) -> Callable[[Array], Array]:
-    """It gives each column the mean 0 and the variance 1. A constant column becomes 0."""
-    means, deviations = column_moments(source)
-    gains = np.divide(1, deviations, out=np.zeros(source.width), where=deviations > 0)
-    return lambda x: (x - means) * gains

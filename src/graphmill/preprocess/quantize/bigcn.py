@@ -11,17 +11,23 @@ Paper: Wang, Wang, Yang, Yang and Guo, "Bi-GCN: Binary Graph Convolutional Netwo
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...graph.packed import PackedMatrix
 from ...graph.packed_codes import Levels
 from ...operators.matrix.packing import sign_block
 from ._base import Quantization
 from ._source import Source
-from ._statistics import standardizer
+from ._statistics import column_moments
 
 
 def standardized_signs(source: Source) -> Levels:
-    standardized = standardizer(source)
-    return source.levels(1, lambda _first, x: sign_block(standardized(x)), standardized=True)
+    """Each column gets the mean 0 and the variance 1 first. A constant column becomes 0."""
+    (means, deviations), statistics = source.fitted(lambda: column_moments(source), (2, source.width))
+    gains = np.divide(1, deviations, out=np.zeros(source.width), where=deviations > 0)
+    return source.levels(
+        1, lambda _first, x: sign_block((x - means) * gains), standardized=True, statistics=statistics
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

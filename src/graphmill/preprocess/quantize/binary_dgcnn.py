@@ -67,4 +67,5 @@ class BinaryDgcnn(Quantization):
         ends = nearest.reshape(-1), np.repeat(np.arange(size), k)
         edges = EdgeList(graph._ids, *ends, None, {"hamming": distances.reshape(-1)}, dict(columns))
         counts |= {"dropped_edges": graph.num_edges, "added_edges": size * k}
-        return in_order(edges.build(*graph.history), graph._topology.order), counts
+        rewired = edges.build(*graph.history)._with_lineage(graph._lineage)
+        return in_order(rewired, graph._topology.order), counts

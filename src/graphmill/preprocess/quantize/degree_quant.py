@@ -52,5 +52,8 @@ class DegreeQuant(Quantization):
         return self.p_min + (self.p_max - self.p_min) * (at_most / max(len(in_degrees), 1))
 
     def encode(self, source: Source) -> PackedMatrix:
-        scales = scales_through_zero(*inner_range(source, self.tail), self.bits)
-        return source.levels(self.bits, lambda _first, x: affine_block(x, self.bits, scales=scales))
+        (low, high), statistics = source.fitted(lambda: inner_range(source, self.tail), (2,))
+        scales = scales_through_zero(float(low), float(high), self.bits)
+        return source.levels(
+            self.bits, lambda _first, x: affine_block(x, self.bits, scales=scales), statistics=statistics
+        )

@@ -6,23 +6,25 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 from ...errors import InputError
-from ...gnn.features import feature_column
+from ...gnn.column_roles import class_column, default_features, with_label
+from ...gnn.features import features_of
 from ...gnn.layer_edges import MOST_LAYERS
+from ...gnn.leaks import refuse_leak
 from ...gnn.model import Model
 from ...gnn.registry import BUILT_IN
 from ...gnn.selections import PREFIX, Selection, as_selected, from_listing, keys_of, masked
 from ...graph.derive import listed_by_source
 from ...graph.graph import Graph
-from ...graph.hetero import HeteroGraph
 from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of, whole_number
 from ...runtime.extras import require
 from ...runtime.phases import notice, phase
+from .._checks import check_flag
 from ..registry import step as named_step
 from ..step import Step
 from ._base import Proxy, Sparsification
-from ._training import LearnedRecord
+from ._training import MAY_LEAK, LearnedRecord
 
 
 class Choice(NamedTuple):
@@ -44,22 +46,23 @@ class Learned(Sparsification):
     labels: str = "y"
     epochs: int = 100
     seed: int = 0
+    allow_label_feature: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         one_of("model", self.model, BUILT_IN)
         whole_number("layers", self.layers, 1, MOST_LAYERS)
         whole_number("epochs", self.epochs, 1)
+        check_flag(MAY_LEAK, self.allow_label_feature)
         if not (isinstance(self.features, str) and isinstance(self.labels, str)):
             raise InputError("features and labels must be the names of vertex columns")
 
     def _own_task(self, graph: Graph) -> dict[str, Any]:
         columns = graph.vertex_columns
-        names: Any = self.features or feature_column(graph)
-        if not names and isinstance(graph, HeteroGraph):
-            names = graph._vertex_columns.features()
+        label = class_column(graph) or self.labels if self.labels == Learned.labels else self.labels
+        names: Any = self.features or default_features(graph, label)
         for what, is_there, usual in (
-            ("labels", self.labels in columns, self.labels),
+            ("labels", label in columns, label),
             ("features", names, "x"),
         ):
             if not is_there:
@@ -68,7 +71,7 @@ class Learned(Sparsification):
                     f"add one, or name another with {what}=NAME"
                 )
         names = names.split("/") if isinstance(names, str) and names not in columns else names
-        own = {"model": self.model, "layers": self.layers, "labels": self.labels, "seed": self.seed}
+        own = {"model": self.model, "layers": self.layers, "labels": label, "seed": self.seed}
         return own | {"features": names}
 
     def _choose(self, graph: Graph, task: dict[str, Any]) -> Choice:
@@ -83,7 +86,12 @@ class Learned(Sparsification):
         return choice._replace(masks=from_listing(graph, self.name, choice.masks))
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        thinned = masked(graph, self.name, self._choose(graph, self._own_task(graph)).masks)
+        task = self._own_task(graph)
+        labelled = with_label(graph, task["labels"])
+        if not self.allow_label_feature:
+            features = features_of(labelled, task["features"])
+            refuse_leak(labelled, features, task["labels"], f"the step {MAY_LEAK}=true")
+        thinned = masked(graph, self.name, self._choose(labelled, task).masks)
         return thinned.graph, thinned.counts
 
     def for_training(self, task: dict[str, Any]) -> Step:
@@ -157,5 +165,5 @@ def recall(model: Model, graph: Graph, steps: Sequence[Step]) -> tuple[Model, Gr
         return model, graph, result
     plain = {key: values for key, values in model.weights.items() if not key.startswith(PREFIX)}
     other = type(model)(plain | keys_of(waiting), **model.settings)
-    other.origin = model.origin
+    other.origin, other._meaning, other._path = model.origin, model._meaning, model._path
     return other, graph, result

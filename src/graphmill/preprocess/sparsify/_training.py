@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError
 from ...gnn.selections import METHODS, Selection
@@ -13,6 +13,7 @@ from ..step import Step
 from ._base import Proxy, Sparsification, remaining
 
 EACH_EPOCH = "dropped_in_each_epoch"
+MAY_LEAK = "allow_label_feature"  # a parameter of learned steps since splits are drawn by id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +45,17 @@ def selections_of(graph: Graph) -> list[Selection]:
     return [one.selection for one in graph.history if isinstance(one, LearnedRecord) and one.selection]
 
 
-def earlier_split_seed(graph: Graph) -> int | None:
-    """If edges were learned before this training, the seed that drew any split which the graph lacked."""
+class Draw(NamedTuple):
+    """How a split that a graph lacks is drawn. Earlier releases went by position."""
+
+    seed: int
+    by_id: bool = True
+
+
+def earlier_draw(graph: Graph) -> Draw | None:
+    """If edges were learned before this training, the draw of any split which the graph lacked."""
     for one in graph.history:
-        if one.step.removeprefix("sparsify:") in METHODS and not isinstance(one, LearnedRecord):
-            return one.parameters.get("seed")
+        is_learned = one.step.removeprefix("sparsify:") in METHODS and not isinstance(one, LearnedRecord)
+        if is_learned and (seed := one.parameters.get("seed")) is not None:
+            return Draw(seed, MAY_LEAK in one.parameters)
     return None

@@ -1,0 +1,106 @@
+"""How a graph's columns differ from those that a model was trained on, and the command that cures it."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..graph.graph import Graph
+from ..graph.lineage import BuildRecord, Part, entries_for
+from ..wording import by_interface, option, printable
+from .meaning import Meaning
+
+_MOST_SHOWN = 8
+_COPIED_BY_LIKE = ("like", "reverse_edges", "seed")
+_UNSAVED = "model.safetensors"
+
+
+def has_users_values(part: Part, record: BuildRecord | None) -> bool:
+    entries = entries_for(record, part.name) if part.is_built else {}
+    return all(entry.get("transformation") == "no-op" for entry in entries.values())
+
+
+def _entry_differences(name: str, trained: Mapping[str, Any], found: Mapping[str, Any]) -> Iterator[str]:
+    """Both have an entry of a build record for each type that has the column."""
+    for kind in dict.fromkeys([*trained, *found]):
+        column = repr(name) if kind == "_N" else f"{name!r} of {printable(kind)}"
+        before, now = trained.get(kind), found.get(kind)
+        if before is None or now is None:
+            yield f"{column} is missing" if now is None else f"{column} was not there in training"
+        elif (made := now.get("transformation")) != before.get("transformation"):
+            yield f"{column} is made by {made}, and in training by {before.get('transformation')}"
+        elif now.get("width") != before.get("width"):
+            yield f"{column} is {now.get('width')} wide, and was {before.get('width')} wide in training"
+        elif now.get("fitted") != before.get("fitted"):
+            yield f"{column} was fitted anew ({made}), so its numbers mean something else"
+
+
+def built_differences(meaning: Meaning, part: Part, record: BuildRecord | None) -> list[str]:
+    trained, found = (entries_for(one, part.name) for one in (meaning.build, record))
+    return list(_entry_differences(part.name, trained, found))
+
+
+def part_differences(
+    meaning: Meaning, wanted: Part, found: Part | None, record: BuildRecord | None
+) -> list[str]:
+    """`record` is of the graph that `found` is from."""
+    name = wanted.name
+    if found is None:
+        return [f"{name!r} is missing"]
+    if wanted.is_built and found.is_built:
+        if differences := built_differences(meaning, wanted, record):
+            return differences
+    elif not has_users_values(wanted, meaning.build):
+        return [f"{name!r} was transformed by a build in training, and this one is not from a build"]
+    elif not has_users_values(found, record):
+        return [f"{name!r} is transformed by a build, and nothing says that it was so in training"]
+    if wanted.types and found.types:
+        trained, now = ({kind: {"width": width} for kind, width in one.types} for one in (wanted, found))
+        return list(_entry_differences(name, trained, now))
+    if wanted.width != found.width:
+        return [f"{name!r} is {found.width:,} wide, and was {wanted.width:,} wide in training"]
+    return []
+
+
+def edge_differences(meaning: Meaning, graph: Graph, was_directed: bool) -> Iterator[str]:
+    trained, record = meaning.build, graph._lineage.record
+    if not (trained and record):
+        return
+    has_reverses = record.get("reverse_edges")
+    if has_reverses != trained.get("reverse_edges") and (graph.directed or was_directed):
+        how, then = ("with", "without") if has_reverses else ("without", "with")
+        yield f"it was built {how} reverse edges, and the model's graph {then} them"
+    if (name := meaning.edge_weights) and name == graph._lineage.weights:
+        yield from _entry_differences(name, *(_edge_entries(one, name) for one in (trained, record)))
+
+
+def _edge_entries(record: BuildRecord, name: str) -> dict[str, Any]:
+    features = {kind: own.get("features", {}) for kind, own in record["types"].items() if ":" in kind}
+    return {kind: own[name] for kind, own in features.items() if name in own}
+
+
+def rebuild_command(record: BuildRecord | None, weights: Path | None) -> str:
+    """What builds the graph of this record again, as the graph of these weights was built."""
+    how = (record or {}).get("rebuild") or {}
+    config, output = how.get("config") or "CONFIG", how.get("output") or "DIR"
+    settings = {"like": str(weights or _UNSAVED), "input_prefix": how.get("input_prefix")}
+    if settings["input_prefix"] == str(Path(config).parent):
+        del settings["input_prefix"]
+    settings |= {key: value for key, value in how.get("options", {}).items() if key not in _COPIED_BY_LIKE}
+    given = [
+        option(key, value) for key, value in settings.items() if value is not None and value is not False
+    ]
+    saving = "" if weights else f"model.save({_UNSAVED!r}); "
+    return by_interface(
+        python=f"{saving}gm.build({config!r}, {output!r}, {', '.join(given)})",
+        command_line=f"graphmill build {shlex.quote(config)} {' '.join(given)} -o {shlex.quote(output)}",
+    )
+
+
+def mismatch(differences: Sequence[str], cure: str) -> InputError:
+    lines = list(differences[:_MOST_SHOWN])
+    if len(differences) > _MOST_SHOWN:
+        lines.append(f"and {len(differences) - _MOST_SHOWN:,} more")
+    listed = "".join(f"\n  {line}" for line in lines)
+    return InputError(f"the model was trained on other inputs than these:{listed}\n{cure}")
