@@ -7,42 +7,11 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from construct.built_graph import Built, command
+from construct.built_graph import command
+from construct.drafted import built_from, drafted, ends, lines, transformations
 
 import graphmill as gm
 from graphmill.construct.drafting.writing import draft
-
-
-def lines(rows, separator=","):
-    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
-
-
-def drafted(folder, files, *flags):
-    """The config's graph, what the build made of it, and the notes."""
-    for name, content in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        if isinstance(content, dict):
-            pq.write_table(pa.table(content), folder / name)
-        else:
-            (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return built_from(folder, [*flags, *(folder / name for name in files)])
-
-
-def built_from(folder, paths):
-    notes = command("build", "--init", *paths, "-o", folder / "graph.json")[1]
-    command("build", folder / "graph.json", "-o", folder / "built")
-    return json.loads((folder / "graph.json").read_text())["graph"], Built(folder / "built"), notes
-
-
-def ends(graph):
-    return [
-        tuple(edge[end][key] for end in ("source", "dest") for key in ("column", "type"))
-        for edge in graph["edges"]
-    ]
-
-
-def transformations(entry):
-    return {feature["column"]: feature["transformation"]["name"] for feature in entry.get("features", ())}
 
 
 def test_a_shop_whose_integer_ids_overlap(tmp_path):
@@ -77,7 +46,7 @@ def test_a_shop_whose_integer_ids_overlap(tmp_path):
     kinds = {"age": "numerical", "plan": "categorical", "zip": "categorical", "taste": "multi-numerical"}
     assert (transformations(user), transformations(item)) == (kinds, {"tags": "multi-categorical"})
     assert (user["data"]["null_values"], user["labels"][0]["type"]) == (["NULL"], "classification")
-    assert transformations(graph["edges"][1]) == {"stars": "numerical"}
+    assert transformations(graph["edges"][1]) == {"stars": "no-op", "version": "no-op"}
     assert built.edges("user:orders:item") == [(str(row[1]), row[2]) for row in orders]
     assert '"name" (text)' in notes
 
@@ -99,11 +68,6 @@ def test_what_a_table_does_not_settle_is_asked_for(tmp_path, content, flag):
         drafted(tmp_path, {"a.csv": content})
     built = drafted(tmp_path, {"a.csv": content}, *flag.split())[1]
     assert built.edges("_N:_E:_N") == [("ann", "bö"), ("bö", "ann")]
-
-
-def test_dates_are_left_out_as_dates(tmp_path):
-    rows = [("src", "dst", "day"), *((*edge, f"2024-01-0{n}") for n, edge in enumerate(EDGES, 1))]
-    assert '"day" (dates;' in " ".join(drafted(tmp_path, {"a.csv": lines(rows)})[2].split())
 
 
 def test_files_with_no_header(tmp_path):
@@ -180,7 +144,7 @@ def test_tables_with_no_edges_are_refused(tmp_path):
     [("tables/openflights", 7698, 66_771), ("graphs/musae-facebook", 22_470, 171_002)],
 )
 def test_real_tables(data, tmp_path, folder, nodes, edges):
-    metadata = built_from(tmp_path, sorted((data / folder).iterdir()))[1].metadata
+    metadata = built_from(tmp_path, sorted((data / folder).iterdir()), "--drop-bad-rows")[1].metadata
     assert (metadata["num_nodes_per_type"], metadata["num_edges_per_type"]) == ([nodes], [edges])
 
 
@@ -197,7 +161,7 @@ def test_a_folder_of_several_tables_is_not_one_table(tmp_path):
     graph, built, notes = built_from(tmp_path, [tmp_path / "tables"])
     assert [entry["data"]["files"] for entry in graph["edges"]] == [["tables/follows"]]
     assert built.edges("_N:_E:_N") == [("a", "b"), ("a", "c"), ("b", "c")]
-    assert built.column("_N", "age")[::2] == [0, 1] and "notes.json: left out" in notes
+    assert built.column("_N", "age") == [1, 2, 4] and "notes.json: left out" in notes
     astray = command("build", "--init", tmp_path / "tables", "-o", tmp_path / "no" / "c.json", status=2)
     assert "there is no folder" in astray[1]
     assert "add --init" in command("build", tmp_path / "tables/users.csv", "-o", tmp_path / "b", status=2)[1]
@@ -212,3 +176,10 @@ def test_a_parquet_column_name_that_is_not_utf8_is_refused(tmp_path):
         draft([path], tmp_path)
     with pytest.raises(gm.InputError, match="cannot be read as Parquet"):
         gm.build(config, tmp_path / "built", input_prefix=tmp_path)
+
+
+def test_a_header_in_a_comment_that_is_not_utf8_asks_for_the_encoding(tmp_path):
+    files = {"roads.txt": "# FromNodeId\tToNodeId\tLänge\n1\t2\t5\n2\t3\t6\n".encode("cp1252")}
+    with pytest.raises(AssertionError, match="--encoding"):
+        drafted(tmp_path, files)
+    assert drafted(tmp_path, files, "--encoding", "cp1252")[1].column("_N:_E:_N", "Länge") == [5, 6]

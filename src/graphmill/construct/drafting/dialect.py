@@ -1,5 +1,6 @@
 """How a text table is written, in the keys of a config."""
 
+import json
 from typing import Any
 
 import pyarrow as pa
@@ -26,8 +27,6 @@ class NotATable(InputError):
 def sniff(file: TableFile, options: ReadOptions) -> tuple[dict[str, Any], list[str]]:
     """The keys, and the names of the columns. `options.header` is for a table that does not settle it."""
     text = TextFile(file, options.encoding)
-    if next(text.blocks(), b"").lstrip().startswith((b"{", b"[")):
-        raise NotATable("it is JSON, and only CSV and Parquet are read")
     if (lines := first_lines(text, 0, "#%")[1]) and is_prose(lines):
         raise NotATable("no separator splits its lines evenly")
     layout = find_layout(text, ReadOptions(options.separator), options.header)
@@ -35,11 +34,15 @@ def sniff(file: TableFile, options: ReadOptions) -> tuple[dict[str, Any], list[s
         raise NotATable("it is empty")
     for row in layout.rows:
         text.require_decoded(row.cells, row.line.number)
+    if layout.names and layout.comments:  # the header may be the last comment
+        text.require_decoded(layout.names, layout.comments[-1].number)
     separator, top = layout.dialect.separator, layout.header or layout.start
     if separator == WHITESPACE:  # a build splits at one character
         separator = "," if layout.width == 1 else "\t" if b"\t" in top.raw else " "
     names = layout.names or [f"column_{number}" for number in range(1, layout.width + 1)]
     has_header = layout.header and len(split([top], layout.dialect)[0].cells) >= layout.width  # unlike R's
+    # A config cannot name a column that has no heading, or shares one, so it then lists them all.
+    has_header = has_header and names == distinct_names(names)
     keys: dict[str, Any] = {"separator": separator}
     if options.encoding:
         keys["encoding"] = options.encoding
@@ -50,6 +53,26 @@ def sniff(file: TableFile, options: ReadOptions) -> tuple[dict[str, Any], list[s
     if not has_header:
         names = keys["column_names"] = distinct_names(names)
     return keys, names
+
+
+def json_keys(file: TableFile, options: ReadOptions) -> dict[str, bool] | None:
+    """Whether each key has plain values; None if the file is not JSON."""
+    text = TextFile(file, options.encoding)
+    if not next(text.blocks(), b"").lstrip().startswith((b"{", b"[")):
+        return None
+    try:
+        rows = [json.loads(line.raw) for line in first_lines(text, 0, "")[1]]
+    except (ValueError, RecursionError):
+        rows = []
+    if len(rows) < 2 or not all(isinstance(row, dict) for row in rows):
+        raise NotATable("it is JSON, but not with one object on each line")
+    nested = {key for row in rows for key in row if _is_nested(row[key])}
+    return {key: key not in nested for row in rows for key in row}
+
+
+def _is_nested(value: Any) -> bool:
+    items = value if isinstance(value, list) else ()
+    return isinstance(value, dict) or any(isinstance(item, dict | list) for item in items)
 
 
 def null_markers(columns: list[pa.Array]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A sensible transformation for a column, or why it has none."""
+"""A sensible feature for a column, or why it has none."""
 
 from typing import Any
 
@@ -7,44 +7,117 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...graph import headings
+from ...graph.spellings import is_number
 from ..transforms import values
-from ..transforms.categorical import MOST_CATEGORIES
+from ..transforms.times import TIME
 from . import names
+from .keys import is_row_number
 from .samples import Column
 
 _ITEM_SEPARATORS = "|;, "
+_FEW_CATEGORIES = 100
+_LARGEST_INPUT = 10  # beside flags and categories, which are 0 or 1
+
+Choice = dict[str, Any] | str  # a transformation, or the reason for leaving the column out
 
 
 def _transformation(name: str, **kwargs: Any) -> dict[str, Any]:
     return {"name": name, "kwargs": kwargs} if kwargs else {"name": name}
 
 
-def transformation(column: Column) -> dict[str, Any] | str:
-    """A string is the reason for leaving the column out."""
+def for_edges(column: Column, is_relation: bool) -> Choice:
+    """Numbers are lengths, times or amounts, and keep their values."""
+    if is_relation and len(column.distinct) > 1:
+        return _transformation("categorical")
+    if column.has_times:
+        return _for_times(column)
+    is_weight = headings.is_weight(column.heading) and 2 * unreadable(column) < len(column.values)
+    return _as_it_is(column) if is_weight or _has_quantities(column) else _for_others(column)
+
+
+def for_nodes(column: Column, has_gaps: bool, trains: bool) -> Choice:
+    """Numbers keep their values, unless there is a label to learn and a model could not take them."""
+    if column.has_times:
+        return "times, which are too large for a model" if trains else _for_times(column)
+    if not _has_quantities(column):
+        return _for_others(column)
+    if not trains:
+        return _as_it_is(column)
+    if pc.is_inf(column.numbers).true_count or not pc.is_finite(column.numbers).true_count:
+        return "not finite"
+    if is_large(column) and not names.is_coordinate(column.heading):
+        return _transformation("numerical", imputer="mean", normalizer="min-max")
+    if has_gaps or column.cells.null_count or pc.is_nan(column.numbers).true_count:
+        return _transformation("numerical", imputer="mean")
+    return _as_it_is(column)
+
+
+def for_ids(column: Column) -> Choice:
+    """A few of them, as in `region_id`, are categories."""
+    count = len(column.distinct)
+    are_few = 1 < count <= _FEW_CATEGORIES and _repeats(count, len(column.values))
+    return _transformation("categorical") if are_few else "ids"
+
+
+def is_large(column: Column) -> bool:
+    return column.numbers is not None and pc.max(pc.abs(column.numbers)).as_py() > _LARGEST_INPUT
+
+
+def unreadable(column: Column) -> int:
+    """How many of its values are no numbers."""
+    return len(column.values) if column.is_list else values.numbers(column.values)[0].null_count
+
+
+def _has_quantities(column: Column) -> bool:
+    """Codes such as `007`, ids, and numbers that the header calls text are none."""
+    if column.numbers is None or is_row_number(column) or _has_ids(column):
+        return False
+    is_code = pc.match_substring_regex(column.distinct, r"^0[0-9]+$").true_count > 0
+    return not is_code and names.declared_type(column.name) not in ("token", "string")
+
+
+def _has_ids(column: Column) -> bool:
+    return names.holds_ids(column.heading) and column.may_be_ids
+
+
+def _as_it_is(column: Column) -> dict[str, Any]:
+    """Text would be read as float32. Whole numbers beyond float64 are left to the build, which keeps them."""
+    is_huge = column.is_whole and pc.max(pc.abs(column.numbers)).as_py() >= 2**53
+    if column.cells.type != pa.string() or is_huge:
+        return _transformation("no-op")
+    return _transformation("no-op", out_dtype="float64")
+
+
+def _for_times(column: Column) -> Choice:
+    """In the coarsest unit that loses nothing."""
+    if pc.match_substring_regex(column.distinct, TIME).false_count:
+        return "times; write them as 2024-01-31 09:30:00 to use them"
+    for unit, digits in (("ns", 6), ("us", 3), ("ms", 0)):
+        if pc.match_substring_regex(column.distinct, rf"\.\d{{{digits},}}[1-9]").true_count:
+            return _transformation("no-op", time_unit=unit)
+    return _transformation("no-op")
+
+
+def _for_others(column: Column) -> Choice:
     if not len(column.values):
         return "empty"
-    if pa.types.is_list(column.values.type):
+    if column.is_list:
         return _for_lists(column.values, None) or "lists of no usual kind"
-    if len(column.distinct) <= 1 and len(column.values) == column.rows:
+    if len(column.distinct) <= 1 and not column.cells.null_count:
         return "constant"
-    is_code = pc.match_substring_regex(column.distinct, r"^0[0-9]+$").true_count > 0
-    if headings.is_id(column.name) and column.may_be_ids:
-        return "ids"
-    if column.numbers is not None and not is_code and column.values.type != pa.bool_():
-        if pc.is_inf(column.numbers).true_count or not pc.is_finite(column.numbers).true_count:
-            return "not finite"
-        return _transformation("numerical", imputer="mean", normalizer="min-max")
-    for separator in _ITEM_SEPARATORS if column.values.type == pa.string() else "":
+    if is_row_number(column) or _has_ids(column):
+        return for_ids(column)
+    for separator in _ITEM_SEPARATORS if column.cells.type == pa.string() else "":
         if found := _for_text(column, separator):
             return found
-    if _repeats(len(column.distinct), len(column.values)):
-        return _transformation("categorical")
-    are_dates = not pc.match_substring_regex(column.distinct, r"^\d{4}-\d\d-\d\d").false_count
-    return "dates; turn them into numbers to use them" if are_dates else "text"
+    first = column.distinct[:100].to_pylist()
+    if all(map(is_number, first)) and any("," in cell for cell in first):
+        return "numbers with commas; write them as 1234.5 to use them"
+    return _transformation("categorical") if _repeats(len(column.distinct), len(column.values)) else "text"
 
 
 def _repeats(distinct: int, total: int) -> bool:
-    return distinct <= (0.7 * total if distinct <= MOST_CATEGORIES else min(total / 10, 10 * MOST_CATEGORIES))
+    return distinct <= (0.7 * total if distinct <= _FEW_CATEGORIES else min(total / 10, 10 * _FEW_CATEGORIES))
 
 
 def _for_text(column: Column, separator: str) -> dict[str, Any] | None:
@@ -57,6 +130,11 @@ def _for_text(column: Column, separator: str) -> dict[str, Any] | None:
         return None if separator == "," and len(rows[0]) == 2 else found
     # Names with spaces or commas have about as many words as values; tags have fewer than their mixes.
     mixes = len(column.distinct) / max(len(rows.flatten().unique()), 1)
+    if (
+        names.declared_type(column.name).endswith(("_seq", "[]"))
+        and len(column.distinct) < len(column.values) / 2
+    ):
+        return found
     return found if mixes >= (2 if separator in ", " else 0.8) else None
 
 
@@ -68,23 +146,8 @@ def _for_lists(rows: pa.Array, separator: str | None) -> dict[str, Any] | None:
         matrix = values.floats(numbers).reshape(len(rows), -1)
         if np.isinf(matrix).any() or np.isnan(matrix).all(axis=0).any():
             return None
-        return _transformation("multi-numerical", **kwargs, imputer="mean")
+        exact = {"out_dtype": "float64"} if separator else {}
+        return _transformation("multi-numerical", **kwargs, imputer="mean", **exact)
     if len(items) and _repeats(len(items.unique()), len(items)) and not pa.types.is_floating(items.type):
         return _transformation("multi-categorical", **kwargs)
     return None
-
-
-def label(column: Column) -> dict[str, Any] | None:
-    if not names.is_label(column.name) or not len(column.values) or pa.types.is_list(column.values.type):
-        return None
-    is_few = len(column.distinct) <= MOST_CATEGORIES
-    if column.numbers is not None and not (column.is_whole and is_few):
-        task: dict[str, Any] = {"type": "regression"}
-    elif _repeats(len(column.distinct), len(column.values)) or len(column.distinct) <= 2:
-        task = {"type": "classification"}
-        for separator in "|;":
-            if pc.match_substring(column.distinct, separator).true_count:
-                task["separator"] = separator
-    else:
-        return None  # a display name, as graph editors use the word
-    return {"column": column.name, **task, "split_rate": {"train": 0.8, "val": 0.1, "test": 0.1}}

@@ -1,12 +1,15 @@
 """What the name of a file or a column suggests."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from ...graph import headings
 from ...io.compression import split_suffixes
 
 _LABEL = {"label", "labels", "class", "target", "y"}
+_COORDINATES = {"lat", "latitude", "lon", "long", "lng", "longitude", "x", "y", "z", "easting", "northing"}
+_FORMATS = {"csv", "tsv", "txt", "dat", "parquet", "json", "jsonl"}
 _ALSO_ENDS = {"u", "v", "head", "tail"}
 
 
@@ -20,12 +23,30 @@ def table_name(file_name: str) -> str:
     """Without suffixes and part numbers, so that the parts of one table get one name."""
     path = Path(file_name)
     stem = Path(path.stem).stem if split_suffixes(path)[1] else path.stem
-    return re.sub(r"([-_.]part)?[-_.]?\d+$|^part-\d+.*", "", stem).replace(":", "_")
+    return re.sub(r"(([-_.]part)?[-_.]?\d+)?([-_]\d+)?$|^part-\d+.*", "", stem).replace(":", "_")
+
+
+def suffix(file_name: str) -> str:
+    """Empty if it only tells the format."""
+    path = Path(file_name)
+    found = (Path(path.stem) if split_suffixes(path)[1] else path).suffix[1:]
+    return found if found.isalpha() and found.lower() not in _FORMATS else ""
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def is_plain_id(name: str) -> bool:
     """Such as `id` or `node_id`, but not `user_id` or `id_1`."""
     return headings.is_id(name) and all(map(headings.is_id, headings.words(name)))
+
+
+def holds_ids(name: str) -> bool:
+    """Such as `user_id`, `id_user` or `from_node`, but not `node_degree`."""
+    found = headings.words(name)
+    return "id" in found or any(map(headings.is_id, found[-1:]))
 
 
 def is_plain_end(name: str) -> bool:
@@ -38,10 +59,25 @@ def subject(name: str) -> str:
     return "_".join(word for word in headings.subject(name) if not headings.is_id(word)).replace(":", "_")
 
 
-def mentions(name: str, type_name: str) -> bool:
-    said = {singular(word) for word in headings.words(name) + headings.words(subject(name))}
-    return any(word.isalpha() and not headings.is_id(word) for word in said & {*headings.words(type_name)})
+def nouns(name: str) -> list[str]:
+    """The words of a table's name, each in the singular."""
+    return [singular(word) for word in headings.words(name) if word.isalpha()]
+
+
+def is_about(name: str, table_name: str) -> bool:
+    """As `user_id` is about `users` and `user_features`."""
+    return any(noun in nouns(table_name) for noun in nouns(subject(name))[-1:])
+
+
+def declared_type(name: str) -> str:
+    """`token` for RecBole's `age:token`, and `label` for Neo4j's `:LABEL`."""
+    return name.rpartition(":")[2].lower() if headings.bare(name) != name else ""
 
 
 def is_label(name: str) -> bool:
-    return name.strip().lower() in _LABEL
+    return headings.bare(name).strip().lower() in _LABEL and not re.search("label|_seq", declared_type(name))
+
+
+def is_coordinate(name: str) -> bool:
+    found = headings.words(name)
+    return not _COORDINATES.isdisjoint(found) and not any(map(str.isdigit, found))
