@@ -97,6 +97,11 @@ def test_a_dropped_node_takes_its_edges_and_counts_in_no_statistic(build):
 
 
 def test_a_column_of_text_is_an_error_and_not_dropped_row_by_row(build):
+    more = [node_entry("user", csv_data("m.csv"), features=[feature("x", "numerical")])]
+    with pytest.raises(
+        gm.InputError, match=r"(?s)would lose .*; correct the tables; .*2 values are not numbers"
+    ):
+        build({"m.csv": "id,x\na,tall\nb,short\n"}, more, drop_bad_rows=True)
     with pytest.raises(gm.InputError, match='no number to impute from, only text such as "old"'):
         build({"n.csv": "id,age\na,old\nb,young\n"}, drop_bad_rows=True)
 

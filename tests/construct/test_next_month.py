@@ -40,7 +40,7 @@ def test_old_vertices_keep_features_labels_splits_and_predictions(tmp_path, seed
     )
     gm.build(write_month(tmp_path / "jan", tables), old, reverse_edges=bool(seed % 2), seed=seed)
     name = ("sage", "gin", "gat", "sage")[seed]
-    gm.gnn.train(name, gm.read(old), labels="plan", epochs=3, normalize_features=seed > 1).save(weights)
+    gm.train(name, gm.read(old), labels="plan", epochs=3, normalize_features=seed > 1).save(weights)
     model = gm.gnn.load(name, weights)
     config = write_month(tmp_path / "feb", grown(tables, random), ("csv", "parquet")[seed // 2])
 

@@ -152,7 +152,7 @@ def untidy_tables(folder, last_node="n9,1"):
     files = {
         "nodes-1.csv": "id,size\nn1,1\nn2,many\n,3\nn4,4,4\n",
         "nodes-2.csv": f"id,size\nn5,5\nn1,6\n{last_node}\n",
-        "edges.csv": "src,dst\n" + "n1,n2\nn4,n1\nn5,\nn2,nobody\nn5,n1\n" * 3,
+        "edges.csv": "src,dst\n" + "n1,n2\nn4,n1\nn5,\nn2,nobody\nn5,n1\nn1,n5\n" * 3,
     }
     nodes = [
         node_entry("node", csv_data("nodes-*.csv"), features=[feature("size", "numerical", imputer="mean")])
@@ -235,6 +235,6 @@ def test_ctrl_c_cancels_the_job_and_leaves_the_session_usable(spark, tmp_path):
 
 def test_a_build_leaves_the_callers_session_running_and_empty(spark, tmp_path):
     config = untidy_tables(tmp_path / "in") / "config.json"
-    flags = ("--keep-first", "--engine", "spark", "--master", "local[3]")
+    flags = ("--keep-first", "--drop-bad-rows", "--engine", "spark", "--master", "local[3]")
     assert "local[3] is not used" in command("build", config, "-o", tmp_path / "out", *flags)[1]
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()

@@ -17,6 +17,7 @@ from .plan import Table as PlannedTable
 from .sources import Opened, value_columns
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import Inputs
+from .transforms.interface import Problem
 from .transforms.unparsable import checks_of
 
 FILE_NAME = "bad_data.json"
@@ -111,12 +112,11 @@ class Findings:
         self.lines: list[Table] = []  # of the rows that were left out at the user's word
         self._losses: list[BadData] = []  # those that stop the build
 
-    def add_values(
-        self, type_name: str, cause: str, count: int, samples: Sequence[tuple[int, str]], is_lost: bool
-    ) -> None:
+    def add_values(self, type_name: str, problem: Problem, samples: Sequence[tuple[int, str]]) -> None:
         """`samples` are (origin, text)."""
-        finding = self._add(type_name, cause, count, samples, dropped=False)
-        if is_lost and not (self._drops or self._as_gs_processing):
+        finding = self._add(type_name, problem.cause, problem.count, samples, dropped=False)
+        is_allowed = self._as_gs_processing or (self._drops and problem.loss == "item")
+        if problem.loss and not is_allowed:
             self._losses.append(finding)
 
     def _add(
@@ -130,21 +130,16 @@ class Findings:
         self, planned: PlannedTable, opened: Opened, table: Table, causes: Sequence[tuple[str, str]]
     ) -> Table:
         """As `drop`, and if the user asked for that, also without the rows whose numbers do not parse."""
-        values, names, causes, read = (
-            value_columns(planned),
-            dict(opened.ids),
-            list(causes),
-            table.schema.names,
-        )
+        values, read = value_columns(planned), table.schema.names
+        names, causes = dict(opened.ids), list(causes)
         for name, check in dict.fromkeys(checks_of(planned)) if self._drops else ():
             if table.schema.field(values[name]).type in (pa.string(), pa.list_(pa.string())):
                 parses = f"parses{len(causes)}"
-                table = with_column(table, parses, pa.bool_(), [values[name]], check)
-                if (
-                    0 < table.drop_nulls([parses]).rows < table.rows
-                ):  # with no number at all, the config is wrong
+                checked = with_column(table, parses, pa.bool_(), [values[name]], check)
+                # If no row has a number, it is the config that is wrong.
+                if 0 < checked.drop_nulls([parses]).rows < table.rows:
+                    table, names[values[name]] = checked, name
                     causes.append((parses, f'"{name}" is not a number'))
-                    names[values[name]] = name
         if not opened.ids:  # no null id gives a malformed row away
             table = with_column(table, "is_whole", pa.bool_(), [FAULT], _true_if_null)
             causes.append(("is_whole", _MISSHAPEN))
@@ -189,7 +184,9 @@ class Findings:
             raise InputError("\n".join(["the build is strict, and found bad data", *found]))
         if self._losses:
             lost = "most of a table" if self._as_gs_processing else "rows or values"
-            cure = f"correct the tables, or leave those rows out with {option('drop_bad_rows', True)}"
+            cure = "correct the tables"
+            if not self._drops:
+                cure += f", or leave those rows out with {option('drop_bad_rows', True)}"
             if any(one.cause.endswith(("a number", "numbers")) for one in self._losses):
                 cure += '; if a word stands for a missing value, list it in "null_values"'
             found = [one.told("") for one in self._losses]

@@ -130,9 +130,7 @@ class Rows:
             for row, value in problem.samples
             if row in origins
         ]
-        self._around.findings.add_values(
-            self._planned.type, problem.cause, problem.count, samples, problem.is_lost
-        )
+        self._around.findings.add_values(self._planned.type, problem, samples)
 
     def places(self, rows: list[int]) -> list[str]:
         """Lines for a message, which say where the first few of these rows came from."""

@@ -90,6 +90,7 @@ def _fitted(
         )
         counts = ranked({OTHER: rest, **kept}.items()) if is_single else {OTHER: rest, **kept}
     names = sorted(counts) if options["order"] == "name" else list(counts)
+    job.is_reordered = names != list(counts)
     return {"categories": names} | ({"other": names.index(OTHER)} if is_pooled else {})
 
 

@@ -52,7 +52,7 @@ class Statistics(NamedTuple):
 
 def statistics(job: Job, matrix: Matrix, *, sums: bool = False) -> Fitter[Statistics]:
     found = Statistics(*(yield Pass((job.column,), partial(_summarise, matrix, sums, job.rows.forward))))
-    job.report(found.unreadable, NOT_NUMBERS, is_lost=True)
+    job.report(found.unreadable, NOT_NUMBERS, loss="value")
     return found
 
 

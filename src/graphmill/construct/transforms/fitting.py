@@ -85,6 +85,7 @@ def _feature_record(feature: Feature, jobs: Sequence[Job], outputs: Sequence[Out
         "fitted": jobs[0].fitted if len(jobs) == 1 else {"parts": [job.fitted for job in jobs]},
         "width": width,
         "outputs": [output.name for output in outputs],
+        "reordered": any(job.is_reordered for job in jobs),
     }
 
 

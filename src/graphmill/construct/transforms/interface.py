@@ -11,6 +11,8 @@ from ..plan import RESERVED, Table
 
 # Every batch has this int64 column: each row's position in the output, from 0.
 ROW = f"{RESERVED}row"
+# What a fault costs: a whole value, an item that its list can do without, or nothing, where there was a gap.
+Loss = Literal["value", "item"] | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Problem:
     cause: str
     count: int
     samples: tuple[tuple[int, str], ...]  # (ROW, value) of the first few
-    is_lost: bool  # whether there was a value, and not just a gap
+    loss: Loss
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
         (job.column, found), partial(_summarise, tokens, found, job.rows.forward)
     )
     cause = f"[list|lists] of hard negatives [names|name] unknown {job.table.dst_type} ids"
-    job.report(unknown, cause, is_lost=True)
+    job.report(unknown, cause, loss="item")
     width, dtype = int(max(lengths.high, 1)), "int32" if ids.high < 2**31 else "int64"
     padded = partial(_padded, found, width, dtype)
     job.write(feature.name, pa.list_(pa.type_for_alias(dtype)), padded, width=width, inputs=(found,))

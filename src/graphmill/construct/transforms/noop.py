@@ -77,7 +77,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
         raise job.error(f'holds "{value}", which is too long for int64; set out_dtype to float64 to round it')
     if not dtype and found.blurred:
         copy = replace(copy, item=pa.float64() if found.not_int64 else pa.int64())
-    job.report(found.unreadable, NOT_NUMBERS, is_lost=True)
+    job.report(found.unreadable, NOT_NUMBERS, loss="value")
     width = int(np.maximum(found.lengths.high, 0)) if is_vector else 1
     if found.lengths.low < width:
         told = f'column "{job.column}" has vectors of {found.lengths.low:.0f} to {width} numbers'
@@ -93,7 +93,7 @@ def _write_times(job: Job, feature: Feature, text: Tally, is_vector: bool) -> Fi
         )
     times = Times(job.column, feature.options["time_unit"], job.described)
     others = yield Pass((job.column,), partial(_not_times, times, job.rows.forward))
-    job.report(others, "[value is not a time|values are not times]", is_lost=True)
+    job.report(others, "[value is not a time|values are not times]", loss="value")
     if times.unit != "s":
         job.fitted = {"time_unit": times.unit}
     job.write(feature.name, pa.int64(), times)

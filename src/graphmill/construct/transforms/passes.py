@@ -16,7 +16,7 @@ from ...errors import InputError
 from ..engine import BatchFunction
 from ..plan import RESERVED, Table
 from ..rows import Rows
-from .interface import ROW, Output, Problem
+from .interface import ROW, Loss, Output, Problem
 from .summaries import Tally
 
 T = TypeVar("T")
@@ -50,6 +50,7 @@ class Job:
     as_gs_processing: bool
     fitted: Any = field(default_factory=dict)  # all that decides a row's values, as JSON
     new_values: int | None = None
+    is_reordered: bool = False  # whether its categories are in another order than by count
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
@@ -84,10 +85,10 @@ class Job:
     def doubt(self, text: str) -> None:
         self.doubts.append(f"{self.where}: {text}")
 
-    def report(self, tally: Tally, cause: str, *, is_lost: bool = False) -> None:
+    def report(self, tally: Tally, cause: str, *, loss: Loss = None) -> None:
         if tally.count:
             told = agreeing(tally.count, cause)
-            self.problems.append(Problem(self.column, told, tally.count, tally.samples, is_lost))
+            self.problems.append(Problem(self.column, told, tally.count, tally.samples, loss))
 
     def write(
         self,

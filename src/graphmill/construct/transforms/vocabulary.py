@@ -118,10 +118,12 @@ def against(
     new = yield from census(job, partial(_unknown, strings, vocabulary), limit)
     job.new_values = new.total
     if new.total:
-        told = agreeing(new.total, f'{new.total:,} [value|values] of column "{job.column}" [is|are] new')
-        job.notice(
-            f"{told}, and {agreeing(new.total, outcome)}: {first_few([*map(ascii, new.commonest)], 3)}"
+        state = "new" if vocabulary.other < 0 else "new or rare"
+        noun, verb = (
+            agreeing(new.total, text) for text in ("[value|values]", f"[is|are] {state}, and {outcome}")
         )
+        commonest = first_few([*map(ascii, new.commonest)], 3)
+        job.notice(f'{new.total:,} {noun} of column "{job.column}" {verb}: {commonest}')
     return known, new
 
 
