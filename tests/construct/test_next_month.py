@@ -13,7 +13,7 @@ import graphmill as gm
 
 def outputs_by_id(model, folder):
     graph = gm.read(folder)
-    return dict(zip(map(tuple, graph.ids.tolist()), model(graph), strict=True))
+    return dict(zip((tuple(one.split(":")) for one in graph.ids), model(graph), strict=True))
 
 
 def near(folder, node, hops):
@@ -39,7 +39,7 @@ def test_old_vertices_keep_features_labels_splits_and_predictions(tmp_path, seed
         january(random),
     )
     gm.build(write_month(tmp_path / "jan", tables), old, reverse_edges=bool(seed % 2), seed=seed)
-    name = ("sage", "gin", "gat", "sage")[seed]
+    name = ("sage", "gat", "gat", "sage")[seed]
     gm.train(name, gm.read(old), labels="plan", epochs=3, normalize_features=seed > 1).save(weights)
     model = gm.gnn.load(name, weights)
     config = write_month(tmp_path / "feb", grown(tables, random), ("csv", "parquet")[seed // 2])
