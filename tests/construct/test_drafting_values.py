@@ -76,7 +76,7 @@ def test_a_draft_with_a_label_trains_well_and_keeps_coordinates(tmp_path):
     rng, rows = random.Random(0), []
     for n in range(600):
         score, income = rng.random(), rng.choice(["", *[rng.randint(9_000, 900_000)] * 9])
-        rows.append((n, income, score, 48 + rng.random(), 9 + rng.random(), "ab"[score > 0.5]))
+        rows.append((n, income, score, rng.uniform(4e6, 5e6), rng.uniform(-180, 180), "ab"[score > 0.5]))
     links = lines([("src", "dst"), *((rng.randrange(600), rng.randrange(600)) for _ in range(900))])
     files = {
         "users.csv": lines([("id", "income", "score", "lat", "lon", "label"), *rows]),
@@ -86,10 +86,13 @@ def test_a_draft_with_a_label_trains_well_and_keeps_coordinates(tmp_path):
     assert [built.column("_N", name) for name in ("score", "lat")] == [
         [row[at] for row in rows] for at in (2, 3)
     ]
-    assert "income" not in built.entries("_N") and '"income_scaled"' in notes
-    flags = ["--features", "income_scaled,score", "--dropout", 0, "-o", tmp_path / "w.safetensors", "--json"]
+    assert built.column("_N", "income") == [row[1] or None for row in rows] and '"income_scaled"' in notes
+    flags = ["--dropout", 0, "-o", tmp_path / "w.safetensors", "--json"]
     out = command("train", "sage", tmp_path / "built", *flags)[0]
-    assert "--features" in notes and json.loads(out)["training"]["accuracy"]["test"] > 0.9
+    training = json.loads(out)["training"]
+    assert training["features"] == ["income_scaled", "score", "lat_scaled", "lon_scaled"]
+    assert training["accuracy"]["test"] > 0.9
+    command("infer", "sage", tmp_path / "built", "--weights", tmp_path / "w.safetensors")
 
 
 @pytest.mark.parametrize("apart", [False, True], ids=["one table", "two tables"])

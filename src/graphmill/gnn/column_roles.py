@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..graph.columns import USUAL_MASKS
 from ..graph.graph import Graph, require_graph
 from ..graph.hetero import HeteroGraph
+from ..graph.lineage import entries_for
 from ..graph.typed_columns import TypedColumns
 from ..graph.typed_roles import MIXED, for_label, joined_roles, masks_role, names_role, types_with_classes
 from ..runtime.arrays import Array
@@ -63,7 +64,22 @@ def default_features(graph: Graph, label: str | None) -> list[str] | str | None:
                 f"only some types have the feature 'y'; rename it, or choose with {option('features')}"
             )
         names.append("y")
-    return [name for name in names if name != label] or None
+    return [name for name in names if name != label and not _is_also_scaled(graph, name)] or None
+
+
+def _is_also_scaled(graph: Graph, name: str) -> bool:
+    """Whether the build kept a column as it was, and also scaled it for a model."""
+    record = graph._lineage.record
+    if not (record and name in graph._lineage.built and (entries := entries_for(record, name))):
+        return False
+    return all(
+        entry["transformation"] == "no-op"
+        and any(
+            (other["transformation"], other["columns"]) == ("numerical", entry["columns"])
+            for other in record["types"][kind]["features"].values()
+        )
+        for kind, entry in entries.items()
+    )
 
 
 def _require_one_owner(graph: Graph, label: str | None) -> None:

@@ -26,21 +26,6 @@ def node_entries(types: Sequence[NodeType], edges: Sequence[Edges], notes: list[
     for kind in types:
         notes += _about_nodes(kind, any(kind in one.types for one in edges))
         entries += _entries_of(kind, used, trains, notes)
-    places = [one for key in keys for one in key.table.columns if names.is_coordinate(one.heading)]
-    if trains and (large := [f'"{one.name}"' for one in places if features.is_large(one)]):
-        notes.append(
-            f"coordinates keep their values, which are too large for a model: {first_few(large, 20)}; "
-            f"to train, list the other features with {option('features')}"
-        )
-    if not trains and any(
-        feature["transformation"]["name"] == "no-op"
-        for entry in entries
-        for feature in entry.get("features", ())
-    ):
-        notes.append(
-            "no column is named label, class, target or y, so the nodes' numbers keep their values; "
-            "if you add a label, scale the large ones with the transformation numerical"
-        )
     return entries
 
 
@@ -270,18 +255,16 @@ def _contents(
         elif isinstance(found := "a second label" if task else choose(column), str):
             left_out.append(f'"{name}" ({found})')
         else:
-            feature = _feature(column, found, written)
-            contents.setdefault("features", []).append(feature)
-            if _scales(found):
-                scaled.append(f'"{feature["name"]}"')
-            if (
-                found["name"] in ("no-op", "numerical")
-                and not column.has_times
-                and features.unreadable(column)
-            ):
+            chosen = found if isinstance(found, list) else [found]
+            added = [_feature(column, one, written) for one in chosen]
+            contents.setdefault("features", []).extend(added)
+            scaled += [f'"{one["name"]}"' for one in added[1:]]
+            if chosen[0]["name"] == "no-op" and not column.has_times and features.unreadable(column):
                 said.append(f'a build will stop at the values of "{name}" that are no numbers')
     if scaled:
-        said.append(f"scaled from 0 to 1 for training: {first_few(scaled, 20)}")
+        said.append(
+            f"copies from 0 to 1, which a model takes in place of the values: {first_few(scaled, 20)}"
+        )
     if left_out:
         said.append(f"columns left out: {', '.join(left_out)}")
     notes += [f"{_title(tables)}: {note}" for note in said]

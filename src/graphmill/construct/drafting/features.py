@@ -18,7 +18,7 @@ _ITEM_SEPARATORS = "|;, "
 _FEW_CATEGORIES = 100
 _LARGEST_INPUT = 10  # beside flags and categories, which are 0 or 1
 
-Choice = dict[str, Any] | str  # a transformation, or the reason for leaving the column out
+Choice = dict[str, Any] | list[dict[str, Any]] | str  # transformations, or why the column is left out
 
 
 def _transformation(name: str, **kwargs: Any) -> dict[str, Any]:
@@ -36,19 +36,16 @@ def for_edges(column: Column, is_relation: bool) -> Choice:
 
 
 def for_nodes(column: Column, has_gaps: bool, trains: bool) -> Choice:
-    """Numbers keep their values, unless there is a label to learn and a model could not take them."""
+    """Numbers keep their values. If a model could not take those, it gets a scaled copy."""
     if column.has_times:
         return "times, which are too large for a model" if trains else _for_times(column)
     if not _has_quantities(column):
         return _for_others(column)
-    if not trains:
-        return _as_it_is(column)
     if pc.is_inf(column.numbers).true_count or not pc.is_finite(column.numbers).true_count:
-        return "not finite"
-    if is_large(column) and not names.is_coordinate(column.heading):
-        return _transformation("numerical", imputer="mean", normalizer="min-max")
-    if has_gaps or column.cells.null_count or pc.is_nan(column.numbers).true_count:
-        return _transformation("numerical", imputer="mean")
+        return "not finite" if trains else _as_it_is(column)
+    has_gaps |= bool(column.cells.null_count or pc.is_nan(column.numbers).true_count)
+    if has_gaps or pc.max(pc.abs(column.numbers)).as_py() > _LARGEST_INPUT:
+        return [_as_it_is(column), _transformation("numerical", imputer="mean", normalizer="min-max")]
     return _as_it_is(column)
 
 
@@ -57,10 +54,6 @@ def for_ids(column: Column) -> Choice:
     count = len(column.distinct)
     are_few = 1 < count <= _FEW_CATEGORIES and _repeats(count, len(column.values))
     return _transformation("categorical") if are_few else "ids"
-
-
-def is_large(column: Column) -> bool:
-    return column.numbers is not None and pc.max(pc.abs(column.numbers)).as_py() > _LARGEST_INPUT
 
 
 def unreadable(column: Column) -> int:

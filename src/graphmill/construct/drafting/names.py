@@ -8,7 +8,6 @@ from ...graph import headings
 from ...io.compression import split_suffixes
 
 _LABEL = {"label", "labels", "class", "target", "y"}
-_COORDINATES = {"lat", "latitude", "lon", "long", "lng", "longitude", "x", "y", "z", "easting", "northing"}
 _FORMATS = {"csv", "tsv", "txt", "dat", "parquet", "json", "jsonl"}
 _ALSO_ENDS = {"u", "v", "head", "tail"}
 
@@ -76,8 +75,3 @@ def declared_type(name: str) -> str:
 
 def is_label(name: str) -> bool:
     return headings.bare(name).strip().lower() in _LABEL and not re.search("label|_seq", declared_type(name))
-
-
-def is_coordinate(name: str) -> bool:
-    found = headings.words(name)
-    return not _COORDINATES.isdisjoint(found) and not any(map(str.isdigit, found))
