@@ -183,3 +183,8 @@ def test_a_header_in_a_comment_that_is_not_utf8_asks_for_the_encoding(tmp_path):
     with pytest.raises(AssertionError, match="--encoding"):
         drafted(tmp_path, files)
     assert drafted(tmp_path, files, "--encoding", "cp1252")[1].column("_N:_E:_N", "Länge") == [5, 6]
+
+
+def test_a_header_above_a_column_that_is_mostly_empty_is_no_title(tmp_path):
+    files = {"stops.csv": "id,name,x\n1,,2.5\n2,,3.5\n3,,1.5\n", "links.csv": "src,dst\n1,2\n2,3\n"}
+    assert drafted(tmp_path, files)[1].column("_N", "x") == [2.5, 3.5, 1.5]

@@ -60,7 +60,8 @@ def count_titles(rows: list[Row]) -> int:
             differ = all(len(title.filled) != len(row.filled) for title in wordy[:index])
             if differ or (rest and all(other.starts_with_numbers for other in rest)):
                 return index
-    odd = list(itertools.takewhile(lambda row: len(row.filled) != width and row.cells[0], wordy))
+    full = (width, len(rows[-1].cells))  # a header fills even the columns that most rows leave empty
+    odd = list(itertools.takewhile(lambda row: len(row.filled) not in full and row.cells[0], wordy))
     odd = list(itertools.takewhile(lambda row: not (row.names_ends or _recurs(row, rows)), odd))
     rest = rows[len(odd) :]
     if (
