@@ -167,6 +167,19 @@ def test_a_further_node_table_may_add_nodes(build):
     ]
 
 
+def test_an_end_may_add_nodes_or_be_optional(tmp_path):
+    files = {"n.csv": "id,age\nb,1\n", "e.csv": "src,dst\nz,b\nb,\na,z\n"}
+    edge = edge_entry("u:to:u", csv_data("e.csv"))
+    edge["source"]["adds_nodes"] = edge["dest"]["optional"] = True
+    write_inputs(
+        tmp_path, files, nodes=[node_entry("u", csv_data("n.csv"), features=[feature("age")])], edges=[edge]
+    )
+    report = gm.build(tmp_path / "config.json", tmp_path / "out")
+    built = Built(report.output)
+    assert built.rows("_N") == [("b", {"age": 1}), ("a", {"age": None}), ("z", {"age": None})]
+    assert (built.edges("_N:_E:_N"), report.dropped) == ([("z", "b"), ("a", "z")], 0)
+
+
 def test_a_node_table_that_no_edge_uses_is_kept_unless_it_may_be_misnamed(build, tmp_path):
     shops = node_entry("shop", csv_data("n.csv"), features=[feature("age")])
     assert list(gm.read(build({}, [shops]).output).ids_of("shop")) == ["a", "b"]

@@ -273,3 +273,14 @@ def test_a_key_that_is_neither_first_nor_called_id(tmp_path):
         "follows.csv": links([("ann", "bob"), ("cy", "bob")]),
     }
     assert by_id(drafted(tmp_path, files)[1], "age") == {"ann": 50, "bob": 60, "cy": 40}
+
+
+def test_a_root_has_no_manager_and_labels_may_be_known_for_only_a_few(tmp_path):
+    staff = lines([("id", "manager_id"), ("e0", ""), *((f"e{n}", f"e{n // 2}") for n in range(1, 20))])
+    assert len(drafted(tmp_path / "staff", {"staff.csv": staff})[1].edges("_N:_E:_N")) == 19
+    files = {
+        "labels.csv": lines([("id", "label"), *((f"u{n}", "ab"[n % 2]) for n in range(10))]),
+        "links.csv": lines([("src", "dst"), *((f"u{n}", f"u{(n + 1) % 100}") for n in range(100))]),
+    }
+    built = drafted(tmp_path / "few", files)[1]
+    assert (len(built.ids("_N")), built.column("_N", "label").count(None)) == (100, 90)

@@ -10,7 +10,7 @@ from .by_position import INPUT_ROW, beside
 from .edges import DST, GIVEN_ENDS, SRC, edge_rows, with_flipped_copies
 from .engine import Engine, Table
 from .layout import Folders
-from .nodes import KEY, NODE, Nodes, Scan, inferred_nodes, joined_to, listed_nodes, pooled_nodes
+from .nodes import KEY, NODE, End, Nodes, Scan, joined_to, listed_nodes, pooled_nodes
 from .parts import Dataset
 from .plan import Plan
 from .plan import Table as PlannedTable
@@ -35,50 +35,51 @@ class Assembly:
         self.writables: list[Writable] = []
 
     def run(self) -> None:
-        self.writables += self._listed_nodes()
-        with phase("read"):
-            scans = [[(one, one.scan(self._engine)) for one in opened] for opened in self._sources.edges]
-        self.writables += self._inferred_nodes(scans)
-        self.writables += self._edges(scans)
-
-    def _listed_nodes(self) -> Iterator[Writable]:
-        by_type: dict[str, list[Scan]] = {}
+        listed: dict[str, list[Scan]] = {name: [] for name in self._plan.node_types}
         with phase("read"):
             for planned, opened in zip(self._plan.nodes, self._sources.nodes, strict=True):
-                by_type.setdefault(planned.type, []).append((planned, opened, opened.scan(self._engine)))
-        for name, (first, *further) in by_type.items():
-            adding = [scan for scan in further if scan[0].adds_nodes]
-            with phase("number nodes"):
-                if adding:
-                    nodes = self.nodes[name] = pooled_nodes([first, *adding], self._findings)
-                else:
-                    nodes = self.nodes[name] = listed_nodes(*first, self._findings, self._keep_first)
-            if adding:
-                yield nodes.table, [self._mapping(name)]
-            else:
-                yield self._with_data(first[0], nodes.table, nodes.table.rows, [self._mapping(name)])
-            for scan in [first, *further] if adding else further:
-                with phase("number nodes"):
-                    if scan[0].id_columns:
-                        table = joined_to(nodes, *scan, self._findings, self._keep_first)
-                    else:
-                        owners = nodes.table.select({one: one for one in (NODE, INPUT_ROW)})
-                        table = beside(owners, first[2].rows, *scan, self._findings)
-                yield self._with_data(scan[0], table, table.rows, [])
+                listed[planned.type].append((planned, opened, opened.scan(self._engine)))
+            edges = [[(one, one.scan(self._engine)) for one in opened] for opened in self._sources.edges]
+        for name, scans in listed.items():
+            self.writables += self._nodes(
+                name, scans, self._ends_that_add(name, edges, is_listed=bool(scans))
+            )
+        self.writables += self._edges(edges)
 
-    def _inferred_nodes(self, scans: list[list[tuple[Opened, Table]]]) -> Iterator[Writable]:
-        for name in self._plan.node_types:
-            if name not in self.nodes:
-                ends = [
-                    (opened, table, raw)
-                    for planned, tables in zip(self._plan.edges, scans, strict=True)
-                    for opened, table in tables
-                    for raw, end in zip(opened.ids, (planned.src_type, planned.dst_type), strict=False)
-                    if end == name
-                ]
-                with phase("number nodes"):
-                    self.nodes[name] = inferred_nodes(name, ends, self._findings)
-                yield self.nodes[name].table, [self._mapping(name)]
+    def _ends_that_add(
+        self, name: str, edges: list[list[tuple[Opened, Table]]], *, is_listed: bool
+    ) -> list[End]:
+        return [
+            (opened, table, raw)
+            for planned, tables in zip(self._plan.edges, edges, strict=True)
+            for source, (opened, table) in zip(planned.sources, tables, strict=True)
+            for raw, end, adds in zip(
+                opened.ids, (planned.src_type, planned.dst_type), source.adds_nodes, strict=False
+            )
+            if end == name and (adds or not is_listed)
+        ]
+
+    def _nodes(self, name: str, scans: list[Scan], ends: list[End]) -> Iterator[Writable]:
+        listing = scans[:1] + [scan for scan in scans[1:] if scan[0].adds_nodes]
+        if ends or len(listing) > 1:
+            with phase("number nodes"):
+                ids = [(opened, table, "raw0") for _, opened, table in listing]
+                nodes = self.nodes[name] = pooled_nodes(name, ids, ends, self._findings)
+            yield nodes.table, [self._mapping(name)]
+            further = scans
+        else:
+            with phase("number nodes"):
+                nodes = self.nodes[name] = listed_nodes(*scans[0], self._findings, self._keep_first)
+            yield self._with_data(scans[0][0], nodes.table, nodes.table.rows, [self._mapping(name)])
+            further = scans[1:]
+        for scan in further:
+            with phase("number nodes"):
+                if scan[0].id_columns:
+                    table = joined_to(nodes, *scan, self._findings, self._keep_first)
+                else:
+                    owners = nodes.table.select({one: one for one in (NODE, INPUT_ROW)})
+                    table = beside(owners, scans[0][2].rows, *scan, self._findings)
+            yield self._with_data(scan[0], table, table.rows, [])
 
     def _edges(self, scans: list[list[tuple[Opened, Table]]]) -> Iterator[Writable]:
         known: dict[str, tuple[Table, int, int]] = {}  # by type: its edges, the rows read, and `forward`

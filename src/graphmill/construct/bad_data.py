@@ -187,6 +187,8 @@ class Findings:
             cure = "correct the tables"
             if not self._drops:
                 cure += f", or leave those rows out with {option('drop_bad_rows', True)}"
+            if any(one.cause.startswith(("the source is", "the destination is")) for one in self._losses):
+                cure += '; to make nodes of unknown ids, give that end "adds_nodes": true'
             if any(one.cause.endswith(("a number", "numbers")) for one in self._losses):
                 cure += '; if a word stands for a missing value, list it in "null_values"'
             found = [one.told("") for one in self._losses]

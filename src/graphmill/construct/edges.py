@@ -1,9 +1,11 @@
 """The rows of an edge type: its tables one after another, with both ends turned into node numbers."""
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError
 from .bad_data import Findings
@@ -13,7 +15,7 @@ from .keys import with_column, with_copies
 from .nodes import Nodes
 from .plan import EdgeTable
 from .sources import Opened, value_columns
-from .tables.files import ORIGIN
+from .tables.files import FAULT, ORIGIN
 from .tables.reading import common_type
 from .transforms.values import text
 
@@ -36,13 +38,25 @@ def edge_rows(
         (DST, "the destination is no node"),
     ]
     tables = []
-    for opened, table in scans:
-        table = nodes[planned.src_type].find(table.number(INPUT_ROW), "raw0", SRC, opened.describe("raw0"))
+    for source, (opened, table) in zip(planned.sources, scans, strict=True):
+        table = table.number(INPUT_ROW)
+        if optional := list(itertools.compress(opened.ids, source.optional)):
+            table = with_column(table, "is_edge", pa.bool_(), [FAULT, *optional], _is_edge).drop_nulls(
+                ["is_edge"]
+            )
+        table = nodes[planned.src_type].find(table, "raw0", SRC, opened.describe("raw0"))
         table = nodes[planned.dst_type].find(table, "raw1", DST, opened.describe("raw1"))
         table = findings.usable(planned, opened, table, causes)
         tables.append(_converted(table, kinds, planned.where))
     joined = functools.reduce(lambda first, second: first.followed_by(second), tables)
     return with_copies(joined, dict(zip(GIVEN_ENDS, (SRC, DST), strict=True)))
+
+
+def _is_edge(batch: pa.RecordBatch) -> pa.Array:
+    """Null for a row that lacks an optional end. A malformed row is left for the usual check."""
+    fault, *ends = batch.columns
+    is_lacking = functools.reduce(pc.or_, (end.is_null(nan_is_null=True) for end in ends))
+    return pc.if_else(pc.and_(is_lacking, fault.is_null()), None, True)
 
 
 def with_flipped_copies(table: Table) -> Table:

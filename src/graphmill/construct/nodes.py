@@ -25,6 +25,7 @@ from .tables.reading import common_type
 
 NODE, KEY, HASH = "node", "key", "hash"
 Scan = tuple[NodeTable, Opened, Table]
+End = tuple[Opened, Table, str]  # a table, and its column of raw ids
 
 
 class Nodes:
@@ -106,46 +107,32 @@ def listed_nodes(
     return Nodes(table, table.schema.field("raw0").type)
 
 
-def pooled_nodes(scans: Sequence[Scan], findings: Findings) -> Nodes:
-    """The ids of several tables, in the order in which they first appear."""
-    ends = [(opened, table, "raw0") for _, opened, table in scans]
-    keys, stored = _all_keys(ends)
-    ids = keys.drop_nulls([KEY]).first_of_each(KEY, "first").drop_nulls(["first"]).select({KEY: KEY})
-    return _checked(scans[0][0].type, ids, stored, ends, findings)
-
-
-def inferred_nodes(type_name: str, ends: Sequence[tuple[Opened, Table, str]], findings: Findings) -> Nodes:
-    """From every edge column that names the type."""
-    keys, stored = _all_keys(ends)
-    return _checked(type_name, distinct(keys, [KEY]).select({KEY: KEY}).sort(KEY), stored, ends, findings)
-
-
-def _all_keys(ends: Sequence[tuple[Opened, Table, str]]) -> tuple[Table, pa.DataType]:
-    """Numbers become text if any of the columns is text."""
-    kinds = {opened.key_type(raw) for opened, _, raw in ends}
-    kind = pa.string() if pa.string() in kinds else pa.int64()
-    keys = (
-        with_keys(table, KEY, raw, kind, opened.describe(raw)).select({KEY: KEY})
-        for opened, table, raw in ends
-    )
-    stored = common_type(table.schema.field(raw).type for _, table, raw in ends)
-    return functools.reduce(lambda first, second: first.followed_by(second), keys), stored or kind
-
-
-def _checked(
-    type_name: str,
-    ids: Table,
-    stored: pa.DataType,
-    ends: Sequence[tuple[Opened, Table, str]],
-    findings: Findings,
-) -> Nodes:
-    if ids.schema.field(KEY).type == pa.string():
-        has_numbers = any(opened.key_type(raw) != pa.string() for opened, _, raw in ends)
-        refuse_lookalikes(type_name, ids, KEY, has_numbers=has_numbers)
-    for opened, table, raw in ends:
+def pooled_nodes(type_name: str, listing: Sequence[End], ends: Sequence[End], findings: Findings) -> Nodes:
+    """The ids of some node tables as they first appear, then the others in some edge columns, sorted."""
+    every = [*listing, *ends]
+    kinds = {opened.key_type(raw) for opened, _, raw in every}
+    kind = pa.string() if pa.string() in kinds else pa.int64()  # numbers become text if any column is text
+    parts = [_keys(listing, kind).drop_nulls([KEY])] if listing else []
+    if ends:
+        parts.append(distinct(_keys(ends, kind), [KEY]).select({KEY: KEY}).sort(KEY))
+    ids = functools.reduce(_chained, parts)
+    if listing:
+        ids = ids.first_of_each(KEY, "first").drop_nulls(["first"]).select({KEY: KEY})
+    if kind == pa.string():
+        refuse_lookalikes(type_name, ids, KEY, has_numbers=len(kinds) > 1)
+    for opened, table, raw in every:
         if opened.source.format == "csv":
             refuse_totals(table, raw, findings.inputs)
-    return Nodes(ids, stored)
+    return Nodes(ids, common_type(table.schema.field(raw).type for _, table, raw in every) or kind)
+
+
+def _keys(ends: Sequence[End], kind: pa.DataType) -> Table:
+    keyed = (with_keys(table, KEY, raw, kind, opened.describe(raw)) for opened, table, raw in ends)
+    return functools.reduce(_chained, (table.select({KEY: KEY}) for table in keyed))
+
+
+def _chained(first: Table, second: Table) -> Table:
+    return first.followed_by(second)
 
 
 def joined_to(

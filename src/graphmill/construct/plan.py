@@ -111,6 +111,8 @@ class NodeTable(Table):
 class EdgeSource:
     source: Source
     id_columns: tuple[str, ...]  # the two ends, or none if rows are matched by position
+    optional: tuple[bool, ...] = (False, False)  # for each end, whether a row that lacks it is just no edge
+    adds_nodes: tuple[bool, ...] = (False, False)
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,16 @@ class Plan:
     @property
     def edge_types(self) -> tuple[EdgeTable, ...]:
         return tuple(table for table in self.edges if table.has_ends)
+
+    @property
+    def types_that_edges_add_to(self) -> set[str]:
+        return {
+            end
+            for table in self.edges
+            for source in table.sources
+            for end, adds in zip((table.src_type, table.dst_type), source.adds_nodes, strict=True)
+            if adds
+        }
 
     @property
     def graph_node_types(self) -> list[str]:

@@ -68,17 +68,11 @@ def default_features(graph: Graph, label: str | None) -> list[str] | str | None:
 
 
 def _is_also_scaled(graph: Graph, name: str) -> bool:
-    """Whether the build kept a column as it was, and also scaled it for a model."""
-    record = graph._lineage.record
-    if not (record and name in graph._lineage.built and (entries := entries_for(record, name))):
-        return False
-    return all(
-        entry["transformation"] == "no-op"
-        and any(
-            (other["transformation"], other["columns"]) == ("numerical", entry["columns"])
-            for other in record["types"][kind]["features"].values()
-        )
-        for kind, entry in entries.items()
+    """Whether the build also made NAME_scaled of the column, as a drafted config does for a model."""
+    own, scaled = (entries_for(graph._lineage.record, one) for one in (name, f"{name}_scaled"))
+    return bool(own) and all(
+        kind in scaled and scaled[kind]["columns"] == entry["columns"] and entry["transformation"] == "no-op"
+        for kind, entry in own.items()
     )
 
 

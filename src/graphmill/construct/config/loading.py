@@ -121,9 +121,10 @@ def _plan(graph: native.Graph, config: dict[str, Any], checker: Checker) -> Plan
 
 
 def _check_further_entries(plan: Plan, checker: Checker) -> None:
+    growing = {one.type for one in plan.nodes if one.adds_nodes} | plan.types_that_edges_add_to
     for index, table in enumerate(plan.nodes):
         before = [one for one in plan.nodes[:index] if one.type == table.type]
-        if not table.id_columns and (not before or any(one.adds_nodes for one in (table, *before[1:]))):
+        if not table.id_columns and (not before or table.type in growing):
             checker.error(table.where, f"with no id column, it needs one table that lists every {table.type}")
         if any(replace(one, where=table.where) == table for one in before):
             checker.doubt(table.where, "an earlier entry is the same; remove one")
@@ -181,7 +182,10 @@ def _node(node: native.Node, at: Location, checker: Checker) -> NodeTable:
 
 def _edge(edge: native.Edge, name: str, at: Location, checker: Checker) -> EdgeTable:
     ids = tuple(end.column for end in (edge.source, edge.dest) if end.column)
-    source = EdgeSource(entries.source(edge.data, at, checker), ids)
+    optional, adds_nodes = zip(
+        *((end.optional, end.adds_nodes) for end in (edge.source, edge.dest)), strict=True
+    )
+    source = EdgeSource(entries.source(edge.data, at, checker), ids, optional, adds_nodes)
     src_type, relation, dst_type = name.split(":")
     if len(ids) == 1:
         checker.error(at, "name the columns of both ends, or of neither")

@@ -126,6 +126,8 @@ class Node(Entry):
 class End(Model):
     column: Name | None
     type: TypeName
+    optional: StrictBool = False
+    adds_nodes: StrictBool = False
 
 
 class Relation(Model):

@@ -16,6 +16,7 @@ from .samples import Column, Sample, stacked
 Entry = dict[str, Any]
 
 _SPLIT = {"train": 0.8, "val": 0.1, "test": 0.1}
+_LISTED_SHARE = 0.5  # tables that list fewer of an end's ids describe only some of the nodes
 
 
 def node_entries(types: Sequence[NodeType], edges: Sequence[Edges], notes: list[str]) -> list[Entry]:
@@ -25,7 +26,9 @@ def node_entries(types: Sequence[NodeType], edges: Sequence[Edges], notes: list[
     entries = []
     for kind in types:
         notes += _about_nodes(kind, any(kind in one.types for one in edges))
-        entries += _entries_of(kind, used, trains, notes)
+        ends = (end for one in edges for end, own in zip(one.ends, one.types, strict=True) if own is kind)
+        is_partial = any(kind.share_of(end) < _LISTED_SHARE for end in ends)
+        entries += _entries_of(kind, used, trains, is_partial, notes)
     return entries
 
 
@@ -47,7 +50,9 @@ def _about_nodes(kind: NodeType, has_edges: bool) -> list[str]:
     return notes
 
 
-def _entries_of(kind: NodeType, used: set[Column], trains: bool, notes: list[str]) -> list[Entry]:
+def _entries_of(
+    kind: NodeType, used: set[Column], trains: bool, is_partial: bool, notes: list[str]
+) -> list[Entry]:
     """Each entry lists the files that have its columns, so that a column is one feature in all of them."""
     entries: list[Entry] = []
     written: list[str] = []
@@ -63,8 +68,10 @@ def _entries_of(kind: NodeType, used: set[Column], trains: bool, notes: list[str
             if listed and not all(one in listed or _is_within(one, listed) for one in keys):
                 entry["adds_nodes"] = True
             listed += keys
-            has_gaps = len(key.distinct) < kind.size or (
-                len(kind.keys) > len(keys) and not key.table.is_complete
+            has_gaps = (
+                is_partial
+                or len(key.distinct) < kind.size
+                or (len(kind.keys) > len(keys) and not key.table.is_complete)
             )
 
             def choose(column: Column, key: Column = key, has_gaps: bool = has_gaps) -> features.Choice:
@@ -118,13 +125,20 @@ def edge_entries(edges: Sequence[Edges], notes: list[str]) -> list[Entry]:
             if [entry[side]["type"] for side in ("source", "dest")] == [kind.name for kind in first.types]
         ]
         relation = names.unused(re.sub(r"-rev$", "_rev", _relation_name(parts).replace(":", "_")), taken)
-        source, dest = (
-            {"column": end.name, "type": kind.name} for end, kind in zip(ends, first.types, strict=True)
-        )
+        source, dest = (_end(end, kind, first) for end, kind in zip(ends, first.types, strict=True))
         entry = {"data": _data(tables), "source": source, "dest": dest, "relation": {"type": relation}}
         notes += [f"{_title(tables)}: {note}" for note in _about_edges(relation, ends, first)]
         entries.append(entry if first.is_of_nodes else entry | _edge_contents(first, tables, notes))
     return entries
+
+
+def _end(end: Column, kind: NodeType, edges: Edges) -> Entry:
+    entry: Entry = {"column": end.name, "type": kind.name}
+    if edges.is_of_nodes and end.name == edges.ends[1].name:
+        entry["optional"] = True
+    if kind.keys and kind.share_of(end) < _LISTED_SHARE:
+        entry["adds_nodes"] = True
+    return entry
 
 
 def _edge_contents(edges: Edges, tables: Sequence[Sample], notes: list[str]) -> Entry:
@@ -220,10 +234,13 @@ def _about_edges(relation: str, ends: Sequence[Column], edges: Edges) -> list[st
     for end, kind in zip(ends, edges.types, strict=True):
         share = kind.share_of(end)
         found = f"{_percent(share)} of its ids found" if kind.keys else "no table lists them"
+        entry = _end(end, kind, edges)
+        if "adds_nodes" in entry:
+            found += ", and the others become nodes"
         described.append(f'"{end.name}" ({kind.name}; {found})')
-        if kind.keys and share < 1:
+        if kind.keys and share < 1 and "adds_nodes" not in entry:
             faults.append(f'ids in "{end.name}" that no node has')
-        if end.ids.null_count:
+        if end.ids.null_count and "optional" not in entry:
             faults.append(f'rows with no "{end.name}"')
     notes = [f'"{relation}" edges from {" to ".join(described)}']
     if faults:
