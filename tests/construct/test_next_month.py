@@ -1,12 +1,15 @@
 """Train in January, serve in February: whatever was there before keeps its values and its prediction."""
 
+import json
+
 import numpy as np
 import pytest
-from construct.built_graph import Built, assert_identical
+from construct.built_graph import Built, assert_identical, command, process, write_inputs
 from construct.months import assert_kept, grown, january, write_month
 from spark_cluster import spark  # noqa: F401
 
 import graphmill as gm
+from graphmill.gnn.weight_files import write_weights
 
 # ruff: noqa: F811
 
@@ -75,3 +78,41 @@ def test_both_engines_agree(tmp_path, spark):
     for month in ("old", "new"):
         assert_identical(tmp_path / f"{month}_duckdb", tmp_path / f"{month}_spark")
     assert_kept(tmp_path / "old_duckdb", tmp_path / "new_spark")
+
+
+def test_a_model_serves_on_the_partitions_of_its_graph(tmp_path):
+    gm.build(write_month(tmp_path / "jan", january(np.random.default_rng(0))), built := tmp_path / "built")
+    model = gm.train("sage", gm.read(built), labels="plan", epochs=2)
+    command(
+        "partition",
+        built,
+        "--method",
+        "random",
+        "--parts",
+        2,
+        "--format",
+        "distdgl",
+        "-o",
+        tmp_path / "parts",
+    )
+    whole, parted = outputs_by_id(model, built), outputs_by_id(model, tmp_path / "parts" / "dist_graph")
+    assert all(np.allclose(whole[node], parted[node], atol=1e-5) for node in whole)
+
+
+def test_weights_with_no_record_stop_at_categories_that_are_now_in_order_of_name(tmp_path):
+    files = {"n.csv": "id,kind,y\n" + "".join(f"{n},{'abb'[n % 3]},{n % 2}\n" for n in range(60))}
+    node = {"node_type": "u", "node_id_col": "id", "format": {"name": "csv"}, "files": "n.csv"}
+    node["features"] = [{"feature_col": "kind", "transform": {"name": "to_categorical"}}]
+    node["labels"] = [{"label_col": "y", "task_type": "classification", "split_pct": [0.4, 0.3, 0.3]}]
+    config = write_inputs(tmp_path / "in", files) / "config.json"
+    config.write_text(json.dumps({"nodes": [node], "edges": []}))
+    process(config.parent, old := tmp_path / "old")  # whose order is by count
+    trained = gm.train("gcn", gm.read(old), epochs=2)
+    described = {"model": "gcn", "settings": dict(trained.settings), "origin": trained.origin}
+    write_weights(trained.weights, described, tmp_path / "w.safetensors")
+    model = gm.gnn.load("gcn", tmp_path / "w.safetensors")
+    with pytest.raises(gm.InputError, match=r"(?s)'kind' has its categories in order of name.*like="):
+        model(gm.read(gm.build(config, tmp_path / "new").output))
+    assert np.array_equal(
+        model(gm.read(gm.build(config, tmp_path / "new", like=old).output)), trained(gm.read(old))
+    )

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.stored import scratch_in
 from ..io.chunked.metadata import kind_name
-from ..io.chunked.names import RAW_IDS
+from ..io.chunked.names import BUILD_RECORD, RAW_IDS
 from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH
 from ..io.read import read
 from ..preprocess.partition._base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts
@@ -172,8 +172,9 @@ class Job:
                 if ASSIGNMENT in folders:
                     write_assignment(folders[ASSIGNMENT], owners, self._parts, method)
                 source.write_mappings(folder / RAW_IDS)
-                if source.config is not None:
-                    shutil.copyfile(source.config, folder / CONFIG)
+                for file, copy in ((source.config, CONFIG), (source.record, BUILD_RECORD)):
+                    if file is not None:
+                        shutil.copyfile(file, folder / copy)
                 if not self._assignment_only:
                     (scratch := folder / "scratch").mkdir()
                     book, written = dispatch(name or source.name, source.tables, numbering, folder, scratch)

@@ -14,9 +14,10 @@ from ..errors import InputError, OutputError, file_error
 from ..graph.ids import Ids
 from ..io.catalog import described_format
 from ..io.chunked.columns import open_ends, open_feature
-from ..io.chunked.meanings import config_file, meanings_of
+from ..io.chunked.derived_record import config_file
+from ..io.chunked.meanings import meanings_of
 from ..io.chunked.metadata import Kind, Relation, kind_name, load_metadata
-from ..io.chunked.names import LAUNCH_ARGUMENTS, RAW_IDS
+from ..io.chunked.names import BUILD_RECORD, LAUNCH_ARGUMENTS, RAW_IDS
 from ..io.chunked.raw_ids import check_mapping
 from ..io.formats import chunked
 from ..io.options import ReadOptions
@@ -40,6 +41,7 @@ class Source(ABC):
     name: str
     files: list[Path]
     config: Path | None  # GSProcessing's, with its transformations
+    record: Path | None = None  # of the build, which a model checks
     vertices: dict[str, Table]
     edges: dict[Relation, Table]
     losses: list[str]  # what the parts would lack, or hold wrongly
@@ -96,6 +98,7 @@ class FolderSource(Source):
         self.config = config_file(metadata.folder)
         if self.config is not None and not self.config.is_file():
             raise file_error(self.config, f"{LAUNCH_ARGUMENTS} calls for this file, but it is not there")
+        self.record = next(filter(Path.is_file, [metadata.folder / BUILD_RECORD]), None)
         self.vertices = {name: self._table(name, count) for name, count in metadata.vertex_counts.items()}
         self.edges = {relation: self._table(relation) for relation in metadata.edges}
         self._copies, self.losses = self._mappings(), []

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..graph.graph import Graph
-from ..graph.lineage import UNNAMED, Part
+from ..graph.lineage import UNNAMED, Part, entries_for
 from ..wording import first_few, option
 from .column_roles import class_column, default_features, lists_features
 from .differences import (
@@ -76,6 +76,21 @@ def _without_record(model: "Model", graph: Graph, given: Any) -> Features:
     return _picked(graph, features_of(graph, columns_holding(graph, names)), names)
 
 
+def _in_old_order(model: "Model", features: Features) -> Features:
+    """When `train` wrote no record, every build ordered its categories by count."""
+    for part in features._parts if "recipe" in model.origin else ():
+        if part.is_built and any(
+            one.get("reordered") for one in entries_for(features._record, part.name).values()
+        ):
+            difference = (
+                f"{part.name!r} has its categories in order of name, and had them by count in training"
+            )
+            raise mismatch(
+                [difference], f"Build the graph with the folder that it was trained on as {option('like')}"
+            )
+    return features
+
+
 def _is_matrix(parts: Sequence[Part]) -> bool:
     """Whether these are one matrix of the user's, whose columns have no names to match."""
     return len(parts) == 1 and not parts[0].is_built and (parts[0].name == UNNAMED or parts[0].width > 1)
@@ -119,7 +134,7 @@ def features_for(model: "Model", graph: Graph, given: Any) -> Features:
     """`given` is as for calling the model. Given the result, it returns that again."""
     meaning, record = model._meaning, graph._lineage.record
     if (wanted := meaning.inputs) is None:
-        return _without_record(model, graph, given)
+        return _in_old_order(model, _without_record(model, graph, given))
     offered: Features | None
     if given is None:
         offered, by_position = _own_columns(graph, wanted)

@@ -13,8 +13,7 @@ from ...io.tables.parquet import count_values, explaining_damage, parquet_file, 
 from ..engine import Block
 from ..storage import Prefix
 from .files import TableFile, find_column
-from .typed import BATCH_BYTES, BATCH_ROWS, PIECE_BYTES, typed_batch
-from .typed import plain_type as plain_type
+from .typed import BATCH_BYTES, BATCH_ROWS, PIECE_BYTES, plain_type, typed_batch
 
 
 @contextlib.contextmanager

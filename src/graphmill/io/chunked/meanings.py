@@ -13,7 +13,7 @@ from ...graph.typed_roles import masks_role
 from ...runtime.arrays import Array
 from .build_record import Record, record_of
 from .columns import MISSING
-from .derived_record import config_file as config_file
+from .derived_record import config_file
 from .document import Value
 from .metadata import Kind, Metadata, kind_name
 
