@@ -80,10 +80,13 @@ class MemoryRows:
         """A row's id is its position, and a flipped copy has its original's."""
         ids = [str(row % self.forward).encode() for row in range(self.count)]
         self._add("hash", id_hashes(ids).view("int64"), pa.int64())
-        return ("hash",)
+        return "hash"
 
     def places(self, rows):
         return [f"  row {row}" for row in rows]
+
+    def add_column(self, name, kind, columns, function):
+        self._add(name, self.values(columns, function), kind)
 
     def add_rank(self, name, columns, key):
         order = sorted(range(self.count), key=self.values(columns, key).__getitem__)

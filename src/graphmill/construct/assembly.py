@@ -7,12 +7,12 @@ import pyarrow as pa
 from ..runtime.phases import notice, phase
 from .bad_data import Findings
 from .by_position import INPUT_ROW, beside
-from .edges import DST, GIVEN_ENDS, SRC, edge_rows, with_flipped_copies
+from .edges import DST, GIVEN_ENDS, SRC, edge_rows, with_flipped_copies, with_hashes
 from .engine import Engine, Table
 from .layout import Folders
 from .nodes import KEY, NODE, End, Nodes, Scan, joined_to, listed_nodes, pooled_nodes
 from .parts import Dataset
-from .plan import Plan
+from .plan import Plan, RateSplit
 from .plan import Table as PlannedTable
 from .rows import Rows, Surroundings
 from .sources import Opened, Sources
@@ -96,6 +96,9 @@ class Assembly:
             forward = table.rows
             ends = {planned.type: {"src_int_id": SRC, "dst_int_id": DST}}
             if self._plan.reverse_edges and self._plan.homogeneous:
+                if any(isinstance(label.split, RateSplit) for label in planned.labels):
+                    with phase("fit"):  # now, so that the copies need no look-up of their own
+                        table = with_hashes(table, planned, self.nodes)
                 table = with_flipped_copies(table)
             elif self._plan.reverse_edges:  # readers go by position, so the names stay with the values
                 ends[planned.reverse_type] = {"dst_int_id": DST, "src_int_id": SRC}

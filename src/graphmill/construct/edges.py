@@ -12,8 +12,9 @@ from .bad_data import Findings
 from .by_position import INPUT_ROW
 from .engine import Table
 from .keys import with_column, with_copies
-from .nodes import Nodes
+from .nodes import HASH, NODE, Nodes
 from .plan import EdgeTable
+from .plan import Table as PlannedTable
 from .sources import Opened, value_columns
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import common_type
@@ -57,6 +58,24 @@ def _is_edge(batch: pa.RecordBatch) -> pa.Array:
     fault, *ends = batch.columns
     is_lacking = functools.reduce(pc.or_, (end.is_null(nan_is_null=True) for end in ends))
     return pc.if_else(pc.and_(is_lacking, fault.is_null()), None, True)
+
+
+def ends_of(planned: PlannedTable) -> list[tuple[str, str]]:
+    """The type and the column of each node number in a row: a node's own, or an edge's two."""
+    if isinstance(planned, EdgeTable):
+        return list(zip((planned.src_type, planned.dst_type), GIVEN_ENDS, strict=True))
+    return [(planned.type, NODE)]
+
+
+def with_hashes(table: Table, planned: PlannedTable, nodes: Mapping[str, Nodes]) -> Table:
+    """Adds HASH: the sum of the hashes of those nodes' ids."""
+    for node_type, column in ends_of(planned):
+        table = table.gather(nodes[node_type].hashes, column, f"{column}_hash", HASH)
+    return with_column(table, HASH, pa.int64(), [f"{column}_hash" for _, column in ends_of(planned)], _sum)
+
+
+def _sum(batch: pa.RecordBatch) -> pa.Array:
+    return functools.reduce(pc.add, batch.columns)  # which wraps around
 
 
 def with_flipped_copies(table: Table) -> Table:

@@ -44,10 +44,10 @@ def _from_floats(ids: pa.Array, what: str) -> pa.Array:
 
 def tidied(ids: pa.Array) -> pa.Array:
     """Text ids with whole numbers as people write them: pandas adds `.0`, and R writes `1e+05`."""
-    if pc.any(pc.match_substring(ids, ".0")).as_py():
-        ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
-    if not pc.any(pc.match_substring(ids, "e+")).as_py():
+    data = bytes(ids.buffers()[2] or b"")
+    if b"." not in data and b"+" not in data:  # far quicker than to look at each
         return ids
+    ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
     is_power = pc.match_substring_regex(ids, r"^-?\d(\.\d+)?e\+(0\d|1[0-4])$")
     numbers = pc.if_else(is_power, pa.concat_arrays([ids]), None).cast(pa.float64())
     whole = pc.if_else(pc.equal(pc.floor(numbers), numbers), numbers, None)

@@ -5,6 +5,7 @@ order of its ids.
 """
 
 import functools
+import operator
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -68,7 +69,7 @@ class Nodes:
         keyed = with_keys(table, f"{name}_key", column, index.schema.field(KEY).type, what)
         found = keyed.lookup(index, {f"{name}_key": KEY}, {name: NODE})
         is_text = stored == pa.string() == self.key_type
-        if not is_text or found.drop_nulls([name]).rows == found.rows or self._by_tidy_key is None:
+        if not (is_text and found.fold([column, name], _misses_a_number, operator.or_) and self._by_tidy_key):
             return found
         missed = with_column(found, "missed", pa.string(), [column, name], _tidied_if_missed)
         again = missed.lookup(self._by_tidy_key, {"missed": KEY}, {"again": NODE})
@@ -78,6 +79,12 @@ class Nodes:
 
 def _tidied(batch: pa.RecordBatch) -> pa.Array:
     return tidied(batch[0])
+
+
+def _misses_a_number(batch: pa.RecordBatch) -> bool:
+    if not batch[1].null_count:
+        return False
+    return pc.match_substring_regex(batch[0].filter(batch[1].is_null()), r"^-?\d[\d.e+]*$").true_count > 0
 
 
 def _tidied_if_missed(batch: pa.RecordBatch) -> pa.Array:
@@ -92,7 +99,9 @@ def _either(batch: pa.RecordBatch) -> pa.Array:
 
 
 def _hashes(batch: pa.RecordBatch) -> pa.Array:
-    texts = tidied(batch[0].cast(pa.string())).cast(pa.binary())
+    texts = (tidied(batch[0]) if batch[0].type == pa.string() else batch[0].cast(pa.string())).view(
+        pa.binary()
+    )
     return pa.array(id_hashes(texts.to_numpy(zero_copy_only=False)).view("int64"))
 
 

@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from .bad_data import SAMPLES_SHOWN, Findings, first_rows, shown, spelled
-from .edges import DST, GIVEN_ENDS, SRC
+from .edges import ends_of, with_hashes
 from .engine import BatchFunction, Engine, Measure, Merge, Result, Table
 from .keys import distinct, with_column, with_copies
-from .nodes import HASH, NODE, Nodes
-from .plan import RESERVED, EdgeTable, Label
+from .nodes import HASH, Nodes
+from .plan import RESERVED, Label
 from .plan import Table as PlannedTable
 from .sources import Sources, value_columns
 from .tables.files import ORIGIN
 from .transforms import values
 from .transforms.interface import ROW, Problem
 
-_ROW = "position"
+_ROW, _HASH = "position", f"{RESERVED}hash"
 _COUNTS = pa.schema([("group", pa.int64()), ("key", pa.string()), ("count", pa.int64())])
 _PAIRS = _COUNTS.set(1, pa.field("key", pa.int64()))
 
@@ -75,21 +75,17 @@ class Rows:
         return self.table.sum_by(*self.bound(columns, functools.partial(_once_each, pairs)), _PAIRS)
 
     @functools.cached_property
-    def id_hashes(self) -> tuple[str, ...]:
-        """Names the int64 columns with the hash of each node's id, or of each edge's two."""
-        names = []
-        for node_type, column in self._ends(SRC, DST):
-            names.append(f"{RESERVED}hash_{column}")
-            self.table = self.table.gather(
-                self._around.nodes[node_type].hashes, column, self._new(names[-1]), HASH
-            )
-        return tuple(names)
+    def id_hashes(self) -> str:
+        """Names the int64 column with the hash of each node's id, or the sum of those of an edge's ends."""
+        if HASH not in self.table.schema.names:
+            self.table = with_hashes(self.table, self._planned, self._around.nodes)
+        self._names[_HASH] = HASH
+        return _HASH
 
-    def _ends(self, source: str, destination: str) -> list[tuple[str, str]]:
-        """The type and the column of each node number in a row."""
-        if isinstance(self._planned, EdgeTable):
-            return [(self._planned.src_type, source), (self._planned.dst_type, destination)]
-        return [(self._planned.type, NODE)]
+    def add_column(
+        self, name: str, kind: pa.DataType, columns: Sequence[str], function: BatchFunction
+    ) -> None:
+        self.table = with_column(self.table, self._new(name), kind, *self.bound(columns, function))
 
     def add_rank(self, name: str, columns: Sequence[str], key: BatchFunction) -> None:
         """Adds each row's int64 rank from 0, by `key` (an int64 array with no nulls) and then by ROW."""
@@ -111,7 +107,7 @@ class Rows:
         A flipped copy has the value of its original. Where there are such copies, `either_way` also marks
         an edge that is listed the other way round, since it is the same as that one's copy.
         """
-        around, ends = self._around, self._ends(*GIVEN_ENDS)
+        around, ends = self._around, ends_of(self._planned)
         opened, keys = around.sources.split(label, files), [key for _, key in ends]
         listed = opened.scan(around.engine)
         for raw, (node_type, key) in zip(opened.ids, ends, strict=True):

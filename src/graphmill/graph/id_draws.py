@@ -20,8 +20,10 @@ def id_hashes(texts: Collection[bytes]) -> Array:
 def draws(hashes: Array, seed: int) -> Array:
     """For an edge, give the sum of its ends' hashes, which is also that of its reverse."""
     state = hashes.view(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    shifted = np.empty_like(state)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state ^= state >> np.uint64(shift)
+        state ^= np.right_shift(state, np.uint64(shift), out=shifted)
         state *= np.uint64(factor)
-    state ^= state >> np.uint64(31)
-    return (state >> np.uint64(11)) * 2.0**-53
+    state ^= np.right_shift(state, np.uint64(31), out=shifted)
+    state >>= np.uint64(11)
+    return np.multiply(state.view(np.int64), 2.0**-53, out=shifted.view(np.float64))

@@ -14,6 +14,7 @@ import pyarrow as pa
 from ...runtime.arrays import Array
 
 Column = Callable[[], pa.Array]
+_KEPT_BYTES = 1 << 25  # of an array that is read at random
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ class Scattered:
 
     def put(self, positions: Array, values: Any) -> None:
         np.frombuffer(self._map, self._dtype)[positions] = values
+        self._let_go()
+
+    def _let_go(self) -> None:
         if hasattr(mmap, "MADV_DONTNEED"):
             self._map.madvise(mmap.MADV_DONTNEED)  # the pages stay in the file, but leave this process
 
@@ -72,7 +76,13 @@ class Scattered:
         self._map.close()
 
     def get(self, start: int, count: int) -> Array:
-        return np.fromfile(self._path, self._dtype, count, offset=start * self._dtype.itemsize)
+        with pa.memory_map(str(self._path)) as file:
+            file.seek(start * self._dtype.itemsize)
+            return np.frombuffer(file.read_buffer(count * self._dtype.itemsize), self._dtype)
 
     def take(self, positions: Array) -> Array:
-        return np.memmap(self._path, self._dtype, "r").view(np.ndarray)[positions]
+        """Before `finish`."""
+        values = np.frombuffer(self._map, self._dtype).take(positions)
+        if len(self._map) > _KEPT_BYTES:
+            self._let_go()
+        return values

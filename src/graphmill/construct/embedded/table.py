@@ -112,7 +112,6 @@ class EmbeddedTable:
         values = Scattered(self._tools.scratch, other.rows, np.int64)
         for start, segment in zip(other._starts, other._segments, strict=True):
             values.put(np.arange(start, start + segment.rows), segment.columns[column]().to_numpy())
-        values.finish()
         columns = ({name: functools.partial(taken, one.columns[position])} for one in self._segments)
         return self._plus(pa.schema([(name, pa.int64())]), columns)
 
@@ -213,19 +212,23 @@ class EmbeddedTable:
         values = Scattered(self._tools.scratch, self.rows, np.int64)
         present = Scattered(self._tools.scratch, self.rows, bool)
 
-        def scatter(batches: Iterator[pa.RecordBatch]) -> None:
+        def scatter(batches: Iterator[pa.RecordBatch]) -> int:
+            count = 0
             for batch in batches:
                 rows, found = (column.to_numpy() for column in batch.drop_null().columns)
                 values.put(rows, found)
                 present.put(rows, True)
+                count += len(rows)
             values.finish()
             present.finish()
+            return count
 
         def column(start: int, rows: int) -> pa.Array:
-            mask = present.get(start, rows)
-            return pa.array(values.get(start, rows), mask=None if mask.all() else ~mask)
+            if is_full or (mask := present.get(start, rows)).all():
+                return pa.array(values.get(start, rows))
+            return pa.array(values.get(start, rows), mask=~mask)
 
-        self._tools.database.query(sql, streams, scatter)
+        is_full = self._tools.database.query(sql, streams, scatter) == self.rows
         return column
 
 

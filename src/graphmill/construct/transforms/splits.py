@@ -4,6 +4,7 @@ A rate split draws each node from its id and the seed, and each edge from its tw
 other row, engine, batch size or thread count changes it.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 from functools import partial
@@ -34,31 +35,36 @@ def fit(job: Job, label: Label, unlabelled: BatchFunction | None, seed: int) -> 
 
 @dataclass(frozen=True)
 class Draw:
-    """Marks the labelled rows before `forward` whose draw lies in [low, high)."""
+    """Gives the number of each row's split. A row that is unlabelled, or not before `forward`, is in none."""
 
-    hashes: tuple[str, ...]
+    hashes: str
     seed: int
-    low: float
-    high: float
+    bounds: tuple[float, ...]  # where the draws of each split end
     forward: int
     unlabelled: BatchFunction | None
 
     def __call__(self, batch: pa.RecordBatch) -> pa.Array:
-        drawn = draws(np.add.reduce([batch[name].to_numpy() for name in self.hashes]), self.seed)
-        chosen = (self.low <= drawn) & (drawn < self.high) & (values.positions(batch) < self.forward)
+        drawn = draws(batch[self.hashes].to_numpy(), self.seed)
+        parts = functools.reduce(np.add, ((drawn >= bound).view(np.int8) for bound in self.bounds))
+        parts[values.positions(batch) >= self.forward] = len(_PARTS)
         if self.unlabelled:
-            chosen &= ~self.unlabelled(batch)
-        return pa.array(chosen.view(np.int8))
+            parts[self.unlabelled(batch)] = len(_PARTS)
+        return pa.array(parts)
 
 
 def _by_rate(job: Job, label: Label, split: RateSplit, unlabelled: BatchFunction | None, seed: int) -> None:
-    hashes = job.rows.id_hashes
+    hashes, parts = job.rows.id_hashes, job.scratch("split")
     forward = job.rows.forward if job.as_gs_processing else job.rows.count  # it splits no flipped copy
     total = math.fsum([*split.rates, split.unused])
-    bounds = [math.fsum(split.rates[:count]) / total for count in range(4)]
+    bounds = tuple(math.fsum(split.rates[:count]) / total for count in (1, 2, 3))
+    inputs = [hashes, job.column] if unlabelled else [hashes]
+    job.rows.add_column(parts, pa.int8(), inputs, Draw(hashes, seed, bounds, forward, unlabelled))
     for index, name in enumerate(label.masks):
-        draw = Draw(hashes, seed, bounds[index], bounds[index + 1], forward, unlabelled)
-        job.write(name, pa.int8(), draw, role="mask", inputs=(*hashes, job.column) if unlabelled else hashes)
+        job.write(name, pa.int8(), partial(_is_in, parts, index), role="mask", inputs=(parts,))
+
+
+def _is_in(parts: str, index: int, batch: pa.RecordBatch) -> pa.Array:
+    return pa.array((batch[parts].to_numpy() == index).view(np.int8))
 
 
 def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunction | None) -> Fitter[None]:
