@@ -24,14 +24,16 @@ options = flags.together(
     flags.master,
     click.option("--memory-limit", metavar="SIZE", help="Such as 2G; DuckDB keeps the rest on disk."),
     click.option(
-        "--like", metavar="OLD", help="Make features and classes as this build, or these weights, did."
+        "--like",
+        metavar="OLD",
+        help="An earlier build, or weights: use its categories, ranges, classes and seed.",
     ),
     click.option(
         "--drop-bad-rows/--no-drop-bad-rows", help="Leave out rows that cannot be used, and list them."
     ),
     click.option("--strict/--no-strict", help="Stop at any bad data, even a gap that no imputer fills."),
     click.option("--keep-first/--no-keep-first", help="Of rows with the same node id, keep the first."),
-    click.option("--seed", type=int, help="For splits by rate. Default: as --like, or 0."),
+    flags.seed_or_none,
     flags.threads,
 )
 

@@ -3,6 +3,7 @@
 A flag's help is whole sentences, and ends in "Default: VALUE." where it has one worth saying.
 """
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,7 +27,8 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 threads = click.option("--threads", type=int, help="How many threads to use. Default: one for each core.")
-seed = click.option("--seed", type=int, default=0, help="For all that is random. Default: 0.")
+_seed = functools.partial(click.option, "--seed", type=int, help="For all that is random. Default: 0.")
+seed, seed_or_none = _seed(default=0), _seed()
 common = together(
     as_json,
     click.option(
