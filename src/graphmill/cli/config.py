@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..errors import InputError, file_error
+from ..io.streams import regular_file
 from ..runtime.checks import one_of
 
 
@@ -53,7 +54,8 @@ def load_config(context: click.Context, _option: click.Parameter, path: Path | N
         import tomllib
 
         try:
-            context.default_map = _defaults(context, tomllib.loads(path.read_text("utf-8-sig")))
+            with regular_file(path) as file:
+                context.default_map = _defaults(context, tomllib.loads(file.read_text("utf-8-sig")))
         except OSError as error:
             raise file_error(path, error.strerror or str(error)) from None
         except (ValueError, RecursionError) as error:

@@ -29,7 +29,7 @@ def convert(
     """Write a graph in another format.
 
     OUT ends in .gm, .txt, .csv, .tsv, .konect, .parquet, .mtx, .graph, .gr, .e or .npz, and then
-    perhaps in .gz, .bz2, .xz or .zst.
+    perhaps in .gz, .bz2, .xz or .zst. If it is -, CSV or the --output-format goes to stdout.
     """
     is_typed = click.get_current_context().get_parameter_source("output") is ParameterSource.COMMANDLINE
     if out and is_typed:

@@ -10,10 +10,29 @@ from typing import Any, TypeVar
 
 import click
 
+from ..io.streams import STDIN, STDOUT
 from .config import load_config
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-FILE = click.Path(path_type=Path, readable=False)
+
+
+class _Place(click.Path):
+    """A path, where `-` stands for `dash`. The file of that name is `./-`."""
+
+    def __init__(self, dash: Path | None, kind: type[Path] | type[str] = Path) -> None:
+        super().__init__(path_type=kind, readable=False)
+        self._dash = dash
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value != "-":
+            return super().convert(value, param, ctx)
+        return self._dash or self.fail(
+            "a folder cannot go through a pipe; write ./- for one named -", param, ctx
+        )
+
+
+INPUT, FILE, FOLDER = _Place(STDIN), _Place(STDOUT), _Place(None)
+FOLDER_NAME = _Place(None, str)  # which may be an s3:// prefix
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -33,7 +52,7 @@ common = together(
     as_json,
     click.option(
         "--config",
-        type=FILE,
+        type=INPUT,
         metavar="FILE.toml",
         is_eager=True,
         callback=load_config,
@@ -57,7 +76,7 @@ reading = together(
     threads,
     seed,
     click.option(
-        "--data-dir", type=FILE, metavar="DIR", help="Where data sets are kept. Default: GRAPHMILL_DATA."
+        "--data-dir", type=FOLDER, metavar="DIR", help="Where data sets are kept. Default: GRAPHMILL_DATA."
     ),
     click.option(
         "--undirected/--no-undirected",
@@ -126,7 +145,7 @@ report = click.option(  # `Invocation` takes it from the shared flags
     "--report", type=FILE, metavar="FILE.html", help="Also write the results as one page with charts."
 )
 result_table = click.option(
-    "-o", "--output", type=FILE, help="Write the result by id: .csv, .tsv or .parquet."
+    "-o", "--output", type=FILE, help="Write the result by id: .csv, .tsv or .parquet; - for CSV on stdout."
 )
 escape = click.option(
     "--escape/--no-escape",

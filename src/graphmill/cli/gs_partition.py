@@ -6,16 +6,24 @@ from typing import Any
 import click
 
 from .. import _IMPORTED_AT
+from ..io.streams import STDIN
 from . import flags, gs_flags, printing
 
 _FOR_SSH = ("--ip-config", "--ssh-port", "--dgl-tool-path", "--process-group-timeout")
 _MOST_PARTS_LISTED = 32
 _GRAPHBOLT = "python -m graphstorm.gpartition.convert_to_graphbolt --metadata-filepath"
+_ADDITIONS = ("--partition-assignment", "--lossy", "--engine", "--master", "--seed")
 
 
-@click.command("gs-partition", cls=gs_flags.AbbreviatingCommand)
+@click.command("gs-partition", cls=gs_flags.AbbreviatingCommand, additions=_ADDITIONS)
 @click.option("--input-path", required=True, metavar="DIR", help="A built or chunked graph.")
-@click.option("--output-path", required=True, metavar="DIR", help="Gets partition_assignment and dist_graph.")
+@click.option(
+    "--output-path",
+    required=True,
+    type=flags.FOLDER_NAME,
+    metavar="DIR",
+    help="Gets partition_assignment and dist_graph.",
+)
 @click.option("--num-parts", type=int, help="Needed, unless an assignment is reused.")
 @click.option(
     "--metadata-filename",
@@ -96,8 +104,9 @@ def _dispatch(given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     method, saved = given["partition_algorithm"], given["partition_assignment"]
     if method and saved:
         raise click.UsageError("--partition-assignment takes the place of --partition-algorithm; give one")
-    source = local_path(given["input_path"], "the input") / (given["metadata_filename"] or "")
-    if not source.exists():
+    folder = STDIN if given["input_path"] == "-" else local_path(given["input_path"], "the input")
+    source = folder / (given["metadata_filename"] or "")
+    if source != STDIN and not source.exists():
         raise file_error(source, "there is no such file or folder")
     job = Job(
         given["output_path"],

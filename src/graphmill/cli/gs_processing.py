@@ -1,3 +1,4 @@
+import functools
 import logging
 from typing import Any
 
@@ -6,10 +7,15 @@ import click
 from ..errors import InputError
 from . import build_report, flags, gs_flags
 
+_ADDITIONS = ("--input-data", "--like", "--drop-bad-rows")
+_prefix = functools.partial(
+    click.option, required=True, type=flags.FOLDER_NAME, metavar="DIR", help="A folder or an s3:// prefix."
+)
 
-@click.command("gs-processing", cls=gs_flags.AbbreviatingCommand)
-@click.option("--input-prefix", required=True, metavar="DIR", help="A folder or an s3:// prefix.")
-@click.option("--output-prefix", required=True, metavar="DIR", help="A folder or an s3:// prefix.")
+
+@click.command("gs-processing", cls=gs_flags.AbbreviatingCommand, additions=_ADDITIONS)
+@_prefix("--input-prefix", "--input-data")  # the second is in GraphStorm's guide
+@_prefix("--output-prefix")
 @click.option("--config-filename", required=True, metavar="NAME", help="Relative to the input prefix.")
 @click.option("--num-output-files", type=int, help="Files in each data set. Default: one for each core.")
 @click.option(
@@ -20,7 +26,13 @@ from . import build_report, flags, gs_flags
 )
 @click.option("--graph-name", metavar="NAME", help="Default: the last part of the input prefix.")
 @gs_flags.log_level
-@click.option("--do-repartition", type=gs_flags.TRUTH, default="false", help="No effect: files always align.")
+@click.option(
+    "--do-repartition",
+    metavar="TRUE|FALSE",
+    default="false",
+    callback=gs_flags.is_true,
+    help="No effect: files always align.",
+)
 @click.option(
     "--num-s3-threads", type=click.IntRange(1), default=16, help="No effect: rows are not recounted."
 )

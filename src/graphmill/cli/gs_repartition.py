@@ -11,8 +11,7 @@ from . import gs_flags
 )
 @click.option(
     "--streaming-repartitioning",
-    type=gs_flags.TRUTH,
-    default="false",
+    metavar="TRUE|FALSE",
     expose_value=False,
     help="No effect: memory is always bounded.",
 )

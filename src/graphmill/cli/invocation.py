@@ -1,7 +1,6 @@
 """What every command that reads a graph does around its own work: read, time, and print."""
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,13 +9,14 @@ from typing import Any
 import click
 
 from .. import _IMPORTED_AT
-from ..errors import LimitError
+from ..errors import InputError, LimitError
 from ..graph.graph import Graph
 from ..graph.stored import scratch_in
 from ..io.catalog import input_format, output_format
 from ..io.options import WriteOptions
-from ..io.output import check_destination, is_stream
+from ..io.output import check_destination
 from ..io.read import read
+from ..io.streams import STDIN, is_stdout, is_stream
 from ..io.write import inputs_of, refuse_foreign_format, write_graph
 from ..measure.environment import environment
 from ..operators.blocks.choice import refuse_unblocked
@@ -36,6 +36,7 @@ class Invocation:
     """Collects a report for JSON and paragraphs for people; one of them is printed at the end."""
 
     def __init__(self, source: str, steps: tuple[str, ...], flags: dict[str, Any]) -> None:
+        source = str(STDIN) if source == "-" else source
         self.as_json, config, threads = flags.pop("as_json"), flags.pop("config"), flags.pop("threads")
         if threads is not None:
             set_threads(threads)
@@ -45,7 +46,7 @@ class Invocation:
         self.page.check(self.inputs)
         self.report: dict[str, Any] = {}
         self.paragraphs: list[str] = []
-        self.uses_stdout = False  # for its output, so that the report must go elsewhere
+        self.uses_stdout = is_stdout(self.page.path)  # for an output, so that the report must go elsewhere
         self._source, self._reading = source, flags
         self.is_limited = flags.get("memory_limit") is not None
         for step in self.steps:
@@ -70,6 +71,8 @@ class Invocation:
         if not uses_weights and self._reading["undirected"] and self._reading["merge"] is None:
             self._reading["merge"] = "min"
         self.page.check(self.inputs)  # a command may have named more of them
+        if [*map(Path, self.inputs)].count(STDIN) > 1:
+            raise InputError("only one input can be -, since there is one standard input")
         graph = read(self._source, **self._reading)
         self.inputs += inputs_of(graph)
         self.page.check(self.inputs)
@@ -106,7 +109,7 @@ class Invocation:
         name = output_format(output, given_format)
         if self.is_limited and name != "store":
             refuse_foreign_format(output)
-        with scratch_in(None if output.exists() and not output.is_file() else output.parent):
+        with scratch_in(None if is_stream(output) else output.parent):
             write_graph(self.prepare((read or self.read)()), output, name, options, self.inputs)
         self.wrote(output)
 
@@ -126,7 +129,7 @@ class Invocation:
 
     def wrote(self, output: Path) -> None:
         self.report["output"] = str(output)
-        self.uses_stdout = is_stream(output, 1) and str(output) != os.devnull
+        self.uses_stdout |= is_stdout(output)
         self.paragraphs.append(f"Wrote {output}")
 
 

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from ..io.streams import STDOUT
 from . import flags
 
 
@@ -24,14 +25,14 @@ def _method_text(method: str | None, saved: Path | None, **balance: bool) -> str
 @click.option("--parts", type=int, metavar="K", help="How many parts.")
 @click.option("--balance-types", is_flag=True, help="Spread each vertex type evenly too.")
 @click.option("--balance-train", is_flag=True, help="Spread the vertices of train_mask evenly too.")
-@click.option("--assignment", type=flags.FILE, help="Use this table of ids and parts, or this saved folder.")
-@click.option("--extend", type=flags.FILE, help="As --assignment, and place what GRAPH has gained since.")
+@click.option("--assignment", type=flags.INPUT, help="Use this table of ids and parts, or this saved folder.")
+@click.option("--extend", type=flags.INPUT, help="As --assignment, and place what GRAPH has gained since.")
 @click.option(
     "-o",
     "--output",
     type=flags.FILE,
     metavar="DIR|FILE",
-    help="A folder for the parts; or NAME.csv or .parquet for the assignment.",
+    help="A folder for the parts; or NAME.csv, NAME.parquet or - for the assignment.",
 )
 @click.option(
     "--format",
@@ -78,12 +79,12 @@ def partition(
         raise click.UsageError("give either --assignment or --extend")
     if layout != "distdgl" and (engine != "local" or master):
         raise click.UsageError("--engine and --master are for --format distdgl")
-    if layout == "distdgl" and not output:
+    if layout == "distdgl" and output in (None, STDOUT):
         raise click.UsageError("--format distdgl needs a folder to write: -o DIR")
     saved = assignment or extend
     method = _method_text(method, saved, balance_types=balance_types, balance_train=balance_train)
     request = Request(method, parts, shared["seed"], saved, bool(extend), lossy)
-    unchanged = None if steps or shared["undirected"] else graph
+    unchanged = None if steps or shared["undirected"] or graph == "-" else graph
     with invocation(graph, steps, shared) as call:
         call.inputs += filter(None, [saved])
         call.page.check(call.inputs)

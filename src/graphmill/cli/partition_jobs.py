@@ -12,6 +12,7 @@ from ..graph.graph import Graph
 from ..graph.stored import scratch_in
 from ..io.folders import OutputFolder
 from ..io.output import check_destination
+from ..io.streams import is_stdout, is_stream, regular_file
 from ..preprocess.partition._base import Partitioning
 from ..preprocess.partition._metrics import balance
 from ..preprocess.partition._result import COMMAND, Partition, names_table
@@ -36,7 +37,8 @@ class Request(NamedTuple):
     def result(self, graph: Graph, step: Partitioning | None) -> Partition:
         if step:
             return run(graph, step)
-        return Partition.read(self.saved or "", graph, parts=self.parts, extend=self.extend)
+        with regular_file(self.saved or Path()) as saved:
+            return Partition.read(saved, graph, parts=self.parts, extend=self.extend)
 
 
 def described(step: Partitioning | None, kind: str, parts: int) -> dict[str, Any]:
@@ -56,10 +58,11 @@ def to_own_format(call: Invocation, request: Request, output: Path | None, escap
     step = partitioner(request.method, parts=request.parts, seed=request.seed) if request.method else None
     if step and call.is_limited:
         refuse_limit(step)
-    folder = OutputFolder(output, COMMAND, call.inputs) if output and not names_table(output) else None
+    is_folder = output and not (is_stdout(output) or names_table(output))
+    folder = OutputFolder(output, COMMAND, call.inputs) if output and is_folder else None
     if output and not folder:
         check_destination(output, call.inputs)
-    with scratch_in(output.parent if output else None):
+    with scratch_in(output.parent if output and not is_stream(output) else None):
         result = request.result(call.prepare(call.read()), step)
         call.page.show_parts(result.owners)
         _report(call, result.step, result.kind, result.parts, result.metrics)

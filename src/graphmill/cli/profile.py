@@ -13,6 +13,7 @@ import click
 from click.core import ParameterSource
 
 from ..errors import InputError
+from ..io.streams import STDIN, is_stdout, regular_file
 from . import flags, printing
 from .report_file import ReportFile
 
@@ -59,15 +60,11 @@ def _under_tool(
 
 
 def _metered(workload: click.Context, device: str) -> tuple[list["Profile"], dict[str, Any]]:
-    from ..io.output import is_stream
     from ..measure.profiles.running import metered_profile
     from ..runtime.phases import recording
     from ..runtime.work import metering
     from .status import showing_status
 
-    output = workload.params.get("output")
-    if output and is_stream(output, 1) and str(output) != os.devnull:
-        raise InputError("the profile goes to standard output; give --output a file")
     with workload, metering() as meter, contextlib.redirect_stdout(io.StringIO()) as printed:
         workload.command.invoke(workload)
     report = json.loads(printed.getvalue())
@@ -97,6 +94,8 @@ def _profile_workload(
     if page.path and workload.params["report"] == page.path:  # a config file gave it to both
         workload.params["report"] = None
     outputs = [workload.params.get(flag) for flag in ("output", "report")]
+    if any(map(is_stdout, outputs)):
+        raise InputError("the profile goes to standard output; give the workload's output a file")
     page.check(
         [
             str(value)
@@ -132,12 +131,15 @@ def _read_files(words: list[str], keep: Path | None) -> list["Profile"]:
     from .status import showing_status
 
     _refuse_misplaced_workload(words)
-    if unknown := [word for word in words if word.startswith("-") and not os.path.exists(word)]:
+    if unknown := [word for word in words if re.match("-.", word) and not os.path.exists(word)]:
         raise InputError(f"no such option {unknown[0]}; a program's own options need --device cuda or hip")
     if keep:
         raise InputError("-o keeps the output of a profiler that graphmill runs; these files are only read")
-    with recording() as timeline, showing_status(timeline):
-        return read_profiles(*words)
+    given = [STDIN if word == "-" else Path(word) for word in words]
+    with recording() as timeline, showing_status(timeline), contextlib.ExitStack() as pipes:
+        names = {str(pipes.enter_context(regular_file(path))): str(path) for path in given}
+        profiles = read_profiles(*names)
+    return [dataclasses.replace(one, files=tuple(names.get(f, f) for f in one.files)) for one in profiles]
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -209,20 +211,17 @@ def profile(
             page.write({"environment": environment(), **found}, inputs)
             found["report"] = str(report)
     finally:  # a page that cannot be written must not cost the results
-        _print(profiles, found, launches, as_json)
+        click.echo(_text(profiles, found, launches, as_json), err=is_stdout(keep) or is_stdout(report))
 
 
-def _print(profiles: list["Profile"], found: dict[str, Any], launches: bool, as_json: bool) -> None:
+def _text(profiles: list["Profile"], found: dict[str, Any], launches: bool, as_json: bool) -> str:
     from .profile_tables import describe
 
     if not as_json:
-        click.echo(
-            describe(profiles, launches) + (f"\n\nWrote {found['report']}" if "report" in found else "")
-        )
-        return
+        return describe(profiles, launches) + (f"\n\nWrote {found['report']}" if "report" in found else "")
     if not launches:
         profiles = [
             dataclasses.replace(one, kernels=tuple(dataclasses.replace(k, launches=()) for k in one.kernels))
             for one in profiles
         ]
-    click.echo(printing.to_json({"profiles": [dataclasses.asdict(one) for one in profiles], **found}))
+    return printing.to_json({"profiles": [dataclasses.asdict(one) for one in profiles], **found})

@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from ..errors import OutputError
+from ..io.streams import STDIN, STDOUT, is_stdout
 
 if TYPE_CHECKING:
     from ..graph.graph import Graph
@@ -19,12 +20,16 @@ _SUFFIXES = (".html", ".htm")
 _OUTPUT_FLAGS = ("output", "keep")
 
 
+def _as_typed(value: Any) -> str:
+    return {STDIN: "-", STDOUT: "-", Path("-"): "./-"}.get(value, str(value))
+
+
 def _option_words(option: click.Option, given: Any) -> Iterator[str]:
     if option.is_flag:
         yield from option.opts[-1:] if given else option.secondary_opts[-1:]
         return
     for one in given if option.multiple else [given]:
-        yield from (max(option.opts, key=len), str(one))
+        yield from (max(option.opts, key=len), _as_typed(one))
 
 
 def command_line(context: click.Context) -> str:
@@ -37,10 +42,10 @@ def command_line(context: click.Context) -> str:
         if given is None or context.get_parameter_source(name) is ParameterSource.DEFAULT:
             continue
         if not isinstance(parameter, click.Option):
-            arguments += map(str, given if parameter.nargs != 1 else [given])
+            arguments += map(_as_typed, given if parameter.nargs != 1 else [given])
         elif name != "config" or is_open_ended:
             options += _option_words(parameter, given)
-    has_dashes = any(word.startswith("-") for word in arguments)
+    has_dashes = any(word.startswith("-") and word != "-" for word in arguments)
     words = [*options, "--", *arguments] if has_dashes else [*arguments, *options]
     return shlex.join(["graphmill", str(context.command.name), *words])
 
@@ -58,10 +63,12 @@ class ReportFile:
             return
         from ..io.output import check_destination
 
-        if self.path.suffix.lower() not in _SUFFIXES:
+        if self.path != STDOUT and self.path.suffix.lower() not in _SUFFIXES:
             raise OutputError(f"--report writes a web page; give a name that ends in .html, not {self.path}")
         own = map(click.get_current_context().params.get, _OUTPUT_FLAGS)
         for output in filter(None, [*own, *outputs]):
+            if is_stdout(self.path) and is_stdout(output):
+                raise OutputError("the report and the output cannot both go to standard output")
             if Path(os.path.realpath(self.path)).is_relative_to(os.path.realpath(output)):
                 raise OutputError(f"the report {self.path} cannot be, or lie in, the output {output}")
         check_destination(self.path, inputs)

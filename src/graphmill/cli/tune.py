@@ -135,6 +135,7 @@ def tune(
     from ..io.catalog import output_format
     from ..io.options import WriteOptions
     from ..io.output import check_destination
+    from ..io.streams import STDOUT
     from ..io.write import write_graph
     from ..measure.tuning import advisor, workloads
     from ..measure.tuning.clock import started_clock
@@ -156,7 +157,7 @@ def tune(
         call.inputs += chosen.files if chosen else []
         if output:
             check_destination(output, call.inputs)
-            if output_format(output, None) != "store":
+            if output_format(output, "store" if output == STDOUT else None) != "store":
                 raise OutputError(
                     f"only a store keeps every step; give a name that ends in .gm, not {output}"
                 )

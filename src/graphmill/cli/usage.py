@@ -1,6 +1,8 @@
 """The list of commands, and mistakes in a command line, worded like graphmill's other errors."""
 
 import difflib
+import os
+import sys
 from typing import Any
 
 import click
@@ -10,6 +12,7 @@ from ..errors import InputError
 _PLACEHOLDERS = {click.types.IntParamType: "N", click.types.FloatParamType: "X", click.Path: "FILE"}
 # What another command or tool calls a flag. As aliases, these would also be keys of a config file.
 _OUR_NAMES = {"--device": "target", "--alpha": "damping", "--num-parts": "parts"}
+_CLOSED_PIPE = 141  # what a shell reports of a program that SIGPIPE ended
 
 
 class Commands(click.Group):
@@ -26,6 +29,14 @@ class Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # as after `| head`. Click would exit with 1, a failed verification
+            for stream in (sys.stdout, sys.stderr):  # which Python would try to flush again
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            ctx.exit(_CLOSED_PIPE)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, *rest = args

@@ -12,6 +12,7 @@ from ..runtime.checks import one_of
 from ..wording import option
 from .chunked.names import METADATA_NAMES
 from .compression import open_source, split_suffixes
+from .streams import STDOUT, is_stream, refuse_terminal
 from .tables.blocks import TextFile
 from .tables.folders import parts_in
 
@@ -156,13 +157,16 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
 
 
 def output_format(path: Path, given: str | None) -> str:
-    if given is not None:
-        return _named(given, WRITABLE)
-    name = _BY_SUFFIX.get(split_suffixes(path)[0])
+    by_name = "csv" if path == STDOUT else _BY_SUFFIX.get(split_suffixes(path)[0])
+    name = by_name if given is None else _named(given, WRITABLE)
     if name is None or name not in WRITABLE:
         suffixes = ", ".join(FORMATS[name].suffixes[0] for name in WRITABLE)
         cure = option("format", "csv", flag="--output-format")
         raise OutputError(
             f"{path}: its name gives no format; end it in one of {suffixes}, or name one, as in {cure}"
         )
+    if name in SEVERAL_FILES and is_stream(path):
+        raise OutputError(f"{path}: the format {name} is several files; give them a name, such as graph.e")
+    if name in _BY_MAGIC.values():
+        refuse_terminal(path, f"the format {name}")
     return name

@@ -17,6 +17,7 @@ from ..runtime.phases import notice
 from ..wording import by_interface
 from .compression import open_source, seekable
 from .formats.arrays import explained, load_sparse
+from .streams import regular_file
 from .tables.folders import parts_in
 from .tables.parquet import parquet_file, read_table
 
@@ -47,7 +48,13 @@ def read_vertex_data(
     needs_features: bool = True,
 ) -> VertexFile:
     """With a row for each of `graph.ids`."""
-    path = Path(path)
+    with regular_file(Path(path)) as file:
+        return _read_file(file, graph, labels, by_position, needs_features)
+
+
+def _read_file(
+    path: Path, graph: Graph, labels: str | None, by_position: bool, needs_features: bool
+) -> VertexFile:
     if not os.path.exists(path):
         raise file_error(path, "there is no such file")
     try:

@@ -5,23 +5,22 @@ ever replaced, and only while it holds nothing that its user added or changed.
 """
 
 import contextlib
-import glob
 import hashlib
 import json
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import IO
 
 import xxhash
 
 from ..errors import OutputError
 from ..wording import first_few
 from .output import explaining_failure
+from .scratch import is_scratch
+from .scratch import scratch_folder as scratch_folder
 
 MANIFEST = ".graphmill.json"
-_IN_USE, _NOT_LOCKED = ".graphmill.lock", ".graphmill.unlocked"
 _MOST_NAMED = 3
 
 
@@ -55,13 +54,13 @@ def _fingerprint(path: Path) -> str:
 
 
 def _contents(folder: Path) -> list[Path]:
-    """Folders first, so that what describes them can come last. Our own scratch folders do not count."""
-    paths = (path for path in folder.iterdir() if not (path.match(".*.tmp") and _is_scratch(path)))
-    return sorted(paths, key=lambda path: (not path.is_dir(), path.name))
+    """In the order in which they are put in place. Our own scratch folders do not count.
 
-
-def _is_scratch(path: Path) -> bool:
-    return (path / _IN_USE).is_file() or (path / _NOT_LOCKED).is_file()
+    The manifest is first, so that whatever a kill leaves is known to be ours. Then come the folders, and last
+    the files, which describe them.
+    """
+    paths = (path for path in folder.iterdir() if not is_scratch(path))
+    return sorted(paths, key=lambda path: (path.name != MANIFEST, not path.is_dir(), path.name))
 
 
 def _entries(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
@@ -70,47 +69,6 @@ def _entries(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
         yield prefix + path.name, path
         if path.is_dir() and not path.is_symlink():
             yield from _entries(path, f"{prefix}{path.name}/")
-
-
-def _try_lock(file: IO[bytes]) -> bool:
-    """The system lets go when the process ends, however it ends."""
-    try:
-        import fcntl
-
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (ImportError, OSError):
-        return False
-    return True
-
-
-@contextlib.contextmanager
-def scratch_folder(beside: Path) -> Iterator[Path]:
-    """A hidden folder that lasts for the block. Those that killed runs left for this name are removed."""
-    stem = f".{beside.name[:40]}."
-    for other in beside.parent.glob(f"{glob.escape(stem)}{'[0-9a-f]' * 12}.tmp"):
-        with contextlib.suppress(OSError), (other / _IN_USE).open("rb+") as lock:
-            if _try_lock(lock):
-                _remove(other)
-    scratch = beside.with_name(f"{stem}{os.urandom(6).hex()}.tmp")
-    scratch.mkdir()
-    try:
-        with (scratch / _NOT_LOCKED).open("wb") as lock:
-            if _try_lock(lock):
-                (scratch / _NOT_LOCKED).rename(scratch / _IN_USE)  # so it is never seen unlocked
-            yield scratch
-    finally:
-        _remove(scratch)
-
-
-def _remove(scratch: Path) -> None:
-    """The lock goes last, so that a removal that is cut short is taken up again."""
-    with contextlib.suppress(OSError):
-        for entry in [] if scratch.is_symlink() else list(scratch.iterdir()):
-            if entry.is_dir() and not entry.is_symlink():
-                shutil.rmtree(entry, ignore_errors=True)
-            elif entry.name != _IN_USE:
-                entry.unlink()
-    shutil.rmtree(scratch, ignore_errors=True)
 
 
 class OutputFolder:

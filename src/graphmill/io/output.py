@@ -12,27 +12,27 @@ from typing import Any
 
 from ..errors import OutputError
 from .compression import split_suffixes, wrap
+from .streams import STDIN, STDOUT, appending, is_open_as, is_stream
 
 _OPEN_FILES = "/proc/self/fd"
 
 
 def check_destination(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Cheap enough to call before the work whose result would be lost."""
+    if path == STDOUT:
+        return
     if os.path.isdir(path):
         raise OutputError(f"{path} is a folder; give a file name")
     if not os.path.isdir(path.parent):
         raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
-    if os.path.isfile(path) and any(os.path.exists(source) and path.samefile(source) for source in inputs):
+    if os.path.isfile(path) and any(_is_same(path, Path(source)) for source in inputs):
         raise OutputError(f"{path} is an input; write to another name")
     if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
         raise OutputError(f"cannot write {path}: permission denied")
 
 
-def is_stream(path: Path, descriptor: int) -> bool:
-    try:
-        return os.path.samestat(path.stat(), os.fstat(descriptor))
-    except OSError:
-        return False
+def _is_same(path: Path, source: Path) -> bool:
+    return is_open_as(path, 0) if source == STDIN else os.path.exists(source) and path.samefile(source)
 
 
 def temporary_name(name: str) -> str:
@@ -85,12 +85,10 @@ class Outputs:
     def open(self, path: Path) -> Iterator[Any]:
         """A binary stream to `path`, compressed if its name says so."""
         check_destination(path, self._inputs)
-        # A pipe, or a log that stdout is appending to, is written to and not replaced.
-        must_stay = path.exists() and (not path.is_file() or is_stream(path, 1) or is_stream(path, 2))
         compression = split_suffixes(path)[1]
         with (
             explaining_failure(path),
-            path.open("ab") if must_stay else self.staged(Path(os.path.realpath(path))) as file,
+            appending(path) if is_stream(path) else self.staged(Path(os.path.realpath(path))) as file,
             wrap(file, compression, "wb") if compression else file as stream,
         ):
             yield stream
@@ -100,5 +98,7 @@ class Outputs:
 def explaining_failure(path: Path) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise  # no failure: the reader has seen enough
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from None

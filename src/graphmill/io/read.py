@@ -1,18 +1,15 @@
 """Any graph source to a Graph."""
 
-import contextlib
 import dataclasses
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 
-from ..errors import GraphmillError, InputError, LimitError, file_error
+from ..errors import InputError, LimitError, file_error
 from ..graph.build import EdgeList
 from ..graph.derive import MERGES, merge_edges
 from ..graph.foreign import instead_of_a_graph
@@ -29,6 +26,7 @@ from .datasets.locate import cache_folder, data_folder, locate, meant_by
 from .datasets.registry import DataSet
 from .generators import generate
 from .options import ReadOptions
+from .streams import is_pipe, regular_file
 from .tables.folders import parts_in
 
 _COLUMN_OPTIONS = {"source_column", "target_column", "weight_column"}
@@ -99,9 +97,9 @@ def read(
                     f"{option('format', format, flag='--input-format')} does not apply to a data set's name"
                 )
             return _read_data_set(wanted, data_folder(wanted, data_dir), options, merge, budget)
-        if os.path.exists(source):
-            with phase("read"), _regular_file(Path(source)) as path:
-                return _read_file(path, format, options, merge, budget)
+        if os.path.exists(source) or is_pipe(Path(source)):
+            with phase("read"):
+                return _read_given(Path(source), format, options, merge, budget)
     except OSError as error:
         raise file_error(error.filename or source, error.strerror or str(error)) from None
     if budget and re.fullmatch(r"[a-z]{2,}:[^/]*", os.fspath(source)):
@@ -158,22 +156,22 @@ def _mention_unused(options: ReadOptions, format_name: str) -> None:
             notice(f"{option(field.name, given)} does not apply to {format_name} input, and is ignored")
 
 
-@contextlib.contextmanager
-def _regular_file(path: Path) -> Iterator[Path]:
-    """Readers open a file more than once, so a pipe is first copied to one."""
-    if path.is_file() or path.is_dir():
-        yield path
-        return
-    if not path.is_fifo():
-        raise file_error(path, "this is neither a file nor a pipe")
-    with tempfile.TemporaryDirectory(prefix="graphmill-") as folder:
-        copy = Path(folder, path.name)
-        with path.open("rb") as pipe, copy.open("wb") as file:
-            shutil.copyfileobj(pipe, file)
+def _read_given(
+    given: Path, given_format: str | None, options: ReadOptions, merge: str | None, budget: Budget | None
+) -> Graph:
+    if not (is_pipe(given) or given.is_file() or given.is_dir()):
+        raise file_error(given, "this is neither a file nor a pipe")
+    if is_pipe(given) and given_format and (name := input_format(given, given_format, None)) in SEVERAL_FILES:
+        raise file_error(given, f"the format {name} is several files, so it cannot come through a pipe")
+    with regular_file(given) as path:
+        name = input_format(path, given_format, options.encoding)
         try:
-            yield copy
-        except GraphmillError as error:
-            raise type(error)(str(error).replace(str(copy), str(path))) from None
+            return _read_file(path, name, options, merge, budget)
+        except InputError as error:
+            if type(error) is InputError and path != given and not given_format and name == "edgelist":
+                cure = option("format", "metis", flag="--input-format")
+                raise InputError(f"{error}. If the pipe holds no edge list, say so, as in {cure}") from None
+            raise
 
 
 def input_files(path: Path, format_name: str) -> list[Path]:

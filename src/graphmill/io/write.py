@@ -17,6 +17,7 @@ from . import marks as marking
 from .catalog import FORMATS, Format, output_format
 from .options import WriteOptions
 from .output import Outputs, check_destination
+from .streams import is_stream
 
 
 def write(
@@ -89,11 +90,14 @@ def write_graph(
         marks = marking.of_ids("ids", ids.column) if needs_map and not options.lossy else {}
         graph = graph._with(ids=Ids.numbered(len(ids), first)) if needs_map else graph
         format_.writer().write(graph, path, outputs, options, marks, *filter(None, [format_.style]))
-        if needs_map:
+        if has_map := needs_map and not is_stream(path):
             from .results import write_table
 
             write_table({"vertex": graph.ids, "id": ids.column}, id_map, outputs, options)
-    if needs_map:
+    if has_map:
         notice(f"{path}: vertices are numbered from {first}; {id_map} maps them to their ids")
+    elif needs_map:
+        ids_are = "in its comments" if marks else "left out"
+        notice(f"{path}: vertices are numbered from {first}; their ids are {ids_are}")
     elif id_map.exists():
         notice(f"{id_map} is from an earlier file, and does not describe {path}")
