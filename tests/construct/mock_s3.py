@@ -1,7 +1,10 @@
 """An S3 server on loopback. Import the `s3_server` and `bucket` fixtures."""
 
+import contextlib
+import http.client
 import subprocess
 import sys
+import threading
 import uuid
 
 import pytest
@@ -15,6 +18,8 @@ server.start()
 print(server.get_host_and_port()[1], flush=True)
 sys.stdin.read()
 """
+_CODES = {403: "AccessDenied", 500: "InternalError", 503: "SlowDown"}
+_OF_ONE_HOP = ("Host", "Expect", "Transfer-Encoding", "Content-Length")
 
 
 class Bucket:
@@ -51,6 +56,57 @@ class Bucket:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         return folder
+
+
+class Gate:
+    """Stands before moto as a policy or a bad network does.
+
+    `rule(request)` gives None to let a request pass, an HTTP status to refuse it, or "cut" to lose half of
+    the answer. `request.key` is the object's name, or "" for the bucket itself.
+    """
+
+    def __init__(self, endpoint):
+        self._host, self.seen = endpoint.removeprefix("http://"), []
+        self.rule, self.hides_absence = lambda _request: None, False
+
+    def __call__(self, environ, start_response):
+        from werkzeug import Request
+
+        request = Request(environ)
+        request.key, request.is_signed = (
+            request.path[1:].partition("/")[2],
+            "Authorization" in request.headers,
+        )
+        self.seen.append(request)
+        body, verdict = request.get_data(), self.rule(request)
+        if not isinstance(verdict, int):
+            headers = {"Authorization": "AWS4-HMAC-SHA256 Credential=a/1/us-east-1/s3/aws4_request"}
+            headers |= {name: text for name, text in request.headers if name not in _OF_ONE_HOP}
+            with contextlib.closing(http.client.HTTPConnection(self._host)) as moto:
+                moto.request(request.method, environ["RAW_URI"], body, headers)
+                answer = moto.getresponse()
+                content = answer.read()
+            if not (answer.status == 404 and self.hides_absence):
+                start_response(f"{answer.status} {answer.reason}", answer.getheaders())
+                return [content[: len(content) // 2] if verdict == "cut" else content]
+            verdict = 403
+        content = f"<Error><Code>{_CODES[verdict]}</Code><Message>Refused</Message></Error>".encode()
+        start_response(f"{verdict} Refused", [("Content-Length", str(len(content)))])
+        return [content]
+
+
+@pytest.fixture
+def gate(bucket, s3_server, monkeypatch):
+    """The product's requests go through it, and the `bucket`'s own do not."""
+    from werkzeug.serving import make_server
+
+    server = make_server("127.0.0.1", 0, gate := Gate(s3_server), threaded=True)
+    thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+    thread.start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+    yield gate
+    server.shutdown()
+    thread.join()
 
 
 @pytest.fixture(scope="module")

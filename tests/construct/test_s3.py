@@ -56,7 +56,9 @@ def test_build_takes_a_config_on_s3_and_a_rerun_leaves_no_stale_object(bucket, t
     tables = AlignedTables(tmp_path / "in", 2)
     config = f"{bucket.upload(tables.folder, 'in')}/config.json"
     for files in (3, 1):
-        command("build", config, "-o", f"{bucket.url}/out", "--reverse-edges", "--parts", files)
+        command(
+            "build", config, "-o", f"{bucket.url}/out", "--reverse-edges", "--drop-bad-rows", "--parts", files
+        )
     tables.check(Built(bucket.download("out", tmp_path / "out")))
 
 

@@ -20,7 +20,7 @@ from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS
 from ..io.chunked.names import METADATA, UPDATED_METADATA
 from ..io.json_text import parse
-from ..io.output import temporary_name
+from ..io.output import Outputs
 from ..io.tables.parquet import count_values, row_batches
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
@@ -80,7 +80,7 @@ def repartition(
 ) -> Repartitioned:
     prefix = Prefix.of(location)
     source, updated = prefix / metadata_name, prefix / updated_name
-    if not source.is_file():
+    if source.local and not source.is_file():  # on S3, reading it tells a refusal from an absence
         raise InputError(f"there is no {source}; give the output prefix of a finished build")
     if source == updated:
         raise InputError(f"{source} is the input; give the updated metadata another name")
@@ -97,7 +97,7 @@ def repartition(
                     progress(dataset.title)
                     copies[key] = _recut(prefix, dataset, target, made)
                 dataset.entry["data"] = copies[key]
-        with _whole_file(updated, made) as file:
+        with _whole_file(updated) as file:
             file.write(encode(metadata))
     except BaseException:
         for place in made:
@@ -199,7 +199,7 @@ def _recut(prefix: Prefix, dataset: _Dataset, target: Sequence[int], made: list[
         if dataset.flat:
             schema = schema.with_metadata({**(schema.metadata or {}), b"shape": f"({rows},)".encode()})
         with (
-            _whole_file(prefix / path, made) as file,
+            _whole_file(prefix / path) as file,
             pq.ParquetWriter(file, schema, compression="snappy") as writer,
         ):
             if not rows:  # older PyArrow cannot read a file with no row group
@@ -220,9 +220,13 @@ def _conformed(batch: pa.RecordBatch, schema: pa.Schema, dataset: _Dataset) -> p
 
 
 @contextlib.contextmanager
-def _whole_file(place: Prefix, made: list[Prefix]) -> Iterator[Any]:
-    made.append(temporary := place.parent / temporary_name(place.name))
-    with temporary.create() as file:
-        yield file
+def _whole_file(place: Prefix) -> Iterator[Any]:
+    """Not even a kill leaves part of it."""
+    if not place.local:
+        with place.create() as file:
+            yield file
+        return
     with place.explained("write"):
-        place.filesystem.move(temporary.root, place.root)
+        place.local.parent.mkdir(parents=True, exist_ok=True)
+        with Outputs() as outputs, outputs.staged(place.local) as file:
+            yield file

@@ -46,7 +46,7 @@ def _copy(source: Prefix, target: Prefix, objects: dict[str, Any], names: Iterab
     def copy(name: str) -> None:
         if objects[name].size <= _LARGEST_COPY:
             with (target / name).explained("write"):
-                source.filesystem.copy_file((source / name).root, (target / name).root)
+                target.bucket.writer.copy_file((source / name).root, (target / name).root)
         else:
             with source.open(name) as old, target.create(name) as new:
                 shutil.copyfileobj(old, new, 1 << 24)
@@ -57,9 +57,6 @@ def _copy(source: Prefix, target: Prefix, objects: dict[str, Any], names: Iterab
 class S3Output:
     def __init__(self, prefix: Prefix, command: str, inputs: Sequence[Prefix]) -> None:
         self._prefix, self._command, self._inputs = prefix, command, inputs
-        bucket = prefix.root.partition("/")[0]
-        if not Prefix(bucket, True, prefix.endpoint, prefix.region).is_folder():
-            raise OutputError(f"cannot write {prefix}: there is no bucket {bucket!r}")
         if prefix.is_file():
             raise OutputError(f"{prefix} is an object; name a prefix")
         self._check()
@@ -86,6 +83,8 @@ class S3Output:
     @contextlib.contextmanager
     def writing(self) -> Iterator[Prefix]:
         scratch = self._prefix / _SCRATCH / os.urandom(6).hex()
+        with self._prefix.explained("write"):  # a missing bucket or right shows now, not after the work
+            self._prefix.bucket.writer.open_output_stream((scratch / "started").root).close()
         try:
             yield scratch / "new"
             self._publish(scratch / "new", scratch / "old")

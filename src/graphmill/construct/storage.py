@@ -3,10 +3,10 @@
 import contextlib
 import dataclasses
 import fnmatch
-import functools
 import os
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +15,12 @@ import pyarrow.fs
 from ..errors import InputError, OutputError
 from ..io.folders import OutputFolder
 from ..io.tables.folders import is_hidden, natural_order, part_names
+from . import s3
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _WILDCARD = re.compile(r"[*?\[]")
 _ATTEMPT = ".attempt"
+_LOCAL = pyarrow.fs.LocalFileSystem()
 
 
 class File(NamedTuple):
@@ -68,11 +70,11 @@ class Prefix:
         if not self.is_s3:
             return Prefix(str(Path(self.root, name)))
         parts = [part for part in name.split("/") if part not in ("", ".")]
-        return dataclasses.replace(self, root=os.path.normpath("/".join([self.root, *parts])))
+        return dataclasses.replace(self, root=posixpath.normpath("/".join([self.root, *parts])))
 
     @property
     def name(self) -> str:
-        return self.root.rpartition("/")[2]
+        return os.path.basename(self.root)
 
     @property
     def parent(self) -> "Prefix":
@@ -83,12 +85,13 @@ class Prefix:
         return None if self.is_s3 else Path(self.root)
 
     @property
-    def filesystem(self) -> Any:
-        """The `pyarrow.fs` file system on which `root` is a path."""
-        if not self.is_s3:
-            return pyarrow.fs.LocalFileSystem()
-        key = os.environ.get("AWS_ACCESS_KEY_ID"), os.environ.get("AWS_PROFILE"), os.getpid()
-        return _s3(self.root.partition("/")[0], self.endpoint, self.region, key)
+    def bucket(self) -> s3.Bucket:
+        return s3.bucket(self.root.partition("/")[0], self.endpoint, self.region)
+
+    def _read(self, action: Callable[[Any], s3.Result]) -> s3.Result:
+        """`action` takes the `pyarrow.fs` file system on which `root` is a path."""
+        with self.explained():
+            return self.bucket.read(action) if self.is_s3 else action(_LOCAL)
 
     @contextlib.contextmanager
     def explained(self, verb: str = "read") -> Iterator[None]:
@@ -97,23 +100,25 @@ class Prefix:
             yield
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else str(error)
+            if "NO_SUCH_BUCKET" in cause:
+                cause = f"there is no bucket {self.root.partition('/')[0]!r}"
             raise (InputError if verb == "read" else OutputError)(f"cannot {verb} {self}: {cause}") from None
 
     def _info(self) -> Any:
         with self.explained():
-            return self.filesystem.get_file_info(self.root)
+            return self.bucket.info(self.root) if self.is_s3 else _LOCAL.get_file_info(self.root)
 
     def is_file(self, name: str = "") -> bool:
-        return (self / name)._info().is_file
+        with s3.unless_denied():  # which is all that a public bucket with no listing says of an absent one
+            return (self / name)._info().is_file
+        return False
 
     def is_folder(self, name: str = "") -> bool:
         return (self / name)._info().type == pyarrow.fs.FileType.Directory
 
     def entries(self, *, recursive: bool = True) -> dict[str, Any]:
         """The `FileInfo` of each file and folder below, hidden ones too. Empty if there is no such folder."""
-        selector = pyarrow.fs.FileSelector(self.root, allow_not_found=True, recursive=recursive)
-        with self.explained():
-            found = self.filesystem.get_file_info(selector)
+        found = self._read(lambda filesystem: s3.listing(filesystem, self.root, recursive))
         named = {info.path[len(self.root) :].lstrip("/"): info for info in found}
         return {name: named[name] for name in sorted(named, key=natural_order)}
 
@@ -159,8 +164,7 @@ class Prefix:
     def open(self, name: str = "") -> Any:
         """A seekable `pyarrow.NativeFile` of the bytes as stored."""
         place = self / name
-        with place.explained():
-            return place.filesystem.open_input_file(place.root)
+        return place._read(lambda filesystem: filesystem.open_input_file(place.root))
 
     def read_bytes(self, name: str = "") -> bytes:
         with self.open(name) as file, (self / name).explained():
@@ -168,20 +172,20 @@ class Prefix:
 
     @contextlib.contextmanager
     def create(self, name: str = "") -> Iterator[Any]:
-        """A `pyarrow.NativeFile` to fill. Folders are made as needed. For use inside `Output.writing`.
+        """A binary file to fill. Folders are made as needed. For use inside `Output.writing`.
 
-        It gets its name when it is closed, so two attempts at one task cannot mix their bytes.
+        It gets its name only if the block succeeds, so two attempts at one task cannot mix their bytes.
         """
         place = self / name
         with place.explained("write"):
             if not place.local:
-                with place.filesystem.open_output_stream(place.root, compression=None) as file:
+                with place.bucket.create(place.root) as file:
                     yield file
                 return
             place.local.parent.mkdir(parents=True, exist_ok=True)
             attempt = place.local.with_name(f".{os.urandom(8).hex()}{_ATTEMPT}")
             try:
-                with place.filesystem.open_output_stream(str(attempt), compression=None) as file:
+                with _LOCAL.open_output_stream(str(attempt), compression=None) as file:
                     yield file
                 attempt.replace(place.local)
             finally:
@@ -195,7 +199,10 @@ class Prefix:
         """Deletes a file, or a folder with all that it holds, if it is there."""
         place = self / name
         with place.explained("delete"), contextlib.suppress(FileNotFoundError):
-            (place.filesystem.delete_file if place.is_file() else place.filesystem.delete_dir)(place.root)
+            if place.is_file():
+                (place.bucket.writer if place.is_s3 else _LOCAL).delete_file(place.root)
+            else:
+                (place.bucket.remove_folder if place.is_s3 else _LOCAL.delete_dir)(place.root)
 
 
 class Output:
@@ -217,16 +224,6 @@ class Output:
             yield (staged := Prefix.of(place))
             for leftover in staged.local.rglob(f".*{_ATTEMPT}") if staged.local else ():
                 leftover.unlink(missing_ok=True)  # of a task that was killed, and then run again
-
-
-@functools.cache
-def _s3(bucket: str, endpoint: str | None, region: str | None, _identity: object) -> Any:
-    if not hasattr(pyarrow.fs, "S3FileSystem"):
-        raise InputError("this build of pyarrow cannot reach S3; install the one from PyPI")
-    if endpoint is None:  # Amazon refuses a request that is signed for another region than the bucket's
-        with contextlib.suppress(OSError):
-            region = pyarrow.fs.resolve_s3_region(bucket)
-    return pyarrow.fs.S3FileSystem(endpoint_override=endpoint, region=region or "us-east-1")
 
 
 def _joined(folder: str, name: str) -> str:
