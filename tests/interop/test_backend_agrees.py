@@ -1,5 +1,6 @@
 """On random graphs the backend gives NetworkX's values, types, orders and exceptions."""
 
+import inspect
 import math
 import random
 from collections.abc import Iterator
@@ -9,10 +10,9 @@ import pytest
 
 from graphmill.interop.networkx_backend.info import MODULE_OF
 
-pytestmark = pytest.mark.filterwarnings("ignore:Note. conversions to backend graphs")
-
 GRAPHS = 150
 UNKNOWN = "no such node"
+TAKES_LENGTHS = "sp" in inspect.signature(nx.closeness_centrality).parameters  # since NetworkX 3.7
 LABELS = [*range(-3, 9), *"abcdef", (0, 1), (1, 0), (), 2.5, frozenset([1]), 2**70]
 WEIGHTS = {
     "count": lambda rng: rng.randint(1, 4),
@@ -42,7 +42,7 @@ class Draw:
     """Random arguments for one graph."""
 
     def __init__(self, rng, graph):
-        self.rng, self.nodes = rng, list(graph)
+        self.rng, self.graph, self.nodes = rng, graph, list(graph)
 
     def one(self, *options):
         return self.rng.choice(options)
@@ -64,6 +64,9 @@ class Draw:
 
     def cutoff(self):
         return self.one(None, None, -1, 0, 0.3, 1, 1.5, 2, 5, math.inf)
+
+    def lengths(self):
+        return dict(nx.all_pairs_dijkstra_path_length(self.graph, self.one(None, 2), self.weight("zero")))
 
     def shares(self):
         return {node: self.one(1, 2, 0.5) for node in [*self.nodes[:1], *self.several()]}
@@ -119,6 +122,7 @@ ARGUMENTS = {
         "u": d.one(None, d.node()),
         "distance": d.weight("zero"),
         "wf_improved": d.flag(),
+        **({"sp": d.one(None, d.lengths())} if TAKES_LENGTHS else {}),
     },
     "harmonic_centrality": lambda d: {
         "nbunch": d.nbunch(),
@@ -225,6 +229,118 @@ def test_the_backend_agrees_with_networkx(name, threads):
             raise
         answered += not isinstance(theirs, Exception)
     assert answered >= GRAPHS // 10
+
+
+def set_by_index(graph, edge, name, value):
+    (graph[edge[0]][edge[1]][edge[2]] if graph.is_multigraph() else graph[edge[0]][edge[1]])[name] = value
+
+
+def set_in_a_loop(graph, edge, name, value):
+    for *_, attributes in graph.edges(edge[0], data=True):
+        attributes[name] = value
+
+
+def replace_the_dictionary(graph, edge, name, value):
+    u, v, *key = edge
+    replacement = graph.edges[edge] | {name: value}
+    if key:
+        graph.get_edge_data(u, v)[key[0]] = replacement
+    else:
+        backward = graph.reverse(copy=False) if graph.is_directed() else graph
+        dict(graph.adjacency())[u][v] = dict(backward.adjacency())[v][u] = replacement
+
+
+def remove_and_add_again(graph, edge, name, value):
+    graph.remove_edge(*edge)
+    graph.add_edge(*edge, **{name: value})
+
+
+def stopped_midway(method, *items):
+    def interrupted():
+        yield from items
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        method(interrupted())
+
+
+EDITS = [
+    set_by_index,
+    set_in_a_loop,
+    replace_the_dictionary,
+    remove_and_add_again,
+    lambda graph, edge, name, value: graph.edges[edge].update({name: value}),
+    lambda graph, edge, name, value: graph.edges[edge].update({name: float(graph.edges[edge].get(name, 1))}),
+    lambda graph, edge, name, value: graph.edges[edge].pop(name, None),
+    lambda graph, edge, name, value: graph.edges[edge].clear(),
+    lambda graph, edge, name, value: graph.get_edge_data(*edge).update({name: value}),
+    lambda graph, edge, name, value: graph.subgraph(edge[:2]).edges[edge].update({name: value}),
+    lambda graph, edge, name, value: graph.nodes[edge[0]].update(colour=value),
+    lambda graph, edge, name, value: graph.graph.update(name=value),
+    lambda graph, edge, name, value: nx.set_edge_attributes(graph, {edge: value}, name),
+    lambda graph, edge, name, value: nx.set_edge_attributes(graph.edge_subgraph([edge]), value, name),
+    lambda graph, edge, name, value: nx.remove_edge_attributes(graph, name, ebunch=[edge]),
+    lambda graph, edge, name, value: nx.remove_edge_attributes(graph.subgraph(edge[:2]), name),
+    lambda graph, edge, name, value: graph.add_edge(edge[1], value, **{name: value}),
+    lambda graph, edge, name, value: graph.remove_edge(*edge),
+    lambda graph, edge, name, value: nx.relabel_nodes(graph, {edge[0]: (edge[0], value)}, copy=False),
+    lambda graph, edge, name, value: stopped_midway(graph.add_edges_from, (edge[1], value, {name: value})),
+    lambda graph, edge, name, value: stopped_midway(graph.remove_edges_from, edge),
+    lambda graph, edge, name, value: stopped_midway(graph.add_nodes_from, (value, edge[0], name)),
+    lambda graph, edge, name, value: stopped_midway(graph.remove_nodes_from, edge[0]),
+]
+
+
+def questions(graph, name):
+    first, *_, last = graph
+    yield "single_source_dijkstra_path_length", {"source": first, "weight": name}
+    yield "shortest_path_length", {"target": last, "weight": name}
+    yield "single_source_shortest_path_length", {"source": first}
+    yield "pagerank", {"weight": name}
+    yield "betweenness_centrality", {"weight": name}
+    yield "maximum_flow_value", {"_s": first, "_t": last, "capacity": name}
+    yield "minimum_spanning_tree", {"weight": name}
+    yield "maximum_spanning_tree", {"weight": name}
+
+
+def as_floats(result):
+    """Where weights mix `int` and `float`, graphmill's sums are all floats."""
+    if isinstance(result, dict):
+        return {key: float(value) for key, value in result.items()}
+    return float(result) if isinstance(result, int) else result
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+def test_every_edit_between_two_calls_is_seen(kind):
+    rng = random.Random(kind.__name__)
+    graph = kind()
+    for _ in range(50):
+        graph.add_edge(*rng.sample(range(14), 2), time=rng.randint(1, 9), toll=1)
+    views = [
+        nx.subgraph_view(graph, filter_node=lambda node: node != 3),
+        graph.reverse(copy=False) if graph.is_directed() else graph.to_directed(as_view=True),
+    ]
+    for step, edit in enumerate(rng.sample(EDITS * 2, 2 * len(EDITS))):
+        name = rng.choice(["time", "time", "toll"])
+        edit(graph, rng.choice(list(graph.edges)), name, rng.randint(1, 12))
+        for asked in (graph, rng.choice(views)):
+            for function, arguments in questions(asked, name):
+                ours, theirs = (outcome(function, asked, arguments, one) for one in ("graphmill", "networkx"))
+                try:
+                    assert_same(as_floats(ours), as_floats(theirs), ordered=False)
+                except AssertionError as error:
+                    error.add_note(f"step {step}, edit {EDITS.index(edit)}, {function}")
+                    raise
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+@pytest.mark.parametrize("usebounds", [False, True])
+def test_the_extremes_of_no_nodes_fail_as_in_the_installed_release(kind, usebounds):
+    for name in ("diameter", "radius", "center", "periphery"):
+        ours, theirs = (
+            outcome(name, kind(), {"usebounds": usebounds}, one) for one in ("graphmill", "networkx")
+        )
+        assert isinstance(theirs, Exception) and repr(ours) == repr(theirs)
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -1,11 +1,14 @@
 """What the backend declines, and how it sits in NetworkX's dispatcher."""
 
 import copy
+import gc
+import importlib
 import inspect
 import logging
 import math
 import pickle
 import random
+import weakref
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -16,10 +19,10 @@ import pytest
 from support import run_python
 
 import graphmill as gm
-from graphmill.interop.networkx_backend import interface
+from graphmill.interop.networkx_backend.converted import Converted
 from graphmill.interop.networkx_backend.info import MODULE_OF
 
-pytestmark = pytest.mark.filterwarnings("ignore:Note. conversions to backend graphs")
+pytestmark = pytest.mark.filterwarnings("error:Note. conversions to backend graphs")
 
 
 def path(*weights, kind=nx.Graph):
@@ -87,7 +90,7 @@ def test_weights_that_float64_would_change_are_declined(weight, why):
             "minimum_cut_value",
             path(1),
             {"_s": 0, "_t": 1, "flow_func": nx.flow.dinitz, "cutoff": 1},
-            "options",
+            "cutoff",
         ),
         ("minimum_cut_value", path(2**31), {"_s": 0, "_t": 1, "capacity": "weight"}, "capacities"),
         ("minimum_spanning_tree", path(1), {"algorithm": "prim"}, "ties"),
@@ -152,6 +155,15 @@ def test_a_changed_graph_and_its_views_are_read_again():
     assert lengths(graph)[2] == lengths(view)[2] == 2
 
 
+def test_a_view_sees_a_swap_of_edges_that_keeps_every_degree():
+    graph = nx.DiGraph([(1, 0), (3, 2)])
+    view = graph.reverse(copy=False)
+    assert lengths(view) == {0: 0, 1: 1}
+    graph.clear_edges()
+    graph.add_edges_from([(3, 0), (1, 2)])
+    assert lengths(view) == {0: 0, 3: 1}
+
+
 def test_a_cached_conversion_serves_other_weights():
     graph = nx.Graph([(0, 1, {"weight": 2, "toll": 7})])
     assert [lengths(graph, weight=name)[1] for name in ("weight", None, "toll", "weight")] == [2, 1, 7, 2]
@@ -165,6 +177,77 @@ def test_a_cached_conversion_follows_edits_of_the_weights():
         assert nx.pagerank(graph, backend="graphmill") == pytest.approx(
             nx.pagerank(graph, backend="networkx")
         )
+
+
+def test_an_edit_of_one_weight_or_the_removal_of_all_changes_the_answer():
+    graph = nx.Graph([(0, 1, {"time": 4}), (1, 2, {"time": 4}), (0, 2, {"time": 9})])
+    assert lengths(graph, weight="time")[2] == 8
+    graph[0][2]["time"] = 3
+    assert lengths(graph, weight="time")[2] == 3
+    nx.remove_edge_attributes(graph, "time")
+    assert lengths(graph, weight="time")[2] == 1
+
+
+def test_an_edit_of_a_weights_type_alone_is_seen():
+    graph = path(1, 2)
+    assert repr(lengths(graph)[2]) == "3"
+    graph[1][2]["weight"] = 2.0
+    assert repr(lengths(graph)[2]) == "3.0"
+    graph[1][2]["weight"] = Fraction(2)
+    assert "Fraction" in reason("single_source_dijkstra_path_length", graph, source=0)
+    graph[1][2]["weight"] = 2
+    assert repr(lengths(graph)[2]) == "3"
+
+
+def test_edges_may_share_one_dictionary():
+    shared = {"weight": 2}
+
+    class Thin(nx.Graph):
+        def edge_attr_dict_factory(self):
+            return shared
+
+    graph = nx.path_graph(9, Thin)
+    assert lengths(graph)[8] == 16
+    shared["weight"] = 2**50 + 1
+    assert "too large" in reason("single_source_dijkstra_path_length", graph, source=0)
+
+
+def test_an_iterator_works_from_the_graph_as_it_was():
+    graph = path(1, 2)
+    edges = nx.minimum_spanning_edges(graph, data=False, backend="graphmill")
+    tables = nx.all_pairs_dijkstra_path_length(graph, backend="graphmill")
+    graph.remove_node(1)
+    assert list(edges) == [(0, 1), (1, 2)] and dict(tables)[0] == {0: 0, 1: 1, 2: 3}
+
+
+def test_a_graph_is_built_again_only_after_an_edit_or_with_the_cache_off(monkeypatch):
+    built, build = [], Converted.build
+    monkeypatch.setattr(Converted, "build", lambda *args: built.append(1) or build(*args))
+    graph = path(1, 2)
+    lengths(graph)
+    graph[0][1]["label"] = "unread"
+    lengths(graph)
+    nx.pagerank(graph, backend="graphmill")
+    assert len(built) == 1
+    graph[0][1]["weight"] = 7
+    lengths(graph)
+    assert len(built) == 2
+    with nx.config(cache_converted_graphs=False):
+        lengths(graph)
+    assert len(built) == 3
+
+
+def test_the_cache_does_not_keep_its_graph_alive():
+    graph = nx.Graph()
+    graph.add_edge(0, 1, weight=2)
+    gc.disable()
+    try:
+        lengths(graph)
+        reference = weakref.ref(graph)
+        del graph
+        assert reference() is None
+    finally:
+        gc.enable()
 
 
 def test_copies_and_pickles_leave_the_conversion_behind():
@@ -192,6 +275,96 @@ def test_only_a_priority_or_the_keyword_reaches_the_backend(caplog):
         assert nx.single_source_dijkstra_path_length(thirds, 0)[299] == Fraction(299, 3)
 
 
+def test_a_priority_leaves_questions_about_a_few_nodes_to_networkx():
+    graph = nx.path_graph(300)
+    with nx.config.backend_priority(algos=["graphmill"]):
+        nx.clustering(graph, 5)
+        nx.triangles(graph, nodes=[5, 6])
+        nx.single_source_dijkstra_path_length(graph, 5, 2)
+        assert "graphmill" not in graph.__networkx_cache__
+        nx.clustering(graph, range(250))
+        assert "graphmill" in graph.__networkx_cache__
+
+
+@pytest.fixture
+def later_release(monkeypatch):
+    """Puts a function in the place of NetworkX's of that name, under NetworkX's own dispatcher."""
+
+    def install(function):
+        monkeypatch.delitem(nx.utils.backends._registered_algorithms, function.__name__)
+        monkeypatch.setattr(nx, function.__name__, nx._dispatchable(function))
+        return getattr(nx, function.__name__)
+
+    with nx.config.backend_priority(algos=["graphmill"]):
+        yield install
+
+
+def test_new_parameters_are_served_at_their_defaults_and_declined_otherwise(later_release):
+    @later_release
+    def wiener_index(G, scale=1.5, weight=None, *more, exact=None, **options):
+        return "NetworkX"
+
+    graph = path(*[2] * 299)
+    hops = math.comb(301, 3)
+    assert wiener_index(graph) == wiener_index(G=graph, exact=None, backend="graphmill") == hops
+    assert wiener_index(graph, weight="weight") == 2 * hops
+    assert wiener_index(graph, 3) == wiener_index(graph, 1.5, None, "more") == "NetworkX"
+    for unknown in ("scale", "exact", "option"):
+        arguments = {unknown: np.arange(2)}
+        assert wiener_index(graph, **arguments) == "NetworkX"
+        assert repr(unknown) in reason("wiener_index", graph, **arguments)
+
+
+def test_a_changed_default_is_followed(later_release):
+    @later_release
+    def wiener_index(G, weight="weight"):
+        return "NetworkX"
+
+    assert wiener_index(path(*[2] * 299)) == 2 * math.comb(301, 3)
+
+
+def test_a_renamed_or_dropped_parameter_is_declined(later_release):
+    @later_release
+    def single_source_dijkstra_path_length(G, start):
+        return "NetworkX"
+
+    @later_release
+    def single_source_bellman_ford_path_length(G):
+        return "NetworkX"
+
+    graph = nx.path_graph(300)
+    assert single_source_dijkstra_path_length(graph, 0) == "NetworkX"
+    assert single_source_bellman_ford_path_length(graph) == "NetworkX"
+
+
+def test_what_networkx_refuses_today_gets_its_answer_once_it_has_one(later_release):
+    @later_release
+    def average_shortest_path_length(G, weight=None, method=None):
+        return "NetworkX"
+
+    @later_release
+    def core_number(G):
+        return "NetworkX"
+
+    graph = nx.path_graph(300)
+    assert average_shortest_path_length(graph, method="new") == "NetworkX"
+    assert core_number(graph)[0] == 1
+    graph.add_edge(0, 0)
+    assert core_number(graph) == "NetworkX"
+
+
+def test_a_misspelt_argument_gets_networkxs_error_under_a_priority():
+    with nx.config.backend_priority(algos=["graphmill"]), pytest.raises(TypeError, match="wieght"):
+        nx.pagerank(nx.path_graph(300), wieght="time")
+
+
+def test_closeness_is_served_under_a_priority():
+    graph = nx.path_graph(300)
+    with nx.config.backend_priority(algos=["graphmill"]):
+        assert nx.closeness_centrality(graph)[0] == pytest.approx(2 / 300)
+    assert "graphmill" in graph.__networkx_cache__
+
+
 def test_importing_networkx_loads_nothing_heavy():
     done = run_python(
         "-c",
@@ -202,9 +375,12 @@ def test_importing_networkx_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize("name", sorted(MODULE_OF))
-def test_each_function_has_the_signature_of_networkx_and_is_in_the_manual(name):
-    def parameters(function):
-        return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
+def test_each_function_has_the_parameters_of_networkx_and_is_in_the_manual(name):
+    def defaults(function):
+        parameters = inspect.signature(function).parameters.values()
+        return {one.name: one.default for one in parameters if one.kind is not one.VAR_KEYWORD}
 
-    assert parameters(getattr(interface, name)) == parameters(inspect.unwrap(getattr(nx, name)))
+    module = importlib.import_module(f"graphmill.interop.networkx_backend.{MODULE_OF[name]}")
+    ours, theirs = defaults(getattr(module, name)), defaults(inspect.unwrap(getattr(nx, name)))
+    assert ours.items() >= theirs.items()
     assert f"`{name}`" in (Path(__file__).parents[2] / "docs" / "networkx.md").read_text()

@@ -1,6 +1,8 @@
 """NetworkX's own tests of the functions that the backend offers."""
 
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,7 +39,7 @@ def test_networkx_own_tests_pass_and_reach_every_function(tmp_path, capsys):
     environment = {
         "NETWORKX_TEST_BACKEND": "graphmill",
         "NETWORKX_FALLBACK_TO_NX": "True",
-        "PYTHONPATH": str(Path(__file__).parent),
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path]),
         "BACKEND_COUNTS": str(tmp_path / "counts.json"),
     }
     options = ["-q", "-p", "backend_counter", "-p", "no:cacheprovider", "--pyargs"]

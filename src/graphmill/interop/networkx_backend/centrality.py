@@ -10,6 +10,7 @@ from ...analytics.closeness import distance_totals
 from ...runtime.arrays import Array
 from .converted import Converted
 from .paths import distances
+from .weights import is_number
 
 
 def _scale(G: Converted, sample: Array | None, normalized: bool, endpoints: bool) -> Array | float:
@@ -51,12 +52,34 @@ def betweenness_centrality(
     return G.keyed((ordered * _scale(G, sample, normalized, endpoints)).tolist())
 
 
-def closeness_centrality(G: Converted, u: Any = None, distance: Any = None, wf_improved: bool = True) -> Any:
-    lengths = G.lengths(distance)
-    chosen = None if u is None else np.array([G.number(u)])
-    totals = distance_totals(lengths.graph, weighted=lengths.weighted, inward=True, vertices=chosen)
-    others = totals.reached - 1
-    values = np.divide(others, totals.total, out=np.zeros(len(others)), where=totals.total > 0)
+def _given_totals(G: Converted, sp: Any, nodes: list[Any]) -> tuple[Array, Array]:
+    """How many of the lengths `sp[source][target]` end at each node, and their sum."""
+    if G.is_directed():
+        inward: dict[Any, list[float]] = {node: [] for node in nodes}
+        for row in sp.values():
+            for node in inward.keys() & row.keys():
+                inward[node].append(row[node])
+        lengths = list(inward.values())
+    else:
+        lengths = [sp[node].values() for node in nodes]
+    totals = list(map(sum, lengths))
+    if not all(map(is_number, totals)):
+        raise NotImplementedError("a given length is not an int or a float")
+    return np.array(list(map(len, lengths))), np.array(totals, np.float64)
+
+
+def closeness_centrality(
+    G: Converted, u: Any = None, distance: Any = None, wf_improved: bool = True, *, sp: Any = None
+) -> Any:
+    if sp is None:
+        lengths = G.lengths(distance)
+        chosen = None if u is None else np.array([G.number(u)])
+        totals = distance_totals(lengths.graph, weighted=lengths.weighted, inward=True, vertices=chosen)
+        reached, total = totals.reached, totals.total
+    else:
+        reached, total = _given_totals(G, sp, G.nodes if u is None else [u])
+    others = reached - 1
+    values = np.divide(others, total, out=np.zeros(len(others)), where=(total > 0) & (len(G) > 1))
     if wf_improved and len(G) > 1:
         values *= others / (len(G) - 1)
     return G.keyed(values.tolist()) if u is None else float(values[0])

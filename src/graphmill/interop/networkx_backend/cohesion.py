@@ -2,17 +2,15 @@
 
 from typing import Any
 
-import networkx as nx
-
 from ...analytics.cores import core_numbers
 from ...analytics.triangles import triangles as count_triangles
 from ...runtime.arrays import Array
-from .converted import Converted
+from .converted import Converted, RefusedError
 
 
 def _refuse_multigraph(G: Converted) -> None:
     if G.is_multigraph():
-        raise nx.NetworkXNotImplemented("not implemented for multigraph type")
+        raise RefusedError
 
 
 def _triangles_and_pairs(G: Converted) -> tuple[Array, Array]:
@@ -56,7 +54,7 @@ def transitivity(G: Converted) -> float:
 
 def core_number(G: Converted) -> dict[Any, int]:
     if len(G.loops):
-        raise nx.NetworkXNotImplemented("Input graph has self loops, which core numbers do not allow.")
+        raise RefusedError
     graph = G.graph
     if G.is_directed():
         graph = graph.to_undirected()

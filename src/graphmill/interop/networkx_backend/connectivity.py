@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from ...analytics.components import components
@@ -28,12 +27,6 @@ def _count(labels: Array) -> int:
     return int(np.count_nonzero(labels == np.arange(len(labels))))
 
 
-def _is_one(labels: Array) -> bool:
-    if len(labels) == 0:
-        raise nx.NetworkXPointlessConcept("Connectivity is undefined without nodes.")
-    return not labels.any()
-
-
 def connected_components(G: Converted) -> Iterator[set[Any]]:
     return _groups(G, components(G.graph))
 
@@ -43,7 +36,7 @@ def number_connected_components(G: Converted) -> int:
 
 
 def is_connected(G: Converted) -> bool:
-    return _is_one(components(G.graph))
+    return not components(G.graph).any()
 
 
 def node_connected_component(G: Converted, n: Any) -> set[Any]:
@@ -94,4 +87,4 @@ def number_strongly_connected_components(G: Converted) -> int:
 
 
 def is_strongly_connected(G: Converted) -> bool:
-    return _is_one(strong_components(G.graph))
+    return not strong_components(G.graph).any()

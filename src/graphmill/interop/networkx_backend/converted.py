@@ -2,19 +2,23 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from ...graph.csr import Csr, make_csr, offsets_of
+from ...graph.csr import Csr
 from ...graph.graph import Graph
-from ...runtime.arrays import Array, index_dtype
-from .weights import Weights, read_weights
+from ...runtime.arrays import Array
+from .structure import Structure, structure_of
+from .weights import Weights
 
 _CLASSES = (nx.MultiDiGraph, nx.MultiGraph, nx.DiGraph, nx.Graph)
 _ACCESSORS = ("__iter__", "__getitem__", "adj", "adjacency", "degree", "edges", "neighbors")
+
+
+class RefusedError(Exception):
+    """NetworkX has no answer to such a call today, so it gets the call: to raise its own error, or not."""
 
 
 class Lengths(NamedTuple):
@@ -30,7 +34,7 @@ class Lengths(NamedTuple):
 
 
 class Converted:
-    """Each part is built on first use, and lasts as long as NetworkX keeps this object in its cache."""
+    """The graph during one call."""
 
     __networkx_backend__ = "graphmill"
 
@@ -41,21 +45,10 @@ class Converted:
         ):
             raise NotImplementedError(f"a {type(original).__name__} has its own idea of its edges")
         self.original = original
-        self._weights: dict[tuple[Any, ...], Weights] = {}
-        self._compared: set[tuple[Any, ...]] = set()  # the weights that this call has found up to date
-        self._lengths: dict[tuple[Any, ...], Lengths] = {}
-        self._summed: dict[Any, Graph] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The cache is pickled with its graph. None is an empty entry, and loads without graphmill.
-        return type(None), ()
-
-    def current(self) -> "Converted":
-        """A view's cache is not cleared when the graph under it changes, so a view is read each time."""
-        if hasattr(self.original, "_graph"):
-            return Converted(self.original)
-        self._compared.clear()
-        return self
+    @cached_property
+    def _structure(self) -> Structure:
+        return structure_of(self.original)
 
     def is_directed(self) -> bool:
         return self.original.is_directed()
@@ -68,17 +61,13 @@ class Converted:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    @cached_property
+    @property
     def nodes(self) -> list[Any]:
-        return list(self.original)
-
-    @cached_property
-    def _numbers(self) -> dict[Any, int]:
-        return dict(zip(self.nodes, range(len(self)), strict=True))
+        return self._structure.nodes
 
     def find(self, node: Any) -> int | None:
         try:
-            return self._numbers.get(node)
+            return self._structure.numbers.get(node)
         except TypeError:  # NetworkX's functions differ in what they raise for it
             raise NotImplementedError(f"{node!r} is not hashable") from None
 
@@ -89,7 +78,7 @@ class Converted:
         return found
 
     def numbers(self, nodes: Iterable[Any]) -> Array:
-        return np.fromiter(map(self._numbers.__getitem__, nodes), np.int64)
+        return np.fromiter(map(self._structure.numbers.__getitem__, nodes), np.int64)
 
     def select(self, nbunch: Any) -> Array:
         """The numbers of one node, of several without repeats, or of all for None."""
@@ -105,35 +94,19 @@ class Converted:
 
     # Edges
 
-    def _rows(self) -> list[Any]:
-        rows = map(self.original._adj.__getitem__, self.nodes)
-        # The `len` of a multigraph view's row counts neighbours whose edges are all hidden.
-        return [row if type(row) is dict else {node: row[node] for node in row} for row in rows]
-
-    @cached_property
+    @property
     def arcs(self) -> Csr:
         """In NetworkX's order. Parallel edges are one arc; an undirected edge is two, unless a loop."""
-        rows = self._rows()
-        offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
-        targets = map(self._numbers.__getitem__, chain.from_iterable(rows))
-        return make_csr(offsets, np.fromiter(targets, index_dtype(len(self)), offsets[-1]))
+        return self._structure.arcs
 
-    @cached_property
+    @property
     def loops(self) -> Array:
         """The nodes that have a loop."""
-        return self.arcs.neighbors[self.arcs.sources() == self.arcs.neighbors]
+        return self._structure.loops
 
     def weights(self, name: Any, merge: np.ufunc = np.minimum, default: float = 1) -> Weights:
-        """One for each of `arcs`. Each call reads them again, since NetworkX does not see an edit of one."""
-        key = name, merge, default
-        if key not in self._compared:
-            found = read_weights(self._rows(), self.is_multigraph(), name, default, merge)
-            before, self._weights[key] = self._weights.get(key, found), found
-            if before.integral != found.integral or not np.array_equal(before.values, found.values):
-                self._lengths = {one: kept for one, kept in self._lengths.items() if one[0] is None}
-                self._summed.clear()
-            self._compared.add(key)
-        return self._weights[key]
+        """One for each of `arcs`, as they are now."""
+        return self._structure.attributes().weights(name, merge, default)
 
     def build(self, weights: Array | None = None, reverse: bool = False) -> Graph:
         ends = self.arcs.sources(), self.arcs.neighbors
@@ -143,40 +116,36 @@ class Converted:
         rows, columns = reversed(ends) if reverse else ends
         return Graph.from_coo(rows, columns, weights, num_vertices=len(self), directed=self.is_directed())
 
+    def _built(self, weights: Weights | None, reverse: bool = False) -> Graph:
+        """Built once for as long as the weights stay the same."""
+        graphs, values = (weights.graphs, weights.values) if weights else (self._structure.graphs, None)
+        reverse = reverse and self.is_directed()
+        if reverse not in graphs:
+            graphs[reverse] = self.build(values, reverse)
+        return graphs[reverse]
+
     @property
     def graph(self) -> Graph:
         """Without weights."""
-        return self.lengths(None).graph
+        return self._built(None)
 
     def summed(self, weight: Any) -> Graph:
         """The adjacency matrix's graph: parallel edges add up, each counting 1 if `weight` is None."""
         if weight is None and not self.is_multigraph():
             return self.graph
-        values = self.weights(weight, np.add).values
-        if weight not in self._summed:
-            self._summed[weight] = self.graph if (values == 1).all() else self.build(values)
-        return self._summed[weight]
+        weights = self.weights(weight, np.add)
+        return self.graph if weights.all_one else self._built(weights)
 
     def lengths(self, weight: Any, *, reverse: bool = False, negative: bool = False) -> Lengths:
         """Of parallel edges the shortest counts. Dijkstra's answers mean nothing with `negative` ones."""
-        key = weight, reverse and self.is_directed()
-        if weight is not None:
-            self.weights(weight)  # which drops the lengths if they are stale
-        if key not in self._lengths:
-            self._lengths[key] = self._measure(*key)
-        if self._lengths[key].shortest < 0 and not negative:
-            raise NotImplementedError("a weight is negative")
-        return self._lengths[key]
-
-    def _measure(self, weight: Any, reverse: bool) -> Lengths:
-        if weight is None:
-            return Lengths(self.build(None, reverse), True, 1)
-        values, integral = self.weights(weight)
-        if integral and (values == 1).all():
-            return self.lengths(None, reverse=reverse)
-        if np.isinf(values).any():
+        weights = None if weight is None else self.weights(weight)
+        if weights is None or (weights.integral and weights.all_one):
+            return Lengths(self._built(None, reverse), True, 1)
+        if np.isinf(weights.values).any():
             raise NotImplementedError("a weight is infinite")
-        if values.min() < 0 and (values != np.rint(values)).any():
+        if weights.smallest < 0 and not negative:
+            raise NotImplementedError("a weight is negative")
+        if weights.smallest < 0 and (weights.values != np.rint(weights.values)).any():
             # Rounding, and so the order of the search, would decide whether a cycle is negative.
             raise NotImplementedError("some weights are negative and some are not whole")
-        return Lengths(self.build(values, reverse), integral, float(values.min()))
+        return Lengths(self._built(weights, reverse), weights.integral, weights.smallest)

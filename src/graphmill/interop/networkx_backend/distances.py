@@ -11,7 +11,7 @@ from ...analytics.diameter import diameter as diameter_bounds
 from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from .connectivity import is_connected, is_strongly_connected
-from .converted import Converted, Lengths
+from .converted import Converted, Lengths, RefusedError
 
 _METHODS = ("unweighted", "dijkstra", "bellman-ford")
 _MATRIX_METHODS = ("floyd-warshall", "floyd-warshall-numpy")
@@ -30,7 +30,7 @@ def _disconnected(G: Converted) -> Exception:
 
 
 def _eccentricities(G: Converted, lengths: Lengths, chosen: Array | None = None) -> list[float]:
-    if chosen is None and len(G) and not _all_reach_all(G):  # known after one pass rather than n
+    if chosen is None and not _all_reach_all(G):  # known after one pass rather than n
         raise _disconnected(G)
     totals = _totals(lengths, chosen)
     if (totals.reached != len(G)).any():
@@ -58,7 +58,7 @@ def _lengths_for_extremes(G: Converted, e: Any, usebounds: bool, weight: Any) ->
 
 def diameter(G: Converted, e: Any = None, usebounds: bool = False, weight: Any = None) -> float:
     lengths = _lengths_for_extremes(G, e, usebounds, weight)
-    if lengths.weighted or G.is_directed() or len(G) == 0:
+    if lengths.weighted or G.is_directed():
         return max(_eccentricities(G, lengths))
     if not is_connected(G):
         raise _disconnected(G)
@@ -79,10 +79,7 @@ def periphery(G: Converted, e: Any = None, usebounds: bool = False, weight: Any 
 
 
 def center(G: Converted, e: Any = None, usebounds: bool = False, weight: Any = None) -> list[Any]:
-    lengths = _lengths_for_extremes(G, e, usebounds, weight)
-    if len(G) == 0 and weight is None and usebounds is not True and not G.is_directed():
-        raise nx.NetworkXPointlessConcept("The graph has no nodes.")  # NetworkX asks if it is a tree
-    values = _eccentricities(G, lengths)
+    values = _eccentricities(G, _lengths_for_extremes(G, e, usebounds, weight))
     return _nodes_with(G, values, min(values))
 
 
@@ -106,7 +103,7 @@ def average_shortest_path_length(G: Converted, weight: Any = None, method: str |
     if method in _MATRIX_METHODS:
         raise NotImplementedError(f"the method is {method}")
     if method is not None and method not in _METHODS:
-        raise ValueError(f"method not supported: {method}")
+        raise RefusedError
     if not _all_reach_all(G):
         raise _disconnected(G)
     if len(G) == 1:

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from ...analytics.max_flow import max_flow
-from .converted import Converted
+from .converted import Converted, RefusedError
 
 # The value is unique, so it does not matter which of these is asked for.
 _EXACT_METHODS = (
@@ -20,17 +20,17 @@ _EXACT_METHODS = (
 
 
 def maximum_flow_value(
-    flowG: Converted, _s: Any, _t: Any, capacity: Any = "capacity", flow_func: Any = None, **kwargs: Any
+    flowG: Converted, _s: Any, _t: Any, capacity: Any = "capacity", flow_func: Any = None
 ) -> float:
-    if kwargs or flow_func not in _EXACT_METHODS:
-        raise NotImplementedError("the flow function is not NetworkX's, or has options")
+    if flow_func not in _EXACT_METHODS:
+        raise NotImplementedError("the flow function is not NetworkX's")
     source, sink = flowG.number(_s, nx.NetworkXError), flowG.number(_t, nx.NetworkXError, "Sink")
     if source == sink:
         raise nx.NetworkXError("The source is also the sink.")
     if flowG.is_multigraph():
-        raise nx.NetworkXError("Flows are not defined for multigraphs.")
-    values, integral = flowG.weights(capacity, default=np.inf)
-    values = np.maximum(values, 0)
+        raise RefusedError
+    capacities = flowG.weights(capacity, default=np.inf)
+    values = np.maximum(capacities.values, 0)
     if (values != np.rint(values)).any():
         raise NotImplementedError("a capacity is not a whole number")
     # More than any finite cut can carry, so a flow this large has found a path without a limit.
@@ -38,7 +38,7 @@ def maximum_flow_value(
     value = int(max_flow(flowG.build(np.minimum(values, unlimited)), source, sink).value)
     if value >= unlimited:
         raise nx.NetworkXUnbounded("A path has no limit on its capacity, so the flow is unbounded.")
-    return value if integral or value == 0 else float(value)
+    return value if capacities.integral or value == 0 else float(value)
 
 
 minimum_cut_value = maximum_flow_value

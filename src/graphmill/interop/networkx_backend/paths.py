@@ -11,7 +11,7 @@ from ...analytics.bfs import bfs, k_hop
 from ...analytics.sssp import sssp
 from ...errors import NegativeCycleError
 from ...runtime.arrays import Array
-from .converted import Converted, Lengths
+from .converted import Converted, Lengths, RefusedError
 from .weights import is_number
 
 Table = dict[Any, float]
@@ -113,7 +113,7 @@ def shortest_path_length(
     G: Converted, source: Any = None, target: Any = None, weight: Any = None, method: str = "dijkstra"
 ) -> Any:
     if method not in ("dijkstra", "bellman-ford"):
-        raise ValueError(f"method not supported: {method}")
+        raise RefusedError
     inward = source is None and target is not None
     lengths = G.lengths(weight, reverse=inward, negative=method == "bellman-ford")
     if source is None and target is None:

@@ -32,8 +32,6 @@ def pagerank(
     weight: Any = "weight",
     dangling: Any = None,
 ) -> dict[Any, float]:
-    if len(G) == 0:
-        return {}
     if dangling is not None:
         raise NotImplementedError("sinks can only follow the personalization")
     if not (is_number(alpha) and is_number(tol) and type(max_iter) is int and 0 <= alpha <= 1 and tol > 0):

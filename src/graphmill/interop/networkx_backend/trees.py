@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from ...analytics.spanning_forest import spanning_forest
-from .converted import Converted
+from .converted import Converted, RefusedError
 
 Edges = Iterator[tuple[Any, ...]]
 
@@ -31,12 +31,12 @@ def _edges(G: Converted, sign: int, algorithm: str, weight: Any, keys: bool, dat
         return (*edge, attributes) if data else tuple(edge)
 
     sources, targets = (G.named(ends[chosen]) for ends in graph.edges())
-    return (described(u, v) for u, v in zip(sources, targets, strict=True))
+    return iter(list(map(described, sources, targets)))  # now, since the graph may change before `next`
 
 
 def _tree(G: Converted, sign: int, algorithm: str, weight: Any) -> Any:
     if G.is_directed():
-        raise nx.NetworkXNotImplemented("not implemented for directed type")
+        raise RefusedError
     edges = _edges(G, sign, algorithm, weight, keys=True, data=True)
     tree = nx.create_empty_copy(G.original)
     tree.add_edges_from(edges)
