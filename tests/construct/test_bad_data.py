@@ -98,9 +98,7 @@ def test_a_dropped_node_takes_its_edges_and_counts_in_no_statistic(build):
 
 def test_a_column_of_text_is_an_error_and_not_dropped_row_by_row(build):
     more = [node_entry("user", csv_data("m.csv"), features=[feature("x", "numerical")])]
-    with pytest.raises(
-        gm.InputError, match=r"(?s)would lose .*; correct the tables; .*2 values are not numbers"
-    ):
+    with pytest.raises(gm.InputError, match='has no number, only text such as "tall"'):
         build({"m.csv": "id,x\na,tall\nb,short\n"}, more, drop_bad_rows=True)
     with pytest.raises(gm.InputError, match='no number to impute from, only text such as "old"'):
         build({"n.csv": "id,age\na,old\nb,young\n"}, drop_bad_rows=True)
@@ -289,3 +287,27 @@ def test_categories_that_look_alike_stay_apart_and_such_types_are_refused(tmp_pa
     assert (f'{pair[0]!a} and {pair[1]!a} are two values of column "kind"' in caplog.text) == are_alike
     with pytest.raises(gm.InputError, match="are two node types") if are_alike else contextlib.nullcontext():
         built_edges(tmp_path, files, edge_entry(":to:".join(pair), parquet_data("e.pq")))
+
+
+def test_what_is_no_time_among_times_is_named_and_can_be_dropped(tmp_path):
+    times = ["1970-01-02", "0", "2023-02-29", "0000-00-00", "1970-01-01 25:00", "1970-01-03"]
+    rows = "".join(f"a,b,{time}\n" for time in times)
+    edges = [edge_entry("u:r:v", csv_data("e.csv"), features=[feature("at")])]
+    config = write_inputs(tmp_path, {"e.csv": f"src,dst,at\n{rows}"}, edges=edges) / "config.json"
+    with pytest.raises(gm.InputError, match=r"4 values are not times\n  e.csv, line 3: at = '0'"):
+        gm.build(config, tmp_path / "out")
+    report = gm.build(config, tmp_path / "out", drop_bad_rows=True)
+    assert [row["values"]["at"] for row in dropped_rows(report)] == times[1:-1]
+    assert Built(tmp_path / "out").column("u:r:v", "at") == [86400, 172800]
+
+
+def test_a_pair_in_a_split_file_must_be_an_edge(tmp_path):
+    split = {"train": ["t.csv"], "valid": [], "test": [], "column": ["src", "dst"]}
+    labels = [{"type": "link_prediction", "column": "", "custom_split_filenames": split}]
+    files = {"e.csv": "src,dst\na,b\nb,c\nc,d\n", "t.csv": "src,dst\na,b\nc,b\na,c\n"}
+    config = write_inputs(tmp_path, files, edges=[edge_entry("u:r:u", csv_data("e.csv"), labels=labels)])
+    with pytest.raises(gm.InputError, match=r"2 in a split file: the pair is no edge\n  t.csv, line 3"):
+        gm.build(config / "config.json", tmp_path / "out")
+    report = gm.build(config / "config.json", tmp_path / "out", drop_bad_rows=True, reverse_edges=True)
+    assert [row["values"] for row in dropped_rows(report)] == [{"src": "a", "dst": "c"}]
+    assert Built(tmp_path / "out").column("_N:_E:_N", "train_mask") == [1, 1, 0] * 2

@@ -219,15 +219,16 @@ def test_a_feature_y_of_some_types_is_not_passed_over(tmp_path):
     assert gm.gnn.with_xy(graph, features=["z"]).vertex_columns["x"].ravel().tolist() == [*ROWS, *ROWS]
 
 
-def test_only_a_weight_with_the_users_values_is_the_weights(tmp_path):
-    scaled = feature("weight", "numerical", normalizer="min-max")
-    for name, weight, expected in (("plain", feature("weight"), [7, 3]), ("scaled", scaled, None)):
+@pytest.mark.parametrize("heading", ["weight", "Weight", "edge_weight"])
+def test_only_a_weight_with_the_users_values_is_the_weights(tmp_path, heading):
+    scaled = feature(heading, "numerical", normalizer="min-max")
+    for name, weight, expected in (("plain", feature(heading), [7, 3]), ("scaled", scaled, None)):
         roads = edge_entry("u:to:v", csv_data("e.csv"), features=[weight])
-        write_inputs(tmp_path, {"e.csv": "src,dst,weight\na,x,7\nb,x,3\n"}, edges=[roads])
+        write_inputs(tmp_path, {"e.csv": f"src,dst,{heading}\na,x,7\nb,x,3\n"}, edges=[roads])
         gm.build(tmp_path / "config.json", tmp_path / name)
         gm.write_distdgl(gm.read(tmp_path / name), tmp_path / "parts", 2)
         for graph in map(gm.read, (tmp_path / name, tmp_path / "parts")):
             assert (None if graph.weights is None else graph.weights.tolist()) == expected
-            assert list(graph.edge_columns) == ["weight"]
+            assert set(graph.edge_columns) | {"weight"} == {heading, "weight"}
     with pytest.raises(gm.InputError, match="uses weights, and the graph has none"):
         gm.sssp(gm.read(tmp_path / "scaled"), "a")

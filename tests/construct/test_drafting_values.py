@@ -191,3 +191,18 @@ def test_edges_that_say_undirected_lead_both_ways(tmp_path):
     )[1]
     assert sorted(built.edges("_N:_E:_N")) == [("a", "b"), ("b", "a"), ("b", "c"), ("c", "b")]
     assert sorted(gm.read(built.folder).weights) == [3, 3, 4, 4]
+
+
+def test_a_table_with_a_data_frames_index_is_read_by_its_headings(tmp_path):
+    files = {"nodes.csv": ",x,z\nann,1,4\nbob,2,5\n", "edges.csv": ",source,target\n0,ann,bob\n1,bob,ann\n"}
+    drafted(tmp_path, files)
+    (tmp_path / "nodes.csv").write_text(",z,x\nann,4,1\nbob,5,2\n")
+    gm.build(tmp_path / "graph.json", tmp_path / "next", like=tmp_path / "built")
+    assert gm.read(tmp_path / "next").vertex_columns["x"].tolist() == [1, 2]
+
+
+def test_a_draft_leaves_out_what_no_graph_could_hold(tmp_path):
+    rows = "a,b,2024-01-31 10:00:00.000000001,9007199254740993,1\nb,c,,,2\n"
+    _, built, notes = drafted(tmp_path, {"e.csv": f"source,target,at,bytes,km\n{rows}"})
+    assert list(gm.read(built.folder).edge_columns) == ["km"]
+    assert "more digits than a float keeps" in notes

@@ -176,15 +176,54 @@ def test_an_edited_or_deleted_entry_of_the_saved_statistics_holds(month, tmp_pat
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("low", "x", "fitted.low: should be a list"),
-        ("high", None, "min-max needs high"),
-        ("low", [], "but had 0"),
+        ("n.low", "x", "fitted.low: should be a list"),
+        ("n.high", ..., "min-max needs high"),
+        ("n.low", [], "but had 0"),
+        ("n.fill", None, "fitted.fill: should have a value"),
+        ("b.fill", [], "fitted.fill: should list at least 1"),
+        ("c.other", None, "fitted.other: should have a value"),
+        ("r.curves", [{"values": [2, 1], "ranks": [0, 1], "count": 2}], "in rising order"),
+        ("y.classes", None, "classes is missing"),
+        ("y.classes", ["p", "p"], "classes has a name twice"),
+        ("y.classes", ..., "record lists none"),
     ],
 )
 def test_a_damaged_record_gives_one_error(month, tmp_path, key, value, message):
-    features = [feature("n", "numerical", normalizer="min-max")]
-    record = month("old", "id,n\n1,0\n", features).json("build_record.json")
-    record["types"]["u"]["features"]["n"]["fitted"][key] = value
+    features = [
+        feature("n", "numerical", normalizer="min-max"),
+        feature("n", "numerical", "r", normalizer="rank-gauss"),
+        feature("n", "bucket-numerical", "b", range=[0, 1], bucket_cnt=2),
+        feature("n", "categorical", "c"),
+    ]
+    inputs = "id,n,y\n1,0,p\n", features, [{"type": "classification", "column": "y"}]
+    record = month("old", *inputs).json("build_record.json")
+    name, key = key.split(".")
+    fitted = record["types"]["u"]["labels" if name == "y" else "features"][name]["fitted"]
+    fitted[key] = value
+    if value is ...:
+        del fitted[key]
     (tmp_path / "old" / "build_record.json").write_text(json.dumps(record))
     with pytest.raises(gm.InputError, match=message):
-        month("new", "id,n\n1,0\n", features)
+        month("new", *inputs)
+
+
+def test_categories_that_had_blanks_around_them_keep_their_positions(month):
+    features, table = [feature("c", "categorical")], "id,c\n1, a\n2, b\n3, b\n"
+    month("old", {"id": [1, 2, 3], "c": [" a", " b", " b"]}, features)
+    assert month("new", table, features).column("u", "c") == [[0, 1], [1, 0], [1, 0]]
+    month("old", {"id": [1, 2, 3], "c": [" a", " b", "b"]}, features)
+    assert month("new", {"id": [3], "c": ["b"]}, features).column("u", "c") == [[0, 0, 1]]
+    with pytest.raises(gm.InputError, match="now has only 'b', but the earlier build kept ' b' apart"):
+        month("new", table, features)
+
+
+def test_sets_of_classes_follow_a_folder_with_no_record_unless_it_merged_them(month, tmp_path):
+    labels = [{"type": "classification", "column": "y", "separator": ";"}]
+    table = "id,y\n1,None\n2,p;q\n"
+    month("old", table, labels=labels, gs=True)
+    (tmp_path / "old" / "build_record.json").unlink()
+    assert month("new", table, labels=labels).column("u", "y") == [None, [0, 1, 1]]
+    for file in (tmp_path / "old").glob("*.json"):
+        file.write_text(file.read_text().replace('"q"', '"GSP_CONSTANT_OTHER"'))
+    with pytest.raises(gm.InputError, match="merged its rarest classes"):
+        month("new", table, labels=labels)

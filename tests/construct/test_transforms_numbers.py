@@ -1,5 +1,7 @@
 """Numeric transformations, against plain Python."""
 
+import calendar
+import itertools
 import json
 import math
 import statistics
@@ -181,6 +183,7 @@ def test_missing_values_without_an_imputer_stay_and_are_reported():
             [10**18 + 10],
         ),
         (["1970-01-01 00:00:20.250000"], "no-op", {"time_unit": "ms"}, "int64", [20250]),
+        (["NaN", "NaN", "1970-01-01 00:01:00 UTC"], "no-op", {}, "int64", [None, None, 60]),
         (["1", "0"], "no-op", {"out_dtype": "int8"}, "int8", [1, 0]),
         ([[1.0], [3.0]], "numerical", {"normalizer": "min-max"}, "list<item: float>", [[0], [1]]),
         ([True, False], "no-op", {}, "float", [1, 0]),
@@ -225,6 +228,32 @@ def test_the_width_is_that_of_the_longest_row_and_ragged_rows_are_doubted():
     assert "vectors of 1 to 2 numbers" in result.doubts[0]
 
 
+def test_only_days_of_the_calendar_are_times():
+    days = list(itertools.product((1900, 1996, 2000, 2023, 2024, 2100), range(14), (0, 1, *range(28, 33))))
+    expected = [
+        calendar.timegm((year, month, day, 0, 0, 0))
+        if 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]
+        else None
+        for year, month, day in days
+    ]
+    result = transform(["{}-{:02}-{:02}".format(*day) for day in days], "no-op")
+    assert (result.x, result.problems[0].count) == (expected, expected.count(None))
+
+
+@pytest.mark.parametrize(
+    ("column", "kwargs"),
+    [
+        ([2**53 + 1, None], {}),
+        (["9007199254740993", "0.5"], {}),
+        (["2024-01-31 10:00:00.000000001", None], {"time_unit": "ns"}),
+    ],
+)
+def test_integers_that_a_graph_would_hold_rounded_are_doubted(column, kwargs):
+    assert "would round" in transform(column, "no-op", **kwargs).doubts[0]
+    assert not transform(column, "no-op", **kwargs, out_dtype="float64").doubts
+    assert not transform(column[:1], "no-op", **kwargs).doubts
+
+
 def test_a_zero_sum_is_doubted():
     result = transform([1.0, -1.0], "numerical", normalizer="standard")
     assert result.x == [0, 0]
@@ -244,7 +273,8 @@ def test_a_zero_sum_is_doubted():
         ([1e308, -1e308], "numerical", {"normalizer": "min-max"}, "more than a float64"),
         (["9223372036854775809"], "no-op", {}, "too long for int64"),
         (["2024-01-31 10:00:00.5"], "no-op", {}, 'no whole number of s; set time_unit to "ms"'),
-        (["2024-02-31"], "no-op", {}, "2024-02-31.*correct it"),
+        (["9999-01-31"], "no-op", {"time_unit": "ns"}, "9999-01-31.*correct it"),
+        (["2024-01-31", None], "numerical", {}, 'only text such as "2024-01-31"'),
         (["1|2"], "multi-numerical", {}, "needs a separator"),
         (["1|2", "1|2|3"], "multi-numerical", {"separator": "|"}, "vectors of 2 to 3 numbers"),
         (["1|", "2|"], "multi-numerical", {"separator": "|", "imputer": "median"}, "no number at position 1"),

@@ -18,7 +18,7 @@ from .sources import Opened, value_columns
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import Inputs
 from .transforms.interface import Problem
-from .transforms.unparsable import checks_of
+from .transforms.unparsable import Check, checks_of
 
 FILE_NAME = "bad_data.json"
 SAMPLES_KEPT, SAMPLES_SHOWN = 20, 3
@@ -132,14 +132,14 @@ class Findings:
         """As `drop`, and if the user asked for that, also without the rows whose numbers do not parse."""
         values, read = value_columns(planned), table.schema.names
         names, causes = dict(opened.ids), list(causes)
-        for name, check in dict.fromkeys(checks_of(planned)) if self._drops else ():
+        for name, checks in dict.fromkeys(checks_of(planned)) if self._drops else ():
             if table.schema.field(values[name]).type in (pa.string(), pa.list_(pa.string())):
                 parses = f"parses{len(causes)}"
-                checked = with_column(table, parses, pa.bool_(), [values[name]], check)
+                checked, passed, check = _best_checked(table, parses, values[name], checks)
                 # If no row has a number, it is the config that is wrong.
-                if 0 < checked.drop_nulls([parses]).rows < table.rows:
+                if 0 < passed < table.rows:
                     table, names[values[name]] = checked, name
-                    causes.append((parses, f'"{name}" is not a number'))
+                    causes.append((parses, f'"{name}" is not a {"time" if check.of_times else "number"}'))
         if not opened.ids:  # no null id gives a malformed row away
             table = with_column(table, "is_whole", pa.bool_(), [FAULT], _true_if_null)
             causes.append(("is_whole", _MISSHAPEN))
@@ -189,10 +189,21 @@ class Findings:
                 cure += f", or leave those rows out with {option('drop_bad_rows', True)}"
             if any(one.cause.startswith(("the source is", "the destination is")) for one in self._losses):
                 cure += '; to make nodes of unknown ids, give that end "adds_nodes": true'
-            if any(one.cause.endswith(("a number", "numbers")) for one in self._losses):
+            if any(one.cause.endswith(("a number", "numbers", "a time", "times")) for one in self._losses):
                 cure += '; if a word stands for a missing value, list it in "null_values"'
             found = [one.told("") for one in self._losses]
             raise InputError("\n".join([f"the build would lose {lost}; {cure}", *found]))
+
+
+def _best_checked(table: Table, name: str, column: str, checks: Sequence[Check]) -> tuple[Table, int, Check]:
+    """The table with the verdicts of the check that most rows pass, how many do, and that check."""
+    tried = []
+    for check in checks:
+        checked = with_column(table, name, pa.bool_(), [column], check)
+        tried.append((checked, passed := checked.drop_nulls([name]).rows, check))
+        if passed == table.rows:
+            break
+    return max(tried, key=lambda one: one[1])
 
 
 def _true_if_null(batch: pa.RecordBatch) -> pa.Array:

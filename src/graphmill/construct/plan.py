@@ -97,6 +97,10 @@ class Table:
         names += [label.column for label in self.labels]
         return tuple(dict.fromkeys(name for name in names if name))
 
+    @property
+    def formats(self) -> set[Format]:
+        return set()
+
 
 @dataclass(frozen=True)
 class NodeTable(Table):
@@ -105,6 +109,10 @@ class NodeTable(Table):
     source: Source
     id_columns: tuple[str, ...]  # one, or none if rows are matched by position
     adds_nodes: bool = False
+
+    @property
+    def formats(self) -> set[Format]:
+        return {self.source.format}
 
 
 @dataclass(frozen=True)
@@ -126,6 +134,10 @@ class EdgeTable(Table):
     relation: str
     dst_type: str
     sources: tuple[EdgeSource, ...]
+
+    @property
+    def formats(self) -> set[Format]:
+        return {one.source.format for one in self.sources}
 
     @property
     def has_ends(self) -> bool:

@@ -114,10 +114,18 @@ class Rows:
             listed = around.nodes[node_type].find(listed, raw, key, opened.describe(raw))
         causes = [(key, "in a split file: the id is no node") for key in keys]
         listed = around.findings.drop(self._planned.type, listed, causes, opened.ids, of_graph=False)
-        if either_way and self.forward < self.count:
-            listed = listed.followed_by(with_copies(listed, dict(zip(keys, reversed(keys), strict=True))))
-        on = {key: key for key in keys}
-        self.table = self.table.lookup(distinct(listed, keys), on, {self._new(name): "count"})
+
+        def both_ways(table: Table) -> Table:
+            flipped = with_copies(table, dict(zip(keys, reversed(keys), strict=True)))
+            return table.followed_by(flipped) if either_way and self.forward < self.count else table
+
+        on, ours = {key: key for key in keys}, self._new(name)
+        self.table = self.table.lookup(distinct(both_ways(listed), keys), on, {ours: "count"})
+        if len(keys) == 2:
+            edges = distinct(both_ways(self.table.select({**on, ours: ours}).drop_nulls([ours])), keys)
+            causes = [("edges", "in a split file: the pair is no edge")]
+            listed = listed.lookup(edges, on, {"edges": "count"})
+            around.findings.drop(self._planned.type, listed, causes, opened.ids, of_graph=False)
 
     def report(self, problem: Problem) -> None:
         origins = self._origins([row for row, _ in problem.samples])

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ...io.chunked.build_record import Record
-from ...io.chunked.derived_record import UNRECORDED
+from ...io.chunked.derived_record import OTHER, UNRECORDED
 from ...wording import counted, option
 from ..plan import Feature, Label, Plan, Table
 from .checking import Checker, Count, Model, Number
@@ -24,16 +24,28 @@ _MAY_CHANGE = ("separator", "out_dtype", "order", "clip", "trim", "window_at_end
 class _Curve(Model):
     values: list[Number]
     ranks: list[Number]
-    count: int
+    count: Annotated[int, Field(ge=0)]
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
         if len(self.values) != len(self.ranks):
             raise ValueError("values and ranks should be as long")
+        if self.values != sorted(self.values):
+            raise ValueError("values should be in rising order")
         return self
 
 
-class _Imputed(Model):
+class _Fitted(Model):
+    @field_validator("*")
+    @classmethod
+    def _not_null(cls, value: Any) -> Any:
+        """A key counts as set if it is there."""
+        if value is None:
+            raise ValueError("should have a value, not null")
+        return value
+
+
+class _Imputed(_Fitted):
     fill: list[Number] | None = None
     fill_as_stored: Any = None
 
@@ -57,13 +69,14 @@ class _Scaled(_Imputed):
 
 
 class _Buckets(_Imputed):
+    fill: Annotated[list[Number], Field(min_length=1, max_length=1)] | None = None
     range: Range
     bucket_cnt: Count
     slide_window_size: Number
     window_at_ends: Any = None
 
 
-class _Categories(Model):
+class _Categories(_Fitted):
     categories: list[str]
     other: Annotated[int, Field(ge=0)] | None = None
     trim: Any = None
@@ -83,6 +96,10 @@ _FITTED: dict[str, type[Model]] = {
     "categorical": _Categories,
     "multi-categorical": _Categories,
 }
+
+
+def _build_again() -> str:
+    return f"build its tables again, train on the result, and give that to {option('like')}"
 
 
 def with_each(
@@ -147,17 +164,15 @@ class Earlier:
         was = {"type": entry["task"], "multi-label": bool(entry["options"].get("separator"))}
         if self._differs(at, was, {"type": label.task, "multi-label": bool(label.separator)}):
             return label
-        return replace(label, earlier=entry["fitted"]) if "classes" in entry["fitted"] else label
+        if label.separator and OTHER in entry["fitted"].get("classes", ()):
+            self.checker.error(at, f"that build merged its rarest classes; {_build_again()}")
+        return replace(label, earlier=entry["fitted"])
 
     def _usable(self, section: str, name: str, names: Names, at: str) -> Mapping[str, Any] | None:
         if (entry := self.entry(section, name, names)) is None:
             self.checker.notice(at, "it has none, so this one is fitted afresh")
         elif UNRECORDED in entry["fitted"]:
-            self.checker.error(
-                at,
-                "that build did not save how it was made; build its tables again, train on the result, "
-                f"and give that to {option('like')}",
-            )
+            self.checker.error(at, f"that build did not save how it was made; {_build_again()}")
             return None
         return entry
 

@@ -13,6 +13,7 @@ from ...io.options import WHITESPACE, ReadOptions
 from ...io.tables.blocks import TextFile
 from ...io.tables.layout import find_layout, first_lines
 from ...io.tables.rows import is_prose, split
+from ..tables.csv import with_blanks_named
 from ..tables.files import TableFile
 from ..transforms import values
 
@@ -41,7 +42,8 @@ def sniff(file: TableFile, options: ReadOptions) -> tuple[dict[str, Any], list[s
         separator = "," if layout.width == 1 else "\t" if b"\t" in top.raw else " "
     names = layout.names or [f"column_{number}" for number in range(1, layout.width + 1)]
     has_header = layout.header and len(split([top], layout.dialect)[0].cells) >= layout.width  # unlike R's
-    # A config cannot name a column that has no heading, or shares one, so it then lists them all.
+    names = with_blanks_named(names)
+    # A config cannot name a column that shares its heading, so it then lists them all.
     has_header = has_header and names == distinct_names(names)
     keys: dict[str, Any] = {"separator": separator}
     if options.encoding:

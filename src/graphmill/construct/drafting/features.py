@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ...graph import headings
 from ...graph.spellings import is_number
 from ..transforms import values
-from ..transforms.times import TIME
+from ..transforms.times import not_times
 from . import names
 from .keys import is_row_number
 from .samples import Column
@@ -17,6 +17,7 @@ from .samples import Column
 _ITEM_SEPARATORS = "|;, "
 _FEW_CATEGORIES = 100
 _LARGEST_INPUT = 10  # beside flags and categories, which are 0 or 1
+_NOT_EXACT = "gaps, and more digits than a float keeps"
 
 Choice = dict[str, Any] | list[dict[str, Any]] | str  # transformations, or why the column is left out
 
@@ -30,20 +31,24 @@ def for_edges(column: Column, is_relation: bool) -> Choice:
     if is_relation and len(column.distinct) > 1:
         return _transformation("categorical")
     if column.has_times:
-        return _for_times(column)
+        return _for_times(column, has_gaps=False)
     is_weight = headings.is_weight(column.heading) and 2 * unreadable(column) < len(column.values)
-    return _as_it_is(column) if is_weight or _has_quantities(column) else _for_others(column)
+    if not (is_weight or _has_quantities(column)):
+        return _for_others(column)
+    return _NOT_EXACT if column.cells.null_count and _is_huge(column) else _as_it_is(column)
 
 
 def for_nodes(column: Column, has_gaps: bool, trains: bool) -> Choice:
     """Numbers keep their values. If a model could not take those, it gets a scaled copy."""
     if column.has_times:
-        return "times, which are too large for a model" if trains else _for_times(column)
+        return "times, which are too large for a model" if trains else _for_times(column, has_gaps)
     if not _has_quantities(column):
         return _for_others(column)
     if pc.is_inf(column.numbers).true_count or not pc.is_finite(column.numbers).true_count:
         return "not finite" if trains else _as_it_is(column)
     has_gaps |= bool(column.cells.null_count or pc.is_nan(column.numbers).true_count)
+    if has_gaps and _is_huge(column):
+        return _NOT_EXACT
     if has_gaps or pc.max(pc.abs(column.numbers)).as_py() > _LARGEST_INPUT:
         return [_as_it_is(column), _transformation("numerical", imputer="mean", normalizer="min-max")]
     return _as_it_is(column)
@@ -73,21 +78,25 @@ def _has_ids(column: Column) -> bool:
     return names.holds_ids(column.heading) and column.may_be_ids
 
 
+def _is_huge(column: Column) -> bool:
+    return column.is_whole and bool(pc.max(pc.abs(column.numbers)).as_py() >= 2**53)
+
+
 def _as_it_is(column: Column) -> dict[str, Any]:
     """Text would be read as float32. Whole numbers beyond float64 are left to the build, which keeps them."""
-    is_huge = column.is_whole and pc.max(pc.abs(column.numbers)).as_py() >= 2**53
-    if column.cells.type != pa.string() or is_huge:
+    if column.cells.type != pa.string() or _is_huge(column):
         return _transformation("no-op")
     return _transformation("no-op", out_dtype="float64")
 
 
-def _for_times(column: Column) -> Choice:
+def _for_times(column: Column, has_gaps: bool) -> Choice:
     """In the coarsest unit that loses nothing."""
-    if pc.match_substring_regex(column.distinct, TIME).false_count:
+    if not_times(column.distinct).any():
         return "times; write them as 2024-01-31 09:30:00 to use them"
     for unit, digits in (("ns", 6), ("us", 3), ("ms", 0)):
         if pc.match_substring_regex(column.distinct, rf"\.\d{{{digits},}}[1-9]").true_count:
-            return _transformation("no-op", time_unit=unit)
+            is_rounded = unit == "ns" and (has_gaps or column.cells.null_count)
+            return _NOT_EXACT if is_rounded else _transformation("no-op", time_unit=unit)
     return _transformation("no-op")
 
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,7 +87,8 @@ class CsvFile:
         text = stretch.data[records.starts[index] : records.stops[index]]
         self._require_utf8(text, int(records.lines[index]))
         width = int(stretch.fields(records, self._separator.encode())[index])
-        names = [column[0].as_py() or "" for column in self._split(text, width, list(range(width)), ())]
+        cells = self._split(text, width, list(range(width)), ())
+        names = with_blanks_named([column[0].as_py() for column in cells])
         rest = stretch.after(int(records.stops[index]))
         positions = [
             find_column(self.file, name, names, "" if matching(name, names) else self._hint(name))
@@ -195,6 +196,11 @@ class CsvFile:
         except UnicodeDecodeError as error:
             line = first_line + int(np.count_nonzero(line_ends(data[: error.start])))
             raise self.splitter.file.undecodable("this", line) from None
+
+
+def with_blanks_named(names: Sequence[str | None]) -> list[str]:
+    """pandas and R give their index no heading."""
+    return [name or f"column{number}" for number, name in enumerate(names, 1)]
 
 
 def _one_array(column: pa.ChunkedArray) -> pa.Array:

@@ -79,6 +79,8 @@ def require_finite(job: Job, found: Statistics, purpose: str) -> None:
 def imputed(job: Job, matrix: Matrix, found: Statistics, imputer: str) -> Fitter[Array | None]:
     """What fills the gaps of each column."""
     if imputer == "none":
+        if found.unreadable.count and not (found.present.any() or job.as_gs_processing):
+            raise job.error(f'has no number, only text such as "{found.unreadable.samples[0][1]}"')
         return None
     if not job.rows.count or not len(found.present):
         return np.zeros(len(found.present))

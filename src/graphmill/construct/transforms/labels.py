@@ -39,6 +39,8 @@ def _classes(job: Job, strings: BatchFunction, limit: int) -> Fitter[tuple[dict[
     known: dict[str, int] = {}
     if job.earlier is None:
         new = yield from census(job, strings, limit)
+    elif "classes" not in job.earlier:
+        raise job.error("holds classes, but the earlier build's record lists none for it")
     else:
         earlier = Vocabulary(job.earlier["classes"])
         known, new = yield from against(job, strings, earlier, limit, "[gets|get] the next class numbers")

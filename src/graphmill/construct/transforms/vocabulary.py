@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.arrays import Array
-from ...wording import first_few
+from ...wording import first_few, option
 from ..engine import BatchFunction
 from ..lookalikes import folded, lookalikes
 from . import values
 from .passes import Fitter, Job, Pass, agreeing
 from .summaries import Counts
 
+_BLANKS = " \t"
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:\.0)?")
 
 
@@ -34,7 +35,8 @@ class Vocabulary:
 
     def __init__(self, names: Sequence[str], other: int = -1) -> None:
         self.names, self.other = tuple(names), other
-        positions = {spelling: at for at, name in enumerate(names) for spelling in _spellings(name)}
+        # A name may have blanks around it, which a CSV file's values have lost.
+        positions = {one: at for at, name in enumerate(names) for one in _spellings(name.strip(_BLANKS))}
         positions |= {name: at for at, name in enumerate(names)}
         self._spellings = pa.array(positions, pa.string())
         self._positions = np.array([*positions.values(), -1])
@@ -61,7 +63,7 @@ class Tokens:
         rows = values.split(batch[self.column], self.separator)
         items = rows.flatten()
         is_cut_text = batch[self.column].type == pa.string()
-        return rows, values.text(pc.ascii_trim(items, " \t") if self.trims and is_cut_text else items)
+        return rows, values.text(pc.ascii_trim(items, _BLANKS) if self.trims and is_cut_text else items)
 
 
 def text_of(column: str, batch: pa.RecordBatch) -> pa.Array:
@@ -129,6 +131,12 @@ def against(
 
 def doubt_respelling(job: Job, known: Mapping[str, int], new: Census) -> None:
     gone = {folded(name): name for name, count in known.items() if not count}
+    trimmed = (one for one in gone.values() if known.get(one.strip(_BLANKS)))
+    if "csv" in job.table.formats and (was := next(trimmed, None)):
+        job.doubt(
+            f'column "{job.column}" now has only {was.strip(_BLANKS)!a}, but the earlier build kept {was!a} '
+            f"apart from it; build without {option('like')} and train again"
+        )
     if name := next((name for name in new.commonest if folded(name) in gone), None):
         was = gone[folded(name)]
         job.doubt(

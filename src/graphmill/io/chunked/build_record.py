@@ -25,16 +25,25 @@ def checked_record(record: Value) -> Record:
     if not isinstance(record["reverse_edges"].raw, bool):
         raise record["reverse_edges"].error("must be true or false")
     record["seed"].otherwise(0).count()
-    record["rebuild"].otherwise({})["options"].otherwise({}).members()
+    rebuild = record["rebuild"].otherwise({})
+    rebuild["options"].otherwise({}).members()
+    for key in ("config", "input_prefix", "output"):
+        rebuild[key].otherwise("").text()
     for kind in record["types"].members().values():
         for feature in kind["features"].members().values():
             _check_entry(feature, "transformation", "outputs")
             feature["width"].count()
         for label in kind["labels"].members().values():
             _check_entry(label, "task", "masks")
-            label["fitted"]["classes"].otherwise([]).texts()
+            if "classes" in label["fitted"].raw:
+                _check_distinct(label["fitted"]["classes"])
             label["split"].members()
     return record.raw
+
+
+def _check_distinct(names: Value) -> None:
+    if len(set(names.texts())) < len(names.raw):
+        raise names.error("has a name twice")
 
 
 def _check_entry(entry: Value, method: str, written: str) -> None:

@@ -136,7 +136,8 @@ class _Files:
             fitted: dict[str, Any] = {}
             if task == "classification" and columns:
                 classes = self._classes(kind, columns[0], bool(label["separator"].raw))
-                fitted = self._unrecorded if classes is None else {"classes": classes}
+                reading = {"null_words": True} if label["separator"].raw else {}
+                fitted = self._unrecorded if classes is None else {**reading, "classes": classes}
             files = label["custom_split_filenames"].raw
             found[(columns or masks)[0]] = {
                 "columns": columns,

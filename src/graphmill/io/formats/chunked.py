@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import InputError
 from ...graph.columns import checked_weights
 from ...graph.graph import Graph
-from ...graph.headings import Choice
+from ...graph.headings import WEIGHTS, Choice, words
 from ...graph.hetero import HeteroGraph, assemble
 from ...graph.lineage import Lineage
 from ...graph.roles import declines_weights
@@ -133,12 +133,14 @@ def _weighted_by(graph: HeteroGraph, name: str | int) -> Graph:
 
 
 def weighted(graph: HeteroGraph, choice: Choice, meanings: Mapping[Kind, Meaning]) -> Graph:
-    """By the chosen feature; or by `weight`, if all edges have one and the build did not scale it."""
+    """By the chosen feature; or by one named like `weight`, if all edges have it, unscaled."""
     if choice is not None:
         return graph if declines_weights(choice) else _weighted_by(graph, choice)
-    if "weight" in graph.edge_columns and not any("weight" in one.transformed for one in meanings.values()):
+    names = [name for name in graph.edge_columns if name == "weight"]
+    names = names or [name for name in graph.edge_columns if "".join(words(name)) in WEIGHTS]
+    if len(names) == 1 and not any(names[0] in one.transformed for one in meanings.values()):
         with contextlib.suppress(InputError):
-            return _weighted_by(graph, "weight")
+            return _weighted_by(graph, names[0])
     return graph
 
 
