@@ -119,6 +119,7 @@ def test_parts_for_distdgl_from_stdin(piped):
         ("partition grid:2 --method hash --parts 2 --format distdgl -o -", b"", "needs a folder"),
         ("gs-partition --input-path in --output-path - --num-parts 2", b"", "a folder cannot"),
         ("gs-processing --input-prefix in --config-filename c --output-prefix -", b"", "a folder cannot"),
+        ("export bfs grid:2 --target cuda -o -", b"", "a folder cannot"),
         ("run bfs grid:2 -o - --report -", b"", "cannot both"),
         ("profile run bfs grid:2 --output -", b"", "the profile goes to standard output"),
     ],

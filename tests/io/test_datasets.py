@@ -120,7 +120,7 @@ def test_loading_imports_nothing_heavy_and_needs_no_kernel(tmp_path):
     small(tmp_path)
     script = (
         "import sys, graphmill as gm; print(gm.read('cora').num_vertices);"
-        "print([name for name in ('scipy.sparse', 'pyarrow', 'pooch', 'requests') if name in sys.modules])"
+        "print([name for name in ('scipy.sparse', 'pyarrow', 'filelock', 'requests') if name in sys.modules])"
     )
     env = {"GRAPHMILL_DATA": str(tmp_path), "GRAPHMILL_CACHE_DIR": str(tmp_path / "empty")}
     assert run_python("-c", script, env=env).stdout == "60\n[]\n"

@@ -19,6 +19,7 @@ from ..wording import first_few
 from .output import explaining_failure
 from .scratch import is_scratch
 from .scratch import scratch_folder as scratch_folder
+from .streams import STDOUT
 
 MANIFEST = ".graphmill.json"
 _MOST_NAMED = 3
@@ -88,6 +89,8 @@ class OutputFolder:
 
     def _check(self) -> None:
         path, final = self._path, self._final
+        if path == STDOUT:
+            raise OutputError("a folder cannot go through a pipe; write ./- for one named -")
         if not final.parent.is_dir():
             raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
         if os.path.lexists(final) and not final.is_dir():

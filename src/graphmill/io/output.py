@@ -1,6 +1,7 @@
 """Output files: put in place only when all of them are whole.
 
 Where the system allows, one has no name while it is written, so that not even a kill leaves it behind.
+Elsewhere it is in a scratch folder, which the next write of that name removes.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ from typing import Any
 
 from ..errors import OutputError
 from .compression import split_suffixes, wrap
+from .scratch import scratch_folder
 from .streams import STDIN, STDOUT, appending, is_open_as, is_stream
 
 _OPEN_FILES = "/proc/self/fd"
@@ -35,10 +37,6 @@ def _is_same(path: Path, source: Path) -> bool:
     return is_open_as(path, 0) if source == STDIN else os.path.exists(source) and path.samefile(source)
 
 
-def temporary_name(name: str) -> str:
-    return f".{name[:40]}.{os.urandom(6).hex()}.tmp"
-
-
 def _unnamed_file(folder: Path) -> int | None:
     """None where the system or the file system has no such thing."""
     with contextlib.suppress(AttributeError, OSError):
@@ -52,34 +50,42 @@ class Outputs:
 
     def __init__(self, inputs: Iterable[str | Path] = ()) -> None:
         self._inputs = list(inputs)
-        self._pending: dict[Path, Path] = {}
+        self._pending: list[tuple[int | Path, Path]] = []  # an unnamed file or a hidden one, and its name
+        self._held = contextlib.ExitStack()
 
     def __enter__(self) -> "Outputs":
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        try:
-            for temporary, final in self._pending.items() if failure is None else ():
+        with self._held:
+            for file, final in self._pending if failure is None else ():
                 with explaining_failure(final):
-                    if final.exists():
-                        shutil.copymode(final, temporary)
-                    temporary.replace(final)
-        finally:
-            for temporary in self._pending:
-                temporary.unlink(missing_ok=True)
+                    self._put(file, final)
+
+    def _put(self, file: int | Path, final: Path) -> None:
+        if isinstance(file, int):
+            temporary = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
+            self._held.callback(temporary.unlink, missing_ok=True)
+            # Any `src_dir_fd` makes Python follow the link; an absolute path ignores its value.
+            os.link(f"{_OPEN_FILES}/{file}", temporary, src_dir_fd=file, follow_symlinks=True)
+            file = temporary
+        if final.exists():
+            shutil.copymode(final, file)
+        file.replace(final)
 
     @contextlib.contextmanager
     def staged(self, final: Path) -> Iterator[Any]:
         """A plain file that will become `final`, and can be read back."""
-        temporary, unnamed = final.with_name(temporary_name(final.name)), _unnamed_file(final.parent)
-        self._pending[temporary] = final
-        with open(temporary if unnamed is None else unnamed, "xb+") as file:
+        pending: int | Path | None = _unnamed_file(final.parent)
+        if isinstance(pending, int):
+            self._held.callback(os.close, pending)
+        else:
+            pending = self._held.enter_context(scratch_folder(final)) / "new"
+        self._pending.append((pending, final))
+        with open(pending, "xb+", closefd=isinstance(pending, Path)) as file:
             with open(file.fileno(), "wb+", closefd=False) as closable:  # some writers close what they get
                 yield closable
             os.fsync(file.fileno())
-            if unnamed is not None:
-                # Any `src_dir_fd` makes Python follow the link; an absolute path ignores its value.
-                os.link(f"{_OPEN_FILES}/{unnamed}", temporary, src_dir_fd=unnamed, follow_symlinks=True)
 
     @contextlib.contextmanager
     def open(self, path: Path) -> Iterator[Any]:

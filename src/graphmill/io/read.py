@@ -123,6 +123,7 @@ def _read_data_set(
     wanted: DataSet, folder: Path | None, options: ReadOptions, merge: str | None, budget: Budget | None
 ) -> Graph:
     path = found = locate(wanted, folder)
+    options = dataclasses.replace(options, merges=options.merges or wanted.undirected)
     if found.name == wanted.archive:
         from .datasets.archives import unpack
 
