@@ -9,6 +9,9 @@ from safetensors.numpy import save_file
 
 import graphmill as gm
 from graphmill import gnn
+from graphmill.gnn.models.gat import GAT
+from graphmill.gnn.models.gcn import GCN
+from graphmill.gnn.models.stack import stacked_shapes
 
 GRAPH = gm.grid(5).with_columns(vertex={"x": np.random.default_rng(0).normal(size=(25, 6))})
 
@@ -75,3 +78,18 @@ def test_pygs_keys_load_and_the_assumed_settings_are_shown(caplog, tmp_path):
     model.save(tmp_path / "w.safetensors")
     gnn.load("sage", tmp_path / "w.safetensors")
     assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("gcn", GCN.shapes([6, 16, 8, 3])),
+        ("gat", stacked_shapes([GAT.layer_shapes(6, 16, heads=4), GAT.layer_shapes(16, 3)])),
+    ],
+    ids=["widths", "heads"],
+)
+def test_a_list_called_convs_is_hand_written_if_pyg_has_no_such_shapes(name, shapes):
+    weights = {key: np.ones(shape) for key, shape in shapes.items()}
+    with pytest.raises(gm.InputError, match="hand-written"):
+        gnn.load(name, weights)
+    assert gnn.load(name, weights, activation="elu").outputs == 3

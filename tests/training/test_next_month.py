@@ -215,3 +215,55 @@ def test_the_edge_weights_that_a_model_reads_are_compared(cli):
     assert gm.train("gcn", january, epochs=1)(february).shape == (300, 2)
     with pytest.raises(gm.InputError, match="'w' of _N:_E:_N was fitted anew"):
         gm.train("gcn", january, epochs=1, use_weights=True)(february)
+
+
+def test_columns_that_swapped_places_stop_and_a_renamed_one_does_not(cli):
+    table = JANUARY.assign(a=JANUARY.age + 2, b=-JANUARY.age, c=JANUARY.age + 2)
+
+    def graph(name, *columns):
+        return built(name, table, [{"column": one, "name": f"f{at}"} for at, one in enumerate(columns)])
+
+    for trained, swapped, renamed in (
+        ([["a", "b"]], [["b", "a"]], [["c", "b"]]),
+        (["a", "b"], ["b", "a"], ["c", "b"]),
+    ):
+        model = gm.train("sage", graph("jan", *trained), epochs=1)
+        with pytest.raises(gm.InputError, match=r"(?s)'f0' is made from 'b'.*Change the config"):
+            model(graph("feb", *swapped))
+        assert np.array_equal(model(graph("feb", *renamed)), model(gm.read("jan built")))
+
+
+def test_like_alone_is_not_offered_for_a_changed_config(cli):
+    def graph(name, normalizer):
+        return built(name, JANUARY, [feature("age", "numerical", normalizer=normalizer)])
+
+    model = gm.train("sage", graph("jan", "min-max"), epochs=1)
+    with pytest.raises(gm.InputError, match=r"normalizer 'none', and had 'min-max' in training\nChange the"):
+        model(graph("feb", "none"))
+
+
+def test_a_relation_may_be_renamed_but_not_added_or_dropped(cli):
+    def graph(name, *relations):
+        document = json.loads(tables(name, JANUARY).read_text())
+        document["graph"]["edges"] = [
+            edge_entry(f"person:{one}:person", csv_data("knows.csv")) for one in relations
+        ]
+        gm.build(document, f"{name} built", input_prefix=name, reverse_edges=True)
+        return gm.read(f"{name} built")
+
+    model = gm.train("sage", graph("jan", "knows", "pays"), epochs=1)
+    assert_close(model(graph("feb", "knows", "paid")), model(gm.read("jan built")))
+    with pytest.raises(gm.InputError, match="person:sues:person were not there in training"):
+        model(graph("feb", "knows", "pays", "sues"))
+    with pytest.raises(gm.InputError, match="person:sues:person are missing"):
+        gm.train("sage", gm.read("feb built"), epochs=1)(gm.read("jan built"))
+
+
+def test_classes_keep_their_names_when_the_last_is_on_no_vertex(cli):
+    graph = built("jan", JANUARY.assign(kind=JANUARY.colour))
+    without_grey = graph.subgraph(JANUARY.id[JANUARY.colour != "grey"].to_numpy())
+    model = gm.train("sage", without_grey, epochs=40, allow_label_feature=True)
+    for one in (model, gm.gnn.load("sage", model.weights, trained_on=without_grey)):
+        one.save("w.safetensors")
+        cli(["infer", "sage", "jan built", "--weights", "w.safetensors", "-o", "out.csv"])
+        assert set(pd.read_csv("out.csv").class_name) == {"red", "green", "blue"}

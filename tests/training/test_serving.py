@@ -162,3 +162,24 @@ def test_an_empty_validation_split_stops_with_its_cure(cli):
     assert (
         cli("train gcn g.gm -o w.safetensors --epochs 4 --patience 0 --json")["training"]["best_epoch"] == 4
     )
+
+
+def test_another_edge_column_does_not_stand_for_the_weights(cli):
+    edges = pd.DataFrame({"src": AT, "dst": ENDS[0, :300], "weight": 1.0, "km": RANDOM.random(300)})
+    edges.to_csv("g.csv", index=False)
+    edges.drop(columns="weight").rename(columns={"km": "weight"}).to_csv("renamed.csv", index=False)
+    TABLE.assign(y=Y).to_parquet("x.parquet")
+    cli("train gcn g.csv --features x.parquet --use-weights --weight-column km --epochs 2 -o w.safetensors")
+    command = "infer gcn --features x.parquet --weights w.safetensors"
+    assert "add --weight-column km" in cli(f"{command} g.csv", 2)
+    cli(f"{command} g.csv --weight-column km -o one.csv")
+    cli(f"{command} renamed.csv -o other.csv")
+    assert Path("one.csv").read_text() == Path("other.csv").read_text()
+
+
+def test_a_tensor_of_the_column_x_is_that_column():
+    graph = graph_of(WORDS)
+    model = gm.train("gcn", graph, graph.to_pyg().x, epochs=1)
+    assert np.array_equal(model(graph), model(graph, WORDS))
+    with pytest.raises(gm.InputError, match="the whole matrix with features='feat'"):
+        model(graph_of(feat=WORDS))

@@ -1,6 +1,7 @@
 """How a graph's columns differ from those that a model was trained on, and the command that cures it."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,17 @@ from typing import Any
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.lineage import BuildRecord, Part, entries_for
-from ..wording import by_interface, option, printable
-from .meaning import Meaning
+from ..wording import by_interface, first_few, option, printable
+from .meaning import Meaning, weights_name
 
 _MOST_SHOWN = 8
 _COPIED_BY_LIKE = ("like", "reverse_edges", "seed")
 _UNSAVED = "model.safetensors"
+_NOT_MEANING = ("separator", "out_dtype")
+
+
+class Refit(str):
+    """A difference that `--like` cures with the config as it is."""
 
 
 def has_users_values(part: Part, record: BuildRecord | None) -> bool:
@@ -30,15 +36,38 @@ def _entry_differences(name: str, trained: Mapping[str, Any], found: Mapping[str
             yield f"{column} is missing" if now is None else f"{column} was not there in training"
         elif (made := now.get("transformation")) != before.get("transformation"):
             yield f"{column} is made by {made}, and in training by {before.get('transformation')}"
+        elif all(now.get(key) == before.get(key) for key in ("width", "fitted")):
+            continue
+        elif key := _changed_option(before.get("options", {}), now.get("options", {})):
+            own, then = now["options"][key], before["options"][key]
+            yield f"{column} has the {key} {own!r:.60}, and had {then!r:.60} in training"
         elif now.get("width") != before.get("width"):
-            yield f"{column} is {now.get('width')} wide, and was {before.get('width')} wide in training"
-        elif now.get("fitted") != before.get("fitted"):
-            yield f"{column} was fitted anew ({made}), so its numbers mean something else"
+            told = f"{column} is {now.get('width')} wide, and was {before.get('width')} wide in training"
+            yield Refit(told) if now.get("fitted") != before.get("fitted") else told
+        else:
+            yield Refit(f"{column} was fitted anew ({made}), so its numbers mean something else")
+
+
+def _changed_option(before: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
+    shared = (key for key in now if key in before and key not in _NOT_MEANING)
+    return next((key for key in shared if now[key] != before[key]), None)
+
+
+def _moved_columns(meaning: Meaning, name: str, record: BuildRecord | None) -> Iterator[str]:
+    """A table's column may be renamed, but not take the place of another that the model read."""
+    trained = entries_for(meaning.build, name)
+    for kind, entry in entries_for(record, name).items():
+        before, now = trained.get(kind, {}).get("columns", ()), entry.get("columns", ())
+        newcomers = {one for one, old in zip(now, before, strict=False) if one != old}
+        inputs = (entries_for(meaning.build, part.name).get(kind, {}) for part in meaning.inputs or ())
+        if newcomers and any(newcomers.intersection(one.get("columns", ())) for one in inputs):
+            own, then = (first_few([*map(repr, columns)], _MOST_SHOWN) for columns in (now, before))
+            yield f"{name!r} is made from {own}, and in training from {then}"
 
 
 def built_differences(meaning: Meaning, part: Part, record: BuildRecord | None) -> list[str]:
     trained, found = (entries_for(one, part.name) for one in (meaning.build, record))
-    return list(_entry_differences(part.name, trained, found))
+    return [*_moved_columns(meaning, part.name, record)] or [*_entry_differences(part.name, trained, found)]
 
 
 def part_differences(
@@ -70,9 +99,33 @@ def edge_differences(meaning: Meaning, graph: Graph, was_directed: bool) -> Iter
     has_reverses = record.get("reverse_edges")
     if has_reverses != trained.get("reverse_edges") and (graph.directed or was_directed):
         how, then = ("with", "without") if has_reverses else ("without", "with")
-        yield f"it was built {how} reverse edges, and the model's graph {then} them"
+        yield Refit(f"it was built {how} reverse edges, and the model's graph {then} them")
+    before, now = _edge_types(trained), _edge_types(record)
+    if Counter(before.values()) != Counter(now.values()):  # a model does not read a relation's name
+        yield from (f"the edges {printable(kind)} are missing" for kind in before if kind not in now)
+        yield from (
+            f"the edges {printable(kind)} were not there in training" for kind in now if kind not in before
+        )
     if (name := meaning.edge_weights) and name == graph._lineage.weights:
         yield from _entry_differences(name, *(_edge_entries(one, name) for one in (trained, record)))
+
+
+def _edge_types(record: BuildRecord) -> dict[str, tuple[str, ...]]:
+    """Each with the types of its ends."""
+    return {kind: tuple(kind.split(":")[::2]) for kind in record["types"] if ":" in kind}
+
+
+def require_weights(meaning: Meaning, graph: Graph) -> None:
+    """Under another name they may be the same, unless the graph also has the column of training."""
+    trained, used = meaning.edge_weights, weights_name(graph)
+    if trained and used and used != trained and trained in (*graph.edge_columns, *graph._origin.unmerged):
+        cure = by_interface(
+            python=f"pass graph.with_weights({trained!r})",
+            command_line=f"add {option('weight_column', trained)}",
+        )
+        raise InputError(
+            f"the model was trained with the edge weights {trained!r}, and these are {used!r}; {cure}"
+        )
 
 
 def _edge_entries(record: BuildRecord, name: str) -> dict[str, Any]:

@@ -328,9 +328,15 @@ def features_of(graph: Graph, given: Any) -> Features:
 
 
 def named_if_usual(graph: Graph, features: Features) -> Features:
-    """An array that is the graph's column `x`, or has its values, is that column."""
+    """An array or a tensor that is the graph's column `x`, or has its values, is that column."""
     values, name = features._wraps() if features._wraps else None, feature_column(graph)
-    if values is not None and name and isinstance(column := graph.vertex_columns[name], np.ndarray):
+    if values is None and not features._in_file and features._parts[0].name == UNNAMED:
+        values = features._given
+    if (
+        isinstance(values, np.ndarray)
+        and name
+        and isinstance(column := graph.vertex_columns[name], np.ndarray)
+    ):
         is_view = values.__array_interface__ == column.__array_interface__
         if is_view or (not features._in_file and np.array_equal(values, column)):
             features._named(parts_of(graph, name), graph._lineage.record)

@@ -10,6 +10,7 @@ from ..graph.lineage import UNNAMED, Part, entries_for
 from ..wording import first_few, option
 from .column_roles import class_column, default_features, lists_features
 from .differences import (
+    Refit,
     built_differences,
     edge_differences,
     has_users_values,
@@ -118,16 +119,20 @@ def _own_columns(graph: Graph, wanted: Sequence[Part]) -> tuple[Features | None,
     return features_of(graph, holders) if holders else None, False
 
 
-def _cure(model: "Model", graph: Graph, are_fitted: bool) -> str:
-    """`are_fitted` if every input is there, and made as it was but for what a build fits."""
+def _cure(model: "Model", graph: Graph, differences: Sequence[str]) -> str:
     record, wanted = graph._lineage.record, model._meaning.inputs or ()
     command = rebuild_command(record, model._path)
-    if are_fitted:
+    if all(isinstance(one, Refit) for one in differences):
         return f"Build the graph as the model's was built:\n  {command}"
     names = first_few([repr(part.name) for part in wanted], 8)
-    if any(part.is_built for part in wanted):
-        return f"Build the graph from a config that makes {names} as the model's did:\n  {command}"
-    return f"Give {names} as in training, or the whole matrix with {option('features')}"
+    usual = feature_column(graph)
+    parts = parts_of(graph, usual) if usual else ()
+    fits = _is_matrix(parts) and parts[0].width == model.inputs
+    if any(part.is_built for part in wanted) and (record or not fits):
+        return f"Change the config to make the edges and {names} as the model's did, and then:\n  {command}"
+    return (
+        f"Give {names} as in training, or the whole matrix with {option('features', usual if fits else None)}"
+    )
 
 
 def features_for(model: "Model", graph: Graph, given: Any) -> Features:
@@ -144,15 +149,13 @@ def features_for(model: "Model", graph: Graph, given: Any) -> Features:
     if offered is None and wanted[0].name == UNNAMED:
         usual = f", such as {option('features', name)}" if (name := feature_column(graph)) else ""
         raise InputError(f"give features: the model was trained on a matrix that was no vertex column{usual}")
-    differences, are_fitted = list(edge_differences(meaning, graph, model.origin.get("directed", True))), True
+    differences = list(edge_differences(meaning, graph, model.origin.get("directed", True)))
     found = {part.name: part for part in offered._parts} if offered else {}
     for part in wanted:
         if not by_position:
-            own = part_differences(meaning, part, found.get(part.name), offered._record if offered else None)
-            are_fitted &= not own or (part.is_built and part.name in found and found[part.name].is_built)
-            differences += own
+            differences += part_differences(meaning, part, found.get(part.name), offered and offered._record)
         elif part.is_built and record and columns_holding(graph, [part.name]):
             differences += built_differences(meaning, part, record)  # the matrix is likely made of these
     if differences or offered is None:
-        raise mismatch(differences, _cure(model, graph, are_fitted))
+        raise mismatch(differences, _cure(model, graph, differences))
     return offered if by_position else _picked(graph, offered, [part.name for part in wanted])

@@ -15,6 +15,10 @@ from .parts import parts_of
 from .trained_vertices import TrainedVertices
 
 
+def weights_name(graph: Graph) -> str | None:
+    return graph._lineage.weights or graph._origin.weight_name
+
+
 @dataclass(frozen=True)
 class Meaning:
     """All is None for weights that do not say."""
@@ -22,7 +26,7 @@ class Meaning:
     inputs: tuple[Part, ...] | None = None
     build: BuildRecord | None = None
     label: str | None = None  # its name before any renaming
-    edge_weights: str | None = None  # the built edge feature that the model read
+    edge_weights: str | None = None  # the edge column that the model read
     least: float | None = None  # what `normalize_features` subtracts
     statistics: Statistics | None = None  # by which a quantizer packed the features
     trained_vertices: TrainedVertices | None = None
@@ -42,7 +46,7 @@ class Meaning:
             features._parts,
             record and {key: value for key, value in record.items() if key != "rebuild"},  # the user's paths
             label and parts_of(graph, label)[0].name,
-            graph._lineage.weights if settings.get("use_weights") else None,
+            weights_name(graph) if settings.get("use_weights") else None,
             least_value(features, graph) if settings["normalize_features"] else None,
             statistics_of(features._packed) or None,
             TrainedVertices.of(graph, labels, splits) if labels is not None and "train" in splits else None,

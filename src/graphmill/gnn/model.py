@@ -21,6 +21,7 @@ from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import on_device
 from . import layer_edges, skipping
+from .differences import require_weights
 from .direction import require_direction
 from .features import Features
 from .graph_matrices import InternalGraph
@@ -141,6 +142,8 @@ class Model(ABC):
     def _matched(self, graph: Graph, features: Any) -> Features:
         """Its inputs, once they and the graph are known to mean what they did in training."""
         matched = features_for(self, graph, features)
+        if self.settings.get("use_weights"):
+            require_weights(self._meaning, graph)
         require_direction(self.origin, graph, self._meaning.build)
         return matched
 

@@ -123,7 +123,7 @@ def _note_training(model: Model, graph: Graph) -> None:
         masks = {name: split_of(graph, name, labels) for name in ("train", "val")}
         splits = {name: mask for name, mask in masks.items() if mask is not None}
         model.origin["labels"] = label
-    names = class_names(graph, label)
+    names = class_names(graph, label)[: max(model.outputs, 2)]
     if len(names) == max(model.outputs, 2):
         model.origin |= {"classes": len(names), "class_names": names}
     model.origin |= {"features": features._columns, **direction_of(graph)}

@@ -203,6 +203,6 @@ def train(
         "accuracy": accuracies,
     } | result.batches
     if names := class_names(graph, labels):
-        trained.origin["class_names"] = names
+        trained.origin["class_names"] = names[: study.classes]  # the last may be on no vertex
     trained._meaning = Meaning.of(graph, study.features, trained.settings, labels, study.labels, study.splits)
     return trained

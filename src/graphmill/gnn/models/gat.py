@@ -178,6 +178,10 @@ class GAT(Stack):
             ]
         )
 
+    @property
+    def _has_pyg_keys(self) -> bool:
+        return super()._has_pyg_keys and len({layer.heads for layer in self.layers}) == 1
+
     def layer(self, weights: Weights, prefix: str, inputs: int | None, following: str | None) -> GatLayer:
         one_of("value of last_heads", self.settings["last_heads"], ("auto", "concat", "mean"))
         return GatLayer(weights, prefix, inputs, following, self.settings)

@@ -118,8 +118,11 @@ class Stack(Model):
 
     @property
     def _has_pyg_keys(self) -> bool:
-        """Whether the layers are named as in PyG's own models, perhaps inside a wrapper."""
-        return all(re.fullmatch(r"(.*\.)?convs\.[0-9]+\.", prefix) for prefix in self._prefixes)
+        """Whether the layers are named and shaped as in PyG's own models, perhaps inside a wrapper."""
+        hidden = {layer.outputs for layer in (self.layers if self.head else self.layers[:-1])}
+        return len(hidden) < 2 and all(
+            re.fullmatch(r"(.*\.)?convs\.[0-9]+\.", prefix) for prefix in self._prefixes
+        )
 
     @property
     def _activates(self) -> bool:
