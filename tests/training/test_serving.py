@@ -183,3 +183,33 @@ def test_a_tensor_of_the_column_x_is_that_column():
     assert np.array_equal(model(graph), model(graph, WORDS))
     with pytest.raises(gm.InputError, match="the whole matrix with features='feat'"):
         model(graph_of(feat=WORDS))
+
+
+NORMAL = np.random.default_rng(1).normal(size=(300, 20))
+GROWN = np.vstack([NORMAL, 50 * NORMAL])  # the new vertices have no edges
+
+
+@pytest.mark.parametrize("step", ["quantize:bifeat-sq", "quantize:bifeat-sq,bits=1", "quantize:sgquant"])
+def test_a_step_that_only_rounds_does_so_as_in_training(step, tmp_path, cli):
+    model, later = saved(gm.train("gcn", graph_of(NORMAL), epochs=3, steps=step), tmp_path), graph_of(GROWN)
+    expected = model(gm.prepare(graph_of(NORMAL), step))
+    assert np.abs(gm.gnn.load("gcn", model.weights)(gm.prepare(later, step))[:300] - expected).max() > 0.05
+    with pytest.raises(gm.InputError, match=r"model\.quantizer"):
+        model(gm.prepare(later, step))
+    gm.write(gm.prepare(later, model.quantizer), "packed.gm")
+    assert_close(model(gm.read("packed.gm"))[:300], expected)
+    gm.write(later, "later.gm")
+    cli(f"infer gcn later.gm --weights w.safetensors --prep {step} --values embeddings -o out.csv")
+    assert_close(np.loadtxt("out.csv", np.float32, delimiter=",", skiprows=1)[:300, 1:], expected)
+
+
+@pytest.mark.parametrize("step", ["quantize:bifeat-vq,centers=16", "quantize:dbq", "quantize:exact"])
+def test_a_rounding_that_cannot_be_repeated_serves_only_the_graph_of_training(step, cli):
+    gm.write(graph_of(NORMAL), "g.gm")
+    gm.write(graph_of(GROWN), "later.gm")
+    trained = cli(f"train gcn g.gm --prep {step} --epochs 3 -o w.safetensors --json")["accuracy"]
+    command = "infer gcn --weights w.safetensors"
+    assert cli(f"{command} g.gm --prep {step} --json")["accuracy"] == trained
+    assert "use quantize:affine" in cli(f"{command} later.gm --prep {step}", 2)
+    cli(f"{command} later.gm --prep quantize:affine")
+    cli(f"{command} later.gm")

@@ -329,7 +329,8 @@ def features_of(graph: Graph, given: Any) -> Features:
 
 def named_if_usual(graph: Graph, features: Features) -> Features:
     """An array or a tensor that is the graph's column `x`, or has its values, is that column."""
-    values, name = features._wraps() if features._wraps else None, feature_column(graph)
+    values: Any = features._wraps() if features._wraps else None
+    name = feature_column(graph)
     if values is None and not features._in_file and features._parts[0].name == UNNAMED:
         values = features._given
     if (

@@ -153,7 +153,9 @@ def features_for(model: "Model", graph: Graph, given: Any) -> Features:
     found = {part.name: part for part in offered._parts} if offered else {}
     for part in wanted:
         if not by_position:
-            differences += part_differences(meaning, part, found.get(part.name), offered and offered._record)
+            differences += part_differences(
+                meaning, part, found.get(part.name), offered._record if offered else None
+            )
         elif part.is_built and record and columns_holding(graph, [part.name]):
             differences += built_differences(meaning, part, record)  # the matrix is likely made of these
     if differences or offered is None:

@@ -12,6 +12,7 @@ from .feature_rows import least_value
 from .features import Features
 from .packed_features import Statistics, statistics_of
 from .parts import parts_of
+from .rounding import Rounding
 from .trained_vertices import TrainedVertices
 
 
@@ -29,6 +30,7 @@ class Meaning:
     edge_weights: str | None = None  # the edge column that the model read
     least: float | None = None  # what `normalize_features` subtracts
     statistics: Statistics | None = None  # by which a quantizer packed the features
+    rounding: Rounding | None = None
     trained_vertices: TrainedVertices | None = None
 
     @classmethod
@@ -49,6 +51,7 @@ class Meaning:
             weights_name(graph) if settings.get("use_weights") else None,
             least_value(features, graph) if settings["normalize_features"] else None,
             statistics_of(features._packed) or None,
+            Rounding.of(graph, features._packed),
             TrainedVertices.of(graph, labels, splits) if labels is not None and "train" in splits else None,
         )
 
@@ -67,6 +70,7 @@ class Meaning:
             "edge_weights": str,
             "least": float,
             "statistics": lambda columns: {name: dict(by_type) for name, by_type in columns.items()},
+            "rounding": Rounding.from_json,
             "trained_vertices": TrainedVertices.from_json,
         }
         try:

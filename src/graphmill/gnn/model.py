@@ -134,10 +134,11 @@ class Model(ABC):
 
     @property
     def quantizer(self) -> Any:
-        """If the model needs packed features: the step that packs them by the statistics of its training."""
-        return (
-            self._quantized.step(self._meaning.statistics, with_edges=True) if self._quantized.steps else None
-        )
+        """The step that packs features by the statistics of the model's training, if it recorded any."""
+        if self._quantized.steps:
+            return self._quantized.step(self._meaning.statistics, with_edges=True)
+        rounding = self._meaning.rounding
+        return rounding.step() if rounding and rounding.is_repeatable else None
 
     def _matched(self, graph: Graph, features: Any) -> Features:
         """Its inputs, once they and the graph are known to mean what they did in training."""
@@ -191,6 +192,8 @@ class Model(ABC):
             )
         if not self.origin.get("random"):  # whose outputs serve only for timing
             self._quantized.require_trained_for(features, self.settings["normalize_features"])
+        if self._meaning.rounding:
+            self._meaning.rounding.require_alike(features._packed)
         features, least = (
             self._quantized.features(graph, features, self._meaning.statistics),
             self._meaning.least,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
 from ..graph.packed import PackedMatrix
@@ -14,6 +15,7 @@ from ..graph.record import Record
 from ..graph.views import notice_once
 from ..runtime.arrays import Array
 from ..runtime.phases import phase, progress
+from ..wording import by_interface
 
 # A model that was trained after one of these packs all its features by itself (quantized.py).
 _ROUND_ALL_INPUTS = ("quantize:bigcn", "quantize:binary-dgcnn", "quantize:degree-quant")
@@ -72,15 +74,39 @@ def is_marked(x: Any, mark: str) -> bool:
     return bool(x._settings.get(mark)) or any(is_marked(part, mark) for part in x._parts.values())
 
 
-def statistics_of(x: Any) -> Statistics:
-    """Those that it, or any part of it, was packed by."""
+def statistics_of(x: Any, key: str = "statistics") -> Statistics:
+    """Those that it, or any part of it, was packed by. A step that only rounds has its name as the `key`."""
     if not isinstance(x, PackedMatrix):
         return {}
     found: Statistics = {}
-    for own in (x._settings.get("statistics", {}), *map(statistics_of, x._parts.values())):
+    for own in (x._settings.get(key, {}), *(statistics_of(part, key) for part in x._parts.values())):
         for column, by_type in own.items():
             found.setdefault(column, {}).update(by_type)
     return found
+
+
+def agree(found: Statistics, trained: Statistics) -> bool:
+    """But for the rounding of sums over rows in another order."""
+
+    def is_close(one: Any, other: Any) -> bool:
+        return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=1e-9, atol=1e-12)
+
+    return len(found) == len(trained) and all(
+        is_close(values, before.get(kind, before.get("", ())))
+        for now, before in zip(found.values(), trained.values(), strict=True)
+        for kind, values in now.items()
+    )
+
+
+def other_statistics() -> InputError:
+    cure = by_interface(
+        python="prepare the graph with model.quantizer in place of that step",
+        command_line="give the graph as it was before that step",
+    )
+    return InputError(
+        "a quantize step packed these features by this graph's statistics, which are not those that "
+        f"the model was trained with; {cure}"
+    )
 
 
 def in_order(x: PackedMatrix, order: Array | None) -> PackedMatrix:

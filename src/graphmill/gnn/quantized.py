@@ -17,9 +17,8 @@ from ..operators.matrix.packing import affine_block, levels, sign_block
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import phase
-from ..wording import by_interface
 from .features import Features, packed_as_trained
-from .packed_features import Statistics, is_marked, statistics_of, step_of
+from .packed_features import Statistics, agree, is_marked, other_statistics, statistics_of, step_of
 from .weights import Weights
 
 FEATURES_KEY, ROWS_KEY = "quantized.features", "quantized.rows.{}"
@@ -32,19 +31,6 @@ def packed_rows(x: Array, bits: int, low: float = 0.0, step: float = 0.0) -> Lev
         return levels(affine_block(x, bits, scales=np.array([[low, step]], np.float64)), x.shape[1], bits)
     centred = x - x.mean(axis=1, keepdims=True)
     return levels(sign_block(centred / (centred.std(axis=1, keepdims=True) + STEADY)), x.shape[1], bits)
-
-
-def _agree(found: Statistics, trained: Statistics) -> bool:
-    """But for the rounding of sums over rows in another order."""
-
-    def is_close(one: Any, other: Any) -> bool:
-        return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=1e-9, atol=1e-12)
-
-    return len(found) == len(trained) and all(
-        is_close(values, before.get(kind, before.get("", ())))
-        for now, before in zip(found.values(), trained.values(), strict=True)
-        for kind, values in now.items()
-    )
 
 
 class Quantized:
@@ -91,15 +77,8 @@ class Quantized:
         if (bits == SIGNS and not are_signs) or (bits and features._packed is None):
             return packed_as_trained(graph, features, self.step(statistics))
         own = statistics_of(features._packed)
-        if bits and statistics and (own or are_signs) and not _agree(own, statistics):
-            cure = by_interface(
-                python="prepare the graph with model.quantizer in place of that step",
-                command_line="give the graph as it was before that step",
-            )
-            raise InputError(
-                "a quantize step packed these features by this graph's statistics, which are not those that "
-                f"the model was trained with; {cure}"
-            )
+        if bits and statistics and (own or are_signs) and not agree(own, statistics):
+            raise other_statistics()
         return features
 
     def require_trained_for(self, features: Features, normalizes: bool) -> None:

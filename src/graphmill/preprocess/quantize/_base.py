@@ -86,6 +86,10 @@ class Quantization(Step):
         vars(step).update(_statistics=statistics, _fingerprint=hash(repr(statistics)))
         return step
 
+    def _noted(self, packed: PackedMatrix, statistics: Statistics) -> PackedMatrix:
+        """For a step that only rounds, but by the whole graph: see gnn/rounding.py."""
+        return type(packed)(packed._settings | {self.name: statistics}, packed._parts)
+
     def _pack(
         self, values: Any, graph: Graph | None, what: str, span: slice = slice(None), column: str = ""
     ) -> PackedMatrix:

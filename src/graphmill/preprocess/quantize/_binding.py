@@ -47,7 +47,14 @@ def bind_features(
     if features._columns is None:
         graph, features._columns = with_features(graph, features._source(), features._parts), [_COLUMN]
     aimed = aimed_at(steps, features._columns)
-    for place, step in enumerate(aimed):
-        if model and isinstance(step, Quantization) and step.name in model._quantized.steps:
-            aimed[place] = step._as_trained(model._meaning.statistics)
-    return graph, aimed
+    return graph, [
+        _as_trained(step, model) if model and isinstance(step, Quantization) else step for step in aimed
+    ]
+
+
+def _as_trained(step: Quantization, model: Model) -> Quantization:
+    if step.name in model._quantized.steps:
+        return step._as_trained(model._meaning.statistics)
+    rounding = model._meaning.rounding
+    is_repeated = rounding and rounding.is_repeatable and rounding.name == step.name
+    return step._as_trained(rounding.statistics) if rounding and is_repeated else step

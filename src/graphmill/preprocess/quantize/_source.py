@@ -1,11 +1,12 @@
 """Where a quantizer's rows come from, and where its codes go: both a window at a time."""
 
 import mmap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from ...errors import InputError
 from ...gnn.features import SPARSE_BELOW
@@ -92,11 +93,19 @@ class Source:
             by_type = self._trained.get(column, {})
             values = np.array(by_type.get(kind, by_type.get("", ())), np.float64)
         if values.shape != shape:
+            names = ", ".join(map(repr, self._trained or ()))
             raise InputError(
-                f"{self._what} cannot be packed as in training, where the columns or the vertex types were "
-                f"others; give the model {', '.join(map(repr, self._trained or ()))} as it had them"
+                f"{self._what} cannot be packed as in training, where the columns, the vertex types or the "
+                f"step's bits were others; give the model {names} as it had them"
             )
         return values, {self._column: {kind: values.tolist()}} if self.rows else {}
+
+    def identity(self, arrays: Iterable[Array] | None = None) -> Statistics:
+        """A hash of these, or of the rows, in the place of statistics that could serve no other graph."""
+        state = xxhash.xxh32()
+        for array in (x for _, x in self.windows()) if arrays is None else arrays:
+            state.update(np.ascontiguousarray(array).data)
+        return self.fitted(lambda: [state.intdigest()], (1,))[1]
 
     @cached_property
     def in_degrees(self) -> Array:

@@ -24,8 +24,7 @@ from ._statistics import column_moments, inner_range
 _TAIL, _SMALLEST = 0.005, 1e-5
 
 
-def _signs(source: Source) -> PackedMatrix:
-    size = column_moments(source, of_magnitudes=True)[0].mean()
+def _signs(source: Source, size: float) -> PackedMatrix:
     scales = np.array([[-size, 2 * size]])
     return source.levels(
         1, lambda _first, x: (np.packbits(x > 0, 1, "little"), scales), bag_of_words=source.is_bag_of_words
@@ -45,8 +44,10 @@ class BiFeatSq(Quantization):
 
     def encode(self, source: Source) -> PackedMatrix:
         if self.bits == 1:
-            return _signs(source)
-        low, high = (math.log2(max(end, _SMALLEST)) for end in inner_range(source, _TAIL, of_magnitudes=True))
+            size, statistics = source.fitted(lambda: column_moments(source, of_magnitudes=True)[0].mean(), ())
+            return self._noted(_signs(source, float(size)), statistics)
+        ends, statistics = source.fitted(lambda: inner_range(source, _TAIL, of_magnitudes=True), (2,))
+        low, high = (math.log2(max(end, _SMALLEST)) for end in ends)
         bins, codes = 1 << self.bits - 1, source.codes(source.rows, source.width, self.bits)
         step = (high - low) / bins
         for _, x in source.windows():
@@ -55,4 +56,4 @@ class BiFeatSq(Quantization):
             codes.append(pack_codes(chosen + (x < 0) * np.uint16(bins), self.bits))
         centres = np.minimum(np.exp2(low + step * (np.arange(bins) + 0.5)), np.finfo(np.float32).max)
         codebook = np.concatenate([centres, -centres]).astype(np.float32).reshape(1, -1, 1)
-        return source.indexed(codes, self.bits, codebook)
+        return self._noted(source.indexed(codes, self.bits, codebook), statistics)

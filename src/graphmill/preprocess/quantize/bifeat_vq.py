@@ -45,4 +45,4 @@ class BiFeatVq(Quantization):
         codes, directions = source.codes(source.rows, len(codebook), bits), directions_of(codebook)
         for _, x in source.windows():
             codes.append(pack_codes(nearest_centres(x, directions), bits))
-        return source.indexed(codes, bits, codebook)
+        return self._noted(source.indexed(codes, bits, codebook), source.identity())

@@ -36,4 +36,4 @@ class Dbq(Quantization):
     def encode(self, source: Source) -> PackedMatrix:
         owners = np.zeros(source.rows, np.uint8)
         owners[np.argsort(-source.in_degrees, kind="stable")[: round(self.protect * source.rows)]] = 1
-        return by_owner(source, owners, [self.bits, FULL])
+        return self._noted(by_owner(source, owners, [self.bits, FULL]), source.identity([owners]))

@@ -64,7 +64,7 @@ class Exact(Quantization):
             raise InputError(
                 f"{self.name}: projection must be less than the features' width, {source.width:,}"
             )
-        return self.compress(source, stream(self.seed, "exact"))
+        return self._noted(self.compress(source, stream(self.seed, "exact")), source.identity())
 
     def compress(self, source: Source, key: int) -> PackedMatrix:
         """Rows that are too narrow for the projection are left as wide as they are."""

@@ -48,5 +48,9 @@ class SgQuant(Quantization):
 
     def encode(self, source: Source) -> PackedMatrix:
         widths, counts = list(map(int, self.bits.split("/"))), np.bincount(source.in_degrees)
-        buckets = (counts.cumsum() - counts) * len(widths) // max(source.rows, 1)
-        return by_owner(source, buckets.astype(np.uint8)[source.in_degrees], widths)
+        own = (counts.cumsum() - counts) * len(widths) // max(source.rows, 1)
+        least_degrees, statistics = source.fitted(
+            lambda: np.searchsorted(own, range(1, len(widths))), (len(widths) - 1,)
+        )
+        buckets = np.searchsorted(least_degrees, np.arange(len(counts)), "right").astype(np.uint8)
+        return self._noted(by_owner(source, buckets[source.in_degrees], widths), statistics)
