@@ -156,6 +156,8 @@ def test_inputs_that_are_missing_or_on_other_types(cli):
     model = gm.train("sage", built("jan", JANUARY, shops=[]), epochs=1)
     with pytest.raises(gm.InputError, match="'age' is missing"):
         model(built("feb", JANUARY, FEATURES[:3], shops=[]))
+    with pytest.raises(gm.InputError, match="leave out features="):
+        model(gm.read("jan built"), "colour")
     with pytest.raises(gm.InputError, match="'age' of shop was not there in training"):
         model(built("feb", JANUARY, shops=ages))
     with pytest.raises(gm.InputError, match="'age' of shop is missing"):

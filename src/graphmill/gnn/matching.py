@@ -119,7 +119,8 @@ def _own_columns(graph: Graph, wanted: Sequence[Part]) -> tuple[Features | None,
     return features_of(graph, holders) if holders else None, False
 
 
-def _cure(model: "Model", graph: Graph, differences: Sequence[str]) -> str:
+def _cure(model: "Model", graph: Graph, differences: Sequence[str], has_all: bool) -> str:
+    """`has_all` if every input is among the features that were given."""
     record, wanted = graph._lineage.record, model._meaning.inputs or ()
     command = rebuild_command(record, model._path)
     if all(isinstance(one, Refit) for one in differences):
@@ -128,6 +129,9 @@ def _cure(model: "Model", graph: Graph, differences: Sequence[str]) -> str:
     usual = feature_column(graph)
     parts = parts_of(graph, usual) if usual else ()
     fits = _is_matrix(parts) and parts[0].width == model.inputs
+    is_left_out = all(columns_holding(graph, [part.name]) for part in wanted) and not has_all
+    if is_left_out:
+        return f"The graph has {names}; leave out {option('features')} to use them"
     if any(part.is_built for part in wanted) and (record or not fits):
         return f"Change the config to make the edges and {names} as the model's did, and then:\n  {command}"
     return (
@@ -159,5 +163,6 @@ def features_for(model: "Model", graph: Graph, given: Any) -> Features:
         elif part.is_built and record and columns_holding(graph, [part.name]):
             differences += built_differences(meaning, part, record)  # the matrix is likely made of these
     if differences or offered is None:
-        raise mismatch(differences, _cure(model, graph, differences))
+        has_all = by_position or all(part.name in found for part in wanted)
+        raise mismatch(differences, _cure(model, graph, differences, has_all))
     return offered if by_position else _picked(graph, offered, [part.name for part in wanted])
