@@ -14,7 +14,7 @@ import graphmill as gm
 from graphmill.gnn.passing import FUSED, MP, SPMM
 from graphmill.gnn.registry import BUILT_IN
 from graphmill.io.output import Outputs
-from graphmill.runtime.memory import total_memory
+from graphmill.runtime.allowance import total_memory
 
 from .gnn_sides import LONG_SECONDS, OURS, PEERS, Case, Way, race
 from .gnn_tables import tables

@@ -10,7 +10,7 @@ import numpy as np
 
 import graphmill as gm
 from graphmill.operators.gpu.bandwidth import copy_bandwidth
-from graphmill.runtime.memory import total_memory
+from graphmill.runtime.allowance import total_memory
 from graphmill.runtime.phases import phase, recording
 from graphmill.runtime.work import metering
 

@@ -7,6 +7,8 @@ import importlib
 import time
 from typing import TYPE_CHECKING, Any
 
+from .runtime import forks as _forks  # noqa: F401  # it must watch from before the first import
+
 __version__ = "0.1.0"
 _IMPORTED_AT = time.perf_counter()
 

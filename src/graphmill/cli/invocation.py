@@ -11,7 +11,7 @@ import click
 from .. import _IMPORTED_AT
 from ..errors import InputError, LimitError
 from ..graph.graph import Graph
-from ..graph.stored import scratch_in
+from ..graph.open_files import scratch_in
 from ..io.catalog import input_format, output_format
 from ..io.options import WriteOptions
 from ..io.output import check_destination

@@ -7,9 +7,12 @@ import click
 
 from .. import __version__
 from ..errors import GraphmillError, VerificationError
+from ..runtime.allowance import total_memory
+from ..runtime.memory import amount
 from ..wording import naming_flags
 from .build import build
 from .convert import convert
+from .endings import explaining_crashes, unwinding_on_signals
 from .export import export
 from .gs_partition import gs_partition
 from .gs_processing import gs_processing
@@ -56,6 +59,14 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
     try:
+        with explaining_crashes(), unwinding_on_signals():
+            _run(arguments)
+    except GraphmillError as error:
+        _fail(f"error: {error}", 2)
+
+
+def _run(arguments: list[str] | None) -> NoReturn:
+    try:
         with naming_flags():
             sys.exit(cli.main(arguments, "graphmill", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -70,4 +81,4 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except OSError as error:
         _fail(f"error: {error}", 2)
     except MemoryError:
-        _fail("error: out of memory", 2)
+        _fail(f"error: out of memory; this process may use {amount(total_memory())}", 2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.graph import Graph
-from ..graph.stored import scratch_in
+from ..graph.open_files import scratch_in
 from ..io.folders import OutputFolder
 from ..io.output import check_destination
 from ..io.streams import is_stdout, is_stream, regular_file

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
-from ..graph.stored import scratch_in
+from ..graph.open_files import scratch_in
 from ..io.chunked.metadata import kind_name
 from ..io.chunked.names import BUILD_RECORD, RAW_IDS
 from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..errors import InputError, OutputError
 from ..runtime.arrays import Array, frozen
+from .mapped import require_unchanged
 from .packed import PackedMatrix
 
 NUMERIC_KINDS = "biufcmM"
@@ -44,6 +45,7 @@ def holds_flags(values: Array) -> bool:
 
 def rows_of(column: Any, rows: Array) -> Any:
     """`column[rows]` for valid row numbers, except that a packed column stays packed."""
+    require_unchanged(column)
     return column._rows(rows) if isinstance(column, PackedMatrix) else column[rows]
 
 

@@ -18,6 +18,7 @@ from .grouping import take
 from .ids import Ids
 from .labels import by_edge, is_pandas, lined_up, vertex_columns_by_id
 from .lineage import Lineage
+from .mapped import unchanged
 from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .topology import Topology
@@ -109,7 +110,7 @@ class Graph:
     @property
     def vertex_columns(self) -> Mapping[str, Array]:
         """Named arrays that line up with `ids`."""
-        return MappingProxyType(self._vertex_columns)
+        return unchanged(self._vertex_columns)
 
     @property
     def edge_columns(self) -> Mapping[str, Array]:

@@ -20,6 +20,7 @@ from .grouping import Grouping, take
 from .headings import distinct_names
 from .ids import Ids
 from .labels import by_row_label, ends_by_label, vertex_columns_by_id
+from .mapped import unchanged
 from .origin import NO_ORIGIN, Origin
 from .record import Record
 from .topology import Topology
@@ -154,7 +155,7 @@ class HeteroGraph(Graph):
     def columns_of(self, vertex_or_edge_type: Relation | str) -> Mapping[str, Array]:
         """One type's columns, with rows as `ids_of` or `edges_of`."""
         if isinstance(vertex_or_edge_type, str) and vertex_or_edge_type in self.vertex_types:
-            return MappingProxyType(self._vertex_columns.tables[vertex_or_edge_type])
+            return unchanged(self._vertex_columns.tables[vertex_or_edge_type])
         return MappingProxyType(self._edge_columns.tables[self._relation(vertex_or_edge_type, True)])
 
     def _relation(self, given: Any, or_vertex_type: bool = False) -> Relation:

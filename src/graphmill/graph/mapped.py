@@ -2,31 +2,66 @@
 
 A page of a mapping stays in the process once it has been touched. So such an array is read a window at a
 time, and each window is handed back to the system, which keeps it in its cache only while there is room.
+A mapping shows whatever is written over its file, so the file is looked at before and after each reading.
 """
 
 import contextlib
 import mmap
-from collections.abc import Iterator
+import sys
+import weakref
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from ..runtime.arrays import Array
+from .open_files import File
 
 LARGE = 1 << 26  # bytes; a smaller array may as well stay
 _WINDOW = 1 << 23
 _REACH = 1 << 21  # touching one byte can map a whole huge page
+_files: weakref.WeakKeyDictionary[mmap.mmap, File] = weakref.WeakKeyDictionary()
+
+
+def _owner(values: Any) -> Any:
+    while isinstance(values, np.ndarray | memoryview):
+        base = values.obj if isinstance(values, memoryview) else values.base
+        if base is None:
+            break
+        values = base
+    return values
+
+
+def watch(values: Array, file: File) -> Array:
+    """Note which file `values` is mapped from."""
+    _files[_owner(values)] = file
+    return values
+
+
+def require_unchanged(values: Any) -> None:
+    for part in getattr(values, "_parts", {}).values():  # of a packed matrix
+        require_unchanged(part)
+    if isinstance(owner := _owner(values), mmap.mmap) and owner in _files:
+        _files[owner].require_unchanged()
+
+
+def unchanged(columns: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A read-only view."""
+    for column in columns.values() if _files and isinstance(columns, dict) else ():
+        require_unchanged(column)
+    return MappingProxyType(columns)
 
 
 def _mapping(values: Any) -> mmap.mmap | None:
     """Only a read-only one: handing back a page of a private copy would lose what was written to it."""
-    while isinstance(values, np.ndarray | memoryview):
-        values = values.obj if isinstance(values, memoryview) else values.base
-    if not (isinstance(values, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED")):
+    require_unchanged(values)
+    owner = _owner(values)
+    if not isinstance(owner, mmap.mmap):
         return None
-    with memoryview(values) as view:
-        return values if view.readonly else None
+    with memoryview(owner) as view:
+        return owner if view.readonly else None
 
 
 def stays_in_file(values: Any) -> bool:
@@ -36,7 +71,7 @@ def stays_in_file(values: Any) -> bool:
 
 def let_go(part: Array) -> None:
     """Hand back the pages of a contiguous part of a mapped array. It can still be read."""
-    if (mapping := _mapping(part)) is not None and part.size:
+    if (mapping := _mapping(part)) is not None and part.size and sys.platform != "win32":
         start = part.ctypes.data - np.frombuffer(mapping, np.uint8).ctypes.data
         first = max(start - _REACH, 0) // mmap.PAGESIZE * mmap.PAGESIZE
         with contextlib.suppress(OSError):  # locked pages stay

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.arrays import Array, frozen
+from ..runtime.arrays import Array, aligned_bytes, frozen
 from .layout import require
 from .mapped import stays_in_file, take_rows
 from .packed import PackedMatrix
@@ -12,7 +12,7 @@ from .packed_loops import decode_indexed, decode_levels
 
 HALF, FULL = 16, 32
 UNSCALED = frozen(np.array([[0, 1]], np.float32))
-_LINE, _VALUES_PER_CHUNK = 64, 1 << 15
+_VALUES_PER_CHUNK = 1 << 15
 _MODERATE = 1e25  # within it, no sum of decoded values overflows on the way, and no step loses digits
 
 
@@ -21,9 +21,8 @@ def row_bytes(count: int, bits: int) -> int:
 
 
 def aligned_codes(rows: int, stride: int) -> Array:
-    """Uninitialised, and starting on a cache line, so that a row of 64 bytes is one load and not two."""
-    memory = np.empty(rows * stride + _LINE, np.uint8)
-    return memory[-memory.ctypes.data % _LINE :][: rows * stride].reshape(rows, stride)
+    """Starting on a cache line, so that a row of 64 bytes is one load and not two."""
+    return aligned_bytes(rows * stride).reshape(rows, stride)
 
 
 def _taken(codes: Array, rows: Array) -> Array:

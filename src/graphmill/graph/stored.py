@@ -1,12 +1,8 @@
 """Arrays that stay in a file, and the memory limit that keeps them there."""
 
-import contextlib
 import os
 import re
-import tempfile
-import weakref
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -14,15 +10,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..errors import InputError, LimitError, OutputError
+from ..errors import InputError, LimitError
 from ..runtime.arrays import Array
 from ..wording import option
+from .open_files import File
 
 _SIZE = re.compile(r"(\d{1,19}(?:\.\d{1,19})?) *(?:([kmgt])(?:i?b)?|b)?", re.IGNORECASE)
 _SMALLEST_LIMIT = 4 << 20
 _COPIES = 8  # of a batch, alive at once while it is read, sorted and written
 SMALLEST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 24
-_scratch_folder: ContextVar[str | None] = ContextVar("scratch folder", default=None)
 
 
 def parse_size(name: str, size: Any) -> int:
@@ -81,59 +77,6 @@ def refuse_whole_graph() -> NoReturn:
         f"{option('memory_limit')}. Reorganize steps, PageRank, BFS, SSSP, components and GNN aggregation "
         "can keep one"
     )
-
-
-@contextlib.contextmanager
-def scratch_in(folder: os.PathLike[str] | None) -> Iterator[None]:
-    """Put temporary files there, and not in the system's folder for them, which may itself be memory."""
-    token = _scratch_folder.set(None if folder is None else os.fspath(folder))
-    try:
-        yield
-    finally:
-        _scratch_folder.reset(token)
-
-
-@contextlib.contextmanager
-def _writing_scratch(folder: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(f"cannot write a temporary file in {folder}: {error.strerror or error}") from None
-
-
-class File:
-    """An open file, closed with its last reference."""
-
-    def __init__(self, descriptor: int, name: str) -> None:
-        self.descriptor, self.name = descriptor, name
-        weakref.finalize(self, os.close, descriptor)
-
-    @classmethod
-    def scratch(cls) -> "File":
-        """It has no name, so not even a kill leaves it behind."""
-        folder = _scratch_folder.get() or tempfile.gettempdir()
-        with _writing_scratch(folder), tempfile.TemporaryFile(dir=folder) as file:
-            return cls(os.dup(file.fileno()), folder)
-
-    def read(self, offset: int, count: int, dtype: Any) -> Array:
-        values = np.empty(count, dtype)
-        rest = values.view(np.uint8).data
-        while len(rest):
-            try:
-                size = os.preadv(self.descriptor, [rest[: 1 << 30]], offset)
-            except OSError as error:
-                raise InputError(f"{self.name}: cannot be read ({error.strerror})") from None
-            if size == 0:
-                raise InputError(f"{self.name}: the file was cut short while it was open")
-            rest, offset = rest[size:], offset + size
-        return values
-
-    def write(self, offset: int, values: Array) -> None:
-        rest = np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
-        with _writing_scratch(self.name):
-            while len(rest):
-                size = os.pwrite(self.descriptor, rest[: 1 << 30], offset)
-                rest, offset = rest[size:], offset + size
 
 
 class StoredArray:

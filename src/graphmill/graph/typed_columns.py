@@ -10,6 +10,7 @@ from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.memory import require_memory
 from .columns import read_only, rows_of
 from .grouping import inverse_permutation, take
+from .mapped import require_unchanged, unchanged
 from .packed import PackedMatrix
 
 Roles = Mapping[Any, Mapping[str, list[str]]]  # for a type, which of its columns are "labels" and "masks"
@@ -65,7 +66,7 @@ class TypedColumns(Mapping[str, Array]):
         return TypedColumns, (self.counts, self.tables, self.roles, self.rows)
 
     def _parts(self, name: str) -> dict[Any, Array]:
-        return {key: table[name] for key, table in self.tables.items() if name in table}
+        return {key: unchanged(table)[name] for key, table in self.tables.items() if name in table}
 
     @cached_property
     def _forms(self) -> dict[str, Any]:
@@ -82,6 +83,7 @@ class TypedColumns(Mapping[str, Array]):
         return name in self._forms
 
     def __getitem__(self, name: str) -> Array:
+        require_unchanged(self._joined.get(name))
         if name not in self._joined:
             column = self._padded(name, *self._forms[name])
             self._joined[name] = read_only(column if self.rows is None else rows_of(column, self.rows))

@@ -11,6 +11,8 @@ from ..graph.columns import USUAL_MASKS, from_arrow_column
 from ..graph.graph import Graph
 from ..graph.ids import Ids, as_text, id_column, is_text
 from ..graph.lineage import UNNAMED, Part
+from ..graph.mapped import LARGE, watch
+from ..graph.open_files import File
 from ..runtime.arrays import Array
 from ..runtime.memory import require_memory
 from ..runtime.phases import notice
@@ -114,7 +116,10 @@ def _as_matrix(values: Any, graph: Graph) -> Any:
 
 def _from_npy(path: Path, graph: Graph) -> Array:
     source = seekable(path)
-    values = np.load(source, mmap_mode="r" if source is path else None, allow_pickle=False)
+    if source is path and path.stat().st_size > LARGE:
+        values = watch(np.load(path, mmap_mode="r", allow_pickle=False), File.of_input(path))
+    else:
+        values = np.load(source, allow_pickle=False)
     return _as_matrix(np.asarray(values), graph)
 
 

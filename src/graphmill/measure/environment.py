@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..runtime.allowance import available_cores, total_memory
 from ..runtime.gpu.choice import CPU, current_device
-from ..runtime.memory import total_memory
-from ..runtime.threads import available_cores, get_threads
+from ..runtime.threads import get_threads
 
 
 def _processor() -> str:

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..runtime import atomic
+from ..runtime.allowance import total_memory
 from ..runtime.arrays import Array
 from ..runtime.intrinsics import load_shared
-from ..runtime.memory import total_memory
 from ..runtime.parallel import parallel
 from ..runtime.phases import progress
 from ..runtime.portable import portable, portable_state

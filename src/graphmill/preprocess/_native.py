@@ -7,25 +7,27 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import GraphmillError
+from ..runtime import forks
 from ..runtime.arrays import Array
+from ..runtime.extras import require
 from ..runtime.phases import progress
 from . import _native_calls
 
 _BRIEF_WORK = 1 << 18  # vertices and arcs that METIS gets through in a fraction of a second
-_redirecting = threading.Lock()
+_redirecting = forks.lock()
 
 
 def run_apart(library: str, call: str, arrays: Sequence[Array], settings: Sequence[float]) -> Array:
     """`arrays` begin with a graph's offsets, and the result has a number for each of its vertices."""
     progress(f"{library} is running")
-    command = [sys.executable, "-P", _native_calls.__file__, call, str(len(arrays)), json.dumps(settings)]
+    request = json.dumps([os.getpid(), call, len(arrays), settings])
+    command = [sys.executable, "-P", _native_calls.__file__, request]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))}
     try:
         with tempfile.TemporaryFile() as file:
@@ -60,9 +62,8 @@ def _silenced() -> Iterator[None]:
 
 def run_metis(call: str, arrays: Sequence[Array], settings: Sequence[float], *, effort: int = 1) -> Array:
     """As `run_apart`, but in this process if the graph is small. `effort` multiplies its size."""
+    require("pymetis", "metis")  # before stdout is silenced, since other threads run during an import
     if effort * (len(arrays[0]) + len(arrays[1])) > _BRIEF_WORK:
         return run_apart("METIS", call, arrays, settings)
-    import pymetis  # noqa: F401  # first, since other threads run during an import and may print
-
     with _silenced():
         return np.asarray(getattr(_native_calls, call)(*arrays, *settings), np.int64)

@@ -4,6 +4,7 @@ Run as a script, it makes one call: the arrays come from stdin, and a number for
 stdout. It imports nothing of graphmill's, so that the script starts quickly.
 """
 
+import ctypes
 import json
 import os
 import signal
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 
 _FEW_VERTICES = 30  # for each part; the k-way scheme leaves such a graph unbalanced, or in one part
+_PR_SET_PDEATHSIG = 1
 
 
 def _adjacency(offsets: Any, neighbors: Any) -> Any:
@@ -63,11 +65,15 @@ def split_by_kaminpar(
 
 def _main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
-    call, count, settings = sys.argv[1:]
+    parent, call, count, settings = json.loads(sys.argv[1])
+    if sys.platform == "linux":  # no thread could watch the parent, since the libraries keep the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:
+            return
     with os.fdopen(os.dup(1), "wb") as result:
         os.dup2(2, 1)  # the libraries print their complaints to stdout
-        arrays = [np.load(sys.stdin.buffer) for _ in range(int(count))]
-        result.write(np.asarray(globals()[call](*arrays, *json.loads(settings)), np.int64).tobytes())
+        arrays = [np.load(sys.stdin.buffer) for _ in range(count)]
+        result.write(np.asarray(globals()[call](*arrays, *settings), np.int64).tobytes())
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_CACHE_LINE = 64
 
 
 def index_dtype(count: int) -> np.dtype[Any]:
@@ -13,11 +14,17 @@ def index_dtype(count: int) -> np.dtype[Any]:
     return np.dtype(np.int32 if count < 2**31 else np.int64)
 
 
+def aligned_bytes(size: int) -> Array:
+    """Uninitialised, and starting on a cache line."""
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size]
+
+
 def frozen(array: Array) -> Array:
     """A read-only view.
 
     Read-only arrays are a type of their own to Numba. Freezing every input keeps a graph immutable
-    and lets one compiled kernel serve graphs in memory and graphs mapped from a store.
+    and lets one compiled kernel serve arrays in memory and arrays mapped from a file.
     """
     view = array.view()
     view.flags.writeable = False

@@ -1,30 +1,16 @@
 """Refuse a job that cannot fit before any of it is allocated."""
 
-import contextlib
-import functools
-import os
-from pathlib import Path
-
 from ..errors import LimitError
-
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-@functools.cache
-def total_memory() -> int:
-    """Bytes of physical memory, or the container's limit if that is lower."""
-    limits = [2**40]
-    if hasattr(os, "sysconf"):
-        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
+from .allowance import total_memory
 
 
-def require_memory(size: int, what: str) -> None:
+def amount(size: int) -> str:
+    return f"{size >> 30:,} GiB" if size >= 10 << 30 else f"{size >> 20:,} MiB"
+
+
+def require_memory(size: int, what: str, cure: str = "") -> None:
     if size > total_memory():
         raise LimitError(
-            f"{what} would need about {size >> 30:,} GiB of memory; "
-            f"this machine has {total_memory() / 2**30:,.0f} GiB"
+            f"{what} would need about {amount(size)} of memory; "
+            f"this process may use {amount(total_memory())}{cure and f'; {cure}'}"
         )

@@ -26,7 +26,7 @@ from . import atomic
 from .arrays import Array
 from .intrinsics import array_at, call_external, load_shared, spin_pause
 from .jit import helper, kernel
-from .threads import MAX_THREADS, get_threads
+from .threads import MAX_THREADS, get_threads, set_threads
 
 # Cells of the shared block. Those that threads fight over are 128 bytes apart.
 _WORKERS, _TAKEN, _EPOCH, _GATE, _NEXT = 0, 16, 32, 48, 64
@@ -208,7 +208,12 @@ def ensure_workers() -> None:
         _block[_WORKERS] = wanted
         for worker in range(wanted):
             thread = threading.Thread(target=_work, args=(worker,), name="graphmill", daemon=True)
-            thread.start()
+            try:
+                thread.start()
+            except RuntimeError:  # a limit on processes or on memory; no job needs any worker
+                _block[_WORKERS] = worker
+                set_threads(worker + 1)
+                break
             _workers.append(thread)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ...runtime.memory import total_memory
+from ...runtime.allowance import total_memory
 from ...runtime.phases import progress
 from ..engine import Piece
 from .database import Database

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...errors import GraphmillError, InputError, MissingExtraError
+from ...runtime.allowance import available_cores, total_memory
 from ...runtime.extras import require
 from ...runtime.phases import notice, phase
 from ...runtime.threads import get_threads
@@ -25,6 +26,7 @@ _LOCAL = re.compile(r"local(\[(\*|[1-9]\d*)(\s*,\s*\d+)?\])?|local-cluster\[\s*\
 _REMOTE = re.compile(r"yarn|(spark|k8s|mesos)://.+")
 _LOOPBACK = "127.0.0.1"
 _SECONDS_TO_EXIT = 20
+_SMALLEST_HEAP = 512  # MiB; Spark does not start with less
 
 
 @contextlib.contextmanager
@@ -112,7 +114,7 @@ def _jvm(master: str) -> Iterator[None]:
         scala = next(Path(home, "jars").glob("spark-core_*.jar")).name.split("_")[1].partition("-")[0]
         variables |= {"SPARK_HOME": home, "SPARK_SCALA_VERSION": scala}
     elif _LOCAL.fullmatch(master):  # the driver is the executor too
-        settings["spark.driver.memory"] = f"{1024 + 512 * (os.cpu_count() or 1)}m"
+        settings["spark.driver.memory"] = f"{_heap_mebibytes(master)}m"
     with _log() as log:
         try:
             with _environment(variables):
@@ -135,6 +137,13 @@ def _jvm(master: str) -> Iterator[None]:
             except subprocess.TimeoutExpired:
                 gateway.proc.kill()
             chatter.setLevel(level)
+
+
+def _heap_mebibytes(master: str) -> int:
+    """At most half of the allowance, since Python's workers and the JVM itself need the rest."""
+    named = re.search(r"\d+", master.partition(",")[0])
+    tasks = int(named[0]) if named else available_cores() if "*" in master else 1
+    return max(min(1024 + 512 * tasks, total_memory() >> 21), _SMALLEST_HEAP)
 
 
 def _check_java() -> None:

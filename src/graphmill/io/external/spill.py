@@ -7,7 +7,8 @@ import numpy as np
 
 from ...graph.grouping import take
 from ...graph.ids import IdColumn, Ids, _same_type, is_text, joined
-from ...graph.stored import Budget, File, StoredArray
+from ...graph.open_files import File
+from ...graph.stored import Budget, StoredArray
 from ...runtime.arrays import Array, index_dtype
 
 _TABLE_BYTES = 8  # for each integer between the least id and the greatest

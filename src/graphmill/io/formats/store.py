@@ -1,4 +1,4 @@
-"""The store, `NAME.gm`: one memory-mapped file that keeps everything a Graph holds.
+"""The store, `NAME.gm`: one file that keeps everything a Graph holds.
 
 docs/store.md specifies the bytes. Every one of them is under a checksum, and the structure is checked
 as well, before any array can reach a kernel.
@@ -21,13 +21,17 @@ from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids, is_text
 from ...graph.layout import layout_class, require, rises, within
 from ...graph.lineage import NO_LINEAGE, Lineage
+from ...graph.open_files import File
 from ...graph.origin import Origin
 from ...graph.record import Record
+from ...graph.stored import StoredArray
 from ...graph.streamed import StreamedTopology
 from ...graph.topology import Topology
-from ...runtime.arrays import Array, index_dtype
+from ...runtime.arrays import Array, aligned_bytes, frozen, index_dtype
+from ...runtime.memory import require_memory
 from ...runtime.phases import progress
 from ...runtime.threads import get_threads
+from ...wording import option
 from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
@@ -97,21 +101,30 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
         writer.finish(path, manifest)
 
 
-def _map(path: Path) -> Array:
-    source = seekable(path)
-    if not isinstance(source, Path):
-        return np.frombuffer(source.getvalue(), np.uint8)
-    require(path.stat().st_size, "it is empty")
-    with path.open("rb") as file:
-        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+def _stays_mapped(section: Section) -> bool:
+    """Features may be larger than memory. The rest is copied, so that no later write can reach a kernel."""
+    return section["bytes"] > mapped.LARGE and len(section.get("shape", ())) > 1
 
 
-def _check_bytes(content: Content, manifest: dict[str, Any]) -> None:
+def _checked_content(data: Array, file: File | None, manifest: dict[str, Any]) -> Content:
+    """`data` is the whole store: mapped from `file`, or else in memory."""
+    copied = [section for section in sections_of(manifest) if file and not _stays_mapped(section)]
+    size = sum(section["bytes"] for section in copied)
+    require_memory(size, "the store", f"pass {option('memory_limit')} to leave its edges on disk")
+    copies = {(section["offset"], section["bytes"]): aligned_bytes(section["bytes"]) for section in copied}
+
+    def content(section: Section) -> Array:
+        start, size = section["offset"], section["bytes"]
+        return frozen(copies.get((start, size), data[start : start + size]))
+
     def matches(section: Section, at: int, expected: str) -> bool:
+        if file and not _stays_mapped(section):
+            file.read_into(
+                section["offset"] + at, copies[section["offset"], section["bytes"]][at : at + PIECE]
+            )
         piece = content(section)[at : at + PIECE]
         found = checksum(piece.data)
-        if section["bytes"] > mapped.LARGE and len(section.get("shape", ())) > 1:
-            mapped.let_go(piece)  # features may be larger than memory
+        mapped.let_go(piece)
         return found == int(expected, 16)
 
     pieces = [
@@ -123,6 +136,7 @@ def _check_bytes(content: Content, manifest: dict[str, Any]) -> None:
         for done, is_whole in enumerate(pool.map(lambda piece: matches(*piece), pieces)):
             require(is_whole, "its data has changed")
             progress(f"{done / len(pieces):.0%}")
+    return content
 
 
 def check_counts(manifest: dict[str, Any]) -> None:
@@ -216,12 +230,16 @@ def _graph(content: Content, manifest: dict[str, Any]) -> Graph:
 
 
 def read(path: Path, _options: ReadOptions) -> Graph:
-    def content(section: Section) -> Array:
-        return data[section["offset"] : section["offset"] + section["bytes"]]
-
     with explaining_damage(path):
-        data = _map(path)
-        manifest, end = read_manifest(path, data)
-        check_extents(data, manifest, end)
-        _check_bytes(content, manifest)
-        return _graph(content, manifest)
+        source, file = seekable(path), None
+        if isinstance(source, Path):
+            file = File.of_input(path)
+            require(file.size, "it is empty")
+            mapping = mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ)
+            data = mapped.watch(np.frombuffer(mapping, np.uint8), file)
+        else:
+            data = np.frombuffer(source.getvalue(), np.uint8)
+        outline = StoredArray(file, 0, file.size, np.uint8) if file else data
+        manifest, end = read_manifest(path, outline)
+        check_extents(outline, manifest, end)
+        return _graph(_checked_content(data, file, manifest), manifest)

@@ -34,6 +34,7 @@ _HEADER = struct.Struct("<8sQ")  # magic, version
 # NumPy raises SyntaxError for some names of types.
 _NONSENSE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError, SyntaxError)
 _FOOTER = struct.Struct("<QQ8s")  # the manifest's length and checksum, magic
+CHECKSUM_FROM_END = 16  # bytes; that of the manifest, which has every other checksum
 _ALIGNMENT = 64
 _STEP = 1 << 20  # bytes written at once; it divides a piece
 

@@ -6,7 +6,6 @@ file; before the first use of one, it is streamed past its checksums and the che
 
 import copy
 import math
-import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,9 @@ from ...errors import LimitError
 from ...graph.blocks import Blocks, Table, check_weights
 from ...graph.columns import read_only
 from ...graph.layout import require, within
+from ...graph.open_files import File
 from ...graph.record import Record
-from ...graph.stored import Budget, File, StoredArray
+from ...graph.stored import Budget, StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology, id_bytes, table_budget, vertex_budget
 from ...runtime.arrays import Array, frozen
 from ...runtime.phases import phase, progress
@@ -27,6 +27,7 @@ from ...wording import option
 from ..compression import open_source
 from . import store
 from .store_sections import (
+    CHECKSUM_FROM_END,
     EDGE_ORDER,
     PACKED,
     PIECE,
@@ -47,8 +48,8 @@ Inspect = Callable[[int, Array], None]
 
 class _Reader:
     def __init__(self, path: Path) -> None:
-        self.path, self.file = path, File(os.open(path, os.O_RDONLY), str(path))
-        self.data = StoredArray(self.file, 0, os.fstat(self.file.descriptor).st_size, np.uint8)
+        self.path, self.file = path, File.of_input(path, CHECKSUM_FROM_END)
+        self.data = StoredArray(self.file, 0, self.file.size, np.uint8)
 
     def _verify(self, section: Section, take: Inspect) -> None:
         """`take` sees each stretch of bytes, and where in the section it starts."""

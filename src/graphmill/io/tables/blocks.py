@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import webencodings
-
 from ...errors import InputError, LimitError, file_error
 from ...wording import option
 from ..compression import open_source
@@ -71,6 +69,8 @@ class TextFile:
 
     def utf8(self, size: int) -> Iterator[bytes]:
         """Bytes that do not decode are passed on, to be refused with their line if a field holds them."""
+        import webencodings
+
         codec = codecs.lookup(self.encoding or "utf-8")
         with open_source(self.path) as source:
             chunks = iter(lambda: source.read(size), b"")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...runtime.allowance import total_memory
 from ...runtime.arrays import Array
-from ...runtime.memory import total_memory
 from ...runtime.parallel import parallel
 from ...runtime.phases import stopwatch
 

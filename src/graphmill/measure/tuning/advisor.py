@@ -8,9 +8,9 @@ from typing import Any
 from ...errors import InputError, LimitError
 from ...graph.graph import Graph, require_graph
 from ...graph.streamed import StreamedGraph
+from ...runtime.allowance import total_memory
 from ...runtime.checks import valid_seed, whole_number
 from ...runtime.gpu.choice import current_device, on_device
-from ...runtime.memory import total_memory
 from ...runtime.phases import notice, progress
 from ...wording import changes_by, counted, fine_duration
 from .. import losses

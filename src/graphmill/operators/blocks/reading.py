@@ -16,12 +16,13 @@ from numba.extending import intrinsic
 from ...errors import InputError
 from ...graph.stored import StoredArray
 from ...runtime.arrays import NO_FLOATS, Array, frozen
-from ...runtime.intrinsics import call_external
+from ...runtime.intrinsics import call_external, stack_array
 from ...runtime.jit import helper
 
 CHUNK = 1 << 14  # arcs
 _AHEAD = 1 << 21  # bytes that the system is asked for at once, one such stretch before they are needed
 _WILL_NEED = 3
+_CHANGED = "the file of the graph's edges cannot be read, or was changed or cut short while it was open"
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 _library = ctypes.cdll.msvcrt if sys.platform == "win32" else ctypes.CDLL(None)
@@ -32,20 +33,24 @@ for _name, _function in [("graphmill_pread", "pread"), ("graphmill_advise", "pos
 
 
 class Source(NamedTuple):
-    """`values` itself if `file` is -1. Otherwise that is empty, and they are at `offset` in the file."""
+    """`values` itself if `file` is -1. Otherwise that is empty, and they are at `offset` in the file, which
+    is as it was opened for as long as it has the word `seal` at `seal_offset`.
+    """
 
     values: Array
     file: int
     offset: int
     length: int
+    seal_offset: int = -1
+    seal: int = 0
 
 
 def source_of(array: Any) -> Source:
     """None gives a source of no weights."""
     if isinstance(array, StoredArray):
-        return Source(
-            frozen(np.empty(0, array.dtype)), array.checked().file.descriptor, array.offset, len(array)
-        )
+        file = array.checked().file
+        file.require_unchanged()
+        return Source(frozen(np.empty(0, array.dtype)), file.descriptor, array.offset, len(array), *file.seal)
     array = NO_FLOATS if array is None else frozen(array)
     return Source(array, -1, 0, len(array))
 
@@ -80,8 +85,10 @@ def fetch(source: Source, first: int, last: int, buffer: Array) -> tuple[Array, 
     while done < size:
         count = _read(source.file, buffer, done, size - done, offset + done)
         if count <= 0:
-            raise InputError(
-                "the file of the graph's edges cannot be read, or was cut short while it was open"
-            )
+            raise InputError(_CHANGED)
         done += count
+    if source.seal_offset >= 0:  # or the arcs of another graph could lead anywhere in memory
+        word = stack_array(1, np.int64)
+        if _read(source.file, word, 0, 8, source.seal_offset) != 8 or word[0] != source.seal:
+            raise InputError(_CHANGED)
     return buffer, -first

@@ -14,9 +14,9 @@ from ...gnn.packed_features import Statistics
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.mapped import LARGE, let_go, stays_in_file
+from ...graph.open_files import File
 from ...graph.packed import BLOCK_FLOATS, PackedMatrix
 from ...graph.packed_codes import Indexed, Levels, aligned_codes, row_bytes
-from ...graph.stored import File
 from ...graph.streamed import StreamedGraph, require_room
 from ...operators.matrix.operands import numbers
 from ...operators.matrix.packing import Block, levels

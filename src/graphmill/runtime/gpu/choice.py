@@ -1,11 +1,11 @@
 """Which device operators run on."""
 
 import functools
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from .. import forks
 from ..checks import one_of
 from ..phases import phase
 from .device import Device
@@ -13,7 +13,7 @@ from .device import Device
 CPU = "cpu"
 DEVICES = (CPU, "cuda", "hip", "opencl")
 _current: ContextVar[Device | None] = ContextVar("device", default=None)
-_opening = threading.Lock()
+_opening = forks.lock()
 
 
 @functools.cache
