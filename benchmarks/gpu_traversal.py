@@ -1,11 +1,10 @@
-"""BFS on a GPU beside our CPU path and NetworkX, with its share of the card's measured bandwidth."""
+"""BFS on a GPU beside our CPU path and, if asked, NetworkX, with its share of the card's bandwidth."""
 
 import math
 import statistics
 import sys
 import time
 
-import networkx as nx
 import numpy as np
 
 import graphmill as gm
@@ -47,6 +46,8 @@ def _on_gpu(graph, source, expected, device):
 
 
 def _on_networkx(graph, sources):
+    import networkx as nx
+
     if graph.num_edges * _NETWORKX_BYTES_PER_EDGE > total_memory() / 2:
         return "too large"
     few = graph.num_edges > _NETWORKX_FEW_ABOVE
@@ -62,7 +63,7 @@ def _on_networkx(graph, sources):
     return milliseconds(statistics.mean(seconds)) + f" ({len(seconds)} sources)" * few
 
 
-def _row(name, graph, device, count, bandwidth):
+def _row(name, graph, device, count, bandwidth, with_networkx):
     sources = pick_sources(graph, min(count, graph.num_vertices // 4))
     gm.verify("bfs", graph, gm.bfs(graph, sources[0], device=device), source=sources[0])
     on_gpu = [_on_gpu(graph, source, gm.bfs(graph, source), device) for source in sources]
@@ -71,14 +72,14 @@ def _row(name, graph, device, count, bandwidth):
     row = [
         f"{name}, {graph.num_edges:,} edges",
         *map(milliseconds, (kernels, search, call, on_cpu)),
-        _on_networkx(graph, sources),
+        _on_networkx(graph, sources) if with_networkx else "not run",
         f"{moved / kernels / bandwidth:.1%}",
     ]
     print(row, file=sys.stderr)
     return row
 
 
-def measure(device, scale=21, sources=SOURCES, bandwidth=None):
+def measure(device, scale=21, sources=SOURCES, bandwidth=None, with_networkx=False):
     """A Markdown table, for graphs of about 2^scale vertices. `bandwidth` is measured unless given."""
     with gm.on_device(device) as chosen:
         if chosen is None:
@@ -91,7 +92,9 @@ def measure(device, scale=21, sources=SOURCES, bandwidth=None):
         "road-like": lambda: road_like(side),
     }
     with gm.on_device("cpu"):
-        rows = [_row(name, make(), device, sources, bandwidth) for name, make in makers.items()]
+        rows = [
+            _row(name, make(), device, sources, bandwidth, with_networkx) for name, make in makers.items()
+        ]
     header = ["BFS, ms", "GPU kernels", "GPU search", "GPU call", "graphmill CPU", "NetworkX", "of bandwidth"]
     return (
         f"{markdown_table(header, rows)}\n\n"

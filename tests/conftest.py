@@ -1,5 +1,7 @@
+import importlib.util
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -27,6 +29,16 @@ settings.load_profile("seeded")
 def pytest_make_parametrize_id(val, argname):
     """Compressed bytes hold a time stamp, and every worker must collect the same names."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """An offline GPU machine has only our wheel, so there a file that needs another package is skipped."""
+    report = yield
+    missing = re.search(r"No module named '(?!graphmill).*", str(report.longrepr)) if report.failed else None
+    if missing and importlib.util.find_spec("duckdb") is None:
+        report.outcome, report.longrepr = "skipped", (str(collector.path), 0, missing[0])
+    return report
 
 
 def pytest_runtest_setup(item):

@@ -42,6 +42,11 @@ def _why_not(name):
         return f"a real GPU is needed: {error}"
 
 
+def need_card(name):
+    if _why_not(name):
+        pytest.skip(_why_not(name))
+
+
 @functools.cache
 def _soil_new_buffers():
     """A card's fresh memory holds leftovers, where PoCL's is mostly zero and would hide a read of it."""
@@ -61,8 +66,8 @@ def _usable(name):
     if name == "opencl":
         need_opencl()
         _soil_new_buffers()
-    if name in CARDS and _why_not(name):
-        pytest.skip(_why_not(name))
+    if name in CARDS:
+        need_card(name)
     return name
 
 

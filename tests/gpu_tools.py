@@ -36,6 +36,11 @@ def cuda12():
     return _installed("cuda12", "bin/nvcc").parent.parent
 
 
+def nvcc():
+    """The machine's own, which suits its card and driver; or else that of `make tools`."""
+    return shutil.which("nvcc") or cuda12() / "bin" / "nvcc"
+
+
 def hipcc():
     """Set HIP_PLATFORM=amd for it, or it calls nvcc if it finds one."""
     return _program("hipcc")

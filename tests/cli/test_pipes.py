@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import edges_of
 
@@ -100,6 +101,22 @@ def test_a_config_a_page_and_a_tuned_store(piped):
     assert gm.read("g.gm").num_edges == 12
 
 
+def test_features_and_weights_come_in(piped):
+    np.save("x.npy", np.arange(8, dtype=np.float32).reshape(4, 2))
+    gm.gnn.random_model("gcn", 2, outputs=3).save("w.safetensors")
+    line = "infer gcn grid:2 --features {} --weights {} -o -"
+    expected = piped(line.format("x.npy", "w.safetensors"))[0]
+    assert len(expected.splitlines()) == 5
+    assert piped(line.format("-", "w.safetensors"), Path("x.npy").read_bytes())[0] == expected
+    assert piped(line.format("x.npy", "-"), Path("w.safetensors").read_bytes())[0] == expected
+
+
+def test_a_draft_goes_out(piped):
+    Path("e.csv").write_text("src,dst\na,b\n")
+    assert json.loads(piped("build --init e.csv -o -")[0])["graph"]["edges"]
+    assert os.listdir() == ["e.csv"]
+
+
 def test_parts_for_distdgl_from_stdin(piped):
     piped("gs-partition --input-path - --output-path out --num-parts 2", b"0 1\n1 2\n")
     assert gm.read("out").num_edges == 2
@@ -119,6 +136,8 @@ def test_parts_for_distdgl_from_stdin(piped):
         ("partition grid:2 --method hash --parts 2 --format distdgl -o -", b"", "needs a folder"),
         ("gs-partition --input-path in --output-path - --num-parts 2", b"", "a folder cannot"),
         ("gs-processing --input-prefix in --config-filename c --output-prefix -", b"", "a folder cannot"),
+        ("build config.json -o -", b"", "not a pipe"),
+        ("build --init -", EDGES, "not a pipe"),
         ("export bfs grid:2 --target cuda -o -", b"", "a folder cannot"),
         ("run bfs grid:2 -o - --report -", b"", "cannot both"),
         ("profile run bfs grid:2 --output -", b"", "the profile goes to standard output"),

@@ -347,7 +347,7 @@ def test_an_exported_program_reads_packed_rows(name, mode, step, kernel, tmp_pat
 @slow
 def test_packed_and_plain_kernels_link_into_one_program(tmp_path):
     folder = exported("gcn", "fused", "affine", "cuda", tmp_path)
-    export_cases.make(folder, f"NVCC={gpu_tools.cuda12() / 'bin' / 'nvcc'}")
+    export_cases.make(folder, f"NVCC={gpu_tools.nvcc()}")
     assert (folder / "program").exists()
 
 

@@ -4,9 +4,11 @@ import json
 import re
 import sys
 
+import gpu_tools
 import numpy as np
 import pytest
-from export_cases import HUB, WIDTH, export, features_for, model_for, rough_graph, write
+from devices import need_card
+from export_cases import HUB, WIDTH, export, features_for, make, model_for, rough_graph, write
 from hypothesis import given
 from hypothesis import strategies as st
 from ptx_rules import violations
@@ -30,6 +32,20 @@ def contents(folder):
 def expected_by_id(folder, dtype):
     ids = np.array((folder / "data" / "ids.csv").read_text().split()[1:], int)
     return np.fromfile(folder / "data" / "expected.bin", dtype).reshape(len(ids), -1)[ids.argsort()]
+
+
+@pytest.mark.parametrize("step", ["gshards", "grid", "neugraph", "nxgraph", "shards"])
+@pytest.mark.parametrize("workload", ["bfs", "pagerank", "gcn-fused"])
+def test_a_graph_with_any_blocks_is_exported(graph, workload, step, tmp_path):
+    write(workload, gm.prepare(graph, f"reorganize:{step}"), tmp_path, "cuda")
+    uses_shards = step == "gshards" and workload != "bfs"
+    assert ("_shards" in (tmp_path / "main.cpp").read_text()) == uses_shards
+
+
+@pytest.mark.parametrize("workload", ["gcn-fused", "gat-mp", "bfs", "pagerank"])
+def test_the_cuda_program_passes_on_a_card(graph, workload, tmp_path):
+    need_card("cuda")
+    assert "PASSED" in make(write(workload, graph, tmp_path, "cuda"), "run", f"NVCC={gpu_tools.nvcc()}")
 
 
 def command(capsys, *arguments):

@@ -71,6 +71,15 @@ def test_other_settings_and_shapes(tmp_path, monkeypatch):
 
 
 @pytest.mark.opencl
+@pytest.mark.parametrize(
+    ("workload", "kernel"), [("pagerank", "sum_shards"), ("gcn-fused", "aggregate_shards")]
+)
+def test_a_program_runs_over_shards(workload, kernel, tmp_path):
+    graph = gm.prepare(rough_graph(), "reorganize:gshards")
+    assert kernel in launches(passes(write(workload, graph, tmp_path, "opencl")))
+
+
+@pytest.mark.opencl
 def test_a_search_with_more_rounds_than_its_log_and_an_odd_source(tmp_path):
     odd = 'é"); %s %n ??/ */ $(shell touch made) \\'
     ids = [odd, *map(str, range(5000))]
@@ -153,8 +162,8 @@ def simulator_builds(graph, cuda, tmp_path_factory):
     return folders
 
 
-def test_the_cuda_program_links(graph, cuda, tmp_path):
-    make(write("gcn-fused", graph, tmp_path, "cuda"), cuda[1])
+def test_the_cuda_program_links(graph, tmp_path):
+    make(write("gcn-fused", graph, tmp_path, "cuda"), f"NVCC={gpu_tools.nvcc()}")
     passes_or_finds_no_card(tmp_path / "program", "no NVIDIA card")
 
 

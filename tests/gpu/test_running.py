@@ -149,7 +149,7 @@ def test_the_copy_bandwidth_is_measured(gpu):
 
 @slow
 def test_the_traversal_benchmark_runs_in_miniature(gpu):
-    script = f"from benchmarks import gpu_traversal; print(gpu_traversal.measure({gpu!r}, 8, 3, 1e10))"
+    script = f"from benchmarks import gpu_traversal; print(gpu_traversal.measure({gpu!r}, 8, 3, 1e10, True))"
     done = run_python("-c", script, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stderr
     rows = [line.split(" | ") for line in done.stdout.splitlines() if "edges |" in line]

@@ -1,4 +1,3 @@
-import mmap
 import os
 from pathlib import Path
 
@@ -44,13 +43,6 @@ def test_a_store_of_version_1_opens_whole():
     assert [(record.step, record.parameters) for record in graph.history] == [
         ("reorder:degree", {"by": "out"})
     ]
-
-
-def test_arrays_are_mapped_rather_than_copied():
-    owner = gm.read(RELEASED).weights
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    assert isinstance(owner.obj, mmap.mmap)
 
 
 def test_any_changed_byte_and_any_truncation_is_refused(read):

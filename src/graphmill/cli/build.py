@@ -45,8 +45,15 @@ def build(
     graphmill build graph.json --like built -o next_month
     """
     reading = {name: options.pop(name) for name in ("encoding", "separator", "header")}
+    if "-" in files or (output == "-" and not init):
+        raise click.UsageError("build reads files and writes a folder, not a pipe; write ./- for that name")
     if init:
-        _draft([Path(file) for file in files], None if output is None else Path(output), reading, as_json)
+        _draft(
+            [Path(file) for file in files],
+            None if output in (None, "-") else Path(str(output)),
+            reading,
+            as_json,
+        )
         return
     for name in reading:
         if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:

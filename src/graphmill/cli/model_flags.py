@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import InputError
+from ..io.streams import regular_file
 from . import flags
 from .vertex_data import VertexData, by_position, file_named, read_vertex_flags
 
@@ -48,7 +49,7 @@ architecture = flags.together(
     click.option("--setting", multiple=True, metavar="KEY=VALUE", help="Any other setting of the model."),
 )
 weights = flags.together(
-    click.option("--weights", type=flags.FILE, help="safetensors or .pt. Default: random, for timing."),
+    click.option("--weights", type=flags.INPUT, help="safetensors or .pt. Default: random, for timing."),
     click.option(
         "--layer-order", metavar="NAMES", help="A hand-written module's layers from first to last, as in a,b."
     ),
@@ -115,8 +116,8 @@ class ModelFlags:
 
         if self.weights is None:
             return None
-        with phase("load weights"):
-            model = load_file(self.kind, self.weights, self.settings, self.defaults, self.layer_order)
+        with phase("load weights"), regular_file(self.weights) as file:
+            model = load_file(self.kind, file, self.settings, self.defaults, self.layer_order)
         found = {"outputs": [model.outputs]}
         if isinstance(model, Stack):
             heads = getattr(model.layers[0], "heads", 1)

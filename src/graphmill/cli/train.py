@@ -60,6 +60,7 @@ def train(
     from ..gnn.leaks import refuse_leak
     from ..gnn.weight_files import check_weights_name
     from ..io.output import check_destination
+    from ..io.streams import refuse_terminal
     from ..measure.comparison import unprepared
     from ..measure.training import compare_training
     from ..preprocess.quantize._binding import bind_features
@@ -76,6 +77,7 @@ def train(
         call.inputs += chosen.files
         check_destination(output, call.inputs)
         check_weights_name(output)
+        refuse_terminal(output, "a file of weights")
         trainer.require_trainable(chosen.kind)
         original = call.read(uses_weights=bool(chosen.settings.get("use_weights")))
         check_destination(output, call.inputs)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from ..errors import InputError
+from ..io.streams import STDIN
 
 if TYPE_CHECKING:
     from ..gnn import Features, Model
@@ -33,6 +34,8 @@ class VertexData(NamedTuple):
 
 
 def file_named(flag: str | None) -> Path | None:
+    if flag == "-":
+        return STDIN
     suffixes = {suffix.lower() for suffix in Path(flag or "").suffixes}
     return Path(flag) if flag and ("/" in flag or suffixes.intersection(_SUFFIXES)) else None
 

@@ -2,18 +2,16 @@
 
 import contextlib
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, LimitError
 from ..graph.stored import mebibytes, parse_size
 from ..io.chunked.names import LAUNCH_ARGUMENTS, SAVED_STATISTICS
-from ..io.folders import scratch_folder
 from ..io.json_text import parse
+from ..io.scratch import scratch_folder, temporary_folder
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.phases import notice, phase, recording
 from ..runtime.threads import get_threads
@@ -271,8 +269,8 @@ class Job:
                     from .embedded.engine import open_engine
 
                     # The output's disk has room for a graph; the temporary folder may be held in memory.
-                    beside = staged.local or Path(tempfile.gettempdir(), "graphmill-build")
-                    folder = stack.enter_context(scratch_folder(beside))
+                    scratch = scratch_folder(staged.local) if staged.local else temporary_folder("build")
+                    folder = stack.enter_context(scratch)
                     engine = stack.enter_context(open_engine(folder, get_threads(), self._limit))
             yield engine
 

@@ -6,7 +6,6 @@ As for GSPartition, every executor must see the input and the output at the same
 import functools
 import itertools
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import numpy as np
 from ..construct.spark.jobs import collect
 from ..errors import OutputError
 from ..io.distdgl.book import Book
+from ..io.scratch import temporary_folder
 from ..runtime.arrays import Array
 from ..runtime.phases import phase
 from .routing import Numbering, Routed, count_edges, make_book, route
@@ -49,7 +49,7 @@ def _write(
         )
     folder = scratch / f"part{part}-{os.urandom(6).hex()}"
     try:
-        with tempfile.TemporaryDirectory(prefix="graphmill-") as own, Spill(Path(own, "rows")) as spill:
+        with temporary_folder("dispatch") as own, Spill(Path(own, "rows")) as spill:
             for _, routed in pieces:
                 spill.add(routed)
             spill.seal()

@@ -17,8 +17,7 @@ import xxhash
 from ..errors import OutputError
 from ..wording import first_few
 from .output import explaining_failure
-from .scratch import is_scratch
-from .scratch import scratch_folder as scratch_folder
+from .scratch import is_scratch, scratch_folder
 from .streams import STDOUT
 
 MANIFEST = ".graphmill.json"

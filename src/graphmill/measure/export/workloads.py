@@ -4,6 +4,7 @@ A model's launches are replayed as they came. BFS and PageRank steer by what the
 of their loop is recorded, and a template repeats it.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,6 +25,7 @@ from ...wording import counted
 from .recorder import Buffer, Download, Launch, Recorder, Upload
 
 _DAMPING = 0.85
+_SWEEP = ("sum_rows", "sum_borders", "sum_shards")  # the first two, or over G-Shards the third
 # A device adds in another order. A hub's float32 sum then moves in its fourth or fifth digit.
 _FLOAT32_TOLERANCE, _FLOAT64_TOLERANCE = 1e-3, 1e-9
 
@@ -112,17 +114,20 @@ def pagerank_plan(target: str, graph: Graph, iterations: int) -> Plan:
     with on_device(recorder := Recorder(target, lambda out: out.fill(0))):
         pagerank(graph, damping=_DAMPING, iterations=1)
     steps: list[Any] = recorder.take_steps()
-    (at_start, start), (_, rows) = _first(steps, "fold"), _first(steps, "sum_rows")
-    (at_borders, borders), (_, last) = _first(steps, "sum_borders"), _first(steps, "for_each")
+    (at_start, start), (_, last) = _first(steps, "fold"), _first(steps, "for_each")
+    sweep = [(at, one) for at, one in enumerate(steps) if getattr(one, "kernel", None) in _SWEEP]
+    (at_rows, rows), borders = sweep[0], [one.having(state_base_="base") for _, one in sweep[1:]]
+    sums = _read_after(steps, at_rows)
     shares = rows.arguments["state_shares_"]
     gaps = {
         "start": start,
         "rows": rows.having(state_base_="base"),
-        "borders": borders.having(state_base_="base"),
+        "borders": borders[0] if borders else "// No shard shares a vertex with another.",
         "last": last.having(state_shares_=shares),
         "totals": _read_after(steps, at_start),
         "blocks": start.blocks,
-        "sums": _read_after(steps, at_borders),
+        "sums": sums,
+        "summands": math.prod(sums.shape),
         "shares": shares,
         "next_shares": rows.arguments["state_next_shares_"],
         "vertices": graph.num_vertices,

@@ -2,11 +2,11 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 
 from ...errors import InputError, file_error
 from ...io.compression import open_source
+from ...io.scratch import temporary_folder
 from ...io.tables.blocks import TextFile
 from ...runtime.phases import phase
 from . import nsight, nvprof, rocprof, simulator
@@ -76,7 +76,7 @@ def _read_text(path: Path) -> list[Run]:
 
 
 def _read_report(path: Path) -> list[Run]:
-    with tempfile.TemporaryDirectory(prefix="graphmill-") as folder:
+    with temporary_folder("profile") as folder:
         runs = join_passes(run for page in export_report(path, Path(folder)) for run in _read_text(page))[:1]
     runs[0].files = [str(path)]
     return runs

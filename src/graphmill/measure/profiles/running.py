@@ -1,13 +1,13 @@
 """A workload's profile: under a vendor's tool, or from graphmill's own meter."""
 
 import dataclasses
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
 from ...io.output import Outputs, check_destination
+from ...io.scratch import temporary_folder
 from ...runtime.phases import phase
 from .combine import summarize
 from .launches import SECONDS, Counters, Launch, Measures, Run
@@ -25,7 +25,7 @@ def profile_under(
     inputs = list(inputs)
     if keep:
         check_destination(keep, inputs)
-    with tempfile.TemporaryDirectory(prefix="graphmill-") as name:
+    with temporary_folder("profile") as name:
         with phase(tool):
             raw, done = collect(tool, command, Path(name))
         if keep:
