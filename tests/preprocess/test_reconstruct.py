@@ -17,11 +17,15 @@ from graphmill.gnn.layouts import summing
 from graphmill.graph.csr import make_csr, offsets_of
 from graphmill.graph.layout import LayoutFault
 from graphmill.graph.merged import Merged
+from graphmill.preprocess.reconstruct import _merging
 from graphmill.preprocess.reconstruct._merging import merge_pairs
 from graphmill.runtime.work import metering
 
 STEPS = ["reconstruct:hag,capacity=4", "reconstruct:graphact"]
-ROWS = st.lists(st.sets(st.integers(0, 11)), min_size=12, max_size=12)
+ROW = st.sets(st.integers(0, 11))
+ROWS = st.lists(ROW, min_size=12, max_size=12) | st.lists(ROW, min_size=1, max_size=4).flatmap(
+    lambda few: st.lists(st.sampled_from(few), min_size=12, max_size=12)
+)
 
 
 def lists_of(csr):
@@ -164,6 +168,15 @@ def test_a_damaged_layout_is_refused(name, value):
 def test_wrong_parameters(step):
     with pytest.raises(gm.InputError, match="must be"):
         gm.step(f"reconstruct:{step}")
+
+
+@pytest.mark.parametrize(("step", "merged"), [("graphact", 866), ("hag", 223)])
+def test_a_complete_bipartite_graph_takes_a_few_passes(monkeypatch, step, merged):
+    reports = []  # one for each 2^24 entries read
+    monkeypatch.setattr(_merging, "progress", reports.append)
+    lefts, rights = np.divmod(np.arange(447 * 447), 447)
+    graph = gm.prepare(gm.Graph.from_edges(lefts, rights + 447, directed=False), f"reconstruct:{step}")
+    assert graph.history[-1].counts["virtual_vertices"] == merged and reports == []
 
 
 @pytest.mark.slow

@@ -3,20 +3,21 @@
 A pair belongs to the one of its vertices that fewer rows hold, so a hub is never rescanned for the sake
 of a small neighbour. A heap has, for each vertex, a bound on the best pair that it owns. Counts only fall,
 so the top is recounted, and merged if it is still the top. Memory is O(m), and the result is that of
-counting every pair anew.
+counting every pair anew. Rows that are alike are read once, and count as many times as they occur.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...graph.csr import Csr, make_csr, offsets_of
-from ...graph.grouping import Grouping
+from ...graph.csr import Csr, copy_runs, make_csr, offsets_of
+from ...graph.grouping import Grouping, count_keys
 from ...runtime.arrays import Array
 from ...runtime.intrinsics import widen
 from ...runtime.jit import helper, kernel
 from ...runtime.phases import progress
 from ._heap import Heap, beats, new_heap, set_key
+from ._twins import first_twins
 
 _WORK_PER_CALL = 1 << 24
 _MADE, _FREE, _WORK = range(3)
@@ -27,6 +28,7 @@ class _State(NamedTuple):
     offsets: Array
     inputs: Array  # of each row, whose first `lengths` are in use
     lengths: Array
+    copies: Array  # how many rows each stands for
     starts: Array  # of each vertex's list of rows in `holders`, which may still name rows that it has left
     ends: Array
     holders: Array
@@ -47,6 +49,14 @@ def _tie(one: int, other: int, state: _State) -> int:
     return -(high << 31 | low) if state.reuses else high << 31 | low
 
 
+def _rank(holders: Any, vertex: Any) -> Any:
+    """Between equals the larger id owns the pair. It leads in a tie, so a merge outdates few other keys."""
+    return holders << 31 | (2**31 - 1 - vertex)
+
+
+_rank_in_kernel = helper(_rank)
+
+
 @helper
 def _place_in(row: int, vertex: int, state: _State) -> int:
     for place in range(state.offsets[row], state.offsets[row] + state.lengths[row]):
@@ -64,12 +74,12 @@ def _tally(vertex: int, state: _State) -> int:
         state.cells[_WORK] += state.lengths[row]
         if _place_in(row, vertex, state) != _GONE:
             state.holders[kept] = row
-            kept += 1
+            kept, copies = kept + 1, state.copies[row]
             for place in range(state.offsets[row], state.offsets[row] + state.lengths[row]):
                 other = state.inputs[place]
                 state.partners[found] = other
                 found += state.tallies[other] == 0
-                state.tallies[other] += 1
+                state.tallies[other] += copies
     state.ends[vertex] = kept
     return found
 
@@ -128,7 +138,7 @@ def _merge_some(state: _State, least: int) -> bool:
                     state.ranks[retired] = _GONE
                     set_key(retired, 0, 0, heap)
                 break
-            state.ranks[merged] = (state.ends[merged] - state.starts[merged]) << 31 | merged
+            state.ranks[merged] = _rank_in_kernel(state.ends[merged] - state.starts[merged], merged)
             vertex, is_new = merged, True
     return False
 
@@ -138,30 +148,36 @@ def merge_pairs(rows: Csr, vertices: int, *, capacity: int, least: int, reuses: 
 
     No row may hold a vertex twice. A pair is merged if at least `least` rows hold it.
     """
-    entries = len(rows.neighbors)
-    capacity = min(capacity, entries // least)
+    capacity = min(capacity, len(rows.neighbors) // least)
     if capacity == 0:
         return rows, np.empty((0, 2), np.int32)
-    total, by_vertex = vertices + capacity, Grouping(rows.neighbors, vertices + capacity)
+    total, twins = vertices + capacity, first_twins(rows)
+    counts, copies = count_keys(rows.neighbors, total), count_keys(twins, rows.num_rows)
+    lengths = rows.degrees() * (copies > 0)
+    rows = make_csr(offsets_of(lengths), rows.neighbors[np.repeat(copies > 0, rows.degrees())])
+    entries, by_vertex = len(rows.neighbors), Grouping(rows.neighbors, total)
     holders, sizes = np.empty(2 * entries, np.int32), np.diff(by_vertex.offsets)
     holders[:entries] = by_vertex.arrange(rows.sources())
     state = _State(
         offsets=rows.offsets,
         inputs=rows.neighbors.copy(),
-        lengths=rows.degrees(),
+        lengths=lengths,
+        copies=copies.astype(np.int32),
         starts=by_vertex.offsets[:-1].copy(),
         ends=by_vertex.offsets[1:].copy(),
         holders=holders,
-        ranks=np.where(sizes > 0, sizes << 31 | np.arange(total), _GONE),
+        ranks=np.where(sizes > 0, _rank(sizes, np.arange(total)), _GONE),
         tallies=np.zeros(total, np.int32),
         partners=np.empty(total + 1, np.int32),
         pairs=np.empty((capacity, 2), np.int32),
         cells=np.array([0, entries, 0]),
-        heap=new_heap(sizes),
+        heap=new_heap(counts),
         first_virtual=vertices,
         reuses=reuses,
     )
     while _merge_some(state, least):
         progress(f"{state.cells[_MADE]:,} pairs merged")
-    in_use = np.arange(entries) < np.repeat(rows.offsets[:-1] + state.lengths, rows.degrees())
-    return make_csr(offsets_of(state.lengths), state.inputs[in_use]), state.pairs[: state.cells[_MADE]]
+    offsets = offsets_of(state.lengths[twins])
+    inputs = np.empty(offsets[-1], state.inputs.dtype)
+    copy_runs(state.inputs, rows.offsets[twins], state.lengths[twins], inputs, offsets)
+    return make_csr(offsets, inputs), state.pairs[: state.cells[_MADE]]
