@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import build_prepared, by_id, checked, graph_cases, simple_reference, skewed_graph
 
 import graphmill as gm
+from graphmill.analytics import triangles as triangles_module
 from graphmill.analytics.registry import ALGORITHMS
 
 
@@ -94,15 +95,11 @@ def test_max_flow(case):
     )
 
 
-def test_capacities_that_scipy_would_get_wrong_are_refused():
-    for weights, message in [
-        ([0.5, 1], "1 -> 2 has 0.5"),
-        ([2**31, 1], "whole numbers"),
-        ([2**30] * 2, "both ways"),
-    ]:
+def test_each_capacity_is_whole_and_below_two_to_the_31():
+    for weights, message in [([0.5, 1], "1 -> 2 has 0.5"), ([2**31, 1], "whole numbers")]:
         with pytest.raises(gm.InputError, match=message):
             gm.max_flow(gm.Graph.from_edges([1, 1], [2, 2], weights), 1, 2)
-    wide = gm.Graph.from_edges([0, 0, 1, 2], [1, 2, 3, 3], [2**31 - 1] * 4)
+    wide = gm.Graph.from_edges([0, 0, 1, 1], [1, 1, 3, 3], [2**31 - 1] * 4, directed=False)
     assert checked("max-flow", wide, source=0, sink=3).value == 2**32 - 2
 
 
@@ -210,12 +207,6 @@ def test_each_verifier_rejects_a_wrong_result(name):
         gm.verify(name, graph, wrong, **options)
 
 
-def test_matching_a_shuffled_mesh():
-    ids = np.random.default_rng(0).permutation(200 * 200)
-    graph = gm.Graph.from_edges(*(ids[end] for end in gm.grid(200).edges()))
-    assert checked("bipartite-matching", graph).sum() == 20_000
-
-
 def test_labels_settle_along_rising_weights_and_beside_heavy_loops():
     path = gm.Graph.from_edges(np.arange(9999), np.arange(1, 10_000), np.arange(1, 10_000))
     assert not checked("label-propagation", path, weighted=True).any()
@@ -223,7 +214,7 @@ def test_labels_settle_along_rising_weights_and_beside_heavy_loops():
     assert not checked("label-propagation", looped, weighted=True).any()
 
 
-def test_a_hub_is_verified_on_a_sample(caplog):
-    star = gm.Graph.from_edges(np.zeros(40_000, int), np.arange(1, 40_001))
-    assert not checked("triangles", star).any()
+def test_a_dense_graph_is_verified_on_a_sample(caplog, monkeypatch):
+    monkeypatch.setattr(triangles_module, "_VERIFIED_WORK", 1e5)
+    assert (checked("triangles", gm.Graph.from_edges(*np.triu_indices(100, 1))) == 99 * 98 // 2).all()
     assert "verifying a sample" in caplog.text

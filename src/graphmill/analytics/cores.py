@@ -19,7 +19,7 @@ from ..operators.frontier import VERTICES, Frontier
 from ..runtime import atomic
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
-from .verification import require, simple_matrix
+from .verification import require, simple_matrix, survivors
 
 _LEVEL, _SURVIVORS = 0, 1
 
@@ -83,12 +83,6 @@ def verify_core_numbers(graph: Graph, cores: Array) -> None:
     arcs = matrix.tocoo()
     support = np.bincount(arcs.row[cores[arcs.col] >= cores[arcs.row]], minlength=graph.num_vertices)
     require(graph, (support >= cores) & (cores >= 0), "too few neighbours have so high a core number")
-    left = np.ones(graph.num_vertices, np.bool_)
-    peeled = np.flatnonzero(support == cores)
-    while len(peeled):
-        left[peeled] = False
-        lost = matrix[peeled].tocoo()
-        touched = lost.col[cores[lost.col] == cores[peeled[lost.row]]]
-        np.subtract.at(support, touched, 1)
-        peeled = np.unique(touched[left[touched] & (support[touched] <= cores[touched])])
-    require(graph, ~left, "it lies in a higher core")
+    matrix.data = cores[arcs.col] == cores[arcs.row]
+    matrix.eliminate_zeros()
+    require(graph, ~survivors(matrix, support - cores), "it lies in a higher core")

@@ -8,7 +8,7 @@ from ..errors import LimitError
 from ..graph.graph import Graph, require_graph
 from ..runtime.arrays import Array
 
-_LIMIT = 2**30 - 1  # SciPy's indices have 32 bits, and a flow network holds each arc's reverse too
+_LIMIT = 2**30 - 1  # SciPy's indices have 32 bits, and depth-first order adds vertices and arcs of its own
 
 
 def require_scipy_size(graph: Graph, what: str) -> None:

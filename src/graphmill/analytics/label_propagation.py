@@ -82,7 +82,7 @@ def label_propagation(
     if weights is not None:
         rows = arcs.sources()
         volumes[:] = np.bincount(rows, weights * (rows != arcs.neighbors), arcs.num_rows)
-    # Each move on one thread adds to the weight inside communities, so the sweeps come to an end.
+    # Each move on one thread adds to the weight inside communities, so the moves come to an end.
     labels = move_locally(arcs, weights, volumes, 0, stream(valid_seed(seed), "labels"))
     return smallest_ids(graph, labels)
 
@@ -102,7 +102,10 @@ def verify_label_propagation(
 
     def tally(current: Array) -> tuple[Array, Array, Array]:
         votes = sparse.csr_array((np.r_[weights, weights], (receivers, current[voters])), shape=(size, size))
-        return votes[np.arange(size), current], votes.max(axis=1).toarray(), votes.argmax(axis=1)
+        rows, most = votes.tocoo().row, votes.max(axis=1).toarray()
+        winners, is_best = np.full(size, size), votes.data == most[rows]
+        np.minimum.at(winners, rows[is_best], votes.indices[is_best].astype(np.int64))
+        return np.bincount(rows, votes.data * (votes.indices == current[rows]), size), most, winners
 
     if iterations is None:
         own, most, _ = tally(np.unique(labels, return_inverse=True)[1])

@@ -3,6 +3,7 @@
 A community is worth the weight of the edges to it, less `penalty` times both volumes. Only vertices whose
 neighbourhood changed are looked at again. To be parallel and still repeatable, the active vertices go in
 blocks of chunks: a chunk sees its own moves at once, and those of the others after the block.
+If that has not come to rest after some sweeps, one thread finishes it from a queue.
 """
 
 from typing import NamedTuple
@@ -18,6 +19,9 @@ _CHUNK = 256
 _BLOCKS = 16  # to a sweep, so that few neighbours decide at the same time
 _SERIAL_BELOW = 1 << 14
 _PARALLEL_SWEEPS = 30  # neighbours can chase each other in parallel; one thread always comes to rest
+_MOST_SWEEPS = 50
+_ARCS_PER_CALL = 1 << 22
+_TURN, _END = 0, 1
 _SMALLEST_GAIN = 1e-12
 
 
@@ -108,16 +112,55 @@ def _wake_neighbors(task: int, lane: int, state: _Moving) -> None:
             state.is_active[other] = True
 
 
+class _Settling(NamedTuple):
+    moving: _Moving
+    ring: Array  # a queue of the active vertices
+    cells: Array
+
+
+def _settle_some(task: int, lane: int, state: _Settling) -> None:
+    """Without a penalty, so volumes are not kept up."""
+    moving, ring, cells = state
+    budget = _ARCS_PER_CALL
+    while cells[_TURN] < cells[_END] and budget > 0:
+        vertex = ring[cells[_TURN] % len(ring)]
+        cells[_TURN] += 1
+        budget -= 1 + moving.offsets[vertex + 1] - moving.offsets[vertex]
+        best, moving.is_active[vertex] = _best_community(vertex, 0, -1, lane, moving), False
+        if best != moving.labels[vertex]:
+            moving.labels[vertex] = best
+            for arc in range(moving.offsets[vertex], moving.offsets[vertex + 1]):
+                other = moving.neighbors[arc]
+                if not moving.is_active[other] and moving.labels[other] != best:
+                    moving.is_active[other], ring[cells[_END] % len(ring)] = True, other
+                    cells[_END] += 1
+
+
+def _settle(arcs: Csr, moving: _Moving) -> None:
+    """Labels travel from heavy edges to light ones, so in that order one pass takes them all the way."""
+    heaviest = np.zeros(arcs.num_rows)
+    if len(moving.weights):
+        rows = arcs.sources()
+        np.maximum.at(heaviest, rows, moving.weights * (rows != arcs.neighbors))
+    moving.is_active[:] = True
+    state = _Settling(moving, np.argsort(-heaviest, kind="stable"), np.array([0, arcs.num_rows]))
+    while waiting := state.cells[_END] - state.cells[_TURN]:
+        progress(f"{waiting:,} vertices active")
+        for_each_task(_settle_some, 1, 1, state)
+
+
 def move_locally(
     arcs: Csr,
     weights: Array | None,
     volumes: Array,
     penalty: float,
     key: int,
-    most_sweeps: int | None = None,
     enough: float = 0,
 ) -> Array:
-    """Each vertex's community, once at most the share `enough` of vertices might still move."""
+    """Each vertex's community, once at most the share `enough` of vertices might still move.
+
+    A share above 0 may not be reached, since the sweeps are limited. A share of 0 needs a `penalty` of 0.
+    """
     size, dtype = arcs.num_rows, arcs.neighbors.dtype
     lanes, labels = lane_count(size, 20 * size), np.arange(size, dtype=dtype)
     state = _Moving(
@@ -137,7 +180,9 @@ def move_locally(
     )
     sweep = 0
     while len(active := np.flatnonzero(state.is_active)) > (enough * size if sweep else 0):
-        if sweep == most_sweeps:
+        if sweep == _MOST_SWEEPS:
+            if not enough:
+                _settle(arcs, state)
             break
         sweep += 1
         if sweep > _PARALLEL_SWEEPS and sweep % 2:  # along rising weights, a label travels well only one way

@@ -28,7 +28,6 @@ from .local_moving import move_locally
 from .verification import edge_positions, insist
 from .weights import chosen_weights, require_weights
 
-_MOST_SWEEPS = 50
 _SETTLED = 0.001  # a level ends when fewer of its vertices than this might still move
 
 
@@ -108,7 +107,7 @@ def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool | str = Fal
     penalty, key = resolution / (volumes.sum() or 1), stream(valid_seed(seed), "louvain")
     communities = np.arange(graph.num_vertices, dtype=arcs.neighbors.dtype)
     while True:
-        labels = move_locally(arcs, weights, volumes, penalty, key, _MOST_SWEEPS, _SETTLED)
+        labels = move_locally(arcs, weights, volumes, penalty, key, _SETTLED)
         is_used = np.bincount(labels, minlength=len(labels)) > 0
         if (count := int(is_used.sum())) == len(labels):
             return smallest_ids(graph, communities)

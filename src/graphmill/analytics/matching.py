@@ -2,8 +2,8 @@
 
 Result: as many edges as possible that share no vertex.
 
-Method: SciPy's maximum flow on unit capacities, which is Hopcroft and Karp's method. SciPy's own matching
-is not used: it had not finished a shuffled 200 by 200 grid after 40 s, where the flow takes under one.
+Method: a maximum flow (`push_relabel.py`), in which each left vertex has one unit, and each right vertex can
+take one. SciPy's matching and its flow both take quadratic time on a shuffled path or grid.
 """
 
 from typing import Any
@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..graph.graph import Graph
+from ..graph.graph import Graph, require_graph
+from ..graph.grouping import count_keys
 from ..graph.views import simple
-from ..runtime.arrays import Array
+from ..runtime.arrays import Array, index_dtype
 from .arguments import require_cpu
 from .bfs import depths_from
 from .components import components
-from .csgraph import matrix_of, require_scipy_size
+from .csgraph import matrix_of
+from .push_relabel import drain, new_network
 from .verification import edge_positions, insist
 
 
@@ -44,20 +46,22 @@ def bipartite_matching(graph: Graph, *, left: Any = None) -> Array:
     The two sides are found unless `left` lists the ids of one. Of parallel edges, the first is taken.
     """
     require_cpu("bipartite_matching")
-    from scipy.sparse.csgraph import maximum_flow
-
-    require_scipy_size(graph, "matching")
+    require_graph(graph)
     lefts, rights = _left_to_right(graph, left)
-    chosen = np.zeros(graph.num_edges, np.bool_)
-    if graph.num_edges:
-        size, starts, ends = graph.num_vertices, np.unique(lefts), np.unique(rights)
-        sources = np.r_[lefts, np.full(len(starts), size), ends]
-        network = matrix_of(sources, np.r_[rights, starts, np.full(len(ends), size + 1)], size + 2)
-        flow = maximum_flow(network.sign().astype(np.int32), size, size + 1).flow
-        flow.sort_indices()
-        matching = np.flatnonzero(flow[lefts, rights] > 0)
-        chosen[matching[np.unique(lefts[matching], return_index=True)[1]]] = True
-    return chosen
+    size, dtype = graph.num_vertices, index_dtype(graph.num_vertices + 1)
+    takers = np.flatnonzero(count_keys(rights, size))
+    tails = np.concatenate([lefts, takers], dtype=dtype)
+    heads = np.concatenate([rights, np.full(len(takers), size)], dtype=dtype)
+    units = np.ones(len(tails), np.int64)
+    network, arcs = new_network(size + 1, tails, heads, units, np.zeros_like(units))
+    drain(network, np.sign(count_keys(lefts, size + 1)), size)
+    # A right vertex may be left holding further units, whose edges are not part of the matching.
+    partners, first_edges = np.full(size, -1), np.full(size, graph.num_edges)
+    full = np.flatnonzero(network.unused[arcs[: graph.num_edges]] == 0)
+    np.maximum.at(partners, rights[full], lefts[full])
+    matching = np.flatnonzero(partners[rights] == lefts)
+    np.minimum.at(first_edges, rights[matching], matching)
+    return first_edges[rights] == np.arange(graph.num_edges)
 
 
 def verify_bipartite_matching(graph: Graph, chosen: Array, *, left: Any = None) -> None:

@@ -2,18 +2,23 @@
 
 Result: the greatest flow from a source to a sink, each edge's part in it, and a cut of that capacity.
 
-Method: SciPy's, which is Dinic's. The cut is what the source still reaches along unused capacity.
+Method: fill the source's edges, and move as much of that as possible to the sink (`push_relabel.py`). The
+rest goes back the way it came. The cut is what the source still reaches along unused capacity.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, LimitError
+from ..errors import InputError
+from ..graph.csr import make_csr
+from ..graph.derive import without_repeats
 from ..graph.graph import Graph
+from ..graph.grouping import Grouping, place
 from ..runtime.arrays import Array
+from ..runtime.jit import kernel
 from .arguments import require_cpu, source_position
-from .csgraph import matrix_of, require_scipy_size
+from .push_relabel import Network, drain, new_network, reached_from
 from .verification import edge_positions, insist, require
 from .weights import default_weights, refuse_edge
 
@@ -38,14 +43,36 @@ def _capacities(graph: Graph) -> Array:
     return graph.weights.astype(np.int64)
 
 
-def _share_out(keys: Array, totals: Array, capacities: Array) -> Array:
-    """Each pair's flow over its parallel edges, filling the earlier ones first."""
-    order = np.argsort(keys, kind="stable")
-    before = np.cumsum(capacities[order]) - capacities[order]
-    before -= np.maximum.accumulate(np.where(np.diff(keys[order], prepend=-1) != 0, before, 0))
-    shares = np.empty_like(capacities)
-    shares[order] = np.clip(totals[order] - before, 0, capacities[order])
-    return shares
+def _links(size: int, lows: Array, highs: Array) -> tuple[Array, Array, Array]:
+    """The ends of each pair of vertices that has an edge, and each edge's pair."""
+    by_low = Grouping(lows, size)
+    pairs, kept_as, _ = without_repeats(make_csr(by_low.offsets, by_low.arrange(highs)))
+    return pairs.sources(), pairs.neighbors, place(kept_as, by_low.order())
+
+
+@kernel
+def _share_out(links: Array, net: Array, forth: Array, back: Array, flows: Array) -> None:
+    """Each link's flow over its parallel edges, filling the earlier ones first."""
+    for edge in range(len(links)):
+        flows[edge] = max(min(net[links[edge]], forth[edge]), -back[edge])
+        net[links[edge]] -= flows[edge]
+
+
+def _fill(network: Network, source: int, sink: int) -> int:
+    """Put a greatest flow into the network, and give its value."""
+    capacities, excess = network.unused.copy(), np.zeros(len(network.offsets) - 1, np.int64)
+    own = slice(network.offsets[source], network.offsets[source + 1])
+    excess[network.heads[own]] = capacities[own]
+    network.unused[own] = network.unused[network.mates[own]] = 0
+    drain(network, excess, sink)
+    value, excess[sink] = int(excess[sink]), 0
+    network.unused[network.mates[own]] = capacities[network.mates[own]] + capacities[own]
+    if excess.any():
+        spare = np.minimum(network.unused, capacities)  # set aside, so that flow is only ever taken back
+        network.unused[:] -= spare
+        drain(network, excess, source)
+        network.unused[:] += spare
+    return value
 
 
 def max_flow(
@@ -56,34 +83,21 @@ def max_flow(
     `weighted` names an edge column to use instead, or is False for capacities of 1.
     """
     require_cpu("max_flow")
-    from scipy.sparse.csgraph import breadth_first_order, maximum_flow
-
     graph = default_weights(graph, weighted, "maximum flow")
-    require_scipy_size(graph, "maximum flow")
     start, end = source_position(graph, source), source_position(graph, sink, "sink")
     if len(start) == 0 or start == end:
         raise InputError("maximum flow needs a source and a sink that differ")
     size, (sources, targets) = graph.num_vertices, edge_positions(graph)
-    capacities = _capacities(graph) * (sources != targets)
-    network = matrix_of(sources, targets, size, capacities)
-    network = network if graph.directed else network + network.T
-    both_ways = (network + network.T).tocoo()
-    if both_ways.data.max(initial=0) > _LARGEST_CAPACITY:
-        one, other = graph.ids[[end[both_ways.data.argmax()] for end in both_ways.coords]].tolist()
-        raise LimitError(
-            f"the capacities between {one!r} and {other!r}, both ways together, pass {_LARGEST_CAPACITY:,}; "
-            "an undirected edge counts twice"
-        )
-    flow = maximum_flow(network.astype(np.int32), int(start[0]), int(end[0])).flow.astype(np.int64)
-    source_side = np.zeros(size, np.bool_)
-    source_side[breadth_first_order((network - flow) > 0, start[0], return_predecessors=False)] = True
-    flow.sort_indices()
-    net = flow[sources, targets] if len(sources) else np.zeros(0, np.int64)
-    net = np.maximum(net, 0) if graph.directed else net
-    if not graph.directed:  # parallel edges may be listed either way round
-        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    flows = np.sign(net) * _share_out(sources.astype(np.int64) * size + targets, np.abs(net), capacities)
-    return MaxFlow(int(flow[start].sum()), flows, source_side)
+    capacities, rises = _capacities(graph) * (sources != targets), sources < targets
+    lows, highs, links = _links(size, np.minimum(sources, targets), np.maximum(sources, targets))
+    by_edge = (capacities * rises, capacities * ~rises) if graph.directed else (capacities, capacities)
+    forth, back = by_link = np.zeros((2, len(lows)), np.int64)
+    for totals, parts in zip(by_link, by_edge, strict=True):
+        np.add.at(totals, links, parts)
+    network, arcs = new_network(size, lows, highs, forth, back)
+    value, flows = _fill(network, int(start[0]), int(end[0])), np.empty_like(capacities)
+    _share_out(links, forth - network.unused[arcs], *by_edge, flows)
+    return MaxFlow(value, np.where(rises, flows, -flows), reached_from(network, int(start[0])))
 
 
 def verify_max_flow(

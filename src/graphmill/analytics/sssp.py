@@ -4,7 +4,8 @@ Result: each vertex's distance from the source, or infinity; on request, its par
 
 Method: delta-stepping with a near frontier and a far pile. Vertices under a threshold are relaxed until
 none improves; the others wait. Then the threshold moves on by a step that grows when a bucket held less
-work than the scan of the pile cost, and shrinks when it held much more. With negative weights:
+work than the scan of the pile cost, and shrinks when it held much more. If a bucket's vertices go on
+improving each other, as along a path beside a hub, Dijkstra's method takes over. With negative weights:
 Bellman-Ford, looking now and then for a cycle among each vertex's best in-edges.
 
 Papers: Meyer and Sanders, "Delta-stepping", J. Algorithms 2003; Davidson et al., "Work-Efficient
@@ -20,20 +21,25 @@ from ..errors import InputError, LimitError, NegativeCycleError
 from ..graph.graph import Graph
 from ..graph.streamed import StreamedGraph
 from ..graph.views import weight_range
-from ..operators.advance import traversals, traverse
+from ..operators.advance import run_traversal, traversals, traverse
+from ..operators.blocks.choice import sweeps_arcs
 from ..operators.frontier import VERTICES, Frontier
+from ..operators.lanes import for_each_long_task
 from ..operators.placement import Placed, empty, full, put, to_host
+from ..operators.request import NO_LIMIT, Request
 from ..runtime import atomic
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.gpu.choice import current_device, on_device
 from ..wording import option
 from .arguments import masked_ids, positive_number, source_position
+from .searches import Searches, new_searches, search_by_distance
 from .verification import require
 from .weights import default_weights, refuse_edge
 
 _THRESHOLD, _STEP = 0, 1
 _FIRST_CYCLE_CHECK = 32
+_PASSES_BEFORE_DIJKSTRA = 16
 _STEP_IN_MEDIAN_WEIGHTS = 32  # for a graph of mean degree 1; it falls with the square of the degree
 
 
@@ -92,6 +98,21 @@ def _default_delta(graph: Graph) -> float:
     return float(np.median(sample) if len(sample) else 1) * _STEP_IN_MEDIAN_WEIGHTS / degree**2
 
 
+class _Dijkstra(NamedTuple):
+    search: Searches
+    source: int
+
+
+def _search(task: int, lane: int, state: _Dijkstra) -> None:
+    search_by_distance(state.source, lane, state.search)
+
+
+def _dijkstra(graph: Graph, source: int) -> Array:
+    search = new_searches(graph._topology.outgoing, graph._outgoing_weights, 1)
+    for_each_long_task(_search, 1, 1, _Dijkstra(search, source), search.stop)
+    return search.distances[0]
+
+
 def _delta_stepping(
     graph: Graph, start: Frontier, distances: Array, delta: float | None, **options: Any
 ) -> None:
@@ -104,7 +125,11 @@ def _delta_stepping(
         return
     pile = np.empty(size, dtype), np.zeros(1, np.int64), np.zeros(size, np.uint8)
     state = _Buckets(distances, offsets, *pile, np.array([step, step]), step, delta is None)
-    traverse(graph, start, _relax_near, state, refill=_next_bucket, **options)
+    request = Request(_relax_near, refill=_next_bucket).steered(**options)
+    is_pinned = delta is not None or options["direction"] == "pull" or sweeps_arcs(graph)
+    most_work = NO_LIMIT if is_pinned else _PASSES_BEFORE_DIJKSTRA * (size + graph.num_arcs)
+    if run_traversal(graph, start, request._replace(most_work=most_work), state).frontier:
+        distances[:] = _dijkstra(graph, int(start.items[0]))
 
 
 class _Paths(NamedTuple):

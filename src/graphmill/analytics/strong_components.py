@@ -12,7 +12,7 @@ from ..runtime.arrays import Array
 from .arguments import require_cpu
 from .csgraph import matrix_of, require_scipy_size
 from .labels import smallest_ids
-from .verification import named_by_smallest, require
+from .verification import named_by_smallest, require, survivors
 
 
 def strong_components(graph: Graph) -> Array:
@@ -43,10 +43,5 @@ def verify_strong_components(graph: Graph, labels: Array) -> None:
             graph, np.isfinite(dijkstra(matrix, indices=roots, min_only=True)), "its group is not connected"
         )
     between = matrix_of(groups[sources[~inside]], groups[targets[~inside]], len(roots))
-    waiting = np.bincount(between.indices, minlength=len(roots))
-    ready = np.flatnonzero(waiting == 0)
-    while len(ready):
-        after = between[ready].indices
-        np.subtract.at(waiting, after, 1)
-        ready = np.unique(after[waiting[after] == 0])
-    require(graph, waiting[groups] == 0, "its group lies on, or after, a cycle of groups")
+    is_stuck = survivors(between, np.bincount(between.indices, minlength=len(roots)))
+    require(graph, ~is_stuck[groups], "its group lies on, or after, a cycle of groups")

@@ -31,6 +31,7 @@ from .gpu.triangles import Oriented, count_opposite_arcs, sorted_rows
 from .verification import require, require_close, simple_matrix, spot_check
 
 _SHORT_MEAN, _SHORT_MOST = 6, 64
+_VERIFIED_WORK = 5e8
 
 
 class _Orienting(NamedTuple):
@@ -203,8 +204,13 @@ def clustering(graph: Graph, *, device: str | None = None) -> Array:
 def _arcs_among_neighbors(graph: Graph, undirected: bool) -> tuple[Array, Array, Array]:
     """With SciPy: the positions checked, the arcs among each one's neighbours, and how many those are."""
     around, arcs = simple_matrix(graph, undirected=True), simple_matrix(graph, undirected=undirected)
+    # The arcs between two vertices are kept at the one of lesser degree, so that a hub's row is short.
+    ranks, arcs = np.argsort(np.argsort(np.diff(around.indptr), kind="stable")), (arcs + arcs.T).tocoo()
+    arcs.data *= ranks[arcs.row] < ranks[arcs.col]
+    arcs.eliminate_zeros()
+    arcs = arcs.tocsr()
     work = around @ np.diff(arcs.indptr) + 1
-    chosen = spot_check(graph, 5e8, work.sum() / max(graph.num_vertices, 1))
+    chosen = spot_check(graph, _VERIFIED_WORK, work.sum() / max(graph.num_vertices, 1))
     batches = np.split(chosen, np.flatnonzero(np.diff(np.cumsum(work[chosen]) // 2e7)) + 1)
     found = [(around[batch] @ arcs).multiply(around[batch]).sum(axis=1) for batch in batches]
     return chosen, np.concatenate(found), np.diff(around.indptr)[chosen].astype(np.int64)

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import VerificationError
 from ..graph.graph import Graph
 from ..runtime.arrays import Array
+from ..runtime.jit import kernel
 from ..runtime.phases import notice
 
 _BATCH = 1 << 22
@@ -47,6 +48,26 @@ def simple_matrix(graph: Graph, *, undirected: bool = False, weighted: bool = Fa
     order = np.lexsort([weights, keys]) if weighted else np.argsort(keys)
     kept = order[(np.diff(keys[order], prepend=-1) != 0) & (sources != targets)[order]]
     return sparse.csr_array((weights[kept], (sources[kept], targets[kept])), shape=(graph.num_vertices,) * 2)
+
+
+@kernel
+def _peel(offsets: Array, neighbors: Array, supports: Array, queue: Array, count: int) -> None:
+    index = 0
+    while index < count:
+        for arc in range(offsets[queue[index]], offsets[queue[index] + 1]):
+            supports[neighbors[arc]] -= 1
+            if supports[neighbors[arc]] == 0:
+                queue[count] = neighbors[arc]
+                count += 1
+        index += 1
+
+
+def survivors(matrix: Any, supports: Array) -> Array:
+    """The vertices left once all with no support are gone. One that goes takes 1 from each in its row."""
+    supports, first = supports.astype(np.int64), np.flatnonzero(supports <= 0)
+    rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+    _peel(*rows, supports, np.resize(first, len(supports)), len(first))
+    return supports > 0
 
 
 def spot_check(graph: Graph, budget: float, cost: float | None = None) -> Array:

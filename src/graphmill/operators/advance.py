@@ -198,7 +198,8 @@ def _run_on_cpu(
     else:
         kernel, outgoing = rounds.rounds_kernel(plan), outgoing_arcs(graph, request)
     incoming = outgoing._replace(offsets=NO_INTEGERS)  # built only if a round wants to pull
-    logs, done, seconds = [], 0, 0.0
+    logs, done, spent, seconds = [], 0, 0, 0.0
+    work.cells[rounds.ALLOWED] = min(request.most_work, rounds.WORK_PER_CALL)
     while True:
         with stopwatch() as watch:
             ran = kernel(
@@ -206,9 +207,9 @@ def _run_on_cpu(
             )
         seconds += watch.seconds
         logs.append(work.log[:ran].copy())
-        done += ran
+        done, spent = done + ran, spent + int(logs[-1][:, :2].sum())
         size, side = work.cells[rounds.SIZE], work.cells[rounds.SIDE]
-        if size == 0 or done == limit:
+        if size == 0 or done == limit or spent > request.most_work:
             break
         if work.cells[rounds.WANTS_INCOMING] and len(incoming.offsets) == 0:
             incoming = incoming_arcs(graph, request)

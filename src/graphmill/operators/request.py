@@ -19,8 +19,9 @@ BAD_REFILL = "refill must put vertices in the queue, and return how many"
 
 
 class Request(NamedTuple):
-    """The last three functions are for graphmill's own algorithms on a GPU, where one thread is slow.
+    """On the CPU, a traversal ends early once it has visited about `most_work` vertices and arcs.
 
+    The last three functions are for graphmill's own algorithms on a GPU, where one thread is slow.
     They replace `refill`: when a round finds nothing, `open_sweep(swept, state)` runs on one thread, and
     returns how many items to sweep, or 0 to end. `swept` counts the vertices and arcs that the last sweep
     found, or is -1. Then `sweep(index, state)` runs on all items at once, and returns a vertex for the
@@ -40,6 +41,7 @@ class Request(NamedTuple):
     open_sweep: Function | None = None
     sweep: Function | None = None
     settle: Function | None = None
+    most_work: int = NO_LIMIT
 
     def steered(self, direction: str, balance: str) -> "Request":
         return self._replace(

@@ -22,7 +22,7 @@ from .balance import chunk_size, row_at
 AUTO, PUSH, PULL = 0, 1, 2
 
 # Cells of `Workspace.cells`, which carry a traversal from one call to the next.
-SIZE, SIDE, LISTED, MARKED, WANTS_INCOMING, BY_VERTEX, EXPLORED, REACHED, KEEP_PULLING = range(9)
+SIZE, SIDE, LISTED, MARKED, WANTS_INCOMING, BY_VERTEX, EXPLORED, REACHED, KEEP_PULLING, ALLOWED = range(10)
 MOMENTUM = slice(EXPLORED, KEEP_PULLING + 1)
 FOUND, SCANNED = 16, 32  # on cache lines of their own
 CELLS = 48
@@ -379,7 +379,7 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
         while True:
             side, size = cells[SIDE], cells[SIZE]
             queue, bitmap = work.queues[side], work.bitmaps[side]
-            stopping = size == 0 or rounds == limit or spent > WORK_PER_CALL
+            stopping = size == 0 or rounds == limit or spent > cells[ALLOWED]
             pulling = direction == PULL or (direction == AUTO and first_only and cells[KEEP_PULLING] != 0)
             if (stopping or not pulling) and size and not cells[LISTED]:
                 cells[FOUND] = 0
