@@ -3,9 +3,13 @@ VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := build/tools
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+NEWEST_PYTHON := 3.14
+NEWEST := build/newest
+# As uv names them. Unlike pip, it reads a dependency's markers for the platform that it is given.
+PLATFORMS := aarch64-manylinux_2_28 aarch64-apple-darwin x86_64-pc-windows-msvc x86_64-manylinux_2_28
 DEBIAN_TOOLS := g++ hipcc oclgrind ocl-icd-opencl-dev default-jre-headless chromium
 
-.PHONY: demo test test-all tools system-tools opencl-driver lint bench bench-gpu
+.PHONY: demo test test-all test-newest platforms tools system-tools opencl-driver lint bench bench-gpu
 
 demo: $(VENV)/.installed-core
 	$(BIN)/python examples/papers/generate.py build/papers
@@ -25,6 +29,21 @@ test-all: $(VENV)/.installed-dev $(VENV)/.installed-bench $(VENV)/.installed-fra
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
 	GRAPHMILL_CHECK_BOUNDS=1 $(BIN)/pytest -m "not slow" -n 2 --dist loadfile -k "not opencl" \
 	  tests/graph tests/io tests/operators tests/analytics tests/preprocess tests/gnn
+
+# The quick tests and NetworkX's own, on the newest Python with the newest release of every dependency.
+test-newest: $(TOOLS)/python/.installed
+	$(TOOLS)/python/bin/python -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --upgrade --upgrade-strategy eager --editable ".[dev]"
+	$(NEWEST)/bin/pytest -n 2 --dist loadfile -m "not slow"
+	$(NEWEST)/bin/pytest -m slow tests/interop/test_networkx_suite.py
+
+# The core must install from wheels alone, and call nothing that Windows lacks.
+platforms: $(VENV)/.installed-dev
+	for platform in $(PLATFORMS); do for version in 3.11 $(NEWEST_PYTHON); do \
+	  $(BIN)/uv pip compile --quiet --only-binary :all: --python-platform $$platform --python-version $$version \
+	    pyproject.toml > /dev/null || exit; \
+	done; done
+	$(BIN)/mypy --platform win32 --cache-dir build/mypy-windows
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -81,7 +100,8 @@ $(TOOLS)/nvrtc/.installed $(TOOLS)/cupy/.installed: | $(BIN)/python
 $(TOOLS)/cuda12/.installed: PACKAGES := "cuda-version=12.*" cuda-nvcc-impl cuda-cudart-dev cuda-cuobjdump
 $(TOOLS)/hip/.installed: PACKAGES := "hip-runtime-amd=6.*"
 $(TOOLS)/opencl/.installed: PACKAGES := "pocl-cpu>=7"
-$(TOOLS)/cuda12/.installed $(TOOLS)/hip/.installed $(TOOLS)/opencl/.installed:
+$(TOOLS)/python/.installed: PACKAGES := "python=$(NEWEST_PYTHON)"
+$(foreach name,cuda12 hip opencl python,$(TOOLS)/$(name)/.installed):
 	$(if $(CONDA),,$(error These tests need micromamba, mamba or conda, to install $(PACKAGES)))
 	rm -rf $(@D)
 	$(CONDA) create --quiet --yes --prefix "$(abspath $(@D))" --override-channels --channel conda-forge $(PACKAGES)

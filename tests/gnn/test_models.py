@@ -3,7 +3,6 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from devices import device, gpu  # noqa: F401
 from gnn_reference import MODELS, MODES, assert_close, awkward_graph, features, reference
@@ -143,6 +142,8 @@ def test_a_hub_of_equal_messages_does_not_drift():
 
 def test_a_data_frame_is_matched_by_its_ids():
     graph, x, model = awkward_graph(), features(300, 4), gnn.random_model("gcn", 4)
+    import pandas as pd  # here, so that the tests of devices run without it
+
     frame = pd.DataFrame(x, graph.ids.copy()).sample(frac=1, random_state=0)
     for form in (
         frame,

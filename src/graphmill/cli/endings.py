@@ -69,7 +69,7 @@ def explaining_crashes() -> Iterator[None]:
         try:
             yield
         except SystemExit as ending:
-            os.write(receipt.fileno(), b"%d" % (ending.code or 0))
+            os.write(receipt.fileno(), str(ending.code or 0).encode())
             raise
 
 

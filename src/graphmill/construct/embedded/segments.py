@@ -3,6 +3,7 @@
 import functools
 import itertools
 import mmap
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,7 +70,7 @@ class Scattered:
         self._let_go()
 
     def _let_go(self) -> None:
-        if hasattr(mmap, "MADV_DONTNEED"):
+        if sys.platform != "win32":
             self._map.madvise(mmap.MADV_DONTNEED)  # the pages stay in the file, but leave this process
 
     def finish(self) -> None:
