@@ -50,8 +50,8 @@ def test_what_is_cpu_only_says_so(cli, gpu, name):
 def test_host_work_goes_on_inside_a_device_block(gpu, tmp_path):
     labels = gm.louvain(gm.grid(5))
     with gm.on_device(gpu) as chosen, metering() as meter:
-        gm.write(gm.prepare(gm.grid(5), "reorder:dbg"), tmp_path / "grid.mtx")
-        graph = gm.read(tmp_path / "grid.mtx")
+        gm.write(gm.prepare(gm.grid(5), "reorder:dbg"), tmp_path / "grid.gm")
+        graph = gm.read(tmp_path / "grid.gm")
         gm.verify("louvain", gm.grid(5), labels)
         with gm.on_device("cpu"):
             assert gm.diameter(graph).lower == 8

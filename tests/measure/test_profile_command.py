@@ -102,6 +102,7 @@ def test_a_program_runs_under_a_stand_in_for_ncu(profile, stand_in):
         "infer gcn kron:4 --hidden 4 --device=cuda --json",
         "infer --tool ncu gcn --json kron:4 --hidden 4",
     ],
+    ids=["first", "last", "between"],
 )
 def test_flags_work_anywhere_with_a_stand_in_for_ncu(profile, stand_in, line):
     calls = stand_in("ncu", NCU)

@@ -7,7 +7,6 @@ A mapping shows whatever is written over its file, so the file is looked at befo
 
 import contextlib
 import mmap
-import sys
 import weakref
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -71,11 +70,17 @@ def stays_in_file(values: Any) -> bool:
 
 def let_go(part: Array) -> None:
     """Hand back the pages of a contiguous part of a mapped array. It can still be read."""
-    if (mapping := _mapping(part)) is not None and part.size and sys.platform != "win32":
+    if (mapping := _mapping(part)) is not None and part.size:
         start = part.ctypes.data - np.frombuffer(mapping, np.uint8).ctypes.data
         first = max(start - _REACH, 0) // mmap.PAGESIZE * mmap.PAGESIZE
+        hand_back(mapping, first, start - first + part.nbytes + _REACH)
+
+
+def hand_back(mapping: mmap.mmap, start: int, size: int) -> None:
+    """The pages stay in the file, but leave this process. Windows sees to that by itself."""
+    if hasattr(mapping, "madvise") and hasattr(mmap, "MADV_DONTNEED"):
         with contextlib.suppress(OSError):  # locked pages stay
-            mapping.madvise(mmap.MADV_DONTNEED, first, start - first + part.nbytes + _REACH)
+            mapping.madvise(mmap.MADV_DONTNEED, start, size)
 
 
 def _window_rows(values: Array) -> int:

@@ -16,6 +16,7 @@ from ..errors import InputError, OutputError
 from ..runtime.arrays import Array
 
 _LONGEST_TRANSFER = 1 << 30
+_seeking = threading.Lock()
 _scratch_folder: ContextVar[str | None] = ContextVar("scratch folder", default=None)
 
 
@@ -37,13 +38,22 @@ def _writing_scratch(folder: str) -> Iterator[None]:
         raise OutputError(f"cannot write a temporary file in {folder}: {error.strerror or error}") from None
 
 
+def transfer(descriptor: int, offset: int, content: memoryview, *, writes: bool) -> int:
+    """Read or write some of `content` at an offset, from any thread, and return how many bytes."""
+    content = content[:_LONGEST_TRANSFER]
+    if call := getattr(os, "pwritev" if writes else "preadv", None):
+        return call(descriptor, [content], offset)
+    with _seeking, open(descriptor, "r+b" if writes else "rb", 0, closefd=False) as file:
+        file.seek(offset)  # on Windows, where no forked process shares the position
+        return file.write(content) if writes else file.readinto(content)
+
+
 class File:
     """An open file, closed with its last reference. `seal` is an offset and the int64 there, if any."""
 
     def __init__(self, descriptor: int, name: str) -> None:
         self.descriptor, self.name, self.seal = descriptor, name, (-1, 0)
         self._opened_as: tuple[int, int] | None = None
-        self._seeking = threading.Lock()
         weakref.finalize(self, os.close, descriptor)
 
     @classmethod
@@ -79,18 +89,11 @@ class File:
     def _changed(self) -> InputError:
         return InputError(f"{self.name}: the file was changed or cut short while it was open; read it again")
 
-    def _transfer(self, offset: int, content: memoryview, writes: bool) -> int:
-        if call := getattr(os, "pwritev" if writes else "preadv", None):
-            return call(self.descriptor, [content], offset)
-        with self._seeking, open(self.descriptor, "r+b" if writes else "rb", 0, closefd=False) as file:
-            file.seek(offset)  # on Windows, where no forked process shares the position
-            return file.write(content) if writes else file.readinto(content)
-
     def read_into(self, offset: int, values: Array) -> Array:
         rest = values.view(np.uint8).data
         while len(rest):
             try:
-                size = self._transfer(offset, rest[:_LONGEST_TRANSFER], writes=False)
+                size = transfer(self.descriptor, offset, rest, writes=False)
             except OSError as error:
                 raise InputError(f"{self.name}: cannot be read ({error.strerror})") from None
             if size == 0:
@@ -106,5 +109,5 @@ class File:
         rest = np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
         with _writing_scratch(self.name):
             while len(rest):
-                size = self._transfer(offset, rest[:_LONGEST_TRANSFER], writes=True)
+                size = transfer(self.descriptor, offset, rest, writes=True)
                 rest, offset = rest[size:], offset + size

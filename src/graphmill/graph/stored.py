@@ -1,6 +1,5 @@
 """Arrays that stay in a file, and the memory limit that keeps them there."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -47,8 +46,6 @@ class Budget:
         size = parse_size("the memory limit", limit)
         if size < _SMALLEST_LIMIT:
             raise LimitError(f"the memory limit must be at least {mebibytes(_SMALLEST_LIMIT)}, not {limit!r}")
-        if not hasattr(os, "preadv"):
-            raise LimitError("a memory limit needs Linux or macOS")
         return cls(size)
 
     @property

@@ -7,7 +7,6 @@ Elsewhere it is in a scratch folder, which the next write of that name removes.
 import contextlib
 import os
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,7 @@ def _is_same(path: Path, source: Path) -> bool:
 def _unnamed_file(folder: Path) -> int | None:
     """None where the system or the file system has no such thing."""
     with contextlib.suppress(OSError):
-        if sys.platform == "linux" and os.path.isdir(_OPEN_FILES):
+        if hasattr(os, "O_TMPFILE") and os.path.isdir(_OPEN_FILES):
             return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
     return None
 

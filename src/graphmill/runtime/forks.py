@@ -72,5 +72,5 @@ def _renew_locks() -> None:
                 vars(member)["lock"] = threading.RLock()
 
 
-if sys.platform != "win32":
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_wait_for_other_threads, after_in_parent=_release, after_in_child=_renew_locks)

@@ -44,7 +44,9 @@ def open_engine(folder: Path, threads: int, memory_limit: int | None = None) -> 
     room = max((memory_limit or total_memory()) - _LIBRARIES, _FOR_EACH_THREAD)
     workers = Workers(min(threads, room // _FOR_EACH_THREAD))
     with contextlib.closing(Database(workers, folder, int(room * _DATABASE_SHARE))) as database:
+        scratch = Scratch(folder)
         try:
-            yield EmbeddedEngine(Tools(workers, Scratch(folder), database))
+            yield EmbeddedEngine(Tools(workers, scratch, database))
         finally:
             workers.stop()
+            scratch.close()

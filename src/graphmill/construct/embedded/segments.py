@@ -1,9 +1,10 @@
 """Rows kept on disk. A column of a segment is loaded only when it is wanted, and without a copy."""
 
+import contextlib
 import functools
 import itertools
 import mmap
-import sys
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...graph.mapped import hand_back
 from ...runtime.arrays import Array
 
 Column = Callable[[], pa.Array]
@@ -30,6 +32,13 @@ class Segment:
 class Scratch:
     def __init__(self, folder: Path) -> None:
         self._folder, self._numbers = folder, itertools.count()
+        self.mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+
+    def close(self) -> None:
+        """Windows deletes no file that is mapped."""
+        for mapping in list(self.mappings):
+            with contextlib.suppress(BufferError):  # an error's traceback may hold a view
+                mapping.close()
 
     def new_file(self) -> Path:
         return self._folder / str(next(self._numbers))
@@ -64,14 +73,14 @@ class Scattered:
                 file.write(zeros[: size - start])
             file.flush()
             self._map = mmap.mmap(file.fileno(), size)
+        scratch.mappings.add(self._map)
 
     def put(self, positions: Array, values: Any) -> None:
         np.frombuffer(self._map, self._dtype)[positions] = values
         self._let_go()
 
     def _let_go(self) -> None:
-        if sys.platform != "win32":
-            self._map.madvise(mmap.MADV_DONTNEED)  # the pages stay in the file, but leave this process
+        hand_back(self._map, 0, len(self._map))
 
     def finish(self) -> None:
         self._map.close()

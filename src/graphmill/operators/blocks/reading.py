@@ -14,6 +14,7 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from ...errors import InputError
+from ...graph.open_files import transfer
 from ...graph.stored import StoredArray
 from ...runtime.arrays import NO_FLOATS, Array, frozen
 from ...runtime.intrinsics import call_external, stack_array
@@ -25,11 +26,21 @@ _WILL_NEED = 3
 _CHANGED = "the file of the graph's edges cannot be read, or was changed or cut short while it was open"
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
+
+@ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int, *[ctypes.c_int64] * 3)
+def _pread_on_windows(file: int, address: int, size: int, offset: int) -> int:
+    try:
+        return transfer(file, offset, memoryview((ctypes.c_uint8 * size).from_address(address)), writes=False)
+    except OSError:
+        return -1
+
+
 _library = ctypes.cdll.msvcrt if sys.platform == "win32" else ctypes.CDLL(None)
-for _name, _function in [("graphmill_pread", "pread"), ("graphmill_advise", "posix_fadvise")]:
-    # `abs` stands in where there is no such call: advice may be ignored, and Windows is never given a file.
-    _address = ctypes.cast(getattr(_library, _function, _library.abs), ctypes.c_void_p).value
-    binding.add_symbol(_name, _address)
+for _name, _function in [
+    ("graphmill_pread", getattr(_library, "pread", _pread_on_windows)),
+    ("graphmill_advise", getattr(_library, "posix_fadvise", _library.abs)),  # advice may be ignored
+]:
+    binding.add_symbol(_name, ctypes.cast(_function, ctypes.c_void_p).value)
 
 
 class Source(NamedTuple):
