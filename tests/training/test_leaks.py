@@ -10,6 +10,8 @@ import graphmill as gm
 
 RANDOM = np.random.default_rng(0)
 COIN, DIE, NOISE = RANDOM.integers(2, size=400), RANDOM.integers(6, size=400), RANDOM.normal(size=(400, 5))
+LOST = np.arange(400) % 33 == 0
+RARE = (np.arange(400) % 20 == 1) * 1
 GAPS = np.where(np.arange(400) % 3 == 0, -1, DIE)
 
 
@@ -41,7 +43,11 @@ def test_columns_that_are_one_to_one_with_the_label(labels, x, named):
         (COIN, COIN + NOISE[:, 0] / 100),
         (DIE, DIE // 2),
         (DIE // 2, DIE),
-        (COIN, np.r_[COIN[:-1], 1 - COIN[-1]]),
+        (COIN, np.where(LOST, 1 - COIN, COIN)),
+        (DIE, np.where(LOST, (DIE + 1) % 6, DIE)),
+        (COIN, COIN * (NOISE[:, 0] < 0.7)),
+        (np.arange(400) < 16, (np.arange(400) < 16) | LOST),
+        (np.arange(16) % 2, np.r_[np.arange(15) % 2, 0.5]),
         (COIN[:8], COIN[:8]),
         (np.arange(400), np.eye(400)),
         (np.arange(400) == 7, np.eye(400)),
@@ -50,7 +56,11 @@ def test_columns_that_are_one_to_one_with_the_label(labels, x, named):
         "separable",
         "coarser",
         "finer",
-        "all but the last",
+        "wrong both ways",
+        "wrong in every class",
+        "most of one class",
+        "a hint of a rare class",
+        "too few for gaps",
         "tiny",
         "all classes of one",
         "one rare vertex",
@@ -60,10 +70,25 @@ def test_good_features_are_no_leak(labels, x):
     assert "x" in joined(labels, x).vertex_columns
 
 
+@pytest.mark.parametrize("lost", [LOST, np.arange(400) < 12], ids=["spread", "first rows"])
+@pytest.mark.parametrize("fill", [0, -1, "a class", 0.4])
+@pytest.mark.parametrize(("labels", "x"), [(COIN, COIN), (DIE, DIE), (DIE, np.eye(6)[DIE])])
+def test_a_copy_with_gaps(labels, x, fill, lost):
+    filled = x[:1].T if fill == "a class" else fill
+    x = np.column_stack([NOISE, np.where(lost, filled, x.T).T])
+    with pytest.raises(gm.InputError, match=r"one-to-one with column \d.*apart from a few gaps"):
+        joined(labels, x)
+
+
+def test_an_imputed_copy_of_a_rare_label():
+    with pytest.raises(gm.InputError, match="apart from a few gaps"):
+        joined(RARE, np.where(LOST, RARE.mean(), RARE))
+
+
 @pytest.mark.slow
 def test_a_wide_sparse_matrix_is_never_made_dense():
     words = sparse.random_array((400, 5_000_000), density=1e-5, rng=RANDOM, format="csr")
-    x = sparse.hstack([words, sparse.csr_array(np.eye(6)[DIE])], format="csr")
+    x = sparse.hstack([words, sparse.csr_array(np.eye(6)[DIE] * ~LOST[:, None])], format="csr")
     with pytest.raises(gm.InputError, match="one-to-one with column 5000000"):
         gm.train("gcn", gm.grid(20).with_columns(vertex={"y": DIE}), x)
 
@@ -90,6 +115,9 @@ def test_a_sparsifier_that_learns_by_itself():
 
 def built(folder, *features):
     table = pd.DataFrame({"id": range(400), "die": DIE, "low": (DIE == 0) * 1, "a": NOISE[:, 0]})
+    table["answer"] = np.where(LOST, "", np.where(DIE == 0, "yes", "no"))
+    table["unsure"] = np.where(LOST, "maybe", table["answer"])
+    table["shop"] = np.where(DIE == 0, 0, 1 + np.arange(400) % 150 * (NOISE[:, 0] > 1.5))
     nodes = node_entry(
         "u", csv_data("n.csv"), features=list(features), labels=[{"column": "low", "type": "classification"}]
     )
@@ -114,3 +142,10 @@ def test_a_feature_made_from_the_labels_column(tmp_path):
 def test_a_finer_category_is_no_leak(tmp_path):
     graph = built(tmp_path, feature("die", "categorical"))
     assert gm.gnn.with_xy(graph).vertex_columns["x"].shape == (400, 6)
+    assert gm.gnn.with_xy(built(tmp_path, feature("shop", "categorical"))).vertex_columns["x"].shape[1] > 10
+
+
+@pytest.mark.parametrize("column", ["answer", "unsure"])
+def test_a_category_that_is_the_label_but_for_gaps(tmp_path, column):
+    with pytest.raises(gm.InputError, match=f"of '{column}'.*apart from a few gaps"):
+        gm.gnn.with_xy(built(tmp_path, feature(column, "categorical")))
