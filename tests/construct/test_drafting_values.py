@@ -177,7 +177,7 @@ def test_a_bare_third_number_is_the_weight(tmp_path):
     [
         {"roads.parquet": {"src": [1, 2], "dst": [2, 3], "shape": [{"bends": 1}, {"bends": 2}]}},
         {"roads.jsonl": '{"src": 1, "dst": 2, "shape": {}}\n{"src": 2, "dst": 3, "shape": null}\n'},
-        {"roads.csv": "src;dst;shape\n1;2;1,5\n2;3;1,5\n3;1;2,5\n"},
+        {"roads.csv": "src;dst;shape\n1;2;1,500\n2;3;1,500\n3;1;2,500\n"},
     ],
 )
 def test_a_column_that_cannot_be_used_is_named(tmp_path, files):
@@ -206,3 +206,30 @@ def test_a_draft_leaves_out_what_no_graph_could_hold(tmp_path):
     _, built, notes = drafted(tmp_path, {"e.csv": f"source,target,at,bytes,km\n{rows}"})
     assert list(gm.read(built.folder).edge_columns) == ["km"]
     assert "more digits than a float keeps" in notes
+
+
+@pytest.mark.parametrize("header", ["src;dst;weight\n", ""])
+def test_weights_with_decimal_commas_are_those_that_the_reader_finds(tmp_path, header):
+    drafted(tmp_path, {"e.csv": f"{header}a;b;0,5\nb;c;1,250\nc;d;2\na;d;4,5\n"})
+    command("run", "sssp", tmp_path / "built", "--source", "a", "-o", tmp_path / "far.csv")
+    distances = [float(line.split(",")[-1]) for line in (tmp_path / "far.csv").read_text().split()[1:]]
+    assert distances == [0, 0.5, 1.75, 3.75]
+
+    (tmp_path / "e.csv").write_text(f"{header}a;b;0,5\nb;c;1.250\n")
+    told = command("build", tmp_path / "graph.json", "-o", tmp_path / "built", status=2)[1]
+    assert "which has the value '1.250'" in told
+
+
+def test_decimal_commas_leave_other_columns_alone(tmp_path):
+    files = {"n.csv": "id;km;size\n1,5;0,5;1.5\n1.5;NA;2.5\nx;2;3\n", "e.csv": "src;dst\n1,5;x\nx;1.5\n"}
+    built = drafted(tmp_path, files)[1]
+    assert by_id(built, "km") == {"1,5": 0.5, "1.5": None, "x": 2}
+    assert built.column("_N", "size") == [1.5, 2.5, 3]
+
+
+@pytest.mark.parametrize("header", ["src;dst;weight\n", ""])
+@pytest.mark.parametrize("weights", [("1,234", "2,500"), ("1.234,5", "0,5")])
+def test_weights_whose_commas_are_unclear_stop_the_build(tmp_path, header, weights):
+    paths = written(tmp_path, {"e.csv": f"{header}a;b;{weights[0]}\nb;c;{weights[1]}\n"})
+    assert "a build will stop" in command("build", "--init", *paths, "-o", tmp_path / "graph.json")[1]
+    assert weights[0] in command("build", tmp_path / "graph.json", "-o", tmp_path / "built", status=2)[1]

@@ -24,6 +24,7 @@ class Source:
     quote: str = '"'  # empty for no quoting
     encoding: str | None = None
     skip_rows: int = 0
+    decimal_commas: tuple[str, ...] = ()  # the columns that write 0.5 as 0,5
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,10 @@ class EdgeTable(Table):
     @property
     def has_ends(self) -> bool:
         return bool(self.sources[0].id_columns)
+
+    @property
+    def end_columns(self) -> list[list[str]]:
+        return [list(one.id_columns) for one in self.sources]
 
     @property
     def reverse_type(self) -> str:

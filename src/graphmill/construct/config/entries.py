@@ -17,7 +17,7 @@ def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
     at = [*at, "data"]
     files, where = _relative(data.files), checker.path([*at, "files"])
     if data.format != "csv":
-        for key in ("column_names", "null_values", "skip_rows"):
+        for key in ("column_names", "null_values", "skip_rows", "decimal_commas"):
             if getattr(data, key):
                 checker.error([*at, key], "this key is for CSV files only")
         return plan.Source(data.format, files, where=where)
@@ -26,7 +26,7 @@ def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
     if data.separator == data.quote:
         checker.error([*at, "separator"], "should differ from the quote character")
     names = tuple(data.column_names) if data.column_names else None
-    dialect = data.quote, data.encoding, data.skip_rows
+    dialect = data.quote, data.encoding, data.skip_rows, tuple(data.decimal_commas)
     return plan.Source("csv", files, data.separator, names, tuple(data.null_values), where, *dialect)
 
 

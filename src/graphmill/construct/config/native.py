@@ -58,6 +58,7 @@ class Dialect(Model):
     quote: Annotated[str, AfterValidator(_quote)] = '"'
     encoding: Annotated[Name, AfterValidator(_encoding)] | None = None
     skip_rows: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 0
+    decimal_commas: Annotated[list[Name], AS_LIST] = Field(default_factory=list)
 
 
 class Data(Dialect):

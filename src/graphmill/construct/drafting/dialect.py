@@ -8,12 +8,14 @@ import pyarrow.compute as pc
 
 from ...errors import InputError
 from ...graph.headings import distinct_names
+from ...graph.ids import any_matches
 from ...graph.spellings import MISSING
 from ...io.options import WHITESPACE, ReadOptions
 from ...io.tables.blocks import TextFile
 from ...io.tables.layout import find_layout, first_lines
 from ...io.tables.rows import is_prose, split
-from ..tables.csv import with_blanks_named
+from ...io.tables.values import decimal_mark
+from ..tables.csv import with_blanks_named, with_decimal_points
 from ..tables.files import TableFile
 from ..transforms import values
 
@@ -75,6 +77,15 @@ def json_keys(file: TableFile, options: ReadOptions) -> dict[str, bool] | None:
 def _is_nested(value: Any) -> bool:
     items = value if isinstance(value, list) else ()
     return isinstance(value, dict) or any(isinstance(item, dict | list) for item in items)
+
+
+def has_decimal_commas(column: pa.Array) -> bool:
+    """As for the reader, `1,234` does not show that, since it may be a thousand."""
+    if not any_matches(column, ",") or any_matches(column, r"\."):
+        return False
+    cells = column.filter(pc.invert(pc.is_in(column, pa.array(_MARKERS))))
+    are_numbers = values.numbers(with_decimal_points(cells))[1] is None
+    return are_numbers and decimal_mark(tuple(cells.drop_null().unique().to_pylist())) == ","
 
 
 def null_markers(columns: list[pa.Array]) -> list[str]:

@@ -11,7 +11,7 @@ from ..tables.reading import common_type
 from . import features, labels, names
 from .arranging import Edges
 from .node_types import NodeType
-from .samples import Column, Sample, stacked
+from .samples import BY_VALUES, Column, Sample, stacked
 
 Entry = dict[str, Any]
 
@@ -161,12 +161,7 @@ def _edge_contents(edges: Edges, tables: Sequence[Sample], notes: list[str]) -> 
         )
 
     contents = _contents(tables, [column.name for column in found], None, choose, [], notes)
-    if (
-        found == edges.table.columns[2:]
-        and len(found) == 1
-        and not found[0].heading
-        and found[0].numbers is not None
-    ):
+    if found and features.is_bare_weight(found[0]):
         for feature in contents.get("features", ()):
             feature["name"] = "weight"  # as `id id number` is to the reader
     return contents
@@ -309,8 +304,8 @@ def _feature(column: Column, transformation: Entry, written: list[str]) -> Entry
 
 def _data(tables: Sequence[Sample]) -> Entry:
     data = tables[0].data | {"files": [file for table in tables for file in table.data["files"]]}
-    markers = sorted({marker for table in tables for marker in table.data.get("null_values", ())})
-    return data | ({"null_values": markers} if markers else {})
+    lists = {key: sorted({one for table in tables for one in table.data.get(key, ())}) for key in BY_VALUES}
+    return data | {key: items for key, items in lists.items() if items}
 
 
 def _title(tables: Sequence[Sample]) -> str:

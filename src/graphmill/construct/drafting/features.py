@@ -33,9 +33,23 @@ def for_edges(column: Column, is_relation: bool) -> Choice:
     if column.has_times:
         return _for_times(column, has_gaps=False)
     is_weight = headings.is_weight(column.heading) and 2 * unreadable(column) < len(column.values)
+    # The build stops at such numbers, whereas without them every edge would weigh 1.
+    is_weight |= (headings.is_weight(column.heading) or is_bare_weight(column)) and _has_commas(column)
     if not (is_weight or _has_quantities(column)):
         return _for_others(column)
     return _NOT_EXACT if column.cells.null_count and _is_huge(column) else _as_it_is(column)
+
+
+def is_bare_weight(column: Column) -> bool:
+    """As in `id id number`."""
+    is_third = not column.heading and [one.name for one in column.table.columns[2:]] == [column.name]
+    return is_third and (column.numbers is not None or _has_commas(column))
+
+
+def _has_commas(column: Column) -> bool:
+    """Whether it has numbers that a build cannot read for their commas."""
+    first = column.distinct[:100].to_pylist()
+    return all(map(is_number, first)) and any("," in cell for cell in first)
 
 
 def for_nodes(column: Column, has_gaps: bool, trains: bool) -> Choice:
@@ -112,8 +126,7 @@ def _for_others(column: Column) -> Choice:
     for separator in _ITEM_SEPARATORS if column.cells.type == pa.string() else "":
         if found := _for_text(column, separator):
             return found
-    first = column.distinct[:100].to_pylist()
-    if all(map(is_number, first)) and any("," in cell for cell in first):
+    if _has_commas(column):
         return "numbers with commas; write them as 1234.5 to use them"
     return _transformation("categorical") if _repeats(len(column.distinct), len(column.values)) else "text"
 

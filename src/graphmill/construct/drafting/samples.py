@@ -14,6 +14,7 @@ from ...io.options import ReadOptions
 from ...wording import first_few
 from ..plan import Source
 from ..storage import Prefix
+from ..tables.csv import with_decimal_points
 from ..tables.files import FAULT, TableFile
 from ..tables.parquet import opened_parquet
 from ..tables.reading import Inputs, common_type
@@ -24,6 +25,7 @@ from .dialect import NotATable
 
 SAMPLE_BYTES = 1 << 25
 _PROBES = 20_000
+BY_VALUES = ("null_values", "decimal_commas")  # lists to which each file of an entry adds
 
 
 def as_ids(cells: pa.Array) -> pa.Array:
@@ -137,7 +139,7 @@ class Sample:
     @property
     def dialect(self) -> dict[str, Any]:
         """What files must share to be read by one entry."""
-        return {key: value for key, value in self.data.items() if key not in ("files", "null_values")}
+        return {key: value for key, value in self.data.items() if key not in ("files", *BY_VALUES)}
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)
@@ -180,6 +182,11 @@ class Sample:
         self.rows, self.malformed = table[FAULT].null_count, len(table) - table[FAULT].null_count
         table = table.filter(table[FAULT].is_null())
         arrays = [table[str(index)].combine_chunks() for index in range(len(usable))]
+        for index, name in enumerate(usable if self.data["format"] == "csv" else ()):
+            may_list_items = names.is_label(name) or names.holds_ids(name)
+            if not may_list_items and dialect.has_decimal_commas(arrays[index]):
+                self.data.setdefault("decimal_commas", []).append(name)
+                arrays[index] = with_decimal_points(arrays[index])
         if self.data["format"] == "csv" and (markers := dialect.null_markers(arrays)):
             self.data["null_values"] = markers
             arrays = [pc.if_else(pc.is_in(array, pa.array(markers)), None, array) for array in arrays]

@@ -52,6 +52,8 @@ def _how_it_was_read(table: Sample) -> list[str]:
         "there is no header row, so the columns are numbered in column_names": not table.has_header,
         f"the table is taken to begin at line {data.get('skip_rows', 0) + 1}": "skip_rows" in data,
         f"read as null: {', '.join(data.get('null_values', ()))}": "null_values" in data,
+        f"read with decimal commas: {first_few(data.get('decimal_commas', []), 20)}": "decimal_commas"
+        in data,
         f"a build cannot read these columns: {first_few(table.unusable, 20)}": table.unusable,
         f"judged by its first {table.rows:,} rows": not table.is_complete,
         f"a build will stop at its malformed rows ({table.malformed:,} seen)": table.malformed,

@@ -134,7 +134,18 @@ class CsvFile:
         return columns
 
     def _values(self, header: _Header, data: bytes) -> list[pa.Array]:
-        return self._split(data, len(header.names), header.positions, self.source.null_values)
+        columns = self._split(data, len(header.names), header.positions, self.source.null_values)
+        marked = {at for name in self.source.decimal_commas for at in matching(name, header.names)}
+        return [
+            self._without_commas(column, header.names[at]) if at in marked else column
+            for at, column in zip(header.positions, columns, strict=True)
+        ]
+
+    def _without_commas(self, column: pa.Array, name: str) -> pa.Array:
+        if dotted := column.filter(pc.match_substring_regex(column, r"\.[0-9]"))[:1].to_pylist():
+            cause = f'"decimal_commas" lists {name!r}, which has the value {dotted[0]!r:.60}'
+            raise self.file.error(f"{cause}; write its numbers as 1234,5")
+        return with_decimal_points(column)
 
     def _parse(self, header: _Header, stretch: Stretch) -> pa.RecordBatch:
         try:
@@ -201,6 +212,11 @@ class CsvFile:
 def with_blanks_named(names: Sequence[str | None]) -> list[str]:
     """pandas and R give their index no heading."""
     return [name or f"column{number}" for number, name in enumerate(names, 1)]
+
+
+def with_decimal_points(column: pa.Array) -> pa.Array:
+    """Text that is no number stays as it is."""
+    return pc.replace_substring_regex(column, r"^([+-]?[0-9]+),([0-9]+([eE][+-]?[0-9]+)?)$", r"\1.\2")
 
 
 def _one_array(column: pa.ChunkedArray) -> pa.Array:
