@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from construct.built_graph import (
     Built,
+    command,
     csv_data,
     edge_entry,
     feature,
@@ -311,3 +312,12 @@ def test_a_pair_in_a_split_file_must_be_an_edge(tmp_path):
     report = gm.build(config / "config.json", tmp_path / "out", drop_bad_rows=True, reverse_edges=True)
     assert [row["values"] for row in dropped_rows(report)] == [{"src": "a", "dst": "c"}]
     assert Built(tmp_path / "out").column("_N:_E:_N", "train_mask") == [1, 1, 0] * 2
+
+
+def test_the_flag_overrules_the_configs_key(tmp_path):
+    files = {"e.csv": "src,dst\n1,2\n2,3\n3,\n"}
+    write_inputs(tmp_path, files, edges=[edge_entry("u:to:u", csv_data("e.csv"))], drop_bad_rows=True)
+    build = "build", tmp_path / "config.json", "-o", tmp_path / "out"
+    assert "would lose rows" in command(*build, "--no-drop-bad-rows", status=2)[1]
+    assert "would lose rows" in process(tmp_path, tmp_path / "out", "--no-drop-bad-rows", status=2)[1]
+    assert "1 row dropped" in command(*build)[0]

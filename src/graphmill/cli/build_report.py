@@ -29,7 +29,9 @@ options = flags.together(
         help="An earlier build, or weights: use its categories, ranges, classes and seed.",
     ),
     click.option(
-        "--drop-bad-rows/--no-drop-bad-rows", help="Leave out rows that cannot be used, and list them."
+        "--drop-bad-rows/--no-drop-bad-rows",
+        default=None,
+        help="Leave out rows that cannot be used, and list them. Default: as the config says.",
     ),
     click.option("--strict/--no-strict", help="Stop at any bad data, even a gap that no imputer fills."),
     click.option("--keep-first/--no-keep-first", help="Of rows with the same node id, keep the first."),

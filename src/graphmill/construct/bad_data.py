@@ -104,10 +104,11 @@ def first_rows(table: Table, column: str, values: list[Any], *more: str) -> list
 
 
 class Findings:
-    """With `drops_bad_rows`, the user has asked to leave out what cannot be used."""
+    """`drops_bad_rows` is the user's word, if any, on leaving out what cannot be used."""
 
-    def __init__(self, inputs: Inputs, *, drops_bad_rows: bool, as_gs_processing: bool) -> None:
+    def __init__(self, inputs: Inputs, *, drops_bad_rows: bool | None, as_gs_processing: bool) -> None:
         self.inputs, self._drops, self._as_gs_processing = inputs, drops_bad_rows, as_gs_processing
+        self._drops_unasked = as_gs_processing and drops_bad_rows is not False
         self.all: list[BadData] = []
         self.lines: list[Table] = []  # of the rows that were left out at the user's word
         self._losses: list[BadData] = []  # those that stop the build
@@ -175,7 +176,7 @@ class Findings:
         if self._drops or REPEATED in tally:
             every = {**names, **{ours: theirs for theirs, ours in (values or {}).items()}}
             self.lines.append(Lines(type_name, causes, every, self.inputs).of(table))
-        elif not self._as_gs_processing or 2 * kept.rows < table.rows:
+        elif not self._drops_unasked or 2 * kept.rows < table.rows:
             self._losses += found
         return kept
 
@@ -183,7 +184,7 @@ class Findings:
         if strict and (found := [one.told("") for one in self.all if one.cause != REPEATED]):
             raise InputError("\n".join(["the build is strict, and found bad data", *found]))
         if self._losses:
-            lost = "most of a table" if self._as_gs_processing else "rows or values"
+            lost = "most of a table" if self._drops_unasked else "rows or values"
             cure = "correct the tables"
             if not self._drops:
                 cure += f", or leave those rows out with {option('drop_bad_rows', True)}"

@@ -69,7 +69,7 @@ def build(
     input_prefix: Location | None = None,
     like: Location | None = None,
     reverse_edges: bool | None = None,
-    drop_bad_rows: bool = False,
+    drop_bad_rows: bool | None = None,
     keep_first: bool = False,
     strict: bool = False,
     seed: int | None = None,
@@ -86,9 +86,10 @@ def build(
     `like` is an earlier build, or weights trained on one. Features and classes are then made as they were
     there, and `reverse_edges` and `seed` are by default its own. Otherwise they are False and 0.
 
-    A config that would not be obeyed is refused, and so is a row that cannot be used, unless `drop_bad_rows`.
-    A repeated node id is refused unless `keep_first`. `strict` also refuses a gap that no imputer fills.
-    `seed` draws the splits. `parts` is the number of files in each data set.
+    A config that would not be obeyed is refused, and so is a row that cannot be used, unless `drop_bad_rows`,
+    which is by default as the config says. A repeated node id is refused unless `keep_first`. `strict` also
+    refuses a gap that no imputer fills. `seed` draws the splits. `parts` is the number of files in each
+    data set.
     """
     if not isinstance(config, str | os.PathLike | Mapping):
         raise InputError(f"the config must be a path or a dict, not {type(config).__name__}")
@@ -125,7 +126,7 @@ class Job:
     output: Prefix
     like: Prefix | None = None
     reverse_edges: bool | None = None
-    drop_bad_rows: bool = False
+    drop_bad_rows: bool | None = None
     keep_first: bool = False
     seed: int | None = None
     engine: str = "duckdb"
@@ -165,7 +166,7 @@ class Job:
                 earlier = Earlier(record_at(self.like), str(self.like)) if self.like else None
                 seed = (earlier.seed if earlier else 0) if self.seed is None else int(self.seed)
                 plan, inputs = self._plan(earlier), Inputs(self.input)
-                sources, drops = Sources(plan, inputs), self.drop_bad_rows or plan.drop_bad_rows
+                sources, drops = Sources(plan, inputs), self._drops(by_default=plan.drop_bad_rows)
                 self._settle(sources.doubts)
                 findings = Findings(inputs, drops_bad_rows=drops, as_gs_processing=self.as_gs_processing)
                 destination = self._destination(inputs)
@@ -211,20 +212,24 @@ class Job:
             notice(message)
         return plan
 
+    def _drops(self, by_default: bool) -> bool | None:
+        """False only at the user's word."""
+        return (by_default or None) if self.drop_bad_rows is None else self.drop_bad_rows
+
     @property
     def _rebuild(self) -> dict[str, Any]:
         """What it takes to build the same tables again, like another build."""
         options = {
-            "drop_bad_rows": self.drop_bad_rows or self.as_gs_processing,
-            "keep_first": self.keep_first,
-            "engine": self.engine != "duckdb" and self.engine,
+            "drop_bad_rows": self._drops(by_default=self.as_gs_processing),
+            "keep_first": self.keep_first or None,
+            "engine": None if self.engine == "duckdb" else self.engine,
             "memory_limit": self.memory_limit,
         }
         return {
             "config": str(self.config) if isinstance(self.config, Prefix) else None,
             "input_prefix": str(self.input),
             "output": str(self.output),
-            "options": {key: value for key, value in options.items() if value},
+            "options": {key: value for key, value in options.items() if value is not None},
         }
 
     def _report(
