@@ -8,6 +8,7 @@ import pytest
 from construct.built_graph import (
     MASKS,
     Built,
+    command,
     csv_data,
     edge_entry,
     feature,
@@ -17,6 +18,7 @@ from construct.built_graph import (
     write_inputs,
 )
 from construct.months import assert_kept, by_key, grown, january, write_month
+from safetensors.numpy import load_file
 
 import graphmill as gm
 
@@ -227,3 +229,49 @@ def test_sets_of_classes_follow_a_folder_with_no_record_unless_it_merged_them(mo
         file.write_text(file.read_text().replace('"q"', '"GSP_CONSTANT_OTHER"'))
     with pytest.raises(gm.InputError, match="merged its rarest classes"):
         month("new", table, labels=labels)
+
+
+def test_a_column_may_be_renamed_but_not_take_the_place_of_another(month):
+    def scaled(*columns):
+        both = feature(list(columns[:2]), "numerical", "both", normalizer="min-max")
+        return [both, feature(columns[2], "numerical", "one", normalizer="min-max")]
+
+    rows = "\n1,0,10,5\n2,1,30,7\n"
+    old = month("old", "id,a,b,c" + rows, scaled(*"abc"))
+    for renamed in ("azc", "ABC"):
+        assert month("new", f"id,{','.join(renamed)}{rows}", scaled(*renamed)).rows("u") == old.rows("u")
+    for moved in ("bac", "BAc", "cba"):
+        with pytest.raises(gm.InputError, match=f"made from 'a', 'b', but the config has '{moved[0]}'"):
+            month("new", "id,a,b,c" + rows, scaled(*moved))
+
+
+def build_edges(folder, ends, *flags, kind="u:to:u", status=0):
+    """The table's columns are always in one order, under the names that `ends` has."""
+    edge = edge_entry(kind, csv_data("e.csv"))
+    edge["source"]["column"], edge["dest"]["column"] = ends
+    files = {"n.csv": "id,n\n1,1\n2,2\n3,4\n", "e.csv": f"{','.join(sorted(ends))}\n1,2\n2,3\n"}
+    nodes = [node_entry("u", csv_data("n.csv"), features=[feature("n")])]
+    tables = write_inputs(folder.with_suffix(".tables"), files, nodes=nodes, edges=[edge])
+    return command("build", tables / "config.json", "-o", folder, *flags, status=status)[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "matters"),
+    [("u:to:u", [], True), ("u:to:u", ["--reverse-edges"], False), ("u:to:v", ["--reverse-edges"], True)],
+)
+def test_the_ends_of_edges_may_be_renamed_but_not_swapped(tmp_path, kind, flags, matters):
+    old, new, weights = tmp_path / "old", tmp_path / "new", tmp_path / "w.safetensors"
+    build_edges(old, "ab", *flags, kind=kind)
+    gm.gnn.random_model("sage", gm.gnn.with_xy(gm.read(old)).vertex_columns["x"][0].size).save(weights)
+    model = gm.gnn.load("sage", load_file(weights), trained_on=gm.read(old))
+    build_edges(new, "az", "--like", old, kind=kind.replace("to", "knows"))
+    assert np.array_equal(model(gm.read(new)), model(gm.read(old)))
+
+    told = build_edges(new, "ba", "--like", old, kind=kind, status=2 * matters)
+    assert ("go from 'b' to 'a', and went from 'a' to 'b'" in told) == matters
+    build_edges(new, "ba", *flags, kind=kind)
+    if matters:
+        with pytest.raises(gm.InputError, match="went from 'a' to 'b' in training"):
+            model(gm.read(new))
+    else:
+        assert np.allclose(model(gm.read(new)), model(gm.read(old)))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from construct.built_graph import edge_entry, node_entry, parquet_data, write_inputs
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
@@ -103,6 +104,38 @@ def test_rows_do_not_go_by_position_where_the_order_is_in_doubt(file, ids, conte
 def test_a_table_that_names_its_rows_otherwise_does_not_go_by_position(file, content):
     with pytest.raises(InputError, match="it has no column id"):
         read_features(file(content), gm.Graph.from_edges([0, 1], [1, 2]))
+
+
+@pytest.mark.parametrize("way", ["file", "store", "build"])
+def test_an_array_does_not_go_by_ids_with_gaps_that_only_edges_gave(file, tmp_path, way):
+    def graph(scale, listed=False):
+        ends = {"src": [3 * scale, scale], "dst": [scale, 2 * scale]}
+        path = file(table(**ends), "e.parquet")
+        if way == "build":
+            nodes = [node_entry("u", parquet_data("n.parquet"))] if listed else []
+            edges = [edge_entry("u:to:u", parquet_data(path.name))]
+            write_inputs(path.parent, {"n.parquet": {"id": [10, 20, 30]}}, nodes=nodes, edges=edges)
+            gm.build(path.parent / "config.json", path := tmp_path / "built")
+        elif listed:
+            gm.write(gm.Graph.from_edges([30], [10], ids=[10, 20, 30]), path := tmp_path / "g.gm")
+        elif way == "store":
+            gm.write(gm.read(path), path := tmp_path / "g.gm")
+        return gm.read(path)
+
+    array = file(npy(X), "x.npy")
+    with pytest.raises(InputError, match=r"the graph's have gaps.*belong to 10, 20, 30"):
+        read_features(array, graph(10))
+    assert read_vertex_data(array, graph(10), by_position=True)[0].tolist() == X.tolist()
+    for certain in (graph(1), graph(10, listed=True)):
+        assert read_features(array, certain).tolist() == X.tolist()
+
+
+def test_a_data_set_with_gaps_takes_an_array_in_the_order_of_its_ids(file, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAPHMILL_MIRROR", "none")
+    file("30 10\n10 20\n", "tiny.txt")
+    assert (
+        read_features(file(npy(X), "x.npy"), gm.read("snap:tiny", data_dir=tmp_path)).tolist() == X.tolist()
+    )
 
 
 def test_a_frame_of_numbered_rows_needs_ids_that_count_up():

@@ -82,6 +82,10 @@ def documents(
 def _record(plan: Plan, fitted: Sequence[Fitted], seed: int) -> Record:
     names = [*plan.graph_node_types, *(table.type for table in plan.edge_types)]
     types: dict[str, Any] = {name: {"features": {}, "labels": {}} for name in names}
+    for name in set(plan.graph_node_types) - {table.type for table in plan.nodes}:
+        types[name]["sorted_ids"] = True
+    for table in plan.edge_types:
+        types[table.type]["ends"] = table.end_columns
     for one in fitted:
         for section, entries in one.record.items() if one.table.type in types else ():
             types[one.table.type][section] |= entries

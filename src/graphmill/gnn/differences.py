@@ -9,7 +9,8 @@ from typing import Any
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.lineage import BuildRecord, Part, entries_for
-from ..wording import by_interface, first_few, option, printable
+from ..io.chunked.moves import has_moved, listed, turned_edges
+from ..wording import by_interface, option, printable
 from .meaning import Meaning, weights_name
 
 _MOST_SHOWN = 8
@@ -58,11 +59,9 @@ def _moved_columns(meaning: Meaning, name: str, record: BuildRecord | None) -> I
     trained = entries_for(meaning.build, name)
     for kind, entry in entries_for(record, name).items():
         before, now = trained.get(kind, {}).get("columns", ()), entry.get("columns", ())
-        newcomers = {one for one, old in zip(now, before, strict=False) if one != old}
         inputs = (entries_for(meaning.build, part.name).get(kind, {}) for part in meaning.inputs or ())
-        if newcomers and any(newcomers.intersection(one.get("columns", ())) for one in inputs):
-            own, then = (first_few([*map(repr, columns)], _MOST_SHOWN) for columns in (now, before))
-            yield f"{name!r} is made from {own}, and in training from {then}"
+        if now != before and has_moved(now, before, {c for one in inputs for c in one.get("columns", ())}):
+            yield f"{name!r} is made from {listed(now)}, and in training from {listed(before)}"
 
 
 def built_differences(meaning: Meaning, part: Part, record: BuildRecord | None) -> list[str]:
@@ -106,6 +105,8 @@ def edge_differences(meaning: Meaning, graph: Graph, was_directed: bool) -> Iter
         yield from (
             f"the edges {printable(kind)} were not there in training" for kind in now if kind not in before
         )
+    go_both_ways = bool(has_reverses) or not graph.directed
+    yield from (f"{one} in training" for one in turned_edges(record["types"], trained["types"], go_both_ways))
     if (name := meaning.edge_weights) and name == graph._lineage.weights:
         yield from _entry_differences(name, *(_edge_entries(one, name) for one in (trained, record)))
 
@@ -141,9 +142,7 @@ def rebuild_command(record: BuildRecord | None, weights: Path | None) -> str:
     if settings["input_prefix"] == str(Path(config).parent):
         del settings["input_prefix"]
     settings |= {key: value for key, value in how.get("options", {}).items() if key not in _COPIED_BY_LIKE}
-    given = [
-        option(key, value) for key, value in settings.items() if value is not None and value is not False
-    ]
+    given = [option(key, value) for key, value in settings.items() if value is not None]
     saving = "" if weights else f"model.save({_UNSAVED!r}); "
     return by_interface(
         python=f"{saving}gm.build({config!r}, {output!r}, {', '.join(given)})",
@@ -155,5 +154,5 @@ def mismatch(differences: Sequence[str], cure: str) -> InputError:
     lines = list(differences[:_MOST_SHOWN])
     if len(differences) > _MOST_SHOWN:
         lines.append(f"and {len(differences) - _MOST_SHOWN:,} more")
-    listed = "".join(f"\n  {line}" for line in lines)
-    return InputError(f"the model was trained on other inputs than these:{listed}\n{cure}")
+    told = "".join(f"\n  {line}" for line in lines)
+    return InputError(f"the model was trained on other inputs than these:{told}\n{cure}")

@@ -24,6 +24,7 @@ from .tables.folders import parts_in
 from .tables.parquet import parquet_file, read_table
 
 Columns = dict[str, Array]
+_OF_EDGES = ("edgelist", "konect", "csv", "tsv", "parquet", "adjacency")  # formats that list no vertices
 
 
 class VertexFile(NamedTuple):
@@ -69,6 +70,8 @@ def _read_file(
             values = read(path, graph)
             if graph._ids.is_text and not by_position:
                 raise _unknown_order("its rows have no ids, and the graph's are text", graph)
+            if not by_position and _sorted_with_gaps(graph):
+                raise _unknown_order("its rows have no ids, and the graph's have gaps", graph)
         return VertexFile(values, {}, (Part(UNNAMED, values.shape[1]),))
     if start.startswith(b"PAR1"):
         table = read_table(path)
@@ -81,6 +84,16 @@ def _read_file(
 def counts_up(graph: Graph) -> bool:
     """Whether the ids leave no doubt about which row is whose."""
     return not graph._ids.is_text and bool((np.diff(graph.ids) == 1).all())
+
+
+def _sorted_with_gaps(graph: Graph) -> bool:
+    """Whether only edges named the vertices, so that their order is not one that the user gave."""
+    if counts_up(graph) or graph._ids.sorter is not None:
+        return False
+    record = graph._lineage.record
+    reads = (one.parameters for one in graph.history if one.step == "read")
+    is_read = any(one.get("format") in _OF_EDGES and "data_set" not in one for one in reads)
+    return is_read or any(own.get("sorted_ids") for own in (record["types"].values() if record else ()))
 
 
 def _unknown_order(cause: str, graph: Graph) -> InputError:

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ...io.chunked.build_record import Record
 from ...io.chunked.derived_record import OTHER, UNRECORDED
+from ...io.chunked.moves import has_moved, listed, turned_edges
 from ...wording import counted, option
 from ..plan import Feature, Label, Plan, Table
 from .checking import Checker, Count, Model, Number
@@ -102,6 +103,10 @@ def _build_again() -> str:
     return f"build its tables again, train on the result, and give that to {option('like')}"
 
 
+def _put_back() -> str:
+    return f"put that back, or build without {option('like')} and train again"
+
+
 def with_each(
     plan: Plan,
     as_written: Plan,
@@ -126,6 +131,9 @@ class Earlier:
 
     def applied(self, plan: Plan, as_written: Plan) -> Plan:
         plan = with_each(plan, as_written, self.feature, self.label)
+        edges = {table.type: {"ends": table.end_columns} for table in plan.edge_types}
+        for turned in turned_edges(edges, self.record["types"], plan.reverse_edges):
+            self.checker.error("ends", f"{turned}; {_put_back()}")
         self.checker.stop_on_errors()
         features = [feature for table in plan.tables for feature in table.features]
         found = sum(feature.earlier is not None for feature in features)
@@ -152,6 +160,9 @@ class Earlier:
         parts = fitted["parts"] if isinstance(fitted.get("parts"), list) else [fitted]
         if self._differs(at, {**was, "columns": len(parts)}, {**now, "columns": len(feature.columns)}):
             return feature
+        if has_moved(feature.columns, entry["columns"], self._feature_columns(names)):
+            before, own = listed(entry["columns"]), listed(feature.columns)
+            self.checker.error(at, f"it was made from {before}, but the config has {own}; {_put_back()}")
         for part in parts if feature.transformation in _FITTED else ():
             self.checker.parse(_FITTED[feature.transformation], part, [names[0], feature.name, "fitted"])
         has_width = feature.transformation != "edge_dst_hard_negative"
@@ -168,6 +179,10 @@ class Earlier:
             self.checker.error(at, f"that build merged its rarest classes; {_build_again()}")
         return replace(label, earlier=entry["fitted"])
 
+    def _feature_columns(self, names: Names) -> set[str]:
+        entries = (self.record["types"].get(name, {}).get("features", {}).values() for name in names)
+        return {column for own in entries for entry in own for column in entry["columns"]}
+
     def _usable(self, section: str, name: str, names: Names, at: str) -> Mapping[str, Any] | None:
         if (entry := self.entry(section, name, names)) is None:
             self.checker.notice(at, "it has none, so this one is fitted afresh")
@@ -180,8 +195,6 @@ class Earlier:
         keys = (key for key in now if key in was and key not in _MAY_CHANGE)
         if key := next((key for key in keys if was[key] != now[key]), None):
             self.checker.error(
-                at,
-                f"its {key} was {was[key]!r:.60}, but the config has {now[key]!r:.60}; "
-                f"put that back, or build without {option('like')} and train again",
+                at, f"its {key} was {was[key]!r:.60}, but the config has {now[key]!r:.60}; {_put_back()}"
             )
         return key is not None

@@ -30,6 +30,9 @@ def checked_record(record: Value) -> Record:
     for key in ("config", "input_prefix", "output"):
         rebuild[key].otherwise("").text()
     for kind in record["types"].members().values():
+        for pair in kind["ends"].otherwise([]).items():
+            for column in pair.items(2, "two columns"):
+                column.text()
         for feature in kind["features"].members().values():
             _check_entry(feature, "transformation", "outputs")
             feature["width"].count()
