@@ -101,5 +101,6 @@ def verify_coloring(graph: Graph, colors: Array) -> None:
         np.minimum(colors[sources], colors[targets])[sources != targets],
         int(colors.max(initial=0)) + 1,
     )
-    seen = np.unique(higher.astype(np.int64) * span + lower) // span
+    pairs = np.sort(higher.astype(np.int64) * span + lower)  # np.unique would keep Ctrl-C waiting
+    seen = pairs[np.diff(pairs, prepend=-1) != 0] // span
     require(graph, np.bincount(seen, minlength=graph.num_vertices) == colors, "a lower colour was free")

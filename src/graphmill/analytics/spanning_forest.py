@@ -21,8 +21,10 @@ from ..runtime import atomic
 from ..runtime.arrays import Array, index_dtype
 from ..runtime.gpu.choice import on_device
 from .union_find import flatten, link
-from .verification import edge_positions, insist, simple_matrix
+from .verification import edge_positions, insist, lightest_matrix
 from .weights import default_weights
+
+_VERIFIED_AT_ONCE = 1 << 21  # edges; SciPy does not see Ctrl-C
 
 
 class _Forest(NamedTuple):
@@ -103,7 +105,11 @@ def verify_spanning_forest(graph: Graph, chosen: Array, *, weighted: bool | str 
         np.unique(np.ones(len(sources)) if graph.weights is None else graph.weights, return_inverse=True)[1]
         + 1
     )
-    expected = minimum_spanning_tree(simple_matrix(graph.with_weights(ranks), undirected=True, weighted=True))
+    expected, batch = sparse.coo_array((size, size)), max(size, _VERIFIED_AT_ONCE)
+    for first in range(0, len(ranks), batch):  # the forest so far stands for the edges before
+        parts = zip((*expected.coords, expected.data), (sources, targets, ranks), strict=True)
+        ends, others, weights = (np.r_[kept, column[first : first + batch]] for kept, column in parts)
+        expected = minimum_spanning_tree(lightest_matrix(ends, others, weights, size)).tocoo()
     forest = sparse.csr_array((ranks[chosen], (sources[chosen], targets[chosen])), shape=(size, size))
     insist(connected_components(forest, directed=False)[0] == size - chosen.sum(), "the edges form a cycle")
     insist(np.array_equal(np.sort(ranks[chosen]), np.sort(expected.data)), "SciPy's forest has other weights")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import VerificationError
 from ..graph.graph import Graph
-from ..runtime.arrays import Array
+from ..runtime.arrays import Array, index_dtype
 from ..runtime.jit import kernel
 from ..runtime.phases import notice
 
@@ -36,18 +36,30 @@ def edge_positions(graph: Graph) -> tuple[Array, Array]:
     return graph._topology.edge_positions()
 
 
-def simple_matrix(graph: Graph, *, undirected: bool = False, weighted: bool = False) -> Any:
-    """A SciPy matrix with no loops, and one entry for parallel edges: their least weight, or 1."""
+def lightest_matrix(sources: Array, targets: Array, weights: Array, size: int) -> Any:
+    """A SciPy matrix with no loops, and the least weight of parallel arcs."""
     from scipy import sparse
 
+    # Two counting sorts, by target and then by source: one call of a general sort would keep Ctrl-C waiting.
+    proper = np.flatnonzero(sources != targets).astype(index_dtype(len(sources)))
+    arcs = sparse.csr_array((weights[proper], (targets[proper], proper)), shape=(size, len(sources)))
+    arcs = sparse.csc_array((arcs.data, sources[arcs.indices], arcs.indptr), shape=(size, size)).tocsr()
+    is_first = np.diff(arcs.indices, prepend=-1, append=-1) != 0
+    is_first[arcs.indptr] = True
+    firsts = np.flatnonzero(is_first[:-1])
+    offsets = np.searchsorted(firsts, arcs.indptr).astype(arcs.indptr.dtype)
+    return sparse.csr_array(
+        (np.minimum.reduceat(arcs.data, firsts), arcs.indices[firsts], offsets), arcs.shape
+    )
+
+
+def simple_matrix(graph: Graph, *, undirected: bool = False, weighted: bool = False) -> Any:
+    """With no loops, and one entry for parallel edges: their least weight, or 1."""
     sources, targets, weights = graph.to_coo()
     weights = weights if weighted and weights is not None else np.ones(len(sources))
     if undirected and graph.directed:
         sources, targets, weights = np.r_[sources, targets], np.r_[targets, sources], np.r_[weights, weights]
-    keys = sources.astype(np.int64) * graph.num_vertices + targets
-    order = np.lexsort([weights, keys]) if weighted else np.argsort(keys)
-    kept = order[(np.diff(keys[order], prepend=-1) != 0) & (sources != targets)[order]]
-    return sparse.csr_array((weights[kept], (sources[kept], targets[kept])), shape=(graph.num_vertices,) * 2)
+    return lightest_matrix(sources, targets, weights, graph.num_vertices)
 
 
 @kernel

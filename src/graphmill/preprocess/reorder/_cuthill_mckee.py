@@ -23,12 +23,14 @@ class Search(NamedTuple):
     seen: Array  # the last sweep of its component that reached each vertex
     keys: Array  # room to sort any part of the queue
     id_bits: int
+    paused: Array  # the variables of `order_components`, between slices
 
 
 def new_search(graph: Csr) -> Search:
     size = graph.num_rows
     order, queue = np.empty(size, graph.neighbors.dtype), np.empty(size + 1, graph.neighbors.dtype)
-    return Search(graph, order, queue, np.zeros(size, np.uint8), np.empty(size, np.int64), size.bit_length())
+    seen, keys = np.zeros(size, np.uint8), np.empty(size, np.int64)
+    return Search(graph, order, queue, seen, keys, size.bit_length(), np.zeros(9, np.int64))
 
 
 @helper
@@ -116,32 +118,43 @@ def add_level(search: Search, first: int, last: int, sweep: int, _scratch: Any) 
     return end, width
 
 
-def sweeps(next_level: Any) -> Callable[[Search, Any], None]:
-    """The code that fills `search.order`, given a function like `add_level`."""
+def sweeps(next_level: Any) -> Callable[[int, int, tuple[Search, Any]], int]:
+    """The code that fills `search.order` in slices, given a function like `add_level`."""
 
-    def order_components(search: Search, scratch: Any) -> None:
-        queue, size, placed = search.queue, len(search.order), 0
-        for vertex in range(size):
-            if search.seen[vertex]:
+    def order_components(placed: int, budget: int, state: tuple[Search, Any]) -> int:
+        search, scratch = state
+        queue, size = search.queue, len(search.order)
+        vertex, sweep, first, last, end, depth, bandwidth, deepest, narrowest = search.paused
+        budget //= 2 + len(search.graph.neighbors) // size  # from arcs to vertices
+        while placed < size and budget >= 0:
+            if end > last:
+                first, last, depth = last, end, depth + 1
+                end, width = next_level(search, first, last, sweep, scratch)
+                bandwidth, budget = max(bandwidth, width), budget - (last - first)
                 continue
-            start, deepest, narrowest, last = vertex, 0, size, placed
-            for sweep in range(1, _MOST_SWEEPS + 1):
-                queue[placed], search.seen[start] = start, sweep
-                first, last, end, depth, bandwidth = placed, placed, placed + 1, 0, 0
-                while end > last:
-                    first, last, depth = last, end, depth + 1
-                    end, width = next_level(search, first, last, sweep, scratch)
-                    bandwidth = width if width > bandwidth else bandwidth
-                if sweep > 1 and bandwidth <= narrowest:
-                    narrowest = bandwidth
-                    for place in range(placed, last):
-                        search.order[size - 1 - place] = queue[place]
-                if sweep >= _FEWEST_SWEEPS and depth <= deepest:
-                    break
+            if sweep > 1 and bandwidth <= narrowest:
+                narrowest = bandwidth
+                for place in range(placed, last):
+                    search.order[size - 1 - place] = queue[place]
+            if sweep == _MOST_SWEEPS or (sweep >= _FEWEST_SWEEPS and depth <= deepest):
+                placed, sweep = last, 0
+                continue
+            if sweep:
                 start, deepest = queue[first], depth
                 for place in range(first + 1, last):
                     if _key(search, queue[place]) < _key(search, start):
                         start = queue[place]
-            placed = last
+            else:
+                while search.seen[vertex]:
+                    vertex += 1
+                start, deepest, narrowest = vertex, 0, size
+            sweep += 1
+            queue[placed], search.seen[start] = start, sweep
+            first, last, end, depth, bandwidth = placed, placed, placed + 1, 0, 0
+        for index, value in enumerate(
+            (vertex, sweep, first, last, end, depth, bandwidth, deepest, narrowest)
+        ):
+            search.paused[index] = value
+        return placed
 
     return order_components

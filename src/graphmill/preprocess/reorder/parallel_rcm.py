@@ -21,6 +21,7 @@ from ...runtime.parallel import parallel_for, parallel_kernel
 from ._base import Reordering
 from ._cuthill_mckee import Search, add_level, new_search, sort_children, sweeps
 from ._neighbors import symmetrized
+from ._slices import in_slices
 
 _WIDE_LEVEL = 1 << 12
 _PARENTS_PER_CHUNK = 1 << 8
@@ -88,5 +89,6 @@ class ParallelReverseCuthillMcKee(Reordering):
     def order(self, topology: Topology) -> Array:
         search, size = new_search(symmetrized(topology)), topology.num_vertices
         parents = np.full(size, size, search.queue.dtype)
-        _order_components(search, _Claims(parents, np.empty(size + 1, np.int64), _WIDE_LEVEL))
+        claims = _Claims(parents, np.empty(size + 1, np.int64), _WIDE_LEVEL)
+        in_slices(_order_components, size, (search, claims), "vertices ordered")
         return search.order

@@ -17,6 +17,7 @@ from ...runtime.jit import kernel
 from ._base import Reordering
 from ._cuthill_mckee import add_level, new_search, sweeps
 from ._neighbors import symmetrized
+from ._slices import in_slices
 
 _order_components = kernel(sweeps(add_level))
 
@@ -29,5 +30,5 @@ class ReverseCuthillMcKee(Reordering):
 
     def order(self, topology: Topology) -> Array:
         search = new_search(symmetrized(topology))
-        _order_components(search, 0)
+        in_slices(_order_components, topology.num_vertices, (search, 0), "vertices ordered")
         return search.order
