@@ -19,7 +19,7 @@ SUITES = [
     *("algorithms", "paths", "structure", "python_users", "gnn", "gnn_process"),
     *("reordering", "blocking", "reconstruction", "reading", "start_up"),
     *("building", "partitioning", "dispatching", "sampling", "sampled_training", "quantizing", "lossy"),
-    *("tuning", "scaling"),
+    *("tuning", "scaling", "growth"),
 ]
 
 
@@ -43,6 +43,7 @@ def _arguments():
     add("--lines", type=int, default=10_000_000, help="edges in the files that are read")
     add("--gnn-scale", type=float, default=1.0, help="below 1, smaller stand-ins and one hidden width")
     add("--scale", type=float, default=1.0, help="below 1, smaller tables, partitions and samples")
+    add("--jobs", nargs="+", default=[""], help="for the suite `growth`: parts of names, such as reorder:")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=3)
     add("--page", type=Path, default=Path(__file__).parent.parent / "docs" / "performance.md")

@@ -26,6 +26,7 @@ MINIATURE += ["--scale", "0.002", "--rounds", "1"]
         ("sampled_training lossy", ["saint-rw", "fastgat", "bifeat-vq"]),
         ("tuning", ["`--prep auto`", "grid:40, shuffled, GCN"]),
         ("scaling", ["convert edges.csv", "tune SMALL", "in SciPy"]),
+        ("growth", ["| Worst case |", "jobs ran"]),
     ],
 )
 def test_the_suites_write_their_tables(suites, expected, tmp_path):
