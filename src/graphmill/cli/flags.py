@@ -45,7 +45,7 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-threads = click.option("--threads", type=int, help="How many threads to use. Default: as many as are allowed.")
+threads = click.option("--threads", type=int, help="How many threads to use. Default: all that are allowed.")
 _seed = functools.partial(click.option, "--seed", type=int, help="For all that is random. Default: 0.")
 seed, seed_or_none = _seed(default=0), _seed()
 common = together(
