@@ -22,7 +22,7 @@ def _verify(built, output):
     found = gm.read(output)
     assert np.array_equal(found.ids, built.ids) and found.edge_types == built.edge_types
     for relation in built.edge_types:
-        assert np.array_equal(found._relation_ends(relation), built._relation_ends(relation))
+        assert np.array_equal(found.relation_ends(relation), built.relation_ends(relation))
     for name, values in built.vertex_columns.items():
         assert np.array_equal(found.vertex_columns[name], values)
 

@@ -94,7 +94,7 @@ class _Cell:
 
 
 def _cells(name, graph, scale):
-    graph._topology.incoming  # noqa: B018  (built once, since every side starts from it)
+    graph.topology.incoming  # noqa: B018  (built once, since every side starts from it)
     widths = _WIDTHS if scale == 1 else _WIDTHS[:1]
     return [_Cell(name, graph, model, hidden) for model, hidden in product(BUILT_IN, widths)]
 

@@ -41,7 +41,7 @@ class Case(NamedTuple):
 
     def fresh(self):
         """The graph and its features with nothing converted yet, so that each side pays for its own."""
-        return self.graph._with(), gnn.Features(self.graph.vertex_columns["x"])
+        return self.graph.with_parts(), gnn.Features(self.graph.vertex_columns["x"])
 
     def ways(self):
         theirs = [

@@ -37,11 +37,13 @@ _GRAPHS = {}  # a worker's
 def _prepared(graph, text, hidden, seed, epochs):
     """As `graphmill train --prep` leaves it. A learned step learns for no longer than the model."""
     if text == _PLAIN:
-        return graph._with()
+        return graph.with_parts()
     step = gm.step(text)
     own = {"seed": seed, "epochs": min(epochs, step.parameters.get("epochs", epochs))}
     step = replace(step, **{key: value for key, value in own.items() if key in step.parameters})
-    return gm.prepare(graph._with(), for_training([step], task_of("gcn", None, hidden=hidden, seed=seed)))
+    return gm.prepare(
+        graph.with_parts(), for_training([step], task_of("gcn", None, hidden=hidden, seed=seed))
+    )
 
 
 def _start_worker(graphs):

@@ -99,8 +99,8 @@ def _rcm_row(name, graph, rounds):
     matrix.indptr, matrix.indices = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32)
     finders = {
         "scipy": lambda: reverse_cuthill_mckee(matrix, symmetric_mode=True),
-        "rcm": lambda: gm.step("reorder:rcm").order(graph._topology),
-        "parallel": lambda: gm.step("reorder:parallel-rcm").order(graph._topology),
+        "rcm": lambda: gm.step("reorder:rcm").order(graph.topology),
+        "parallel": lambda: gm.step("reorder:parallel-rcm").order(graph.topology),
     }
     ends = np.array(matrix.nonzero())
     widths = {side: np.ptp(np.argsort(find())[ends], axis=0).max() for side, find in finders.items()}

@@ -17,7 +17,7 @@ def _run(graph, method, seeds, epochs):
     """Each seed's test accuracy in percent, the median seconds, and the peak bytes."""
 
     def prepared(seed):
-        return graph._with() if method == _FULL else gm.prepare(graph, f"sample:{method}", seed=seed)
+        return graph.with_parts() if method == _FULL else gm.prepare(graph, f"sample:{method}", seed=seed)
 
     gm.train("gcn", prepared(0), epochs=1)  # compiles
     accuracies, seconds = [], []

@@ -47,7 +47,7 @@ def files_in(folder):
 
 
 def _written(graph, suffix):
-    gm.write(graph._with(history=()), f"written{suffix}")  # a history holds times
+    gm.write(graph.with_parts(history=()), f"written{suffix}")  # a history holds times
     return {f"input{suffix}": Path(f"written{suffix}").read_bytes()}
 
 

@@ -146,7 +146,7 @@ def _typed_graph():
 
 
 def _vertex(typed):
-    gm.bfs(_typed_graph(), _typed_graph()._ids.parse(typed))
+    gm.bfs(_typed_graph(), _typed_graph().id_index.parse(typed))
 
 
 _ARGUMENTS = {

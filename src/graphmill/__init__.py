@@ -3,86 +3,16 @@
 Public names load on first use, so that importing the package costs nothing.
 """
 
-import importlib
+import importlib.util
+import re
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .runtime import forks as _forks  # noqa: F401  # it must watch from before the first import
 
 __version__ = "0.1.0"
 _IMPORTED_AT = time.perf_counter()
-
-_HOMES = {
-    "analytics.betweenness": ["betweenness"],
-    "analytics.bfs": ["bfs", "k_hop"],
-    "analytics.closeness": ["closeness"],
-    "analytics.coloring": ["coloring"],
-    "analytics.components": ["components"],
-    "analytics.cores": ["core_numbers"],
-    "analytics.dfs": ["dfs_order"],
-    "analytics.diameter": ["Diameter", "diameter"],
-    "analytics.hits": ["hits"],
-    "analytics.label_propagation": ["label_propagation"],
-    "analytics.louvain": ["louvain", "modularity"],
-    "analytics.matching": ["bipartite_matching"],
-    "analytics.max_flow": ["MaxFlow", "max_flow"],
-    "analytics.pagerank": ["pagerank", "personalized_pagerank"],
-    "analytics.registry": ["verify"],
-    "analytics.spanning_forest": ["spanning_forest"],
-    "analytics.spmv": ["spmv"],
-    "analytics.sssp": ["sssp"],
-    "analytics.strong_components": ["strong_components"],
-    "analytics.triangles": ["clustering", "triangles"],
-    "construct.bad_data": ["BadData"],
-    "construct.building": ["BuildReport", "build"],
-    "dispatch.job": ["write_distdgl"],
-    "errors": [
-        "DeviceError",
-        "GraphmillError",
-        "InputError",
-        "KernelError",
-        "LimitError",
-        "MissingExtraError",
-        "NegativeCycleError",
-        "OutputError",
-        "VerificationError",
-    ],
-    "graph.batch": ["Batch"],
-    "graph.graph": ["Graph"],
-    "graph.hetero": ["HeteroGraph"],
-    "graph.packed": ["PackedMatrix"],
-    "graph.record": ["Record"],
-    "graph.statistics": ["describe"],
-    "io.generators": ["grid", "kronecker", "uniform_random"],
-    "io.read": ["read"],
-    "io.write": ["write"],
-    "interop.pyg_loader": ["NeighborLoader"],
-    "measure.comparison": ["Comparison", "compare"],
-    "measure.export.folder": ["export"],
-    "measure.profiles.model": ["KernelProfile", "Profile"],
-    "measure.profiles.reading": ["read_profiles"],
-    "measure.tuning.advisor": ["tune"],
-    "measure.tuning.result": ["Candidate", "Tuning"],
-    "operators.advance": ["Traversal", "advance", "traversals", "traverse"],
-    "operators.elementwise": ["filter", "for_each", "reduce", "scan", "uniquify"],
-    "operators.frontier": ["Frontier"],
-    "operators.models": ["edge_centric", "gather_apply_scatter", "vertex_centric"],
-    "operators.placement": ["to_device", "to_host"],
-    "preprocess.partition._result": ["Partition"],
-    "preprocess.partition._running": ["partition"],
-    "preprocess.registry": ["methods", "prepare", "step"],
-    "preprocess.sample": ["sampler"],
-    "preprocess.sample._base": ["Sampler"],
-    "preprocess.sample._loader": ["Loader"],
-    "preprocess.step": ["Step"],
-    "runtime.gpu.choice": ["on_device"],
-    "runtime.gpu.device": ["DeviceArray"],
-    "runtime.threads": ["get_threads", "set_threads"],
-    "training.trainer": ["train"],
-}
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-
-__all__ = sorted([*_HOME_OF, "atomic", "gnn"])
 
 if TYPE_CHECKING:
     from . import gnn as gnn
@@ -178,17 +108,23 @@ if TYPE_CHECKING:
     from .training.trainer import train as train
 
 
+# The imports above are the one list of public names, for type checkers and for loading alike.
+_HOME_OF = {
+    name: home
+    for home, name in re.findall(r"from (\S+) import (\w+) as \2\b", Path(__file__).read_text("utf-8"))
+}
+__all__ = sorted(_HOME_OF)
+
+
 def __getattr__(name: str) -> Any:
-    if name == "atomic":
-        value = importlib.import_module(".runtime.atomic", __name__)
-    elif name == "gnn":
-        value = importlib.import_module(".gnn", __name__)
-    elif name in _HOME_OF:
-        value = getattr(importlib.import_module(f".{_HOME_OF[name]}", __name__), name)
-    else:
+    if name not in _HOME_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = value
-    return value
+    home = importlib.util.resolve_name(_HOME_OF[name], __name__)
+    if name in ("atomic", "gnn"):  # these two are modules
+        globals()[name] = importlib.import_module(f"{home}.{name}")
+    else:
+        globals()[name] = getattr(importlib.import_module(home), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

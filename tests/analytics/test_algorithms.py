@@ -44,7 +44,7 @@ def test_components_agree_with_networkx(raw, steps, transposed):
     graph, reference = build(raw)
     graph = gm.prepare(graph, steps)
     if transposed:
-        assert graph._topology.incoming
+        assert graph.topology.incoming
     parts = nx.connected_components(reference.to_undirected())
     assert by_id(graph, gm.components(graph)) == {vertex: min(part) for part in parts for vertex in part}
 

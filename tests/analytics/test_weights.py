@@ -63,7 +63,7 @@ def test_an_array_is_not_taken_for_true():
 def test_a_column_is_made_into_weights_once(monkeypatch):
     graph = roads(km=KM)
     first = gm.betweenness(graph, weighted="km")
-    monkeypatch.delattr(gm.Graph, "_with")
+    monkeypatch.delattr(gm.Graph, "with_parts")
     np.testing.assert_array_equal(gm.betweenness(graph, weighted="km"), first)
 
 

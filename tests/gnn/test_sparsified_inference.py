@@ -180,7 +180,7 @@ def test_each_layer_runs_on_its_own_mask(name, directed):
         assert_close(model(graph, X, mode=mode), expected)
     for steps in (["reorder:random"], ["reorder:dbg", ALL_NEIGHBOURS], ["sample:sse"], ["reorganize:grid"]):
         assert_close(model(gm.prepare(graph, steps), X), expected)
-    assert np.array_equal(model(graph._with(), X), model(graph, X))
+    assert np.array_equal(model(graph.with_parts(), X), model(graph, X))
 
 
 @pytest.mark.parametrize(("method", "rows"), [("glt", 1), ("neuralsparse", 2)])
@@ -227,7 +227,7 @@ def test_damaged_saved_edges_are_refused(change, message):
 def test_a_stored_graph_keeps_its_masks_and_refuses_another_depth(tmp_path):
     graph, plain, step = awkward_graph(), model_of("gcn"), "sparsify:adaptivegcn"
     model, masks = chosen(plain, graph, "adaptivegcn", 2)
-    gm.write(masked(graph, step, masks).graph._with(Record(step, {"layers": 2})), tmp_path / "g.gm")
+    gm.write(masked(graph, step, masks).graph.with_parts(Record(step, {"layers": 2})), tmp_path / "g.gm")
     stored = gm.read(tmp_path / "g.gm")
     assert_close(plain(stored, X), model(graph, X))
     assert_close(model(stored, X), model(graph, X))

@@ -120,7 +120,7 @@ def test_a_directed_graph_is_transposed_only_when_a_round_pulls(gpu):
     path, skewed = gm.Graph.from_edges(np.arange(99), np.arange(1, 100)), skewed_graph(True)
     for graph in (path, skewed):
         gm.bfs(graph, graph.ids[17], device=gpu)
-    assert (path._topology.has_incoming, skewed._topology.has_incoming) == (False, True)
+    assert (path.topology.has_incoming, skewed.topology.has_incoming) == (False, True)
 
 
 @slow

@@ -66,7 +66,7 @@ def test_the_graph_leaves_the_device_with_its_last_reference(gpu):
     with gm.on_device(gpu) as chosen:
         graph = gm.grid(9)
         gm.bfs(graph, 0)
-        key = id(graph._topology.outgoing.neighbors)
+        key = id(graph.topology.outgoing.neighbors)
         assert key in chosen._residents
         del graph
         assert key not in chosen._residents

@@ -221,7 +221,7 @@ def test_derived_structures_of_a_larger_graph(threads, directed):
     assert (graph.to_scipy("csc") != graph.to_scipy("csr")).nnz == 0
     matrix = graph.to_scipy()
     matrix.sort_indices()
-    np.testing.assert_array_equal(graph._topology.sorted_outgoing.neighbors, matrix.indices)
+    np.testing.assert_array_equal(graph.topology.sorted_outgoing.neighbors, matrix.indices)
 
 
 def test_networkx_round_trip():

@@ -94,8 +94,8 @@ def test_a_graph_from_a_text_file_takes_a_series_only_by_pairs(read):
 def test_declining_weights_is_remembered():
     graph = graph_of(ROADS, edge_columns={"km": ROADS.km})
     declined = gm.prepare(graph.with_weights(None), "reorder:random").relabel().subgraph(["a", "b"])
-    assert pickle.loads(pickle.dumps(declined.to_undirected()))._declines_weights
-    assert not graph._declines_weights and not declined.with_weights("km")._declines_weights
+    assert pickle.loads(pickle.dumps(declined.to_undirected())).declines_weights
+    assert not graph.declines_weights and not declined.with_weights("km").declines_weights
 
 
 def test_a_type_without_the_column_gets_no_weight_of_zero():
@@ -191,7 +191,7 @@ def test_a_store_of_version_5_opens_whole(tmp_path):
 
 
 def test_a_store_whose_edges_are_in_no_order_is_refused(tmp_path):
-    topology = (graph := graph_of(ROADS))._topology
+    topology = (graph := graph_of(ROADS)).topology
     topology.edge_order = topology.edge_order._replace(edges=np.array([0, 1, 1], np.int32))
     gm.write(graph, tmp_path / "g.gm")
     with pytest.raises(gm.InputError, match="no permutation"):

@@ -99,7 +99,7 @@ def test_a_missing_class_is_minus_one(chunked, labels):
     info = {"label_properties": {"v": {"COLUMN_NAME": "x", "VALUE_COUNTS": {}}}}
     graph = gm.read(chunked(x={"x": labels}, graph_info=info))
     np.testing.assert_array_equal(graph.columns_of("v")["x"], np.array([1, -1, 0]), strict=True)
-    assert graph._vertex_columns.named("labels") == ["x"]
+    assert graph.held_vertex_columns.named("labels") == ["x"]
 
 
 @pytest.mark.parametrize("names", [("orig", "new"), ("node_str_id", "node_int_id")])

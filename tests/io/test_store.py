@@ -71,7 +71,7 @@ def test_a_newer_store_asks_for_an_upgrade(read):
 def test_a_wrong_structure_under_valid_checksums_is_refused(tmp_path, offsets, neighbors, order, message):
     csr = make_csr(np.array(offsets), np.array(neighbors, np.int32))
     broken = Topology(csr, True, 2, order and np.array(order, np.int32))
-    gm.write(gm.Graph.from_edges([0, 1], [1, 0])._with(topology=broken), tmp_path / "g.gm")
+    gm.write(gm.Graph.from_edges([0, 1], [1, 0]).with_parts(topology=broken), tmp_path / "g.gm")
     with pytest.raises(gm.InputError, match=message):
         gm.read(tmp_path / "g.gm")
 
@@ -85,7 +85,7 @@ def test_a_store_of_version_2_opens_whole():
     graph = gm.read(WITH_BLOCKS)
     assert_same_graph(graph, gm.read(RELEASED))
     assert (graph.history[-1].step, graph.history[-1].parameters) == ("reorganize:nxgraph", {"intervals": 2})
-    blocks = graph._topology.layouts["blocks"]
+    blocks = graph.topology.layouts["blocks"]
     sources, targets = (graph.ids[graph.order][ends].tolist() for ends in blocks.ends())
     assert list(zip(sources, targets, blocks.weights_of(graph).tolist(), strict=True)) == [
         ("007", "007", 3.0),
@@ -105,7 +105,7 @@ def use_whole(path, limit):
 
 @pytest.mark.parametrize("limit", [None, "4M"])
 def test_a_nan_weight_under_valid_checksums_is_refused(tmp_path, limit):
-    graph = gm.Graph.from_edges([0, 1], [1, 0])._with(weights=np.array([1, np.nan]))
+    graph = gm.Graph.from_edges([0, 1], [1, 0]).with_parts(weights=np.array([1, np.nan]))
     gm.write(graph, tmp_path / "g.gm")
     with pytest.raises(gm.InputError, match="damaged: a weight is NaN"):
         use_whole(tmp_path / "g.gm", limit)
@@ -121,7 +121,7 @@ def test_a_changed_byte_in_a_store_with_blocks_is_refused(file, limit):
 
 
 def test_under_a_limit_a_section_is_not_read_until_it_is_used(file):
-    whole, arcs = WITH_BLOCKS.read_bytes(), gm.read(WITH_BLOCKS)._topology.layouts["blocks"].arcs.tobytes()
+    whole, arcs = WITH_BLOCKS.read_bytes(), gm.read(WITH_BLOCKS).topology.layouts["blocks"].arcs.tobytes()
     graph = gm.read(file(whole.replace(arcs, bytes(len(arcs))), "g.gm"), memory_limit="4M")
     assert graph.vertex_columns["x"].tolist() == [[0, 1], [2, 3], [4, 5], [6, 7]]
     for _ in range(2):
@@ -150,7 +150,7 @@ def test_under_a_limit_a_section_is_not_read_until_it_is_used(file):
 )
 def test_wrong_blocks_under_valid_checksums_are_refused(tmp_path, name, change, limit):
     graph = gm.read(WITH_BLOCKS)
-    blocks = graph._topology.layouts["blocks"]
+    blocks = graph.topology.layouts["blocks"]
     arrays = blocks.stored_arrays(graph)
     blocks.stored_arrays = lambda _: arrays | {name: change(arrays[name])}
     gm.write(graph, tmp_path / "g.gm")
@@ -160,7 +160,7 @@ def test_wrong_blocks_under_valid_checksums_are_refused(tmp_path, name, change, 
 
 def test_a_store_cannot_name_a_module_as_its_layout(tmp_path):
     graph = gm.read(WITH_BLOCKS)
-    graph._topology.layouts = {"graph": graph._topology.layouts["blocks"]}
+    graph.topology.layouts = {"graph": graph.topology.layouts["blocks"]}
     gm.write(graph, tmp_path / "g.gm")
     with pytest.raises(gm.InputError, match="no layout is called 'graph'"):
         gm.read(tmp_path / "g.gm")

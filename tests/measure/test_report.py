@@ -31,7 +31,7 @@ def cells_by_hand(graph, place_of):
 def test_sketches_count_every_arc_and_vertex(directed, monkeypatch):
     monkeypatch.setattr(sketch, "_BATCH", 1000)
     graph = gm.prepare(skewed_graph(directed), "reorder:dbg")
-    topology, owners = graph._topology, np.random.default_rng(0).integers(5, size=graph.num_vertices)
+    topology, owners = graph.topology, np.random.default_rng(0).integers(5, size=graph.num_vertices)
     by_part = graph.order[np.argsort(owners[graph.order], kind="stable")]
     for bands, place_of in [
         (sketch.bands(topology, by_id=True), np.arange(graph.num_vertices)),
@@ -48,7 +48,7 @@ def test_a_sample_keeps_step_with_no_mesh(monkeypatch):
     monkeypatch.setattr(sketch, "MOST_ARCS", 6000)
     sources = np.repeat(np.arange(6000), 4)
     graph = gm.Graph.from_edges(sources, np.tile([0, 1500, 3000, 4500], 6000))
-    cells, weight = sketch.adjacency(graph._topology, sketch.bands(graph._topology, by_id=True))
+    cells, weight = sketch.adjacency(graph.topology, sketch.bands(graph.topology, by_id=True))
     assert weight == 4 and cells.sum() == 24_000
     assert cells.sum(axis=0) == pytest.approx(cells_by_hand(graph, np.arange(6000)).sum(axis=0), rel=0.1)
 
@@ -56,7 +56,7 @@ def test_a_sample_keeps_step_with_no_mesh(monkeypatch):
 def test_a_streamed_graph_is_sketched_alike_in_little_memory(tmp_path):
     graph = skewed_graph(True, edges=1_000_000)
     gm.write(graph, tmp_path / "graph.gm")
-    streamed, found = gm.read(tmp_path / "graph.gm", memory_limit="4M")._topology, []
+    streamed, found = gm.read(tmp_path / "graph.gm", memory_limit="4M").topology, []
     streamed.neighbors.checked()
     assert (
         peak_bytes(lambda: found.extend(sketch.adjacency(streamed, sketch.bands(streamed, True)))) < 2 << 20

@@ -115,7 +115,7 @@ def test_a_typed_graph(only):
 def test_a_fresh_copy_has_no_transpose():
     graph = gm.Graph.from_edges([0, 1], [1, 2])
     graph.to_csc()
-    assert graph._topology.has_incoming and not fresh(graph)._topology.has_incoming
+    assert graph.topology.has_incoming and not fresh(graph).topology.has_incoming
 
 
 @pytest.mark.parametrize("ends", [[], [0]])

@@ -41,14 +41,14 @@ class World(Workload):
         chain = " ".join(record.step.partition(":")[2] for record in graph.history if ":" in record.step)
         self.runs.append(chain)
         self.now += RUN / self.speedups.get(chain, 0.9 if chain else 1) * self.noise(chain)
-        self.now += self.set_ups.get(chain, 0) * (not graph._views)
-        graph._views["used"] = True
+        self.now += self.set_ups.get(chain, 0) * (not graph.views)
+        graph.views["used"] = True
         return self.results.get(chain, 1.0)
 
     def apply(self, step, graph):
         self.applied.append(step.method)
         self.now += self.costs.get(step.method, 0.01)
-        self.alive.add(prepared := graph._with(gm.Record(step.name)))
+        self.alive.add(prepared := graph.with_parts(gm.Record(step.name)))
         self.most_alive = max(self.most_alive, len(self.alive))
         return prepared
 
@@ -106,7 +106,7 @@ def test_a_reason_agrees_with_the_break_even_point(graph):
 
 
 def test_no_step_is_tried_if_its_graphs_cannot_fit(graph, monkeypatch):
-    size = sum(array.nbytes for array in graph._topology.outgoing)
+    size = sum(array.nbytes for array in graph.topology.outgoing)
     for copies, expected in [(5, ["reorder:degree"]), (3, [])]:
         monkeypatch.setattr(advisor, "total_memory", lambda copies=copies: copies * size)
         tuning = (world := World({"degree": 2})).tune(graph, 10_000, budget=100)

@@ -94,7 +94,7 @@ def test_a_typed_graphs_columns_are_padded_a_batch_at_a_time():
         vertex_columns={"user": {"x": X[:3, :2], "y": [4, 5, 6]}, "item": {"x": X[3:5]}},
     )
     batches = list(gm.Loader(graph, batch_size=3))
-    assert not graph._vertex_columns._joined
+    assert not graph.held_vertex_columns._joined
     for batch in batches:
         np.testing.assert_array_equal(batch.features, graph.vertex_columns["x"][batch.positions])
         np.testing.assert_array_equal(

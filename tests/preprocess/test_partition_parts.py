@@ -152,8 +152,8 @@ def test_a_typed_graph_grows(method):
     assert np.array_equal(after.owners[new.positions(old.ids)], before.owners)
     if method == "hdrf":
         for relation in old.edge_types:
-            kept = before.assignment[old._relation_edges(relation)]
-            assert np.array_equal(after.assignment[new._relation_edges(relation)][: len(kept)], kept)
+            kept = before.assignment[old.relation_edges(relation)]
+            assert np.array_equal(after.assignment[new.relation_edges(relation)][: len(kept)], kept)
     else:
         assert after.metrics["type_balance"] <= 1.03
 

@@ -17,7 +17,7 @@ from graphmill.preprocess.partition import _source, ne, pagraph
 
 
 def internal_parts(graph):
-    bounds = part_bounds(graph._topology)
+    bounds = part_bounds(graph.topology)
     return graph.from_internal(np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)))
 
 
@@ -43,7 +43,7 @@ def test_chains_that_would_waste_a_step():
         with pytest.raises(gm.InputError, match="cannot follow"):
             gm.prepare(gm.grid(4), chain)
     again = gm.prepare(gm.prepare(gm.grid(4), "partition:ldg"), "partition:random,parts=2")
-    assert part_bounds(again._topology).tolist() == [0, 8, 16]
+    assert part_bounds(again.topology).tolist() == [0, 8, 16]
 
 
 def test_results_are_the_same_at_any_thread_count(caplog):
@@ -104,7 +104,7 @@ def test_a_store_with_parts_keeps_opening():
 @pytest.mark.parametrize("bounds", [[0, 3], [0, 12, 9], [1, 9], []])
 def test_a_store_with_wrong_parts_is_refused(bounds, tmp_path):
     graph, layout = gm.grid(3), Parts({}, {"bounds": np.array(bounds, np.int64)})
-    gm.write(graph._with(topology=graph._topology.with_layout(layout)), tmp_path / "graph.gm")
+    gm.write(graph.with_parts(topology=graph.topology.with_layout(layout)), tmp_path / "graph.gm")
     with pytest.raises(gm.InputError, match="its parts do not fit"):
         gm.read(tmp_path / "graph.gm")
 

@@ -80,8 +80,8 @@ def test_graphact_takes_a_greedy_matching_each_round(rows):
 @given(graph_cases(), st.sampled_from([*STEPS, "reconstruct:hag,max_degree=3"]))
 def test_expanding_the_virtual_vertices_restores_every_row(case, step):
     graph = gm.prepare(build_prepared(case)[0], step)
-    layout, size = graph._topology.layouts["merged"], graph.num_vertices
-    layout.validate(graph._topology)  # two inputs each, from earlier levels: a DAG
+    layout, size = graph.topology.layouts["merged"], graph.num_vertices
+    layout.validate(graph.topology)  # two inputs each, from earlier levels: a DAG
 
     def members(vertex):
         pair = layout.pairs[2 * (vertex - size) :][:2].tolist()
@@ -89,7 +89,7 @@ def test_expanding_the_virtual_vertices_restores_every_row(case, step):
 
     rows = lists_of(layout.inputs)
     expanded = [sorted(member for vertex in row for member in members(vertex)) for row in rows]
-    assert expanded == [sorted(row) for row in lists_of(graph._topology.incoming)]
+    assert expanded == [sorted(row) for row in lists_of(graph.topology.incoming)]
     counts = graph.history[-1].counts
     assert counts["additions_before"] == sum(max(len(row) - 1, 0) for row in expanded)
     assert counts["additions_after"] == sum(max(len(row) - 1, 0) for row in rows) + len(layout.pairs) // 2
@@ -124,7 +124,7 @@ def test_models_give_the_same_answers(name, step, tmp_path):
     gm.write(gm.prepare(graph, "reorder:random", step), tmp_path / "graph.gm")
     stored = gm.read(tmp_path / "graph.gm")
     assert (
-        stored.history[-1].counts["virtual_vertices"] * 2 == len(stored._topology.layouts["merged"].pairs) > 0
+        stored.history[-1].counts["virtual_vertices"] * 2 == len(stored.topology.layouts["merged"].pairs) > 0
     )
     extras = [{"include_self": True}] * (name == "sage")
     for options in [*({"aggregation": how} for how in ("sum", "mean", "max")), *extras]:
@@ -139,9 +139,7 @@ def test_a_released_store_and_released_weights_still_open():
         gm.read(fixtures / "version2-merged.gm"),
         gnn.load("sage", fixtures / "version1.safetensors"),
     )
-    assert (
-        len(graph._topology.layouts["merged"].pairs) == 2 * graph.history[-1].counts["virtual_vertices"] > 0
-    )
+    assert len(graph.topology.layouts["merged"].pairs) == 2 * graph.history[-1].counts["virtual_vertices"] > 0
     assert (model.settings["aggregation"], model.origin) == ("max", {"random": True, "seed": 5})
     assert_close(model(graph, features(16, 2)), reference(model, gm.kronecker(4), features(16, 2)))
 
@@ -155,7 +153,7 @@ def test_layers_that_weight_each_edge_are_refused(name, options):
 @pytest.mark.parametrize("name", ["pairs", "levels", "offsets", "inputs"])
 @pytest.mark.parametrize("value", [-1, 10**6])
 def test_a_damaged_layout_is_refused(name, value):
-    topology = gm.prepare(gm.kronecker(6), STEPS[0])._topology
+    topology = gm.prepare(gm.kronecker(6), STEPS[0]).topology
     arrays = {key: array.copy() for key, array in topology.layouts["merged"].arrays.items()}
     arrays[name][1] = value
     with pytest.raises(LayoutFault):

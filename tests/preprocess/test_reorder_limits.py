@@ -63,10 +63,10 @@ def test_long_methods_show_progress_and_stop_on_ctrl_c(monkeypatch, ctrl_c, meth
 @pytest.mark.parametrize("method", ["rcm", "parallel-rcm"])
 def test_rcm_can_pause_after_any_level(monkeypatch, method):
     graph, shown = gm.prepare(gm.kronecker(10), "reorder:random"), []
-    expected = gm.prepare(graph, f"reorder:{method}")._topology.order
+    expected = gm.prepare(graph, f"reorder:{method}").topology.order
     monkeypatch.setattr(_slices, "_WORK_PER_SLICE", 1)
     monkeypatch.setattr(_slices, "progress", shown.append)
-    assert (gm.prepare(graph, f"reorder:{method}")._topology.order == expected).all()
+    assert (gm.prepare(graph, f"reorder:{method}").topology.order == expected).all()
     assert len(shown) > 3 * len(set(gm.components(graph)))
 
 

@@ -146,7 +146,7 @@ def test_tiering_is_five_steps_of_reverse_pagerank(case, data):
             for u in range(size)
         ]
     mask = np.isin(np.arange(size), list(training))
-    np.testing.assert_allclose(tiering_scores(graph._topology, mask), scores, rtol=1e-12)
+    np.testing.assert_allclose(tiering_scores(graph.topology, mask), scores, rtol=1e-12)
     order = order_of(graph.with_columns(vertex={"train_mask": graph.from_internal(mask)}), "tiering")
     assert all(scores[u] >= scores[v] - 1e-12 for u, v in itertools.pairwise(order))
     if mask.all():
@@ -231,7 +231,7 @@ def test_lsh_sorts_by_a_signature_of_the_neighbour_set(case, settings):
     graph, _ = build_prepared(case)
     step, size = gm.step(f"reorder:lsh,{settings}"), graph.num_vertices
     rows = rows_of(size, [arc[:: 1 if step.by == "out" else -1] for arc in arcs_of(graph)])
-    signatures = step._signatures(graph._topology).tolist()
+    signatures = step._signatures(graph.topology).tolist()
     assert len(set(zip(map(frozenset, rows), signatures, strict=True))) == len(set(map(frozenset, rows)))
     assert order_of(graph, f"lsh,{settings}") == sorted(range(size), key=signatures.__getitem__)
 
@@ -244,7 +244,7 @@ def test_lsh_agrees_as_often_as_theory_says(own, shared):
     graph = gm.Graph.from_edges(np.repeat(np.arange(2 * pairs), length), targets.ravel())
 
     def signatures(settings):
-        return gm.step(f"reorder:lsh,by=out,{settings}")._signatures(graph._topology)[: 2 * pairs]
+        return gm.step(f"reorder:lsh,by=out,{settings}")._signatures(graph.topology)[: 2 * pairs]
 
     one, other = signatures("bits=40").reshape(-1, 2).T
     differing = np.bitwise_count(one ^ other).mean() / 40
@@ -364,7 +364,7 @@ def plain_merges(graph):
 
 def assert_rabbit(graph):
     visits, parents = plain_merges(graph)
-    assert [part.tolist() for part in merge_forest(graph._topology)] == [visits, parents]
+    assert [part.tolist() for part in merge_forest(graph.topology)] == [visits, parents]
     place = np.argsort(order_of(graph, "rabbit"))
     members = {vertex: [vertex] for vertex in visits}
     for vertex in visits:
@@ -405,7 +405,7 @@ def watch_rabbit(monkeypatch, budget):
 
 def test_rabbit_reuses_its_memory(monkeypatch):
     used = watch_rabbit(monkeypatch, 1)
-    merge_forest(strip(100)._topology)
+    merge_forest(strip(100).topology)
     assert (np.diff(used) < 0).any()
     assert_rabbit(strip(100))
 
@@ -418,7 +418,7 @@ def test_rabbit_does_linear_work_on_a_long_strip(monkeypatch):
 
 def test_each_merge_of_rabbit_raises_modularity():
     reference = nx.karate_club_graph()
-    visits, parents = merge_forest(gm.Graph.from_networkx(reference)._topology)
+    visits, parents = merge_forest(gm.Graph.from_networkx(reference).topology)
     members = {vertex: {vertex} for vertex in reference}
     scores = [nx.community.modularity(reference, members.values(), weight=None)]
     for vertex in visits[parents[visits] != visits]:

@@ -17,7 +17,7 @@ METHODS = ["shards", "gshards", "grid", "nxgraph", "neugraph"]
 
 
 def blocks_of(graph, step):
-    return gm.prepare(graph, f"reorganize:{step}")._topology.layouts["blocks"]
+    return gm.prepare(graph, f"reorganize:{step}").topology.layouts["blocks"]
 
 
 def each_block(blocks):
@@ -37,8 +37,8 @@ def test_blocks_hold_each_arc_with_its_weight(raw, method, intervals, seed):
     plain, reference = build(raw)
     graph = gm.prepare(plain, f"reorder:random,seed={seed}", f"reorganize:{method},intervals={intervals}")
     assert_same_graph(graph, plain)
-    blocks, ids = graph._topology.layouts["blocks"], graph.ids[graph.order]
-    blocks.validate(graph._topology)
+    blocks, ids = graph.topology.layouts["blocks"], graph.ids[graph.order]
+    blocks.validate(graph.topology)
     assert (np.diff(blocks.table.offsets) > 0).all()
     weights, found = iter(blocks.weights_of(graph).tolist()), Counter()
     for row, column, sources, targets in each_block(blocks):
@@ -149,7 +149,7 @@ def test_the_steps_in_a_store_count_but_a_dropped_layout_does_not(tmp_path, capl
         with pytest.raises(gm.InputError, match=r"reorder:dbg, then reorganize:grid$"):
             apply()
     for changed in (stored.to_undirected(merge="min"), stored.subgraph(stored.ids[:9])):
-        assert not changed._topology.layouts
+        assert not changed.topology.layouts
         gm.prepare(changed, "reorder:dbg", "reorganize:shards")
     with pytest.raises(gm.OutputError, match="cannot hold the layout of its reorganize step"):
         gm.write(stored, tmp_path / "g.csv")
@@ -167,7 +167,7 @@ def test_blocks_survive_new_columns_new_weights_and_pickling():
         (blocked.with_columns(vertex={"x": x}), plain),
         (pickle.loads(pickle.dumps(blocked)), plain),
     ]:
-        assert "blocks" in graph._topology.layouts
+        assert "blocks" in graph.topology.layouts
         assert gm.spmv(graph, x).tolist() == (expected.to_scipy() @ x).tolist()
 
 
@@ -177,7 +177,7 @@ def test_blocks_survive_new_columns_new_weights_and_pickling():
 def test_a_star_of_a_million_leaves_gives_a_small_table(step, directed):
     leaves = np.arange(1, 10**6 + 1)
     graph = gm.prepare(gm.Graph.from_edges(leaves, 0 * leaves, directed=directed), f"reorganize:{step}")
-    table = graph._topology.layouts["blocks"].table
+    table = graph.topology.layouts["blocks"].table
     assert len(table.rows) <= 2 * len(table.bounds)
     gm.verify("pagerank", graph, gm.pagerank(graph, iterations=2), iterations=2)
     assert gm.bfs(graph, 5).max() == (1 if directed else 2)

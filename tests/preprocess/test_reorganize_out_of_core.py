@@ -36,14 +36,14 @@ def assert_same_store(path, step, **options):
     if path.suffix == ".parquet":  # only in memory does a table keep the order of its rows
         expected = gm.prepare(listed_by_source(gm.read(path, **options)), step)
     assert_same_graph(found, expected)
-    np.testing.assert_equal(found._topology.outgoing, expected._topology.outgoing)
+    np.testing.assert_equal(found.topology.outgoing, expected.topology.outgoing)
     assert [(one.step, one.counts) for one in found.history] == [
         (one.step, one.counts) for one in expected.history
     ]
-    mine, theirs = (one._topology.layouts["blocks"].stored_arrays(one) for one in (found, expected))
+    mine, theirs = (one.topology.layouts["blocks"].stored_arrays(one) for one in (found, expected))
     np.testing.assert_equal(mine, theirs)
     if "row_weights" in theirs:
-        np.testing.assert_equal(gm.read(out, memory_limit=LIMIT)._row_weights[:], theirs["row_weights"])
+        np.testing.assert_equal(gm.read(out, memory_limit=LIMIT).row_weights[:], theirs["row_weights"])
 
 
 @settings(max_examples=60)

@@ -72,7 +72,7 @@ def test_a_skewed_graph_passes_every_verifier_with_the_same_ranks_at_any_thread_
         checked("sssp", graph, source=source, direction="pull")
         checked("components", graph)
     assert ranks[0] == ranks[1]
-    assert graph._topology.has_incoming != directed
+    assert graph.topology.has_incoming != directed
 
 
 def test_blocks_with_no_active_source_are_skipped_and_small_rounds_read_only_their_rows():
@@ -126,7 +126,7 @@ def test_aggregation_over_blocks(raw, step, form, reduce, width):
 def test_aggregation_shares_out_a_heavy_column(step, threads):
     graph = gm.prepare(skewed_graph(directed=True, edges=90_000), f"reorganize:{step}")
     assert_aggregates(graph, (True, True, 2.0), "sum", 3)
-    assert not graph._topology.has_incoming
+    assert not graph.topology.has_incoming
 
 
 @pytest.mark.slow
@@ -147,7 +147,7 @@ def test_models_give_the_same_output_over_blocks(name, device):  # noqa: F811
 @pytest.mark.parametrize("step", ["grid", "nxgraph,intervals=1"])
 def test_intervals_too_wide_for_16_bits(step, threads):
     graph = gm.prepare(skewed_graph(directed=True, size=90_000, edges=100_000), f"reorganize:{step}")
-    assert graph._topology.layouts["blocks"].arcs.dtype == np.uint64
+    assert graph.topology.layouts["blocks"].arcs.dtype == np.uint64
     checked("pagerank", graph, iterations=3, weighted=True)
     checked("sssp", graph, source=graph.ids[17].item(), direction="pull")
     assert_aggregates(graph, (False, False, 1.0), "max", 2)

@@ -43,7 +43,7 @@ def masked_output(network, mask):
     from graphmill.training.wiring import View
 
     graph = network.graph
-    entries = Entries(graph, network.pooling, graph._topology.incoming_edges, graph.num_edges)
+    entries = Entries(graph, network.pooling, graph.topology.incoming_edges, graph.num_edges)
     return network(view=View(network.whole.x, [entries.masked(mask)] * 2))
 
 
@@ -151,7 +151,7 @@ def test_adaptivegcn_has_a_mask_for_each_layer(graph):
     masks = [(bits >> layer) & 1 for layer in range(3)]
     assert [mask.sum() for mask in masks] == [graph.num_edges // 2] * 3 and 0 < bits.min() <= bits.max() < 8
     assert len({mask.tobytes() for mask in masks}) == 3
-    assert np.array_equal(model(graph), model(graph._with()))
+    assert np.array_equal(model(graph), model(graph.with_parts()))
 
 
 @pytest.mark.parametrize(
@@ -267,7 +267,7 @@ def test_edges_that_change_work_with_each_sampler_or_are_refused(method, sampler
 
 
 def test_features_that_are_no_column_and_clear_errors(graph):
-    x, bare = graph.vertex_columns["x"], graph._with(vertex_columns={"y": graph.vertex_columns["y"]})
+    x, bare = graph.vertex_columns["x"], graph.with_parts(vertex_columns={"y": graph.vertex_columns["y"]})
     model = gm.train("gcn", bare, x, steps=[STEPS["glt"], "quantize:affine"], epochs=3)
     assert model(bare, x).shape == (1200, 4)
     with pytest.raises(gm.InputError, match="learns from features"):

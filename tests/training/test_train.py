@@ -23,7 +23,7 @@ def cli(cli, monkeypatch, folder):
 
 
 def only(graph, *names):
-    return graph._with(vertex_columns={name: graph.vertex_columns[name] for name in names})
+    return graph.with_parts(vertex_columns={name: graph.vertex_columns[name] for name in names})
 
 
 @pytest.mark.parametrize(("name", "published"), [("cora", 81.5), ("citeseer", 70.3), ("pubmed", 79.0)])

@@ -21,8 +21,8 @@ def require_cpu(algorithm: str) -> None:
 
 
 def _is_one_id(graph: Graph, value: Any) -> bool:
-    if isinstance(value, tuple) and isinstance(graph._ids, TypedIds):
-        return len(value) == 2 and isinstance(value[0], str) and value[0] in graph._ids.by_type
+    if isinstance(value, tuple) and isinstance(graph.id_index, TypedIds):
+        return len(value) == 2 and isinstance(value[0], str) and value[0] in graph.id_index.by_type
     return isinstance(value, str | Real)
 
 
@@ -32,14 +32,14 @@ def source_position(graph: Graph, source: Any, what: str = "source") -> Array:
         return np.empty(0, np.int32)
     if not _is_one_id(graph, source):
         raise InputError(f"{what} must be one vertex id, not {source!r}")
-    return graph._ids.positions([source], what)
+    return graph.id_index.positions([source], what)
 
 
 def source_positions(graph: Graph, sources: Any) -> Array:
     """The distinct positions of one id or several."""
     if sources is None or _is_one_id(graph, sources):
         return source_position(graph, sources)
-    positions = np.unique(graph._ids.positions(sources, "sources"))
+    positions = np.unique(graph.id_index.positions(sources, "sources"))
     if graph.num_vertices and len(positions) == 0:
         raise InputError("sources is empty")
     return positions
@@ -59,7 +59,7 @@ def real_numbers(values: Any) -> Array:
 
 
 def vertex_numbers(graph: Graph, values: Any, what: str) -> Array:
-    array = real_numbers(lined_up(graph._ids, values))
+    array = real_numbers(lined_up(graph.id_index, values))
     if array.shape != (graph.num_vertices,):
         raise InputError(
             f"{what} needs a number for each of {graph.num_vertices} vertices, not {array.shape}"
@@ -69,8 +69,8 @@ def vertex_numbers(graph: Graph, values: Any, what: str) -> Array:
 
 def masked_ids(graph: Graph, internal: Array, missing: Array) -> Array:
     """An internal array of internal positions, as ids lined up with the ids."""
-    topology = graph._topology
+    topology = graph.topology
     ids = graph.ids[topology.positions(topology.from_internal(internal))]
     if ids.dtype != np.uint64:
-        ids[missing] = None if graph._ids.is_text else -1
+        ids[missing] = None if graph.id_index.is_text else -1
     return np.ma.masked_array(ids, missing)

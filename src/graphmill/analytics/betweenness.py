@@ -184,10 +184,10 @@ def _chosen_sources(graph: Graph, sources: Any, samples: int | None, seed: int) 
 
 
 def _sums_on_cpu(plain: Graph, sources: Array, weighted: bool, slack: float, endpoints: bool) -> Array:
-    size, arcs = plain.num_vertices, plain._topology.outgoing
+    size, arcs = plain.num_vertices, plain.topology.outgoing
     lanes = lane_count(len(sources), (searches.BYTES_PER_VERTEX + 32) * size + 4 * plain.num_edges)
     state = _State(
-        searches.new_searches(arcs, plain._outgoing_weights if weighted else None, lanes),
+        searches.new_searches(arcs, plain.outgoing_weights if weighted else None, lanes),
         sources,
         np.zeros((lanes, size)),
         np.empty((lanes, plain.num_edges + 1), arcs.neighbors.dtype),
@@ -209,7 +209,7 @@ def dependency_sums(
     graph: Graph, positions: Array, *, weighted: bool, slack: float, endpoints: bool
 ) -> Array:
     """Over the paths from `positions`, on the current device. With no `slack`, only equal floats tie."""
-    plain, topology = simple(graph), graph._topology
+    plain, topology = simple(graph), graph.topology
     if weighted:
         # Only the lightest of parallel edges count, but only `graph` has columns to suggest.
         require_weights(graph if graph.weights is None else plain, "weighted betweenness", positive=True)

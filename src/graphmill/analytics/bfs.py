@@ -48,8 +48,8 @@ def _go_deeper(state: _Search) -> None:
 
 
 def _search(graph: Graph, positions: Array, parents: bool, **options: Any) -> _Search:
-    start = graph._topology.internal_positions(positions)
-    size, dtype = graph.num_vertices, graph._topology.vertex_dtype
+    start = graph.topology.internal_positions(positions)
+    size, dtype = graph.num_vertices, graph.topology.vertex_dtype
     frontier = Frontier(graph, VERTICES, start, distinct=True)
     state = _Search(full(size, UNREACHED, dtype), full(size * bool(parents), 0, dtype), full(1, 1, dtype))
     put(state.depths, frontier, 0)
@@ -61,7 +61,7 @@ def _search(graph: Graph, positions: Array, parents: bool, **options: Any) -> _S
 
 def depths_from(graph: Graph, positions: Array, **options: Any) -> Array:
     """Depths from the nearest of several distinct positions."""
-    return graph._topology.from_internal(_search(graph, positions, False, **options).depths)
+    return graph.topology.from_internal(_search(graph, positions, False, **options).depths)
 
 
 @overload

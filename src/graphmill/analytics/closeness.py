@@ -52,11 +52,11 @@ def _sum_distances(task: int, lane: int, state: _State) -> None:
 
 def distance_totals(graph: Graph, *, weighted: bool, inward: bool, vertices: Array | None = None) -> Totals:
     """From each of the positions `vertices` (by default all), or to each if `inward`."""
-    topology = graph._topology
+    topology = graph.topology
     weights = None
     if weighted:
         require_weights(graph, "weighted closeness", at_least=0)
-        weights = graph._incoming_weights if inward else graph._outgoing_weights
+        weights = graph.incoming_weights if inward else graph.outgoing_weights
     positions = np.arange(graph.num_vertices) if vertices is None else np.asarray(vertices, np.int64)
     starts = frozen(topology.internal_positions(positions).astype(np.int64))
     lanes = lane_count(len(starts), searches.BYTES_PER_VERTEX * graph.num_vertices)

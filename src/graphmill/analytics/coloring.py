@@ -70,7 +70,7 @@ def _tell_color(src: int, dst: int, edge: int, weight: float, state: _Coloring) 
 
 
 def _color_in_order(plain: Graph, ranks: Array) -> Array:
-    size, arcs = plain.num_vertices, plain._topology.outgoing
+    size, arcs = plain.num_vertices, plain.topology.outgoing
     dtype = arcs.neighbors.dtype
     state = _Coloring(*arcs, ranks, np.empty(size, dtype), np.zeros(size, np.int64), np.empty(size, dtype))
     first = filter(plain, Frontier.all_vertices(plain), _is_first, state)

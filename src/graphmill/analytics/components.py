@@ -78,13 +78,13 @@ def _is_apart(vertex: int, state: _Forest) -> bool:
 def _link_rest_on_gpu(graph: Graph, vertices: Frontier, state: _Forest) -> None:
     """`advance` shares a hub's edges among threads. The largest hub stands in for the sample."""
     if not graph.directed:
-        hub = kept(graph, "hub", lambda: int(graph._topology.out_degrees.argmax()))
+        hub = kept(graph, "hub", lambda: int(graph.topology.out_degrees.argmax()))
         vertices = filter(graph, vertices, _is_apart, state._replace(skipped=hub))
     advance(graph, vertices, _link_ends, state, direction="push")
 
 
 def _link_rest(graph: Graph, vertices: Frontier, state: _Forest) -> None:
-    topology, parents = graph._topology, state.parents
+    topology, parents = graph.topology, state.parents
     if topology.has_incoming:  # building a transpose would cost more than skipping saves
         roots, counts = np.unique(parents[:: len(parents) // _SAMPLES | 1], return_counts=True)
         state = state._replace(skipped=int(roots[counts.argmax()]))
@@ -94,7 +94,7 @@ def _link_rest(graph: Graph, vertices: Frontier, state: _Forest) -> None:
 
 
 def _link_by_rows(graph: Graph, vertices: Frontier, parents: Array, on_gpu: bool) -> None:
-    offsets, neighbors = map(resident, graph._topology.outgoing)
+    offsets, neighbors = map(resident, graph.topology.outgoing)
     state = _Forest(parents, offsets, neighbors, NO_INTEGERS, neighbors, _NO_COMPONENT)
     for_each(graph, vertices, _link_first_edges, state)
     for_each(graph, vertices, flatten, state)

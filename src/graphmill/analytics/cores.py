@@ -57,8 +57,8 @@ def _next_level(queue: Array, state: _Peeling) -> int:
 
 
 def _peel(plain: Graph) -> Array:
-    size, dtype = plain.num_vertices, plain._topology.outgoing.neighbors.dtype
-    degrees = plain._topology.out_degrees.astype(dtype)
+    size, dtype = plain.num_vertices, plain.topology.outgoing.neighbors.dtype
+    degrees = plain.topology.out_degrees.astype(dtype)
     least = int(degrees.min(initial=size))
     state = _Peeling(degrees, np.arange(size, dtype=dtype), np.array([least, size]))
     start = Frontier(plain, VERTICES, np.flatnonzero(degrees == least), distinct=True)

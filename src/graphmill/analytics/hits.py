@@ -54,7 +54,7 @@ def _divide(graph: Graph, scores: Placed, total: float) -> None:
 def _converged_hubs(graph: Graph, weighted: bool, tol: float) -> Array:
     """In internal order, and of any scale."""
     if current_device():  # its sums over shards meet in no fixed order
-        graph = kept(graph, "in rows", lambda: graph._with(topology=graph._topology.without_layouts()))
+        graph = kept(graph, "in rows", lambda: graph.with_parts(topology=graph.topology.without_layouts()))
     size, heaviest = graph.num_vertices, weight_range(graph)[1] if weighted else 1
     authorities, out = empty(size), empty(size)
 
@@ -87,7 +87,7 @@ def hits(
     `weighted`, which is True or an edge column's name.
     """
     graph, weighted = chosen_weights(graph, weighted)
-    topology, size, tol = graph._topology, graph.num_vertices, positive_number("tol", tol)
+    topology, size, tol = graph.topology, graph.num_vertices, positive_number("tol", tol)
     count = 1 if iterations is None else whole_number("iterations", iterations, 1)
     if weighted:
         require_weights(graph, "weighted HITS", at_least=0)

@@ -58,7 +58,7 @@ def _synchronous(graph: Graph, iterations: int) -> Array:
         progress(f"iteration {iteration + 1}")
         for_each_task(_vote, size, lanes, state, batch=256)
         state = state._replace(labels=state.next_labels, next_labels=state.labels)
-    return ids_of_ranks(graph, graph._topology.from_internal(state.labels))
+    return ids_of_ranks(graph, graph.topology.from_internal(state.labels))
 
 
 def label_propagation(

@@ -26,20 +26,20 @@ def _offer_rank(vertex: int, state: _Naming) -> None:
 
 def id_ranks(graph: Graph) -> Array:
     """For each internal vertex, how many ids are smaller than its own."""
-    sorter, size = graph._ids.sorter, graph.num_vertices
+    sorter, size = graph.id_index.sorter, graph.num_vertices
     ranks = np.arange(size, dtype=index_dtype(size)) if sorter is None else inverse_permutation(sorter)
-    return graph._topology.to_internal(ranks)
+    return graph.topology.to_internal(ranks)
 
 
 def ids_of_ranks(graph: Graph, ranks: Array) -> Array:
-    sorter = graph._ids.sorter
+    sorter = graph.id_index.sorter
     return take(graph.ids, ranks if sorter is None else take(sorter, ranks))
 
 
 def smallest_ids(graph: Graph, groups: Array, *, roots_are_least: bool = False) -> Array:
     """`groups` is an internal array of numbers below n; `roots_are_least` if each is its least member."""
-    topology = graph._topology
-    if roots_are_least and topology.order is None and graph._ids.sorter is None:
+    topology = graph.topology
+    if roots_are_least and topology.order is None and graph.id_index.sorter is None:
         return take(graph.ids, groups)
     ranks = frozen(id_ranks(graph))
     state = _Naming(groups.astype(ranks.dtype, copy=False), ranks, np.full_like(ranks, len(ranks)))

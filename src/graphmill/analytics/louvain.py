@@ -137,7 +137,7 @@ def _between(graph: Graph, labels: Any, weighted: bool | str) -> tuple[Array, Ar
 def modularity(graph: Graph, labels: Any, *, resolution: float = 1.0, weighted: bool | str = False) -> float:
     """Newman's modularity of a label for each vertex, with direction ignored; 0 if there are no edges."""
     require_graph(graph)
-    one, other, shares, volumes = _between(graph, lined_up(graph._ids, labels), weighted)
+    one, other, shares, volumes = _between(graph, lined_up(graph.id_index, labels), weighted)
     return float(shares[one == other].sum() - resolution * (volumes**2).sum())
 
 

@@ -30,7 +30,7 @@ def _left_to_right(graph: Graph, left: Any) -> tuple[Array, Array]:
         is_left = depths_from(simple(graph, undirected=True), roots) % 2 == 0
     else:
         is_left = np.zeros(graph.num_vertices, np.bool_)
-        is_left[graph._ids.positions(left, "left")] = True
+        is_left[graph.id_index.positions(left, "left")] = True
     sources, targets = edge_positions(graph)
     within = is_left[sources] == is_left[targets]
     if within.any():

@@ -107,7 +107,7 @@ def _out_weights(graph: Graph) -> Array:
 
 def _distribution(graph: Graph, given: Any) -> Array:
     values = vertex_numbers(
-        graph, lined_up(graph._ids, given, "personalization", missing=0), "personalization"
+        graph, lined_up(graph.id_index, given, "personalization", missing=0), "personalization"
     )
     if not (values.min() >= 0 and 0 < values.sum() < math.inf):
         raise InputError("personalization must be finite, at least 0, and not all 0")
@@ -125,7 +125,7 @@ def power_iteration(
     start: Array | None = None,
 ) -> tuple[Array, bool]:
     """The ranks, and whether a change below `tol` was reached. `restart` and `start` each sum to 1."""
-    topology, size, vertices = graph._topology, graph.num_vertices, Frontier.all_vertices(graph)
+    topology, size, vertices = graph.topology, graph.num_vertices, Frontier.all_vertices(graph)
     state = _Ranks(
         empty(size),
         empty(size) if start is None else placed(np.array(topology.to_internal(start))),

@@ -64,7 +64,7 @@ class Algorithm:
             return vertex_keys(graph) | self.values(result)
         if self.rows == GRAPH:
             return {name: np.array([getattr(result, name)]) for name in self.names}
-        (sources, targets), columns = graph._topology.edge_positions(), {"weight": graph.weights}
+        (sources, targets), columns = graph.topology.edge_positions(), {"weight": graph.weights}
         rows = slice(None) if self.names else result
         if self.names:
             one, other = result.source_side[sources], result.source_side[targets]

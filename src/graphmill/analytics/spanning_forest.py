@@ -73,7 +73,7 @@ def spanning_forest(graph: Graph, *, weighted: bool | str | None = None, device:
     `weighted` names an edge column to use instead, or is False for weights of 1.
     """
     graph = default_weights(graph, weighted, "a spanning forest")
-    topology, size, edges = graph._topology, graph.num_vertices, graph.num_edges
+    topology, size, edges = graph.topology, graph.num_vertices, graph.num_edges
     with on_device(device):
         state = _Forest(
             counting(size, topology.outgoing.neighbors.dtype),

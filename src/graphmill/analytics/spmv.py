@@ -53,7 +53,7 @@ def spmv(
     `weighted` names an edge column to use instead, or is False for weights of 1.
     """
     graph = default_weights(graph, weighted, "spmv")
-    topology = graph._topology
+    topology = graph.topology
     with on_device(device):
         values, out = topology.to_internal(_vector(graph, vector)), empty(graph.num_vertices)
         multiply(graph, values, out, weighted=True, transpose=transpose)

@@ -108,7 +108,7 @@ def _search(task: int, lane: int, state: _Dijkstra) -> None:
 
 
 def _dijkstra(graph: Graph, source: int) -> Array:
-    search = new_searches(graph._topology.outgoing, graph._outgoing_weights, 1)
+    search = new_searches(graph.topology.outgoing, graph.outgoing_weights, 1)
     for_each_long_task(_search, 1, 1, _Dijkstra(search, source), search.stop)
     return search.distances[0]
 
@@ -116,7 +116,7 @@ def _dijkstra(graph: Graph, source: int) -> Array:
 def _delta_stepping(
     graph: Graph, start: Frontier, distances: Array, delta: float | None, **options: Any
 ) -> None:
-    offsets, dtype = graph._topology.offsets, graph._topology.vertex_dtype
+    offsets, dtype = graph.topology.offsets, graph.topology.vertex_dtype
     step, size = _default_delta(graph) if delta is None else positive_number("delta", delta), len(distances)
     if current_device():
         from .gpu.sssp import delta_stepping
@@ -258,7 +258,7 @@ def sssp(
     NegativeCycleError; a negative undirected edge is one. `delta` fixes the buckets' width.
     """
     graph = default_weights(graph, weighted, "sssp")
-    topology, lowest = graph._topology, weight_range(graph)[0]
+    topology, lowest = graph.topology, weight_range(graph)[0]
     one_of("method", method, ("auto", "delta-stepping", "bellman-ford"))
     start = Frontier(graph, VERTICES, topology.internal_positions(source_position(graph, source)), True)
     if graph.weights is not None and lowest < -1e150:

@@ -23,7 +23,7 @@ def strong_components(graph: Graph) -> Array:
     require_scipy_size(graph, "strong components")
     if graph.num_vertices == 0:
         return graph.ids.copy()
-    arcs = graph._topology.outgoing
+    arcs = graph.topology.outgoing
     matrix = matrix_of(arcs.sources(), arcs.neighbors, graph.num_vertices)
     return smallest_ids(graph, connected_components(matrix, connection="strong")[1])
 

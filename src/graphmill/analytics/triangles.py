@@ -155,8 +155,8 @@ def _for_gpu(graph: Graph, plain: Graph) -> Oriented:
 
 
 def _triangles_on_cpu(graph: Graph, plain: Graph) -> Array:
-    arcs, size = plain._topology.outgoing, graph.num_vertices
-    if plain.num_arcs <= _SHORT_MEAN * size and plain._topology.out_degrees.max(initial=0) <= _SHORT_MOST:
+    arcs, size = plain.topology.outgoing, graph.num_vertices
+    if plain.num_arcs <= _SHORT_MEAN * size and plain.topology.out_degrees.max(initial=0) <= _SHORT_MOST:
         state = _Counting(arcs, NO_INTEGERS, np.zeros(size, np.int64))
         for_each(graph, Frontier.all_vertices(graph), _compare_rows, state)
         return state.counts

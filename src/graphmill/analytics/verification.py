@@ -33,7 +33,7 @@ def require_close(graph: Graph, found: Array, expected: Array, fault: str) -> No
 
 
 def edge_positions(graph: Graph) -> tuple[Array, Array]:
-    return graph._topology.edge_positions()
+    return graph.topology.edge_positions()
 
 
 def lightest_matrix(sources: Array, targets: Array, weights: Array, size: int) -> Any:

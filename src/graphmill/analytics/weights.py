@@ -43,7 +43,7 @@ def default_weights(graph: Graph, weighted: bool | str | None, what: str) -> Gra
         return kept(graph, "unweighted", lambda: graph.with_weights(None))
     if is_asked_for:
         raise _lacks_weights(graph, what)
-    if weighted is None and not graph._declines_weights and (choices := _column_choices(graph)):
+    if weighted is None and not graph.declines_weights and (choices := _column_choices(graph)):
         none = by_interface(python=option("weighted", False), command_line=option("weight_column", "none"))
         raise InputError(f"{what} uses weights, and the graph has none{choices}, or {none} for weights of 1")
     return graph
@@ -66,7 +66,7 @@ def _holds_numbers(column: Any) -> bool:
 
 
 def _is_on_every_edge(graph: Graph, name: str) -> bool:
-    columns = graph._edge_columns
+    columns = graph.held_edge_columns
     if not isinstance(columns, TypedColumns):
         return True
     return all(name in columns.tables[key] for key, count in columns.counts.items() if count)
@@ -80,7 +80,7 @@ def _column_choices(graph: Graph) -> str:
         numeric = [
             name for name in columns if _is_on_every_edge(graph, name) and _holds_numbers(columns[name])
         ]
-        names = dict.fromkeys([*numeric, *graph._origin.unmerged])
+        names = dict.fromkeys([*numeric, *graph.origin.unmerged])
         return [name for name in names if not _NO_QUANTITY.fullmatch(name)]
 
     if not (names := kept(graph, "possible weights", find)):

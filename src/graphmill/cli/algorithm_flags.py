@@ -86,10 +86,10 @@ def _sources(graph: "Graph", typed: str | None, count: int, seed: int, sink: Any
 
     if typed is None or graph.num_vertices == 0:
         return graph.ids[:1].tolist() or [typed]
-    if graph._ids.is_text and graph._ids.find(id_column([typed], "source"))[0] >= 0:
+    if graph.id_index.is_text and graph.id_index.find(id_column([typed], "source"))[0] >= 0:
         return [typed]  # an id may hold a comma, or be the word random
     if typed != RANDOM:
-        return [graph._ids.parse(part.strip()) for part in typed.split(",")]
+        return [graph.id_index.parse(part.strip()) for part in typed.split(",")]
     candidates = graph.ids[graph.degrees() > 0] if graph.num_edges else graph.ids
     if sink is not None and len(candidates) > 1:
         candidates = candidates[candidates != sink]
@@ -103,13 +103,13 @@ def plan_runs(
     options = dict(options)
     typed = options.pop("source", None)
     if "sink" in options:
-        options["sink"] = graph._ids.parse(options["sink"])
+        options["sink"] = graph.id_index.parse(options["sink"])
     takes_set = "sources" in parameters and (typed is not None or parameters["sources"].default is not None)
     if not (takes_set or "source" in parameters):
         return [options]
     sources = _sources(graph, typed, repeat, seed, options.get("sink"))
     for source in sources if sources != [None] else ():
-        graph._ids.positions([source], "source")  # before any run
+        graph.id_index.positions([source], "source")  # before any run
     if takes_set and typed != RANDOM:
         return [options | {"sources": None if sources == [None] else sources}]
     return [options | {"sources" if takes_set else "source": source} for source in sources]

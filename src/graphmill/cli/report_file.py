@@ -74,10 +74,10 @@ class ReportFile:
         check_destination(self.path, inputs)
 
     def show_original(self, graph: "Graph") -> None:
-        self._keep(original=graph._topology, earlier_records=len(graph.history))
+        self._keep(original=graph.topology, earlier_records=len(graph.history))
 
     def show_prepared(self, graph: "Graph") -> None:
-        self._keep(prepared=graph._topology)
+        self._keep(prepared=graph.topology)
 
     def show_parts(self, owners: Any) -> None:
         """Each vertex's part, lined up with the prepared graph's ids."""

@@ -43,7 +43,7 @@ def file_named(flag: str | None) -> Path | None:
 def _has_lost_roles(graph: "Graph") -> bool:
     """As in a store from a release that did not keep them."""
     was_built = any(record.parameters.get("format") == "chunked" for record in graph.history)
-    return was_built and not graph.directed and not graph._lineage.record and bool(graph.vertex_columns)
+    return was_built and not graph.directed and not graph.lineage.record and bool(graph.vertex_columns)
 
 
 def read_vertex_flags(
@@ -89,7 +89,7 @@ def read_vertex_flags(
     if not labels and column and column not in labelled.vertex_columns:
         if "y" in labelled.vertex_columns:
             notice(f"the model was trained on the labels in {column!r}; --labels y scores it on this graph's")
-        labelled, column = labelled._with(vertex_columns={}), None
+        labelled, column = labelled.with_parts(vertex_columns={}), None
     if model and not model.origin.get("random"):
         return VertexData(labelled, model._matched(graph, given), column)
     given = given or default_features(graph, column)

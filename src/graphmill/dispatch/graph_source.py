@@ -61,16 +61,16 @@ def _is_column(weights: Array, column: Array | None) -> bool:
 class GraphSource(Source):
     def __init__(self, graph: Graph) -> None:
         require_whole(graph)
-        self.losses = [f"{name!r}, whose values were not merged" for name in graph._lacking]
+        self.losses = [f"{name!r}, whose values were not merged" for name in graph.lacking_columns]
         self._graph, self.files = graph, [Path(file) for file in inputs_of(graph)]
         read_from = str(graph.history[0].parameters.get("file", "")) if graph.history else ""
         self.name = re.sub(r"\W", "_", read_from.partition(".")[0], flags=re.ASCII) or "graph"
         configs = (file for file in self.files if file.name == CONFIG or file.name.endswith(CONFIG_SUFFIX))
         self.config = next(filter(Path.is_file, configs), None)
         if isinstance(graph, HeteroGraph):
-            self._ids, relations = dict(graph._ids.by_type), graph.edge_types
+            self._ids, relations = dict(graph.id_index.by_type), graph.edge_types
         else:
-            self._ids, relations = {NODE: graph._ids}, (EDGE,)
+            self._ids, relations = {NODE: graph.id_index}, (EDGE,)
         self.vertices = {name: self._vertex_table(name) for name in self._ids}
         self.edges = {relation: self._edge_table(relation) for relation in relations}
 
@@ -93,7 +93,7 @@ class GraphSource(Source):
     def _vertex_table(self, name: str) -> Table:
         graph = self._graph
         if isinstance(graph, HeteroGraph):
-            labels = graph._vertex_columns.roles.get(name, {}).get("labels", _PLAIN_LABELS)
+            labels = graph.held_vertex_columns.roles.get(name, {}).get("labels", _PLAIN_LABELS)
             features = self._features(name, graph.columns_of(name), labels)
         else:
             features = self._features(name, graph.vertex_columns, _PLAIN_LABELS)
@@ -102,11 +102,11 @@ class GraphSource(Source):
     def _edge_table(self, relation: Relation) -> Table:
         graph, weights = self._graph, self._graph.weights
         if isinstance(graph, HeteroGraph):
-            ends, columns = graph._relation_ends(relation), dict(graph.columns_of(relation))
-            weights = None if weights is None else weights[graph._relation_edges(relation)]
-            named = graph._edge_columns.roles.get(relation, {}).get("negatives", [])
+            ends, columns = graph.relation_ends(relation), dict(graph.columns_of(relation))
+            weights = None if weights is None else weights[graph.relation_edges(relation)]
+            named = graph.held_edge_columns.roles.get(relation, {}).get("negatives", [])
         else:
-            ends, columns = graph._topology.edge_positions(), dict(graph.edge_columns)
+            ends, columns = graph.topology.edge_positions(), dict(graph.edge_columns)
             named = []
             for name in find_meanings([NODE, EDGE], self.config, None)[EDGE].negatives:
                 if columns.pop(name, None) is not None:
@@ -125,7 +125,7 @@ class GraphSource(Source):
         return Table(relation, pairs.shape[1], _as_columns(features), ArrayColumn(pairs.T), negatives)
 
     def ids(self) -> Ids:
-        return self._graph._ids
+        return self._graph.id_index
 
     def assign(self, step: GroupedEdgeCut) -> Array:
         return np.asarray(assign(self._graph, step))

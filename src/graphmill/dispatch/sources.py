@@ -141,7 +141,7 @@ class FolderSource(Source):
         return {place: file for file, place in places.items() if file not in elsewhere} | moved
 
     def ids(self) -> Ids:
-        return chunked.read_structure(self._metadata, False, True)._ids
+        return chunked.read_structure(self._metadata, False, True).id_index
 
     def assign(self, step: GroupedEdgeCut) -> Array:
         if step.streams and step.reads_edges and not step.balance_train:

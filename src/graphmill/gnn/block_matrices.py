@@ -96,9 +96,7 @@ def _totals(graph: Graph, form: Form, scaled: bool = False) -> _Totals:
         )
         weights = flat(arc_weights(graph)) if form.weighted else NOTHING
         scale = flat(graph.to_internal(_scale(graph, form))) if scaled else NOTHING
-        _add_up(
-            size, graph._topology.incoming, weights, scale, form.self_loops, totals, grain=_ROWS_PER_CHUNK
-        )
+        _add_up(size, graph.topology.incoming, weights, scale, form.self_loops, totals, grain=_ROWS_PER_CHUNK)
         return _Totals(*map(graph.from_internal, totals))
 
     return kept_form(graph, f"totals {scaled}", form, make)

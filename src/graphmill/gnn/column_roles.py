@@ -27,15 +27,15 @@ from .parts import parts_of
 
 def _named(graph: Graph, role: str) -> list[str]:
     if isinstance(graph, HeteroGraph):
-        return graph._vertex_columns.named(role)
-    return graph._lineage.roles.get(role, [])
+        return graph.held_vertex_columns.named(role)
+    return graph.lineage.roles.get(role, [])
 
 
 def _typed(graph: Graph) -> TypedColumns:
     """A plain graph's columns as those of one type."""
     if isinstance(graph, HeteroGraph):
-        return graph._vertex_columns
-    return TypedColumns({"": graph.num_vertices}, {"": graph.vertex_columns}, {"": graph._lineage.roles})
+        return graph.held_vertex_columns
+    return TypedColumns({"": graph.num_vertices}, {"": graph.vertex_columns}, {"": graph.lineage.roles})
 
 
 def lists_features(graph: Graph) -> bool:
@@ -69,7 +69,7 @@ def default_features(graph: Graph, label: str | None) -> list[str] | str | None:
 
 def _is_also_scaled(graph: Graph, name: str) -> bool:
     """Whether the build also made NAME_scaled of the column, as a drafted config does for a model."""
-    own, scaled = (entries_for(graph._lineage.record, one) for one in (name, f"{name}_scaled"))
+    own, scaled = (entries_for(graph.lineage.record, one) for one in (name, f"{name}_scaled"))
     return bool(own) and all(
         kind in scaled and scaled[kind]["columns"] == entry["columns"] and entry["transformation"] == "no-op"
         for kind, entry in own.items()
@@ -78,7 +78,7 @@ def _is_also_scaled(graph: Graph, name: str) -> bool:
 
 def _require_one_owner(graph: Graph, label: str | None) -> None:
     if isinstance(graph, HeteroGraph):
-        owners = types_with_classes(graph._vertex_columns, label or "")
+        owners = types_with_classes(graph.held_vertex_columns, label or "")
         cause = f"{' and '.join(owners)} each number the classes of {label!r} in their own way"
         is_shared = len(owners) > 1
     else:
@@ -92,9 +92,9 @@ def _require_one_owner(graph: Graph, label: str | None) -> None:
 
 def with_added(graph: Graph, columns: dict[str, Any]) -> Graph:
     """Without checks, and without reading the columns that a store left on disk."""
-    own: Any = graph._vertex_columns
+    own: Any = graph.held_vertex_columns
     joined = own | columns if isinstance(graph, HeteroGraph) else ChainMap(columns, own)
-    return graph._with_lineage(graph._lineage.without(columns), vertex_columns=joined)
+    return graph.with_lineage(graph.lineage.without(columns), vertex_columns=joined)
 
 
 def with_label(graph: Graph, label: str) -> Graph:
@@ -102,8 +102,8 @@ def with_label(graph: Graph, label: str) -> Graph:
     _require_one_owner(graph, label)
     masks = _named(graph, masks_role(label))
     if isinstance(graph, HeteroGraph):
-        columns = for_label(graph._vertex_columns, label)
-        return graph if columns is graph._vertex_columns else graph._with(vertex_columns=columns)
+        columns = for_label(graph.held_vertex_columns, label)
+        return graph if columns is graph.held_vertex_columns else graph.with_parts(vertex_columns=columns)
     if len(masks) != len(USUAL_MASKS) or tuple(masks) == USUAL_MASKS:
         return graph
     return with_added(
@@ -185,8 +185,8 @@ def with_xy(
     _require_one_owner(graph, label)
     columns = _typed_xy(_typed(graph), x, joined, label)
     renamed = {"x": chosen._parts} | ({LABELS: parts_of(graph, label)} if label else {})
-    lineage = graph._lineage.having(renamed)
+    lineage = graph.lineage.having(renamed)
     if isinstance(graph, HeteroGraph):
-        return graph._with_lineage(lineage, vertex_columns=columns)
+        return graph.with_lineage(lineage, vertex_columns=columns)
     roles = {role: names for role, names in joined_roles(columns).items() if names}
-    return graph._with_lineage(replace(lineage, roles=roles), vertex_columns=columns.tables[""])
+    return graph.with_lineage(replace(lineage, roles=roles), vertex_columns=columns.tables[""])

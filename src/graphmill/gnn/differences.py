@@ -92,7 +92,7 @@ def part_differences(
 
 
 def edge_differences(meaning: Meaning, graph: Graph, was_directed: bool) -> Iterator[str]:
-    trained, record = meaning.build, graph._lineage.record
+    trained, record = meaning.build, graph.lineage.record
     if not (trained and record):
         return
     has_reverses = record.get("reverse_edges")
@@ -107,7 +107,7 @@ def edge_differences(meaning: Meaning, graph: Graph, was_directed: bool) -> Iter
         )
     go_both_ways = bool(has_reverses) or not graph.directed
     yield from (f"{one} in training" for one in turned_edges(record["types"], trained["types"], go_both_ways))
-    if (name := meaning.edge_weights) and name == graph._lineage.weights:
+    if (name := meaning.edge_weights) and name == graph.lineage.weights:
         yield from _entry_differences(name, *(_edge_entries(one, name) for one in (trained, record)))
 
 
@@ -119,7 +119,7 @@ def _edge_types(record: BuildRecord) -> dict[str, tuple[str, ...]]:
 def require_weights(meaning: Meaning, graph: Graph) -> None:
     """Under another name they may be the same, unless the graph also has the column of training."""
     trained, used = meaning.edge_weights, weights_name(graph)
-    if trained and used and used != trained and trained in (*graph.edge_columns, *graph._origin.unmerged):
+    if trained and used and used != trained and trained in (*graph.edge_columns, *graph.origin.unmerged):
         cure = by_interface(
             python=f"pass graph.with_weights({trained!r})",
             command_line=f"add {option('weight_column', trained)}",

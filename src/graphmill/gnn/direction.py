@@ -27,7 +27,7 @@ def _goes_both_ways(graph: Graph) -> bool:
         return not graph.directed
 
     def is_symmetric() -> bool:
-        listing = graph._topology.listing
+        listing = graph.topology.listing
         return find_unmatched(listing.sources(), listing.neighbors, None, graph.num_vertices) is None
 
     return kept(graph, "symmetric", is_symmetric)
@@ -35,7 +35,7 @@ def _goes_both_ways(graph: Graph) -> bool:
 
 def _has_reverses(graph: Graph) -> bool:
     """For a directed graph. The degrees mostly settle it, and are all that a graph on disk has."""
-    topology = graph._topology
+    topology = graph.topology
     is_balanced = kept(graph, "balanced", lambda: np.array_equal(topology.in_degrees, topology.out_degrees))
     return is_balanced and (isinstance(graph, StreamedGraph) or _goes_both_ways(graph))
 
@@ -65,7 +65,7 @@ def require_direction(origin: Mapping[str, Any], graph: Graph, build: BuildRecor
     if "directed" not in origin or _is_rewired(graph):
         return
     if origin["directed"] == graph.directed:
-        are_added = all(record and record.get("reverse_edges") for record in (build, graph._lineage.record))
+        are_added = all(record and record.get("reverse_edges") for record in (build, graph.lineage.record))
         if graph.directed and not are_added:
             _require_reverses_as_trained(origin.get("symmetric"), graph)
         return

@@ -101,7 +101,7 @@ class FeatureRows:
     """Call it with positions in `graph.ids`, from any thread. The rows are those of `Features._for`."""
 
     def __init__(self, features: Features, graph: Graph, may_be_sparse: bool, normalize: bool) -> None:
-        self._features, self._topology = features, graph._topology
+        self._features, self._topology = features, graph.topology
         self._sparse: SparseMatrix | None = None
         self._lowest: np.float32 | None = None
         self.row_bytes = 4 * features.shape[1]

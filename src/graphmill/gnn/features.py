@@ -154,7 +154,7 @@ class Features:
 
     def _form(self, graph: Graph, key: Any, make: Callable[[], Any]) -> Any:
         self._require_rows(graph)
-        forms = self._forms.setdefault(graph._topology, {})
+        forms = self._forms.setdefault(graph.topology, {})
         if key not in forms:
             with phase(FEATURES):
                 forms[key] = make()
@@ -174,7 +174,7 @@ class Features:
                 if not isinstance(member, PackedMatrix):  # the others were checked when they were packed
                     Features(member)._check(graph)
             return in_order(
-                normalized(self._packed, self._shift) if normalize else self._packed, graph._topology.order
+                normalized(self._packed, self._shift) if normalize else self._packed, graph.topology.order
             )
 
         return self._form(graph, ("packed", normalize), make)
@@ -211,7 +211,7 @@ class Features:
         return self._given.to_scipy().toarray()
 
     def _convert(self, graph: Graph, may_be_sparse: bool, normalize: bool) -> Any:
-        counts, order, given = self._check(graph), graph._topology.order, self._given
+        counts, order, given = self._check(graph), graph.topology.order, self._given
         nonzeros, size = int(counts.sum()), self.shape[0] * self.shape[1]
         lowest = 0.0
         if normalize and nonzeros:
@@ -267,7 +267,7 @@ def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
             if records and not isinstance(columns[place], PackedMatrix):
                 columns[place] = packed_alike(graph, name, records)
         parts = [part for name in names for part in parts_of(graph, name)]
-        features = Features(columns)._named(parts, graph._lineage.record)
+        features = Features(columns)._named(parts, graph.lineage.record)
         features._columns = list(names)
         return features
 
@@ -340,7 +340,7 @@ def named_if_usual(graph: Graph, features: Features) -> Features:
     ):
         is_view = values.__array_interface__ == column.__array_interface__
         if is_view or (not features._in_file and np.array_equal(values, column)):
-            features._named(parts_of(graph, name), graph._lineage.record)
+            features._named(parts_of(graph, name), graph.lineage.record)
     return features
 
 

@@ -43,13 +43,13 @@ class Form(NamedTuple):
 
 def _lined_up(graph: Graph | InternalGraph) -> Graph:
     if isinstance(graph, InternalGraph):
-        if layouts := graph._graph._topology.layouts.keys() - {"parts"}:
+        if layouts := graph._graph.topology.layouts.keys() - {"parts"}:
             unused = f"a model of your own runs on the plain edges, not on the layout {next(iter(layouts))!r}"
             notice_once(graph._graph, "adjacency", unused)
         return graph._graph
     if require_graph(graph).order is None:
         return graph
-    return kept(graph, "in id order", lambda: graph._with(topology=graph._topology.in_id_order()))
+    return kept(graph, "in id order", lambda: graph.with_parts(topology=graph.topology.in_id_order()))
 
 
 def kept_form(graph: Graph, what: str, form: Form, make: Callable[[], Any]) -> Any:
@@ -94,7 +94,7 @@ def arc_weights(graph: Graph) -> Array:
         raise InputError(
             f"the edge from {source!r} to {target!r} weighs {weight}, which is no finite float32"
         )
-    return np.asarray(graph._incoming_weights, np.float32)
+    return np.asarray(graph.incoming_weights, np.float32)
 
 
 def in_form(arcs: Csr, width: int, form: Form, weights: Array | None = None) -> SparseMatrix:
@@ -114,8 +114,8 @@ def in_form(arcs: Csr, width: int, form: Form, weights: Array | None = None) -> 
 def matrix_of(graph: Graph, form: Form) -> SparseMatrix:
     def make() -> SparseMatrix:
         weights = arc_weights(graph) if form.weighted else None
-        matrix = in_form(graph._topology.incoming, graph.num_vertices, form, weights)
-        return matrix._in_parts(part_bounds(graph._topology))
+        matrix = in_form(graph.topology.incoming, graph.num_vertices, form, weights)
+        return matrix._in_parts(part_bounds(graph.topology))
 
     return kept_form(graph, "matrix", form, make)
 
@@ -124,9 +124,7 @@ def inverse_roots(graph: Graph, degrees: Array, positions: Array | None = None) 
     """With 0 where the degree is 0. The degrees, which are used up, are by `positions`, or internal."""
     if (degrees < 0).any():
         row = np.array([degrees.argmin()])
-        vertex = graph.ids[graph._topology.positions(row) if positions is None else positions[row]].tolist()[
-            0
-        ]
+        vertex = graph.ids[graph.topology.positions(row) if positions is None else positions[row]].tolist()[0]
         raise InputError(
             f"vertex {vertex!r} has the negative weighted in-degree {degrees.min():g}, and GCN takes its "
             "square root; make the weights positive, or leave them unused"

@@ -23,7 +23,7 @@ class Aggregation(Protocol):
 
 
 def _mention_unused_blocks(graph: Graph, user: str) -> None:
-    if "blocks" in graph._topology.layouts:
+    if "blocks" in graph.topology.layouts:
         notice_once(graph, user, f"{user} does not use the graph's blocks")
 
 
@@ -46,7 +46,7 @@ def refuse_merged(user: str) -> NoReturn:
 
 def require_edges(graph: Graph, user: str) -> None:
     """For a layer that weights each edge by itself."""
-    if "merged" in graph._topology.layouts:
+    if "merged" in graph.topology.layouts:
         refuse_merged(user)
 
 
@@ -57,15 +57,15 @@ def edge_matrix(graph: Graph, form: Form, user: str) -> SparseMatrix:
 
 
 def summing(graph: Graph, form: Form, mode: str = FUSED) -> SparseMatrix | Aggregation:
-    if "merged" in graph._topology.layouts:
+    if "merged" in graph.topology.layouts:
         from .merged import MergedAggregation
 
         if form.weighted:
             require_edges(graph, "a model that uses edge weights")
         return kept_form(graph, f"merged {mode}", form, lambda: MergedAggregation(graph, form, mode))
-    if isinstance(graph, StreamedGraph) and not graph._topology.layouts:
+    if isinstance(graph, StreamedGraph) and not graph.topology.layouts:
         refuse_unblocked()
-    if "blocks" in graph._topology.layouts and mode == FUSED:
+    if "blocks" in graph.topology.layouts and mode == FUSED:
         from ..operators.blocks.aggregation import BlockAggregation
 
         return kept_form(graph, "blocks", form, lambda: BlockAggregation(graph, *form))

@@ -37,7 +37,7 @@ def _made_from_label(graph: Graph, features: Features, label: str) -> str | None
     own = parts_of(graph, label)[0]
     if label in (features._columns or ()) or own in features._parts:
         return f"the label {own.name!r} is also a feature"
-    sources = _table_columns(own, graph._lineage.record)
+    sources = _table_columns(own, graph.lineage.record)
     for part in features._parts:
         if sources & _table_columns(part, features._record):
             return f"the feature {part.name!r} is made from the column of the label {own.name!r}"

@@ -48,7 +48,7 @@ def _picked(graph: Graph, offered: Features, names: Sequence[str]) -> Features:
         return offered
     if repeated := [name for name in names if counts[name] > 1]:
         raise InputError(f"several of the features are called {repeated[0]!r}, so they cannot be matched")
-    if set(names) <= set(offered._columns or ()) - graph._lineage.parts.keys() <= graph.vertex_columns.keys():
+    if set(names) <= set(offered._columns or ()) - graph.lineage.parts.keys() <= graph.vertex_columns.keys():
         return features_of(graph, list(names))
     places = {
         part.name: (part, span) for part, span in zip(offered._parts, spans_of(offered._parts), strict=True)
@@ -110,7 +110,7 @@ def _goes_by_position(wanted: Sequence[Part], offered: Features) -> bool:
 def _own_columns(graph: Graph, wanted: Sequence[Part]) -> tuple[Features | None, bool]:
     """The graph's columns that hold any of these, and whether that is one matrix under its own name."""
     name = wanted[0].name
-    if _is_matrix(wanted) and name in graph._lineage.parts and name in graph.vertex_columns:
+    if _is_matrix(wanted) and name in graph.lineage.parts and name in graph.vertex_columns:
         whole = features_of(graph, name)
         is_plain = all(has_users_values(part, whole._record) for part in whole._parts)
         if is_plain and _goes_by_position(wanted, whole):
@@ -121,7 +121,7 @@ def _own_columns(graph: Graph, wanted: Sequence[Part]) -> tuple[Features | None,
 
 def _cure(model: "Model", graph: Graph, differences: Sequence[str], has_all: bool) -> str:
     """`has_all` if every input is among the features that were given."""
-    record, wanted = graph._lineage.record, model._meaning.inputs or ()
+    record, wanted = graph.lineage.record, model._meaning.inputs or ()
     command = rebuild_command(record, model._path)
     if all(isinstance(one, Refit) for one in differences):
         return f"Build the graph as the model's was built:\n  {command}"
@@ -141,7 +141,7 @@ def _cure(model: "Model", graph: Graph, differences: Sequence[str], has_all: boo
 
 def features_for(model: "Model", graph: Graph, given: Any) -> Features:
     """`given` is as for calling the model. Given the result, it returns that again."""
-    meaning, record = model._meaning, graph._lineage.record
+    meaning, record = model._meaning, graph.lineage.record
     if (wanted := meaning.inputs) is None:
         return _in_old_order(model, _without_record(model, graph, given))
     offered: Features | None

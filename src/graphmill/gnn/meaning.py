@@ -17,7 +17,7 @@ from .trained_vertices import TrainedVertices
 
 
 def weights_name(graph: Graph) -> str | None:
-    return graph._lineage.weights or graph._origin.weight_name
+    return graph.lineage.weights or graph.origin.weight_name
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Meaning:
         labels: Array | None,
         splits: Mapping[str, Array],
     ) -> "Meaning":
-        record = features._record or graph._lineage.record
+        record = features._record or graph.lineage.record
         return cls(
             features._parts,
             record and {key: value for key, value in record.items() if key != "rebuild"},  # the user's paths

@@ -20,7 +20,7 @@ from .passing import MP, aggregate
 
 class MergedAggregation:
     def __init__(self, graph: Graph, form: Form, mode: str) -> None:
-        layout, size = graph._topology.layouts[Merged.kind], graph.num_vertices
+        layout, size = graph.topology.layouts[Merged.kind], graph.num_vertices
         assert isinstance(layout, Merged)
         width, self._mode = size + len(layout.pairs) // 2, mode
         self._real = in_form(layout.inputs, width, form)

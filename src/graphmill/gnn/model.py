@@ -127,10 +127,10 @@ class Model(ABC):
                 return batches.infer(self._pruning(graph), graph, self._features(graph, features, mode), mode)
         with on_device(device):
             out = np.asarray(self._run(graph, features, mode))
-        if graph._topology.internal_of is None:
+        if graph.topology.internal_of is None:
             return out if out.flags.writeable else out.copy()
         with on_device("cpu"):
-            return index_select(out, graph._topology.internal_of)
+            return index_select(out, graph.topology.internal_of)
 
     @property
     def quantizer(self) -> Any:
@@ -168,7 +168,7 @@ class Model(ABC):
 
     def _require_room(self, graph: Graph, features: Features | None = None) -> None:
         """Under a memory limit: the features, a reordered or normalised copy, and three layers' outputs."""
-        copies = 1 + (graph._topology.order is not None) + self.settings["normalize_features"]
+        copies = 1 + (graph.topology.order is not None) + self.settings["normalize_features"]
         row = 4 * self.inputs
         if self._takes_packed_features and features and features._packed is not None:
             row = features._packed.nbytes // max(graph.num_vertices, 1)

@@ -47,7 +47,7 @@ def packed_by(steps: Sequence[Any], graph: Graph, values: Any) -> PackedMatrix:
     what = f"the vertex column {name!r}" if name else "the features"
     if not isinstance(graph, HeteroGraph):
         return pack(name, graph.vertex_columns[name] if name else values)
-    columns: Any = graph._vertex_columns
+    columns: Any = graph.held_vertex_columns
     if not isinstance(values, str):
         columns = columns.emptied() | {name: Joined.of([values]) if hasattr(values, "tocsr") else values}
     return columns.changed([name], pack)[name]

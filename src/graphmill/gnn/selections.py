@@ -33,7 +33,7 @@ def fingerprint(graph: Graph) -> bytes:
     def make() -> bytes:
         require_whole(graph)
         digest = xxhash.xxh3_64(bytes([graph.directed]))
-        for part in graph._topology.listing:
+        for part in graph.topology.listing:
             digest.update(part.astype("<i8").data)
         return digest.digest()
 
@@ -42,7 +42,7 @@ def fingerprint(graph: Graph) -> bytes:
 
 def _turned(graph: Graph, step: str, masks: Array) -> Array:
     """With the two directions swapped for each edge that is listed from its later end."""
-    order = graph._topology.edge_order
+    order = graph.topology.edge_order
     if order is None or order.is_flipped is None or step == layer_edges.STEP:
         return masks
     return np.where(order.is_flipped, masks[::-1], masks)
@@ -50,7 +50,7 @@ def _turned(graph: Graph, step: str, masks: Array) -> Array:
 
 def from_listing(graph: Graph, step: str, masks: Array) -> Array:
     """Masks are learned and saved by source, so that they fit the graph however it lists its edges."""
-    return _turned(graph, step, graph._topology.unlisted(masks.T).T)
+    return _turned(graph, step, graph.topology.unlisted(masks.T).T)
 
 
 def masked(graph: Graph, step: str, masks: Array) -> Thinned:
@@ -73,7 +73,7 @@ class Selection(NamedTuple):
 
     @classmethod
     def of(cls, step: str, masks: Array, before: Graph, after: Graph) -> "Selection":
-        masks = before._topology.listed(_turned(before, step, masks).T).T
+        masks = before.topology.listed(_turned(before, step, masks).T).T
         padded = np.pad(masks, ((0, 0), (0, 16 - masks.shape[1] % 16)))
         bits = np.packbits(padded, axis=1, bitorder="little")
         return cls(step, np.ascontiguousarray(bits).view("<u2"), fingerprint(before), fingerprint(after))
@@ -150,7 +150,7 @@ def as_selected(graph: Graph, selections: Sequence[Selection]) -> Graph:
                 break
             mention_unused_layout(result, f"a model trained with {one.step}")
             thinned = one.applied(result)
-            result = thinned.graph._with(Record(one.step, one.parameters, counts=thinned.counts))
+            result = thinned.graph.with_parts(Record(one.step, one.parameters, counts=thinned.counts))
         return None if result is graph else result
 
     if not selections:

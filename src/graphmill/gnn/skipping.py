@@ -146,7 +146,7 @@ def _freeze(
 
 def _whole_matrix(graph: Graph, pooling: Pooling) -> SparseMatrix:
     def make() -> SparseMatrix:
-        topology = graph._topology
+        topology = graph.topology
         edges = topology.incoming_edges if pooling.form.weighted else None
         return block_matrix(graph, Links(graph.order, *topology.incoming, edges, None, ESTIMATE), pooling)
 

@@ -21,7 +21,7 @@ from ..runtime.arrays import Array
 
 
 def mention_unused_layout(graph: Graph, user: str) -> None:
-    if layouts := graph._topology.layouts.keys() - {Parts.kind}:
+    if layouts := graph.topology.layouts.keys() - {Parts.kind}:
         message = f"{user} runs on the plain edges, not on the layout {next(iter(layouts))!r}"
         notice_once(graph, user, message)
 
@@ -30,13 +30,13 @@ def arcs_among(graph: Graph) -> Array:
     """The mask that keeps every arc, with two bools for an edge if the graph is undirected."""
     mask = np.ones((graph.num_edges,) if graph.directed else (graph.num_edges, 2), np.bool_)
     if not graph.directed:
-        listing = graph._topology.listing
-        mask[:, 1] = graph._topology.unlisted(listing.sources() != listing.neighbors)
+        listing = graph.topology.listing
+        mask[:, 1] = graph.topology.unlisted(listing.sources() != listing.neighbors)
     return mask
 
 
 def _some_edges(graph: Graph, mask: Array) -> tuple[Topology, Array]:
-    old = graph._topology
+    old = graph.topology
     listed = old.listed(mask)
     fewer = make_csr(offsets_of(listed)[old.listing.offsets], old.listing.neighbors[listed])
     edge_order = old.edge_order and old.edge_order.among(mask)
@@ -44,7 +44,7 @@ def _some_edges(graph: Graph, mask: Array) -> tuple[Topology, Array]:
 
 
 def _some_arcs(graph: Graph, mask: Array) -> tuple[Topology, Array]:
-    old = graph._topology
+    old = graph.topology
     listed = np.flatnonzero(old.listed(mask & arcs_among(graph)))
     ends = np.column_stack([old.listing.sources(), old.listing.neighbors]).reshape(-1)
     slots = (
@@ -52,8 +52,8 @@ def _some_arcs(graph: Graph, mask: Array) -> tuple[Topology, Array]:
         if old.listed_edges is None
         else 2 * old.listed_edges[listed >> 1].astype(np.int64) + (listed & 1)
     )
-    arcs = EdgeList(graph._ids, ends[listed], ends[listed ^ 1], edge_columns={"slot": slots}).build()
-    return arcs._topology, arcs.edge_columns["slot"]
+    arcs = EdgeList(graph.id_index, ends[listed], ends[listed ^ 1], edge_columns={"slot": slots}).build()
+    return arcs.topology, arcs.edge_columns["slot"]
 
 
 class Thinned:
@@ -61,20 +61,20 @@ class Thinned:
 
     def __init__(self, whole: Graph, mask: Array) -> None:
         require_whole(whole)
-        self._mask, old = mask, whole._topology
+        self._mask, old = mask, whole.topology
         topology, self._slots = (_some_edges if mask.ndim == 1 else _some_arcs)(whole, mask)
         self.origins = self._slots // mask.ndim
         if old.order is not None:
             topology = topology.reordered(old.order)
         if parts := old.layouts.get(Parts.kind):
             topology = topology.with_layout(parts)
-        columns: Any = whole._edge_columns
+        columns: Any = whole.held_edge_columns
         if isinstance(whole, HeteroGraph):
             columns = columns.of_edges(columns.rows[self.origins])
         else:
             columns = {name: column[self.origins] for name, column in columns.items()}
         weights = None if whole.weights is None else whole.weights[self.origins]
-        self.graph = whole._with(topology=topology, weights=weights, edge_columns=columns)
+        self.graph = whole.with_parts(topology=topology, weights=weights, edge_columns=columns)
         self.counts = (
             {"dropped_edges": whole.num_edges - topology.num_edges}
             if mask.ndim == 1

@@ -48,6 +48,6 @@ class TrainedVertices:
         entries, positions = np.frombuffer(self.entries, _ENTRY), np.flatnonzero(mask)
         entries = entries[~entries["validated"]] if split == "val" else entries
         _, own, theirs = np.intersect1d(entries["hash"], vertex_hashes(graph, positions), return_indices=True)
-        if len(own) == 0 or graph._lineage.record:  # a build's ids are the user's keys, never row numbers
+        if len(own) == 0 or graph.lineage.record:  # a build's ids are the user's keys, never row numbers
             return len(own) > 0
         return bool((entries["label"][own] == labels[positions[theirs]]).mean() >= _SAME_LABELS)

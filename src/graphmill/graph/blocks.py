@@ -174,7 +174,7 @@ class Blocks(Layout):
             return None
         known, arranged = self._weighed
         if not _is_same_memory(known, graph.weights):
-            arranged = self.arranged(graph._topology, graph._outgoing_weights)  # type: ignore[arg-type]
+            arranged = self.arranged(graph.topology, graph.outgoing_weights)  # type: ignore[arg-type]
             self.keep_weights(graph, arranged)
         return arranged
 
@@ -186,9 +186,9 @@ class Blocks(Layout):
         if graph.weights is None:
             return self.arrays
         arrays = {**self.arrays, "weights": self.weights_of(graph)}
-        if not graph._topology.arcs_are_edges:
+        if not graph.topology.arcs_are_edges:
             arrays["row_weights"] = (
-                graph._row_weights if isinstance(graph, StreamedGraph) else graph._outgoing_weights
+                graph.row_weights if isinstance(graph, StreamedGraph) else graph.outgoing_weights
             )
         return arrays
 
@@ -196,7 +196,7 @@ class Blocks(Layout):
         weights, row_weights = self._stored_weights
         if graph.weights is None:
             return
-        for part in [weights] if graph._topology.arcs_are_edges else [weights, row_weights]:
+        for part in [weights] if graph.topology.arcs_are_edges else [weights, row_weights]:
             is_whole = part is not None and part.dtype == np.float64 and part.shape == (graph.num_arcs,)
             require(is_whole, "its blocks lack their weights")
         if not isinstance(weights, StoredArray):

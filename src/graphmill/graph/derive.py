@@ -139,34 +139,34 @@ def merge_edges(edges: EdgeList, merge: str | None, *history: Record) -> Graph:
             merged = EdgeList(edges.ids, *ends, None, rows_of_each(columns, order), directed=False)
             merged.weights = None if weights is None else weights[order]
             merged.rows = edges.rows if len(firsts) == given else InputRows()
-            graph = merged.build()._with(vertex_columns=edges.vertex_columns, origin=origin)
+            graph = merged.build().with_parts(vertex_columns=edges.vertex_columns, origin=origin)
         else:
             by_source = targets = kept_as = is_first = None  # type: ignore[assignment]  # frees them
             topology = topology_of(listing, directed=False)
             graph = Graph(topology, edges.ids, weights, edges.vertex_columns, columns, (), origin)
     counts = {"merged_edges": given - graph.num_edges}
     record = Record("undirected", {"merge": merge} if merge else {}, watch.seconds, counts)
-    return graph._with(history=(*history, record))
+    return graph.with_parts(history=(*history, record))
 
 
 def _edge_list(graph: Graph) -> EdgeList:
-    topology, columns = graph._topology, (dict(graph.edge_columns), dict(graph.vertex_columns))
+    topology, columns = graph.topology, (dict(graph.edge_columns), dict(graph.vertex_columns))
     rows = topology.edge_order and topology.edge_order.rows
     ends = topology.edge_positions()
-    return EdgeList(graph._ids, *ends, graph.weights, *columns, graph.directed, graph._origin, rows)
+    return EdgeList(graph.id_index, *ends, graph.weights, *columns, graph.directed, graph.origin, rows)
 
 
 def listed_by_source(graph: Graph) -> Graph:
     """The same graph with its edges numbered as the topology's `listing` has them, and no layouts."""
-    old = graph._topology
+    old = graph.topology
     if old.edge_order is None:
-        return graph._with(topology=old.without_layouts())
-    own = graph._edge_columns
+        return graph.with_parts(topology=old.without_layouts())
+    own = graph.held_edge_columns
     if isinstance(own, TypedColumns):
         columns = TypedColumns(own.counts, own.tables, own.roles, old.listed(own.rows))
     else:
         columns = {name: old.listed(column) for name, column in own.items()}
-    return graph._with(
+    return graph.with_parts(
         topology=Topology(old.outgoing, old.directed, old.num_edges, old.order),
         weights=None if graph.weights is None else old.listed(graph.weights),
         edge_columns=columns,
@@ -174,18 +174,18 @@ def listed_by_source(graph: Graph) -> Graph:
 
 
 def in_order(graph: Graph, order: Array | None) -> Graph:
-    return graph if order is None else graph._with(topology=graph._topology.reordered(order))
+    return graph if order is None else graph.with_parts(topology=graph.topology.reordered(order))
 
 
 def _drop_layouts(graph: Graph, change: str) -> None:
     require_whole(graph)
-    for layout in graph._topology.layouts.values():
+    for layout in graph.topology.layouts.values():
         notice(f"{change} changes the edges, so the layout of the {layout.family} step is dropped")
 
 
 def to_undirected(graph: Graph, merge: str | None) -> Graph:
     _drop_layouts(graph, "making the graph undirected")
-    return in_order(merge_edges(_edge_list(graph), merge, *graph.history), graph._topology.order)
+    return in_order(merge_edges(_edge_list(graph), merge, *graph.history), graph.topology.order)
 
 
 def _on_vertices(graph: Graph, positions: Array) -> tuple[EdgeList, Array]:
@@ -193,7 +193,7 @@ def _on_vertices(graph: Graph, positions: Array) -> tuple[EdgeList, Array]:
     edges = _edge_list(graph)
     new_of_old = np.full(graph.num_vertices, -1, index_dtype(graph.num_vertices))
     new_of_old[positions] = np.arange(len(positions))
-    edges.ids = Ids(graph._ids.take(positions))
+    edges.ids = Ids(graph.id_index.take(positions))
     edges.vertex_columns = rows_of_each(graph.vertex_columns, positions)
     edges.sources, edges.targets = take(new_of_old, edges.sources), take(new_of_old, edges.targets)
     if len(positions) < graph.num_vertices:
@@ -208,7 +208,7 @@ def subgraph(graph: Graph, positions: Array, name: str) -> Graph:
         "dropped_vertices": graph.num_vertices - len(edges.ids),
         "dropped_edges": graph.num_edges - len(edges.sources),
     }
-    order = graph._topology.order
+    order = graph.topology.order
     if order is not None:
         order = new_of_old[order]
         order = order[order >= 0]
@@ -216,7 +216,7 @@ def subgraph(graph: Graph, positions: Array, name: str) -> Graph:
 
 
 def relabel(graph: Graph) -> Graph:
-    if graph._topology.order is None:
+    if graph.topology.order is None:
         return graph
     _drop_layouts(graph, "relabel")
-    return _on_vertices(graph, graph._topology.order)[0].build(*graph.history, Record("relabel"))
+    return _on_vertices(graph, graph.topology.order)[0].build(*graph.history, Record("relabel"))

@@ -48,24 +48,31 @@ class Graph:
         history: tuple[Record, ...],
         origin: Origin = NO_ORIGIN,
     ) -> None:
-        self._topology = topology
-        self._ids = ids
+        self.topology = topology
+        self.id_index = ids
         self._weights = None if weights is None else frozen(weights)
-        self._vertex_columns = {name: read_only(column) for name, column in vertex_columns.items()}
-        self._edge_columns = {name: frozen(column) for name, column in edge_columns.items()}
+        self.held_vertex_columns = {name: read_only(column) for name, column in vertex_columns.items()}
+        self.held_edge_columns = {name: frozen(column) for name, column in edge_columns.items()}
         self._history = history
-        self._origin = origin
-        self._views: dict[str, Any] = {}  # what algorithms derived from it, kept for the next call
+        self.origin = origin
+        self.views: dict[str, Any] = {}  # what algorithms derived from it, kept for the next call
 
     def _parts(self) -> dict[str, Any]:
-        names = ("topology", "ids", "weights", "vertex_columns", "edge_columns", "history", "origin")
-        return {name: getattr(self, f"_{name}") for name in names}
+        return {
+            "topology": self.topology,
+            "ids": self.id_index,
+            "weights": self._weights,
+            "vertex_columns": self.held_vertex_columns,
+            "edge_columns": self.held_edge_columns,
+            "history": self._history,
+            "origin": self.origin,
+        }
 
     def _changed_parts(self, record: Record | None, changes: dict[str, Any]) -> dict[str, Any]:
         history: dict[str, Any] = {"history": (*self._history, record)} if record else {}
         return self._parts() | history | changes
 
-    def _with(self, record: Record | None = None, **changes: Any) -> "Graph":
+    def with_parts(self, record: Record | None = None, **changes: Any) -> "Graph":
         return Graph(**self._changed_parts(record, changes))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -80,27 +87,27 @@ class Graph:
     @property
     def num_vertices(self) -> int:
         """Isolated vertices count too."""
-        return self._topology.num_vertices
+        return self.topology.num_vertices
 
     @property
     def num_edges(self) -> int:
         """An undirected edge counts once."""
-        return self._topology.num_edges
+        return self.topology.num_edges
 
     @property
     def num_arcs(self) -> int:
         """Stored arcs: two for an undirected edge, one for a loop or a directed edge."""
-        return self._topology.num_arcs
+        return self.topology.num_arcs
 
     @property
     def directed(self) -> bool:
         """Whether an edge leads one way only; see `to_undirected`."""
-        return self._topology.directed
+        return self.topology.directed
 
     @property
     def ids(self) -> Array:
         """The vertices' ids: 64-bit integers, or `str` objects."""
-        return self._ids.values
+        return self.id_index.values
 
     @property
     def weights(self) -> Array | None:
@@ -110,34 +117,34 @@ class Graph:
     @property
     def vertex_columns(self) -> Mapping[str, Array]:
         """Named arrays that line up with `ids`."""
-        return unchanged(self._vertex_columns)
+        return unchanged(self.held_vertex_columns)
 
     @property
     def edge_columns(self) -> Mapping[str, Array]:
         """Named arrays that line up with `edges()`."""
-        unmerged = self._origin.unmerged
-        columns = EdgeColumns(self._edge_columns, unmerged) if unmerged else self._edge_columns
+        unmerged = self.origin.unmerged
+        columns = EdgeColumns(self.held_edge_columns, unmerged) if unmerged else self.held_edge_columns
         return MappingProxyType(columns)
 
     @property
-    def _lineage(self) -> Lineage:
-        return self._origin.lineage
+    def lineage(self) -> Lineage:
+        return self.origin.lineage
 
-    def _with_lineage(self, lineage: Lineage, **changes: Any) -> "Graph":
-        return self._with(origin=dataclasses.replace(self._origin, lineage=lineage), **changes)
-
-    @property
-    def _declines_weights(self) -> bool:
-        return self._origin.declines_weights
+    def with_lineage(self, lineage: Lineage, **changes: Any) -> "Graph":
+        return self.with_parts(origin=dataclasses.replace(self.origin, lineage=lineage), **changes)
 
     @property
-    def _lacking(self) -> dict[str, str]:
+    def declines_weights(self) -> bool:
+        return self.origin.declines_weights
+
+    @property
+    def lacking_columns(self) -> dict[str, str]:
         """The edge columns that it was given but does not have, each with the reason."""
-        return {name: why for name, why in self._origin.unmerged.items() if name not in self._edge_columns}
+        return {name: why for name, why in self.origin.unmerged.items() if name not in self.held_edge_columns}
 
     def _require_merged(self) -> None:
         """For whatever promises to keep every column."""
-        for problem in self._lacking.values():
+        for problem in self.lacking_columns.values():
             raise InputError(problem)
 
     @property
@@ -148,7 +155,7 @@ class Graph:
     @property
     def order(self) -> Array:
         """The internal vertex order, as positions in `ids`: internal vertex i is `ids[order[i]]`."""
-        order = self._topology.order
+        order = self.topology.order
         return frozen(np.arange(self.num_vertices)) if order is None else order
 
     def edges(self) -> tuple[Array, Array]:
@@ -157,55 +164,55 @@ class Graph:
         A graph made from a frame or from arrays lists its edges as they were given. One read from a text
         file lists them by source, and an undirected edge's source is then the end that comes first in `ids`.
         """
-        sources, targets = self._topology.edge_positions()
+        sources, targets = self.topology.edge_positions()
         return take(self.ids, sources), take(self.ids, targets)
 
     def degrees(self, direction: str = "out") -> Array:
         """Arcs that leave ("out") or enter ("in") each vertex. An undirected loop counts once."""
         outward = one_of("direction", direction, ("out", "in")) == "out"
-        return self.from_internal(self._topology.out_degrees if outward else self._topology.in_degrees)
+        return self.from_internal(self.topology.out_degrees if outward else self.topology.in_degrees)
 
     def neighbors(self, vertex: int | str) -> Array:
         """The ids that `vertex` has an edge to, in the order of `ids`, once for each edge."""
-        offsets, neighbors = self._topology.outgoing
+        offsets, neighbors = self.topology.outgoing
         (row,) = self.internal_positions([vertex])
-        return self.ids[np.sort(self._topology.positions(neighbors[offsets[row] : offsets[row + 1]]))]
+        return self.ids[np.sort(self.topology.positions(neighbors[offsets[row] : offsets[row + 1]]))]
 
     # Between ids and the internal positions that operators' functions see
 
     def positions(self, ids: Any) -> Array:
         """Where each of `ids` stands in `self.ids`."""
-        return self._ids.positions(ids, "ids")
+        return self.id_index.positions(ids, "ids")
 
     def internal_positions(self, ids: Any) -> Array:
         """Where each of `ids` stands in the internal order."""
-        return self._topology.internal_positions(self.positions(ids))
+        return self.topology.internal_positions(self.positions(ids))
 
     def to_internal(self, values: Any) -> Array:
         """A vertex array in internal order. It is the same array if the graph was never reordered."""
-        return self._topology.to_internal(self._vertex_array(lined_up(self._ids, values)))
+        return self.topology.to_internal(self.vertex_array(lined_up(self.id_index, values)))
 
     def from_internal(self, values: Any) -> Array:
         """An array in internal order, lined up with `ids` again."""
-        return self._topology.from_internal(self._vertex_array(values))
+        return self.topology.from_internal(self.vertex_array(values))
 
-    def _vertex_array(self, values: Any) -> Array:
+    def vertex_array(self, values: Any) -> Array:
         array = np.asarray(values)
         if array.shape[:1] != (self.num_vertices,):
             raise InputError(f"expected a row for each of {self.num_vertices} vertices, not {array.shape}")
         return array
 
     @cached_property
-    def _outgoing_weights(self) -> Array | None:
-        if self._weights is None or self._topology.arcs_are_edges:
+    def outgoing_weights(self) -> Array | None:
+        if self._weights is None or self.topology.arcs_are_edges:
             return self._weights
-        return frozen(take(self._weights, self._topology.outgoing_edges))
+        return frozen(take(self._weights, self.topology.outgoing_edges))
 
     @cached_property
-    def _incoming_weights(self) -> Array | None:
+    def incoming_weights(self) -> Array | None:
         if self._weights is None or not self.directed:
-            return self._outgoing_weights
-        return frozen(take(self._weights, self._topology.incoming_edges))
+            return self.outgoing_weights
+        return frozen(take(self._weights, self.topology.incoming_edges))
 
     # New graphs from this one
 
@@ -217,13 +224,13 @@ class Graph:
         A Series, a frame or a dictionary is matched by label: to vertices by id, and to edges by the index
         of the frame that the graph was made from, or by (source, target) pairs.
         """
-        vertex = vertex_columns_by_id(self._ids, vertex)
+        vertex = vertex_columns_by_id(self.id_index, vertex)
         items = () if edge is None else edge.items()
         edge = {name: by_edge(self, values, f"the edge column {name!r}") for name, values in items}
-        return self._with_lineage(
-            self._lineage.without(vertex),
-            vertex_columns=self._vertex_columns | checked_columns(vertex, self.num_vertices, "vertex"),
-            edge_columns=self._edge_columns | checked_columns(edge, self.num_edges, "edge"),
+        return self.with_lineage(
+            self.lineage.without(vertex),
+            vertex_columns=self.held_vertex_columns | checked_columns(vertex, self.num_vertices, "vertex"),
+            edge_columns=self.held_edge_columns | checked_columns(edge, self.num_edges, "edge"),
         )
 
     def with_weights(self, weights: Any) -> "Graph":
@@ -233,12 +240,12 @@ class Graph:
         """
         if not isinstance(weights, str):
             return self._with_weights(weights)
-        if weights in self._edge_columns or weights in self._origin.unmerged:
+        if weights in self.held_edge_columns or weights in self.origin.unmerged:
             return self._with_weights(self._column_as_weights(weights), weights)
-        own = [] if self._weights is None else [self._origin.weight_name or "weight"]
+        own = [] if self._weights is None else [self.origin.weight_name or "weight"]
         if weights in own:
             return self
-        known = ", ".join(map(repr, dict.fromkeys([*own, *self._edge_columns]))) or "none"
+        known = ", ".join(map(repr, dict.fromkeys([*own, *self.held_edge_columns]))) or "none"
         raise InputError(f"there is no edge column {weights!r}; the graph has {known}")
 
     def _with_weights(self, weights: Any, name: str | None = None) -> "Graph":
@@ -246,11 +253,11 @@ class Graph:
             name = weights.name
         if weights is not None:
             weights = checked_weights(by_edge(self, weights, "the weights"), self.num_edges)
-        lineage = dataclasses.replace(self._lineage, weights=name if self._lineage.record else None)
+        lineage = dataclasses.replace(self.lineage, weights=name if self.lineage.record else None)
         origin = dataclasses.replace(
-            self._origin, weight_name=name, declines_weights=weights is None, lineage=lineage
+            self.origin, weight_name=name, declines_weights=weights is None, lineage=lineage
         )
-        return self._with(weights=weights, origin=origin)
+        return self.with_parts(weights=weights, origin=origin)
 
     def _column_as_weights(self, name: str) -> Array:
         return self.edge_columns[name]
@@ -420,4 +427,4 @@ def _module(name: str) -> Any:
 def require_graph(value: Any) -> Topology:
     if not isinstance(value, Graph):
         raise InputError(f"expected a graphmill Graph, not {instead_of_a_graph(value)}")
-    return value._topology
+    return value.topology

@@ -43,9 +43,9 @@ class HeteroGraph(Graph):
     it is filled with 0; a label with -1 or NaN, and text with None.
     """
 
-    _ids: TypedIds
-    _vertex_columns: TypedColumns  # type: ignore[assignment]
-    _edge_columns: TypedColumns  # type: ignore[assignment]
+    id_index: TypedIds
+    held_vertex_columns: TypedColumns  # type: ignore[assignment]
+    held_edge_columns: TypedColumns  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -58,15 +58,15 @@ class HeteroGraph(Graph):
         origin: Origin = NO_ORIGIN,
     ) -> None:
         super().__init__(topology, ids, weights, {}, {}, history, origin)
-        self._vertex_columns, self._edge_columns = vertex_columns, edge_columns
+        self.held_vertex_columns, self.held_edge_columns = vertex_columns, edge_columns
 
-    def _with(self, record: Record | None = None, **changes: Any) -> Graph:
+    def with_parts(self, record: Record | None = None, **changes: Any) -> Graph:
         """Other ids, or edge columns that are not by type, make a plain Graph."""
         parts = self._changed_parts(record, changes)
         if not (isinstance(parts["ids"], TypedIds) and isinstance(parts["edge_columns"], TypedColumns)):
             return Graph(**parts)
         if not isinstance(parts["vertex_columns"], TypedColumns):
-            parts["vertex_columns"] = self._vertex_columns.emptied() | parts["vertex_columns"]
+            parts["vertex_columns"] = self.held_vertex_columns.emptied() | parts["vertex_columns"]
         return HeteroGraph(**parts)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -118,30 +118,30 @@ class HeteroGraph(Graph):
 
     @property
     def vertex_types(self) -> tuple[str, ...]:
-        return tuple(self._ids.by_type)
+        return tuple(self.id_index.by_type)
 
     @property
     def edge_types(self) -> tuple[Relation, ...]:
         """Each is (source type, relation, target type)."""
-        return tuple(self._edge_columns.counts)
+        return tuple(self.held_edge_columns.counts)
 
     @property
     def type_of_vertex(self) -> Array:
         """For each of `ids`, an index into `vertex_types`."""
-        return self._ids.kinds
+        return self.id_index.kinds
 
     @cached_property
     def type_of_edge(self) -> Array:
         """For each of `edges()`, an index into `edge_types`."""
-        return frozen(kinds_of(np.diff(self._edge_columns.starts))[self._edge_columns.rows])
+        return frozen(kinds_of(np.diff(self.held_edge_columns.starts))[self.held_edge_columns.rows])
 
     def span(self, vertex_type: str) -> slice:
         """The type's rows in `ids`, and so in any result: `pagerank(g)[g.span("user")]`."""
-        return self._ids.span(vertex_type)
+        return self.id_index.span(vertex_type)
 
     def ids_of(self, vertex_type: str) -> Array:
         """The type's own ids."""
-        return self._ids.by_type[one_of("vertex type", vertex_type, self.vertex_types)].values
+        return self.id_index.by_type[one_of("vertex type", vertex_type, self.vertex_types)].values
 
     def edges_of(self, edge_type: Relation | str) -> tuple[Array, Array]:
         """The own ids of the sources and targets of one type of edge, in input order.
@@ -149,14 +149,14 @@ class HeteroGraph(Graph):
         The type is a triple, the text `source:relation:target`, or a relation that only one type has.
         """
         relation = self._relation(edge_type)
-        sources, targets = self._relation_ends(relation)
+        sources, targets = self.relation_ends(relation)
         return self.ids_of(relation[0])[sources], self.ids_of(relation[2])[targets]
 
     def columns_of(self, vertex_or_edge_type: Relation | str) -> Mapping[str, Array]:
         """One type's columns, with rows as `ids_of` or `edges_of`."""
         if isinstance(vertex_or_edge_type, str) and vertex_or_edge_type in self.vertex_types:
-            return unchanged(self._vertex_columns.tables[vertex_or_edge_type])
-        return MappingProxyType(self._edge_columns.tables[self._relation(vertex_or_edge_type, True)])
+            return unchanged(self.held_vertex_columns.tables[vertex_or_edge_type])
+        return MappingProxyType(self.held_edge_columns.tables[self._relation(vertex_or_edge_type, True)])
 
     def _relation(self, given: Any, or_vertex_type: bool = False) -> Relation:
         key = tuple(given) if isinstance(given, list) else given
@@ -170,81 +170,83 @@ class HeteroGraph(Graph):
             )
         return found[0]
 
-    def _relation_edges(self, relation: Relation) -> Array:
+    def relation_edges(self, relation: Relation) -> Array:
         """Indices into `edges()`, in input order."""
-        return self._edge_columns.items_of(relation)
+        return self.held_edge_columns.items_of(relation)
 
-    def _relation_ends(self, relation: Relation) -> tuple[Array, Array]:
+    def relation_ends(self, relation: Relation) -> tuple[Array, Array]:
         """Sources and targets in input order, each counted within its type."""
-        edges = self._relation_edges(relation)
-        sources, targets = (take(ends, edges) for ends in self._topology.edge_positions())
+        edges = self.relation_edges(relation)
+        sources, targets = (take(ends, edges) for ends in self.topology.edge_positions())
         return sources - self.span(relation[0]).start, targets - self.span(relation[2]).start
 
-    def _within_types(self, order: Array) -> Array:
+    def within_types(self, order: Array) -> Array:
         """A new-to-old internal order, changed as little as keeping each type together needs."""
-        kinds = take(self._topology.to_internal(self.type_of_vertex.astype(np.int32)), order)
+        kinds = take(self.topology.to_internal(self.type_of_vertex.astype(np.int32)), order)
         return Grouping(kinds, len(self.vertex_types)).arrange(order)
 
     # New graphs from this one
 
     def _column_as_weights(self, name: str) -> Array:
-        for relation, table in self._edge_columns.tables.items():
-            if name not in table and self._edge_columns.counts[relation]:  # padding is no weight
+        for relation, table in self.held_edge_columns.tables.items():
+            if name not in table and self.held_edge_columns.counts[relation]:  # padding is no weight
                 raise InputError(
                     f"the edges of {':'.join(relation)} have no column {name!r} to weigh them by"
                 )
-        column = self._edge_columns[name]
+        column = self.held_edge_columns[name]
         return column[:, 0] if column.shape[1:] == (1,) else column
 
     def _plain(self, **changes: Any) -> Graph:
-        return self._with_lineage(replace(self._lineage, roles=joined_roles(self._vertex_columns)), **changes)
+        return self.with_lineage(
+            replace(self.lineage, roles=joined_roles(self.held_vertex_columns)), **changes
+        )
 
     def homogeneous(self) -> Graph:
         """A plain Graph with the same ids, edges and columns, and `vertex_type` and `edge_type` as text."""
         names = np.array(self.vertex_types, object), np.array([*map(":".join, self.edge_types)], object)
         return self._plain(
-            ids=Ids(self._ids.column),
+            ids=Ids(self.id_index.column),
             vertex_columns=_beside(
-                self._vertex_columns.joined(), "vertex_type", names[0][self.type_of_vertex]
+                self.held_vertex_columns.joined(), "vertex_type", names[0][self.type_of_vertex]
             ),
-            edge_columns=_beside(self._edge_columns.joined(), "edge_type", names[1][self.type_of_edge]),
+            edge_columns=_beside(self.held_edge_columns.joined(), "edge_type", names[1][self.type_of_edge]),
         )
 
-    def _derived(self, change: Callable[[Graph], Graph]) -> "HeteroGraph":
+    def derived_by(self, change: Callable[[Graph], Graph]) -> "HeteroGraph":
         """`change` gets a plain twin whose ids are positions, and drops or moves its vertices and edges."""
         numbers = Ids.numbered(self.num_vertices, 0)
         twin = change(
-            self._with(ids=numbers, vertex_columns={}, edge_columns={"row": self._edge_columns.rows})
+            self.with_parts(ids=numbers, vertex_columns={}, edge_columns={"row": self.held_edge_columns.rows})
         )
         kinds, kept, ids = self.type_of_vertex[twin.ids], {}, {}
-        for number, (name, own) in enumerate(self._ids.by_type.items()):
-            kept[name] = twin.ids[kinds == number] - self._ids.starts[number]
+        for number, (name, own) in enumerate(self.id_index.by_type.items()):
+            kept[name] = twin.ids[kinds == number] - self.id_index.starts[number]
             ids[name] = Ids(own.take(kept[name]))
         columns = (
-            self._vertex_columns.of_vertices(twin.ids),
-            with_negatives_moved(self._edge_columns.of_edges(twin.edge_columns["row"]), kept),
+            self.held_vertex_columns.of_vertices(twin.ids),
+            with_negatives_moved(self.held_edge_columns.of_edges(twin.edge_columns["row"]), kept),
         )
-        return HeteroGraph(twin._topology, TypedIds(ids), twin.weights, *columns, twin.history, twin._origin)
+        return HeteroGraph(twin.topology, TypedIds(ids), twin.weights, *columns, twin.history, twin.origin)
 
     def subgraph(self, ids: Any) -> "HeteroGraph":
         positions = self.positions(ids)
-        return self._derived(lambda twin: twin.subgraph(positions))
+        return self.derived_by(lambda twin: twin.subgraph(positions))
 
     def drop_isolated(self) -> "HeteroGraph":
-        return self._derived(Graph.drop_isolated)
+        return self.derived_by(Graph.drop_isolated)
 
     def relabel(self) -> "HeteroGraph":
         """A graph in which each type's ids and columns really are in the internal order."""
-        if self._topology.order is None:
+        if self.topology.order is None:
             return self
-        topology, order = self._topology, self._within_types(np.arange(self.num_vertices))
+        topology, order = self.topology, self.within_types(np.arange(self.num_vertices))
         topology = topology.reordered(order) if (np.diff(order) < 0).any() else topology
-        return self._derived(lambda twin: twin._with(topology=topology).relabel())
+        return self.derived_by(lambda twin: twin.with_parts(topology=topology).relabel())
 
     def to_undirected(self, *, merge: str | None = None) -> Graph:
         """A plain Graph with these ids: edges of different types between two vertices become one."""
         plain = self._plain(
-            vertex_columns=self._vertex_columns.joined(), edge_columns=self._edge_columns.joined()
+            vertex_columns=self.held_vertex_columns.joined(), edge_columns=self.held_edge_columns.joined()
         )
         return plain.to_undirected(merge=merge)
 
@@ -325,7 +327,7 @@ def assemble(
     whole.edge_columns["row"] = np.arange(total, dtype=index_dtype(total))
     plain, sizes = whole.build(), {name: len(own) for name, own in ids.items()}
     return HeteroGraph(
-        plain._topology,
+        plain.topology,
         typed,
         None,
         TypedColumns(sizes, vertex_columns, roles or {}),

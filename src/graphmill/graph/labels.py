@@ -155,8 +155,8 @@ def _by_ends(graph: "Graph", values: Any, what: str) -> Any:
     pairs = list(values.index if is_pandas(values) else values)
     if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
         raise InputError(f"{what}: the keys of a dictionary of edges must be (source, target) pairs")
-    given = keys(*(graph._ids.positions([pair[end] for pair in pairs], what) for end in (0, 1)))
-    wanted = keys(*graph._topology.edge_positions())
+    given = keys(*(graph.id_index.positions([pair[end] for pair in pairs], what) for end in (0, 1)))
+    wanted = keys(*graph.topology.edge_positions())
     if np.array_equal(given, wanted):
         return _rows_of(values, np.arange(len(given)))
     order = np.argsort(given, kind="stable")
@@ -174,7 +174,7 @@ def by_edge(graph: "Graph", values: Any, what: str) -> Any:
     """`values` in the order of `edges()`, if they carry labels; otherwise as they are."""
     if not has_labels(values):
         return values
-    order = graph._topology.edge_order
+    order = graph.topology.edge_order
     rows = InputRows() if order is None else order.rows
     if isinstance(values, Mapping) or values.index.nlevels == 2 != getattr(rows.labels, "nlevels", 1):
         return _by_ends(graph, values, what)

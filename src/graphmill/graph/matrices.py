@@ -99,7 +99,7 @@ def _from_frame(frame: Any, directed: bool) -> Graph:
     # As text, since a CSV file's header is text where its first column is numbers.
     found = Ids(as_text(columns.column)).find(as_text(rows.column))
     if len(rows) == len(columns) and (found >= 0).all():
-        return from_dense(cells[:, found], directed)._with(ids=rows)
+        return from_dense(cells[:, found], directed).with_parts(ids=rows)
     if is_default(frame.index) or is_default(frame.columns):
         raise InputError(
             "only one side of the frame has labels. Label the other too, with .set_index(COLUMN) or "
@@ -116,7 +116,7 @@ def _from_frame(frame: Any, directed: bool) -> Graph:
     sources, targets = np.nonzero(cells)
     weights = None if cells.dtype == np.bool_ else cells[sources, targets]
     graph = from_coo(sources, targets + len(rows), weights, len(ids), directed)
-    return graph._with(ids=Ids(ids), vertex_columns=sides(len(rows), len(columns)))
+    return graph.with_parts(ids=Ids(ids), vertex_columns=sides(len(rows), len(columns)))
 
 
 def _cells(frame: Any) -> Array:
@@ -147,20 +147,20 @@ def from_dense(matrix: Any, directed: bool) -> Graph:
 
 
 def _in_id_order(graph: Graph) -> Graph:
-    return graph if graph._topology.order is None else graph._with(topology=graph._topology.in_id_order())
+    return graph if graph.topology.order is None else graph.with_parts(topology=graph.topology.in_id_order())
 
 
 def to_compressed(graph: Graph, *, by_row: bool) -> tuple[Array, Array, Array | None]:
     graph = _in_id_order(graph)
     if by_row:
-        return *graph._topology.outgoing, graph._outgoing_weights
-    return *graph._topology.incoming, graph._incoming_weights
+        return *graph.topology.outgoing, graph.outgoing_weights
+    return *graph.topology.incoming, graph.incoming_weights
 
 
 def to_coo(graph: Graph) -> tuple[Array, Array, Array | None]:
     graph = _in_id_order(graph)
-    arcs = graph._topology.outgoing
-    return arcs.sources(), arcs.neighbors, graph._outgoing_weights
+    arcs = graph.topology.outgoing
+    return arcs.sources(), arcs.neighbors, graph.outgoing_weights
 
 
 def to_scipy(graph: Graph, format: str) -> Any:

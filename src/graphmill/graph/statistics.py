@@ -22,8 +22,10 @@ def _summary(values: Array) -> dict[str, float]:
 
 def _types(graph: HeteroGraph) -> dict[str, dict[str, int]]:
     return {
-        "vertex_types": dict(graph._vertex_columns.counts),
-        "edge_types": {":".join(relation): count for relation, count in graph._edge_columns.counts.items()},
+        "vertex_types": dict(graph.held_vertex_columns.counts),
+        "edge_types": {
+            ":".join(relation): count for relation, count in graph.held_edge_columns.counts.items()
+        },
     }
 
 
@@ -48,7 +50,7 @@ def describe(graph: Graph) -> dict[str, Any]:
         "vertices": graph.num_vertices,
         "edges": graph.num_edges,
         "directed": graph.directed,
-        "id_type": "text" if graph._ids.is_text else "integer",
+        "id_type": "text" if graph.id_index.is_text else "integer",
         "loops": count_loops(topology.outgoing),
         "parallel_edges": graph.num_edges - distinct_edges,
         "isolated_vertices": int(np.count_nonzero(outward + inward == 0)),

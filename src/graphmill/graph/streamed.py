@@ -75,7 +75,7 @@ class StreamedTopology(Topology):
 class StreamedGraph(Graph):
     """`row_weights` line up with the topology's `neighbors`; a store has them only if it has blocks."""
 
-    _topology: StreamedTopology
+    topology: StreamedTopology
 
     def __init__(
         self,
@@ -90,15 +90,15 @@ class StreamedGraph(Graph):
         origin: Origin = NO_ORIGIN,
     ) -> None:
         super().__init__(topology, ids, None, {}, {}, history, origin)
-        self._weights, self._edge_columns = weights, dict(edge_columns)
-        self._vertex_columns = vertex_columns  # type: ignore[assignment]  # read when asked for
-        self._budget = budget
-        self._row_weights = weights if weights is None or topology.arcs_are_edges else row_weights
+        self._weights, self.held_edge_columns = weights, dict(edge_columns)
+        self.held_vertex_columns = vertex_columns  # type: ignore[assignment]  # read when asked for
+        self.budget = budget
+        self.row_weights = weights if weights is None or topology.arcs_are_edges else row_weights
 
     def _parts(self) -> dict[str, Any]:
-        return super()._parts() | {"budget": self._budget, "row_weights": self._row_weights}
+        return super()._parts() | {"budget": self.budget, "row_weights": self.row_weights}
 
-    def _with(self, record: Record | None = None, **changes: Any) -> "StreamedGraph":
+    def with_parts(self, record: Record | None = None, **changes: Any) -> "StreamedGraph":
         if not isinstance(changes.get("weights"), StoredArray | None):
             refuse_whole_graph()
         return StreamedGraph(**self._changed_parts(record, changes))
@@ -110,7 +110,7 @@ class StreamedGraph(Graph):
 def require_room(graph: Graph, size: int, what: str) -> None:
     """Under a memory limit, refuse `size` more bytes that would pass it."""
     if isinstance(graph, StreamedGraph):
-        graph._budget.require(size, what)
+        graph.budget.require(size, what)
 
 
 def require_whole(graph: Graph) -> None:

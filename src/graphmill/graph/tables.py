@@ -142,7 +142,7 @@ def from_arrow(edges: Any, vertices: Any, directed: bool | None, bipartite: bool
         named: Any = {"row_labels": table.labels, "weight_name": reading.weight_name}
         graph = from_edges(ends[0], ends[1], weights, ids, directed, columns, vertex_columns, **named)
         if vertices is None:  # a table of vertices says that each id is one
-            reading.require_one_kind(_once(graph._topology.edge_positions), graph._ids)
+            reading.require_one_kind(_once(graph.topology.edge_positions), graph.id_index)
     return graph.with_weights(None) if declines_weights(choices[2]) else graph
 
 
@@ -166,8 +166,8 @@ def _with_columns(leading: dict[str, Any], columns: Mapping[str, Array]) -> Any:
 
 
 def edge_table(graph: Graph) -> Any:
-    sources, targets = graph._topology.edge_positions()
-    leading = {"src": graph._ids.take(sources), "dst": graph._ids.take(targets)}
+    sources, targets = graph.topology.edge_positions()
+    leading = {"src": graph.id_index.take(sources), "dst": graph.id_index.take(targets)}
     if graph.weights is not None:
         leading["weight"] = graph.weights
     facts = {_DIRECTED: graph.directed, _WEIGHTED: graph.weights is not None}
@@ -176,4 +176,4 @@ def edge_table(graph: Graph) -> Any:
 
 
 def vertex_table(graph: Graph) -> Any:
-    return _with_columns({"id": graph._ids.column}, graph.vertex_columns)
+    return _with_columns({"id": graph.id_index.column}, graph.vertex_columns)

@@ -18,9 +18,9 @@ from .streamed import StreamedGraph
 
 
 def kept(graph: Graph, name: str, make: Callable[[], Any]) -> Any:
-    if name not in graph._views:
-        graph._views[name] = make()
-    return graph._views[name]
+    if name not in graph.views:
+        graph.views[name] = make()
+    return graph.views[name]
 
 
 def notice_once(graph: Graph, topic: str, message: str) -> None:
@@ -37,14 +37,14 @@ def weight_range(graph: Graph) -> tuple[float, float]:
 
 def weighted_out_degrees(graph: Graph) -> Array:
     """In internal order, for a graph with weights."""
-    topology, size = graph._topology, graph.num_vertices
+    topology, size = graph.topology, graph.num_vertices
     if not isinstance(graph, StreamedGraph):
-        return np.bincount(topology.outgoing.sources(), graph._outgoing_weights, size).astype(
+        return np.bincount(topology.outgoing.sources(), graph.outgoing_weights, size).astype(
             np.float64, copy=False
         )
-    graph._budget.require(24 * size, f"the weighted degrees of {size:,} vertices")
+    graph.budget.require(24 * size, f"the weighted degrees of {size:,} vertices")
     sums, first = np.zeros(size), 0
-    for weights in graph._row_weights.batches() if graph._row_weights else ():
+    for weights in graph.row_weights.batches() if graph.row_weights else ():
         rows = np.searchsorted(topology.offsets, np.arange(first, first + len(weights)), side="right") - 1
         np.add.at(sums, rows, weights)
         first += len(weights)
@@ -54,9 +54,9 @@ def weighted_out_degrees(graph: Graph) -> Array:
 def _simplified(graph: Graph, undirected: bool) -> Graph | None:
     """None if there is nothing to do, since a graph that kept itself would never be freed."""
     with phase("simplify"):
-        plain = listed_by_source(graph._with(vertex_columns={}, edge_columns={}))
+        plain = listed_by_source(graph.with_parts(vertex_columns={}, edge_columns={}))
         plain = plain.to_undirected(merge="min") if undirected else plain
-        listing = plain._topology.listing
+        listing = plain.topology.listing
         distinct, kept_as, is_first = without_repeats(listing)
         if is_first.all() and not count_loops(listing):
             return plain if undirected else None
@@ -67,7 +67,7 @@ def _simplified(graph: Graph, undirected: bool) -> Graph | None:
         weights = plain.weights
         if weights is not None:
             weights = merged_weights(weights, kept_as, is_first, "min")[proper]
-        return in_order(plain._with(topology=topology, weights=weights), graph._topology.order)
+        return in_order(plain.with_parts(topology=topology, weights=weights), graph.topology.order)
 
 
 def simple(graph: Graph, *, undirected: bool = False) -> Graph:
@@ -88,11 +88,11 @@ def both_ways(graph: Graph, weighted: bool) -> tuple[Csr, Any]:
         out.flags.writeable = False
         return out
 
-    topology = graph._topology
+    topology = graph.topology
     if not graph.directed:
-        return topology.outgoing, graph._outgoing_weights if weighted else None
+        return topology.outgoing, graph.outgoing_weights if weighted else None
     offsets = topology.outgoing.offsets + topology.incoming.offsets
     arcs = kept(
         graph, "both ways", lambda: make_csr(offsets, join(topology.outgoing[1], topology.incoming[1]))
     )
-    return arcs, join(graph._outgoing_weights, graph._incoming_weights) if weighted else None
+    return arcs, join(graph.outgoing_weights, graph.incoming_weights) if weighted else None

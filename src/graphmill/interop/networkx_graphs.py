@@ -81,14 +81,14 @@ def from_networkx(graph: Any, weight: Any) -> Graph:
     original = _Original(
         type(graph),
         dict(graph.graph),
-        result._ids,
-        _Table(node_rows, node_keys, result._vertex_columns),
+        result.id_index,
+        _Table(node_rows, node_keys, result.held_vertex_columns),
         _Table(edge_rows, edge_keys, _with_weights(result, name)),
         [edge[2] for edge in edges] if graph.is_multigraph() else None,
         name,
     )
 
-    return result._with(origin=Origin(name, declines_weights=weight is None, networkx=original))
+    return result.with_parts(origin=Origin(name, declines_weights=weight is None, networkx=original))
 
 
 def _with_weights(graph: Graph, name: str | None) -> dict[str, Array]:
@@ -124,21 +124,21 @@ def _empty(graph: Graph, original: _Original | None) -> Any:
     if original and (result := original.kind()).is_directed() == graph.directed:
         return result
     networkx = require("networkx", "networkx")
-    if len(without_repeats(graph._topology.outgoing)[0].neighbors) < graph.num_arcs:
+    if len(without_repeats(graph.topology.outgoing)[0].neighbors) < graph.num_arcs:
         return networkx.MultiDiGraph() if graph.directed else networkx.MultiGraph()
     return networkx.DiGraph() if graph.directed else networkx.Graph()
 
 
 def to_networkx(graph: Graph) -> Any:
-    original: _Original | None = graph._origin.networkx
-    result, order, weight = _empty(graph, original), graph._topology.edge_order, "weight"
+    original: _Original | None = graph.origin.networkx
+    result, order, weight = _empty(graph, original), graph.topology.edge_order, "weight"
     nodes = edges = node_rows = edge_rows = None
     ends = [end.tolist() for end in graph.edges()]
     if original:
         result.graph.update(original.attributes)
-        if original.weight is not None and original.weight == graph._origin.weight_name:
+        if original.weight is not None and original.weight == graph.origin.weight_name:
             weight = original.weight
-        if (node_rows := original.ids.find(graph._ids.column)).min(initial=0) >= 0:
+        if (node_rows := original.ids.find(graph.id_index.column)).min(initial=0) >= 0:
             nodes = original.nodes
         if order and order.rows.labels is not None:
             edges = original.edges

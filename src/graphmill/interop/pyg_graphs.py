@@ -69,7 +69,7 @@ class Others(NamedTuple):
 
     def of(self, store: Any, graph: Graph) -> dict[str, Any]:
         others = self.stores.get(store, {})
-        if others and graph._ids is not self.ids and not np.array_equal(graph.ids, self.ids.values):
+        if others and graph.id_index is not self.ids and not np.array_equal(graph.ids, self.ids.values):
             for key, value in others.items():
                 if isinstance(value, np.ndarray) and value.dtype.kind in "iu" and value.size > 1:
                     owner = "data" if store is None else f"data[{store!r}]"
@@ -86,7 +86,7 @@ def origin_with(stores: dict[Any, dict[str, Any]], ids: Ids) -> Origin:
 
 def _arcs(graph: Graph) -> tuple[Array, Array]:
     """`edge_index`, and the edge of each of its columns."""
-    topology = graph._topology.in_id_order()
+    topology = graph.topology.in_id_order()
     if topology.edge_order is None or not any(part is not None for part in topology.edge_order[:2]):
         arcs = topology.outgoing
         return np.stack([arcs.sources(), arcs.neighbors], dtype=np.int64), topology.outgoing_edges
@@ -99,8 +99,8 @@ def _arcs(graph: Graph) -> tuple[Array, Array]:
 
 def to_pyg(graph: Graph, text: bool = True) -> Any:
     data = require("torch_geometric.data", "pyg").Data()
-    if graph._origin.pyg:
-        data.update(graph._origin.pyg.of(None, graph))
+    if graph.origin.pyg:
+        data.update(graph.origin.pyg.of(None, graph))
     ends, edges = _arcs(graph)
     data["edge_index"] = require("torch", "pyg").from_numpy(ends)
     data["num_nodes"] = graph.num_vertices

@@ -111,10 +111,10 @@ def _typed_input(graph: HeteroGraph, given: Any) -> tuple[str, Any]:
 
 def _inputs(graph: Graph, given: Any) -> tuple[str | None, Array, Array | None]:
     """The seeds' type, their positions, and their `input_id` if that is not their own index."""
-    kind, first, ids = None, 0, graph._ids
+    kind, first, ids = None, 0, graph.id_index
     if isinstance(graph, HeteroGraph):
         kind, given = _typed_input(graph, given)
-        first, ids = graph.span(kind).start, graph._ids.by_type[kind]
+        first, ids = graph.span(kind).start, graph.id_index.by_type[kind]
     if given is None:
         return kind, np.arange(first, first + len(ids)), None
     if isinstance(given, str):

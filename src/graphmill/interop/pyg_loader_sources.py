@@ -34,7 +34,7 @@ class Source(Protocol):
 
 
 def _typed_edge_rows(graph: HeteroGraph, edges: Array) -> Array:
-    columns = graph._edge_columns
+    columns = graph.held_edge_columns
     return (edges if columns.rows is None else columns.rows[edges]) - columns.starts[
         graph.type_of_edge[edges]
     ]
@@ -69,19 +69,19 @@ class GraphSource:
     def vertex_attributes(self, key: Any, rows: Array) -> dict[str, Any]:
         graph = self.graph
         ids = graph.ids_of(key) if isinstance(graph, HeteroGraph) else graph.ids
-        return {"ids": _shared(ids[rows])} | self._rows_of(graph._vertex_columns, key, rows)
+        return {"ids": _shared(ids[rows])} | self._rows_of(graph.held_vertex_columns, key, rows)
 
     def edge_attributes(self, key: Any, rows: Array | None) -> dict[str, Any]:
         graph = self.graph
         if rows is None:
             return {}
-        attributes = self._rows_of(graph._edge_columns, key, rows)
+        attributes = self._rows_of(graph.held_edge_columns, key, rows)
         if key is None:  # a Data has one set of names, and `to_pyg` settles a clash so
             attributes = {
                 "edge_" * (name in graph.vertex_columns) + name: one for name, one in attributes.items()
             }
         if graph.weights is not None:
-            edges = graph._relation_edges(key)[rows] if isinstance(graph, HeteroGraph) else rows
+            edges = graph.relation_edges(key)[rows] if isinstance(graph, HeteroGraph) else rows
             attributes["edge_weight"] = _shared(graph.weights[edges].astype(np.float32))
         return attributes
 

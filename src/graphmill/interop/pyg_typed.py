@@ -46,14 +46,14 @@ def to_pyg(graph: HeteroGraph, text: bool = True) -> Any:
         own: dict[str, Any] = {"num_nodes": len(ids)}
         if text or not _is_text(ids):
             own["ids"] = ids.copy() if _is_text(ids) else _tensor(ids)
-        _fill(data.get_node_store(name), own, columns(name, graph._vertex_columns))
+        _fill(data.get_node_store(name), own, columns(name, graph.held_vertex_columns))
     for relation in graph.edge_types:
-        own = {"edge_index": _tensor(np.stack(graph._relation_ends(relation), dtype=np.int64))}
+        own = {"edge_index": _tensor(np.stack(graph.relation_ends(relation), dtype=np.int64))}
         if graph.weights is not None:
-            own["edge_weight"] = _tensor(graph.weights[graph._relation_edges(relation)]).float()
-        _fill(data.get_edge_store(*relation), own, columns(relation, graph._edge_columns))
-    for key in graph._origin.pyg.stores if graph._origin.pyg else ():
-        (data._global_store if key is None else data[key]).update(graph._origin.pyg.of(key, graph))
+            own["edge_weight"] = _tensor(graph.weights[graph.relation_edges(relation)]).float()
+        _fill(data.get_edge_store(*relation), own, columns(relation, graph.held_edge_columns))
+    for key in graph.origin.pyg.stores if graph.origin.pyg else ():
+        (data._global_store if key is None else data[key]).update(graph.origin.pyg.of(key, graph))
     return data
 
 
@@ -87,4 +87,4 @@ def from_pyg(data: Any) -> HeteroGraph:
         vertex_columns[name], others[name] = _take_columns(attributes, size, name), attributes
     pairs = {key: (one[0], one[1]) for key, one in ends.items()}
     graph = assemble(ids, pairs, vertex_columns, edge_columns, rows=InputRows())
-    return graph._with(origin=origin_with(others, graph._ids))  # type: ignore[return-value]
+    return graph.with_parts(origin=origin_with(others, graph.id_index))  # type: ignore[return-value]

@@ -68,7 +68,7 @@ def _read_file(
         suffix, read = (".npz", _from_npz) if start.startswith(b"PK") else (".npy", _from_npy)
         with explained(path, f"{suffix} file"):
             values = read(path, graph)
-            if graph._ids.is_text and not by_position:
+            if graph.id_index.is_text and not by_position:
                 raise _unknown_order("its rows have no ids, and the graph's are text", graph)
             if not by_position and _sorted_with_gaps(graph):
                 raise _unknown_order("its rows have no ids, and the graph's have gaps", graph)
@@ -83,14 +83,14 @@ def _read_file(
 
 def counts_up(graph: Graph) -> bool:
     """Whether the ids leave no doubt about which row is whose."""
-    return not graph._ids.is_text and bool((np.diff(graph.ids) == 1).all())
+    return not graph.id_index.is_text and bool((np.diff(graph.ids) == 1).all())
 
 
 def _sorted_with_gaps(graph: Graph) -> bool:
     """Whether only edges named the vertices, so that their order is not one that the user gave."""
-    if counts_up(graph) or graph._ids.sorter is not None:
+    if counts_up(graph) or graph.id_index.sorter is not None:
         return False
-    record = graph._lineage.record
+    record = graph.lineage.record
     reads = (one.parameters for one in graph.history if one.step == "read")
     is_read = any(one.get("format") in _OF_EDGES and "data_set" not in one for one in reads)
     return is_read or any(own.get("sorted_ids") for own in (record["types"].values() if record else ()))
@@ -217,7 +217,7 @@ def _first(column: Any, where: Array) -> Any:
 
 def rows_by_id(column: Any, graph: Graph) -> Array:
     """The row of each of the graph's vertices."""
-    given, known = id_column(column, "its column id"), graph._ids
+    given, known = id_column(column, "its column id"), graph.id_index
     if is_text(given) != known.is_text:  # 7 and "7" are written alike
         given, known = as_text(given), Ids(as_text(known.column))
     positions = known.find(given)

@@ -50,7 +50,7 @@ def of_file(file: TextFile, markers: str) -> Marks:
 
 def of_isolated(graph: Graph) -> Marks:
     isolated = np.flatnonzero(graph.degrees("out") + graph.degrees("in") == 0)
-    return of_ids("isolated", graph._ids.take(isolated)) if len(isolated) else {}
+    return of_ids("isolated", graph.id_index.take(isolated)) if len(isolated) else {}
 
 
 def of_ids(key: str, ids: IdColumn) -> Marks:

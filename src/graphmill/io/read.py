@@ -132,11 +132,11 @@ def _read_data_set(
     with phase("read"):
         graph = _read_file(path, wanted.format, options, merge, budget)
     if wanted.unit_feature:
-        graph = graph._with(vertex_columns={"x": np.ones((graph.num_vertices, 1), np.float32)})
+        graph = graph.with_parts(vertex_columns={"x": np.ones((graph.num_vertices, 1), np.float32)})
     first, *rest = graph.history
     parameters = {"data_set": wanted.name, **first.parameters}
     files = tuple(dict.fromkeys([str(found.resolve()), *first.files]))
-    return graph._with(history=(dataclasses.replace(first, parameters=parameters, files=files), *rest))
+    return graph.with_parts(history=(dataclasses.replace(first, parameters=parameters, files=files), *rest))
 
 
 def _weighted_as_chosen(graph: Graph, options: ReadOptions, format_name: str = "generated") -> Graph:
@@ -228,4 +228,4 @@ def _read_file(
     files = tuple(str(file.resolve()) for file in input_files(path, name))
     seconds = watch.seconds - sum(record.seconds for record in graph.history)
     record = Record("read", {"file": path.name, "format": name}, seconds, files=files)
-    return graph._with(history=(record, *graph.history))
+    return graph.with_parts(history=(record, *graph.history))

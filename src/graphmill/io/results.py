@@ -20,19 +20,19 @@ _PARQUET = (".parquet", ".pq")
 
 def vertex_keys(graph: Graph) -> dict[str, Any]:
     """The columns that name each vertex: `id`, after `type` where vertices have types."""
-    if isinstance(graph._ids, TypedIds):
-        return dict(zip(("type", "id"), graph._ids.keys(), strict=True))
-    return {"id": graph._ids.column}
+    if isinstance(graph.id_index, TypedIds):
+        return dict(zip(("type", "id"), graph.id_index.keys(), strict=True))
+    return {"id": graph.id_index.column}
 
 
 def edge_keys(graph: Graph, edges: Array | slice = slice(None)) -> dict[str, Any]:
     """The columns that name these edges: `src` and `dst`, each after its type where vertices have types."""
-    (sources, targets), columns = graph._topology.edge_positions(), {}
+    (sources, targets), columns = graph.topology.edge_positions(), {}
     for name, ends in (("src", sources[edges]), ("dst", targets[edges])):
-        if isinstance(graph._ids, TypedIds):
-            columns[f"{name}_type"], columns[name] = graph._ids.keys(ends)
+        if isinstance(graph.id_index, TypedIds):
+            columns[f"{name}_type"], columns[name] = graph.id_index.keys(ends)
         else:
-            columns[name] = graph._ids.take(ends)
+            columns[name] = graph.id_index.take(ends)
     return columns
 
 

@@ -49,8 +49,8 @@ def refuse_foreign_format(path: Path) -> NoReturn:
 
 def _held_by(format_: Format, graph: Graph) -> tuple[Graph, list[str]]:
     """What a format other than the store holds of the graph, and what it loses."""
-    lost = [f"the layout of its {layout.family} step" for layout in graph._topology.layouts.values()]
-    graph = graph._with(topology=graph._topology.without_layouts()).relabel()
+    lost = [f"the layout of its {layout.family} step" for layout in graph.topology.layouts.values()]
+    graph = graph.with_parts(topology=graph.topology.without_layouts()).relabel()
     graph = graph.homogeneous() if isinstance(graph, HeteroGraph) else graph
     writer = format_.writer()
     can_hold = getattr(writer, "can_hold", lambda _column: False)
@@ -58,7 +58,7 @@ def _held_by(format_: Format, graph: Graph) -> tuple[Graph, list[str]]:
     for kind, names in ("vertex", graph.vertex_columns), ("edge", graph.edge_columns.keys() - kept):
         if names:
             lost.append(f"the {kind} columns {first_few(sorted(map(repr, names)), 8)}")
-    graph = graph._with(vertex_columns={}, edge_columns=kept)
+    graph = graph.with_parts(vertex_columns={}, edge_columns=kept)
     return graph, lost + getattr(writer, "losses", lambda _graph: [])(graph)
 
 
@@ -69,9 +69,9 @@ def write_graph(
     is_store, cure = format_.module == "store", f"{option('lossy', True)} writes the rest"
     if isinstance(graph, StreamedGraph) and not is_store:
         refuse_foreign_format(path)
-    for problem in () if options.lossy else graph._lacking.values():
+    for problem in () if options.lossy else graph.lacking_columns.values():
         raise InputError(f"{problem}; or {cure}")
-    graph = graph._with(origin=replace(graph._origin, unmerged={}))
+    graph = graph.with_parts(origin=replace(graph.origin, unmerged={}))
     check_destination(path, inputs := [*inputs, *inputs_of(graph)])
     with phase("write"), Outputs(inputs) as outputs:
         if is_store:
@@ -82,13 +82,13 @@ def write_graph(
             raise OutputError(
                 f"{path}: the format cannot hold {'; '.join(lost)}. A store (.gm) can, or {cure}"
             )
-        ids, id_map = graph._ids, path.with_name(f"{path.name}.ids.csv")
+        ids, id_map = graph.id_index, path.with_name(f"{path.name}.ids.csv")
         # An edge list has no vertex order but that of its ids, so a new order needs new ids.
         first = 1 if format_.is_numbered or format_.style == "konect" else 0
         numbers = format_.is_numbered or (is_reordered and format_.module != "npz")
         needs_map = numbers and not ids.is_numbered_from(first)
         marks = marking.of_ids("ids", ids.column) if needs_map and not options.lossy else {}
-        graph = graph._with(ids=Ids.numbered(len(ids), first)) if needs_map else graph
+        graph = graph.with_parts(ids=Ids.numbered(len(ids), first)) if needs_map else graph
         format_.writer().write(graph, path, outputs, options, marks, *filter(None, [format_.style]))
         if has_map := needs_map and not is_stream(path):
             from .results import write_table

@@ -150,17 +150,17 @@ def unprepared(graph: Graph) -> Graph:
         "sample:",
         "partition:",
         skipping.STEP,
-        *(f"{layout.family}:" for layout in graph._topology.layouts.values()),
+        *(f"{layout.family}:" for layout in graph.topology.layouts.values()),
     )
     earlier = tuple(record for record in graph.history if not record.step.startswith(undone))
     lasting = ", ".join(dict.fromkeys(record.step for record in earlier if losses.is_lossy(record)))
-    is_plain = graph._topology.order is None and not graph._topology.layouts
+    is_plain = graph.topology.order is None and not graph.topology.layouts
     if is_plain and not is_sampled(graph) and not skipping.thresholds_of(graph):
         lost = "; packed features and dropped edges cannot be restored" * bool(lasting)
         raise InputError(f"--compare needs a --prep step, or a store whose steps can be undone{lost}")
     if lasting:
         notice(f"{lasting} cannot be undone, so both sides of the comparison come after it")
-    return graph._with(topology=graph._topology.without_layouts().in_id_order(), history=earlier)
+    return graph.with_parts(topology=graph.topology.without_layouts().in_id_order(), history=earlier)
 
 
 def _seconds_per_run(workload: Callable[[Graph], object], graph: Graph, runs: int) -> float:
@@ -194,7 +194,8 @@ def _loss_and_memory(
     del results
     # A copy of a graph has none of what earlier runs left with it, so that counts too.
     before, after = (
-        losses.graph_bytes(graph) + losses.peak_bytes(partial(workload, graph._with())) for graph in graphs
+        losses.graph_bytes(graph) + losses.peak_bytes(partial(workload, graph.with_parts()))
+        for graph in graphs
     )
     basis = "the graph's arrays counted; NumPy's peak measured over a first run"
     return found | losses.memory_saving(before, after, basis)

@@ -83,10 +83,10 @@ def accuracy_on(graph: Graph, result: Any) -> float | None:
 
 def graph_bytes(graph: Graph) -> int:
     """Its arcs, weights, columns and layouts, less any that stay in a file."""
-    topology = graph._topology
+    topology = graph.topology
     arrays = [*topology.outgoing, topology.order, graph.weights]
     groups: list[Any] = [layout.arrays for layout in topology.layouts.values()]
-    for columns in (graph._vertex_columns, graph._edge_columns):
+    for columns in (graph.held_vertex_columns, graph.held_edge_columns):
         groups += columns.tables.values() if isinstance(columns, TypedColumns) else [columns]
     arrays += [array for group in groups for array in group.values()]
     return sum(array.nbytes for array in arrays if array is not None and not stays_in_file(array))

@@ -20,7 +20,7 @@ def training_bytes(train: Train, graph: Graph) -> int:
     from ..training.pytorch import tensor_peak
 
     def short_run() -> None:
-        train(graph._with(), epochs=_EPOCHS_FOR_MEMORY)
+        train(graph.with_parts(), epochs=_EPOCHS_FOR_MEMORY)
 
     with no_notices(), quiet_profiler():
         return losses.peak_bytes(short_run) + tensor_peak(short_run)
@@ -30,7 +30,7 @@ def compare_training(train: Train, baseline: Graph, prepared: Graph) -> tuple[Mo
     """The model from `prepared`, and how it compares."""
     with phase("warm-up"), no_notices():
         for graph in (prepared, baseline):
-            train(graph._with(), epochs=1)
+            train(graph.with_parts(), epochs=1)
     with stopwatch() as after:
         model = train(prepared)
     with no_notices(), stopwatch() as before:

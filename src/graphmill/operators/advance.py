@@ -164,7 +164,7 @@ def _guarded(refill: Any) -> Any:
 
 def _as_vertex_set(graph: Graph, frontier: Frontier) -> Frontier:
     if frontier.kind == EDGES:
-        sources, targets = graph._topology.edge_ends
+        sources, targets = graph.topology.edge_ends
         ends = [end[frontier.items] for end in ([targets] if graph.directed else [sources, targets])]
         frontier = Frontier(graph, VERTICES, np.concatenate(ends), distinct=False)
     return uniquify(graph, frontier)

@@ -13,16 +13,16 @@ def _no_edges(graph: Graph) -> Array:
 
 
 def outgoing_arcs(graph: Graph, request: Request) -> Arcs:
-    topology = graph._topology
+    topology = graph.topology
     edges = (
         topology.outgoing_edges if request.reads_edge and not topology.arcs_are_edges else _no_edges(graph)
     )
-    weights = graph._outgoing_weights if request.reads_weight else None
+    weights = graph.outgoing_weights if request.reads_weight else None
     return Arcs(*topology.outgoing, edges, NO_FLOATS if weights is None else weights)
 
 
 def incoming_arcs(graph: Graph, request: Request) -> Arcs:
-    topology = graph._topology
+    topology = graph.topology
     edges = topology.incoming_edges if request.reads_edge else _no_edges(graph)
-    weights = graph._incoming_weights if request.reads_weight else None
+    weights = graph.incoming_weights if request.reads_weight else None
     return Arcs(*topology.incoming, edges, NO_FLOATS if weights is None else weights)

@@ -64,7 +64,7 @@ def _bind(graph: Graph, frontier: Frontier, function: Function, state: Any) -> t
     compiled = portable(function, EDGE_PARAMETERS if on_edges else "vertex, state")
     edges = None
     if on_edges:
-        edges = _EdgeData(*graph._topology.edge_ends, NO_FLOATS if graph.weights is None else graph.weights)
+        edges = _EdgeData(*graph.topology.edge_ends, NO_FLOATS if graph.weights is None else graph.weights)
     items = frozen(np.empty(0, frontier._dtype)) if on_all else frontier.items
     return _applier(compiled, on_edges, on_all), (items, edges, portable_state(state))
 

@@ -43,7 +43,7 @@ class Frontier:
     @classmethod
     def of(cls, graph: Graph, ids: Any) -> "Frontier":
         """The vertices with these ids, in this order, repeats included."""
-        internal = require_graph(graph).internal_positions(graph._ids.positions(ids, "frontier"))
+        internal = require_graph(graph).internal_positions(graph.id_index.positions(ids, "frontier"))
         return cls(graph, VERTICES, internal, distinct=False)
 
     @classmethod
@@ -87,13 +87,13 @@ class Frontier:
         """The ids of a frontier of vertices."""
         if self._kind != VERTICES:
             raise InputError("a frontier of edges has no ids; its `items` index graph.edges()")
-        return self._graph.ids[self._graph._topology.positions(self.items)]
+        return self._graph.ids[self._graph.topology.positions(self.items)]
 
 
 def as_frontier(graph: Graph, frontier: Any) -> tuple[Topology, Frontier]:
     topology = require_graph(graph)
     if not isinstance(frontier, Frontier):
         return topology, Frontier.of(graph, frontier)
-    if frontier._graph._topology is not topology:
+    if frontier._graph.topology is not topology:
         raise InputError("this frontier belongs to another graph; make one with Frontier.of(graph, ids)")
     return topology, frontier

@@ -36,7 +36,7 @@ def timed(operator: str, function: Any) -> AbstractContextManager[None]:
 def charge_rounds(graph: Graph, visit: Any, log: Array, reads_edge: bool, reads_weight: bool) -> None:
     """`log` has a row for each round: frontier size, arcs scanned, whether it pulled."""
     if is_metering():
-        (vertices, arcs, pulls), index = log.sum(axis=0), graph._topology.vertex_dtype.itemsize
+        (vertices, arcs, pulls), index = log.sum(axis=0), graph.topology.vertex_dtype.itemsize
         each = (
             index * (1 + reads_edge)
             + _STATE_PER_VISIT
@@ -48,7 +48,7 @@ def charge_rounds(graph: Graph, visit: Any, log: Array, reads_edge: bool, reads_
 
 def charge_sums(graph: Graph, finish: Any, weighted: bool) -> None:
     if is_metering():
-        each = graph._topology.vertex_dtype.itemsize + _FLOAT * (1 + weighted)
+        each = graph.topology.vertex_dtype.itemsize + _FLOAT * (1 + weighted)
         size = graph.num_arcs * each + graph.num_vertices * (_OFFSET + _FLOAT)
         charge(
             label("sum_neighbors", finish), calls=0, bytes=size, operations=graph.num_arcs * (1 + weighted)

@@ -133,8 +133,8 @@ def sum_neighbors(
         from .blocks.sums import sum_over_blocks
 
         return sum_over_blocks(graph, blocks, values, finish, state, weighted, outward)
-    weights = (graph._outgoing_weights if outward else graph._incoming_weights) if weighted else None
-    arcs = graph._topology.outgoing if outward else graph._topology.incoming
+    weights = (graph.outgoing_weights if outward else graph.incoming_weights) if weighted else None
+    arcs = graph.topology.outgoing if outward else graph.topology.incoming
     if device := current_device():
         from .gpu import neighbor_sum
 

@@ -63,7 +63,7 @@ def _maker(graph: Graph, layout: Layout) -> str:
 
 def check_order_after(graph: Graph, steps: Sequence[str]) -> None:
     """As `check_order`, for the layouts that `graph` has already."""
-    for layout in graph._topology.layouts.values():
+    for layout in graph.topology.layouts.values():
         earlier = _maker(graph, layout)
         for later in steps:
             if reason := _conflict(earlier, later):

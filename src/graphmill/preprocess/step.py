@@ -32,7 +32,7 @@ class Step(ABC):
         check_order_after(graph, [str(self)])
         with phase(self.name), stopwatch() as watch:
             result, counts = self.transform(graph)
-        return result._with(Record(self.name, self.parameters, watch.seconds, counts))
+        return result.with_parts(Record(self.name, self.parameters, watch.seconds, counts))
 
     @property
     def name(self) -> str:

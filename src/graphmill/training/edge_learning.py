@@ -36,11 +36,11 @@ _JUDGED_EVERY = 5  # epochs
 @contextmanager
 def studying(graph: Graph, task: dict[str, Any]) -> Iterator[Study]:
     """On the whole graph in the order of its ids, so that no lossless step changes what is learned."""
-    topology = graph._topology.without_layouts().in_id_order()
+    topology = graph.topology.without_layouts().in_id_order()
     history = tuple(record for record in graph.history if record.step.startswith("quantize:"))
     # PyTorch's sums round differently on more threads, which would tip close choices.
     with on_device("cpu"), equal_threads(1), with_gradients():
-        plain = graph._with(topology=topology, history=history)
+        plain = graph.with_parts(topology=topology, history=history)
         yield study_for(plain, draw=earlier_draw(graph), **task_of(**task))
 
 

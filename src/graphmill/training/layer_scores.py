@@ -21,8 +21,8 @@ _PENALTY = 10.0  # on the squared gap between the mean chance of staying and its
 class _Layers(Masking):
     def __init__(self, step: Any, study: Study) -> None:
         graph = study.graph
-        super().__init__(step, study, graph._topology.incoming_edges, graph.num_edges)
-        ends, edges = graph._topology.edge_ends, np.arange(graph.num_edges)
+        super().__init__(step, study, graph.topology.incoming_edges, graph.num_edges)
+        ends, edges = graph.topology.edge_ends, np.arange(graph.num_edges)
         self._scorers = [
             Scorer(self.network, ends, edges, graph.directed, stream(step.seed, f"scorer {number}"))
             for number in range(step.layers)

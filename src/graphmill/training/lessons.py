@@ -63,7 +63,7 @@ class FullBatch:
         self, network: Network, labels: Array, trained: Array, judged: Array, plugins: Sequence[Plugin]
     ) -> None:
         def lesson(positions: Array) -> Lesson:
-            rows = network.graph._topology.internal_positions(positions).astype(np.int64)
+            rows = network.graph.topology.internal_positions(positions).astype(np.int64)
             return Lesson(network.whole, torch.from_numpy(rows), torch.from_numpy(labels[positions]))
 
         self._network, self._plugins = network, plugins

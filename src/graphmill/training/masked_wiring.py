@@ -54,7 +54,7 @@ class Entries:
 
     def __init__(self, graph: Graph, pooling: Pooling, owners: Array, masks: int) -> None:
         self.pooling, self.matrix = pooling, matrix_of(graph, pooling.form)
-        self.positions, arcs = np.arange(graph.num_vertices), graph._topology.incoming
+        self.positions, arcs = np.arange(graph.num_vertices), graph.topology.incoming
         self.edges = Edges(self.matrix, self.positions, graph.num_vertices)
         index = owners.astype(np.int64)
         if pooling.form.self_loops:

@@ -24,7 +24,7 @@ class _Neighbors(Masking):
     """Only the `contested` in-arcs, those of vertices with more than k, have masks."""
 
     def __init__(self, step: Any, study: Study, contested: Array) -> None:
-        topology = study.graph._topology
+        topology = study.graph.topology
         owners = np.full(topology.num_arcs, len(contested))
         owners[contested] = np.arange(len(contested))
         super().__init__(step, study, owners, len(contested))
@@ -55,7 +55,7 @@ class _Neighbors(Masking):
 
 
 def learn(step: Any, study: Study) -> Choice:
-    topology, mask = study.graph._topology, arcs_among(study.graph)
+    topology, mask = study.graph.topology, arcs_among(study.graph)
     contested = np.flatnonzero(np.repeat(topology.in_degrees > step.k, topology.in_degrees))
     if len(contested):
         slots = topology.incoming_edges.astype(np.int64)

@@ -55,7 +55,7 @@ def _held_out(model: Model, graph: Graph, labels: Array, as_trained: Array, spli
         return None
     if trained and trained.are_among(graph, as_trained, chosen, split):
         raise _Unfair(f"the model was trained on vertices of this graph's {split} split")
-    if not trained and record and graph._lineage.record and not drawn:
+    if not trained and record and graph.lineage.record and not drawn:
         masks = with_drawn(graph, labels, [], 0, True)
         if record.get("sizes") != {name: int(np.sum(mask)) for name, mask in masks.items()}:
             raise _Unfair("the model was trained on another build, whose training vertices are not known")

@@ -21,7 +21,7 @@ class _Round(Masking):
     """`kept` says which edges are left, and which values of each weight matrix."""
 
     def __init__(self, step: Any, study: Study, kept: dict[str, Array]) -> None:
-        super().__init__(step, study, study.graph._topology.incoming_edges, study.graph.num_edges)
+        super().__init__(step, study, study.graph.topology.incoming_edges, study.graph.num_edges)
         self._kept = {key: torch.from_numpy(mask.astype(np.float32)) for key, mask in kept.items()}
         self._masks = {key: mask.clone().requires_grad_() for key, mask in self._kept.items()}
 

@@ -71,7 +71,7 @@ def _pick_color(vertex: int, index: int, count: int, state: _Coloring) -> None:
 def color_in_order(plain: Graph, ranks: Array) -> Array:
     size, everything = plain.num_vertices, Frontier.all_vertices(plain)
     state = _Coloring(
-        resident(plain._topology.outgoing.offsets),
+        resident(plain.topology.outgoing.offsets),
         placed(ranks),
         full(size, 0, np.int32),
         full((plain.num_arcs >> _BITS) + size, 0, np.int32),

@@ -43,9 +43,7 @@ def _take_if_at_level(vertex: int, state: _Peeling) -> int:
 
 
 def peel(plain: Graph, lose_neighbor: Callable[..., Any], survives: Callable[..., Any]) -> Array:
-    state = _Peeling(
-        placed(plain._topology.out_degrees.astype(np.int32)), placed(np.array([-1, 0], np.int32))
-    )
+    state = _Peeling(placed(plain.topology.out_degrees.astype(np.int32)), placed(np.array([-1, 0], np.int32)))
     request = Request(lose_neighbor, survives, open_sweep=_open_level, sweep=_take_if_at_level)
     run_traversal(plain, [], request, state)
     return to_host(state.degrees)

@@ -32,12 +32,12 @@ class Oriented(NamedTuple):
     ranks: Array
 
     def neighbor_counts(self) -> Array:
-        return take(self.graph._topology.out_degrees + self.graph._topology.in_degrees, self.ranks)
+        return take(self.graph.topology.out_degrees + self.graph.topology.in_degrees, self.ranks)
 
 
 def sorted_rows(graph: Graph, arcs: Csr, ranks: Array) -> Oriented:
     distinct, kept_as, _ = without_repeats(transpose(transpose(arcs)))
-    oriented = Graph(Topology(distinct, True, len(distinct.neighbors)), graph._ids, None, {}, {}, ())
+    oriented = Graph(Topology(distinct, True, len(distinct.neighbors)), graph.id_index, None, {}, {}, ())
     return Oriented(oriented, np.bincount(kept_as).astype(np.uint8), frozen(ranks))
 
 
@@ -68,7 +68,7 @@ def _close_triangles(src: int, dst: int, edge: int, weight: float, state: _Count
 def count_opposite_arcs(oriented: Oriented) -> Array:
     """In internal order."""
     graph = oriented.graph
-    arcs = map(resident, (*graph._topology.outgoing, oriented.repeats))
+    arcs = map(resident, (*graph.topology.outgoing, oriented.repeats))
     state = _Counting._make([*arcs, full(graph.num_vertices, 0, np.int64)])
     for_each(graph, Frontier.all_edges(graph), _close_triangles, state)
     return take(to_host(state.counts), oriented.ranks)

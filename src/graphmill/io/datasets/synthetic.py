@@ -103,7 +103,7 @@ def _topology(shape: _Shape, ranks: Array, seed: int) -> Topology:
         return topology_of(drawn, True)
     edges = EdgeList(Ids.numbered(shape.vertices, 0), drawn.sources(), drawn.neighbors, directed=False)
     del drawn, neighbors
-    return edges.build()._topology
+    return edges.build().topology
 
 
 def _around(centres: Array, labels: Array, key: int) -> Array:

@@ -20,7 +20,7 @@ _PIECE_BYTES = 80  # while the table is put together
 
 
 def _fill_columns(graph: StreamedGraph, bounds: Array, out: list[StoredArray], size: int) -> Table:
-    offsets, neighbors, weights = graph._topology.offsets, graph._topology.neighbors, graph._row_weights
+    offsets, neighbors, weights = graph.topology.offsets, graph.topology.neighbors, graph.row_weights
     intervals, firsts = intervals_of(bounds), range(0, len(neighbors), size)
     sizes = np.zeros(len(bounds) - 1, np.int64)
     for first in firsts:
@@ -34,9 +34,9 @@ def _fill_columns(graph: StreamedGraph, bounds: Array, out: list[StoredArray], s
         distribute([words, values.view(np.float64)][: len(out)], starts, cursors, out)
         parts.append(pieces)
         count += len(pieces.sizes)
-        if _PIECE_BYTES * count > graph._budget.spare:  # the advice is for the whole table, extrapolated
+        if _PIECE_BYTES * count > graph.budget.spare:  # the advice is for the whole table, extrapolated
             whole = _PIECE_BYTES * count * len(neighbors) // min(first + size, len(neighbors))
-            graph._budget.require(whole, "the table of so many blocks (try fewer `intervals`)")
+            graph.budget.require(whole, "the table of so many blocks (try fewer `intervals`)")
         progress(f"{first / len(neighbors):.0%}")
     pieces = Pieces(*map(np.concatenate, zip(*parts, strict=True)))
     order = np.argsort(pieces.columns, kind="stable")
@@ -76,12 +76,12 @@ def arrange_on_disk(
     graph: StreamedGraph, bounds: Array, by_target: bool
 ) -> tuple[StreamedGraph, dict[str, Any], Any]:
     """The graph, ready for its blocks; the arrays of those; and their weights."""
-    if graph.weights is not None and graph._row_weights is None:
-        graph = graph._with(row_weights=row_weights(graph))
+    if graph.weights is not None and graph.row_weights is None:
+        graph = graph.with_parts(row_weights=row_weights(graph))
     dtypes = [word_dtype(bounds), np.float64][: 1 + (graph.weights is not None)]
-    columns, size = [*map(StoredArray.scratch, dtypes)], batch_size(graph._budget, dtypes)
+    columns, size = [*map(StoredArray.scratch, dtypes)], batch_size(graph.budget, dtypes)
     table = _fill_columns(graph, bounds, columns, size)
     if by_target:
         _sort_blocks(table, columns, size)
-    graph = graph._with(budget=table_budget(graph._budget, sum(part.nbytes for part in table)))
+    graph = graph.with_parts(budget=table_budget(graph.budget, sum(part.nbytes for part in table)))
     return graph, {**table._asdict(), "arcs": columns[0]}, columns[-1]

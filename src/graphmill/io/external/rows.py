@@ -176,10 +176,10 @@ def stored_ends(topology: StreamedTopology, size: int) -> list[StoredArray]:
 
 def row_weights(graph: StreamedGraph) -> StoredArray:
     """The weights, which line up with the edges, moved to line up with the arcs."""
-    topology, weights = graph._topology, graph._weights
+    topology, weights = graph.topology, graph._weights
     assert isinstance(weights, StoredArray)
     dtypes: list[Any] = [topology.vertex_dtype, np.float64]
-    size = batch_size(graph._budget, [*dtypes, dtypes[0]])
+    size = batch_size(graph.budget, [*dtypes, dtypes[0]])
     if (listed := topology.edge_order and topology.edge_order.edges) is not None:
         (arc_of_edge,) = _placed([_numbers(len(listed), size)], listed, size)
         (weights,) = _placed([weights], arc_of_edge, size)

@@ -72,8 +72,8 @@ def typed_graph(
     graph = assemble(ids, edges, {one: typed[one] for one in ids}, {one: typed[one] for one in edges}, roles)
     if record is None:
         return graph
-    built = (*graph._vertex_columns.named("features"), *graph._vertex_columns.named("labels"))
-    return cast(HeteroGraph, graph._with_lineage(Lineage(record, built)))
+    built = (*graph.held_vertex_columns.named("features"), *graph.held_vertex_columns.named("labels"))
+    return cast(HeteroGraph, graph.with_lineage(Lineage(record, built)))
 
 
 def require_room(metadata: Metadata) -> None:
@@ -110,11 +110,11 @@ def read_structure(metadata: Metadata, with_edges: bool, with_raw_ids: bool) -> 
 
 def _weights(graph: HeteroGraph, name: str | int) -> Array:
     """A reverse type has no features, but has the rows of its forward type."""
-    tables, weights = graph._edge_columns.tables, np.empty(graph.num_edges)
+    tables, weights = graph.held_edge_columns.tables, np.empty(graph.num_edges)
     for relation, own in tables.items():
         source, kind, target = relation
         forward = tables.get((target, kind.removesuffix("-rev"), source), {}) if kind.endswith("-rev") else {}
-        edges, column = graph._relation_edges(relation), {**forward, **own}.get(str(name))
+        edges, column = graph.relation_edges(relation), {**forward, **own}.get(str(name))
         if column is None:
             known = ", ".join(map(repr, own)) or "none"
             raise InputError(f"{kind_name(relation)} has no feature {name!r} to weigh it by; it has {known}")
@@ -127,9 +127,7 @@ def _weights(graph: HeteroGraph, name: str | int) -> Array:
 
 def _weighted_by(graph: HeteroGraph, name: str | int) -> Graph:
     result = graph.with_weights(_weights(graph, name))
-    return (
-        result._with_lineage(replace(graph._lineage, weights=str(name))) if graph._lineage.record else result
-    )
+    return result.with_lineage(replace(graph.lineage, weights=str(name))) if graph.lineage.record else result
 
 
 def weighted(graph: HeteroGraph, choice: Choice, meanings: Mapping[Kind, Meaning]) -> Graph:

@@ -63,7 +63,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, ma
         weights = np.ones(len(sources), np.int8) if weights is None else whole_if_possible(weights)
         problem, columns = "sp", [pa.repeat("a", len(sources)), sources + 1, targets + 1, weights]
     else:
-        listing = graph._topology.listing
+        listing = graph.topology.listing
         problem, columns = "tw", [listing.sources() + 1, listing.neighbors + 1]
     with outputs.open(path) as stream:
         stream.write(marking.as_comments(marks, "c"))

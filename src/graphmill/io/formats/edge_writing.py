@@ -40,7 +40,9 @@ def can_hold(values: Any) -> bool:
 
 
 def losses(graph: Graph) -> list[str]:
-    return ["ids with a NUL character"] if graph._ids.is_text and not can_hold(graph._ids.column) else []
+    return (
+        ["ids with a NUL character"] if graph.id_index.is_text and not can_hold(graph.id_index.column) else []
+    )
 
 
 def are_plain(ids: IdColumn) -> bool:
@@ -61,7 +63,9 @@ def _is_plain_column(name: str, column: Any) -> bool:
 def _is_plain(graph: Graph, table: Any) -> bool:
     """Whether the header and the rows say everything."""
     weighted, names = graph.weights is not None, list(graph.edge_columns)
-    if not (graph.directed and table.column_names[2 + weighted :] == names and are_plain(graph._ids.column)):
+    if not (
+        graph.directed and table.column_names[2 + weighted :] == names and are_plain(graph.id_index.column)
+    ):
         return False
     as_read, roles = Table(table.replace_schema_metadata(), "edges"), Roles(0, 1, 2 if weighted else None)
     with contextlib.suppress(InputError):

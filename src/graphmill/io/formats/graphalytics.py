@@ -107,7 +107,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 def losses(graph: Graph) -> list[str]:
     from . import edge_writing
 
-    are_plain = edge_writing.are_plain(graph._ids.column)
+    are_plain = edge_writing.are_plain(graph.id_index.column)
     return edge_writing.losses(graph) if are_plain else ["text ids that look like numbers or are padded"]
 
 
@@ -119,7 +119,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, ma
     if not stem.isprintable():
         raise OutputError(f"{stem!r} cannot name a Graphalytics graph")
     with outputs.open(path.with_name(f"{stem}.v{compression}")) as stream:
-        write_numbers(stream, [graph._ids.column])
+        write_numbers(stream, [graph.id_index.column])
     with outputs.open(path.with_name(f"{stem}.e{compression}")) as stream:
         write_numbers(stream, edge_table(listed_by_source(graph)).columns[: 2 + (graph.weights is not None)])
     notice(f"{path}: Graphalytics is three files, {stem}.v, {stem}.e and {stem}.properties")

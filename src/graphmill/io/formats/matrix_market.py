@@ -125,12 +125,12 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
     from ..tables.writing import whole_if_possible, write_numbers
 
-    listing = graph._topology.listing
+    listing = graph.topology.listing
     columns, field = [listing.sources() + 1, listing.neighbors + 1], "pattern"
     if not graph.directed:
         columns.reverse()  # the lower triangle
     if graph.weights is not None:
-        columns.append(whole_if_possible(graph._topology.listed(graph.weights)))
+        columns.append(whole_if_possible(graph.topology.listed(graph.weights)))
         field = "real" if columns[-1].dtype.kind == "f" else "integer"
     banner = f"%%MatrixMarket matrix coordinate {field} {'general' if graph.directed else 'symmetric'}"
     with outputs.open(path) as stream:

@@ -128,7 +128,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 
 
 def losses(graph: Graph) -> list[str]:
-    return ["its loops"] if count_loops(graph._topology.outgoing) else []
+    return ["its loops"] if count_loops(graph.topology.outgoing) else []
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
@@ -136,7 +136,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, ma
 
     from ..tables.writing import ragged_lines, whole_if_possible
 
-    if graph.directed or len(without_repeats(graph._topology.outgoing)[0].neighbors) < graph.num_arcs:
+    if graph.directed or len(without_repeats(graph.topology.outgoing)[0].neighbors) < graph.num_arcs:
         cure = by_interface(python="call to_undirected first", command_line="pass --undirected")
         raise OutputError(
             f"{path}: METIS holds neither directed nor parallel edges; write a store (.gm), or {cure}"

@@ -41,7 +41,7 @@ def _from_matrix(archive: Any, prefix: str) -> Graph:
     ids = Ids.given(archive["ids"])
     if len(ids) != graph.num_vertices:
         raise InputError(f"it has {len(ids)} ids for {graph.num_vertices} vertices")
-    return graph._with(ids=ids)
+    return graph.with_parts(ids=ids)
 
 
 def _from_arrays(path: Path, archive: Any) -> Graph:
@@ -96,7 +96,9 @@ def read(path: Path, _options: ReadOptions) -> Graph:
 
 def losses(graph: Graph) -> list[str]:
     return (
-        ["ids that end in NUL"] if graph._ids.is_text and any(one.endswith("\0") for one in graph.ids) else []
+        ["ids that end in NUL"]
+        if graph.id_index.is_text and any(one.endswith("\0") for one in graph.ids)
+        else []
     )
 
 
@@ -111,7 +113,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, _m
             indptr=offsets,
             indices=neighbors,
             data=np.ones(len(neighbors), np.float32) if weights is None else weights,
-            ids=graph.ids.astype(str) if graph._ids.is_text else graph.ids,
+            ids=graph.ids.astype(str) if graph.id_index.is_text else graph.ids,
             directed=graph.directed,
             weighted=weights is not None,
         )

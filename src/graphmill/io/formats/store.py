@@ -55,12 +55,12 @@ from .store_types import read_types, write_types
 
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) -> None:
-    topology, typed = graph._topology, graph if isinstance(graph, HeteroGraph) else None
+    topology, typed = graph.topology, graph if isinstance(graph, HeteroGraph) else None
     arrays = {
         "offsets": topology.offsets,
         "neighbors": (topology if isinstance(topology, StreamedTopology) else topology.outgoing).neighbors,
         "order": topology.order,
-        "ids": None if typed else graph._ids.column,
+        "ids": None if typed else graph.id_index.column,
         "weights": graph.weights,
     }
     given = {
@@ -68,12 +68,12 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
     }
     arrays |= given
     vertex_columns = getattr(
-        graph._vertex_columns, "copies", graph.vertex_columns
+        graph.held_vertex_columns, "copies", graph.vertex_columns
     )  # if they are still on disk
     groups = {"arrays": arrays, "vertex_columns": vertex_columns, "edge_columns": graph.edge_columns}
     if typed:
         groups |= {"vertex_columns": {}, "edge_columns": {}}
-    tables = typed._vertex_columns.tables.values() if typed else [vertex_columns]
+    tables = typed.held_vertex_columns.tables.values() if typed else [vertex_columns]
     has_packed = any(is_packed(column) for table in tables for column in table.values())
     version = 5 if given else 4 if has_packed else 3 if typed else 2 if topology.layouts else 1
     with outputs.open(path) as stream:
@@ -89,8 +89,8 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
             "history": [record.as_dict() for record in graph.history],
             **{key: sections(group) for key, group in groups.items()},
         }
-        if graph._lineage != NO_LINEAGE:  # it needs no version, since a reader that passes over it is right
-            manifest["lineage"] = vars(graph._lineage)
+        if graph.lineage != NO_LINEAGE:  # it needs no version, since a reader that passes over it is right
+            manifest["lineage"] = vars(graph.lineage)
         if typed:
             manifest["types"] = write_types(typed, writer)
         if version > 1:
@@ -223,7 +223,7 @@ def _graph(content: Content, manifest: dict[str, Any]) -> Graph:
         graph = Graph(
             topology, checked_ids(content, manifest), weights, vertex_columns, edge_columns, history
         )
-    graph = graph._with(origin=origin_of(manifest))
+    graph = graph.with_parts(origin=origin_of(manifest))
     for layout in topology.layouts.values():
         layout.opened(graph)
     return graph

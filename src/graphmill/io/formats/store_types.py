@@ -34,11 +34,11 @@ def write_types(graph: HeteroGraph, writer: Writer) -> dict[str, Any]:
         ]
 
     vertices = [
-        entry | {"ids": writer.section(graph._ids.by_type[entry["name"]].column)}
-        for entry in entries(graph._vertex_columns)
+        entry | {"ids": writer.section(graph.id_index.by_type[entry["name"]].column)}
+        for entry in entries(graph.held_vertex_columns)
     ]
-    rows = writer.section(graph._edge_columns.rows)
-    return {"vertices": vertices, "edges": entries(graph._edge_columns), "rows": rows}
+    rows = writer.section(graph.held_edge_columns.rows)
+    return {"vertices": vertices, "edges": entries(graph.held_edge_columns), "rows": rows}
 
 
 def _columns(entries: list[Any], total: int, read: Columns, rows: Array | None = None) -> TypedColumns:
@@ -62,8 +62,8 @@ def _check_ends(graph: HeteroGraph) -> None:
     require(
         all(len(one) == 3 and isinstance(one[1], str) for one in graph.edge_types), "an edge type is wrong"
     )
-    listing, kinds = graph._topology.listing, graph.type_of_vertex
-    relations = graph._topology.listed(graph.type_of_edge)
+    listing, kinds = graph.topology.listing, graph.type_of_vertex
+    relations = graph.topology.listed(graph.type_of_edge)
     for side, found in ((0, np.repeat(kinds, listing.degrees())), (2, kinds[listing.neighbors])):
         wanted = np.array([graph.vertex_types.index(one[side]) for one in graph.edge_types], kinds.dtype)
         require(np.array_equal(wanted[relations], found), "an edge joins vertices of the wrong types")

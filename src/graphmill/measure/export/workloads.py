@@ -88,8 +88,8 @@ def bfs_plan(target: str, graph: Graph, source: Any) -> Plan:
         if out.dtype == np.int64 and len(out) > board.MODE:
             out[board.MODE] = board.DONE
 
-    expected = graph._topology.to_internal(bfs(graph, source, device=CPU))
-    _ = graph._topology.incoming  # once it exists, the device gets it from the start, and may pull
+    expected = graph.topology.to_internal(bfs(graph, source, device=CPU))
+    _ = graph.topology.incoming  # once it exists, the device gets it from the start, and may pull
     with on_device(recorder := Recorder(target, say_done)):
         bfs(graph, source)
     steps: list[Any] = recorder.take_steps()
@@ -104,7 +104,7 @@ def bfs_plan(target: str, graph: Graph, source: Any) -> Plan:
         "done": board.DONE,
         "most_steps": graph.num_vertices + 2,
     }
-    name = graph.ids[graph._ids.positions([source], "source")].tolist()[0]
+    name = graph.ids[graph.id_index.positions([source], "source")].tolist()[0]
     loop, depths = Loop("bfs.cpp.in", gaps), plan.arguments["state_depths_"]
     return Plan(f"bfs from {name!r}", [*steps[:start], loop], depths, expected, 0.0, "depths")
 
@@ -139,7 +139,7 @@ def pagerank_plan(target: str, graph: Graph, iterations: int) -> Plan:
         f"pagerank, {counted(iterations, 'iteration')}",
         [*steps[:at_start], *uploads, Loop("pagerank.cpp.in", gaps)],
         shares,
-        graph._topology.to_internal(ranks),
+        graph.topology.to_internal(ranks),
         _FLOAT64_TOLERANCE,
         "shares",
     )

@@ -54,7 +54,7 @@ def _leaders_that_fit(graph: Graph, workload: Workload) -> int:
 
     None fits if the bare arcs of those and one leader would fill the memory, which ends with no message.
     """
-    arcs = sum(array.nbytes for array in graph._topology.outgoing) * (2 if graph.directed else 1)
+    arcs = sum(array.nbytes for array in graph.topology.outgoing) * (2 if graph.directed else 1)
     if (_BESIDE_THEM + 1) * arcs > total_memory():
         return 0
     device = current_device()

@@ -80,7 +80,7 @@ class Auto(Step):
             return (), "its estimates are for the CPU; tune can measure a GPU"
         if isinstance(graph, StreamedGraph):
             return (), "its statistics need the whole graph in memory"
-        if graph._topology.layouts:
+        if graph.topology.layouts:
             return (), "the graph has a layout already"
         name, sizes = self.workload, Facts(graph)  # sizes cost nothing, since statistics are taken on demand
         kind, width = kind_of(name) if name in ALGORITHMS else MODEL, self.width or 16
@@ -117,7 +117,7 @@ class Auto(Step):
         assumed = ",".join(f"{key}={value}" for key, value in _ASSUMED.items() if not getattr(self, key))
         chosen = f"{spelled(chain) or 'nothing'} for {counted(job.runs, 'run')} of {job.workload}"
         notice(f"auto chose {chosen}: {why}" + f" (it assumed auto,{assumed})" * bool(assumed))
-        graph = graph._with(Record(AUTO, job.parameters, watch.seconds, {"steps": len(chain)}))
+        graph = graph.with_parts(Record(AUTO, job.parameters, watch.seconds, {"steps": len(chain)}))
         for step in chain:
             graph = step(graph)
         return graph

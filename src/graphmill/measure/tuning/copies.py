@@ -14,7 +14,7 @@ _DERIVED = {name for name, one in vars(Topology).items() if isinstance(one, cach
 
 def fresh(graph: Graph) -> Graph:
     """As if just read: whoever needs its transpose, its degrees or a model's matrix pays for them."""
-    topology = copy.copy(graph._topology)
+    topology = copy.copy(graph.topology)
     for name in _DERIVED:
         vars(topology).pop(name, None)
-    return graph._with(topology=topology)
+    return graph.with_parts(topology=topology)

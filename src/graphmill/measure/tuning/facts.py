@@ -28,7 +28,7 @@ class Facts:
     def __init__(self, graph: Graph, sample: int = FULL_SAMPLE) -> None:
         self.vertices, self.arcs, self.directed = graph.num_vertices, graph.num_arcs, graph.directed
         self.mean_degree = self.arcs / max(self.vertices, 1)
-        self._offsets, self._neighbors = graph._topology.outgoing
+        self._offsets, self._neighbors = graph.topology.outgoing
         self._sample = sample
 
     def _degrees(self, vertices: Array) -> Array:

@@ -150,10 +150,10 @@ class BlockAggregation:
     graph has there, or else a new one that weighs `loop_weight`."""
 
     def __init__(self, graph: Graph, self_loops: bool, weighted: bool, loop_weight: float) -> None:
-        blocks = graph._topology.layouts.get("blocks")
+        blocks = graph.topology.layouts.get("blocks")
         assert isinstance(blocks, Blocks)
         # A copy, since a graph that keeps this object would otherwise keep itself.
-        self._graph, self._blocks = graph._with(), blocks
+        self._graph, self._blocks = graph.with_parts(), blocks
         self._entries: Entries = count_entries(graph, blocks, self_loops, weighted, loop_weight)
         self._tasks: dict[int, Array] = {}
 

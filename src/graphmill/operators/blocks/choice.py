@@ -44,7 +44,7 @@ def _count_use(layout: Layout) -> None:
 
 def parts_for(graph: Graph) -> Parts | None:
     """The parts that an operator is to give to threads, if the graph has any."""
-    parts = graph._topology.layouts.get(Parts.kind)
+    parts = graph.topology.layouts.get(Parts.kind)
     if not isinstance(parts, Parts):
         return None
     _count_use(parts)
@@ -53,7 +53,7 @@ def parts_for(graph: Graph) -> Parts | None:
 
 def blocks_for(graph: Graph, work: str, *, has_gpu_kernel: bool = False) -> Blocks | None:
     """The blocks that `work` is to run over on the current device; None if it is to use the rows."""
-    blocks, device = graph._topology.layouts.get("blocks"), current_device()
+    blocks, device = graph.topology.layouts.get("blocks"), current_device()
     if isinstance(graph, StreamedGraph) and device:
         raise LimitError(f"a graph under a memory limit is streamed through the CPU; use {on_cpu()}")
     if not isinstance(blocks, Blocks):
@@ -83,7 +83,7 @@ def mentioning_unused(graph: Graph, workload: str) -> Iterator[None]:
         yield
     finally:
         _uses.reset(token)
-    for layout in graph._topology.layouts.values():
+    for layout in graph.topology.layouts.values():
         if isinstance(layout, Parts):
             if not uses:
                 notice(

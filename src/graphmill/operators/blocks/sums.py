@@ -180,8 +180,8 @@ def _sweep(graph: Graph, blocks: Blocks, outward: bool, state: Any) -> tuple[_Sw
     most, lanes = _TASKS, get_threads()
     if isinstance(graph, StreamedGraph):
         held, each = state_bytes(state), 8 * max(blocks.widest, 1)
-        graph._budget.require(held + each, f"the sums of {graph.num_vertices:,} vertices")
-        room = max((graph._budget.spare - held) // (2 * each), 1)
+        graph.budget.require(held + each, f"the sums of {graph.num_vertices:,} vertices")
+        room = max((graph.budget.spare - held) // (2 * each), 1)
         most, lanes = min(most, room), min(lanes, room)
     if (key := ("sweep", outward, most)) not in blocks.derived:
         blocks.derived[key] = _plan(blocks, outward, most)

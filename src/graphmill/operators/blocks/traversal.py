@@ -207,7 +207,7 @@ def rounds_over_blocks(
     graph: Graph, blocks: Blocks, plan: Plan, request: Request, state: Any, work: Workspace
 ) -> tuple[Callable[..., int], Arcs]:
     """A stand-in for `rounds_kernel(plan)`, which never asks for incoming arcs, and its outgoing ones."""
-    topology, edges, rows = graph._topology, NO_INTEGERS, None
+    topology, edges, rows = graph.topology, NO_INTEGERS, None
     if isinstance(graph, StreamedGraph):
         if plan.reads_edge:
             refuse_whole_graph()
@@ -215,8 +215,8 @@ def rounds_over_blocks(
         require_room(graph, size, f"a traversal of {graph.num_vertices:,} vertices")
         outgoing = Arcs(topology.offsets, NO_INTEGERS, NO_INTEGERS, NO_FLOATS)
         rows = (
-            source_of(graph._topology.neighbors),
-            source_of(graph._row_weights if plan.reads_weight else None),
+            source_of(graph.topology.neighbors),
+            source_of(graph.row_weights if plan.reads_weight else None),
         )
     else:
         outgoing = outgoing_arcs(graph, request)

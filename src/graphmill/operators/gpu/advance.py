@@ -65,7 +65,7 @@ def first_cells(graph: Graph, request: Request, frontier: Frontier, capacity: in
     cells[board.CAPACITY], cells[board.SHIFT], cells[board.ALONE_BELOW] = capacity, shift, ALONE_BELOW
     cells[board.DIRECTION], cells[board.STRATEGY] = request.direction, _STRATEGIES[request.strategy]
     cells[board.LIMIT] = request.limit if len(frontier) or request.sweep else 0
-    cells[board.OUT_NUMBERED] = not graph._topology.arcs_are_edges
+    cells[board.OUT_NUMBERED] = not graph.topology.arcs_are_edges
     cells[board.WEIGHTED] = graph.weights is not None
     cells[board.SEEDS_ALL], cells[board.COUNT] = frontier._is_all, len(frontier)
     cells[board.MODE], cells[board.STAMP], cells[board.SWEPT] = board.START, stamp, -1
@@ -150,10 +150,10 @@ def run_rounds(
     lists.require_narrow(graph.num_edges * request.reads_edge, EDGES)
     frontier = lists.as_vertices(device, frontier)
     capacity = max(graph.num_vertices, graph.num_edges * request.emits_edges)
-    with board.workspace(device, graph._topology, capacity) as work:
+    with board.workspace(device, graph.topology, capacity) as work:
         cells = first_cells(graph, request, frontier, capacity, work.stamp)
         launcher = _Launcher(device, graph, request, work, lists.arguments(device, frontier)[0], state)
-        if graph._topology.has_incoming and request.direction != PUSH:
+        if graph.topology.has_incoming and request.direction != PUSH:
             launcher.allow_pulls()
         with stopwatch() as watch:
             device.upload(cells, into=work.board)

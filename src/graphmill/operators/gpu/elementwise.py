@@ -35,7 +35,7 @@ class Application:
             device, {"apply": (function, EDGE_TYPES if on_edges else ("i64", "state"))}, state
         )
         weights = graph.weights if on_edges and reads_argument(function.__code__, 3) else None
-        edges = (*graph._topology.edge_ends, weights) if on_edges else (None,) * 3
+        edges = (*graph.topology.edge_ends, weights) if on_edges else (None,) * 3
         resident = [lists.resident_or_unused(device, part) for part in edges]
         self._arguments = *items, *resident, np.int32(weights is not None), *self._binding.arguments
 

@@ -67,7 +67,7 @@ def joined(device: Device, parts: list[tuple[Frontier, Array | None]]) -> Fronti
 def as_vertices(device: Device, frontier: Frontier) -> Frontier:
     if frontier.kind != EDGES:
         return frontier
-    sources, targets = frontier._graph._topology.edge_ends
+    sources, targets = frontier._graph.topology.edge_ends
     ends = [targets] if frontier._graph.directed else [sources, targets]
     return joined(device, [(frontier, end) for end in ends])
 

@@ -79,8 +79,8 @@ class Partitioning(Step):
         require_whole(graph)
         check_parts(self.parts, graph.num_vertices)
         by_part = Grouping(graph.to_internal(self.owners(Source(graph))), self.parts)
-        topology = graph._topology.reordered(by_part.order())
-        return graph._with(topology=topology.with_layout(Parts({}, {"bounds": by_part.offsets}))), {}
+        topology = graph.topology.reordered(by_part.order())
+        return graph.with_parts(topology=topology.with_layout(Parts({}, {"bounds": by_part.offsets}))), {}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from ...runtime.arrays import Array
 
 def type_spans(graph: Graph) -> dict[str, slice]:
     """Where each type's vertices stand in `ids`; empty if the graph has no types."""
-    ids = graph._ids
+    ids = graph.id_index
     return {name: ids.span(name) for name in ids.by_type} if isinstance(ids, TypedIds) else {}
 
 

@@ -41,7 +41,7 @@ def draws(key: int, items: range, choices: int) -> Array:
 def vertex_hashes(graph: Graph, seed: int) -> Array:
     """63 bits for each vertex, from its id and the name of its type."""
     out, spans = np.empty(graph.num_vertices, np.int64), type_spans(graph)
-    for name, own in getattr(graph._ids, "by_type", {"": graph._ids}).items():
+    for name, own in getattr(graph.id_index, "by_type", {"": graph.id_index}).items():
         key, ids, span = stream(seed, f"vertex hash {name}"), own.column, spans.get(name, slice(None))
         if not own.is_text:
             _hash_integers(key, frozen(ids.view(np.int64)), out[span])

@@ -19,9 +19,9 @@ _WHOLE_GRAPH = "; give the whole graph, with all that it had before"
 
 
 def _named(graph: Graph, positions: Array, role: str) -> dict[str, Any]:
-    if not isinstance(graph._ids, TypedIds):
-        return {role: graph._ids.take(positions)}
-    return dict(zip((_type_column(role), role), graph._ids.keys(positions), strict=True))
+    if not isinstance(graph.id_index, TypedIds):
+        return {role: graph.id_index.take(positions)}
+    return dict(zip((_type_column(role), role), graph.id_index.keys(positions), strict=True))
 
 
 def _type_column(role: str) -> str:
@@ -72,7 +72,7 @@ def _spelled(table: Table, role: str, row: int) -> str:
 
 
 def _positions(table: Table, graph: Graph, role: str, hint: str) -> Array:
-    ids, column, types = graph._ids, table.columns[role], table.columns.get(_type_column(role))
+    ids, column, types = graph.id_index, table.columns[role], table.columns.get(_type_column(role))
     if isinstance(ids, TypedIds) and types is not None:
         import pyarrow as pa
 

@@ -29,17 +29,17 @@ def piece_of(source: Source, owners: Array, vertices: Array, edges: Array) -> Gr
     local = np.empty(source.vertices, index_dtype(len(vertices)))
     local[vertices] = np.arange(len(vertices))
     sources, targets = (take(local, take(ends, edges)) for ends in source.ends)
-    rows = source.graph._topology.edge_order and InputRows()
+    rows = source.graph.topology.edge_order and InputRows()
 
     def cut_out(whole: Graph) -> Graph:
         columns = rows_of_each(whole.vertex_columns, vertices), rows_of_each(whole.edge_columns, edges)
         weights = None if whole.weights is None else whole.weights[edges]
-        ids = Ids(whole._ids.take(vertices))
+        ids = Ids(whole.id_index.take(vertices))
         return EdgeList(ids, sources, targets, weights, *columns[::-1], whole.directed, rows=rows).build()
 
     graph = source.graph
-    piece = graph._derived(cut_out) if isinstance(graph, HeteroGraph) else cut_out(graph)
-    return piece._with_lineage(graph._lineage).with_columns(
+    piece = graph.derived_by(cut_out) if isinstance(graph, HeteroGraph) else cut_out(graph)
+    return piece.with_lineage(graph.lineage).with_columns(
         vertex={OWNER: owners[vertices], POSITION: vertices.astype(np.int64)},
         edge={EDGE: edges.astype(np.int64)},
     )
@@ -66,7 +66,7 @@ def losses_of(source: Source) -> list[str]:
     taken = [OWNER, POSITION] & graph.vertex_columns.keys() | [EDGE] & graph.edge_columns.keys()
     losses = [f"the graph's column {name!r}, whose name a part needs" for name in sorted(taken)]
     if isinstance(graph, HeteroGraph):
-        negatives = graph._edge_columns.named("negatives")
+        negatives = graph.held_edge_columns.named("negatives")
         losses += [f"those hard negatives in {name!r} that lie in other parts" for name in negatives]
     if source.budget:
         unread = [name for name, column in graph.edge_columns.items() if _readable(column) is None]
@@ -76,7 +76,7 @@ def losses_of(source: Source) -> list[str]:
 
 def _held_rows(source: Source, name: str, is_held: Array) -> Any:
     """Of a vertex column under a memory limit. A large one goes from file to file."""
-    columns = source.graph._vertex_columns
+    columns = source.graph.held_vertex_columns
     copy, size = getattr(columns, "copies", {}).get(name), 8 * source.batch
     if not isinstance(copy, CopiedSection) or copy.section["encoding"] != "raw" or len(copy.data) <= size:
         return rows_of(columns[name], np.flatnonzero(is_held))
@@ -148,7 +148,7 @@ class Pieces:
         vertices = np.flatnonzero(is_held)
         local = np.cumsum(is_held, dtype=index_dtype(len(vertices))) - 1
         edge_order = None
-        if graph._topology.edge_order:
+        if graph.topology.edge_order:
             rows, targets, edge_order = ordered_listing(
                 sources, targets, source.vertices, source.budget, graph.directed
             )
@@ -162,7 +162,7 @@ class Pieces:
         held = {name: _held_rows(source, name, is_held) for name in graph.vertex_columns}
         return StreamedGraph(
             StreamedTopology(offsets, arcs[0], graph.directed, len(edges), None, edge_order),
-            Ids(graph._ids.take(vertices)),
+            Ids(graph.id_index.take(vertices)),
             None if graph.weights is None else values.pop(),
             held | {OWNER: self._owners[vertices], POSITION: vertices},
             dict(zip(self._names, values, strict=True)) | {EDGE: edges},

@@ -87,7 +87,7 @@ class Partition:
         )
 
     def _refuse_losses(self, lossy: bool) -> None:
-        lacking = [f"the edge column {name!r}" for name in self._source.graph._lacking]
+        lacking = [f"the edge column {name!r}" for name in self._source.graph.lacking_columns]
         if not lossy and (losses := lacking + losses_of(self._source)):
             raise OutputError(
                 f"the parts cannot hold {first_few(losses, 5)}; {option('lossy', True)} makes them anyway"
@@ -109,7 +109,7 @@ class Partition:
         else:
             piece = self._pieces.piece(number)
         settings = {"part": number, "parts": self.parts}
-        return piece._with(Record("part", settings, files=tuple(inputs_of(source.graph))))
+        return piece.with_parts(Record("part", settings, files=tuple(inputs_of(source.graph))))
 
     # Its files
 

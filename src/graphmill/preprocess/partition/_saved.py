@@ -84,7 +84,7 @@ def _check_range(table: Table, parts: int) -> None:
 
 def read_saved(path: Path, graph: Graph, parts: int | None) -> Saved:
     """A folder or a table. A table has as many parts as its greatest needs, unless `parts` says."""
-    ids = graph._ids
+    ids = graph.id_index
     has_integer_ids = not isinstance(ids, TypedIds) and not ids.is_text and ids.column.dtype == np.int64
     parts = None if parts is None else whole_number("parts", parts, 1, MOST_PARTS)
     if path.is_dir():

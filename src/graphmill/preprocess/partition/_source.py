@@ -35,7 +35,7 @@ class Source:
         self.batch = _BATCH
         if isinstance(graph, StreamedGraph):
             what = f"the parts of {self.vertices:,} vertices"
-            self.budget = graph._budget.holding(_STATE_BYTES * self.vertices, what)
+            self.budget = graph.budget.holding(_STATE_BYTES * self.vertices, what)
             self.batch = min(self.budget.batch(_RECORD_BYTES), _BATCH)
 
     def require(self, size: int, what: str) -> None:
@@ -45,7 +45,7 @@ class Source:
     @cached_property
     def ends(self) -> Sequence[Column]:
         """The position of each edge's source, and of its target."""
-        topology: Any = self.graph._topology
+        topology: Any = self.graph.topology
         if self.budget:
             return stored_ends(topology, self.batch)
         return topology.edge_positions()
@@ -98,9 +98,9 @@ class Source:
     @cached_property
     def rows(self) -> Csr:
         """Each vertex's neighbours by edges in either direction, with repeats and loops."""
-        topology: Any = self.graph._topology
+        topology: Any = self.graph.topology
         if not self.budget:
-            plain = Graph(topology.in_id_order(), self.graph._ids, None, {}, {}, ())
+            plain = Graph(topology.in_id_order(), self.graph.id_index, None, {}, {}, ())
             return both_ways(plain, weighted=False)[0]
         if topology.order is None and not topology.directed:
             return Csr(topology.offsets, topology.neighbors)

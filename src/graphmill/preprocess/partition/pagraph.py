@@ -149,7 +149,7 @@ class Pagraph(Overlapping):
             frozen(is_training), assignment, trained, held, near, np.empty(size, np.int64), np.full(size, -1)
         )
         incoming, pairs = (
-            source.graph._topology.in_id_order().incoming,
+            source.graph.topology.in_id_order().incoming,
             np.full(2 << size.bit_length(), _EMPTY),
         )
         while len(waiting):

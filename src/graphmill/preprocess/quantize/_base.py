@@ -103,7 +103,7 @@ class Quantization(Step):
             return [one_of("vertex column", name, columns) for name in dict.fromkeys(names)]
         names = [name for name in USUAL_FEATURES if name in columns][:1]
         if isinstance(graph, HeteroGraph):
-            names = names or graph._vertex_columns.features()
+            names = names or graph.held_vertex_columns.features()
         if not names:
             others = f", or name one of {', '.join(map(repr, columns))} with column=NAME" * bool(columns)
             cure = by_interface(python="add one with with_columns", command_line="give --features")
@@ -121,9 +121,9 @@ class Quantization(Step):
             counts["bytes_after"] += result.nbytes
             return result
 
-        names, columns = self._names(graph), graph._vertex_columns
+        names, columns = self._names(graph), graph.held_vertex_columns
         if isinstance(graph, HeteroGraph):
-            changed: Any = graph._vertex_columns.changed(names, packed)
+            changed: Any = graph.held_vertex_columns.changed(names, packed)
         else:
             changed = columns | {name: packed(name, _unread(columns, name)) for name in names}
-        return graph._with(vertex_columns=changed), counts
+        return graph.with_parts(vertex_columns=changed), counts

@@ -22,9 +22,9 @@ def with_features(
 ) -> Graph:
     """With a matrix, dense or SciPy's, as the column `x`. A mapped one stays in its file."""
     column = values if isinstance(values, np.ndarray) else Joined.of([values])
-    own: Any = graph._vertex_columns
-    lineage = graph._lineage.without(others or ()).having({_COLUMN: parts})
-    return graph._with_lineage(lineage, vertex_columns=own | ((others or {}) | {_COLUMN: column}))
+    own: Any = graph.held_vertex_columns
+    lineage = graph.lineage.without(others or ()).having({_COLUMN: parts})
+    return graph.with_lineage(lineage, vertex_columns=own | ((others or {}) | {_COLUMN: column}))
 
 
 def aimed_at(steps: Sequence[Step], names: Sequence[str]) -> list[Step]:

@@ -73,7 +73,7 @@ class Source:
         if isinstance(graph, StreamedGraph):
             held = _BYTES_PER_ROW * self.rows
             self.require_room(held + _BYTES_PER_FLOAT * self.width, f"the scales of {self.rows:,} rows")
-            floats = min(floats, (graph._budget.spare - held) // _BYTES_PER_FLOAT)
+            floats = min(floats, (graph.budget.spare - held) // _BYTES_PER_FLOAT)
         self._window = max(floats // self.width, 1)
 
     def require_room(self, size: int, what: str) -> None:

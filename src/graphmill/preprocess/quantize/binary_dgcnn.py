@@ -50,7 +50,7 @@ class BinaryDgcnn(Quantization):
             raise InputError(
                 f"{self.name} makes edges of no type; give it graph.homogeneous(), or k=0 for the codes alone"
             )
-        for layout in graph._topology.layouts.values():
+        for layout in graph.topology.layouts.values():
             raise InputError(
                 f"{self.name} replaces the edges, so it must come before the {layout.family} step"
             )
@@ -62,10 +62,10 @@ class BinaryDgcnn(Quantization):
         size, k = graph.num_vertices, max(min(self.k, graph.num_vertices - 1), 0)
         require_room(size, 2 * size * k, "the graph of nearest neighbours")
         graph, counts = super().transform(graph)
-        columns: Any = graph._vertex_columns
+        columns: Any = graph.held_vertex_columns
         nearest, distances = nearest_codes(np.hstack([columns[name].codes for name in self._names(graph)]), k)
         ends = nearest.reshape(-1), np.repeat(np.arange(size), k)
-        edges = EdgeList(graph._ids, *ends, None, {"hamming": distances.reshape(-1)}, dict(columns))
+        edges = EdgeList(graph.id_index, *ends, None, {"hamming": distances.reshape(-1)}, dict(columns))
         counts |= {"dropped_edges": graph.num_edges, "added_edges": size * k}
-        rewired = edges.build(*graph.history)._with_lineage(graph._lineage)
-        return in_order(rewired, graph._topology.order), counts
+        rewired = edges.build(*graph.history).with_lineage(graph.lineage)
+        return in_order(rewired, graph.topology.order), counts

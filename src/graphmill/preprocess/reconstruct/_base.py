@@ -72,7 +72,7 @@ class Reconstruction(Step):
         """The rows rewritten, and the pair of each new vertex."""
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        topology = graph._topology
+        topology = graph.topology
         if topology.num_vertices + topology.num_arcs // 2 >= 2**31:
             raise LimitError(
                 f"{self.name} numbers real and virtual vertices in 31 bits; this graph is too large"
@@ -87,4 +87,4 @@ class Reconstruction(Step):
             "additions_after": additions(layout.inputs) + len(pairs),
             "long_rows_left": int((arcs.degrees() > self.max_degree).sum()),
         }
-        return graph._with(topology=topology.with_layout(layout)), counts
+        return graph.with_parts(topology=topology.with_layout(layout)), counts

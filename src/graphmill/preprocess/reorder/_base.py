@@ -24,18 +24,18 @@ class Reordering(Step):
         """New to old: for each new internal position, the present one of the vertex that goes there."""
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        return self._applied(graph, self.order(graph._topology)), {}
+        return self._applied(graph, self.order(graph.topology)), {}
 
     @staticmethod
     def _applied(graph: Graph, order: Array) -> Graph:
-        order = graph._within_types(order) if isinstance(graph, HeteroGraph) else order
-        parts = graph._topology.layouts.get(Parts.kind)
+        order = graph.within_types(order) if isinstance(graph, HeteroGraph) else order
+        parts = graph.topology.layouts.get(Parts.kind)
         if not isinstance(parts, Parts):
-            return graph._with(topology=graph._topology.reordered(order))
+            return graph.with_parts(topology=graph.topology.reordered(order))
         by_part = Grouping(
             np.searchsorted(parts.bounds, order, "right"), len(parts.bounds)
         )  # each stays whole
-        return graph._with(topology=graph._topology.reordered(by_part.arrange(order)).with_layout(parts))
+        return graph.with_parts(topology=graph.topology.reordered(by_part.arrange(order)).with_layout(parts))
 
 
 @dataclass(frozen=True, kw_only=True)

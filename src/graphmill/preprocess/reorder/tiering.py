@@ -62,7 +62,7 @@ class Tiering(Reordering):
         return np.argsort(-tiering_scores(topology, training), kind="stable")
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        return self._applied(graph, self.order(graph._topology, self._training(graph))), {}
+        return self._applied(graph, self.order(graph.topology, self._training(graph))), {}
 
     def _training(self, graph: Graph) -> Array | None:
         """A mask in internal order, or None for all vertices."""

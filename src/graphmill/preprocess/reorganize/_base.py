@@ -45,7 +45,7 @@ class Reorganization(Step):
         return equal_bounds(topology.num_vertices, self.intervals or self.count(topology))
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        bounds, settings = self.bounds(graph._topology), {"method": self.method, "by_target": self.by_target}
+        bounds, settings = self.bounds(graph.topology), {"method": self.method, "by_target": self.by_target}
         if np.diff(bounds).max(initial=0) >= 2**31:
             raise LimitError(
                 f"{self.name}: an interval must have fewer than 2^31 vertices; raise `intervals`"
@@ -55,9 +55,7 @@ class Reorganization(Step):
 
             graph, arrays, weights = arrange_on_disk(graph, bounds, self.by_target)
         else:
-            arrays, weights = arrange(
-                graph._topology.outgoing, bounds, self.by_target, graph._outgoing_weights
-            )
+            arrays, weights = arrange(graph.topology.outgoing, bounds, self.by_target, graph.outgoing_weights)
         blocks = Blocks(settings, arrays)
         blocks.keep_weights(graph, weights)
-        return graph._with(topology=graph._topology.with_layout(blocks)), {}
+        return graph.with_parts(topology=graph.topology.with_layout(blocks)), {}

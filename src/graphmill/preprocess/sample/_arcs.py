@@ -90,7 +90,7 @@ def _survey(start: int, stop: int, csr: Csr, loops: Array, unsorted: Array) -> N
 def arcs_of(graph: Graph) -> Arcs:
     def make() -> Arcs:
         with phase(INDEXING):
-            topology = graph._topology.in_id_order()
+            topology = graph.topology.in_id_order()
             rows, edges = Csr(*map(frozen, topology.incoming)), topology.incoming_edges
             loops, unsorted = np.empty(rows.num_rows, edges.dtype), np.zeros(1, np.bool_)
             _survey(rows.num_rows, rows, loops, unsorted, grain=_ROWS_PER_CHUNK)

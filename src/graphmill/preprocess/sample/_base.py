@@ -93,7 +93,7 @@ class Epoch(Sequence[Batch]):
 def _first_id(graph: Graph) -> int | None:
     """0 or 1 if the ids count up from it, which spares two look-ups in a table as long as the graph."""
     plain = not isinstance(graph, HeteroGraph)
-    return next((first for first in (0, 1) if plain and graph._ids.is_numbered_from(first)), None)
+    return next((first for first in (0, 1) if plain and graph.id_index.is_numbered_from(first)), None)
 
 
 class Sampler(ABC, Generic[S]):
@@ -191,7 +191,7 @@ class Sampler(ABC, Generic[S]):
         positions, seeds = positions.copy(), vertex_counts[0]  # a view would keep its table alive
         fields: dict[str, Any] = {
             "kind": self.kind,
-            "_ids": self.graph._ids if self._first_id is None else positions + self._first_id,
+            "_ids": self.graph.id_index if self._first_id is None else positions + self._first_id,
             "positions": positions,
             "degrees": self._arcs.degrees(positions),
             "loops": self._arcs.loops_at(positions),

@@ -24,7 +24,7 @@ _BLOCK_BYTES = 1 << 25  # of the rows that one block of an exact pass reads, unl
 
 def twin(graph: Graph) -> Graph:
     """For samplers to hold, since a graph that kept itself would not be freed."""
-    return kept(graph, "twin for samplers", graph._with)
+    return kept(graph, "twin for samplers", graph.with_parts)
 
 
 def whole_links(graph: Graph, targets: Array) -> Links:
@@ -46,7 +46,7 @@ def within_reach(graph: Graph, vertices: Array, hops: int) -> list[Array]:
 
 
 def _chunks(graph: Graph, targets: Array, most_rows: int, most_targets: int | None = None) -> list[Array]:
-    topology = graph._topology
+    topology = graph.topology
     rows = np.cumsum(topology.in_degrees[topology.internal_positions(targets)] + 1)
     cuts = np.flatnonzero(np.diff(rows // max(most_rows, 1))) + 1
     if most_targets:

@@ -36,12 +36,12 @@ def sampler_for(graph: Graph, layers: int, *, cover: bool = False) -> Sampler[An
     """The sampler in the graph's history, with the one-off work done that such epochs need."""
 
     def make() -> Sampler[Any] | None:
-        if layouts := graph._topology.layouts.keys() - {"parts"}:
+        if layouts := graph.topology.layouts.keys() - {"parts"}:
             notice(f"mini-batches use the plain edges, not the layout {next(iter(layouts))!r}")
         with phase(SET_UP), stopwatch() as watch:
             if sampler := sampler_of(twin(graph), layers=layers):
                 sampler.epoch_at(0, None, shuffle=False, cover=cover)
-        graph._views[_SECONDS] = watch.seconds
+        graph.views[_SECONDS] = watch.seconds
         return sampler
 
     return kept(graph, f"sampler for {layers} layers {cover}", make)
@@ -49,7 +49,7 @@ def sampler_for(graph: Graph, layers: int, *, cover: bool = False) -> Sampler[An
 
 def set_up_seconds(graph: Graph) -> float:
     """What a sample step left to its first use, such as finding clusters."""
-    return graph._views.get(_SECONDS, 0.0)
+    return graph.views.get(_SECONDS, 0.0)
 
 
 def renormalizes(sampler: Sampler[Any]) -> bool:

@@ -35,7 +35,7 @@ Loaded = TypeVar("Loaded")
 def chosen_sampler(graph: Graph, method: Any, seed: int | None, parameters: dict[str, Any]) -> Sampler[Any]:
     """Without a `method`, that of the graph's sample step, or else "sage"."""
     if isinstance(method, Sampler):
-        if method.graph._topology is not graph._topology or parameters or seed is not None:
+        if method.graph.topology is not graph.topology or parameters or seed is not None:
             raise InputError("a Sampler brings its own graph, seed and parameters; give its name instead")
         return method
     method = (sampling_of(graph) or "sage") if method is None else method
@@ -57,7 +57,7 @@ def column_rows(graph: Graph, name: str, positions: Array) -> Array:
     """`graph.vertex_columns[name][positions]`, without joining the whole columns of a typed graph."""
     if not isinstance(graph, HeteroGraph):
         return take_rows(graph.vertex_columns[name], positions)
-    whole, types = graph._vertex_columns, graph.type_of_vertex[positions]
+    whole, types = graph.held_vertex_columns, graph.type_of_vertex[positions]
     counts, tables = {}, {}
     for number, (kind, table) in enumerate(whole.tables.items()):
         rows = positions[types == number] - whole.starts[number]
@@ -165,9 +165,7 @@ def _label_reader(graph: Graph, given: Any) -> Callable[[Array], Array] | None:
         return None
     if given is None or isinstance(given, str):
         return partial(column_rows, graph, one_of("vertex column", given or LABELS, graph.vertex_columns))
-    labels = (
-        in_order_of_ids(graph, given) if names_its_rows(given) else graph._vertex_array(untensored(given))
-    )
+    labels = in_order_of_ids(graph, given) if names_its_rows(given) else graph.vertex_array(untensored(given))
     return partial(take_rows, labels)
 
 

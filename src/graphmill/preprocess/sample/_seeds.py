@@ -58,9 +58,9 @@ def marked_or_named(ids: Ids, given: Any, name: str) -> tuple[Array, bool]:
 
 def seed_positions(graph: Graph, given: Any, name: str) -> Array:
     if not (isinstance(graph, HeteroGraph) and isinstance(given, Mapping)):
-        return marked_or_named(graph._ids, given, name)[0]
+        return marked_or_named(graph.id_index, given, name)[0]
     found = [np.empty(0, np.int64)]
     for kind, own in given.items():
-        ids = graph._ids.by_type[one_of("vertex type", kind, graph.vertex_types)]
+        ids = graph.id_index.by_type[one_of("vertex type", kind, graph.vertex_types)]
         found.append(marked_or_named(ids, own, f"{name} of type {kind!r}")[0] + graph.span(kind).start)
     return np.concatenate(found)

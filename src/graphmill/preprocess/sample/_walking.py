@@ -11,7 +11,7 @@ from ._drawing import uniforms
 
 def reverse_of(graph: Graph) -> Csr | None:
     """The arcs out of each position, unless they are the same as those into it."""
-    return graph._topology.listing if graph.directed else None
+    return graph.topology.listing if graph.directed else None
 
 
 def step(arcs: Arcs, at: Array, key: int, outgoing: Csr | None = None) -> tuple[Array, Array]:

@@ -55,7 +55,7 @@ class Cluster(SubgraphSampling):
 def _clusters(graph: Graph, parts: int, seed: int) -> Array:
     if parts == 1:
         return np.zeros(graph.num_vertices, np.int32)
-    plain = graph._with(topology=graph._topology.in_id_order())  # so that a reordering changes nothing
+    plain = graph.with_parts(topology=graph.topology.in_id_order())  # so that a reordering changes nothing
     return assign(plain, partitioner("metis", parts=parts, seed=seed))
 
 

@@ -77,7 +77,7 @@ def _tables(graph: Graph) -> list[tuple[str, Any, Any]]:
     if not isinstance(graph, HeteroGraph):
         return [("vertex", graph.vertex_columns, slice(None)), ("edge", graph.edge_columns, slice(None))]
     return [("vertex", graph.columns_of(name), graph.span(name)) for name in graph.vertex_types] + [
-        ("edge", graph.columns_of(relation), graph._relation_edges(relation)) for relation in graph.edge_types
+        ("edge", graph.columns_of(relation), graph.relation_edges(relation)) for relation in graph.edge_types
     ]
 
 

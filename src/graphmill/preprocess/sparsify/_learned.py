@@ -119,7 +119,7 @@ class _ForTask(Proxy):
     def __call__(self, graph: Graph) -> Graph:
         result = super().__call__(graph)
         *earlier, own = result.history
-        return result._with(history=(*earlier, LearnedRecord(**vars(own), **self._learned)))
+        return result.with_parts(history=(*earlier, LearnedRecord(**vars(own), **self._learned)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +154,7 @@ def recall(model: Model, graph: Graph, steps: Sequence[Step]) -> tuple[Model, Gr
         if is_saved and step.parameters | {"seed": 0} != named_step(step.name).parameters:
             notice(f"the weights hold the edges that {step.name} chose, so its settings here change nothing")
         result.append(_recalled(step, waiting.pop(0)) if is_saved else step)
-    is_unnamed = waiting and len(waiting) == len(model._selections) and not graph._topology.layouts
+    is_unnamed = waiting and len(waiting) == len(model._selections) and not graph.topology.layouts
     if is_unnamed and waiting[0].fits(graph) and not waiting[0].is_done(graph):
         first = waiting.pop(0)
         if steps:

@@ -88,7 +88,7 @@ class FastGat(Sparsification):
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         require_whole(graph)
-        (sources, targets), vertices = graph._topology.edge_positions(), graph.num_vertices
+        (sources, targets), vertices = graph.topology.edge_positions(), graph.num_vertices
         stays = sources == targets
         weights = self._checked_weights(graph, stays)
         if len(edges := np.flatnonzero(~stays & (weights > 0))):
@@ -103,5 +103,5 @@ class FastGat(Sparsification):
             if np.isinf(weights[edges]).any():
                 raise InputError(f"{self.name} would make weights too large for a float64; scale them down")
             stays[edges] = hits > 0
-        thinned = Thinned(graph._with(weights=weights), stays)
+        thinned = Thinned(graph.with_parts(weights=weights), stays)
         return thinned.graph, thinned.counts
