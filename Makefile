@@ -9,7 +9,7 @@ NEWEST := build/newest
 PLATFORMS := aarch64-manylinux_2_28 aarch64-apple-darwin x86_64-pc-windows-msvc x86_64-manylinux_2_28
 DEBIAN_TOOLS := g++ hipcc oclgrind ocl-icd-opencl-dev default-jre-headless chromium
 
-.PHONY: demo test test-all test-newest platforms tools system-tools opencl-driver lint bench bench-gpu
+.PHONY: demo docs test test-all test-newest platforms tools system-tools opencl-driver lint bench bench-gpu
 
 demo: $(VENV)/.installed-core
 	$(BIN)/python examples/papers/generate.py build/papers
@@ -20,6 +20,11 @@ demo: $(VENV)/.installed-core
 	  -o build/paper-embeddings.parquet --report build/paper-embeddings.html
 	$(BIN)/graphmill run pagerank kron:20 --prep reorder:dbg --compare --report build/report.html
 	@echo "Open build/paper-ranks.html, build/paper-embeddings.html and, for a larger graph, build/report.html"
+
+# A broken link or anchor, or a docstring that disagrees with its signature, fails the build.
+docs: $(VENV)/.installed-docs
+	$(BIN)/python -m mkdocs build
+	@echo "Open build/site/index.html, or run $(BIN)/python -m mkdocs serve to search it as well"
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"

@@ -1,23 +1,21 @@
 """What a Python user sees: the documented BFS beside the built-in one, and the NetworkX backend."""
 
-import re
 import runpy
-from pathlib import Path
 
 import numpy as np
 
 import graphmill as gm
 from graphmill.runtime.extras import require
+from tests.doc_examples import blocks
 
 from . import graphs
 from .timing import best_of, markdown_table, milliseconds, seconds_of
 
-_PAGE = Path(__file__).parent.parent / "docs" / "own-algorithm.md"
-
 
 def _own_search(settings):
     script = settings.scratch / "own.py"
-    script.write_text(re.search(r"```python\n(.*?)```", _PAGE.read_text(), re.DOTALL)[1])
+    (_, code), *_ = blocks("own-algorithm.md", "python")
+    script.write_text(code)
     searches, rows = {"own": runpy.run_path(str(script))["bfs"], "built-in": gm.bfs}, []
     for name in settings.graphs:
         graph = graphs.load(name, settings.data)

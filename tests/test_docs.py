@@ -1,14 +1,14 @@
 import re
 
+import click
 import pytest
 from devices import need_opencl
-from doc_examples import DOCS, ROOT, python_of
+from doc_examples import DOCS, PAGES, python_of
 from support import run_python
 
 import graphmill as gm
 from graphmill.cli.main import cli
-
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+from manual.references import expanded, public_members
 
 
 @pytest.mark.parametrize(
@@ -24,15 +24,33 @@ def test_the_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-def test_the_reference_lists_every_public_name_and_flag():
-    reference = "".join(page.read_text() for page in PAGES)
-    members = [*vars(gm.Graph), *vars(gm.HeteroGraph)]
-    names = [*gm.__all__, *gm.gnn.__all__, *(name for name in members if not name.startswith("_"))]
-    assert all(getattr(gm, name) for name in gm.__all__)
-    assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", reference)] == []
-    flags = {param.opts[-1] for command in cli.commands.values() for param in command.params}
-    assert [flag for flag in flags if flag.startswith("--") and f"`{flag}" not in reference] == []
-    assert [step.name for step in gm.methods() if f"`{step.name}`" not in reference] == []
+def reference(name):
+    return expanded((DOCS / "reference" / name).read_text())
+
+
+def test_the_references_have_every_public_name():
+    names = [f"graphmill.{name}" for name in gm.__all__ if name != "gnn"]
+    assert sorted(re.findall(r"^::: (.*)", reference("python.md"), re.MULTILINE)) == sorted(names)
+    assert re.findall(r"^::: graphmill.gnn.(.*)", reference("gnn.md"), re.MULTILINE) == gm.gnn.__all__
+    assert "from_edges" in public_members(gm.Graph) and "with_parts" not in public_members(gm.Graph)
+
+
+def test_the_reference_has_every_flag_under_its_command():
+    sections = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", reference("commands.md"), re.M | re.S))
+    for name, command in cli.commands.items():
+        text = sections[f"`{name}`"]
+        if "#flags-for-reading-a-graph" in text:
+            text += sections["Flags for reading a graph"]
+        options = [one for one in command.params if isinstance(one, click.Option) and not one.hidden]
+        flags = [flag for option in options for flag in (*option.opts, *option.secondary_opts)]
+        assert [flag for flag in flags if not re.search(f"`{flag}[` ]", text)] == [], name
+
+
+def test_the_reference_has_every_step_with_its_options():
+    sections = dict(re.findall(r"^### `(.*?)`(.*?)(?=^#|\Z)", reference("steps.md"), re.M | re.S))
+    for step in gm.methods():
+        assert step.summary in sections[step.name]
+        assert all(f"`{name}={default}`" in sections[step.name] for name, default in step.parameters.items())
 
 
 def test_links_lead_somewhere():
