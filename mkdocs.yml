@@ -8,6 +8,8 @@ validation:
   unrecognized_links: warn
   anchors: warn
 
+not_in_nav: /benchmarks/  # performance.md links to each
+
 theme:
   name: material
   font: false  # or every reader would fetch one from another host

@@ -1,4 +1,14 @@
-"""BFS, PageRank and components beside GAP, NetworKit, SciPy and NetworkX."""
+"""BFS, PageRank and components beside GAP, NetworKit, SciPy and NetworkX.
+
+Every side gets the same simple graph, with its transpose built beforehand, and its answers are checked
+first. BFS is the mean over three seeded sources that each reach at least 1% of the graph. PageRank is one
+of 20 iterations; graphmill computes in float64 and GAP in float32.
+
+GAP is built by its own Makefile. It gets huge pages, as NumPy's arrays do, and the faster of its two
+PageRanks. NetworKit gets the faster of its two component methods. SciPy and NetworkX use one thread, and
+NetworkX is left out above two million edges. graphmill and GAP alternate for three rounds of three trials;
+the others follow, for one trial.
+"""
 
 import statistics
 import sys

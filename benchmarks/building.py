@@ -1,4 +1,9 @@
-"""`graphmill build` against a bare DuckDB script, and on ten times the input under a memory limit."""
+"""`graphmill build` against a bare DuckDB script, and on ten times the input under a memory limit.
+
+The two sides take turns, and each has its least time and its greatest memory. Both outputs are checked
+against the generated edges. The larger build runs once. GSProcessing itself is not run, and Spark is not
+timed.
+"""
 
 import json
 import shutil

@@ -1,4 +1,7 @@
-"""`graphmill gs-partition` beside the `graphmill build` that made its input."""
+"""`graphmill gs-partition` beside the `graphmill build` that made its input.
+
+The parts are read back and compared with the build: every id, edge and vertex feature.
+"""
 
 import shutil
 

@@ -2,6 +2,16 @@
 
 On the citation sets every route of each framework is timed. On the large stand-ins a pilot, the same graph
 at a fortieth of the size, picks each framework's route and predicts what will fit the time.
+
+Each model has two layers, with random weights. Every side's output is checked against ours. A framework
+gets its fastest route: a CSR adjacency with the normalisation cached, and sparse features where those are
+faster.
+
+The `synthetic:` graphs are generated stand-ins of the real ones' size, not Reddit or LiveJournal. The
+second has no labels, so it gets 16 outputs. On those two, a pilot at a fortieth of the size picks each
+framework's route, and a run of over 3 s may be timed only once. Their times include first touching
+gigabytes of fresh memory, whose cost varies severalfold on a shared host. Where `spmm` beats `fused` on
+`synthetic:livejournal`, the two do nearly the same work.
 """
 
 import json

@@ -127,6 +127,6 @@ def measure(settings):
         "- These features are mostly 0, so the plain model multiplies them as a sparse matrix, which packed "
         "rows cannot beat.\n"
         "- `binary-dgcnn` keeps the citation edges here; `k` above 0 would replace them.\n"
-        "- The pages on [sparsification](sparsify.md#learned-edges) and "
-        "[quantization](quantize.md#what-costs-accuracy) explain the larger losses."
+        "- The pages on [sparsification](../sparsify.md#learned-edges) and "
+        "[quantization](../quantize.md#what-costs-accuracy) explain the larger losses."
     )

@@ -1,4 +1,9 @@
-"""Every partitioner's quality, time and memory, beside the published figures and beside METIS."""
+"""Every partitioner's quality, time and memory, beside the published figures and beside METIS.
+
+Each method runs once on each graph, in a process of its own. Cuts and replication factors are counted again
+with NumPy. Read a cut together with its balances: on skewed graphs `fennel` can cut fewer edges than METIS,
+by putting the dense core in one part.
+"""
 
 import ctypes
 import importlib.util

@@ -1,4 +1,15 @@
-"""Shortest paths, betweenness and triangles beside GAP."""
+"""Shortest paths, betweenness and triangles beside GAP.
+
+Both sides get the same whole weights from 1 to 255, and the same two sources; times are for one source. GAP
+gets the best of several deltas for each graph, and graphmill its default.
+
+In betweenness GAP shares each source among its threads, while graphmill gives each thread a source, so one
+source alone would take graphmill about twice as long.
+
+Triangles include each side's renumbering. graphmill counts them for each vertex and GAP in total, in one
+trial on the generated graphs. graphmill's check that a graph is simple is done once and kept, and is not
+timed.
+"""
 
 import re
 import sys

@@ -1,4 +1,8 @@
-"""What a Python user sees: the documented BFS beside the built-in one, and the NetworkX backend."""
+"""What a Python user sees: the documented BFS beside the built-in one, and the NetworkX backend.
+
+The BFS is that of [Write your own algorithm](../own-algorithm.md), which has its indices checked. It runs
+in the same direction mode as the built-in one.
+"""
 
 import runpy
 

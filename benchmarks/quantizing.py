@@ -1,4 +1,8 @@
-"""Aggregating packed rows against float32, on graphs whose features are larger than the cache."""
+"""Aggregating packed rows against float32, on graphs whose features are larger than the cache.
+
+Sums are checked against NumPy's in float64, and decoded values against their error bounds. Memory counts
+codes and scales.
+"""
 
 from functools import partial
 

@@ -1,4 +1,10 @@
-"""From a text file to a Graph, beside `scipy.io.mmread(...).tocsr()`; and reopening the store."""
+"""From a text file to a Graph, beside `scipy.io.mmread(...).tocsr()`; and reopening the store.
+
+The file has random edges in random order among a million vertices, and is in the page cache. Each read is a
+new process that has already read a small file. Peak memory is counted from there, and in the last column
+from a bare interpreter, which adds about 100 MB for Numba. The targets are SciPy's time, 32 bytes an edge,
+and a tenth of the time for a store.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,7 @@
-"""What merging shared neighbours saves: additions, and the time of a model."""
+"""What merging shared neighbours saves: additions, and the time of a model.
+
+The speed-up is that of a two-layer GIN, 128 wide, as `--compare` measures it; less than 1 is a loss.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""What each reordering costs, the locality it gives, and what it does to PageRank and BFS."""
+"""What each reordering costs, the locality it gives, and what it does to PageRank and BFS.
+
+In the first table, each cell is the speed-up of a PageRank iteration, and the reordering's cost in
+iterations on the graph as it was given.
+"""
 
 import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -168,7 +172,7 @@ def measure(settings):
     """The tables of every method need small graphs: real ones if any was asked for, else a generated one."""
     parts = [
         _light_methods(settings),
-        "Every method: its cost, the [locality](reorder.md#measuring-locality) it gives (~ marks an "
+        "Every method: its cost, the [locality](../reorder.md#measuring-locality) it gives (~ marks an "
         "estimate), and the speed-up of each workload, where less than 1 is a loss.",
     ]
     if any(name in graphs.FILES for name in settings.graphs):

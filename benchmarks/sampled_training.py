@@ -1,4 +1,7 @@
-"""GCN trained with every sampler, against training on the whole graph: accuracy, time and memory."""
+"""GCN trained with every sampler, against training on the whole graph: accuracy, time and memory.
+
+[Training](../training.md#mini-batches) says why some defaults lose accuracy.
+"""
 
 import statistics
 import time

@@ -1,4 +1,7 @@
-"""`sage` beside DGL's NeighborSampler, and every sampler's time for a batch on a small and a large graph."""
+"""`sage` beside DGL's NeighborSampler, and every sampler's time for a batch on a small and a large graph.
+
+Both sides' samples are checked against the graph first.
+"""
 
 import math
 import multiprocessing

@@ -1,4 +1,13 @@
-"""Each main command at its usual benchmark size and at ten times that. `build` has its own suite."""
+"""Each main command at its usual benchmark size and at ten times that. `build` has its own suite.
+
+Each command runs once at each size, as a process of its own. Seconds leave out start-up and compilation. MB
+is the peak resident size above that of the same command on a tiny graph, which is the last column. That
+subtraction distorts two ratios: the tiny run of `profile` already holds the arrays with which it measures
+the bandwidth, and METIS runs in a child process, which is smaller than its parent in the tiny run.
+
+`edges` is a skewed, shuffled edge list with a vertex for every ten edges. `GRID` is `grid:1000` and then
+`grid:3162`. `REDDIT` is `synthetic:reddit` at scales 1 and 10, and `SMALL` at 0.1 and 1.
+"""
 
 import shutil
 import sys

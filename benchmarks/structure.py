@@ -1,4 +1,10 @@
-"""Cores, colouring, spanning forest and communities beside NetworKit and igraph."""
+"""Cores, colouring, spanning forest and communities beside NetworKit and igraph.
+
+The graphs are smaller than those of the other suites, because igraph's community methods need many minutes
+on the larger ones. They are taken as undirected. igraph uses one thread. A peer that is over three times
+slower is timed once. The targets are a ratio of at most 1, and Louvain's modularity within 1% of the
+peers'.
+"""
 
 import sys
 

@@ -1,4 +1,18 @@
-"""How close `tune`, `--prep auto` and doing nothing come to the best chain, measured exhaustively."""
+"""How close `tune`, `--prep auto` and doing nothing come to the best chain, measured exhaustively.
+
+The workloads are BFS from the farthest-reaching of 16 seeded vertices, 10 iterations of PageRank, and a
+two-layer GCN, 32 wide with 8 outputs. A total is the steps, the set-up and N runs; for `auto` it includes
+the statistics too. `tune` has its default budget.
+
+The best chain is found apart from the tuner's trials. These chains are screened, with two or three runs
+each: every lossless method by itself; `rcm`, `rabbit` or `gorder`, and then `degree` or `dbg`; and each
+`reorganize` method after `rcm`, `rabbit`, `gorder`, any of those with `degree`, and after `degree`, `dbg`
+or `hubsort`. Other chains and other settings than the defaults are left out. So are `nested-dissection`,
+`metis`, `kaminpar` and `reconstruct` on the two graphs of over 2.5 million arcs, for their cost.
+
+The four best chains for each N, the advisers' choices and the plain graph are then timed again in turns,
+for 8 rounds of two runs. Only those timings are scored, each by its least.
+"""
 
 import json
 import statistics

@@ -1,5 +1,6 @@
 """The benchmarks in miniature. Each checks its peers' answers as it runs."""
 
+import platform
 from pathlib import Path
 
 import pytest
@@ -30,10 +31,13 @@ MINIATURE += ["--scale", "0.002", "--rounds", "1"]
     ],
 )
 def test_the_suites_write_their_tables(suites, expected, tmp_path):
-    flags = [*MINIATURE, "--page", tmp_path / "page.md", "--suites", *suites.split()]
+    flags = [*MINIATURE, "--pages", tmp_path, "--suites", *suites.split()]
     done = run_python("-m", "benchmarks", *flags, cwd=ROOT)
     assert done.returncode == 0, done.stderr
-    assert [part for part in expected if part not in (tmp_path / "page.md").read_text()] == []
+    pages = [(tmp_path / f"{suite}.md").read_text() for suite in suites.split()]
+    assert all(f"Python {platform.python_version()}" in page for page in pages)
+    results = "".join(page.partition("## Results")[2] for page in pages)
+    assert [part for part in expected if part not in results] == []
 
 
 @pytest.mark.opencl
