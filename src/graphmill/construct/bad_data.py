@@ -31,10 +31,15 @@ _Tally = dict[str, tuple[int, list[tuple[int, str]]]]  # by cause: a count, and 
 
 @dataclass(frozen=True)
 class BadData:
-    """`count` rows of a node or edge `type` have one `cause`.
+    """Rows or values that a build could not use, all of one type and for one cause.
 
-    The rows were left out if `dropped`; otherwise only a value was. Each of the first few `samples` has a
-    `file`, its `line` (CSV) or `row` (Parquet), and the `values` at fault.
+    Attributes:
+        type: The node or edge type.
+        cause: What is wrong with them.
+        count: How many there are.
+        dropped: Whether the whole rows were left out, and not only a value of each.
+        samples: The first few, up to 20. Each has its `file`, its `line` (in CSV and JSON) or `row` (in
+            Parquet and HDF5), and the `values` at fault.
     """
 
     type: str
@@ -44,9 +49,9 @@ class BadData:
     samples: tuple[Mapping[str, Any], ...]
 
     def __str__(self) -> str:
-        return self.told(" dropped")
+        return self._told(" dropped")
 
-    def told(self, outcome: str) -> str:
+    def _told(self, outcome: str) -> str:
         rows = f"{counted(self.count, 'row')}{outcome}: " if self.dropped else f"{self.count:,} "
         lines = [f"{self.type}: {rows}{self.cause}"]
         lines += [f"  {spelled(sample)}: {sample['values']}" for sample in self.samples[:SAMPLES_SHOWN]]
@@ -171,7 +176,7 @@ class Findings:
         found = [self._add(type_name, one, *tally[one], dropped=of_graph) for one in in_order if one in tally]
         if _MISSHAPEN in tally and tally[_MISSHAPEN][0] == table.rows:
             raise InputError(
-                f"no row has the fields that the header or column_names has\n{found[0].told('')}"
+                f"no row has the fields that the header or column_names has\n{found[0]._told('')}"
             )
         if self._drops or REPEATED in tally:
             every = {**names, **{ours: theirs for theirs, ours in (values or {}).items()}}
@@ -181,7 +186,7 @@ class Findings:
         return kept
 
     def refuse_losses(self, *, strict: bool) -> None:
-        if strict and (found := [one.told("") for one in self.all if one.cause != REPEATED]):
+        if strict and (found := [one._told("") for one in self.all if one.cause != REPEATED]):
             raise InputError("\n".join(["the build is strict, and found bad data", *found]))
         if self._losses:
             lost = "most of a table" if self._drops_unasked else "rows or values"
@@ -192,7 +197,7 @@ class Findings:
                 cure += '; to make nodes of unknown ids, give that end "adds_nodes": true'
             if any(one.cause.endswith(("a number", "numbers", "a time", "times")) for one in self._losses):
                 cure += '; if a word stands for a missing value, list it in "null_values"'
-            found = [one.told("") for one in self._losses]
+            found = [one._told("") for one in self._losses]
             raise InputError("\n".join([f"the build would lose {lost}; {cure}", *found]))
 
 

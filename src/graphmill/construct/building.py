@@ -40,10 +40,17 @@ Location = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class BuildReport:
-    """What `build` wrote. `nodes` and `edges` are counts by type, reverse edges included.
+    """What `build` wrote, and what it could not use.
 
-    By type too, `splits` counts the rows in each mask, and `new_values` the values of each feature or label
-    that are none of the earlier build's categories or classes.
+    Attributes:
+        output: The folder or `s3://` prefix.
+        nodes: The number of nodes of each type.
+        edges: The number of edges of each type, reverse edges included.
+        bad_data: A `BadData` for each cause for which rows or values were not used.
+        splits: For each type, the number of rows in each mask.
+        new_values: For each type and each feature or label, how many values are none of the earlier
+            build's categories or classes.
+        bad_rows: The file that lists each row that was left out, or None.
     """
 
     output: str
@@ -52,11 +59,11 @@ class BuildReport:
     bad_data: tuple[BadData, ...]
     splits: Mapping[str, Mapping[str, int]]
     new_values: Mapping[str, Mapping[str, int]]
-    bad_rows: str | None  # the file that lists the rows that were left out
+    bad_rows: str | None
 
     @property
     def dropped(self) -> int:
-        """Input rows that did not become a node or an edge."""
+        """How many input rows did not become a node or an edge."""
         return sum(finding.count for finding in self.bad_data if finding.dropped)
 
 
@@ -77,19 +84,46 @@ def build(
     parts: int | None = None,
     graph_name: str | None = None,
 ) -> BuildReport:
-    """Build a graph from tables, into a folder or `s3://` prefix that `read` opens.
+    r"""Build a graph from tables, into a folder that `read` opens.
 
-    `config` is a GSProcessing or GConstruct config, as a JSON file or a dict. Its file names are relative
-    to `input_prefix`: by default the config's folder, or for a dict the current one. `engine` is "duckdb",
-    which keeps within `memory_limit`, or "spark", which runs on `master`. Both give the same rows.
+    A build loses nothing unless it is asked to. It stops at a config that it would not obey, and at any
+    row that it cannot use.
 
-    `like` is an earlier build, or weights trained on one. Features and classes are then made as they were
-    there, and `reverse_edges` and `seed` are by default its own. Otherwise they are False and 0.
+    Args:
+        config: A GSProcessing or GConstruct config, as a JSON file or a dict.
+        output: A folder or an `s3://` prefix. Missing parent folders are made. An earlier build there
+            is replaced, unless something in it was added or changed.
+        engine: `"duckdb"`, which runs in this process, or `"spark"`. Both write the same rows.
+        master: Spark's master. By default it is that of `spark-submit`, or else this machine.
+        input_prefix: What the config's file names are relative to. By default it is the config's
+            folder, or for a dict the current folder.
+        like: An earlier build, or weights that were trained on one. Features and classes are then made
+            as they were there, and `reverse_edges` and `seed` are by default that build's.
+        reverse_edges: Add the type `d:r-rev:s` for each edge type `s:r:d`. With one node type and one
+            relation, append the flipped edges instead. By default the config's key `add_reverse_edges`
+            decides, and without that key there are none. GNNs usually want them.
+        drop_bad_rows: Leave out the rows that cannot be used, and list them in `bad_rows.jsonl`. By
+            default the config's key of this name decides.
+        keep_first: Of the rows with one node id, keep the first. Otherwise a repeated id is an error.
+            The other rows are reported, but do not stop a `strict` build.
+        strict: Stop at any bad data, even a gap that no imputer fills.
+        seed: The seed of the splits by rate. By default it is 0.
+        memory_limit: For DuckDB, a bound on the whole process, in bytes or such as `"2G"`. It is at
+            least 512M. Joins and sorts that do not fit go to disk.
+        parts: The number of files in each data set, or fewer if it has fewer rows. By default the
+            size and the cores decide.
+        graph_name: The name in `metadata.json`. By default it is the input folder's name.
 
-    A config that would not be obeyed is refused, and so is a row that cannot be used, unless `drop_bad_rows`,
-    which is by default as the config says. A repeated node id is refused unless `keep_first`. `strict` also
-    refuses a gap that no imputer fills. `seed` draws the splits. `parts` is the number of files in each
-    data set.
+    Returns:
+        The counts of what was written, and of what could not be used.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("buys.csv").write_text("user,item\nann,tea\nbob,tea\n")
+        >>> buys = {"relation": ["user", "buys", "item"], "source_id_col": "user", "dest_id_col": "item"}
+        >>> table = {"format": {"name": "csv"}, "files": "buys.csv"}
+        >>> gm.build({"nodes": [], "edges": [table | buys]}, "shop").nodes
+        {'item': 1, 'user': 2}
     """
     if not isinstance(config, str | os.PathLike | Mapping):
         raise InputError(f"the config must be a path or a dict, not {type(config).__name__}")

@@ -221,13 +221,33 @@ def write_distdgl(
     assignment_only: bool = False,
     lossy: bool = False,
 ) -> dict[str, Any]:
-    """Write `partition_assignment/` and `dist_graph/` in `output`, for DistDGL and GraphStorm.
+    """Write the partitions that DistDGL and GraphStorm train on. It needs no DGL.
 
-    `graph` is a Graph, or anything that `read` takes; a built or chunked folder is streamed from disk.
-    `method` is an edge-cut method such as "metis", and "random" unless given. In its place, `assignment` may
-    be the result of `partition`, a part number for each vertex, or a `partition_assignment` folder.
-    `engine` is "local" or "spark". A column that DistDGL cannot hold, such as text, is an error unless
-    `lossy`. Returns the sizes of the parts, their balance and the edge cut.
+    Args:
+        graph: A graph, or anything that `read` takes. A built or chunked folder is streamed from disk.
+        output: The folder that gets `partition_assignment/` and `dist_graph/`. Its other files are
+            left alone.
+        parts: The number of parts. A saved assignment or a `Partition` gives it too.
+        method: An edge-cut method with its settings, such as `"metis"` or `"fennel,passes=3"`. The
+            default is `"random"`. That and `"parmetis"` spread each vertex type evenly.
+        assignment: In place of a method: a `Partition` of a graph with the same ids in the same order,
+            a part number for each of `graph.ids`, or a `partition_assignment` folder.
+        seed: The seed of the method.
+        name: The graph's name. By default it is that in the metadata, or the file's, or `"graph"`.
+        engine: What writes the parts: `"local"` or `"spark"`. Both write the same bytes.
+        master: Spark's master. By default it is that of `spark-submit`, or else this machine.
+        assignment_only: Write the assignment, the raw ids and the config, but no parts.
+        lossy: Leave out the columns that DistDGL cannot hold, such as text. Otherwise they are an error.
+
+    Returns:
+        A dictionary with `parts`, `vertices`, `edges`, `vertices_by_part` and `balance`, which is the
+        largest part's size over the mean. With several vertex types, `type_balance` is that of the worst
+        type. Unless `assignment_only`, it also has `edges_by_part`, `halo_by_part`, and `edge_cut` as a
+        fraction of the edges.
+
+    Example:
+        >>> gm.write_distdgl(gm.grid(4), "parts", 2)["vertices_by_part"]
+        [8, 8]
     """
     if method is not None and assignment is not None:
         raise InputError("give a method or an assignment, not both")

@@ -126,11 +126,38 @@ def _inputs(graph: Graph, given: Any) -> tuple[str | None, Array, Array | None]:
 
 
 class NeighborLoader(Passes[Any]):
-    """PyG's NeighborLoader, on a `Data`, a `HeteroData` or a graphmill graph. It needs PyG.
+    """A stand-in for PyG's NeighborLoader, with any of graphmill's samplers.
 
-    `method` names any sampler, and further keywords are its parameters. The workers are threads, and the
-    batches do not depend on how many there are. Without a `seed`, each loop draws from PyTorch's generator,
-    as PyG's does. A batch also has the estimator's weights: `edge_norm`, `node_norm` and `node_degree`.
+    It needs PyG, but neither `pyg-lib` nor `torch-sparse`. A batch has PyG's attributes, and also the
+    weights that make its sums unbiased: `edge_norm` for each message, `node_norm` for each vertex's loss,
+    and the in-degrees to normalise by as `node_degree`.
+
+    PyG's arguments that tune its worker processes, such as `persistent_workers`, are ignored. Those that
+    would change the batches, such as `disjoint` and `time_attr`, are refused.
+
+    Args:
+        data: A `Data`, a `HeteroData` or a graphmill graph. Its edges are read once, now.
+        num_neighbors: The fan-out of each hop, or a dict of them by edge type. A sampler with no
+            fan-outs takes only the number of hops from it.
+        input_nodes: The seeds, as in PyG; by default, all vertices. On a graphmill graph they are ids,
+            a mask, or a mask column's name. With several vertex types, give `(type, seeds)`.
+        batch_size: The seeds in a batch. The default is 1, as in PyG, or with a `method` its own.
+        shuffle: Shuffle the seeds in each epoch.
+        drop_last: Leave out a short last batch.
+        replace: Draw neighbours with replacement.
+        transform: A function of each batch. It runs on the loop's own thread.
+        num_workers: The number of background threads. The batches do not depend on it.
+        prefetch_factor: How many batches each worker may make ahead. The default is 2.
+        pin_memory: Put batches in pinned memory, if there is a CUDA device.
+        generator: The `torch.Generator` that each loop draws from; by default, PyTorch's own.
+        method: Any sampler, as a name or a step. By default it is the graph's `sample` step, or `"sage"`.
+        seed: In place of a generator: the batches then depend only on this seed and on `epoch`.
+        **parameters: The sampler's own parameters.
+
+    Example:
+        >>> loader = gm.NeighborLoader(gm.grid(4), [2, 2], batch_size=8, seed=0)
+        >>> [batch.batch_size for batch in loader]
+        [8, 8]
     """
 
     def __init__(

@@ -83,20 +83,60 @@ def _random_graph(name: str, scale: int, edge_factor: int, weights: bool, seed: 
 
 
 def kronecker(scale: int, *, edge_factor: int = 16, weights: bool = False, seed: int = 0) -> Graph:
-    """Graph500's skewed graph: 2^scale vertices with shuffled labels, and `edge_factor` draws for each.
+    """Generate Graph500's Kronecker graph, which has skewed degrees and shuffled ids.
 
-    Loops and repeats are dropped, and counted in `history`. Weights are whole numbers from 1 to 255.
+    Args:
+        scale: The graph has `2**scale` vertices, with the ids 0, 1, 2 and so on.
+        edge_factor: How many edges are drawn for each vertex. Loops and repeats are dropped, and are
+            counted in `history`.
+        weights: Give each edge a random whole weight from 1 to 255.
+        seed: The same seed gives the same graph, on any number of threads.
+
+    Returns:
+        An undirected graph.
+
+    Example:
+        >>> gm.kronecker(10).num_vertices
+        1024
     """
     return _random_graph("kron", scale, edge_factor, weights, seed)
 
 
 def uniform_random(scale: int, *, edge_factor: int = 16, weights: bool = False, seed: int = 0) -> Graph:
-    """As `kronecker`, but every pair of vertices is as likely as any other."""
+    """Generate a graph in which every pair of vertices is as likely to be an edge as any other.
+
+    Args:
+        scale: The graph has `2**scale` vertices, with the ids 0, 1, 2 and so on.
+        edge_factor: How many edges are drawn for each vertex. Loops and repeats are dropped, and are
+            counted in `history`.
+        weights: Give each edge a random whole weight from 1 to 255.
+        seed: The same seed gives the same graph, on any number of threads.
+
+    Returns:
+        An undirected graph.
+
+    Example:
+        >>> gm.uniform_random(10).num_vertices
+        1024
+    """
     return _random_graph("urand", scale, edge_factor, weights, seed)
 
 
 def grid(side: int, *, weights: bool = False, seed: int = 0) -> Graph:
-    """`side` by `side` vertices, numbered row by row, each joined to the one right of it and below it."""
+    """Generate a square grid, in which each vertex is joined to its neighbours in its row and column.
+
+    Args:
+        side: The grid has `side` by `side` vertices, numbered row by row from 0.
+        weights: Give each edge a random whole weight from 1 to 255.
+        seed: The seed of the weights.
+
+    Returns:
+        An undirected graph.
+
+    Example:
+        >>> sorted(gm.grid(3).neighbors(4).tolist())
+        [1, 3, 5, 7]
+    """
     side, seed = whole_number("side", side, 0, 2**31), valid_seed(seed)
     require_room(side * side, 2 * side * side)
     vertices = np.arange(side * side, dtype=index_dtype(side * side + side))

@@ -64,23 +64,53 @@ def read(
     data_dir: str | os.PathLike[str] | None = None,
     memory_limit: int | str | None = None,
 ) -> Graph:
-    """Read a graph file (plain, gzip, bz2, xz or zstd), a store, a data set or a generator.
+    r"""Read a graph from a file, a folder, a data set or a generator.
 
-    A data set such as "cora" is looked for in `data_dir`, or else in GRAPHMILL_DATA, and failing that is
-    downloaded. A generator is written as "kron:20" or "synthetic:reddit". A built or chunked folder, or one
-    of DistDGL partitions, gives a `HeteroGraph`.
+    Loops, parallel edges and zero weights are kept. The layout of a table is detected. Where the file
+    does not settle it, reading stops with an error that names the keywords that do. A keyword that does
+    not apply to the file's format is ignored, with a notice.
 
-    Loops, parallel edges and zero weights are kept. `undirected` merges `u v`, `v u` and their repeats
-    into one edge, with weights by `merge`: "min", "max", "sum", "mean" or "first". Without `merge`,
-    weights that differ are an error. With `bipartite`, a table's two ends are vertices of two types.
+    Args:
+        source: A graph file (plain, gzip, bz2, xz or zstd), a store, a folder of one table's parts, a
+            built or chunked folder, or a folder of DistDGL partitions. It may also be a data set, such
+            as `"cora"` or `"snap:web-Google"`, or a generator, such as `"kron:20,weights=true"`.
+        undirected: Merge `u v`, `v u` and their repeats into one edge. Without it, an edge list is
+            directed unless it says otherwise.
+        merge: How the weights and numeric columns of merged edges are combined: `"min"`, `"max"`,
+            `"sum"`, `"mean"` or `"first"`. Without it, weights that differ are an error.
+        format: A format's name, such as `"edgelist"`, `"mtx"` or `"metis"`. By default the content
+            decides, then the suffix, and any other file is an edge list.
+        separator: One ASCII character, or `"tab"`, `"comma"`, `"semicolon"`, `"pipe"` or `"space"`.
+            A space stands for any run of blanks.
+        header: Whether the first row names the columns.
+        skip_rows: How many lines to skip at the top.
+        comment: The characters that start a comment line, or `"none"`. By default, `#` and `%` do.
+        decimal: The decimal mark, `"."` or `","`.
+        encoding: The encoding of a text file. By default it is UTF-8, or what a byte-order mark says.
+        id_type: With `"auto"`, ids are integers if all are whole numbers, and otherwise text exactly as
+            written. `"integer"` reads `007` as 7. `"text"` takes any field as an id, even `NA`.
+        source_column: The column of the edges' sources: a name, or a number from 1.
+        target_column: The column of the edges' targets: a name, or a number from 1.
+        weight_column: The column of the weights: a name, or a number from 1. `"none"` drops the weights
+            of any format. By default it is the column `weight`, or else the only column with a name
+            such as `cost` or `distance`.
+        bipartite: Take a table's two ends for vertices of two types, each with its own ids.
+        seed: The seed of a generator.
+        data_dir: Where to look for a data set; by default, in `GRAPHMILL_DATA`. A data set that is
+            neither there nor in the cache is downloaded.
+        memory_limit: A size in bytes, or such as `"512M"`. The edges of a store, an edge list or a
+            Parquet table then stay on disk. Such a graph can be reorganized, written to a store, and
+            run over its blocks.
 
-    Where a file does not settle how to read it, the error names the keywords that do.
-    A column is a name, or a number from 1; `weight_column="none"`
-    drops the weights of any format. `comment` holds the characters that start a comment, or is "none".
-    `id_type` is "auto", "integer" (so that 007 is 7) or "text". `seed` is for generators.
+    Returns:
+        The graph. It is a `HeteroGraph` with `bipartite`, and for a built, chunked or DistDGL folder.
 
-    With a `memory_limit`, in bytes or such as "512M", the edges of a store, an edge list or a Parquet table
-    stay on disk. The graph can then be reorganized, written to a store, and run over its blocks.
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("roads.csv").write_text("from,to,km\nayr,oban,190\noban,wick,340\n")
+        >>> graph = gm.read("roads.csv", weight_column="km")
+        >>> graph.ids.tolist(), graph.weights.tolist()
+        (['ayr', 'oban', 'wick'], [190.0, 340.0])
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(

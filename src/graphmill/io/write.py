@@ -28,12 +28,29 @@ def write(
     escape_formulas: bool = True,
     lossy: bool = False,
 ) -> None:
-    """Write `graph` in the format, and with the compression, that the name's suffixes give.
+    """Write a graph to a file that reads back as the same graph.
 
-    Only a store (`NAME.gm`) holds everything. If the format cannot hold something, that is an error unless
-    `lossy`. Other formats get a reordered graph in its new order. Where that, or the format, means numbering
-    the vertices, the ids go into comments, and for other tools to `PATH.ids.csv`.
-    `escape_formulas` puts an apostrophe before CSV text that a spreadsheet would run.
+    Only a store (`NAME.gm`) holds everything. If another format cannot hold something, writing stops
+    before it begins. A file gets its name only once it is whole.
+
+    Formats other than the store get a reordered graph in its new order. Where that order, or the format,
+    means numbering the vertices, the ids go into comments, and for other tools also to `PATH.ids.csv`.
+
+    Args:
+        graph: The graph. One that was read under a memory limit can only be written to a store.
+        path: The file. Its suffix gives the format, and a further `.gz`, `.bz2`, `.xz` or `.zst`
+            compresses it. It may not be a file that the graph was read from.
+        format: The format, in place of the suffix: `"store"`, `"edgelist"`, `"konect"`, `"csv"`,
+            `"tsv"`, `"parquet"`, `"mtx"`, `"metis"`, `"gr"`, `"graphalytics"` or `"npz"`.
+        escape_formulas: Put an apostrophe before CSV or TSV text that a spreadsheet would run as a
+            formula. `read` removes it again.
+        lossy: Write what the format can hold, and leave out the rest. A CSV or TSV file then has no
+            comments, and the ids of numbered vertices are only in `PATH.ids.csv`.
+
+    Example:
+        >>> gm.write(gm.grid(3), "grid.mtx.gz")
+        >>> gm.read("grid.mtx.gz").num_edges
+        12
     """
     require_graph(graph)  # first, since the arguments may be swapped
     write_graph(graph, Path(path), format, WriteOptions(escape_formulas, lossy), ())
