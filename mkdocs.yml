@@ -52,7 +52,12 @@ nav:
       - From tables to a trained GNN: tutorial-ml.md
       - From kernels to a simulator: tutorial-architecture.md
   - Basics: [cli.md, python.md, platforms.md]
-  - Reference: [reference/commands.md, reference/python.md, reference/gnn.md, reference/steps.md]
+  - Reference:
+      - reference/commands.md
+      - reference/python.md
+      - reference/gnn.md
+      - reference/steps.md
+      - reference/profilers.md
   - Input and output: [formats.md, edge-lists.md, datasets.md, store.md, typed-graphs.md]
   - From tables: [build.md, build-config.md, drafting.md, rebuilding.md, gconstruct.md, graphstorm.md, spark.md]
   - Analytics: [algorithms.md, networkx.md]

@@ -44,7 +44,10 @@ def _measure_graph(name, settings):
     for rival in rivals:
         rival.check(sources[0], *answers)
     cells = _time_all([ours, *rivals], sources, settings.rounds)
-    for kind in [NetworKit, SciPy] + [NetworkX] * (graph.num_edges <= NetworkX.most_edges):
+    kinds = [NetworKit, SciPy]
+    if graph.num_edges <= NetworkX.most_edges:
+        kinds.append(NetworkX)
+    for kind in kinds:
         peer = kind(graph)  # one at a time, since each holds its own copy of the graph
         peer.check(sources[0], *answers)
         for algorithm, times in _time_all([peer], sources, min(settings.rounds, _SLOW_PEER_ROUNDS)).items():
@@ -75,7 +78,7 @@ def measure(settings):
         summary.append(against_gap([times["graphmill"] / times["GAP"] for times in cells.values()]))
     for peer in _PEERS[1:]:
         if gains := [times[peer] / times["graphmill"] for times in cells.values() if peer in times]:
-            target = " (target: at least 3)" * (peer == "NetworKit")
+            target = " (target: at least 3)" if peer == "NetworKit" else ""
             summary.append(
                 f"- Against {peer}: **{geometric_mean(gains):.1f}x** faster on the same mean{target}."
             )

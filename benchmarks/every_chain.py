@@ -106,7 +106,8 @@ class Chains:
                 if turn < rounds // 2:
                     graphs[chain] = fresh(graphs[chain])
                 seconds = [seconds_of(lambda: workload(graphs[chain])) for _ in range(2)]  # noqa: B023
-                firsts[chain] += seconds[:1] * (turn < rounds // 2)
+                if turn < rounds // 2:
+                    firsts[chain].append(seconds[0])
                 runs[chain].append(min(seconds))
         return {
             chain: Times(

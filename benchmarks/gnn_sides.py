@@ -138,5 +138,5 @@ def race(case, ways, rounds, seconds, expected=None):
             time.sleep(_SETTLE_SECONDS)
             sides[way].profile()
         kernels = {name: work.seconds for name, work in sides[way].kernels.items()}
-        records[way] |= {"seconds": best, "rounds": max(rounds, 1) * (way in again), "kernels": kernels}
+        records[way] |= {"seconds": best, "rounds": max(rounds, 1) if way in again else 0, "kernels": kernels}
     return records, expected

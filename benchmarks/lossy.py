@@ -16,6 +16,7 @@ from graphmill.measure.losses import graph_bytes, no_notices
 from graphmill.measure.training import training_bytes
 from graphmill.preprocess.sparsify._training import for_training
 from graphmill.training.trainer import task_of
+from graphmill.wording import counted
 
 from .timing import markdown_table, seconds_of
 from .training_runs import cells, labelled_graphs, seeds_and_epochs
@@ -75,7 +76,7 @@ def _run(seeds, epochs, job):
 def _label(text, hidden):
     if text == _PLAIN:
         return f"**plain, {hidden} wide**"
-    return f"`{text}`" + " (an approximation)" * ("approximation" in gm.step(text).summary.lower())
+    return f"`{text}` (an approximation)" if "approximation" in gm.step(text).summary.lower() else f"`{text}`"
 
 
 def _fastgat(settings):
@@ -116,8 +117,8 @@ def measure(settings):
     )
     return (
         f"A two-layer GCN with the default recipe, for at most {epochs} epochs. Arcs are those left for "
-        f"inference. Accuracy is on the test split: the mean and standard deviation over {seeds} "
-        f"seed{'s' * (seeds > 1)}. Training is the median for the step, with its learning, and the model. "
+        f"inference. Accuracy is on the test split: the mean and standard deviation over "
+        f"{counted(seeds, 'seed')}. Training is the median for the step, with its learning, and the model. "
         "Inference is the best of six runs. Memory is the graph and its columns, plus NumPy's and PyTorch's "
         "peaks over two epochs of the model. Brackets compare with the plain model above. Each run has one "
         f"thread, and {settings.threads} go at a time.\n\n"

@@ -90,5 +90,5 @@ def measure(settings):
                 ratios.append(times["graphmill"] / times["GAP"])
                 rows[-1].append(f"{ratios[-1]:.2f}")
             print(rows[-1], file=sys.stderr)
-    header = ["ms", "graphmill", *["GAP", "graphmill / GAP"] * bool(settings.gap)]
+    header = ["ms", "graphmill", "GAP", "graphmill / GAP"] if settings.gap else ["ms", "graphmill"]
     return markdown_table(header, rows) + (f"\n\n{against_gap(ratios)}" if ratios else "")

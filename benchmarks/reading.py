@@ -47,7 +47,8 @@ def _write(folder, name, edges, weighted):
     """Edges in random order, which is the hard case, as an edge list and as Matrix Market."""
     random, size = np.random.default_rng(0), max(edges // 10, 1)
     columns = [random.integers(1, size + 1, edges) for _ in range(2)]
-    columns += [random.random(edges)] * weighted
+    if weighted:
+        columns.append(random.random(edges))
     field = "real" if weighted else "pattern"
     banner = f"%%MatrixMarket matrix coordinate {field} general\n{size} {size} {edges}\n"
     for suffix, header in [(".txt", ""), (".mtx", banner)]:

@@ -8,6 +8,7 @@ import time
 
 import graphmill as gm
 from graphmill.measure.training import no_notices, training_bytes
+from graphmill.wording import counted
 
 from .timing import markdown_table
 from .training_runs import cells, labelled_graphs, seeds_and_epochs
@@ -58,8 +59,8 @@ def measure(settings):
     )
     return (
         f"A two-layer GCN, with every setting at its default, for at most {epochs} epochs. Accuracy is on "
-        f"the test split with all neighbours: the mean and standard deviation over {seeds} "
-        f"seed{'s' * (seeds > 1)}. Time is the median for all of `gm.train`, the sampler's set-up included. "
+        f"the test split with all neighbours: the mean and standard deviation over "
+        f"{counted(seeds, 'seed')}. Time is the median for all of `gm.train`, the sampler's set-up included. "
         "Memory is NumPy's peak plus PyTorch's over two epochs and their validation, beyond the graph and "
         "its columns. Brackets compare with the full batch.\n\n"
         f"{markdown_table(header, rows)}\n\n"

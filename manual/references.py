@@ -14,6 +14,7 @@ import click
 import graphmill as gm
 from graphmill.analytics import registry
 from graphmill.cli.main import cli
+from graphmill.measure.profiles import nsight, nvprof, rocprof, simulator
 
 # graphmill's other packages use these members of a graph, and they may change in any release.
 INTERNAL_MEMBERS = {
@@ -149,11 +150,17 @@ def step_reference():
     return "\n\n".join(parts)
 
 
+def profiler_reference():
+    readers = nsight, nvprof, rocprof, simulator
+    return "\n\n".join(f"## {reader.TOOL}\n\n{inspect.getdoc(reader)}" for reader in readers)
+
+
 GENERATORS = {
     "python": python_reference,
     "gnn": gnn_reference,
     "commands": command_reference,
     "steps": step_reference,
+    "profilers": profiler_reference,
     "algorithms": lambda: registry.manual_table(),
 }
 

@@ -9,11 +9,11 @@ class GraphmillError(Exception):
 
 
 class InputError(GraphmillError, ValueError):
-    """A file, table or argument is wrong."""
+    """A file, table or argument is wrong. It is also a `ValueError`."""
 
 
 class LimitError(InputError):
-    """The job needs more memory than this machine has, or passes a stated limit."""
+    """The job needs more memory than the process may use, or passes a stated limit."""
 
 
 class NegativeCycleError(InputError):

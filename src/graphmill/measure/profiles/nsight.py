@@ -1,11 +1,33 @@
-"""Nsight Compute's CSV: the raw page, with a column for each metric, and the pages with a row for each."""
+"""Nsight Compute's CSV: the raw page, with a column for each metric, and the pages with a row for each.
+
+To collect it, run `ncu --set full --csv --page raw --log-file ncu.csv ./program`. A report from
+`ncu --set full -o report ./program` is read too, if `ncu` is on the PATH. The default details page has no
+instruction mix, and has stalls only with `--print-details all`. From the stock sections, a CSV file has a mix
+only with `--print-metric-instances details`.
+
+- Time is `gpu__time_duration`.
+- The instruction mix counts threads' SASS instructions by class, or else by opcode.
+- Stalls are shares of warps' cycles, grouped as nvprof groups them. Memory dependency is `long_scoreboard`;
+  execution dependency is `short_scoreboard` and `wait`; synchronization is `barrier` and `membar`; memory
+  throttle is `lg_throttle` and `drain`; pipe busy is `math_pipe_throttle` and `mio_throttle`; constant memory
+  is `imc_miss`; texture is `tex_throttle`; and instruction fetch is `no_instruction` and `branch_resolving`.
+- Occupancy is `sm__warps_active`, and active lanes are the threads for each instruction.
+- The hit rates are `l1tex__t_sector_hit_rate` and `lts__t_sector_hit_rate`.
+- The utilisations are `sm__throughput`, `gpu__compute_memory_throughput` and `gpu__dram_throughput`.
+
+This reader was checked against ncu's own text on the six sample reports of version 2026.1 (an RTX A4500,
+one launch each), on the raw, details and summary pages, in both kinds of unit. Each metric that graphmill
+asks for is listed for GA100 and GH100. It has never met a live run with its messages and thousands
+separators, several launches, the `per_warp_active` stalls, the `sass_thread_inst_executed_op` classes or
+older versions' labels.
+"""
 
 import re
 from collections.abc import Mapping
 
 from .launches import SECONDS, Counters, Launch, Measures, first, total
 from .opcodes import sass_class
-from .tables import Layout, Row, Table
+from .tables import CsvTable, Row, TableKind
 
 TOOL = "Nsight Compute"
 OPCODES = "sass__thread_inst_executed_true_per_opcode"
@@ -96,7 +118,7 @@ def _metric(label: str, unit: str) -> str | None:
     return name if name and (".pct" in name) == (unit == "%") else None  # "Memory Throughput" is also GB/s
 
 
-def _counters(table: Table, row: Row, name: str, unit: str, text: str) -> Counters:
+def _counters(table: CsvTable, row: Row, name: str, unit: str, text: str) -> Counters:
     text, _, instances = text.partition(" (")
     if name == OPCODES:
         pairs = re.findall(r"([A-Z][\w.]*): ([^;)]+)", instances)
@@ -110,7 +132,7 @@ def _counters(table: Table, row: Row, name: str, unit: str, text: str) -> Counte
     return {} if value is None else {name: value}
 
 
-def _read_columns(table: Table) -> list[Launch]:
+def _read_columns(table: CsvTable) -> list[Launch]:
     units, rows = table.split_units("kernel name")
     wanted = [
         (name, place)
@@ -124,7 +146,7 @@ def _read_columns(table: Table) -> list[Launch]:
     return launches
 
 
-def _read_rows(table: Table) -> list[Launch]:
+def _read_rows(table: CsvTable) -> list[Launch]:
     is_summary = "invocations" in table.columns
     identity = (
         "process id",
@@ -144,15 +166,19 @@ def _read_rows(table: Table) -> list[Launch]:
     return list(launches.values())
 
 
-LAYOUTS = [
-    Layout(TOOL, ("kernel name", "id", "metric name", "metric value"), _read_rows, last="metric value"),
-    Layout(TOOL, ("kernel name", "invocations", "metric name", "average"), _read_rows, last="average"),
-    Layout(TOOL, ("kernel name", "id"), _read_columns),
+TABLE_KINDS = [
+    TableKind(TOOL, ("kernel name", "id", "metric name", "metric value"), _read_rows, last="metric value"),
+    TableKind(TOOL, ("kernel name", "invocations", "metric name", "average"), _read_rows, last="average"),
+    TableKind(TOOL, ("kernel name", "id"), _read_columns),
 ]
 
 
 def _matching(counters: Counters, pattern: re.Pattern[str]) -> dict[str, float]:
     return {found[1]: value for name, value in counters.items() if (found := pattern.fullmatch(name))}
+
+
+def _product(one: float | None, other: float | None) -> float | None:
+    return one * other if one and other else None
 
 
 def _add_stalls(measures: Measures, counters: Counters) -> None:
@@ -163,19 +189,17 @@ def _add_stalls(measures: Measures, counters: Counters) -> None:
     elif per_issue and not shares:
         measures.notes.append(f"stalls: shares need every reason, or {_LATENCY}")
     # The weight is the number of warp cycles, or something in proportion to it.
-    issued, occupancy, active = (
-        first(counters, _ISSUED, _EXECUTED),
-        counters.get(_OCCUPANCY),
-        counters.get(_ACTIVE),
-    )
-    weight = latency * issued if latency and issued else occupancy * active if occupancy and active else None
+    weight = _product(latency, first(counters, _ISSUED, _EXECUTED))
+    weight = weight or _product(counters.get(_OCCUPANCY), counters.get(_ACTIVE))
     for group, reasons in _STALLS.items():
         unnamed = sorted(shares.keys() - _REASONS) if group == "other" else []
         measures.rate(f"stalls.{group}", total(shares, *reasons, *unnamed), weight)
 
 
 def _instruction_classes(counters: Counters) -> Mapping[str, float | None]:
-    opcodes = {name[7:]: count for name, count in counters.items() if name.startswith("opcode:")}
+    opcodes = {
+        name.removeprefix("opcode:"): count for name, count in counters.items() if name.startswith("opcode:")
+    }
     if opcodes and not all(_CLASS.format(kinds[0]) in counters for kinds in _CLASSES.values()):
         return {
             name: sum(count for opcode, count in opcodes.items() if sass_class(opcode) == name)
@@ -202,9 +226,8 @@ def interpret(counters: Counters) -> Measures:
     measures.rate("occupancy", counters.get(_OCCUPANCY), counters.get(_ACTIVE))
     measures.rate("active_lanes", lanes and lanes / 32, counters.get(_EXECUTED))
     for level, unit in _CACHES.items():
-        hit_rate, sectors = (
-            counters.get(f"{unit}__t_{name}") for name in ("sector_hit_rate.pct", "sectors.sum")
-        )
+        hit_rate = counters.get(f"{unit}__t_sector_hit_rate.pct")
+        sectors = counters.get(f"{unit}__t_sectors.sum")
         measures.rate(f"{level}_hit_rate", hit_rate, sectors)
         if hit_rate is not None and sectors is not None:
             measures.count(

@@ -1,9 +1,26 @@
-"""nvprof's CSV: times, metrics and events, each as a summary by kernel or as a trace of launches."""
+"""nvprof's CSV: times, metrics and events, each as a summary by kernel or as a trace of launches.
+
+To collect it, run `nvprof --csv --print-gpu-trace --log-file times.csv ./program`, then the same with
+`--metrics all` into `metrics.csv`, and give both files. `nvprof --csv -i FILE` exports a `.nvprof` file.
+
+- Time is that of the GPU activities, without copies.
+- The instruction mix counts threads' `inst_*`.
+- Stalls are `stall_*`, which are shares of the stalled cycles only.
+- Occupancy is `achieved_occupancy`, and active lanes are `warp_execution_efficiency`.
+- The hit rates come from events if there are any. Otherwise L1's is `global_hit_rate`,
+  `l1_cache_global_hit_rate` or `tex_cache_hit_rate`, and L2's is `l2_tex_hit_rate` or a read hit rate.
+- Compute utilisation is that of the busiest of the issue slots and the function units. Memory utilisation is
+  that of the busiest of DRAM, L2, texture and shared memory. It comes in tenths, as `dram_utilization` does.
+
+This reader was tried on two recordings in gSuite's repository (a Quadro P2000), exported by nvprof 12.9:
+metrics and times, as summary and as trace. It has never met real event tables, nor hit rates, occupancy or
+compute utilisation, which those recordings lack.
+"""
 
 import re
 
 from .launches import SECONDS, Counters, Launch, Measures, total
-from .tables import Layout, Row, Table
+from .tables import CsvTable, Row, TableKind
 
 TOOL = "nvprof"
 
@@ -67,7 +84,7 @@ _LEVEL = re.compile(r"[A-Za-z]+ \((\d|10)\)")  # such as "Low (3)", out of 10
 _OTHER_SECTIONS = re.compile(r"api|nvtx|openacc|openmp|range|domain")
 
 
-def _counters(table: Table, row: Row, name: str, unit: str, text: str, calls: int = 1) -> Counters:
+def _counters(table: CsvTable, row: Row, name: str, unit: str, text: str, calls: int = 1) -> Counters:
     value = None
     if name in _PERCENTAGES:
         value = table.fraction(row, text)
@@ -83,7 +100,7 @@ def _counters(table: Table, row: Row, name: str, unit: str, text: str, calls: in
     return {} if value is None else {name: value}
 
 
-def _read_times(table: Table) -> list[Launch]:
+def _read_times(table: CsvTable) -> list[Launch]:
     if _OTHER_SECTIONS.search(table.heading):
         return []
     units, rows = table.split_units("name")
@@ -98,20 +115,18 @@ def _read_times(table: Table) -> list[Launch]:
     return launches
 
 
-def _read_summary(table: Table) -> list[Launch]:
+def _read_summary(table: CsvTable) -> list[Launch]:
     launches: dict[tuple[str, str], Launch] = {}
     for row in table.rows:
         symbol, calls = table.kernel(row, "kernel"), table.calls(row, "invocations")
         launch = launches.setdefault((table.cell(row, "device"), symbol), Launch(symbol, calls=calls))
-        name, times = (
-            table.cell(row, "metric name", "event name").lower(),
-            1 if "total" in table.columns else calls,
-        )
+        name = table.cell(row, "metric name", "event name").lower()
+        times = 1 if "total" in table.columns else calls
         launch.counters |= _counters(table, row, name, "", table.cell(row, "total", "avg"), times)
     return list(launches.values())
 
 
-def _read_trace(table: Table) -> list[Launch]:
+def _read_trace(table: CsvTable) -> list[Launch]:
     units, rows = table.split_units("kernel")
     launches = [Launch(table.kernel(row, "kernel")) for row in rows]
     for row, launch in zip(rows, launches, strict=True):
@@ -120,12 +135,12 @@ def _read_trace(table: Table) -> list[Launch]:
     return launches
 
 
-LAYOUTS = [
-    Layout(TOOL, ("invocations", "kernel", "metric name", "avg"), _read_summary),
-    Layout(TOOL, ("invocations", "kernel", "event name", "avg"), _read_summary),
-    Layout(TOOL, ("time(%)", "time", "calls", "name"), _read_times),
-    Layout(TOOL, ("grid x", "duration", "name"), _read_times),
-    Layout(TOOL, ("context", "stream", "device", "kernel"), _read_trace),
+TABLE_KINDS = [
+    TableKind(TOOL, ("invocations", "kernel", "metric name", "avg"), _read_summary),
+    TableKind(TOOL, ("invocations", "kernel", "event name", "avg"), _read_summary),
+    TableKind(TOOL, ("time(%)", "time", "calls", "name"), _read_times),
+    TableKind(TOOL, ("grid x", "duration", "name"), _read_times),
+    TableKind(TOOL, ("context", "stream", "device", "kernel"), _read_trace),
 ]
 
 
@@ -137,9 +152,8 @@ def _add_caches(measures: Measures, counters: Counters) -> None:
         misses = (name.replace("total_", "").replace("queries", "misses") for name in queries)
         measures.cache("l2", total(counters, *queries), total(counters, *misses))
     for figure, rates in _HIT_RATES.items():
-        if figure not in measures.rates and (
-            name := next((name for name in rates if name in counters), None)
-        ):
+        name = next((name for name in rates if name in counters), None)
+        if name and figure not in measures.rates:
             measures.rate(figure, counters[name], total(counters, *rates[name]))
 
 

@@ -16,7 +16,7 @@ from .model import Profile
 from .tables import find_tables
 from .tools import export_report
 
-_LAYOUTS = [*nsight.LAYOUTS, *rocprof.LAYOUTS, *nvprof.LAYOUTS]
+_TABLE_KINDS = [*nsight.TABLE_KINDS, *rocprof.TABLE_KINDS, *nvprof.TABLE_KINDS]
 _INTERPRETERS = {tool.TOOL: tool.interpret for tool in (nsight, nvprof, rocprof, simulator)}
 _IN_ANY_PASS = {SECONDS, "GRBM_GUI_ACTIVE", "SQ_WAVE_CYCLES", "inst_executed"}
 _NSIGHT_REPORT = b"NVR\0"
@@ -59,12 +59,12 @@ def _why_unreadable(file: TextFile) -> InputError:
 def _read_text(path: Path) -> list[Run]:
     """A run for each tool in the file. Its tables are passes over the same launches, or further launches."""
     file = TextFile(path)
-    tables = list(find_tables(file, _LAYOUTS))
+    tables = list(find_tables(file, _TABLE_KINDS))
     if not tables:
         if log := simulator.read_log(file):
             return [log]
         raise _why_unreadable(file)
-    passes = [Run(table.layout.tool, [str(path)], table.layout.read(table)) for table in tables]
+    passes = [Run(table.kind.tool, [str(path)], table.kind.read(table)) for table in tables]
     runs: dict[str, Run] = {}
     for run in join_passes(run for run in passes if run.launches):
         if (whole := runs.setdefault(run.tool, run)) is not run:
@@ -128,9 +128,26 @@ def _profile(run: Run) -> Profile:
 
 
 def read_profiles(*paths: str | os.PathLike[str]) -> list[Profile]:
-    """Read saved output of Nsight Compute, nvprof, rocprof or GPGPU-Sim: a profile for each run.
+    """Read the saved output of Nsight Compute, nvprof, rocprof or GPGPU-Sim.
 
-    nvprof's and rocprof's files that hold different counters for the same kernels are passes of one run.
+    The kind of a file is told by its content. A file may be compressed, hold the program's own output too, or
+    have passed through a spreadsheet. If that lost something, such as a timestamp's digits, the error names
+    the line.
+
+    Args:
+        *paths: Files, or folders of rocprofv3's passes. Files of nvprof or rocprof that hold different
+            counters for the same kernels are joined, launch by launch, as passes of one run.
+
+    Returns:
+        A profile for each run, in the order of the files.
+
+    Example:
+        >>> from pathlib import Path
+        >>> rows = ["Time(%),Time,Calls,Name", "%,ms,,", "75,3,2,gather", "25,1,1,scatter"]
+        >>> _ = Path("nvprof.csv").write_text("\\n".join(rows))
+        >>> (profile,) = gm.read_profiles("nvprof.csv")
+        >>> [(kernel.name, kernel.calls, kernel.time_share) for kernel in profile.kernels]
+        [('gather', 2, 0.75), ('scatter', 1, 0.25)]
     """
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("read_profiles takes one or more paths, each as an argument of its own")

@@ -1,7 +1,27 @@
-"""rocprofv3's counters and kernel traces, and the results of the two rocprof versions before it."""
+"""rocprofv3's counters and kernel traces, and the results of the two rocprof versions before it.
+
+To collect them, run `rocprofv3 -i counters.txt --output-format csv -d passes -- ./program` with a `pmc:`
+line for each pass, and give the folder. With an earlier version, run `rocprof -i counters.txt --timestamp
+on -o results.csv ./program`. When graphmill runs rocprofv3 itself, it asks only for the counters that
+`rocprofv3 -L` lists, and the workload runs up to four times.
+
+- Time comes from the timestamps of the first pass.
+- The instruction mix counts wavefronts' `SQ_INSTS_*`. Scalar instructions count as integer ones.
+- Of the stalls, `SQ_WAIT_ANY` is any dependency, and `SQ_WAIT_INST_ANY` is awaiting issue.
+- Occupancy is `OccupancyPercent`, and active lanes are `VALUUtilization`.
+- L1's hit rate is the share of `TCP_TOTAL_CACHE_ACCESSES_sum` that sent no request to L2. L2's sets
+  `TCC_HIT_sum` or `GL2C_HIT_sum` against the misses.
+- Compute utilisation is `VALUBusy`, and memory utilisation is `MemUnitBusy`.
+- A counter that reads 0 in every launch is unavailable, unless a kernel may well have none of what it counts.
+
+For rocprofv3, this reader was tried on the times and `OccupancyPercent` in AMD's manual and tutorials, and
+has never met several real passes or any other counter. For earlier versions, it was tried on the times,
+mix, stalls and caches of MI100, MI200 and MI300X in rocprofiler-compute's test data. It has never met RDNA
+cards, `VALUBusy`, `VALUUtilization` or `MemUnitBusy`.
+"""
 
 from .launches import SECONDS, Counters, Launch, Measures, Run, first, total
-from .tables import Layout, Row, Table
+from .tables import CsvTable, Row, TableKind
 
 TOOL = "rocprof"
 
@@ -64,7 +84,7 @@ _MAY_BE_ZERO = (
 )
 
 
-def _timestamp(table: Table, row: Row, *columns: str) -> int | None:
+def _timestamp(table: CsvTable, row: Row, *columns: str) -> int | None:
     text = table.cell(row, *columns)
     if text.isascii() and text.isdigit() and len(text) <= 20:
         return int(text)  # a float would drop nanoseconds
@@ -75,7 +95,7 @@ def _timestamp(table: Table, row: Row, *columns: str) -> int | None:
     return None if (value := table.number(row, text)) is None else int(value)
 
 
-def _launch(table: Table, row: Row) -> Launch:
+def _launch(table: CsvTable, row: Row) -> Launch:
     launch = Launch(table.kernel(row, "kernel_name", "kernelname"))
     start = _timestamp(table, row, "start_timestamp", "beginns")
     end = _timestamp(table, row, "end_timestamp", "endns")
@@ -86,7 +106,7 @@ def _launch(table: Table, row: Row) -> Launch:
     return launch
 
 
-def _add(table: Table, row: Row, counters: Counters, label: str, text: str) -> None:
+def _add(table: CsvTable, row: Row, counters: Counters, label: str, text: str) -> None:
     if (name := _SPELLINGS.get(label)) is None:
         return
     value = table.fraction(row, text) if name in _PERCENTAGES else table.number(row, text)
@@ -95,12 +115,12 @@ def _add(table: Table, row: Row, counters: Counters, label: str, text: str) -> N
         counters[name] = value + (0 if name in _PERCENTAGES else counters.get(name, 0))
 
 
-def _in_dispatch_order(table: Table) -> list[Row]:
+def _in_dispatch_order(table: CsvTable) -> list[Row]:
     """Passes are paired launch by launch, and rows come in the order that kernels finished."""
     return sorted(table.rows, key=lambda row: table.number(row, table.cell(row, "dispatch_id", "index")) or 0)
 
 
-def _read_rows(table: Table) -> list[Launch]:
+def _read_rows(table: CsvTable) -> list[Launch]:
     launches: dict[tuple[str, ...], Launch] = {}
     for row in _in_dispatch_order(table):
         key = tuple(
@@ -113,7 +133,7 @@ def _read_rows(table: Table) -> list[Launch]:
     return list(launches.values())
 
 
-def _read_columns(table: Table) -> list[Launch]:
+def _read_columns(table: CsvTable) -> list[Launch]:
     rows, wanted = _in_dispatch_order(table), table.columns.keys() & _SPELLINGS.keys()
     launches = [_launch(table, row) for row in rows]
     for row, launch in zip(rows, launches, strict=True):
@@ -122,25 +142,26 @@ def _read_columns(table: Table) -> list[Launch]:
     return launches
 
 
-def _refuse_without_dispatches(table: Table) -> list[Launch]:
+def _refuse_without_dispatches(table: CsvTable) -> list[Launch]:
     raise table.error(table.header, "there is no Dispatch_Id column, so launches cannot be told apart")
 
 
-LAYOUTS = [
-    Layout(TOOL, ("counter_name", "counter_value", "kernel_name", "dispatch_id"), _read_rows),
-    Layout(TOOL, ("counter_name", "counter_value", "kernel_name"), _refuse_without_dispatches),
-    Layout(TOOL, ("kernel_name", "dispatch_id"), _read_columns),
-    Layout(TOOL, ("kernel_name", "start_timestamp", "end_timestamp"), _read_columns),
-    Layout(TOOL, ("kernelname", "index"), _read_columns),
+TABLE_KINDS = [
+    TableKind(TOOL, ("counter_name", "counter_value", "kernel_name", "dispatch_id"), _read_rows),
+    TableKind(TOOL, ("counter_name", "counter_value", "kernel_name"), _refuse_without_dispatches),
+    TableKind(TOOL, ("kernel_name", "dispatch_id"), _read_columns),
+    TableKind(TOOL, ("kernel_name", "start_timestamp", "end_timestamp"), _read_columns),
+    TableKind(TOOL, ("kernelname", "index"), _read_columns),
 ]
 
 
 def drop_dead_counters(run: Run) -> None:
     """On some chips, counters that are listed never count."""
     alive = {name for launch in run.launches for name, value in launch.counters.items() if value}
-    is_counting = "SQ_INSTS_VALU" in alive
-    dead = {name for name in run.counter_names() - alive if not name.startswith(_MAY_BE_ZERO)}
-    dead |= set() if is_counting else {name for name in run.counter_names() - alive if "_INSTS" in name}
+    always_zero = run.counter_names() - alive
+    dead = {name for name in always_zero if not name.startswith(_MAY_BE_ZERO)}
+    if "SQ_INSTS_VALU" not in alive:  # so no instruction is being counted
+        dead |= {name for name in always_zero if "_INSTS" in name}
     for launch in run.launches:
         launch.counters = {name: value for name, value in launch.counters.items() if name not in dead}
     if dead:
@@ -152,7 +173,8 @@ def drop_dead_counters(run: Run) -> None:
 def _add_instructions(measures: Measures, counters: Counters) -> None:
     vector, scalar = counters.get("SQ_INSTS_VALU"), counters.get("SQ_INSTS_SALU")
     split_memory = total(counters, "SQ_INSTS_VMEM_RD", "SQ_INSTS_VMEM_WR")
-    counters = counters if split_memory is None else {"SQ_INSTS_VMEM": split_memory} | counters
+    if split_memory is not None:
+        counters = {"SQ_INSTS_VMEM": split_memory} | counters
     memory, issued = total(counters, *_MEMORY), counters.get("SQ_INSTS")
     if memory is None and (memory := total(counters, "SQ_INSTS_FLAT", *_MEMORY[1:])) is not None:
         measures.notes.append("without SQ_INSTS_VMEM, loads and stores leave out buffer instructions")

@@ -1,4 +1,24 @@
-"""A GPGPU-Sim log: a block of statistics after each launch, most of them running totals."""
+"""A GPGPU-Sim log, which has statistics after each launch.
+
+To collect it, put `-gpgpu_ptx_instruction_classification 1` and `-gpgpu_perf_sim_memcpy 0` in
+`gpgpusim.config`, and run `./program > simulator.log`. A log that is cut short gives its whole launches,
+with a note. The cache, warp and DRAM counters are running totals, so each launch gets their difference.
+
+- Time is `gpu_sim_cycle` at the core's clock, and includes the launch latency.
+- The instruction mix counts threads' PTX instructions. The simulator's own classes do not split arithmetic,
+  and count atomics as control. If `gpgpu_inst_stats.txt` and the PTX lie beside the log and add up to its
+  counts, they give the full split for each kernel, though not for each launch.
+- Stalls are shares of the schedulers' cycles: `Stall` is pipe busy, `W0_Scoreboard` is any dependency, and
+  `W0_Idle` is idle. Those three and `W1` to `W32` make the occupancy distribution.
+- Occupancy is `gpu_occupancy`, which some revisions print as `-nan%` unless the power model is on. Active
+  lanes come from `W1` to `W32`.
+- A hit is an access that is not a miss, so pending hits count.
+- Compute utilisation is the share of the schedulers' cycles that issue. Memory and DRAM utilisation are both
+  `bw_util`, over all channels.
+
+This reader was tried on logs of version 4.2, and on a run of 4.0 with its PTX and `gpgpu_inst_stats.txt`. It
+has never met concurrent kernels or trace-driven Accel-Sim.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -31,7 +51,7 @@ _STALLS = {"pipe_busy": "stall", "idle": "idle", "any_dependency": "scoreboard"}
 
 
 @dataclass
-class _Block:
+class _Statistics:
     line: int
     names: list[str]
     own: Counters = field(default_factory=dict)
@@ -51,12 +71,13 @@ class _Block:
             self.running |= {state.lower(): float(count) for state, count in _WARP_STATE.findall(text)}
         elif found := _CHANNEL.fullmatch(text):
             cycles, transfers = float(found[1]), sum(map(float, _TRANSFERS.findall(found[2])))
-            for name, value in (
-                ("cycles", cycles),
-                ("transfers", transfers),
-                ("busy", cycles * float(found[3])),
-            ):
-                self.running[f"dram_{name}"] = self.running.get(f"dram_{name}", 0) + value
+            channel = {
+                "dram_cycles": cycles,
+                "dram_transfers": transfers,
+                "dram_busy": cycles * float(found[3]),
+            }
+            for name, value in channel.items():
+                self.running[name] = self.running.get(name, 0) + value
         elif found := _CLASS_HEADING.match(text):
             self.awaits_bins = not found[1]
         elif self.awaits_bins and (found := _BINS.fullmatch(text)):
@@ -65,52 +86,54 @@ class _Block:
             self.is_whole = True
 
 
-def _scan(file: TextFile) -> tuple[list[_Block], Counters, bool]:
-    """The blocks, the options that bear on them, and whether the program ran to its end."""
-    blocks: list[_Block] = []
+def _scan(file: TextFile) -> tuple[list[_Statistics], Counters, bool]:
+    """Each launch's statistics, the options that bear on them, and whether the program ran to its end."""
+    launches: list[_Statistics] = []
     options, has_exited = {}, False
     for line in file.lines():
         text = line.text
         if found := _NAME.match(text):
-            blocks.append(_Block(line.number, found[1].split()))
+            launches.append(_Statistics(line.number, found[1].split()))
             has_exited = False
         elif "exit detected" in text:
             has_exited = True
         elif found := _OPTION.match(text):
             options[found[1]] = float(found[2])
-        elif blocks and not blocks[-1].is_whole:
-            blocks[-1].add(line.number, text)
-    return blocks, options, has_exited
+        elif launches and not launches[-1].is_whole:
+            launches[-1].add(line.number, text)
+    return launches, options, has_exited
 
 
-def _counters(file: TextFile, block: _Block, before: Counters | None) -> Counters:
-    """The block's own figures, and the growth of the running totals since `before`, if that is known."""
-    if block.damaged_line:
-        raise file.error("the statistic's value is not a number", block.damaged_line)
-    if not block.names or "gpu_sim_cycle" not in block.own:
-        raise file.error("the launch has no kernel name or no gpu_sim_cycle", block.line)
+def _counters(file: TextFile, launch: _Statistics, before: Counters | None) -> Counters:
+    """The launch's own figures, and the growth of the running totals since `before`, if that is known."""
+    if launch.damaged_line:
+        raise file.error("the statistic's value is not a number", launch.damaged_line)
+    if not launch.names or "gpu_sim_cycle" not in launch.own:
+        raise file.error("the launch has no kernel name or no gpu_sim_cycle", launch.line)
     if before is None:
-        return dict(block.own)
-    counters = block.own | {name: now - before[name] for name, now in block.running.items() if name in before}
+        return dict(launch.own)
+    counters = launch.own | {
+        name: now - before[name] for name, now in launch.running.items() if name in before
+    }
     if "dram_busy" in counters:
         # bw_util has four digits, which a difference would lose; the counts of transfers are exact.
-        cycles_each = block.running["dram_busy"] / max(block.running["dram_transfers"], 1)
+        cycles_each = launch.running["dram_busy"] / max(launch.running["dram_transfers"], 1)
         counters["dram_busy"] = counters["dram_transfers"] * cycles_each
     if fallen := [name for name, growth in counters.items() if growth < 0]:
-        raise file.error(f"the running total {fallen[0]} is lower than at the launch before", block.line)
+        raise file.error(f"the running total {fallen[0]} is lower than at the launch before", launch.line)
     return counters
 
 
-def _totals_before(block: _Block, previous: Counters) -> Counters | None:
+def _totals_before(launch: _Statistics, previous: Counters) -> Counters | None:
     """Zeros at the start of a run; None if the log lacks the launch before this one."""
-    cycles = block.own.get("gpu_sim_cycle", 0)
+    cycles = launch.own.get("gpu_sim_cycle", 0)
     earlier_cycles = (
-        block.running.get("gpu_tot_sim_cycle", previous.get("gpu_tot_sim_cycle", 0) + cycles) - cycles
+        launch.running.get("gpu_tot_sim_cycle", previous.get("gpu_tot_sim_cycle", 0) + cycles) - cycles
     )
     if earlier_cycles != previous.get("gpu_tot_sim_cycle", 0) and earlier_cycles:
         return None
-    is_first = not previous or ("gpu_tot_sim_cycle" in block.running and not earlier_cycles)
-    return dict.fromkeys(block.running, 0.0) if is_first else previous
+    is_first = not previous or ("gpu_tot_sim_cycle" in launch.running and not earlier_cycles)
+    return dict.fromkeys(launch.running, 0.0) if is_first else previous
 
 
 def _option_notes(options: Counters) -> list[str]:
@@ -125,36 +148,36 @@ def _option_notes(options: Counters) -> list[str]:
 
 
 def read_log(file: TextFile) -> Run | None:
-    """None if it has no block of statistics."""
-    blocks, options, has_exited = _scan(file)
-    if not blocks:
+    """None if it has no launch's statistics."""
+    launches, options, has_exited = _scan(file)
+    if not launches:
         return None
     run = Run(TOOL, [str(file.path)], [], _option_notes(options))
     previous: Counters = {}
-    if not blocks[-1].is_whole and not has_exited:
-        cut = blocks.pop()
-        if not blocks:
+    if not launches[-1].is_whole and not has_exited:
+        cut = launches.pop()
+        if not launches:
             raise file.error("the log is cut short within the statistics of its first launch", cut.line)
         run.notes.append(f"the log is cut short: the launch at line {cut.line} is left out")
     elif not has_exited:
         run.notes.append("the log stops before the program's exit, so later launches may be missing")
-    for block in blocks:
-        before = _totals_before(block, previous)
+    for launch in launches:
+        before = _totals_before(launch, previous)
         if before is None:
             run.notes.append(
-                f"launches are missing before line {block.line}, so its running totals are unused"
+                f"launches are missing before line {launch.line}, so its running totals are unused"
             )
-        if len(block.names) > 1:
+        if len(launch.names) > 1:
             run.notes.append("kernels that ran at the same time share one entry, their names joined by +")
-        counters = _counters(file, block, before)
+        counters = _counters(file, launch, before)
         if "gpu_occupancy" not in counters:
             run.notes.append(
                 "gpu_occupancy is missing or -nan; some revisions need -power_simulation_enabled 1"
             )
         if megahertz := options.get("clock_domains"):
             counters[SECONDS] = counters["gpu_sim_cycle"] / (megahertz * 1e6)
-        run.launches.append(Launch("+".join(block.names), counters))
-        previous = block.running
+        run.launches.append(Launch("+".join(launch.names), counters))
+        previous = launch.running
     add_instruction_mix(run, file.path.parent)
     return run
 

@@ -54,21 +54,21 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class Layout(NamedTuple):
+class TableKind(NamedTuple):
     """A kind of table, known by its columns. Rows may end after the column `last`, if one is named."""
 
     tool: str
     columns: tuple[str, ...]
-    read: Callable[["Table"], list[Launch]]
+    read: Callable[["CsvTable"], list[Launch]]
     last: str = ""
 
 
 @dataclass
-class Table:
+class CsvTable:
     """Column names are in lower case. `heading` is the profiler's last message that ended in a colon."""
 
     file: TextFile
-    layout: Layout
+    kind: TableKind
     separator: str
     heading: str
     header: Row
@@ -160,19 +160,19 @@ def _dialect(separator: str) -> Dialect:
     return Dialect(separator, comments="", quoted=True)
 
 
-def _header(text: str, layouts: Sequence[Layout]) -> tuple[Layout, str, list[str]] | None:
+def _header(text: str, kinds: Sequence[TableKind]) -> tuple[TableKind, str, list[str]] | None:
     lowered = text.lower()
-    for layout in (layout for layout in layouts if layout.columns[0] in lowered):
+    for kind in (kind for kind in kinds if kind.columns[0] in lowered):
         for separator in _SEPARATORS:
-            if set(layout.columns) <= set(names := _split(lowered, separator)):
-                return layout, separator, names
+            if set(kind.columns) <= set(names := _split(lowered, separator)):
+                return kind, separator, names
     return None
 
 
-def _add_row(table: Table, line: int, text: str) -> None:
+def _add_row(table: CsvTable, line: int, text: str) -> None:
     row = Row(line, _split(text, table.separator))
     width = max(table.columns.values()) + 1
-    needed = table.columns[table.layout.last] + 1 if table.layout.last else width
+    needed = table.columns[table.kind.last] + 1 if table.kind.last else width
     is_whole = len(row.cells) >= needed and text.count('"') % 2 == 0
     if is_whole and (any(row.cells[1:]) or not any(row.cells)):
         if any(row.cells[width:]):
@@ -183,22 +183,22 @@ def _add_row(table: Table, line: int, text: str) -> None:
         raise table.error(row, f"the row is cut short, at field {len(row.cells)} of {needed}")
 
 
-def _starts_like_a_row(table: Table, cells: list[str]) -> bool:
+def _starts_like_a_row(table: CsvTable, cells: list[str]) -> bool:
     previous = table.rows[-1].cells if table.rows else ["", ""]
-    if table.layout.last and not previous[1].startswith(cells[1]):
+    if table.kind.last and not previous[1].startswith(cells[1]):
         return False  # Nsight Compute puts small tables, such as a list of GPUs, among a page's rows
     return bool(_possible_marks(cells[0])) or cells[0] == previous[0]
 
 
-def find_tables(file: TextFile, layouts: Sequence[Layout]) -> Iterator[Table]:
+def find_tables(file: TextFile, kinds: Sequence[TableKind]) -> Iterator[CsvTable]:
     table, heading = None, ""
     for line in file.lines():
         text = line.raw.decode(errors="replace").strip("\r\n")
         if message := _MESSAGE.match(text.lstrip('" ')):
             if (said := message[1].rstrip(_SEPARATORS + '" ')).endswith(":"):
                 table, heading = None, said.lower()
-        elif found := _header(text, layouts):
-            layout, separator, names = found
-            yield (table := Table(file, layout, separator, heading, Row(line.number, names)))
+        elif found := _header(text, kinds):
+            kind, separator, names = found
+            yield (table := CsvTable(file, kind, separator, heading, Row(line.number, names)))
         elif table:
             _add_row(table, line.number, text)

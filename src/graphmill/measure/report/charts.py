@@ -20,7 +20,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from ...runtime.arrays import Array
 from ...wording import shortened
-from .page import Chart, Key
+from .page import Chart, LegendEntry
 
 # Okabe and Ito's colours, which the colour-blind can tell apart; dark and light alternate, for grey print.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#f0e442", "#d55e00", "#56b4e9", "#cc79a7")
@@ -122,7 +122,7 @@ def _plane(x: Axis, y: Axis, draw: Callable[[Any], None]) -> Any:
     return axes
 
 
-def _chart(title: str, axes: Any, keys: Sequence[Key] = ()) -> Chart:
+def _chart(title: str, axes: Any, legend: Sequence[LegendEntry] = ()) -> Chart:
     text = io.StringIO()
     matplotlib.rcParams["svg.hashsalt"] = xxhash.xxh3_64_hexdigest(ascii(title).encode())  # ids of its own
     axes.figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
@@ -132,14 +132,13 @@ def _chart(title: str, axes: Any, keys: Sequence[Key] = ()) -> Chart:
         """Labels take the page's font, and groups lose ids that every chart would repeat."""
         return re.sub(r'(?<=^<g) id="[^"]*"|font-family: [^;"]*;?', "", tag[0])
 
-    return Chart(title, re.sub(r"<[^>]*>", tidy, svg[svg.index("<svg") :]), keys)
+    return Chart(title, re.sub(r"<[^>]*>", tidy, svg[svg.index("<svg") :]), legend)
 
 
 def _bar_axes(labels: Sequence[str], axis: Axis, pitch: float) -> Any:
     """Rows at 0, 1, ... from the top, each with its name above it, where a long one has room."""
-    axes = _axes(
-        pitch * len(labels) + 0.35 + 0.2 * bool(axis.label), 0.12, 0.3 + 0.2 * bool(axis.label), top=0
-    )
+    bottom = 0.5 if axis.label else 0.3
+    axes = _axes(pitch * len(labels) + 0.05 + bottom, 0.12, bottom, top=0)
     _set_axis(axes, "x", axis)
     axes.set(ylim=(len(labels), 0), yticks=[])
     axes.spines["left"].set_visible(False)
@@ -160,14 +159,12 @@ def _gathered(
 ) -> tuple[list[str], list[list[float]]]:
     """The parts that have a colour, and each row's amounts. The smallest parts become one."""
     names = [name for name in _names(rows, order) if any(row.get(name) for row in rows)]
-    largest = sorted(names, key=lambda name: -max(row.get(name, 0) for row in rows))
-    rest = largest[len(COLORS) :] if len(names) > len(COLORS) + 1 else []
+    if len(names) <= len(COLORS) + 1:
+        return names, [[row.get(name, 0) for name in names] for row in rows]
+    rest = sorted(names, key=lambda name: -max(row.get(name, 0) for row in rows))[len(COLORS) :]
     kept = [name for name in names if name not in rest]
-    amounts = [
-        [row.get(name, 0) for name in kept] + [sum(row.get(name, 0) for name in rest)] * bool(rest)
-        for row in rows
-    ]
-    return kept + [_REST] * bool(rest), amounts
+    amounts = [[*(row.get(name, 0) for name in kept), sum(row.get(name, 0) for name in rest)] for row in rows]
+    return [*kept, _REST], amounts
 
 
 def stacked_bars(title: str, rows: Bars, axis: Axis, order: Sequence[str] = ()) -> Chart:
@@ -175,13 +172,13 @@ def stacked_bars(title: str, rows: Bars, axis: Axis, order: Sequence[str] = ()) 
     axis = axis._replace(limits=axis.limits or (0, max(map(sum, amounts)) or 1))
     pitch = _BAR_PITCH if len(rows) > 1 else 0.7
     axes = _bar_axes([label for label, _ in rows], axis, pitch)
-    keys, starts = [], np.zeros(len(rows))
+    legend, starts = [], np.zeros(len(rows))
     for name, color, widths in zip(names, (*COLORS, GREY), np.array(amounts).T, strict=False):
         tops, height = np.arange(len(rows)) + 0.26 / pitch, 1 - 0.28 / pitch
         axes.barh(tops, widths, height, starts, align="edge", color=color, edgecolor="white", linewidth=0.6)
         starts = starts + widths
-        keys.append(Key(name, color))
-    return _chart(title, axes, keys)
+        legend.append(LegendEntry(name, color))
+    return _chart(title, axes, legend)
 
 
 def grouped_bars(title: str, rows: Bars, axis: Axis, order: Sequence[str] = ()) -> Chart:
@@ -200,7 +197,7 @@ def grouped_bars(title: str, rows: Bars, axis: Axis, order: Sequence[str] = ()) 
             axes.barh(middle, amount, 0.88 * thickness / pitch, color=COLORS[place])
             shown = axis.format(float(f"{amount:.3g}"))
             axes.annotate(shown, (amount, middle), (3, 0), textcoords="offset points", va="center", size=8.5)
-    return _chart(title, axes, list(map(Key, names, COLORS)) if any(names) else ())
+    return _chart(title, axes, list(map(LegendEntry, names, COLORS)) if any(names) else ())
 
 
 def lines(
@@ -213,12 +210,15 @@ def lines(
 ) -> Chart:
     """`rule` is a place on the x axis to mark, and its name."""
     styles = iter(zip(STRONG_COLORS, _DASHES, strict=True))
-    keys = [Key(line.label, *((SOFT, (2.5, 1.2)) if line.is_reference else next(styles))) for line in series]
+    legend = [
+        LegendEntry(line.label, *((SOFT, (2.5, 1.2)) if line.is_reference else next(styles)))
+        for line in series
+    ]
 
     def draw(axes: Any) -> None:
-        for line, key in zip(series, keys, strict=True):
+        for line, key in zip(series, legend, strict=True):
             style = {"color": key.color, "linewidth": 1.3 if line.is_reference else 1.8}
-            axes.plot(line.x, line.y, dashes=key.dashes, marker="o" * dots, markersize=3.5, **style)
+            axes.plot(line.x, line.y, dashes=key.dashes, marker="o" if dots else "", markersize=3.5, **style)
             if line.point:
                 axes.plot(
                     *line.point, "o", color=key.color, markerfacecolor="white", markeredgewidth=1.6, zorder=3
@@ -228,15 +228,17 @@ def lines(
             place = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "bottom"}
             axes.text(rule[0], 1, rule[1], color=SOFT, size=8.5, **place)
 
-    return _chart(title, _plane(x, y, draw), keys)
+    return _chart(title, _plane(x, y, draw), legend)
 
 
 def points(title: str, series: Sequence[tuple[int, str, float, float]], x: Axis, y: Axis) -> Chart:
     """Each has a number, a name and a place. Number 1 is what the others are compared with."""
-    keys = [Key(label, COLORS[0] if number > 1 else SOFT, number=number) for number, label, _, _ in series]
+    legend = [
+        LegendEntry(label, COLORS[0] if number > 1 else SOFT, number=number) for number, label, _, _ in series
+    ]
 
     def draw(axes: Any) -> None:
-        for key, (number, _, across, up) in zip(keys, series, strict=True):
+        for key, (number, _, across, up) in zip(legend, series, strict=True):
             layer = {"zorder": 3 + number, "clip_on": False}
             axes.plot(across, up, "o", color=key.color, markersize=13, markeredgecolor="white", **layer)
             axes.text(
@@ -245,7 +247,7 @@ def points(title: str, series: Sequence[tuple[int, str, float, float]], x: Axis,
         axes.margins(y=0.2)
 
     widest = max(across for _, _, across, _ in series) or 1
-    return _chart(title, _plane(x._replace(limits=(0, 1.15 * widest)), y, draw), keys)
+    return _chart(title, _plane(x._replace(limits=(0, 1.15 * widest)), y, draw), legend)
 
 
 def columns(title: str, heights: Array, x: Axis, y: Axis) -> Chart:
@@ -262,7 +264,7 @@ def columns(title: str, heights: Array, x: Axis, y: Axis) -> Chart:
         axes.axhline(heights.mean(), color=INK, linewidth=1, dashes=(4, 2))
 
     x = x._replace(limits=(-0.6, len(heights) - 0.4))
-    return _chart(title, _plane(x, y, draw), [Key("the mean", INK, (2.5, 1.2))])
+    return _chart(title, _plane(x, y, draw), [LegendEntry("the mean", INK, (2.5, 1.2))])
 
 
 def matrix(title: str, cells: Array, side: int, size: int, limits: tuple[float, float]) -> Chart:

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-NOTHING = "no pre-processing"
-
 
 class Choice(NamedTuple):
     """None is what was not measured. `accuracy` is a change from that of doing nothing."""
@@ -39,30 +37,41 @@ def _compared(document: Mapping[str, Any]) -> list[Choice]:
         Choice("without the steps", 0, found["baseline_seconds"], memory=found.get("baseline_bytes")),
         Choice(
             "with " + (" + ".join(document["steps"]) or "the stored steps"),
-            *(found["prep_seconds"], found["prepared_seconds"], found["break_even_runs"]),
-            *(found.get(key) for key in ("accuracy_change", "output_error", "prepared_bytes")),
+            prep=found["prep_seconds"],
+            run=found["prepared_seconds"],
+            break_even=found["break_even_runs"],
+            accuracy=found.get("accuracy_change"),
+            error=found.get("output_error"),
+            memory=found.get("prepared_bytes"),
         ),
     ]
 
 
+def _candidate(found: Mapping[str, Any]) -> Choice:
+    return Choice(
+        " + ".join(found["steps"]),
+        prep=found.get("prep_seconds"),
+        run=found.get("run_seconds"),
+        break_even=found.get("break_even_runs"),
+        accuracy=found.get("accuracy_change"),
+        error=found.get("output_error"),
+        memory=found.get("bytes"),
+        outcome=found["outcome"],
+        reason=found.get("reason") or "",
+        setup=found.get("setup_seconds") or 0,
+    )
+
+
 def _tuned(tuning: Mapping[str, Any]) -> list[Choice]:
-    keys = "prep_seconds", "run_seconds", "break_even_runs", "accuracy_change", "output_error", "bytes"
+    others = [_candidate(one) for one in tuning["candidates"]]
     plain = Choice(
-        NOTHING,
-        0,
-        tuning["baseline_seconds"],
+        "no pre-processing",
+        prep=0,
+        run=tuning["baseline_seconds"],
         memory=tuning.get("baseline_bytes"),
-        outcome="measured"
-        if any(one["outcome"] == "recommended" for one in tuning["candidates"])
-        else "recommended",
+        outcome="measured" if any(one.outcome == "recommended" for one in others) else "recommended",
         setup=tuning.get("baseline_setup_seconds") or 0,
     )
-    others = [
-        Choice(" + ".join(one["steps"]), *map(one.get, keys))._replace(
-            outcome=one["outcome"], reason=one.get("reason") or "", setup=one.get("setup_seconds") or 0
-        )
-        for one in tuning["candidates"]
-    ]
     return [plain, *others]
 
 

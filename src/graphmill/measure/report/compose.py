@@ -8,7 +8,7 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...wording import fine_duration, mebibytes, value
 from ..profiles.model import Profile
-from . import charts, kernels, payoff, structure
+from . import charts, kernels, losses, partition, payoff, structure
 from .choices import choices_in
 from .page import MISSING, Section, Table, facts, render
 from .verdict import verdict
@@ -29,9 +29,7 @@ def _phases(document: Mapping[str, Any]) -> Iterator[Section]:
     chart = charts.stacked_bars("This command, by phase", bar, charts.Axis("", charts.short_time))
     rows = [(name, fine_duration(spent), f"{spent / total:.1%}") for name, spent in seconds.items()]
     note = "Compiling includes loading cached kernels. This page was made afterwards, and is not counted."
-    yield Section(
-        "Where the time went", note, [chart, Table("Phases", ("phase", "time", "share"), rows, "<>>")]
-    )
+    yield Section("Where the time went", note, [chart, Table("Phases", ("phase", "time", "share"), rows)])
 
 
 def _training(found: Mapping[str, Any]) -> Table:
@@ -44,6 +42,14 @@ def _training(found: Mapping[str, Any]) -> Table:
     )
 
 
+def _model(document: Mapping[str, Any]) -> Table:
+    model = dict(document["model"])
+    model |= model.pop("settings") | {"mode": document.get("mode")}
+    if "training" not in document and document.get("accuracy") is not None:
+        model["test accuracy"] = f"{document['accuracy']:.1%}"
+    return facts("Model", model)
+
+
 def _result(document: Mapping[str, Any]) -> Iterator[Section]:
     items = []
     if "result" in document:
@@ -51,19 +57,14 @@ def _result(document: Mapping[str, Any]) -> Iterator[Section]:
             key: one for key, one in document.get("traversal", {}).items() if key != "frontier_sizes"
         }
         shown = {key: [one] if key in ("source", "sink") else one for key, one in document["result"].items()}
-        title = document["algorithm"] + ", from the first source" * (len(document["runs"]) > 1)
+        title = document["algorithm"]
+        if len(document["runs"]) > 1:
+            title += ", from the first source"
         items.append(facts(title, shown | traversal | {"verified": document.get("verified")}))
     if "training" in document:
         items.append(_training(document["training"]))
     if "model" in document:
-        model, accuracy = (
-            dict(document["model"]),
-            None if "training" in document else document.get("accuracy"),
-        )
-        model |= model.pop("settings") | {"mode": document.get("mode")}
-        items.append(
-            facts("Model", model | {"test accuracy": None if accuracy is None else f"{accuracy:.1%}"})
-        )
+        items.append(_model(document))
     steps = [
         (
             one["step"],
@@ -73,7 +74,9 @@ def _result(document: Mapping[str, Any]) -> Iterator[Section]:
         for one in document.get("history", [])
     ]
     if steps:
-        items.append(Table("The graph's history", ("step", "settings and counts", "time"), steps, "<<>"))
+        items.append(
+            Table("The graph's history", ("step", "settings and counts", "time"), steps, text_columns=2)
+        )
     if items:
         yield Section("What was run", "", items)
 
@@ -119,10 +122,10 @@ def compose(
     choices = choices_in(document)
     with charts.drawing():
         sections = [
-            *(kernels.profiled(profiles)),
+            *kernels.profiled(profiles),
             *payoff.break_even(document, choices),
-            *payoff.losses(document, choices),
-            *structure.partition(document, owners),
+            *losses.lossy_steps(document, choices),
+            *partition.quality(document, owners),
             *_phases(document),
             *(() if profiles else kernels.metered(document)),
         ]

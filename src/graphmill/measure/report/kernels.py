@@ -8,25 +8,32 @@ from ..profiles.model import KernelProfile, Profile
 from ..profiles.shares import by_kernel, share_groups, tool_labels
 from . import charts
 from .charts import Axis
-from .page import MISSING, Chart, Section, Table
+from .page import MISSING, Chart, Section, Table, cell, sentences
 
 _MOST_DRAWN, _MOST_LISTED = 8, 60
 _STACKED = ("Instruction mix", "Stall reasons", "Warp occupancy distribution")
+_TIME_HEADS = ("kernel", "calls", "time", "share")
 _SHARE = Axis("", charts.percent, limits=(0, 1))
 
 Named = tuple[str, KernelProfile]
 
 
 def _percent(share: float | None) -> str:
-    return MISSING if share is None else f"{share:.1%}"
+    return cell(share, "{:.1%}".format)
 
 
 def _count(count: int | None) -> str:
     return f"{count:,}" if count else MISSING
 
 
-def _time(seconds: float | None) -> str:
-    return MISSING if seconds is None else fine_duration(seconds)
+def _time_row(name: str, calls: int, seconds: float | None, share: float | None) -> list[str]:
+    return [name, f"{calls:,}", cell(seconds, fine_duration), _percent(share)]
+
+
+def _share_chart(title: str, shares: Sequence[tuple[str, float | None]]) -> list[Chart | Table]:
+    """No chart if no share is known."""
+    bars = [(label, {"": share}) for label, share in shares if share is not None]
+    return [charts.grouped_bars(title, bars[:_MOST_DRAWN], _SHARE)] if bars else []
 
 
 def _largest_first(shares: Mapping[str, float]) -> str:
@@ -37,8 +44,8 @@ def _largest_first(shares: Mapping[str, float]) -> str:
 def _cut_short(count: int) -> str:
     if count <= _MOST_DRAWN:
         return ""
-    listed = f", and tables the first {_MOST_LISTED}" * (count > _MOST_LISTED)
-    return f"Charts show the first {_MOST_DRAWN} of {count:,}{listed}."
+    drawn = f"Charts show the first {_MOST_DRAWN} of {count:,}"
+    return f"{drawn}, and tables the first {_MOST_LISTED}." if count > _MOST_LISTED else f"{drawn}."
 
 
 def _side_by_side(profiles: Sequence[Profile]) -> list[Named]:
@@ -51,32 +58,26 @@ def _side_by_side(profiles: Sequence[Profile]) -> list[Named]:
 
 
 def _time_share(profiles: Sequence[Profile], kernels: Sequence[Named]) -> Section:
-    items: list[Chart | Table] = []
-    shares = [(label, {"": one.time_share}) for label, one in kernels if one.time_share is not None]
-    if shares:
-        items.append(charts.grouped_bars("Share of all kernels' time", shares[:_MOST_DRAWN], _SHARE))
-    heads, listed = ["kernel", "calls", "time", "share"], kernels[:_MOST_LISTED]
-    rows = [[label, f"{one.calls:,}", _time(one.seconds), _percent(one.time_share)] for label, one in listed]
+    items = _share_chart("Share of all kernels' time", [(label, one.time_share) for label, one in kernels])
+    heads, listed = list(_TIME_HEADS), kernels[:_MOST_LISTED]
+    rows = [_time_row(label, one.calls, one.seconds, one.time_share) for label, one in listed]
     if bandwidth := profiles[0].bandwidth:
-        used = [
-            (label, {"": one.bandwidth_share}) for label, one in kernels if one.bandwidth_share is not None
-        ]
         title = f"Share of the measured bandwidth, {bandwidth / 1e9:.1f} GB/s"
-        items += [charts.grouped_bars(title, used[:_MOST_DRAWN], _SHARE)] if used else []
+        items += _share_chart(title, [(label, one.bandwidth_share) for label, one in kernels])
         heads += ["bytes", "operations", "of bandwidth"]
         for row, (_, one) in zip(rows, listed, strict=True):
-            row += [
+            row += (
                 _count(one.counts["bytes"]),
                 _count(one.counts["operations"]),
                 _percent(one.bandwidth_share),
-            ]
-    items.append(Table("Times", heads, rows, "<" + ">" * (len(heads) - 1)))
+            )
+    items.append(Table("Times", heads, rows))
     notes = [
         f"{tool}: {note}."
         for tool, one in zip(tool_labels(profiles), profiles, strict=True)
         for note in one.notes
     ]
-    return Section("Time by kernel", " ".join([*notes, _cut_short(len(kernels))]).strip(), items)
+    return Section("Time by kernel", sentences(*notes, _cut_short(len(kernels))), items)
 
 
 def _counter_section(
@@ -95,14 +96,16 @@ def _counter_section(
     items: list[Chart | Table] = [draw(f"{title}, by kernel", rows[:_MOST_DRAWN], _SHARE, names)]
     if title in _STACKED:  # too many parts for columns
         cells = [(label, _largest_first(known)) for label, known in rows[:_MOST_LISTED]]
-        items.append(Table("Largest first", (), cells, "<<"))
+        items.append(Table("Largest first", (), cells, text_columns=2))
     else:
         figures = [
             (label, *(_percent(known.get(name)) for name in names)) for label, known in rows[:_MOST_LISTED]
         ]
-        items.append(Table("Rates", ("kernel", *names), figures, "<" + ">" * len(names)))
-    lacking = " Kernels for which the tool has no such figure are left out." * (len(rows) < len(kernels))
-    yield Section(title, (_cut_short(len(rows)) + lacking).strip(), items)
+        items.append(Table("Rates", ("kernel", *names), figures))
+    notes = [_cut_short(len(rows))]
+    if len(rows) < len(kernels):
+        notes.append("Kernels for which the tool has no such figure are left out.")
+    yield Section(title, sentences(*notes), items)
 
 
 def profiled(profiles: Sequence[Profile]) -> Iterator[Section]:
@@ -124,12 +127,11 @@ def metered(document: Mapping[str, Any]) -> Iterator[Section]:
         if not kernels:
             continue
         total = sum(one["seconds"] for one in kernels) or 1
-        shares = [(one["name"], {"": one["seconds"] / total}) for one in kernels[:_MOST_DRAWN]]
+        shares = [(one["name"], one["seconds"] / total) for one in kernels]
         rows = [
-            (one["name"], f"{one['calls']:,}", _time(one["seconds"]), _percent(one["seconds"] / total))
-            for one in kernels[:_MOST_LISTED]
+            _time_row(one["name"], one["calls"], one["seconds"], one["seconds"] / total) for one in kernels
         ]
-        items.append(charts.grouped_bars(f"Share of the kernels' time in {side}", shares, _SHARE))
-        items.append(Table(f"Kernels in {side}", ("kernel", "calls", "time", "share"), rows, "<>>>"))
+        items += _share_chart(f"Share of the kernels' time in {side}", shares)
+        items.append(Table(f"Kernels in {side}", _TIME_HEADS, rows[:_MOST_LISTED]))
     if items:
         yield Section("Time by kernel", "", items)

@@ -1,6 +1,6 @@
 """What a page is made of, and its HTML. Every string is escaped, but for a chart's own SVG."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -9,8 +9,8 @@ from ...wording import value
 MISSING = "\N{EN DASH}"
 
 
-class Key(NamedTuple):
-    """An entry of a legend: a patch of colour; or a line, if it has `dashes`; or a numbered point."""
+class LegendEntry(NamedTuple):
+    """A patch of colour; or a line, if it has `dashes`; or a numbered point."""
 
     label: str
     color: str
@@ -21,16 +21,16 @@ class Key(NamedTuple):
 class Chart(NamedTuple):
     title: str
     svg: str
-    keys: Sequence[Key] = ()
+    legend: Sequence[LegendEntry] = ()
 
 
 class Table(NamedTuple):
-    """`align` has a < or a > for each column. Without `heads`, the rows are names and values."""
+    """The first `text_columns` hold words, and the others figures. Without `heads`, no column has a name."""
 
     title: str
     heads: Sequence[str]
     rows: Sequence[Sequence[str]]
-    align: str
+    text_columns: int = 1
     marked: int | None = None  # a row to stand out
     is_wide: bool = False  # as any with many columns is
 
@@ -41,9 +41,18 @@ class Section(NamedTuple):
     items: Sequence[Chart | Table]
 
 
+def cell(figure: Any, write: Callable[[Any], str]) -> str:
+    """The figure as text, or a dash if it was not measured."""
+    return MISSING if figure is None else write(figure)
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
 def facts(title: str, items: Mapping[str, Any]) -> Table:
     rows = [(key.replace("_", " "), value(item)) for key, item in items.items() if item not in (None, [], {})]
-    return Table(title, (), rows, "<<")
+    return Table(title, (), rows, text_columns=2)
 
 
 def render(verdict: str, subtitle: str, sections: Sequence[Section], command: str) -> str:

@@ -76,11 +76,8 @@ def adjacency(topology: Topology, band_of: Array) -> Adjacency:
     )
     count = -(-topology.num_vertices // band_width(topology.num_vertices))
     run = max(1, -(-len(targets) // MOST_ARCS))
-    cells, random, step = (
-        np.zeros(count * count, np.int64),
-        np.random.default_rng(0),
-        max(_BATCH // run, 1) * run,
-    )
+    step = max(_BATCH // run, 1) * run
+    cells, random = np.zeros(count * count, np.int64), np.random.default_rng(0)
     for first in range(0, len(targets), step):
         batch = targets[first : first + step]
         chosen = np.arange(0, len(batch), run)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...wording import changes_by, counted, fine_duration, mebibytes, shortened, value
 from ..profiles.model import Profile
-from .structure import random_cut
+from .partition import random_cut
 
 _LONGEST_NAME = 60
 _NOTABLY_LESS = 0.9
@@ -19,11 +19,9 @@ def _workload(document: Mapping[str, Any]) -> str:
 
 def _on_comparison(document: Mapping[str, Any]) -> str:
     found, workload = document["comparison"], _workload(document)
-    steps, cost = (
-        " + ".join(document["steps"]) or "The stored pre-processing",
-        fine_duration(found["prep_seconds"]),
-    )
-    never = f"{steps} never pays" + " in time" * ("memory_basis" in found)
+    steps = " + ".join(document["steps"]) or "The stored pre-processing"
+    cost = fine_duration(found["prep_seconds"])
+    never = f"{steps} never pays in time" if "memory_basis" in found else f"{steps} never pays"
     if runs := found["break_even_runs"]:
         line = (
             f"{steps} pays after {counted(runs, 'run')}: "
@@ -33,7 +31,8 @@ def _on_comparison(document: Mapping[str, Any]) -> str:
         line = f"{never}: it costs {cost}, and {workload} takes {1 / found['speedup']:.2f}x as long."
     else:
         line = f"{never}: it costs {cost}, and makes no difference to {workload} beyond the noise."
-    line += " That is from one run each." * (found["pairs"] == 1)
+    if found["pairs"] == 1:
+        line += " That is from one run each."
     if "accuracy_change" in found:
         line += f" Accuracy goes from {found['baseline_accuracy']:.1%} to {found['prepared_accuracy']:.1%}."
     elif found.get("output_error"):
@@ -83,7 +82,8 @@ def _on_run(document: Mapping[str, Any]) -> str:
         return f"{document['model']['name']} {reached} after {epochs}."
     seconds = [one for run in document.get("runs", [document]) for one in run["run_seconds"]]
     line = f"One run of {workload} takes {fine_duration(statistics.median(seconds))}"
-    line += ", and its result is verified" * bool(document.get("verified"))
+    if document.get("verified"):
+        line += ", and its result is verified"
     line += "." if accuracy is None else f", at {accuracy:.1%} test accuracy."
     if steps := document["steps"]:
         return f"{line} Whether {' + '.join(steps)} paid was not measured: --compare does that."
