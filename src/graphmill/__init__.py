@@ -16,32 +16,32 @@ _IMPORTED_AT = time.perf_counter()
 
 if TYPE_CHECKING:
     from . import gnn as gnn
-    from .analytics.betweenness import betweenness as betweenness
-    from .analytics.bfs import bfs as bfs
-    from .analytics.bfs import k_hop as k_hop
-    from .analytics.closeness import closeness as closeness
-    from .analytics.coloring import coloring as coloring
-    from .analytics.components import components as components
-    from .analytics.cores import core_numbers as core_numbers
-    from .analytics.dfs import dfs_order as dfs_order
-    from .analytics.diameter import Diameter as Diameter
-    from .analytics.diameter import diameter as diameter
-    from .analytics.hits import hits as hits
-    from .analytics.label_propagation import label_propagation as label_propagation
-    from .analytics.louvain import louvain as louvain
-    from .analytics.louvain import modularity as modularity
-    from .analytics.matching import bipartite_matching as bipartite_matching
-    from .analytics.max_flow import MaxFlow as MaxFlow
-    from .analytics.max_flow import max_flow as max_flow
-    from .analytics.pagerank import pagerank as pagerank
-    from .analytics.pagerank import personalized_pagerank as personalized_pagerank
+    from .analytics.algebra.spmv import spmv as spmv
+    from .analytics.centrality.betweenness import betweenness as betweenness
+    from .analytics.centrality.closeness import closeness as closeness
+    from .analytics.centrality.hits import hits as hits
+    from .analytics.centrality.pagerank import pagerank as pagerank
+    from .analytics.centrality.personalized_pagerank import personalized_pagerank as personalized_pagerank
+    from .analytics.edges.bipartite_matching import bipartite_matching as bipartite_matching
+    from .analytics.edges.max_flow import MaxFlow as MaxFlow
+    from .analytics.edges.max_flow import max_flow as max_flow
+    from .analytics.edges.spanning_forest import spanning_forest as spanning_forest
+    from .analytics.groups._modularity import modularity as modularity
+    from .analytics.groups.components import components as components
+    from .analytics.groups.label_propagation import label_propagation as label_propagation
+    from .analytics.groups.louvain import louvain as louvain
+    from .analytics.groups.strong_components import strong_components as strong_components
+    from .analytics.paths.bfs import bfs as bfs
+    from .analytics.paths.dfs_order import dfs_order as dfs_order
+    from .analytics.paths.diameter import Diameter as Diameter
+    from .analytics.paths.diameter import diameter as diameter
+    from .analytics.paths.k_hop import k_hop as k_hop
+    from .analytics.paths.sssp import sssp as sssp
     from .analytics.registry import verify as verify
-    from .analytics.spanning_forest import spanning_forest as spanning_forest
-    from .analytics.spmv import spmv as spmv
-    from .analytics.sssp import sssp as sssp
-    from .analytics.strong_components import strong_components as strong_components
-    from .analytics.triangles import clustering as clustering
-    from .analytics.triangles import triangles as triangles
+    from .analytics.structure.clustering import clustering as clustering
+    from .analytics.structure.coloring import coloring as coloring
+    from .analytics.structure.core_numbers import core_numbers as core_numbers
+    from .analytics.structure.triangles import triangles as triangles
     from .construct.bad_data import BadData as BadData
     from .construct.building import BuildReport as BuildReport
     from .construct.building import build as build

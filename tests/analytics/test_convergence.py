@@ -106,7 +106,7 @@ def test_hits_is_verified_despite_the_rounding_at_a_large_hub():
 
 
 def test_hits_stops_rather_than_return_early(monkeypatch):
-    monkeypatch.setattr("graphmill.analytics.hits._MOST_STEPS", 50)
+    monkeypatch.setattr("graphmill.analytics.centrality.hits._MOST_STEPS", 50)
     with pytest.raises(gm.LimitError, match="iterations=100"):
         gm.hits(path(1000))
     checked("hits", path(1000), iterations=100)

@@ -7,7 +7,8 @@ from scipy.sparse.csgraph import dijkstra, maximum_bipartite_matching, maximum_f
 from support import checked
 
 import graphmill as gm
-from graphmill.analytics import local_moving, push_relabel
+from graphmill.analytics.edges import _push_relabel as push_relabel
+from graphmill.analytics.groups import _local_moving as local_moving
 from graphmill.operators.advance import traversals
 
 

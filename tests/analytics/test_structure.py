@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import build_prepared, by_id, checked, graph_cases, simple_reference, skewed_graph
 
 import graphmill as gm
-from graphmill.analytics import triangles as triangles_module
 from graphmill.analytics.registry import ALGORITHMS
+from graphmill.analytics.structure import triangles as triangles_module
 
 
 def underlying(reference):

@@ -146,7 +146,7 @@ def test_bad_input_exits_2_with_one_message(cli, file, line, config, message):
 
 
 def test_a_failed_verification_exits_1_and_writes_nothing(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("graphmill.analytics.components.components", lambda graph: graph.ids.copy())
+    monkeypatch.setattr(ALGORITHMS["components"], "run", lambda graph: graph.ids.copy())
     assert "verification failed" in cli("run components grid:2 --verify -o out.csv", status=1)
     assert not list(tmp_path.iterdir())
 

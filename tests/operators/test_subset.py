@@ -117,6 +117,6 @@ def test_the_built_in_algorithms_keep_to_the_subset(monkeypatch):
         required = [name for name, one in algorithm.parameters.items() if one.default is one.empty]
         algorithm.run(graph, *range(len(required)))
     modules = {inspect.getmodule(function).__name__.split(".")[-1] for function in seen}
-    assert {"bfs", "sssp", "betweenness", "searches", "triangles", "local_moving", "louvain"} < modules
+    assert {"bfs", "sssp", "betweenness", "searches", "triangles", "_local_moving", "louvain"} < modules
     for function in seen:
         subset.check_subset(function)

@@ -31,7 +31,7 @@ IMPORTING = """
 from importlib.machinery import PathFinder
 class Finder:
     def find_spec(self, name, *_):
-        if name == "graphmill.analytics.bfs":
+        if name == "graphmill.analytics.paths.bfs":
             spec = PathFinder.find_spec(name, *_)
             run = spec.loader.exec_module
             spec.loader.exec_module = lambda module: (linger(), run(module))

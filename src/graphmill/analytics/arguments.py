@@ -14,6 +14,10 @@ from ..operators.advice import on_cpu
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
 
+# The command line reads a parameter of these types as ids of the graph.
+VertexId = int | str
+VertexIds = Any  # one id, or several
+
 
 def require_cpu(algorithm: str) -> None:
     if device := current_device():

@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..analytics import catalog
 from ..errors import InputError
 from . import flags, printing
-from .algorithm_flags import RANDOM, algorithm_flags, plan_runs, take_options
+from .algorithm_flags import RANDOM, algorithm_flags, narrowed_to, plan_runs, take_options
 from .usage import command_for
 
 if TYPE_CHECKING:
-    from ..analytics.registry import Algorithm
+    from ..analytics.declaration import Algorithm
     from ..graph.graph import Graph
 
 _MOST_SIZES_SHOWN = 12
@@ -86,7 +87,41 @@ def _joined(tables: list[dict[str, Any]], runs: list[dict[str, Any]]) -> dict[st
     }
 
 
-@click.command()
+def _listing() -> str:
+    groups = {f"{group.capitalize()}:": names for group, names in catalog.groups().items()}
+    return "\n".join(f"{group:13}{', '.join(names)}" for group, names in groups.items())
+
+
+_HELP = f"""Run an algorithm on a graph.
+
+`graphmill run ALGORITHM --help` describes one of them.
+
+\b
+{_listing()}
+
+\b
+Try: graphmill run pagerank edges.csv --undirected --weighted -o ranks.csv
+"""
+
+
+class _Run(click.Command):
+    """After an algorithm's name, --help describes that algorithm, and leaves out the flags of others."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if (
+            set(args[1:]) & set(ctx.help_option_names)
+            and (name := catalog.usual_spelling(args[0])) in catalog.NAMES
+        ):
+            usage = f"{name} GRAPH [OPTIONS]"
+            text, options = catalog.description(name).text, narrowed_to(name, self.params)
+            click.echo(
+                click.Command(self.name, help=text, params=options, options_metavar=usage).get_help(ctx)
+            )
+            ctx.exit()
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Run, help=_HELP)
 @click.argument("algorithm")
 @click.argument("graph")
 @flags.steps
@@ -113,28 +148,15 @@ def run(
     escape: bool,
     **shared: Any,
 ) -> None:
-    """Run an algorithm on a graph.
-
-    \b
-    Paths:       bfs, sssp, k-hop, dfs-order, diameter
-    Centrality:  pagerank, personalized-pagerank, hits, betweenness, closeness
-    Groups:      components, strong-components, label-propagation, louvain
-    Structure:   triangles, clustering, core-numbers, coloring
-    Edges:       spanning-forest, max-flow, bipartite-matching
-    Algebra:     spmv
-
-    \b
-    Try: graphmill run pagerank edges.csv --undirected --weighted -o ranks.csv
-    """
     from ..analytics.arguments import require_cpu
-    from ..analytics.registry import ALGORITHMS, STREAMED
+    from ..analytics.registry import ALGORITHMS
     from ..graph.streamed import require_room
     from ..io.options import WriteOptions
     from ..io.output import Outputs, check_destination
     from ..io.results import check_table_name, write_table
     from ..measure import comparison
     from ..operators.blocks.choice import mentioning_unused
-    from ..runtime.gpu.choice import CPU, on_device
+    from ..runtime.gpu.choice import on_device
     from ..runtime.phases import notice, phase
     from ..runtime.work import metering
     from .invocation import invocation
@@ -146,7 +168,7 @@ def run(
         if chosen.is_cpu_only:
             require_cpu(name)
         needs = {
-            name: name not in STREAMED,
+            name: not chosen.out_of_core,
             "--compare": compare,
             "--verify": verify,
             f"--device {device}": gpu,
@@ -177,7 +199,7 @@ def run(
             for options in runs:
                 result, entry = _run_once(name, chosen, prepared, options, times)
                 if verify:
-                    with phase("verify"), on_device(CPU):
+                    with phase("verify"):
                         chosen.verify(original, result, **options)
                     entry["verified"] = True
                 entries.append(entry)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...analytics.betweenness import dependency_sums
-from ...analytics.closeness import distance_totals
+from ...analytics.centrality.betweenness import dependency_sums
+from ...analytics.centrality.closeness import distance_totals
 from ...runtime.arrays import Array
 from .converted import Converted
 from .paths import distances

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...analytics.cores import core_numbers
-from ...analytics.triangles import triangles as count_triangles
+from ...analytics.structure.core_numbers import core_numbers
+from ...analytics.structure.triangles import triangles as count_triangles
 from ...runtime.arrays import Array
 from .converted import Converted, RefusedError
 

@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ...analytics.coloring import coloring
+from ...analytics.structure.coloring import coloring
 from .converted import Converted
 
 

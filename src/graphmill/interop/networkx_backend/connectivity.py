@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...analytics.components import components
-from ...analytics.strong_components import strong_components
+from ...analytics.groups.components import components
+from ...analytics.groups.strong_components import strong_components
 from ...graph.csr import Csr
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel

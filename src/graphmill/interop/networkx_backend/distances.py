@@ -6,8 +6,8 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ...analytics.closeness import Totals, distance_totals
-from ...analytics.diameter import diameter as diameter_bounds
+from ...analytics.centrality.closeness import Totals, distance_totals
+from ...analytics.paths.diameter import diameter as diameter_bounds
 from ...graph.columns import EXACT_INTEGERS
 from ...runtime.arrays import Array
 from .connectivity import is_connected, is_strongly_connected

@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ...analytics.max_flow import max_flow
+from ...analytics.edges.max_flow import max_flow
 from .converted import Converted, RefusedError
 
 # The value is unique, so it does not matter which of these is asked for.

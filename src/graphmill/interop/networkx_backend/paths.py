@@ -7,8 +7,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ...analytics.bfs import bfs, k_hop
-from ...analytics.sssp import sssp
+from ...analytics.paths.bfs import bfs
+from ...analytics.paths.k_hop import k_hop
+from ...analytics.paths.sssp import sssp
 from ...errors import NegativeCycleError
 from ...runtime.arrays import Array
 from .converted import Converted, Lengths, RefusedError

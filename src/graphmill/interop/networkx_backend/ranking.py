@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ...analytics.pagerank import power_iteration
+from ...analytics.centrality.pagerank import power_iteration
 from ...runtime.arrays import Array
 from .converted import Converted
 from .weights import is_number

@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ...analytics.bfs import bfs
+from ...analytics.paths.bfs import bfs
 from .converted import Converted
 from .paths import distances
 from .weights import is_number

@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ...analytics.spanning_forest import spanning_forest
+from ...analytics.edges.spanning_forest import spanning_forest
 from .converted import Converted, RefusedError
 
 Edges = Iterator[tuple[Any, ...]]

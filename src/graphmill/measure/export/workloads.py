@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ...analytics.bfs import bfs
-from ...analytics.pagerank import pagerank
+from ...analytics.centrality.pagerank import pagerank
+from ...analytics.paths.bfs import bfs
 from ...errors import InputError
 from ...gnn.model import Model
 from ...graph.graph import Graph

@@ -1,0 +1,1 @@
+"""The adjacency matrix as an operator."""

@@ -1,0 +1,1 @@
+"""Forests, flows and matchings."""
