@@ -62,7 +62,7 @@ def _entry(module, name, level):
 
 def python_reference():
     names_in = {package: [] for package in TOPICS}
-    for name in gm.__all__:
+    for name in sorted(gm.__all__, key=lambda name: (not name.endswith("Graph"), name.lower())):
         if name != "gnn":
             names_in.setdefault(_package_of(name), []).append(name)
     parts = []

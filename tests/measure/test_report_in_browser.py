@@ -1,8 +1,7 @@
 """Each command's report in headless Chromium, with no network, on a desk, on a phone and in print."""
 
-import shutil
-
 import pytest
+from browsing import browser as browser
 from report_pages import HOSTILE, PROFILES, hostile_graph, hostile_profile
 
 pytestmark = pytest.mark.slow
@@ -25,16 +24,6 @@ FAULTS = """() => {
     }
     return faults;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "install Chromium, as `make tools` does"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.mark.parametrize(
