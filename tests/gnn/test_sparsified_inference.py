@@ -12,7 +12,6 @@ import graphmill as gm
 from graphmill.gnn.selections import Selection, keys_of, masked
 from graphmill.gnn.weight_files import read_weights
 from graphmill.graph.derive import listed_by_source
-from graphmill.graph.record import Record
 from graphmill.measure.comparison import unprepared
 
 X = features(300, 12)
@@ -227,7 +226,7 @@ def test_damaged_saved_edges_are_refused(change, message):
 def test_a_stored_graph_keeps_its_masks_and_refuses_another_depth(tmp_path):
     graph, plain, step = awkward_graph(), model_of("gcn"), "sparsify:adaptivegcn"
     model, masks = chosen(plain, graph, "adaptivegcn", 2)
-    gm.write(masked(graph, step, masks).graph.with_parts(Record(step, {"layers": 2})), tmp_path / "g.gm")
+    gm.write(masked(graph, step, masks).graph, tmp_path / "g.gm")
     stored = gm.read(tmp_path / "g.gm")
     assert_close(plain(stored, X), model(graph, X))
     assert_close(model(stored, X), model(graph, X))

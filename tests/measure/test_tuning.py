@@ -5,7 +5,7 @@ import pytest
 from typed_fixture import shops
 
 import graphmill as gm
-from graphmill.measure.tuning import agreement, chains, final, search
+from graphmill.measure.tuning import agreement, chains, confirmation, search
 from graphmill.measure.tuning.auto import Auto
 from graphmill.measure.tuning.copies import fresh
 from graphmill.measure.tuning.facts import Facts
@@ -29,7 +29,7 @@ def only(monkeypatch):
 @pytest.fixture
 def first_wins(monkeypatch):
     """However it was timed, so that there is a recommendation to act on."""
-    monkeypatch.setattr(final, "winner", lambda search: search._measured[0])
+    monkeypatch.setattr(confirmation, "winner", lambda search: search._measured[0])
 
 
 def shuffled(graph):

@@ -150,15 +150,14 @@ def test_divergence_is_an_error_that_leaves_no_thread(graph, monkeypatch):
 
 
 def test_a_plugin_serves_full_batches_too(graph, monkeypatch):
-    from graphmill.training import history, plugins
+    from graphmill.training import plugins, step_plugins
 
     class Frozen(plugins.Plugin):
         def weights(self, number, own):
             return {key: one.detach() for key, one in own.items()} if number == 0 else own
 
-    monkeypatch.setattr(history, "Frozen", Frozen, raising=False)
-    monkeypatch.setitem(plugins.PLUGINS, "reorder:dbg", "history.Frozen")
-    weights = gm.train("gcn", gm.prepare(graph, "reorder:dbg"), epochs=5).weights
+    monkeypatch.setitem(step_plugins.OF_SAMPLERS, type(None), Frozen)
+    weights = gm.train("gcn", graph, epochs=5).weights
     assert not weights["convs.0.bias"].any() and weights["convs.1.bias"].any()
 
 

@@ -13,13 +13,12 @@ from ..graph.symmetry import find_unmatched
 from ..graph.views import kept
 from ..wording import by_interface
 
-# After these, the direction is the step's and not the user's.
-_REWIRING = ("sparsify:", "quantize:binary-dgcnn")
 _FEW_EDGES = 32  # so few may all have their reverses by chance
 
 
 def _is_rewired(graph: Graph) -> bool:
-    return any(record.step.startswith(_REWIRING) for record in graph.history)
+    """If so, the direction is a step's and not the user's."""
+    return graph.attachments.is_sparsified or graph.attachments.has_nearest_neighbors
 
 
 def _goes_both_ways(graph: Graph) -> bool:

@@ -32,7 +32,6 @@ from .packed_features import (
     normalized,
     packed_alike,
     packed_by,
-    quantizations,
     spares_others,
 )
 from .parts import parts_of
@@ -260,12 +259,13 @@ def _checked_column(graph: Graph, name: str) -> Any:
 
 def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
     def make() -> Features:
-        columns, records = _SideBySide(_checked_column(graph, name) for name in names), quantizations(graph)
+        columns = _SideBySide(_checked_column(graph, name) for name in names)
+        packing = graph.attachments.packing
         if any(isinstance(column, PackedMatrix) for column in columns):
-            records = [record for record in records if not spares_others(record)]
+            packing = tuple(one for one in packing if not spares_others(one))
         for place, name in enumerate(names):
-            if records and not isinstance(columns[place], PackedMatrix):
-                columns[place] = packed_alike(graph, name, records)
+            if packing and not isinstance(columns[place], PackedMatrix):
+                columns[place] = packed_alike(graph, name, packing)
         parts = [part for name in names for part in parts_of(graph, name)]
         features = Features(columns)._named(parts, graph.lineage.record)
         features._columns = list(names)
@@ -276,14 +276,13 @@ def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
 
 def _as_prepared(graph: Graph, features: Features) -> Features:
     """After a quantize step, no features stay in float32."""
-    if not (records := quantizations(graph)):
+    if not (packing := graph.attachments.packing):
         return features
     if features._columns and all(name in graph.vertex_columns for name in features._columns):
         return _from_columns(graph, features._columns)
     if features._packed is not None:
         return features
-    name = str([(record.step, record.parameters) for record in records])
-    return features._repacked(graph, name, lambda values: packed_alike(graph, values, records))
+    return features._repacked(graph, str(packing), lambda values: packed_alike(graph, values, packing))
 
 
 def packed_as_trained(graph: Graph, features: Features, step: Any) -> Features:

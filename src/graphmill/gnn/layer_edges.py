@@ -20,8 +20,7 @@ STEP, COLUMN, MOST_LAYERS = "sparsify:adaptivegcn", "layer_mask", 64
 
 def masked_layers(graph: Graph) -> int:
     """How many layers have edges of their own; 0 if all share them."""
-    records = [record for record in graph.history if record.step == STEP]
-    return records[-1].parameters.get("layers", 0) if records and COLUMN in graph.edge_columns else 0
+    return graph.attachments.masked_layers if COLUMN in graph.edge_columns else 0
 
 
 def require_layers(graph: Graph, layers: int) -> None:

@@ -29,7 +29,7 @@ def _mention_unused_blocks(graph: Graph, user: str) -> None:
 
 def is_sampled(graph: Graph) -> bool:
     require_graph(graph)
-    return any(record.step.startswith("sample:") for record in graph.history)
+    return graph.attachments.sampling is not None
 
 
 def refuse_sampled(graph: Graph, user: str) -> None:

@@ -7,31 +7,22 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..graph.attachments import StepSettings
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined
-from ..graph.record import Record
 from ..graph.views import notice_once
 from ..runtime.arrays import Array
 from ..runtime.phases import phase, progress
 from ..wording import by_interface
 
-# A model that was trained after one of these packs all its features by itself (quantized.py).
-_ROUND_ALL_INPUTS = ("quantize:bigcn", "quantize:binary-dgcnn", "quantize:degree-quant")
-
 # What a quantizer measured of a whole matrix: by vertex column, then by vertex type.
 Statistics = dict[str, dict[str, Any]]
 
 
-def quantizations(graph: Graph) -> list[Record]:
-    """The steps that packed the graph's features."""
-    records = (record for record in graph.history if record.step.startswith("quantize:"))
-    return [record for record in records if "bytes_after" in record.counts]
-
-
 def step_of(name: str, parameters: dict[str, Any]) -> Any:
-    return importlib.import_module("..preprocess.registry", __package__).step(name, **parameters)
+    return importlib.import_module("..preprocess.catalog", __package__).step_of(name, parameters)
 
 
 def packed_by(steps: Sequence[Any], graph: Graph, values: Any) -> PackedMatrix:
@@ -53,18 +44,16 @@ def packed_by(steps: Sequence[Any], graph: Graph, values: Any) -> PackedMatrix:
     return columns.changed([name], pack)[name]
 
 
-def packed_alike(graph: Graph, values: Any, records: Sequence[Record]) -> PackedMatrix:
+def packed_alike(graph: Graph, values: Any, packing: Sequence[StepSettings]) -> PackedMatrix:
     """Other features, put through steps that the graph's own went through."""
-    message = (
-        f"these features are not packed yet, so they go through {', '.join(one.step for one in records)}"
-    )
-    notice_once(graph, "packing", message)
-    return packed_by([step_of(one.step, one.parameters) for one in records], graph, values)
+    names = ", ".join(one.name for one in packing)
+    notice_once(graph, "packing", f"these features are not packed yet, so they go through {names}")
+    return packed_by([step_of(*one) for one in packing], graph, values)
 
 
-def spares_others(record: Record) -> bool:
+def spares_others(settings: StepSettings) -> bool:
     """Whether the step named its columns, and a model may read float32 ones beside them."""
-    return bool(record.parameters.get("column")) and record.step not in _ROUND_ALL_INPUTS
+    return bool(settings.parameters.get("column")) and not step_of(*settings).rounds_all_inputs
 
 
 def is_marked(x: Any, mark: str) -> bool:

@@ -69,7 +69,7 @@ class Quantized:
     def features(self, graph: Graph, features: Features, statistics: Statistics | None) -> Features:
         """As the model was trained to see them."""
         (bits, k), are_signs = self._features or (0, 0), is_marked(features._packed, "standardized")
-        if k and not any(one.step == _NEAREST and "added_edges" in one.counts for one in graph.history):
+        if k and not graph.attachments.has_nearest_neighbors:
             raise InputError(
                 "the model was trained on a graph of nearest neighbours, "
                 f"so it runs only after {_NEAREST},k={k:.0f}"

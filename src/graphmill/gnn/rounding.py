@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.packed import PackedMatrix
-from .packed_features import Statistics, agree, other_statistics, quantizations, statistics_of, step_of
-
-# Their statistics serve another graph. Those of the other steps only tell that it is another.
-_REPEATABLE = ("quantize:bifeat-sq", "quantize:sgquant")
+from .packed_features import Statistics, agree, other_statistics, statistics_of, step_of
 
 
 class Rounding(NamedTuple):
@@ -20,9 +17,9 @@ class Rounding(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph, packed: PackedMatrix | None) -> "Rounding | None":
-        for record in reversed(quantizations(graph)):
-            if statistics := statistics_of(packed, record.step):
-                return cls(record.step, dict(record.parameters), statistics)
+        for name, parameters in reversed(graph.attachments.packing):
+            if statistics := statistics_of(packed, name):
+                return cls(name, dict(parameters), statistics)
         return None
 
     @classmethod
@@ -32,7 +29,7 @@ class Rounding(NamedTuple):
 
     @property
     def is_repeatable(self) -> bool:
-        return self.name in _REPEATABLE
+        return step_of(self.name, {}).is_repeatable
 
     def step(self) -> Any:
         parameters = self.parameters | {"column": "/".join(self.statistics)}

@@ -11,6 +11,7 @@ import numpy as np
 import xxhash
 
 from ..errors import InputError
+from ..graph.attachments import StepSettings
 from ..graph.graph import Graph, require_graph
 from ..graph.record import Record
 from ..graph.streamed import require_whole
@@ -25,6 +26,13 @@ from .weights import Weights
 
 PREFIX = "sparsified."
 METHODS = ("neuralsparse", "glt", "adaptivegcn")
+
+
+class Choice(NamedTuple):
+    """What a sparsifier learned."""
+
+    masks: Array  # as `masked` takes them
+    weight_masks: dict[str, Array]
 
 
 def fingerprint(graph: Graph) -> bytes:
@@ -55,12 +63,13 @@ def from_listing(graph: Graph, step: str, masks: Array) -> Array:
 
 def masked(graph: Graph, step: str, masks: Array) -> Thinned:
     """`masks` has a row for each layer; or one; or two, for the directions of undirected edges."""
-    masks = _turned(graph, step, masks)
+    graph, masks = graph.with_attachments(is_sparsified=True), _turned(graph, step, masks)
     if step != layer_edges.STEP:
         return Thinned(graph, masks[0] if len(masks) == 1 else np.ascontiguousarray(masks.T))
     kind = np.min_scalar_type(2 ** len(masks) - 1)
     bits = np.bitwise_or.reduce(masks.astype(kind) << np.arange(len(masks), dtype=kind)[:, None])
-    result = Thinned(graph.with_columns(edge={layer_edges.COLUMN: bits}), bits > 0)
+    graph = graph.with_columns(edge={layer_edges.COLUMN: bits}).with_attachments(masked_layers=len(masks))
+    result = Thinned(graph, bits > 0)
     result.counts |= {f"dropped_in_layer_{at}": int((~mask).sum()) for at, mask in enumerate(masks, 1)}
     return result
 
@@ -131,7 +140,7 @@ def _require_own_choice(graph: Graph, step: str) -> None:
     def prepared(name: str) -> str:
         return by_interface(python=f"graphmill.prepare(graph, {name!r})", command_line=f"--prep {name}")
 
-    if not any(record.step.startswith("sparsify:") for record in graph.history):
+    if not graph.attachments.is_sparsified:
         raise InputError(
             f"the model was trained on the edges that {step} chose from another graph. Choose this graph's "
             f"with {prepared(step)}, or use them all with {prepared('sparsify:dropedge,rate=0')}"
@@ -150,7 +159,9 @@ def as_selected(graph: Graph, selections: Sequence[Selection]) -> Graph:
                 break
             mention_unused_layout(result, f"a model trained with {one.step}")
             thinned = one.applied(result)
-            result = thinned.graph.with_parts(Record(one.step, one.parameters, counts=thinned.counts))
+            lossy = (*result.attachments.lossy_steps, StepSettings(one.step, one.parameters))
+            result = thinned.graph.with_attachments(lossy_steps=lossy)
+            result = result.with_parts(Record(one.step, one.parameters, counts=thinned.counts))
         return None if result is graph else result
 
     if not selections:

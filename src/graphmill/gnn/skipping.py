@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..graph.attachments import Thresholds as Thresholds
 from ..graph.csr import Csr, offsets_of
 from ..graph.graph import Graph
 from ..operators.matrix.operands import flat
@@ -31,18 +32,8 @@ STEP = "sparsify:dynamic-pruning"
 _PHASE, _ROWS_PER_CHUNK = "prune", 1 << 9
 
 
-class Thresholds(NamedTuple):
-    edge: float
-    vertex: float
-
-
 def thresholds_of(graph: Graph) -> Thresholds | None:
-    given = [record.parameters for record in graph.history if record.step == STEP]
-    found = (
-        Thresholds(*(float(given[-1].get(f"{kind}_threshold", 0)) for kind in Thresholds._fields))
-        if given
-        else None
-    )
+    found = graph.attachments.thresholds
     return found if found and any(found) else None
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..runtime.arrays import Array, frozen
 from ..runtime.checks import one_of
+from .attachments import Attachments
 from .columns import EdgeColumns, checked_columns, checked_weights, read_only
 from .foreign import instead_of_a_graph
 from .grouping import take
@@ -132,6 +133,14 @@ class Graph:
 
     def with_lineage(self, lineage: Lineage, **changes: Any) -> "Graph":
         return self.with_parts(origin=dataclasses.replace(self.origin, lineage=lineage), **changes)
+
+    @property
+    def attachments(self) -> Attachments:
+        return self.origin.attachments
+
+    def with_attachments(self, **changes: Any) -> "Graph":
+        attachments = dataclasses.replace(self.attachments, **changes)
+        return self.with_parts(origin=dataclasses.replace(self.origin, attachments=attachments))
 
     @property
     def declines_weights(self) -> bool:

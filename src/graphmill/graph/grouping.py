@@ -124,10 +124,13 @@ class Grouping:
         return self.arrange(np.arange(size, dtype=index_dtype(size)))
 
 
+def rising_order(keys: Array) -> Array:
+    """The items by rising key, and in their present order where keys are equal. Keys are small counts."""
+    return Grouping(keys, int(keys.max(initial=0)) + 1).order()
+
+
 def falling_order(keys: Array) -> Array:
-    """The items by falling key, and in their present order where keys are equal. Keys are small counts."""
-    highest = int(keys.max(initial=0))
-    return Grouping(np.subtract(highest, keys, dtype=np.int64), highest + 1).order()
+    return rising_order(np.subtract(keys.max(initial=0), keys, dtype=np.int64))
 
 
 def _is_sorted(keys: Array) -> bool:

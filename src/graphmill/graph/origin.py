@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .attachments import NO_ATTACHMENTS, Attachments
 from .lineage import NO_LINEAGE, Lineage
 
 
 @dataclass(frozen=True)
 class Origin:
-    """It passes on to every graph derived from this one. A store keeps only `lineage`."""
+    """It passes on to every graph derived from this one. A store keeps `lineage` and `attachments`."""
 
     # The column or attribute that the weights came from, if they have a name.
     weight_name: str | None = None
@@ -21,6 +22,7 @@ class Origin:
     networkx: Any = None
     pyg: Any = None
     lineage: Lineage = NO_LINEAGE
+    attachments: Attachments = NO_ATTACHMENTS
 
 
 NO_ORIGIN = Origin()

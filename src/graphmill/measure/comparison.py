@@ -15,7 +15,6 @@ from typing import Any
 
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
-from ..graph.record import Record
 from ..runtime.checks import whole_number
 from ..runtime.gpu.choice import current_device
 from ..runtime.phases import notice, phase, progress, recording
@@ -142,25 +141,19 @@ def time_runs(
 
 def unprepared(graph: Graph) -> Graph:
     """A stored graph without its reorderings, layouts, sampling and dynamic pruning, to compare it with."""
-    from ..gnn import skipping
-    from ..gnn.layouts import is_sampled
-
-    undone = (
-        "reorder:",
-        "sample:",
-        "partition:",
-        skipping.STEP,
-        *(f"{layout.family}:" for layout in graph.topology.layouts.values()),
-    )
-    earlier = tuple(record for record in graph.history if not record.step.startswith(undone))
-    lasting = ", ".join(dict.fromkeys(record.step for record in earlier if losses.is_lossy(record)))
-    is_plain = graph.topology.order is None and not graph.topology.layouts
-    if is_plain and not is_sampled(graph) and not skipping.thresholds_of(graph):
-        lost = "; packed features and dropped edges cannot be restored" * bool(lasting)
+    own, topology = graph.attachments, graph.topology
+    layouts = (f"{layout.family}:" for layout in topology.layouts.values())
+    undone = ("reorder:", "partition:", "sample:", "sparsify:dynamic-pruning", *layouts)
+    lasting = tuple(step for step in own.lossy_steps if not step.name.startswith(undone))
+    if topology.order is None and not (topology.layouts or own.sampling or any(own.thresholds or ())):
+        lost = "; packed features and dropped edges cannot be restored" if lasting else ""
         raise InputError(f"--compare needs a --prep step, or a store whose steps can be undone{lost}")
     if lasting:
-        notice(f"{lasting} cannot be undone, so both sides of the comparison come after it")
-    return graph.with_parts(topology=graph.topology.without_layouts().in_id_order(), history=earlier)
+        names = ", ".join(dict.fromkeys(step.name for step in lasting))
+        notice(f"{names} cannot be undone, so both sides of the comparison come after it")
+    log = tuple(record for record in graph.history if not record.step.startswith(undone))
+    plain = graph.with_parts(topology=topology.without_layouts().in_id_order(), history=log)
+    return plain.with_attachments(sampling=None, thresholds=None, lossy_steps=lasting)
 
 
 def _seconds_per_run(workload: Callable[[Graph], object], graph: Graph, runs: int) -> float:
@@ -171,15 +164,18 @@ def _seconds_per_run(workload: Callable[[Graph], object], graph: Graph, runs: in
     return max(time.perf_counter() - start, 1e-9) / runs
 
 
-def added_steps(baseline: Graph, prepared: Graph) -> list[Record]:
-    return [record for record in prepared.history if record not in baseline.history]
+def logged_seconds(baseline: Graph, prepared: Graph) -> float:
+    """What the steps took that made `prepared` and not `baseline`."""
+    return sum(record.seconds for record in prepared.history if record not in baseline.history)
 
 
-def deferred_seconds(steps: Sequence[Record], prepared: Graph) -> float:
-    """What a sample step among these left to its first use."""
+def deferred_seconds(baseline: Graph, prepared: Graph) -> float:
+    """What a sample step that `baseline` lacks left to its first use."""
+    if prepared.attachments.sampling in (None, baseline.attachments.sampling):
+        return 0.0
     from ..preprocess.sample._inference import set_up_seconds
 
-    return set_up_seconds(prepared) * any(record.step.startswith("sample:") for record in steps)
+    return set_up_seconds(prepared)
 
 
 def _loss_and_memory(
@@ -228,7 +224,7 @@ def compare(
     if not (accuracy is None or callable(accuracy)):
         raise InputError(f"accuracy must be a function of the workload's result, not {accuracy!r}")
     most = _MOST_PAIRS if repeat is None else max(whole_number("repeat", repeat, 1), FEWEST_PAIRS)
-    steps, graphs = added_steps(baseline, prepared), (baseline, prepared)
+    graphs = baseline, prepared
     with phase("warm-up"):
         for graph in graphs:
             workload(graph)
@@ -243,8 +239,8 @@ def compare(
             progress(f"pair {pair + 1}")
             for side in (pair % 2, 1 - pair % 2):
                 times[side].append(_seconds_per_run(workload, graphs[side], runs))
-        timed = judge(*times, sum(record.seconds for record in steps) + deferred_seconds(steps, prepared))
-        if not any(map(losses.is_lossy, steps)):
+        timed = judge(*times, logged_seconds(*graphs) + deferred_seconds(*graphs))
+        if not losses.has_lost_more(*graphs):
             return timed
         progress("results and memory")
         return replace(timed, **_loss_and_memory(workload, graphs, accuracy))

@@ -9,23 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.mapped import stays_in_file
-from ..graph.record import Record
 from ..graph.typed_columns import TypedColumns
-from ..preprocess.registry import step
 from ..runtime.arrays import Array
 from ..runtime.phases import LOG
 
 ROUNDING = 1e-4  # of the largest value
 
 
-def is_lossy(record: Record) -> bool:
-    try:
-        return ":" in record.step and not step(record.step).lossless
-    except InputError:  # a user's own step, which may be either
-        return True
+def has_lost_more(baseline: Graph, prepared: Graph) -> bool:
+    """Whether a lossy step made `prepared` that did not make `baseline`."""
+    before, after = baseline.attachments.lossy_steps, prepared.attachments.lossy_steps
+    return any(after.count(step) > before.count(step) for step in after)
 
 
 def _numbers(result: Any) -> Iterator[Array]:

@@ -7,7 +7,7 @@ from ..gnn.model import Model
 from ..graph.graph import Graph
 from ..runtime.phases import phase, stopwatch
 from . import losses
-from .comparison import Comparison, added_steps, deferred_seconds, judge
+from .comparison import Comparison, deferred_seconds, judge, logged_seconds
 from .losses import no_notices
 
 Train = Callable[..., Model]  # of a graph, and perhaps `epochs`
@@ -35,10 +35,9 @@ def compare_training(train: Train, baseline: Graph, prepared: Graph) -> tuple[Mo
         model = train(prepared)
     with no_notices(), stopwatch() as before:
         plain = train(baseline)
-    steps = added_steps(baseline, prepared)
-    set_up = deferred_seconds(steps, prepared)
-    timed = judge([before.seconds], [after.seconds - set_up], sum(one.seconds for one in steps) + set_up)
-    if not any(map(losses.is_lossy, steps)):
+    set_up = deferred_seconds(baseline, prepared)
+    timed = judge([before.seconds], [after.seconds - set_up], logged_seconds(baseline, prepared) + set_up)
+    if not losses.has_lost_more(baseline, prepared):
         return model, timed
     with phase("compare"):
         sizes = [losses.graph_bytes(graph) + training_bytes(train, graph) for graph in (baseline, prepared)]

@@ -5,10 +5,12 @@ import inspect
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+from ..graph.attachments import StepSettings
 from ..graph.graph import Graph, require_graph
 from ..graph.record import Record
 from ..runtime.phases import phase, stopwatch
 from .ordering import check_order_after
+from .traits import Cost, Role
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -23,16 +25,36 @@ class Step(ABC):
     method: ClassVar[str]
     lossless: ClassVar[bool] = True
 
+    role: ClassVar[Role] = Role.UNKNOWN
+    cost: ClassVar[Cost | None] = None
+    strength: ClassVar[float] = 1.0  # the share of its role's gain that it usually gets
+    devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")  # where workloads use what it leaves
+    is_for_models: ClassVar[bool] = False  # algorithms take no notice of it
+
+    moves_arcs: ClassVar[bool] = False  # or drops them
+    makes_layout: ClassVar[bool] = False  # on the arcs as they stand
+
     @abstractmethod
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         """The new graph, and counts of whatever was dropped or merged."""
 
     def __call__(self, graph: Graph) -> Graph:
         require_graph(graph)
-        check_order_after(graph, [str(self)])
+        check_order_after(graph, [self])
         with phase(self.name), stopwatch() as watch:
             result, counts = self.transform(graph)
+        if not self.lossless:
+            result = result.with_attachments(lossy_steps=(*result.attachments.lossy_steps, self.settings))
         return result.with_parts(Record(self.name, self.parameters, watch.seconds, counts))
+
+    def objection(self) -> str | None:
+        """Why the tuner need not try it on any workload, if there is a reason."""
+        return None
+
+    @property
+    def replaces_arcs(self) -> bool:
+        """Whether the new graph's edges owe nothing to the old one's."""
+        return False
 
     @property
     def name(self) -> str:
@@ -41,6 +63,11 @@ class Step(ABC):
     @property
     def parameters(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
+
+    @property
+    def settings(self) -> StepSettings:
+        """Its name and parameters, in the form that a graph keeps."""
+        return StepSettings(self.name, self.parameters)
 
     @property
     def summary(self) -> str:

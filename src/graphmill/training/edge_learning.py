@@ -4,15 +4,15 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from ..graph.attachments import Attachments
 from ..graph.graph import Graph
-from ..graph.record import Record
-from ..preprocess.sparsify._training import earlier_draw
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.memory import require_memory
@@ -25,8 +25,7 @@ from .masked_wiring import Entries
 from .network import Network
 from .plugins import Plugin
 from .pytorch import equal_threads, with_gradients
-from .study import Study
-from .trainer import study_for, task_of
+from .study import Study, study_for
 from .wiring import View
 
 _HIDDEN = 16
@@ -37,11 +36,13 @@ _JUDGED_EVERY = 5  # epochs
 def studying(graph: Graph, task: dict[str, Any]) -> Iterator[Study]:
     """On the whole graph in the order of its ids, so that no lossless step changes what is learned."""
     topology = graph.topology.without_layouts().in_id_order()
-    history = tuple(record for record in graph.history if record.step.startswith("quantize:"))
+    own = graph.attachments
+    kept = Attachments(packing=own.packing, activation_packing=own.activation_packing)
+    kept = replace(kept, has_nearest_neighbors=own.has_nearest_neighbors, learned_split=own.learned_split)
     # PyTorch's sums round differently on more threads, which would tip close choices.
     with on_device("cpu"), equal_threads(1), with_gradients():
-        plain = graph.with_parts(topology=topology, history=history)
-        yield study_for(plain, draw=earlier_draw(graph), **task_of(**task))
+        plain = graph.with_parts(topology=topology, origin=replace(graph.origin, attachments=kept))
+        yield study_for(plain, **task)
 
 
 def straight_through(hard: Array, soft: torch.Tensor) -> torch.Tensor:
@@ -83,7 +84,7 @@ class Masking(Plugin):
     """`owners` has, for each in-arc, the index of its mask among `count`."""
 
     def __init__(self, step: Any, study: Study, owners: Array, count: int) -> None:
-        super().__init__(study.network(), Record(step.name), np.flatnonzero(study.splits["train"]))
+        super().__init__(study.network(), np.flatnonzero(study.splits["train"]))
         self.step, self._study = step, study
         self._x = self.network.whole.x
         self._entries = Entries(study.graph, self.network.pooling, owners, count)

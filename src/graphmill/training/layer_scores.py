@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..gnn.selections import Choice
 from ..preprocess.sparsify._base import uniforms
 from ..preprocess.sparsify._choosing import without_lowest
-from ..preprocess.sparsify._learned import Choice
 from ..runtime.arrays import Array
 from ..runtime.random import stream
 from .edge_learning import Masking, Scorer, straight_through

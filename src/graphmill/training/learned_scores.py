@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..graph.record import Record
 from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.arrays import Array
 from .network import Network
@@ -32,8 +31,8 @@ def _lengths(x: Any) -> Array:
 
 
 class LearnedScores(Plugin):
-    def __init__(self, network: Network, record: Record, trained: Array) -> None:
-        super().__init__(network, record, trained)
+    def __init__(self, network: Network, trained: Array) -> None:
+        super().__init__(network, trained)
         self.projection = torch.ones(network.model.inputs, 1, requires_grad=True)
         self._sent = np.empty(0)
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from ..gnn.block_matrices import links_of
 from ..preprocess.sample._base import Epoch
 from ..preprocess.sample._exact import ExactPass
-from ..preprocess.sample._inference import background_workers, renormalizes, sampler_for
+from ..preprocess.sample._inference import background_workers, sampler_for
 from ..preprocess.sample._prefetch import Waiting, prefetched
 from ..runtime.arrays import Array
 from .network import Network
@@ -111,10 +111,10 @@ class MiniBatches:
         batch, is_last, layers = batches[number], number == len(batches) - 1, len(self._network.model.layers)
         if not batch.num_seeds:
             return None, is_last
-        if self._sampler.step.method == "sse":  # its one hop serves every layer
+        if self._sampler.step.is_one_hop:
             links = links_of(batch, 1) * layers
         else:
-            links = links_of(batch, layers, renormalizes(self._sampler))
+            links = links_of(batch, layers, self._sampler.step.renormalizes)
         view = _seen_by(self._plugins, self._network.view_of(links, batch), epoch)
         view = self._network.with_features(view.for_seeds(batch.num_seeds))
         parts = np.arange(batch.num_seeds), self._labels[batch.positions[: batch.num_seeds]]

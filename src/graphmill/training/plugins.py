@@ -1,36 +1,25 @@
-"""The one place for what a pre-processing step does only in training.
+"""The hooks through which a pre-processing step changes training.
 
-Subclass `Plugin`, and enter the class in `PLUGINS` under the step's name. Training makes one for each such
-step in the graph's history, and calls their hooks in that order, the sampler's first: on the whole graph and
-on mini-batches alike, but not for validation, which sees the model as inference will.
+Training calls them on the whole graph and on mini-batches alike, but not for validation, which sees the
+model as inference will. `step_plugins.py` says which plugins a graph's attachments ask for.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ..graph.record import Record
 from ..runtime.arrays import Array
 from .wiring import View
 
 if TYPE_CHECKING:
     from .network import Network
 
-PLUGINS = {
-    "sample:vrgcn": "history.ControlVariate",
-    "sample:sse": "history.StoredEmbeddings",
-    "sample:asgcn": "learned_scores.LearnedScores",
-    "sparsify:dropedge": "sparsified.FreshDraws",
-    "sparsify:glt": "sparsified.PrunedWeights",
-}
-
 
 class Plugin:
     """Every hook does nothing by default. `trained` has the positions of the training vertices."""
 
-    def __init__(self, network: "Network", record: Record, trained: Array) -> None:
-        self.network, self.record, self.trained = network, record, trained
+    def __init__(self, network: "Network", trained: Array) -> None:
+        self.network, self.trained = network, trained
 
     def parameters(self) -> list[torch.Tensor]:
         """Its own, for the optimizer. They are not saved."""
@@ -65,12 +54,6 @@ class Plugin:
 
 
 def plugins_for(network: "Network", trained: Array) -> list[Plugin]:
-    history, plugins = network.graph.history, []
-    samples = [record for record in history if record.step.startswith("sample:")]
-    for record in samples + [record for record in history if record not in samples]:
-        is_superseded = record in samples and record is not samples[-1]
-        if record.step in PLUGINS and not is_superseded:
-            module, _, name = PLUGINS[record.step].partition(".")
-            kind = getattr(importlib.import_module(f".{module}", __package__), name)
-            plugins.append(kind(network, record, trained))
-    return plugins
+    from . import step_plugins
+
+    return step_plugins.plugins_for(network, trained)

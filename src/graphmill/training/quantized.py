@@ -19,8 +19,8 @@ from ..gnn.quantized import FEATURES_KEY, ROWS_KEY, SIGNS, STEADY, packed_rows
 from ..graph.graph import Graph
 from ..graph.packed import PackedMatrix
 from ..operators.matrix.packing import chances, scales_through_zero
+from ..preprocess.catalog import step_of
 from ..preprocess.quantize._source import Source
-from ..preprocess.registry import step
 from ..runtime.arrays import Array
 from ..runtime.phases import phase
 from ..runtime.random import stream
@@ -150,12 +150,12 @@ _ROUNDINGS = {"quantize:bigcn": Binary, "quantize:binary-dgcnn": SignCodes, "qua
 
 
 class QuantizedTraining:
-    """With no such step in the graph's history, it changes nothing."""
+    """If no such step prepared the graph, it changes nothing."""
 
     def __init__(self, graph: Graph, features: Features) -> None:
-        names = (*_ROUNDINGS, "quantize:exact")
-        steps = {one.step: step(one.step, **one.parameters) for one in graph.history if one.step in names}
-        self._exact: Any = steps.pop("quantize:exact", None)
+        packing, exact = graph.attachments.packing, graph.attachments.activation_packing
+        steps = {one.name: step_of(*one) for one in packing if one.name in _ROUNDINGS}
+        self._exact: Any = exact and step_of(*exact)
         if len(steps) > 1:
             raise InputError(f"training can follow {' or '.join(steps)}, but only one of them")
         if steps.keys() - {"quantize:degree-quant"} and not is_marked(features._packed, "standardized"):

@@ -9,8 +9,8 @@ import numpy as np
 from ..gnn.column_roles import class_names
 from ..gnn.labels import LABELS, accuracy, has_labels, labels_of, renumbered, split_of
 from ..gnn.model import Model
+from ..graph.attachments import SplitDraw
 from ..graph.graph import Graph
-from ..preprocess.sparsify._training import Draw, earlier_draw
 from ..runtime.arrays import Array
 from ..runtime.phases import notice
 from .splits import SHARES, fingerprint, with_drawn
@@ -25,8 +25,8 @@ def _split_record(model: Model) -> Mapping[str, Any]:
     return record if isinstance(record, dict) else {}
 
 
-def _draw_of(record: Mapping[str, Any]) -> Draw:
-    return Draw(record.get("seed", 0), record.get("by") == "id")
+def _draw_of(record: Mapping[str, Any]) -> SplitDraw:
+    return SplitDraw(record.get("seed", 0), record.get("by") == "id")
 
 
 def _redrawn(graph: Graph, labels: Array, record: Mapping[str, Any], split: str) -> Array | None:
@@ -65,7 +65,7 @@ def _held_out(model: Model, graph: Graph, labels: Array, as_trained: Array, spli
 
 
 def _require_unseen_by_edges(model: Model, prepared: Graph) -> None:
-    record, learned = _split_record(model), earlier_draw(prepared)
+    record, learned = _split_record(model), prepared.attachments.learned_split
     is_drawn = "seed" in record and "test_mask" not in prepared.vertex_columns
     if is_drawn and learned and learned != _draw_of(record) and not model._selections:
         raise _Unfair(

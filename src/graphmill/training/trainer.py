@@ -9,64 +9,33 @@ Paper: Kipf and Welling, "Semi-Supervised Classification with Graph Convolutiona
 """
 
 import copy
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
 from ..gnn.column_roles import class_column, class_names, default_features, with_label
 from ..gnn.direction import direction_of
-from ..gnn.feature_rows import is_bag_of_words
 from ..gnn.features import Features, features_of, named_if_usual
-from ..gnn.labels import LABELS, accuracy, labels_of
-from ..gnn.layer_edges import masked_layers, require_layers
+from ..gnn.labels import LABELS, accuracy
 from ..gnn.layouts import is_sampled
 from ..gnn.leaks import refuse_leak
 from ..gnn.meaning import Meaning
 from ..gnn.model import Model
-from ..gnn.registry import BUILT_IN, model_class, shapes_for
+from ..gnn.registry import model_class
 from ..gnn.selections import keys_of
 from ..graph.graph import Graph, require_graph
 from ..preprocess.quantize._binding import bind_features
 from ..preprocess.registry import parse_steps, prepare
-from ..preprocess.sample import sampling_of
 from ..preprocess.sample._exact import ExactPass
-from ..preprocess.sample._inference import check_pair, feature_rows
-from ..preprocess.sparsify._training import Draw, earlier_draw, for_training, selections_of
+from ..preprocess.sample._inference import feature_rows
+from ..preprocess.sparsify._training import for_training
 from ..runtime.arrays import Array
-from ..runtime.checks import whole_number
-from ..runtime.extras import require
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import phase
-from ..wording import by_interface
 from .recipe import Recipe
-from .splits import choose_splits, require_validation
-from .study import Study
-
-
-def require_trainable(model: str | type[Model]) -> Any:
-    """The model's class, once PyTorch is known to be there."""
-    kind = model_class(model)
-    if kind not in BUILT_IN.values():
-        raise InputError(f"only {', '.join(BUILT_IN)} can be trained here, not {kind.name}")
-    with phase("import torch"):
-        require("torch", "torch")
-    return kind
-
-
-def _labels(graph: Graph, column: str) -> Array:
-    if not isinstance(column, str):
-        raise InputError(
-            "labels must name a vertex column; add one with graph.with_columns(vertex={'y': labels})"
-        )
-    if column == LABELS and column not in graph.vertex_columns:
-        hint = by_interface(python="labels=", command_line="--labels")
-        raise InputError(f"training needs labels, but the graph has no vertex column {LABELS!r}; see {hint}")
-    labels = labels_of(graph, column)
-    if labels.max(initial=0) < 1:
-        raise InputError(f"training needs labels of at least two classes, numbered from 0, in {column!r}")
-    return labels
+from .splits import require_validation
+from .study import checked_labels, study_for
+from .study import require_trainable as require_trainable
 
 
 def _accuracies(
@@ -79,41 +48,6 @@ def _accuracies(
     scored = np.flatnonzero(np.any(list(splits.values()), axis=0))
     out = ExactPass(model, graph, feature_rows(model, graph, features), scored)(model._pruning(graph))
     return {name: accuracy(out, labels[scored], mask[scored]) for name, mask in splits.items()}
-
-
-def study_for(
-    graph: Graph,
-    model: str | type[Model],
-    features: Any = None,
-    *,
-    labels: str,
-    layers: int,
-    hidden: int,
-    outputs: int | None,
-    heads: int,
-    draw: Draw | None,
-    **others: Any,
-) -> Study:
-    """From the arguments of `train`, as `task_of` completes them.
-
-    Edges learned earlier know their own split's labels, so `draw` draws that split again.
-    """
-    recipe = Recipe(*(others.pop(field.name) for field in fields(Recipe)))
-    kind, classes_of, settings = require_trainable(model), _labels(graph, labels), others
-    if sampling := sampling_of(graph):
-        check_pair(sampling.method, kind.name, settings)
-        if sampling.method == "vrgcn" and masked_layers(graph):
-            raise InputError("sample:vrgcn needs all layers to share their edges; use sample:sage")
-    classes = int(classes_of.max()) + 1
-    classes = classes if outputs is None else whole_number("outputs (one for each class)", outputs, classes)
-    splits, split_record = choose_splits(graph, classes_of, *draw or Draw(recipe.seed))
-    features = features_of(graph, features)
-    if settings.get("normalize_features") is None:
-        settings["normalize_features"] = is_bag_of_words(features, graph)
-    sizes = {"layers": layers, "hidden": hidden, "heads": heads}
-    shapes = shapes_for(kind, features.shape[1], settings, outputs=classes, **sizes)
-    require_layers(graph, layers)
-    return Study(graph, features, classes_of, classes, splits, split_record, kind, shapes, settings, recipe)
 
 
 def task_of(model: str | type[Model], features: Any, **options: Any) -> dict[str, Any]:
@@ -172,7 +106,7 @@ def train(
 
     sizes = {"layers": layers, "hidden": hidden, "outputs": outputs, "heads": heads}
     labels = class_column(graph) or LABELS if labels is None else labels
-    _labels(graph, labels)
+    checked_labels(graph, labels)
     graph = with_label(graph, labels)
     given = default_features(graph, labels) if features is None else features
     features = named_if_usual(graph, features_of(graph, given))
@@ -183,14 +117,16 @@ def train(
     with on_device("cpu"), equal_threads(), with_gradients():
         if steps:
             graph, task["features"] = _after_steps(graph, steps, task)
-        study = study_for(graph, draw=earlier_draw(graph), **task)
+        study = study_for(graph, **task)
         require_validation(study.split_record, patience)
         with phase("train"):
             result = fit(study.network(), study.labels, study.splits, recipe)
         with phase("evaluate"):
             plain = study.kind(result.weights, **study.settings)
             accuracies = _accuracies(plain, graph, study.features, study.labels, study.splits)
-    trained = study.kind(result.weights | keys_of(selections_of(graph)), **study.settings)
+    trained = study.kind(
+        result.weights | keys_of(graph.attachments.for_training.selections), **study.settings
+    )
     trained.origin = {
         "classes": study.classes,
         "labels": labels,

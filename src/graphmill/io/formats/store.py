@@ -23,7 +23,6 @@ from ...graph.layout import layout_class, require, rises, within
 from ...graph.lineage import NO_LINEAGE, Lineage
 from ...graph.open_files import File
 from ...graph.origin import Origin
-from ...graph.record import Record
 from ...graph.stored import StoredArray
 from ...graph.streamed import StreamedTopology
 from ...graph.topology import Topology
@@ -35,6 +34,7 @@ from ...wording import option
 from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
+from .store_attachments import attachments_as_json, attachments_of, history_of
 from .store_sections import (
     EDGE_ORDER,
     PIECE,
@@ -87,6 +87,7 @@ def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions) ->
             "edges": graph.num_edges,
             "directed": graph.directed,
             "history": [record.as_dict() for record in graph.history],
+            "attachments": attachments_as_json(graph.attachments),
             **{key: sections(group) for key, group in groups.items()},
         }
         if graph.lineage != NO_LINEAGE:  # it needs no version, since a reader that passes over it is right
@@ -179,7 +180,8 @@ def check_weight_values(weights: Array) -> None:
 
 
 def origin_of(manifest: dict[str, Any]) -> Origin:
-    return Origin(lineage=Lineage.from_json(manifest["lineage"]) if "lineage" in manifest else NO_LINEAGE)
+    lineage = Lineage.from_json(manifest["lineage"]) if "lineage" in manifest else NO_LINEAGE
+    return Origin(lineage=lineage, attachments=attachments_of(manifest))
 
 
 def column_of(values: Any) -> Array:
@@ -214,7 +216,7 @@ def _graph(content: Content, manifest: dict[str, Any]) -> Graph:
     def columns(sections: dict[str, Section], rows: int) -> dict[str, Array]:
         return {name: column_of(decode(content, section, rows)) for name, section in sections.items()}
 
-    history = tuple(Record(**record) for record in manifest["history"])
+    history = history_of(manifest)
     if "types" in manifest:
         graph: Graph = read_types(content, manifest["types"], topology, weights, history, columns)
     else:

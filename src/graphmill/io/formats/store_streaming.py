@@ -18,7 +18,6 @@ from ...graph.blocks import Blocks, Table, check_weights
 from ...graph.columns import read_only
 from ...graph.layout import require, within
 from ...graph.open_files import File
-from ...graph.record import Record
 from ...graph.stored import Budget, StoredArray
 from ...graph.streamed import StreamedGraph, StreamedTopology, id_bytes, table_budget, vertex_budget
 from ...runtime.arrays import Array, frozen
@@ -26,6 +25,7 @@ from ...runtime.phases import phase, progress
 from ...wording import option
 from ..compression import open_source
 from . import store
+from .store_attachments import history_of
 from .store_sections import (
     CHECKSUM_FROM_END,
     EDGE_ORDER,
@@ -211,7 +211,7 @@ def _graph(reader: _Reader, budget: Budget) -> StreamedGraph:
         weights,
         StoredColumns(reader, manifest["vertex_columns"], size, budget),
         {name: reader.copied(section) for name, section in manifest["edge_columns"].items()},
-        tuple(Record(**record) for record in manifest["history"]),
+        history_of(manifest),
         budget,
         row_weights,
         store.origin_of(manifest),

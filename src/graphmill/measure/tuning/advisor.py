@@ -15,7 +15,7 @@ from ...runtime.phases import notice, progress
 from ...wording import changes_by, counted, fine_duration
 from .. import losses
 from ..comparison import SMALLEST_GAIN
-from . import final
+from . import confirmation
 from .chains import all_steps, spelled
 from .clock import Clock, started_clock
 from .estimates import OTHER, Costs, Gains
@@ -65,10 +65,10 @@ def _leaders_that_fit(graph: Graph, workload: Workload) -> int:
 
 def _best(search: Search) -> Trial | None:
     search.run()
-    best = final.winner(search)
+    best = confirmation.winner(search)
     # If the leader had only been lucky, what it kept from a trial gets one now.
     if set(search.run()) & set(search.leaders()):
-        found = [one for one in (best, final.winner(search)) if one and one.outcome != REJECTED]
+        found = [one for one in (best, confirmation.winner(search)) if one and one.outcome != REJECTED]
         best = min(found, key=search.total, default=None)
     search.dismiss_the_rest()
     return best

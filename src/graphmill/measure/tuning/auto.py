@@ -8,29 +8,25 @@ from ...graph.graph import Graph, require_graph
 from ...graph.record import Record
 from ...graph.streamed import StreamedGraph
 from ...preprocess.ordering import AUTO
-from ...preprocess.registry import step as named_step
+from ...preprocess.reorder.degree import DegreeSort
+from ...preprocess.reorder.rabbit import RabbitOrder
+from ...preprocess.reorder.rcm import ReverseCuthillMcKee
+from ...preprocess.reorganize.gshards import GShards
+from ...preprocess.reorganize.nxgraph import NxGraph
 from ...preprocess.step import Step
+from ...preprocess.traits import Role
 from ...runtime.checks import whole_number
 from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice, phase, stopwatch
 from ...wording import counted
-from .chains import BLOCKS, DEGREE, LOCALITY, Chain, extensions, role_of, spelled
+from .chains import Chain, extensions, role_of, spelled
 from .estimates import MODEL, OTHER, SWEEP, Costs, Gains, kind_of
 from .facts import FULL_SAMPLE, Facts
 
 # Those whose gains the estimates predict well enough to go by.
-_TRUSTED = [
-    named_step(name)
-    for name in (
-        "reorder:rcm",
-        "reorder:rabbit",
-        "reorder:degree",
-        "reorganize:gshards",
-        "reorganize:nxgraph",
-    )
-]
+_TRUSTED: Chain = ReverseCuthillMcKee(), RabbitOrder(), DegreeSort(), GShards(), NxGraph()
 # The others gain from locality alone.
-_HELPFUL_ROLES = {SWEEP: (LOCALITY, DEGREE, BLOCKS), OTHER: (LOCALITY, DEGREE)}
+_HELPFUL_ROLES = {SWEEP: (Role.LOCALITY, Role.DEGREE, Role.BLOCKS), OTHER: (Role.LOCALITY, Role.DEGREE)}
 _ASSUMED = {"workload": "pagerank", "runs": 100}
 _PASSES = {"pagerank": 20, "personalized-pagerank": 20, "hits": 40, "sssp": 3, "diameter": 16, MODEL: 2}
 _FROM_EVERY_VERTEX = ("betweenness", "closeness")
@@ -87,7 +83,7 @@ class Auto(Step):
         usual = graph.num_vertices if name in _FROM_EVERY_VERTEX else _PASSES.get(name, _PASSES.get(kind, 1))
         passes = self.runs * (self.passes or usual)
         longest, costs = Gains(sizes, kind, width).run_seconds(passes, at_worst=True), Costs(sizes, 0)
-        roles = _HELPFUL_ROLES.get(kind, (LOCALITY,))
+        roles = _HELPFUL_ROLES.get(kind, (Role.LOCALITY,))
         prices = {step: costs.of(step).likely for step in _TRUSTED if role_of(step) in roles}
         if not (steps := [step for step, price in prices.items() if price < _GREATEST_SAVING * longest]):
             return (), "the job is too short for any step to pay"

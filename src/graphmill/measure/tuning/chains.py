@@ -4,31 +4,21 @@ from collections.abc import Sequence
 
 from ...preprocess.registry import methods, parse_step
 from ...preprocess.step import Step
+from ...preprocess.traits import Role
 
 Chain = tuple[Step, ...]
 
-LOCALITY, DEGREE, OTHER_ORDER, PARTS, LOSSY, BLOCKS, MERGED, UNKNOWN = (
-    *("locality", "degree", "other order", "parts", "lossy", "blocks", "merged", "unknown"),
-)
-_ROLES = {
-    **dict.fromkeys(("reorder:degree", "reorder:dbg", "reorder:hubsort", "reorder:hubcluster"), DEGREE),
-    **dict.fromkeys(("reorder:boba", "reorder:lsh", "reorder:tiering", "reorder:random"), OTHER_ORDER),
-    "reorder": LOCALITY,
-    "partition": PARTS,
-    "reorganize": BLOCKS,
-    "reconstruct": MERGED,
-}
 # An order by degree is stable, so it keeps the locality of the order before it.
-_FOLLOWERS = {
-    LOCALITY: (DEGREE, LOSSY, BLOCKS, UNKNOWN),
-    **dict.fromkeys((DEGREE, OTHER_ORDER), (LOSSY, BLOCKS, UNKNOWN)),
-    PARTS: (LOSSY,),
-    LOSSY: (LOCALITY, DEGREE, BLOCKS),
+_FOLLOWERS: dict[Role, tuple[Role, ...]] = {
+    Role.LOCALITY: (Role.DEGREE, Role.LOSSY, Role.BLOCKS, Role.UNKNOWN),
+    **dict.fromkeys((Role.DEGREE, Role.OTHER_ORDER), (Role.LOSSY, Role.BLOCKS, Role.UNKNOWN)),
+    Role.PARTS: (Role.LOSSY,),
+    Role.LOSSY: (Role.LOCALITY, Role.DEGREE, Role.BLOCKS),
 }
 
 
-def role_of(step: Step) -> str:
-    return _ROLES.get(step.name, _ROLES.get(step.family, UNKNOWN)) if step.lossless else LOSSY
+def role_of(step: Step) -> Role:
+    return step.role if step.lossless else Role.LOSSY
 
 
 def all_steps(seed: int) -> list[Step]:
@@ -38,8 +28,8 @@ def all_steps(seed: int) -> list[Step]:
 def extensions(chain: Chain, steps: Sequence[Step]) -> list[Chain]:
     roles = set(map(role_of, chain))
     followers = set(_FOLLOWERS.get(role_of(chain[-1]), ())) - roles
-    if roles - {LOSSY}:  # it would undo the order before it
-        followers.discard(LOCALITY)
+    if roles - {Role.LOSSY}:  # it would undo the order before it
+        followers.discard(Role.LOCALITY)
     return [(*chain, step) for step in steps if role_of(step) in followers]
 
 

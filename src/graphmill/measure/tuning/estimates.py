@@ -9,75 +9,20 @@ import statistics
 from typing import NamedTuple
 
 from ...preprocess.step import Step
-from .chains import BLOCKS, DEGREE, LOCALITY, LOSSY, MERGED, OTHER_ORDER, PARTS, Chain, role_of
+from ...preprocess.traits import Cost, Role
+from .chains import Chain, role_of
 from .facts import Facts
 
 TRAVERSAL, SWEEP, MODEL, OTHER = "traversal", "sweep", "model", "other"
 _TRAVERSALS = ("bfs", "k-hop", "sssp", "dfs-order", "diameter", "betweenness", "closeness", "components")
 _SWEEPS = ("pagerank", "personalized-pagerank", "hits", "spmv")
+_UNKNOWN_COST = Cost(vertex=200, arc=30, feature=20, fixed=1e7, doubt=25)
 _CORE_CACHE, _SHARED_CACHE = 2**18, 2**24  # bytes
 _MEMORISED_ROWS = 2**14  # a branch predictor learns the lengths of fewer
 
 
 def kind_of(algorithm: str) -> str:
     return TRAVERSAL if algorithm in _TRAVERSALS else SWEEP if algorithm in _SWEEPS else OTHER
-
-
-class _Price(NamedTuple):
-    """In nanoseconds. The true cost is taken to be within a factor of `doubt`."""
-
-    vertex: float
-    arc: float
-    pair: float = 0
-    feature: float = 0
-    fixed: float = 1e5
-    doubt: float = 2.5
-
-
-_PRICES = {
-    name: price
-    for family, group, price in (
-        ("reorder", "degree dbg hubsort hubcluster", _Price(10, 1.5)),
-        ("reorder", "boba random", _Price(25, 1.5)),
-        ("reorder", "rcm parallel-rcm", _Price(70, 14)),
-        ("reorder", "rabbit", _Price(170, 14)),
-        ("reorder", "gorder", _Price(250, 20, pair=2.5)),
-        ("reorder", "recall", _Price(380, 30, pair=3)),
-        ("reorder", "nested-dissection", _Price(4500, 900)),
-        ("reorder", "lsh", _Price(55, 6)),
-        ("reorder", "tiering", _Price(140, 6)),
-        ("reorganize", "grid gshards shards", _Price(6, 5)),
-        ("reorganize", "nxgraph neugraph", _Price(6, 8)),
-        ("partition", "chunk hash random", _Price(22, 2)),
-        ("partition", "ldg fennel hybrid dbh random-edge", _Price(70, 10)),
-        ("partition", "greedy hdrf", _Price(110, 20)),
-        ("partition", "ne pagraph", _Price(250, 50)),
-        ("partition", "metis kaminpar", _Price(500, 500, fixed=2e8, doubt=3)),
-        ("reconstruct", "hag graphact", _Price(1000, 100, pair=50, doubt=4)),
-        (
-            "quantize",
-            "affine fp16 bigcn degree-quant sgquant dbq bifeat-sq",
-            _Price(20, 0, feature=4, doubt=4),
-        ),
-        ("sparsify", "dropedge", _Price(20, 30, doubt=4)),
-        ("sparsify", "dynamic-pruning", _Price(0, 0)),
-        ("sparsify", "fastgat", _Price(5000, 3000, fixed=1e8, doubt=8)),
-    )
-    for name in (f"{family}:{method}" for method in group.split())
-}
-_UNKNOWN_PRICE = _Price(200, 30, feature=20, fixed=1e7, doubt=25)
-# How much of its role's gain a method usually gets.
-_STRENGTHS = {
-    "reorder:hubsort": 0.6,
-    "reorder:dbg": 0.55,
-    "reorder:hubcluster": 0.3,
-    "reorder:parallel-rcm": 0.9,
-    "reorder:nested-dissection": 0.7,
-}
-
-
-def is_known(step: Step) -> bool:
-    return step.name in _PRICES
 
 
 class Range(NamedTuple):
@@ -96,13 +41,13 @@ class Costs:
         self._pace = 1.0
 
     def _listed(self, step: Step) -> float:
-        price, facts = _PRICES.get(step.name, _UNKNOWN_PRICE), self._facts
-        per_vertex = price.vertex + price.feature * self._features * (step.family == "quantize")
-        pairs = price.pair and price.pair * facts.pairs
-        return 1e-9 * (price.fixed + per_vertex * facts.vertices + price.arc * facts.arcs + pairs)
+        cost, facts = step.cost or _UNKNOWN_COST, self._facts
+        per_vertex = cost.vertex + cost.feature * self._features * (step.family == "quantize")
+        pairs = cost.pair and cost.pair * facts.pairs
+        return 1e-9 * (cost.fixed + per_vertex * facts.vertices + cost.arc * facts.arcs + pairs)
 
     def learn(self, step: Step, seconds: float) -> None:
-        if is_known(step) and step.name not in self._measured:
+        if step.cost and step.name not in self._measured:
             self._paces.append(seconds / self._listed(step))
             self._pace = statistics.median(self._paces)
         self._measured[step.name] = min(seconds, self._measured.get(step.name, math.inf))
@@ -111,7 +56,7 @@ class Costs:
         if (seconds := self._measured.get(step.name)) is not None:
             return Range(seconds / 2, seconds, seconds * 1.5)  # it may cost less after another order
         seconds = self._pace * self._listed(step)
-        doubt = _PRICES.get(step.name, _UNKNOWN_PRICE).doubt * (1 if self._paces else 1.5)
+        doubt = (step.cost or _UNKNOWN_COST).doubt * (1 if self._paces else 1.5)
         return Range(seconds / doubt, seconds, seconds * doubt)
 
 
@@ -138,13 +83,13 @@ class Gains:
         return unlearned * facts.unevenness * min(1, 2 / max(facts.mean_degree, 1) ** 0.6)
 
     def _of_locality(self, step: Step) -> float:
-        facts = self._facts
+        facts, gathers = self._facts, getattr(step, "gathers", "")
         if not self._can_be_local():
             return 0.7 * facts.skew * self._misses() * (self._kind != TRAVERSAL)
         if self._kind == TRAVERSAL:  # bands suit only a search from their own root; clusters suit any
-            suits = "rcm" not in step.method
+            suits = gathers != "bands"
         else:
-            suits = facts.skew < 0.2 if "rcm" in step.method else facts.skew >= 0.2 or step.method != "rabbit"
+            suits = gathers != ("communities" if facts.skew < 0.2 else "bands")
         reach = {TRAVERSAL: 1.0, SWEEP: 0.5, MODEL: 0.9, OTHER: 0.7}[self._kind]
         return reach * self._misses() * facts.scatter * (1 if suits else 0.8)
 
@@ -154,41 +99,41 @@ class Gains:
             return 0.8 * self._branching() * self._facts.symmetry + packing
         return 0 if self._kind == TRAVERSAL else 0.3 * packing
 
-    def _of_blocks(self, by_target: bool, earlier: set[str]) -> float:
+    def _of_blocks(self, by_target: bool, earlier: set[Role]) -> float:
         if self._kind != SWEEP:
             return -0.25
-        if DEGREE in earlier:
+        if Role.DEGREE in earlier:
             fits_at_last = self._bytes > _SHARED_CACHE and self._facts.skew > 0.2
             still_uneven = 0.8 * self._branching() * (1 - self._facts.symmetry)
             return 0.4 * fits_at_last if by_target else 0.2 * fits_at_last + still_uneven
         gain = self._branching() * (0.6 if by_target else 1)  # blocks by target still have short rows
-        return gain - 0.1 if LOCALITY in earlier else 0.4 * gain - 0.3 * self._facts.skew
+        return gain - 0.1 if Role.LOCALITY in earlier else 0.4 * gain - 0.3 * self._facts.skew
 
     def likely(self, chain: Chain) -> float:
-        step, role, earlier = chain[-1], role_of(chain[-1]), set(map(role_of, chain[:-1])) - {LOSSY}
-        if role == BLOCKS:
+        step, role, earlier = chain[-1], role_of(chain[-1]), set(map(role_of, chain[:-1])) - {Role.LOSSY}
+        if role == Role.BLOCKS:
             return 1 + self._of_blocks(getattr(step, "by_target", False), earlier)
-        if role not in (LOCALITY, DEGREE):
+        if role not in (Role.LOCALITY, Role.DEGREE):
             return 1 + 0.3 * self._misses() * (step.family == "quantize") + 0.1 * (step.family == "sparsify")
-        gain = self._of_locality(step) if role == LOCALITY else self._of_degree(not earlier)
+        gain = self._of_locality(step) if role == Role.LOCALITY else self._of_degree(not earlier)
         moving_the_result = 1 if earlier else {SWEEP: 1, MODEL: 0.85}.get(self._kind, 0.93)
-        return (1 + _STRENGTHS.get(step.name, 1) * gain) * moving_the_result
+        return (1 + step.strength * gain) * moving_the_result
 
     def most(self, chain: Chain) -> float:
         role, facts, is_first = role_of(chain[-1]), self._facts, len(chain) == 1
         sweeps = self._kind in (SWEEP, OTHER)
         evening = 1.5 * facts.unevenness * sweeps  # many orders put rows of like length together
         misses = self.pressure * (0.15 + facts.scatter)
-        if role == LOCALITY:
+        if role == Role.LOCALITY:
             return 1.15 + 0.6 * evening + misses * (3 if self._can_be_local() else 0.3 + 2 * facts.skew)
-        if role == DEGREE:
+        if role == Role.DEGREE:
             return 1.12 + evening + misses * (0.3 + 2 * facts.skew)
-        if role in (OTHER_ORDER, PARTS):
+        if role in (Role.OTHER_ORDER, Role.PARTS):
             return 1.1 + 0.5 * evening + misses * (0.3 + max(facts.skew, 0.8 * self._can_be_local()))
-        if role == BLOCKS:
+        if role == Role.BLOCKS:
             fitting = misses * (1 if sweeps else 0.6 * (self._kind == MODEL and facts.mean_degree > 8))
             return 1.02 + 0.2 * sweeps + evening + fitting * (1 if is_first else 1.2)
-        return {MERGED: 1.3, LOSSY: 2.5}.get(role, 4)
+        return {Role.MERGED: 1.3, Role.LOSSY: 2.5}.get(role, 4)
 
     def run_seconds(self, passes: float, *, at_worst: bool = False) -> float:
         """A guess at a run, for when none may be timed. A pass is a search, an iteration or a layer.

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from ...errors import GraphmillError
 from ...preprocess.ordering import check_order_after
 from ...preprocess.step import Step
+from ...preprocess.traits import Role
 from ...runtime.phases import progress
-from ...runtime.threads import get_threads
 from ...wording import fine_duration
 from ..comparison import SMALLEST_GAIN
-from .chains import BLOCKS, LOCALITY, Chain, extensions, role_of, spelled
+from .chains import Chain, extensions, role_of, spelled
 from .clock import Clock
 from .estimates import Costs, Gains
-from .hopes import Hopes
+from .forecasts import Forecasts
 from .result import MEASURED, REJECTED, RULED_OUT, SKIPPED
 from .trials import Trial, Trials
 from .workloads import Workload
@@ -25,7 +25,6 @@ from .workloads import Workload
 _MARGINS = (1.12, 1.04)  # a candidate that loses by more than this after one pair, or two, gets no more
 _FAVOURITES_MARGINS = (2, 1.04)  # where the estimates expected a win, noise is the likelier cause
 _FINAL_SHARE, _FINAL_SAMPLES = 0.35, 30  # the lesser is kept back from the budget for the final
-_MANY_THREADS = 8
 
 
 class Job(NamedTuple):
@@ -40,7 +39,7 @@ class Search:
         self, job: Job, workload: Workload, trials: Trials, clock: Clock, costs: Costs, gains: Gains
     ) -> None:
         self.job, self.trials, self._workload, self._clock = job, trials, workload, clock
-        self._costs, self._hopes = costs, Hopes(gains)
+        self._costs, self._forecasts = costs, Forecasts(gains)
         self.known: dict[Chain, Trial] = {}
         self._waiting: list[Trial] = []
         self._measured: list[Trial] = []
@@ -76,14 +75,10 @@ class Search:
 
     def _objection(self, chain: Chain) -> str | None:
         step = chain[-1]
-        if step.name == "reorder:random":
-            return "it is a control for experiments"
-        if step.name == "reorder:parallel-rcm" and get_threads() < _MANY_THREADS:
-            return "it gives the order of reorder:rcm, and on few threads no sooner"
         if not (step.lossless or self.job.allows_loss):
             return "it loses information, and no loss of accuracy is allowed"
         try:
-            check_order_after(self.trials.graph, [str(step)])
+            check_order_after(self.trials.graph, [step])
         except GraphmillError:
             return "it would discard the layout that this graph has; tune the graph from before that step"
         too_large = None if self.job.leaders else "the memory cannot hold more copies of this graph"
@@ -101,14 +96,14 @@ class Search:
     def _outlook(self, trial: Trial, running: float) -> tuple[float, float]:
         """Its likely total, and its least."""
         chain, cost = trial.chain, self._costs.of(trial.chain[-1])
-        likely, most = self._hopes.of(chain)
+        likely, most = self._forecasts.of(chain)
         paid, set_up = self.trials.prep_seconds(chain[:-1]), self.trials.set_up
-        least_set_up = 0 if role_of(chain[-1]) == BLOCKS else set_up / 2  # blocks need no transpose
+        least_set_up = 0 if role_of(chain[-1]) == Role.BLOCKS else set_up / 2  # blocks need no transpose
         return paid + cost.likely + set_up + running / likely, paid + cost.low + least_set_up + running / most
 
     def _parents(self) -> list[Trial]:
         """The leaders, and the best order for locality, which may gain only once another step follows."""
-        local = [one for one in self._measured if role_of(one.chain[-1]) == LOCALITY]
+        local = [one for one in self._measured if role_of(one.chain[-1]) == Role.LOCALITY]
         return list(dict.fromkeys([*self.leaders(), *sorted(local, key=self.total)[:1]]))
 
     def _next(self) -> Trial | None:
@@ -152,7 +147,7 @@ class Search:
             self.trials.pair(trial, self.trials.sample(chain))
         trial.outcome = MEASURED
         self._measured.append(trial)
-        self._hopes.learn(chain, trial.speedup)
+        self._forecasts.learn(chain, trial.speedup)
 
     def _extend(self, parent: Trial) -> None:
         for chain in extensions(parent.chain, self._steps):
@@ -164,7 +159,7 @@ class Search:
             if (
                 is_promising
                 and frozenset(chain) not in self._formed
-                and self._hopes.gains.most(chain) > SMALLEST_GAIN
+                and self._forecasts.gains.most(chain) > SMALLEST_GAIN
             ):
                 self._formed.add(frozenset(chain))
                 self.known[chain] = Trial(chain)
@@ -189,7 +184,7 @@ class Search:
         parents = {one.chain for one in self._parents()}
         for trial in self._waiting:
             chain, cost = trial.chain, self._costs.of(trial.chain[-1])
-            most, trial.outcome = self._hopes.of(chain)[1], RULED_OUT
+            most, trial.outcome = self._forecasts.of(chain)[1], RULED_OUT
             if running / most * SMALLEST_GAIN >= to_beat:
                 rival = "doing nothing" if to_beat == self.baseline_total else "the best that was measured"
                 trial.reason = f"an estimated speed-up of at most {most:.2f}x would not beat {rival}"

@@ -12,21 +12,18 @@ from ...gnn.features import RANDOM_WIDTH, Features, feature_column, features_of,
 from ...gnn.labels import LABELS, class_scores, has_labels
 from ...gnn.matching import label_for
 from ...gnn.model import Model
-from ...gnn.packed_features import quantizations
 from ...gnn.passing import FUSED, MODES
 from ...gnn.registry import BUILT_IN, model_class, random_model
 from ...graph.graph import Graph
 from ...preprocess.quantize._binding import bind_features
-from ...preprocess.sparsify._learned import Learned
 from ...preprocess.step import Step
+from ...preprocess.traits import Role
 from ...runtime.checks import one_of
 from ...runtime.gpu.choice import CPU, current_device, on_device
 from ...runtime.phases import notice
 from ...training.scoring import scorer
 from . import agreement
 from .estimates import MODEL, OTHER, kind_of
-
-_ONLY_FOR_MODELS = ("reconstruct:", "sample:", "quantize:", "sparsify:dynamic-pruning")
 
 
 class Workload:
@@ -40,13 +37,9 @@ class Workload:
 
     def unsuitable(self, step: Step) -> str | None:
         """Why the step cannot help, if that is plain without a trial."""
-        if isinstance(step, Learned):
-            return "it learns by training a model; use it with train"
-        if step.family == "sample":
-            return "mini-batches save memory, but repeat work that one pass over the graph does once"
-        if current_device() and step.family == "reorganize" and step.method != "gshards":
+        if current_device() and "gpu" not in step.devices:
             return "a GPU does not use its blocks"
-        return None
+        return step.objection()
 
     def apply(self, step: Step, graph: Graph) -> Graph:
         return step(graph)
@@ -76,7 +69,7 @@ class AlgorithmWorkload(Workload):
         self.kind, self._calls = kind_of(name), calls
 
     def unsuitable(self, step: Step) -> str | None:
-        return "it is for models" if step.name.startswith(_ONLY_FOR_MODELS) else super().unsuitable(step)
+        return "it is for models" if step.is_for_models else super().unsuitable(step)
 
     def is_right(self, graph: Graph, result: Any) -> bool:
         """Parents, colours and communities may differ from the baseline's and still be right."""
@@ -96,12 +89,12 @@ class ModelWorkload(Workload):
         self, graph: Graph, model: Model, features: Features, mode: str, score: Callable[[Any], Any] | None
     ) -> None:
         self._model, self._features, self._mode = model, features, one_of("mode", mode, MODES)
-        self._was_packed = bool(quantizations(graph)) or features._packed is not None
+        self._was_packed = bool(graph.attachments.packing) or features._packed is not None
         self.features, self.width = model.inputs, model._widest()
         super().__init__(model.name, self._infer, score)
 
     def _infer(self, graph: Graph) -> Any:
-        is_packed_here = not self._was_packed and quantizations(graph)
+        is_packed_here = not self._was_packed and graph.attachments.packing
         features = (self._features._columns or "x") if is_packed_here else self._features
         return self._model(graph, features, mode=self._mode)
 
@@ -110,9 +103,9 @@ class ModelWorkload(Workload):
             return "the features are packed already"
         if step.family == "quantize" and self.has_random_features:
             return "the features are random, so what it loses would say nothing about yours"
-        if step.family == "reorganize" and (self._mode != FUSED or self.name not in ("gcn", "gin", "sage")):
+        if step.role is Role.BLOCKS and (self._mode != FUSED or self.name not in ("gcn", "gin", "sage")):
             return "only gcn, gin and sage in mode fused use blocks"
-        if step.family == "reconstruct" and self.name not in ("gcn", "gin", "sage"):
+        if step.role is Role.MERGED and self.name not in ("gcn", "gin", "sage"):
             return "only gcn, gin and sage use merged neighbours"
         return super().unsuitable(step)
 

@@ -18,6 +18,7 @@ from ...runtime.checks import valid_seed, whole_number
 from ...wording import by_interface
 from .._checks import check_number
 from ..step import Step
+from ..traits import Role
 from ._groups import vertex_groups
 from ._replicas import choose_masters, replica_sets
 from ._source import UNPLACED, Column, Source
@@ -60,6 +61,8 @@ def _checked(name: str, value: object, default: object) -> object:
 @dataclass(frozen=True, kw_only=True)
 class Partitioning(Step):
     family = "partition"
+    role = Role.PARTS
+    moves_arcs = True
     streams: ClassVar[bool] = True  # whether it can leave the edges on disk
     reads_edges: ClassVar[bool] = True
 

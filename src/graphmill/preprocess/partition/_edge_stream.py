@@ -15,6 +15,7 @@ from ...runtime.arrays import Array, index_dtype
 from ...runtime.intrinsics import prefetch, trailing_zeros
 from ...runtime.jit import helper, kernel
 from ...runtime.random import stream
+from ..traits import Cost
 from ._base import VertexCut
 from ._groups import capacity
 from ._sets import AHEAD, Sets, add, add_all, empty_sets, has, list_members
@@ -110,6 +111,7 @@ class EdgeStream(VertexCut):
     """Both the cap and the shuffle guard against a stream in breadth-first order, which fills one part."""
 
     favours_low_degrees: ClassVar[bool]
+    cost = Cost(vertex=110, arc=20)
 
     imbalance: float = 1.05
     shuffle: bool = True

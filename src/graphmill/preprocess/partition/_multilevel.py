@@ -8,6 +8,7 @@ import numpy as np
 from ...graph.csr import Csr, count_loops, make_csr
 from ...graph.derive import without_repeats
 from ...runtime.arrays import NO_INTEGERS, Array
+from ..traits import Cost
 from ._base import GroupedEdgeCut
 from ._groups import deal
 from ._repair import repair
@@ -32,6 +33,7 @@ def _simple(rows: Csr) -> tuple[Csr, Array]:
 @dataclass(frozen=True, kw_only=True)
 class Multilevel(GroupedEdgeCut):
     streams = False
+    cost = Cost(vertex=500, arc=500, fixed=2e8, doubt=3)
     imbalance: float = 1.03
     seed: int = 0
 

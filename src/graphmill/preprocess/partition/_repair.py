@@ -7,6 +7,7 @@ vertex moves to where it has more neighbours, if there is room.
 import numpy as np
 
 from ...graph.csr import Csr
+from ...graph.grouping import falling_order
 from ...runtime.arrays import Array, frozen
 from ...runtime.jit import helper, kernel
 from ...runtime.phases import progress
@@ -54,7 +55,7 @@ def _fill_empty_parts(rows: Csr, assignment: Array, parts: int) -> None:
     """Each takes one of the vertices of least degree that are not the last of their part."""
     empty = np.flatnonzero(np.bincount(assignment, minlength=parts) == 0)
     if len(empty):
-        falling = np.argsort(-rows.degrees(), kind="stable")
+        falling = falling_order(rows.degrees())
         spare = np.delete(falling, np.unique(assignment[falling], return_index=True)[1])
         assignment[spare[::-1][: len(empty)]] = empty
 

@@ -10,7 +10,7 @@ from ...graph.streamed import StreamedGraph
 from ...runtime.checks import valid_seed
 from ...runtime.phases import phase
 from ...wording import option
-from ..registry import parse_step
+from ..catalog import parse_step
 from ._base import Partitioning, VertexCut, check_parts
 from ._result import Partition
 from ._source import Column, Source

@@ -12,7 +12,7 @@ from ...graph.graph import Graph
 from ...graph.typed_ids import TypedIds
 from ...runtime.checks import whole_number
 from ...wording import by_interface, option
-from ..registry import parse_step
+from ..catalog import parse_step
 from ._assignment_files import Table, read_table
 from ._base import MOST_PARTS, Partitioning, VertexCut
 

@@ -16,6 +16,7 @@ import numpy as np
 from ...graph.csr import offsets_of
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
+from ..traits import Cost
 from ._base import GroupedEdgeCut
 from ._groups import deal
 from ._source import UNPLACED, Source
@@ -40,6 +41,7 @@ class Chunk(GroupedEdgeCut):
     """Gemini's contiguous ranges of ids, balanced on vertices and out-edges."""
 
     method = "chunk"
+    cost = Cost(vertex=22, arc=2)
     align: int = 1
 
     def owners(self, source: Source) -> Array:

@@ -15,6 +15,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
+from ..traits import Cost
 from ._base import VertexCut
 from ._keys import hashed_parts
 from ._source import Column, Source
@@ -35,6 +36,7 @@ class Dbh(VertexCut):
     """Each edge by a hash of its end of lower degree."""
 
     method = "dbh"
+    cost = Cost(vertex=70, arc=10)
     one_pass: bool = False
 
     def assign(self, source: Source) -> Column:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...runtime.arrays import Array
+from ..traits import Cost
 from ._base import GroupedEdgeCut
 from ._source import Source
 from ._vertex_stream import stream_vertices
@@ -24,6 +25,7 @@ class Fennel(GroupedEdgeCut):
     """Streams vertices to their neighbours, less a penalty that grows with a part's size."""
 
     method = "fennel"
+    cost = Cost(vertex=70, arc=10)
     imbalance: float = 1.1
     passes: int = 1
     alpha: float = 1.0

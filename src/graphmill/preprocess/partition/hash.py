@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...runtime.arrays import Array
+from ..traits import Cost
 from ._base import GroupedEdgeCut
 from ._groups import deal
 from ._keys import hashed_parts, vertex_hashes
@@ -21,6 +22,7 @@ class Hash(GroupedEdgeCut):
     """Each vertex by a hash of its id."""
 
     method, reads_edges = "hash", False
+    cost = Cost(vertex=22, arc=2)
     seed: int = 0
 
     def place(self, source: Source, assignment: Array) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...graph.grouping import take
 from ...runtime.arrays import Array
+from ..traits import Cost
 from ._base import VertexCut
 from ._keys import hashed_parts
 from ._source import Column, Source
@@ -23,6 +24,7 @@ class Hybrid(VertexCut):
     """PowerLyra's: each edge by a hash of its target, or of its source if the target is a hub."""
 
     method = "hybrid"
+    cost = Cost(vertex=70, arc=10)
     threshold: int = 100
 
     def fixed_masters(self, source: Source) -> Array:

@@ -11,6 +11,7 @@ and Ugander, "Restreaming Graph Partitioning", KDD 2013.
 from dataclasses import dataclass
 
 from ...runtime.arrays import Array
+from ..traits import Cost
 from ._base import GroupedEdgeCut
 from ._source import Source
 from ._vertex_stream import stream_vertices
@@ -21,6 +22,7 @@ class Ldg(GroupedEdgeCut):
     """Streams vertices to their neighbours, weighted by the room that is left."""
 
     method = "ldg"
+    cost = Cost(vertex=70, arc=10)
     imbalance: float = 1.0
     passes: int = 1
 

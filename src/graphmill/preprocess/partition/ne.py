@@ -20,6 +20,7 @@ from ...runtime.intrinsics import prefetch
 from ...runtime.jit import helper, kernel
 from ...runtime.phases import progress
 from ...runtime.random import permutation, stream
+from ..traits import Cost
 from ._base import VertexCut
 from ._source import UNPLACED, Source
 from .hdrf import Hdrf
@@ -152,6 +153,7 @@ class Ne(VertexCut):
     """Grows each part around the vertex with the fewest edges left."""
 
     method, streams = "ne", False
+    cost = Cost(vertex=250, arc=50)
 
     def assign(self, source: Source) -> Array:
         growth, order = _start(source), permutation(source.vertices, stream(self.seed, "ne"))

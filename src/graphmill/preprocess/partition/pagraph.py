@@ -22,6 +22,7 @@ from ...runtime.jit import helper, kernel
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
 from ...runtime.random import random_bits
+from ..traits import Cost
 from ._base import Overlapping
 from ._groups import deal, training_mask
 from ._source import UNPLACED, Source
@@ -125,6 +126,7 @@ class Pagraph(Overlapping):
     """Splits the training vertices, and gives each part all that its own can reach."""
 
     method, streams = "pagraph", False
+    cost = Cost(vertex=250, arc=50)
     hops: int = 1
     train_column: str = TRAIN_MASK
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ...runtime.arrays import Array
 from ...runtime.random import permutation, stream
+from ..traits import Cost
 from ._base import GroupedEdgeCut
 from ._groups import deal
 from ._source import UNPLACED, Source
@@ -18,6 +19,7 @@ class Random(GroupedEdgeCut):
     """Vertices at random, in parts of equal size."""
 
     method, reads_edges = "random", False
+    cost = Cost(vertex=22, arc=2)
     seed: int = 0
 
     def place(self, source: Source, assignment: Array) -> None:

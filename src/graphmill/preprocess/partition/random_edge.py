@@ -10,6 +10,7 @@ Graphs", OSDI 2012.
 from dataclasses import dataclass
 
 from ...runtime.random import stream
+from ..traits import Cost
 from ._base import VertexCut
 from ._keys import draws
 from ._source import Column, Source
@@ -20,6 +21,7 @@ class RandomEdge(VertexCut):
     """Each edge at random."""
 
     method = "random-edge"
+    cost = Cost(vertex=70, arc=10)
 
     def assign(self, source: Source) -> Column:
         key = stream(self.seed, "random edge")

@@ -24,6 +24,7 @@ from ...runtime.gpu.choice import on_device
 from ...wording import by_interface
 from .._checks import make_plain
 from ..step import Step
+from ..traits import Cost
 from ._source import GrowingLevels, Source
 
 BITS = (1, 2, 4, 8)
@@ -61,6 +62,11 @@ class Quantization(Step):
 
     family = "quantize"
     lossless = False
+    cost: ClassVar[Cost | None] = Cost(vertex=20, arc=0, feature=4, doubt=4)
+    is_for_models = True
+
+    rounds_all_inputs: ClassVar[bool] = False  # a model that is trained after it packs all its features
+    is_repeatable: ClassVar[bool] = False  # the statistics that it rounds by serve another graph too
 
     _statistics: ClassVar[Statistics | None] = None  # a model's, to pack by in place of the matrix's own
     _fingerprint: ClassVar[int] = 0  # of those
@@ -126,4 +132,5 @@ class Quantization(Step):
             changed: Any = graph.held_vertex_columns.changed(names, packed)
         else:
             changed = columns | {name: packed(name, _unread(columns, name)) for name in names}
-        return graph.with_parts(vertex_columns=changed), counts
+        packing = (*graph.attachments.packing, self.settings)
+        return graph.with_parts(vertex_columns=changed).with_attachments(packing=packing), counts

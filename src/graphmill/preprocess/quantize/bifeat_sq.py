@@ -36,6 +36,7 @@ class BiFeatSq(Quantization):
     """Keep each value's sign and a bin of its logarithm."""
 
     method = "bifeat-sq"
+    is_repeatable = True
     bits: int = 4
 
     def __post_init__(self) -> None:

@@ -26,6 +26,7 @@ class BiFeatVq(Quantization):
     """Replace each run of columns by the number of its nearest centre, from cosine k-means."""
 
     method = "bifeat-vq"
+    cost = None  # it depends on the settings
     width: int = 16
     centers: int = 256
     iterations: int = 8

@@ -35,6 +35,7 @@ class BiGcn(Quantization):
     """Keep the signs of the standardised features; in training, make weights and hidden rows binary too."""
 
     method = "bigcn"
+    rounds_all_inputs = True
 
     def encode(self, source: Source) -> PackedMatrix:
         return standardized_signs(source)

@@ -18,6 +18,7 @@ from ...graph.build import EdgeList, require_room
 from ...graph.derive import in_order
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
+from ...graph.origin import Origin
 from ...graph.packed import PackedMatrix
 from ...graph.streamed import require_whole
 from ...operators.matrix.binary import nearest_codes
@@ -35,11 +36,17 @@ class BinaryDgcnn(Quantization):
     """
 
     method = "binary-dgcnn"
+    cost = None  # it depends on the settings
+    rounds_all_inputs = True
     k: int = 20
 
     def __post_init__(self) -> None:
         super().__post_init__()
         whole_number("k", self.k, 0, 2**31 - 1)
+
+    @property
+    def replaces_arcs(self) -> bool:
+        return self.k > 0
 
     def encode(self, source: Source) -> PackedMatrix:
         return standardized_signs(source)
@@ -56,7 +63,7 @@ class BinaryDgcnn(Quantization):
             )
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        if self.k == 0:
+        if not self.replaces_arcs:
             return super().transform(graph)
         self._check(graph)
         size, k = graph.num_vertices, max(min(self.k, graph.num_vertices - 1), 0)
@@ -67,5 +74,6 @@ class BinaryDgcnn(Quantization):
         ends = nearest.reshape(-1), np.repeat(np.arange(size), k)
         edges = EdgeList(graph.id_index, *ends, None, {"hamming": distances.reshape(-1)}, dict(columns))
         counts |= {"dropped_edges": graph.num_edges, "added_edges": size * k}
-        rewired = edges.build(*graph.history).with_lineage(graph.lineage)
+        edges.origin = Origin(lineage=graph.lineage, attachments=graph.attachments)
+        rewired = edges.build(*graph.history).with_attachments(has_nearest_neighbors=True)
         return in_order(rewired, graph.topology.order), counts

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...graph.grouping import falling_order
 from ...graph.packed import PackedMatrix
 from ...graph.packed_codes import FULL
 from .._checks import check_number
@@ -35,5 +36,5 @@ class Dbq(Quantization):
 
     def encode(self, source: Source) -> PackedMatrix:
         owners = np.zeros(source.rows, np.uint8)
-        owners[np.argsort(-source.in_degrees, kind="stable")[: round(self.protect * source.rows)]] = 1
+        owners[falling_order(source.in_degrees)[: round(self.protect * source.rows)]] = 1
         return self._noted(by_owner(source, owners, [self.bits, FULL]), source.identity([owners]))

@@ -31,6 +31,7 @@ class DegreeQuant(Quantization):
     """
 
     method = "degree-quant"
+    rounds_all_inputs = True
     bits: int = 8
     p_min: float = 0.0
     p_max: float = 0.1

@@ -44,6 +44,7 @@ class Exact(Quantization):
     """
 
     method = "exact"
+    cost = None  # it depends on the settings
     bits: int = 2
     projection: int = 0
     features: bool = True
@@ -57,6 +58,7 @@ class Exact(Quantization):
         check_flag("features", self.features)
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
+        graph = graph.with_attachments(activation_packing=self.settings)
         return super().transform(graph) if self.features else (graph, {})
 
     def encode(self, source: Source) -> PackedMatrix:

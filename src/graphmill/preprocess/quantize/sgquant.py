@@ -31,6 +31,7 @@ class SgQuant(Quantization):
     """
 
     method = "sgquant"
+    is_repeatable = True
     bits: str = "8/4/2/1"
 
     def __post_init__(self) -> None:

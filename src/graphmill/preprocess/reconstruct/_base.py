@@ -14,6 +14,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ...runtime.jit import kernel
 from ..step import Step
+from ..traits import Cost, Role
 
 
 def additions(rows: Csr) -> int:
@@ -62,6 +63,10 @@ class Reconstruction(Step):
     """Counting pairs costs the square of a row's length, so rows above `max_degree` are left alone."""
 
     family = "reconstruct"
+    role = Role.MERGED
+    cost = Cost(vertex=1000, arc=100, pair=50, doubt=4)
+    is_for_models = True
+    makes_layout = True
     max_degree: int = 512
 
     def __post_init__(self) -> None:

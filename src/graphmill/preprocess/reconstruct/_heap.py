@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...graph.grouping import falling_order
 from ...runtime.arrays import Array
 from ...runtime.jit import helper
 
@@ -19,7 +20,7 @@ class Heap(NamedTuple):
 
 def new_heap(counts: Array) -> Heap:
     """Each tie-break starts as high as can be."""
-    vertices, places = np.argsort(-counts, kind="stable"), np.empty(len(counts), np.int64)
+    vertices, places = falling_order(counts).astype(np.int64), np.empty(len(counts), np.int64)
     places[vertices] = np.arange(len(counts))
     return Heap(counts, np.full(len(counts), np.iinfo(np.int64).max), vertices, places)
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,11 +14,15 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from ..step import Step
+from ..traits import Cost, Role
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reordering(Step):
     family = "reorder"
+    role = Role.LOCALITY
+    moves_arcs = True
+    gathers: ClassVar[str] = ""  # "bands" or "communities", if the order is made of those
 
     @abstractmethod
     def order(self, topology: Topology) -> Array:
@@ -45,6 +50,9 @@ class DegreeReordering(Reordering):
     A pull reads a vertex once for each of its out-edges, and a push writes it once for each in-edge;
     so `by="out"` suits PageRank, and `by="in"` a pushing workload.
     """
+
+    role = Role.DEGREE
+    cost = Cost(vertex=10, arc=1.5)
 
     by: str = "out"
 

@@ -17,6 +17,7 @@ from ...graph.grouping import Grouping
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.parallel import parallel
+from ..traits import Cost, Role
 from ._base import Reordering
 
 _ROWS_PER_CHUNK = 1 << 10
@@ -36,6 +37,8 @@ class Boba(Reordering):
     """By first appearance in the list of arcs."""
 
     method = "boba"
+    role = Role.OTHER_ORDER
+    cost = Cost(vertex=25, arc=1.5)
 
     def order(self, topology: Topology) -> Array:
         size = topology.num_vertices

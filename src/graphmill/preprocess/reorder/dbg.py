@@ -20,6 +20,7 @@ class DegreeBasedGrouping(DegreeReordering):
     """Eight groups by degree, highest first; each keeps its order."""
 
     method = "dbg"
+    strength = 0.55
 
     def keys(self, degrees: Array, mean: int) -> Array:
         bounds = [mean // 2, *(mean << doubling for doubling in range(6))]

@@ -21,6 +21,7 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ...runtime.jit import helper, kernel
+from ..traits import Cost
 from ._base import Reordering
 from ._buckets import Buckets, change, change_row, new_buckets, take_best
 from ._neighbors import neighbor_sets
@@ -76,6 +77,7 @@ class Gorder(Reordering):
     """Greedily puts vertices that share in-neighbours side by side."""
 
     method = "gorder"
+    cost = Cost(vertex=250, arc=20, pair=2.5)
     window: int = 5
     cutoff: int = 0  # 0 means the square root of the number of vertices
 

@@ -17,6 +17,7 @@ class HubCluster(DegreeReordering):
     """Hubs first, then the rest; both keep their order."""
 
     method = "hubcluster"
+    strength = 0.3
 
     def keys(self, degrees: Array, mean: int) -> Array:
         return degrees > mean

@@ -17,6 +17,7 @@ class HubSort(DegreeReordering):
     """Hubs first, by falling degree; the rest keep their order."""
 
     method = "hubsort"
+    strength = 0.6
 
     def keys(self, degrees: Array, mean: int) -> Array:
         return degrees * (degrees > mean)

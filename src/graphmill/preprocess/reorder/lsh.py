@@ -23,6 +23,7 @@ from ...runtime.intrinsics import prefetch, stack_array
 from ...runtime.parallel import parallel
 from ...runtime.random import random_bits, stream
 from .._checks import check_flag, make_plain
+from ..traits import Cost, Role
 from ._base import Reordering
 from ._neighbors import neighbor_sets
 
@@ -77,6 +78,8 @@ class LocalitySensitiveHashing(Reordering):
     """Vertices with like neighbours side by side, by hashing."""
 
     method = "lsh"
+    role = Role.OTHER_ORDER
+    cost = Cost(vertex=55, arc=6)
     bits: int = 16
     minhash: bool = False
     by: str = "in"

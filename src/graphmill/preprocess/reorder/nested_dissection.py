@@ -18,6 +18,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed
 from ...runtime.random import stream
 from .._native import run_metis
+from ..traits import Cost
 from ._base import Reordering
 from ._neighbors import symmetrized
 
@@ -27,6 +28,8 @@ class NestedDissection(Reordering):
     """Two sides, each ordered likewise, then their separator (METIS)."""
 
     method = "nested-dissection"
+    cost = Cost(vertex=4500, arc=900)
+    strength = 0.7
     seed: int = 0
 
     def __post_init__(self) -> None:

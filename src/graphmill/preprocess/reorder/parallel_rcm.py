@@ -18,6 +18,8 @@ from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.jit import helper
 from ...runtime.parallel import parallel_for, parallel_kernel
+from ...runtime.threads import get_threads
+from ..traits import Cost
 from ._base import Reordering
 from ._cuthill_mckee import Search, add_level, new_search, sort_children, sweeps
 from ._neighbors import symmetrized
@@ -80,11 +82,22 @@ def _add_wide_level(search: Search, first: int, last: int, sweep: int, claims: _
 _order_components = parallel_kernel(sweeps(_add_wide_level))
 
 
+_MANY_THREADS = 8
+
+
 @dataclass(frozen=True, kw_only=True)
 class ParallelReverseCuthillMcKee(Reordering):
     """The order of rcm, built a level at a time on all threads."""
 
     method = "parallel-rcm"
+    cost = Cost(vertex=70, arc=14)
+    strength = 0.9
+    gathers = "bands"
+
+    def objection(self) -> str | None:
+        if get_threads() < _MANY_THREADS:
+            return "it gives the order of reorder:rcm, and on few threads no sooner"
+        return None
 
     def order(self, topology: Topology) -> Array:
         search, size = new_search(symmetrized(topology)), topology.num_vertices

@@ -20,11 +20,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...graph.csr import Csr
-from ...graph.grouping import Grouping
+from ...graph.grouping import rising_order
 from ...graph.topology import Topology
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.intrinsics import prefetch
 from ...runtime.jit import helper, kernel
+from ..traits import Cost
 from ._base import Reordering
 from ._slices import in_slices
 
@@ -156,7 +157,7 @@ def merge_forest(topology: Topology) -> tuple[Array, Array]:
     # Unread lists hold at most a pair for each arc and a header for each vertex; the rest is slack.
     room = 3 * total + (_HEADER + 1) * (size + 1)
     dtype = index_dtype(room)
-    visits = Grouping(degrees, int(degrees.max(initial=0)) + 1).order()
+    visits = rising_order(degrees)
     forest = np.arange(size, dtype=visits.dtype), np.arange(size, dtype=visits.dtype), degrees.astype(dtype)
     scratch = np.zeros(size, dtype), np.empty(size + 1, visits.dtype)
     lists = np.full(size, _NO_LIST, dtype), np.empty(room, dtype), np.zeros(1, np.int64)
@@ -190,6 +191,8 @@ class RabbitOrder(Reordering):
     """Communities, and those inside them, each in one range."""
 
     method = "rabbit"
+    cost = Cost(vertex=170, arc=14)
+    gathers = "communities"
 
     def order(self, topology: Topology) -> Array:
         visits, parents = merge_forest(topology)

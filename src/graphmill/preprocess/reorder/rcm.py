@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
+from ..traits import Cost
 from ._base import Reordering
 from ._cuthill_mckee import add_level, new_search, sweeps
 from ._neighbors import symmetrized
@@ -27,6 +28,8 @@ class ReverseCuthillMcKee(Reordering):
     """Breadth first from a far vertex, reversed: a small bandwidth."""
 
     method = "rcm"
+    cost = Cost(vertex=70, arc=14)
+    gathers = "bands"
 
     def order(self, topology: Topology) -> Array:
         search = new_search(symmetrized(topology))

@@ -22,6 +22,7 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ...runtime.jit import helper, kernel
+from ..traits import Cost
 from ._base import Reordering
 from ._buckets import Buckets, change_row, new_buckets, take_best
 from ._neighbors import neighbor_sets
@@ -95,6 +96,7 @@ class Recall(Reordering):
     """Blocks of gorder, arranged to reuse what a modelled cache holds."""
 
     method = "recall"
+    cost = Cost(vertex=380, arc=30, pair=3)
     cache: int = 100_000
     block: int = 20
 

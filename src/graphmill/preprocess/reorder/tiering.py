@@ -21,6 +21,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from ...runtime.parallel import parallel
 from ...runtime.phases import notice
+from ..traits import Cost, Role
 from ._base import Reordering
 
 _ROUNDS, _DAMPING = 5, 0.85
@@ -52,6 +53,8 @@ class Tiering(Reordering):
     """The vertices that sampling from the training set reads most, first."""
 
     method = "tiering"
+    role = Role.OTHER_ORDER
+    cost = Cost(vertex=140, arc=6)
     column: str = TRAIN_MASK
 
     def __post_init__(self) -> None:

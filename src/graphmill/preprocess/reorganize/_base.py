@@ -15,6 +15,7 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ..step import Step
+from ..traits import Cost, Role
 
 
 def equal_bounds(vertices: int, count: int) -> Array:
@@ -30,6 +31,10 @@ class Reorganization(Step):
     """`intervals` is their number, P; 0 leaves it to the method."""
 
     family = "reorganize"
+    role = Role.BLOCKS
+    cost = Cost(vertex=6, arc=5)
+    devices: ClassVar[tuple[str, ...]] = ("cpu",)
+    makes_layout = True
     by_target: ClassVar[bool] = False
 
     intervals: int = 0

@@ -25,6 +25,7 @@ class GShards(Reorganization):
     """CuSha's G-Shards: intervals that fit a GPU's shared memory."""
 
     method = "gshards"
+    devices = ("cpu", "gpu")
 
     def count(self, topology: Topology) -> int:
         return max(round(math.sqrt(topology.num_arcs / _WARP)), -(-topology.num_vertices // SHARED_VERTICES))

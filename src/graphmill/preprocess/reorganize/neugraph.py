@@ -15,6 +15,7 @@ from ...graph.stored import parse_size
 from ...graph.topology import Topology
 from ...operators.blocks.reading import CHUNK
 from ...runtime.checks import whole_number
+from ..traits import Cost
 from ._base import Reorganization
 
 _ARC_BUFFER = 16 * CHUNK  # the widest words, and weights
@@ -25,6 +26,7 @@ class NeuGraph(Reorganization):
     """NeuGraph's chunks: blocks whose feature rows fit a memory budget."""
 
     method = "neugraph"
+    cost = Cost(vertex=6, arc=8)
     by_target = True
 
     memory: str = "16M"

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from ...graph.blocks import NARROW
 from ...graph.topology import Topology
+from ..traits import Cost
 from ._base import Reorganization
 
 
@@ -20,6 +21,7 @@ class NxGraph(Reorganization):
     """NXgraph's sub-shards: cache-sized blocks, each sorted by target."""
 
     method = "nxgraph"
+    cost = Cost(vertex=6, arc=8)
     by_target = True
 
     def count(self, topology: Topology) -> int:

@@ -27,10 +27,15 @@ MOST = 2**31 - 1  # of any count among the parameters
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Sampling(Step):
-    """A step that changes no arcs. Its record in `history` tells a model to work in batches."""
+    """A step that changes no arcs. It attaches itself to the graph, and a model then works in batches."""
 
     family = "sample"
     lossless = False
+    is_for_models = True
+    renormalizes: ClassVar[bool] = False  # a batch is a graph of its own, with its own degrees
+    keeps_embeddings: ClassVar[bool] = False  # from batch to batch
+    is_one_hop: ClassVar[bool] = False  # which serves every layer
+
     batch_size: int = 512
     seed: int = 0
 
@@ -56,13 +61,19 @@ class Sampling(Step):
     def check(self, graph: Graph) -> None:
         """Refuse a graph that these settings do not fit."""
 
+    def check_model(self, reduce: str, uses_weights: bool) -> None:
+        """Refuse a model that it cannot serve. `reduce` is "attention", or else the model's aggregation."""
+
+    def objection(self) -> str:
+        return "mini-batches save memory, but repeat work that one pass over the graph does once"
+
     def for_layers(self, count: int) -> Self:
         """These settings for a model of `count` layers. Defaults stretch; other settings must fit."""
         return self
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         self.check(graph)
-        return graph, {}
+        return graph.with_attachments(sampling=self.settings), {}
 
 
 S = TypeVar("S", bound=Sampling)

@@ -1,6 +1,5 @@
 """A model's outputs, a batch at a time. `gnn.Model` loads this by name, since it lies above `gnn`."""
 
-from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
@@ -22,18 +21,17 @@ from ...runtime.memory import require_memory
 from ...runtime.phases import notice, phase, progress, stopwatch
 from ...runtime.threads import get_threads
 from . import sampler_of
-from ._base import Sampler
+from ._base import Sampler, Sampling
 from ._exact import ExactPass, twin
 from ._prefetch import Waiting, prefetched
 
 SET_UP = "set up sampler"
 _SECONDS = "seconds to set up samplers"
-_KEEP_EMBEDDINGS = ("vrgcn", "sse")
 _TOO_MANY_CUT_OFF = 0.1
 
 
 def sampler_for(graph: Graph, layers: int, *, cover: bool = False) -> Sampler[Any]:
-    """The sampler in the graph's history, with the one-off work done that such epochs need."""
+    """The graph's sampler, with the one-off work done that such epochs need."""
 
     def make() -> Sampler[Any] | None:
         if layouts := graph.topology.layouts.keys() - {"parts"}:
@@ -52,10 +50,6 @@ def set_up_seconds(graph: Graph) -> float:
     return graph.views.get(_SECONDS, 0.0)
 
 
-def renormalizes(sampler: Sampler[Any]) -> bool:
-    return sampler.step.method in ("cluster", "ripple", "hgsampling")
-
-
 def background_workers(batches: int) -> int:
     return int(get_threads() > 1 and batches > 1)
 
@@ -68,7 +62,7 @@ def feature_rows(model: Stack, graph: Graph, features: Features, mode: str = FUS
 def _on_batches(model: Stack, graph: Graph, sampler: Sampler[Any], rows: FeatureRows, mode: str) -> Array:
     def make(number: int) -> tuple[Array, int, list[SparseMatrix], Any]:
         batch = epoch[number]
-        links = links_of(batch, len(model.layers), renormalizes(sampler))
+        links = links_of(batch, len(model.layers), sampler.step.renormalizes)
         seeds, matrices = (
             batch.positions[: batch.num_seeds],
             layer_matrices(graph, links, model.layers[0].pooling),
@@ -96,32 +90,24 @@ def _on_batches(model: Stack, graph: Graph, sampler: Sampler[Any], rows: Feature
     return result
 
 
-def check_pair(method: str, model: str, settings: Mapping[str, Any]) -> None:
+def check_pair(sampling: Sampling, model: Stack) -> None:
     """Refuse a sampler that makes no sense for a model."""
-    if method == "vrgcn" and (model == "gat" or settings.get("aggregation") == "max"):
-        raise InputError(
-            "sample:vrgcn corrects a weighted sum of neighbours by their history, so it cannot serve "
-            f"{'attention' if model == 'gat' else 'a maximum'}; use sample:sage"
-        )
-    if method == "pinsage" and settings.get("use_weights"):
-        raise InputError(
-            "sample:pinsage links vertices that may share no edge, so there are no edge weights to use; "
-            "leave out either it or use_weights"
-        )
+    for layer in model.layers:
+        sampling.check_model(layer.pooling.reduce, bool(model.settings.get("use_weights")))
 
 
 def infer(model: Model, graph: Graph, features: Features, mode: str) -> Array:
-    """A row for each of `graph.ids`, from the sampler in the graph's history."""
+    """A row for each of `graph.ids`, from the graph's sampler."""
     if not isinstance(model, Stack):
         raise InputError(
             f"only gcn, gin, sage and gat run on mini-batches, not {model.name}; leave out the sample step"
         )
     sampler = sampler_for(graph, len(model.layers), cover=True)
-    check_pair(sampler.step.method, model.name, model.settings)
+    check_pair(sampler.step, model)
     rows = feature_rows(model, graph, features, mode)
     if not graph.num_vertices:
         return np.empty((0, model.outputs), np.float32)
-    if sampler.step.method not in _KEEP_EMBEDDINGS:
+    if not sampler.step.keeps_embeddings:
         return _on_batches(model, graph, sampler, rows, mode)
     told = f"{sampler.step.name} keeps each layer's embeddings; inference fills them in turn, so it is exact"
     notice_once(graph, "exact", told)

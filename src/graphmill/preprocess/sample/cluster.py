@@ -32,6 +32,7 @@ class Cluster(SubgraphSampling):
     """The subgraph on a few of the clusters that METIS finds."""
 
     method = "cluster"
+    renormalizes = True
     parts: int = 0
     per_batch: int = 0
 

@@ -36,6 +36,7 @@ class HgSampling(Sampling):
     """As many vertices of each type, by budgets that the chosen ones hand to their neighbours."""
 
     method = "hgsampling"
+    renormalizes = True
     batch_size: int = 128
     width: int = 128
     rounds: int = 4

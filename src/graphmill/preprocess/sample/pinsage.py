@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...errors import InputError
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ...runtime.memory import require_memory
@@ -40,6 +41,13 @@ class PinSage(Sampling):
         self._whole("length", 1)
         self._fraction("stop")
         self._truth("bipartite")
+
+    def check_model(self, reduce: str, uses_weights: bool) -> None:
+        if uses_weights:
+            raise InputError(
+                f"{self.name} links vertices that may share no edge, so there are no edge weights to use; "
+                "leave out either it or use_weights"
+            )
 
     def for_layers(self, count: int) -> Self:
         return dataclasses.replace(

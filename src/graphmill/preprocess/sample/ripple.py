@@ -61,6 +61,7 @@ class Ripple(SubgraphSampling):
     """A subgraph that grows by a share of its neighbours at a time."""
 
     method = "ripple"
+    renormalizes = True
     ratio: float = 0.5
 
     def __post_init__(self) -> None:

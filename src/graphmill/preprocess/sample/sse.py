@@ -25,6 +25,8 @@ class SteadyState(Sampling):
     """One whole hop, over embeddings that are stored between batches."""
 
     method = "sse"
+    keeps_embeddings = True
+    is_one_hop = True
     alpha: float = 0.9
     normalize: bool = True
 

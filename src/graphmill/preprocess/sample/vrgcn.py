@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import InputError
 from ...graph.batch import AGGREGATIONS, Batch, Layer
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
@@ -27,7 +28,15 @@ class VarianceReduced(WithFanouts):
     """One neighbour at each hop, and stored activations for the rest."""
 
     method = "vrgcn"
+    keeps_embeddings = True
     fanouts: Any = "1/1"
+
+    def check_model(self, reduce: str, uses_weights: bool) -> None:
+        if unserved := {"attention": "attention", "max": "a maximum"}.get(reduce):
+            raise InputError(
+                f"{self.name} corrects a weighted sum of neighbours by their history, so it cannot serve "
+                f"{unserved}; use sample:sage"
+            )
 
     def sampler(self, graph: Graph) -> "VarianceReducedSampler":
         return VarianceReducedSampler(graph, self)

@@ -37,6 +37,7 @@ def uniforms(count: int, key: int, first: int = 0) -> Array:
 class Sparsification(Step):
     family = "sparsify"
     lossless = False
+    moves_arcs = True
 
     def __post_init__(self) -> None:
         make_plain(self)
@@ -53,6 +54,7 @@ class Proxy(Step):
 
     family = "sparsify"
     lossless = False
+    moves_arcs = True
 
     step: Step
 

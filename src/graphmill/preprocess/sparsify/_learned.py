@@ -2,8 +2,8 @@
 
 import importlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from ...errors import InputError
 from ...gnn.column_roles import class_column, default_features, with_label
@@ -12,11 +12,11 @@ from ...gnn.layer_edges import MOST_LAYERS
 from ...gnn.leaks import refuse_leak
 from ...gnn.model import Model
 from ...gnn.registry import BUILT_IN
-from ...gnn.selections import PREFIX, Selection, as_selected, from_listing, keys_of, masked
+from ...gnn.selections import PREFIX, Choice, Selection, as_selected, from_listing, keys_of, masked
+from ...graph.attachments import SplitDraw
 from ...graph.derive import listed_by_source
 from ...graph.graph import Graph
 from ...graph.streamed import require_whole
-from ...runtime.arrays import Array
 from ...runtime.checks import one_of, whole_number
 from ...runtime.extras import require
 from ...runtime.phases import notice, phase
@@ -24,12 +24,6 @@ from .._checks import check_flag
 from ..registry import step as named_step
 from ..step import Step
 from ._base import Proxy, Sparsification
-from ._training import MAY_LEAK, LearnedRecord
-
-
-class Choice(NamedTuple):
-    masks: Array  # as `selections.masked` takes them
-    weight_masks: dict[str, Array]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +47,12 @@ class Learned(Sparsification):
         one_of("model", self.model, BUILT_IN)
         whole_number("layers", self.layers, 1, MOST_LAYERS)
         whole_number("epochs", self.epochs, 1)
-        check_flag(MAY_LEAK, self.allow_label_feature)
+        check_flag("allow_label_feature", self.allow_label_feature)
         if not (isinstance(self.features, str) and isinstance(self.labels, str)):
             raise InputError("features and labels must be the names of vertex columns")
+
+    def objection(self) -> str:
+        return "it learns by training a model; use it with train"
 
     def _own_task(self, graph: Graph) -> dict[str, Any]:
         columns = graph.vertex_columns
@@ -78,10 +75,11 @@ class Learned(Sparsification):
         require_whole(graph)
         with phase("import torch"):
             require("torch", "torch")
-        learning, learner = (
-            importlib.import_module(f"graphmill.training.{name}") for name in ("edge_learning", self.learner)
+        trainer, learning, learner = (
+            importlib.import_module(f"graphmill.training.{name}")
+            for name in ("trainer", "edge_learning", self.learner)
         )
-        with learning.studying(listed_by_source(graph), task) as study:
+        with learning.studying(listed_by_source(graph), trainer.task_of(**task)) as study:
             choice = learner.learn(self, study)
         return choice._replace(masks=from_listing(graph, self.name, choice.masks))
 
@@ -90,9 +88,10 @@ class Learned(Sparsification):
         labelled = with_label(graph, task["labels"])
         if not self.allow_label_feature:
             features = features_of(labelled, task["features"])
-            refuse_leak(labelled, features, task["labels"], f"the step {MAY_LEAK}=true")
+            refuse_leak(labelled, features, task["labels"], "the step allow_label_feature=true")
         thinned = masked(graph, self.name, self._choose(labelled, task).masks)
-        return thinned.graph, thinned.counts
+        split = graph.attachments.learned_split or SplitDraw(self.seed)
+        return thinned.graph.with_attachments(learned_split=split), thinned.counts
 
     def for_training(self, task: dict[str, Any]) -> Step:
         features = "/".join(getattr(task["features"], "_columns", None) or ())
@@ -106,20 +105,18 @@ class Learned(Sparsification):
 class _ForTask(Proxy):
     step: Learned
     task: dict[str, Any]
-    _learned: dict[str, Any] = field(default_factory=dict)
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         masks, weight_masks = self.step._choose(graph, self.task)
         thinned = masked(graph, self.name, masks)
         selection = Selection.of(self.name, masks, graph, thinned.graph)
-        self._learned.update(selection=selection, weight_masks=weight_masks)
-        pruned = sum(int((~mask).sum()) for mask in weight_masks.values())
-        return thinned.graph, thinned.counts | ({"dropped_weights": pruned} if weight_masks else {})
-
-    def __call__(self, graph: Graph) -> Graph:
-        result = super().__call__(graph)
-        *earlier, own = result.history
-        return result.with_parts(history=(*earlier, LearnedRecord(**vars(own), **self._learned)))
+        left = graph.attachments.for_training
+        left = replace(
+            left, selections=(*left.selections, selection), weight_masks=(*left.weight_masks, weight_masks)
+        )
+        if weight_masks:
+            thinned.counts["dropped_weights"] = sum(int((~mask).sum()) for mask in weight_masks.values())
+        return thinned.graph.with_attachments(for_training=left), thinned.counts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +127,7 @@ class _Recalled(Proxy):
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         if self.selection.is_done(graph):
-            return graph, {"dropped_edges": 0}
+            return graph.with_attachments(is_sparsified=True), {"dropped_edges": 0}
         if not self.selection.fits(graph):
             notice(f"the edges that {self.name} chose for this model are another graph's, so it learns anew")
             return self.step.transform(graph)

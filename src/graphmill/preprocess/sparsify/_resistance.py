@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import InputError
-from ...graph.grouping import inverse_permutation
+from ...graph.grouping import inverse_permutation, rising_order
 from ...operators.lanes import lane_count
 from ...runtime.arrays import Array
 from ...runtime.jit import helper
@@ -142,7 +142,7 @@ def _by_rising_degree(vertices: int, sources: Array, targets: Array, key: int) -
     """New numbers that keep the factor small. Ties fall at random, or a mesh would fill in like a band."""
     degrees = np.bincount(sources, minlength=vertices) + np.bincount(targets, minlength=vertices)
     shuffled = permutation(vertices, key)
-    return inverse_permutation(shuffled[np.argsort(degrees[shuffled], kind="stable")])
+    return inverse_permutation(shuffled[rising_order(degrees[shuffled])])
 
 
 def leverages(vertices: int, sources: Array, targets: Array, weights: Array, draws: int, seed: int) -> Array:

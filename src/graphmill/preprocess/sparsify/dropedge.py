@@ -19,6 +19,7 @@ from ...runtime.arrays import Array
 from ...runtime.random import permutation, stream
 from .._checks import check_flag, check_number
 from ..step import Step
+from ..traits import Cost
 from ._base import Sparsification, remaining
 from ._training import EachEpoch
 
@@ -32,6 +33,7 @@ class DropEdge(Sparsification):
     """
 
     method = "dropedge"
+    cost = Cost(vertex=20, arc=30, doubt=4)
     rate: float = 0.2
     symmetric: bool = True
     seed: int = 0
@@ -41,7 +43,7 @@ class DropEdge(Sparsification):
         check_number("rate", self.rate)
         check_flag("symmetric", self.symmetric)
 
-    def _draw(self, graph: Graph, purpose: str) -> Array:
+    def draw(self, graph: Graph, purpose: str) -> Array:
         require_whole(graph)
         mask = np.ones(graph.num_edges, np.bool_) if self.symmetric else arcs_among(graph)
         slots = np.flatnonzero(mask)
@@ -51,8 +53,8 @@ class DropEdge(Sparsification):
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
         # A second such step in a chain must not repeat the first one's numbers.
-        thinned = Thinned(graph, self._draw(graph, f"dropedge among {graph.num_edges}"))
-        return thinned.graph, thinned.counts
+        thinned = Thinned(graph, self.draw(graph, f"dropedge among {graph.num_edges}"))
+        return thinned.graph.with_attachments(is_sparsified=True), thinned.counts
 
     def for_training(self, task: dict[str, Any]) -> Step:
         return EachEpoch(step=self)

@@ -1,9 +1,11 @@
-"""An approximation of DyGNN. The edges stay; models find the step in the history (gnn/skipping.py)."""
+"""An approximation of DyGNN. The edges stay; models skip work as they run (gnn/skipping.py)."""
 
 from dataclasses import dataclass
 
+from ...graph.attachments import Thresholds
 from ...graph.graph import Graph
 from .._checks import check_number
+from ..traits import Cost
 from ._base import Sparsification
 
 
@@ -15,6 +17,8 @@ class DynamicPruning(Sparsification):
     """
 
     method = "dynamic-pruning"
+    cost = Cost(vertex=0, arc=0)
+    is_for_models = True
     edge_threshold: float = 0.02
     vertex_threshold: float = 0.1
 
@@ -24,4 +28,4 @@ class DynamicPruning(Sparsification):
         check_number("vertex_threshold", self.vertex_threshold)
 
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        return graph, {}
+        return graph.with_attachments(thresholds=Thresholds(self.edge_threshold, self.vertex_threshold)), {}

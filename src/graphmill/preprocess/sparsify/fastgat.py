@@ -22,6 +22,7 @@ from ...runtime.checks import whole_number
 from ...runtime.phases import progress
 from ...runtime.random import stream
 from .._checks import check_number
+from ..traits import Cost
 from ._base import Sparsification, uniforms
 from ._resistance import leverages
 
@@ -46,6 +47,7 @@ class FastGat(Sparsification):
     """
 
     method = "fastgat"
+    cost = Cost(vertex=5000, arc=3000, fixed=1e8, doubt=8)
     epsilon: float = 0.5
     samples: int = 0
     projections: int = 64
@@ -67,7 +69,7 @@ class FastGat(Sparsification):
 
     def _own_seed(self, graph: Graph) -> int:
         """A step that repeated an earlier one's numbers would favour the edges that they had hit."""
-        earlier = sum(record.step == self.name for record in graph.history)
+        earlier = graph.attachments.resistance_draws
         return stream(self.seed, f"fastgat after {earlier}") if earlier else self.seed
 
     def _checked_weights(self, graph: Graph, is_loop: Array) -> Array:
@@ -104,4 +106,5 @@ class FastGat(Sparsification):
                 raise InputError(f"{self.name} would make weights too large for a float64; scale them down")
             stays[edges] = hits > 0
         thinned = Thinned(graph.with_parts(weights=weights), stays)
-        return thinned.graph, thinned.counts
+        draws = graph.attachments.resistance_draws + 1
+        return thinned.graph.with_attachments(is_sparsified=True, resistance_draws=draws), thinned.counts

@@ -4,23 +4,24 @@ import math
 from collections import defaultdict
 
 from ...preprocess.step import Step
-from .chains import BLOCKS, DEGREE, LOCALITY, OTHER_ORDER, PARTS, Chain, role_of
-from .estimates import Gains, is_known
+from ...preprocess.traits import Role
+from .chains import Chain, role_of
+from .estimates import Gains
 
 _SAME_STEP_MARGIN, _SAME_ROLE_MARGIN = 1.2, 1.3
 
 
-def _setting(chain: Chain) -> tuple[str, ...]:
+def _setting(chain: Chain) -> tuple[str | Role, ...]:
     """Where a step gains about alike. Blocks can lose after one kind of order and win after another."""
-    return chain[-1].name, *(map(role_of, chain) if role_of(chain[-1]) == BLOCKS else ())
+    return chain[-1].name, *(map(role_of, chain) if role_of(chain[-1]) == Role.BLOCKS else ())
 
 
-class Hopes:
+class Forecasts:
     def __init__(self, gains: Gains) -> None:
         self.gains = gains
         self._speedups: dict[Chain, float] = {(): 1.0}
-        self._by_role: dict[str, list[float]] = defaultdict(list)  # of steps by themselves
-        self._added: dict[tuple[str, ...], float] = {}  # the most that a last step has added
+        self._by_role: dict[Role, list[float]] = defaultdict(list)  # of steps by themselves
+        self._added: dict[tuple[str | Role, ...], float] = {}  # the most that a last step has added
 
     def learn(self, chain: Chain, speedup: float) -> None:
         self._speedups[chain], setting = speedup, _setting(chain)
@@ -32,12 +33,12 @@ class Hopes:
         """Once two orders of one kind are measured, a third will not do very much better."""
         role = role_of(step)
         kin = self._by_role[role]
-        if len(kin) < 2 or role not in (LOCALITY, OTHER_ORDER, PARTS) or not is_known(step):
+        if len(kin) < 2 or role not in (Role.LOCALITY, Role.OTHER_ORDER, Role.PARTS) or not step.cost:
             return math.inf
-        if role == LOCALITY:
+        if role == Role.LOCALITY:
             return _SAME_ROLE_MARGIN * max(kin)
         # These gain as a side effect, so no more than the orders that are made for it.
-        return max([_SAME_STEP_MARGIN * max(kin), *self._by_role[LOCALITY], *self._by_role[DEGREE]])
+        return max([_SAME_STEP_MARGIN * max(kin), *self._by_role[Role.LOCALITY], *self._by_role[Role.DEGREE]])
 
     def of(self, chain: Chain) -> tuple[float, float]:
         """The likely speed-up and the greatest. All but the last step have been measured."""

@@ -19,7 +19,6 @@ import numpy as np
 import torch
 
 from ..gnn.models.stack import leading_rows
-from ..graph.record import Record
 from ..operators.matrix.sparse import SparseMatrix
 from ..operators.matrix.spmm import spmm
 from ..preprocess.sample._exact import whole_links, within_reach
@@ -34,14 +33,14 @@ from .wiring import View
 class _Remembering(Plugin):
     """`stores[k]` has the input of layer k, from 1, for each vertex that a training vertex depends on."""
 
-    def __init__(self, network: Network, record: Record, trained: Array) -> None:
-        super().__init__(network, record, trained)
+    def __init__(self, network: Network, trained: Array) -> None:
+        super().__init__(network, trained)
         graph, layers = network.graph, network.model.layers
         self.reached = within_reach(graph, trained, len(layers) - 1)[-1]
         self.slots = np.zeros(graph.num_vertices, index_dtype(graph.num_vertices))
         self.slots[self.reached] = np.arange(len(self.reached))
         widths = {number: layer.inputs for number, layer in enumerate(layers) if number}
-        require_memory(4 * len(self.reached) * sum(widths.values()), f"the embeddings of {record.step}")
+        require_memory(4 * len(self.reached) * sum(widths.values()), "the sampler's stored embeddings")
         self.stores = {at: np.zeros((len(self.reached), width), np.float32) for at, width in widths.items()}
 
 
@@ -76,8 +75,8 @@ class ControlVariate(_Remembering):
 class StoredEmbeddings(_Remembering):
     """The store's own batches pass over the vertices that it holds."""
 
-    def __init__(self, network: Network, record: Record, trained: Array) -> None:
-        super().__init__(network, record, trained)
+    def __init__(self, network: Network, trained: Array) -> None:
+        super().__init__(network, trained)
         self._sampler = sampler_for(network.graph, len(network.model.layers))
         self._is_moving, self._batches = False, self._endless()
 
