@@ -192,7 +192,7 @@ def test_dropedge_trains_on_a_fresh_draw_and_evaluates_on_all(symmetric, others,
 
     monkeypatch.setattr(Network, "__call__", recording)
     model, x = gm.train("gcn", whole, steps=[step, *others], epochs=3, dropout=0), whole.vertex_columns["x"]
-    draws = [step._draw(whole, f"dropedge in epoch {epoch}") for epoch in (1, 2, 3)]
+    draws = [step.draw(whole, f"dropedge in epoch {epoch}") for epoch in (1, 2, 3)]
     assert len({draw.tobytes() for draw in draws}) == 3
     for (current, rows, out), draw in zip(seen, draws, strict=True):
         assert_close(out, reference(current, Thinned(whole, draw).graph, x)[rows])

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...graph.csr import Csr, renumber, transpose
-from ...graph.grouping import Grouping, inverse_permutation, take
+from ...graph.grouping import falling_order, inverse_permutation, take
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
@@ -93,7 +93,7 @@ class Gorder(Reordering):
         degrees = incoming.degrees()
         most = int(degrees.max(initial=0))
         highest = min(self.window * (most + 2), 2 * len(outgoing.neighbors))
-        queue = new_buckets(Grouping(most - degrees, most + 1).order(), highest)
+        queue = new_buckets(falling_order(degrees), highest)
         rows = outgoing.offsets, outgoing.offsets[1:].copy(), outgoing.neighbors.copy()
         cutoff = min(self.cutoff, size) or math.isqrt(size)
         state = _State(incoming, *rows, queue, np.empty_like(banded), self.window, cutoff)
