@@ -57,6 +57,7 @@ nav:
       - reference/python.md
       - reference/gnn.md
       - reference/steps.md
+      - reference/json.md
       - reference/profilers.md
   - Input and output: [formats.md, edge-lists.md, datasets.md, store.md, typed-graphs.md]
   - From tables: [build.md, build-config.md, drafting.md, rebuilding.md, gconstruct.md, graphstorm.md, spark.md]
