@@ -5,8 +5,9 @@ from construct.aligned_tables import AlignedTables
 from construct.built_graph import Built, assert_identical, command, process
 from construct.mock_s3 import bucket, s3_server  # noqa: F401
 
-from graphmill.construct import s3_output
-from graphmill.construct.storage import Output, Prefix
+from graphmill.construct import output
+from graphmill.construct.output import output_at
+from graphmill.construct.storage import Prefix
 from graphmill.errors import OutputError
 
 # ruff: noqa: F811
@@ -17,7 +18,7 @@ NEW = {"a/1": b"new 1", "b/1": b"new 2", "metadata.json": b"new"}
 
 
 def publish(bucket, files, **options):
-    with Output(Prefix.of(f"{bucket.url}/out"), "build", **options).writing() as staged:
+    with output_at(Prefix.of(f"{bucket.url}/out"), **options).writing() as staged:
         for name, content in files.items():
             staged.write_bytes(name, content)
 
@@ -28,7 +29,7 @@ def published(bucket):
 
 def interrupt_copy(monkeypatch, number, times):
     """The copy of that number fails, and so do those after it, `times` in all."""
-    copy, calls = s3_output._copy, []
+    copy, calls = output._copy, []
 
     def failing(source, target, objects, names):
         for name in sorted(names):
@@ -37,7 +38,7 @@ def interrupt_copy(monkeypatch, number, times):
                 raise OutputError("the connection was lost")
             copy(source, target, objects, [name])
 
-    monkeypatch.setattr(s3_output, "_copy", failing)
+    monkeypatch.setattr(output, "_copy", failing)
 
 
 @pytest.mark.parametrize("seed", [0, 1], ids=["csv", "parquet"])
@@ -96,7 +97,7 @@ def test_a_rerun_replaces_everything_and_spares_its_neighbours(bucket):
 
 
 def test_an_object_too_large_for_one_copy_is_streamed(bucket, monkeypatch):
-    monkeypatch.setattr(s3_output, "_LARGEST_COPY", 4)
+    monkeypatch.setattr(output, "_LARGEST_COPY", 4)
     publish(bucket, OLD)
     assert published(bucket) == OLD
 

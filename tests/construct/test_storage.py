@@ -2,7 +2,8 @@ import pickle
 
 import pytest
 
-from graphmill.construct.storage import Output, Prefix
+from graphmill.construct.output import output_at
+from graphmill.construct.storage import Prefix
 from graphmill.errors import InputError
 
 NAMES = ["a/part-2.csv", "a/part-10.csv", "a/_SUCCESS", "a/.part-2.csv.crc", "a/deep/x.csv", "b/x[1].csv"]
@@ -57,8 +58,11 @@ def test_a_missing_file_is_named(prefix):
         prefix.open("absent.csv")
 
 
-def test_overlapping_and_abandoned_attempts_leave_one_whole_file(tmp_path):
-    with Output(Prefix.of(tmp_path / "out"), "build").writing() as staged:
+@pytest.mark.parametrize("has_unnamed_files", [True, False])
+def test_overlapping_and_abandoned_attempts_leave_one_whole_file(tmp_path, monkeypatch, has_unnamed_files):
+    if not has_unnamed_files:
+        monkeypatch.setattr("graphmill.io.whole_files._unnamed_file", lambda _folder: None)
+    with output_at(Prefix.of(tmp_path / "out")).writing() as staged:
         with staged.create("data/part") as slow:
             slow.write(b"the same ")
             staged.write_bytes("data/part", b"the same rows")

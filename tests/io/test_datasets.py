@@ -7,6 +7,7 @@ import pickle
 import random
 import shutil
 import struct
+import sys
 import zipfile
 
 import numpy as np
@@ -66,6 +67,16 @@ def test_the_argument_comes_before_the_variable(tmp_path, monkeypatch):
     assert gm.read("cora", data_dir=tmp_path / "two").num_vertices == 80
     with pytest.raises(InputError, match=r"typo: the data folder is not there.*ind\.cora\.x"):
         gm.read("cora", data_dir=tmp_path / "typo")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have cache folders of their own")
+@pytest.mark.parametrize(("variable", "below"), [("XDG_CACHE_HOME", ""), ("HOME", ".cache")])
+def test_the_users_cache_folder_is_searched(tmp_path, monkeypatch, variable, below):
+    small(tmp_path / below / "graphmill" / "datasets" / "planetoid")
+    monkeypatch.delenv("GRAPHMILL_CACHE_DIR")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv(variable, str(tmp_path))
+    assert gm.read("cora").num_vertices == 60
 
 
 def test_a_file_of_that_name_wins(tmp_path, file):

@@ -12,7 +12,7 @@ from construct.built_graph import csv_data, edge_entry, write_inputs
 _STALLING = """
 import os, sys, time
 from graphmill.cli.main import main
-from graphmill.io import folders, output
+from graphmill.io import folders, whole_files
 
 def stall(*_):
     print("stalled", file=sys.stderr, flush=True)
@@ -23,7 +23,7 @@ steps = iter([*[os.fsync] * (calls - 1), stall])
 os.fsync = (lambda file: next(steps)(file)) if calls else os.fsync
 folders.manifest_of = stall
 if not has_unnamed_files:
-    output._unnamed_file = lambda folder: None
+    whole_files._unnamed_file = lambda folder: None
 main(sys.argv[3:])
 """
 
@@ -62,7 +62,7 @@ def test_no_file_of_several_is_left(out):
 def test_where_files_must_have_names_the_next_run_clears_them(cli, out, monkeypatch):
     kill("convert grid:3 out/g.mtx", syncs=2, has_unnamed_files=False)
     assert os.listdir(out) and all(name.startswith(".") for name in os.listdir(out))
-    monkeypatch.setattr("graphmill.io.output._unnamed_file", lambda _folder: None)
+    monkeypatch.setattr("graphmill.io.whole_files._unnamed_file", lambda _folder: None)
     cli("convert grid:3 out/g.mtx")
     assert sorted(os.listdir(out)) == ["g.mtx", "g.mtx.ids.csv"]
 

@@ -92,7 +92,7 @@ class ReportFile:
 
     def write(self, document: Mapping[str, Any], inputs: Iterable[str | Path]) -> None:
         """`document` is what `--json` prints."""
-        from ..io.output import Outputs
+        from ..io.output import write_file
         from ..measure.report.compose import compose
         from ..runtime.phases import phase, recording
         from .status import showing_status
@@ -102,5 +102,4 @@ class ReportFile:
         with recording() as timeline, showing_status(timeline), phase("report"):
             name, line = str(context.command.name), command_line(context)
             page = compose(name, self._subject, line, document, **self._pictured)
-            with Outputs(inputs) as outputs, outputs.open(self.path) as stream:
-                stream.write(page.encode("utf-8", "backslashreplace"))
+            write_file(self.path, page.encode("utf-8", "backslashreplace"), inputs)

@@ -25,10 +25,11 @@ from .config.saved import Saved
 from .engine import Engine
 from .layout import Folders
 from .like import record_at
+from .output import output_at
 from .parts import Files, usual_parts, write_parts
 from .plan import Plan
 from .sources import Sources
-from .storage import Output, Prefix
+from .storage import Prefix
 from .tables.reading import Inputs
 
 ENGINES = ("duckdb", "spark")
@@ -203,7 +204,10 @@ class Job:
                 sources, drops = Sources(plan, inputs), self._drops(by_default=plan.drop_bad_rows)
                 self._settle(sources.doubts)
                 findings = Findings(inputs, drops_bad_rows=drops, as_gs_processing=self.as_gs_processing)
-                destination = self._destination(inputs)
+                read = [file.prefix / file.name for file in inputs.files]
+                if isinstance(self.config, Prefix):
+                    read.append(self.config)
+                destination = output_at(self.output, read)
             with phase("finish"), destination.writing() as staged:
                 with self._engine(staged) as engine:
                     assembly = Assembly(
@@ -288,13 +292,6 @@ class Job:
             raise InputError("\n".join(doubts))
         for doubt in doubts:
             notice(f"{doubt} (GSProcessing lets this pass; --strict stops)")
-
-    def _destination(self, inputs: Inputs) -> Output:
-        if self.output.local:
-            with self.output.explained("write"):
-                self.output.local.parent.mkdir(parents=True, exist_ok=True)
-        read = [file.prefix / file.name for file in inputs.files]
-        return Output(self.output, "build", [*read, self.config] if isinstance(self.config, Prefix) else read)
 
     @contextlib.contextmanager
     def _engine(self, staged: Prefix) -> Iterator[Engine]:

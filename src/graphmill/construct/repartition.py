@@ -20,7 +20,6 @@ from ..errors import InputError, file_error
 from ..graph.columns import USUAL_MASKS
 from ..io.chunked.names import METADATA, UPDATED_METADATA
 from ..io.json_text import parse
-from ..io.output import Outputs
 from ..io.tables.parquet import count_values, row_batches
 from ..runtime.phases import progress
 from .config.checking import Checker, Model, Name
@@ -97,7 +96,7 @@ def repartition(
                     progress(dataset.title)
                     copies[key] = _recut(prefix, dataset, target, made)
                 dataset.entry["data"] = copies[key]
-        with _whole_file(updated) as file:
+        with updated.create(durable=True) as file:
             file.write(encode(metadata))
     except BaseException:
         for place in made:
@@ -199,7 +198,7 @@ def _recut(prefix: Prefix, dataset: _Dataset, target: Sequence[int], made: list[
         if dataset.flat:
             schema = schema.with_metadata({**(schema.metadata or {}), b"shape": f"({rows},)".encode()})
         with (
-            _whole_file(prefix / path) as file,
+            prefix.create(path, durable=True) as file,
             pq.ParquetWriter(file, schema, compression="snappy") as writer,
         ):
             if not rows:  # older PyArrow cannot read a file with no row group
@@ -217,16 +216,3 @@ def _conformed(batch: pa.RecordBatch, schema: pa.Schema, dataset: _Dataset) -> p
         return batch if batch.schema.equals(schema) else batch.cast(schema)
     except (pa.ArrowException, ValueError) as error:
         raise InputError(f"{dataset.title}: the files differ in type ({error})") from None
-
-
-@contextlib.contextmanager
-def _whole_file(place: Prefix) -> Iterator[Any]:
-    """Not even a kill leaves part of it."""
-    if not place.local:
-        with place.create() as file:
-            yield file
-        return
-    with place.explained("write"):
-        place.local.parent.mkdir(parents=True, exist_ok=True)
-        with Outputs() as outputs, outputs.staged(place.local) as file:
-            yield file

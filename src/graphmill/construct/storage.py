@@ -6,20 +6,19 @@ import fnmatch
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow.fs
 
 from ..errors import InputError, OutputError
-from ..io.folders import OutputFolder
 from ..io.tables.folders import is_hidden, natural_order, part_names
+from ..io.whole_files import whole_file
 from . import s3
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _WILDCARD = re.compile(r"[*?\[]")
-_ATTEMPT = ".attempt"
 _LOCAL = pyarrow.fs.LocalFileSystem()
 
 
@@ -171,25 +170,20 @@ class Prefix:
             return file.read()
 
     @contextlib.contextmanager
-    def create(self, name: str = "") -> Iterator[Any]:
-        """A binary file to fill. Folders are made as needed. For use inside `Output.writing`.
+    def create(self, name: str = "", *, durable: bool = False) -> Iterator[Any]:
+        """A binary file to fill. Folders are made as needed.
 
         It gets its name only if the block succeeds, so two attempts at one task cannot mix their bytes.
         """
         place = self / name
         with place.explained("write"):
-            if not place.local:
-                with place.bucket.create(place.root) as file:
-                    yield file
-                return
-            place.local.parent.mkdir(parents=True, exist_ok=True)
-            attempt = place.local.with_name(f".{os.urandom(8).hex()}{_ATTEMPT}")
-            try:
-                with _LOCAL.open_output_stream(str(attempt), compression=None) as file:
-                    yield file
-                attempt.replace(place.local)
-            finally:
-                attempt.unlink(missing_ok=True)
+            if place.local:
+                place.local.parent.mkdir(parents=True, exist_ok=True)
+                creating = whole_file(place.local, durable=durable)
+            else:
+                creating = place.bucket.create(place.root)
+            with creating as file:
+                yield file
 
     def write_bytes(self, name: str, content: bytes) -> None:
         with self.create(name) as file:
@@ -203,27 +197,6 @@ class Prefix:
                 (place.bucket.writer if place.is_s3 else _LOCAL).delete_file(place.root)
             else:
                 (place.bucket.remove_folder if place.is_s3 else _LOCAL.delete_dir)(place.root)
-
-
-class Output:
-    """A result that is finished only when whole. Making one checks the destination, so make it early."""
-
-    def __init__(self, prefix: Prefix, command: str, inputs: Sequence[Prefix] = ()) -> None:
-        from .s3_output import S3Output
-
-        self._target: S3Output | OutputFolder = (
-            OutputFolder(prefix.local, command, [one.local for one in inputs if one.local])
-            if prefix.local
-            else S3Output(prefix, command, inputs)
-        )
-
-    @contextlib.contextmanager
-    def writing(self) -> Iterator[Prefix]:
-        """An empty prefix to fill. A failure or Ctrl-C leaves whatever was there before."""
-        with self._target.writing() as place:
-            yield (staged := Prefix.of(place))
-            for leftover in staged.local.rglob(f".*{_ATTEMPT}") if staged.local else ():
-                leftover.unlink(missing_ok=True)  # of a task that was killed, and then run again
 
 
 def _joined(folder: str, name: str) -> str:

@@ -1,7 +1,8 @@
-"""An output on S3, where nothing can be renamed.
+"""The output of a build, which is finished only when whole. Making one checks it, so make it early.
 
-The result is written below a hidden prefix and then copied into place by the server, with the files that
-mark it as finished last. A manifest lists the objects that are ours; no other is replaced or deleted.
+On S3 nothing can be renamed. There the result is written below a hidden prefix and then copied into place by
+the server, with the files that mark it as finished last. A manifest lists the objects that are ours; no other
+is replaced or deleted.
 """
 
 import contextlib
@@ -9,17 +10,40 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from ..errors import GraphmillError, OutputError
 from ..io.chunked.names import METADATA_NAMES
-from ..io.folders import MANIFEST, listed_in, manifest_of, refuse_to_lose
+from ..io.folders import MANIFEST, OutputFolder, listed_in, manifest_of, refuse_to_lose
+from ..io.output import explaining_failure
+from ..io.scratch import is_scratch
 from .storage import Prefix
 
+_COMMAND = "build"
 _SCRATCH = ".graphmill-tmp"
 _IN_FLUX = "unfinished"  # in place of a fingerprint: ours, whatever it holds
 _LARGEST_COPY = 5 << 30  # S3's limit for a copy in one request
 _REQUESTS_AT_ONCE = 16
+
+
+def output_at(prefix: Prefix, inputs: Sequence[Prefix] = ()) -> "LocalOutput | S3Output":
+    """Its `writing` gives an empty prefix to fill. A failure or Ctrl-C leaves whatever was there before."""
+    return LocalOutput(prefix.local, inputs) if prefix.local else S3Output(prefix, inputs)
+
+
+class LocalOutput:
+    def __init__(self, path: Path, inputs: Sequence[Prefix]) -> None:
+        with explaining_failure(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        self._folder = OutputFolder(path, _COMMAND, [one.local for one in inputs if one.local])
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Prefix]:
+        with self._folder.writing() as staged:
+            yield Prefix.of(staged)
+            for leftover in list(filter(is_scratch, staged.rglob(".*.tmp"))):
+                shutil.rmtree(leftover, ignore_errors=True)  # of a task that was killed, and then run again
 
 
 def _objects(prefix: Prefix) -> dict[str, Any]:
@@ -55,8 +79,8 @@ def _copy(source: Prefix, target: Prefix, objects: dict[str, Any], names: Iterab
 
 
 class S3Output:
-    def __init__(self, prefix: Prefix, command: str, inputs: Sequence[Prefix]) -> None:
-        self._prefix, self._command, self._inputs = prefix, command, inputs
+    def __init__(self, prefix: Prefix, inputs: Sequence[Prefix]) -> None:
+        self._prefix, self._inputs = prefix, inputs
         if prefix.is_file():
             raise OutputError(f"{prefix} is an object; name a prefix")
         self._check()
@@ -67,7 +91,7 @@ class S3Output:
         if not found:
             return found
         manifest = prefix.read_bytes(MANIFEST) if prefix.is_file(MANIFEST) else b""
-        written = listed_in(manifest, self._command, prefix, "prefix")
+        written = listed_in(manifest, _COMMAND, prefix, "prefix")
         for source in self._inputs:
             if source.is_s3 and f"{source.root}/".startswith(f"{prefix.root}/"):
                 raise OutputError(f"{prefix} holds the input {source}; name another prefix")
@@ -78,7 +102,7 @@ class S3Output:
         return found
 
     def _claim(self, files: dict[str, str]) -> None:
-        self._prefix.write_bytes(MANIFEST, manifest_of(self._command, files))
+        self._prefix.write_bytes(MANIFEST, manifest_of(_COMMAND, files))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Prefix]:
