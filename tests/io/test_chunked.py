@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from dispatch.chunked_cases import assert_holds, edit_json, load_case, random_case, write_case
+from support import run_python
 
 import graphmill as gm
 
@@ -127,6 +128,13 @@ def test_raw_ids_that_cannot_serve_become_a_column(chunked, caplog, raw):
             {"num_edges_per_type": [3]},
             '$.edges["v:e:v"] has 2 rows in its files, but $.num_edges_per_type says 3',
         ),
+        (
+            {"num_nodes_per_type": [True]},
+            "$.num_nodes_per_type[0] must be a whole number, 0 or more, not true",
+        ),
+        ({"node_type": "v"}, '$.node_type must be a list, not "v"'),
+        ({"edge_type": ["v:e:v", "v:f:v"], "num_edges_per_type": None}, '$.edges["v:f:v"] is missing'),
+        ({"node_data": {"v": {"a\0": entry("x.npy")}}}, '$.node_data.v["a\\u0000"] must be text without NUL'),
         ({"edge_type": ["v:e:w"]}, "$.edge_type[0] is 'v:e:w'"),
         ({"edge_data": {"v:f:v": {}}}, '$.edge_data["v:f:v"] is for a type that $.edge_type does not list'),
         ({"node_data": {"v": {"x": entry("no.npy")}}}, "$.node_data.v.x.data[0] names"),
@@ -190,6 +198,19 @@ def test_damaged_metadata(chunked):
     (folder / "metadata.json").write_text('{\n"graph_name": }')
     with pytest.raises(gm.InputError, match=r"metadata.json, line 2, column 15: not valid JSON"):
         gm.read(folder)
+
+
+def test_counts_by_chunk_nulls_and_unknown_keys_are_accepted(chunked):
+    folder = chunked(num_nodes_per_type=None, num_nodes_per_chunk=[[2, 1]], edge_data=None, note=[1])
+    assert gm.read(folder).num_vertices == 3
+
+
+def test_a_graph_file_is_read_and_dispatched_without_pydantic(tmp_path):
+    script = (
+        "import sys, graphmill as gm; gm.write_distdgl('e.txt', 'out', 2); print('pydantic' in sys.modules)"
+    )
+    (tmp_path / "e.txt").write_text("0 1\n1 2\n")
+    assert run_python("-c", script, cwd=tmp_path).stdout == "False\n"
 
 
 def test_the_updated_metadata_comes_first(chunked):

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from ..errors import InputError, file_error
-from ..io.chunked.build_record import Record, checked_record, record_of
-from ..io.chunked.document import Value
+from ..io.chunked.build_record import BuildRecord, checked_record, record_of
+from ..io.chunked.document import Place
 from ..io.chunked.names import BUILD_RECORD
 from ..io.json_text import parse
 from ..wording import option
@@ -14,13 +14,13 @@ from .storage import Prefix
 _LONGEST_HEADER = 100_000_000  # the format's own limit
 
 
-def record_at(place: Prefix) -> Record:
+def record_at(place: Prefix) -> BuildRecord:
     """`place` is a built folder, its record alone, or weights that were trained on it."""
     if place.is_file(BUILD_RECORD):
         place = place / BUILD_RECORD
     if place.is_file():
         found = parse(place.read_bytes(), str(place)) if place.name.endswith(".json") else _in_weights(place)
-        return checked_record(Value(Path(str(place)), "$", found))
+        return checked_record(found, Place(Path(str(place))))
     if not place.is_folder():
         raise InputError(f"{option('like')}: there is no {place}")
     if record := place.local and record_of(place.local):

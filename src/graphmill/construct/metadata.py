@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..errors import InputError
-from ..io.chunked.build_record import VERSION, Record
+from ..io.chunked.build_record import VERSION, BuildRecord
 from ..io.chunked.names import (
     BUILD_RECORD,
     CONFIG_SUFFIX,
@@ -79,7 +79,7 @@ def documents(
     return {name: encode(content) for name, content in contents.items()}
 
 
-def _record(plan: Plan, fitted: Sequence[Fitted], seed: int) -> Record:
+def _record(plan: Plan, fitted: Sequence[Fitted], seed: int) -> BuildRecord:
     names = [*plan.graph_node_types, *(table.type for table in plan.edge_types)]
     types: dict[str, Any] = {name: {"features": {}, "labels": {}} for name in names}
     for name in set(plan.graph_node_types) - {table.type for table in plan.nodes}:

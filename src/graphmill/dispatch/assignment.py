@@ -10,7 +10,6 @@ import pyarrow as pa
 from pyarrow import csv
 
 from ..errors import InputError, file_error
-from ..io.chunked.document import Value
 from ..io.chunked.integer_text import integer_columns, line_of_row
 from ..preprocess.partition._saved import MANIFEST
 from ..runtime.arrays import Array
@@ -47,13 +46,24 @@ def find_saved(path: Path, parts: int | None) -> Saved:
         if parts is None:
             raise file_error(folder, f"there is no {META}, so give the number of parts")
         return Saved(folder, parts, None)
-    meta = Value.load(folder / META)
-    if meta["version"].otherwise(_VERSION).raw != _VERSION:
-        raise meta["version"].error(f"must be {_VERSION!r}, not {meta['version'].raw!r}")
-    if (saved := meta["num_parts"].count()) == 0 or parts not in (None, saved):
-        wanted = "at least 1" if saved == 0 else f"the {parts} that were asked for"
-        raise meta["num_parts"].error(f"is {saved}, not {wanted}")
-    return Saved(folder, saved, meta["algo_name"].otherwise("metis").text())
+    return _described(folder, parts)
+
+
+def _described(folder: Path, parts: int | None) -> Saved:
+    from ..io.chunked.document import Count, Document, Place, Text, load  # which loads Pydantic
+
+    class Meta(Document):
+        version: Text = _VERSION
+        num_parts: Count
+        algo_name: Text = "metis"
+
+    meta, top = load(Meta, folder / META), Place(folder / META)
+    if meta.version != _VERSION:
+        raise top.at("version").error(f"must be {_VERSION!r}, not {meta.version!r}")
+    if meta.num_parts == 0 or parts not in (None, meta.num_parts):
+        wanted = f"the {parts} that were asked for" if meta.num_parts else "at least 1"
+        raise top.at("num_parts").error(f"is {meta.num_parts}, not {wanted}")
+    return Saved(folder, meta.num_parts, meta.algo_name)
 
 
 def _read_type(path: Path, name: str, count: int, parts: int) -> Array:

@@ -17,9 +17,7 @@ from ..graph.ids import Ids
 from ..graph.streamed import require_whole
 from ..io.chunked.chunks import is_number
 from ..io.chunked.columns import MISSING, Column
-from ..io.chunked.meanings import find_meanings
-from ..io.chunked.metadata import Kind, Relation, kind_name
-from ..io.chunked.names import CONFIG_SUFFIX
+from ..io.chunked.names import CONFIG_SUFFIX, EDGE, NODE, Kind, Relation, kind_name
 from ..io.distdgl.book import CONFIG
 from ..io.write import inputs_of
 from ..preprocess.partition._base import GroupedEdgeCut
@@ -29,7 +27,6 @@ from ..runtime.phases import notice
 from .sources import Source
 from .tables import ArrayColumn, Table
 
-NODE, EDGE = "_N", ("_N", "_E", "_N")
 _PLAIN_LABELS = ("y",)
 
 
@@ -56,6 +53,12 @@ def _from_objects(values: Array, is_label: bool) -> Array | None:
 def _is_column(weights: Array, column: Array | None) -> bool:
     """A built graph's weights are its feature `weight` too."""
     return column is not None and np.array_equal(np.ravel(column), weights)
+
+
+def _negatives_in(config: Path) -> list[str]:
+    from ..io.chunked.roles import find_roles  # which loads Pydantic
+
+    return find_roles([NODE, EDGE], config, None)[EDGE].negatives
 
 
 class GraphSource(Source):
@@ -108,7 +111,7 @@ class GraphSource(Source):
         else:
             ends, columns = graph.topology.edge_positions(), dict(graph.edge_columns)
             named = []
-            for name in find_meanings([NODE, EDGE], self.config, None)[EDGE].negatives:
+            for name in _negatives_in(self.config) if self.config else ():
                 if columns.pop(name, None) is not None:
                     self.losses.append(f"the hard negatives {name!r}, which are rows of a type that is gone")
         if weights is not None and not _is_column(weights, columns.get("weight")):

@@ -15,8 +15,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.open_files import scratch_in
-from ..io.chunked.metadata import kind_name
-from ..io.chunked.names import BUILD_RECORD, RAW_IDS
+from ..io.chunked.names import BUILD_RECORD, RAW_IDS, kind_name
 from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH
 from ..io.read import read
 from ..preprocess.partition._base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts
@@ -32,7 +31,7 @@ from .assignment import ASSIGNMENT, Saved, by_type, find_saved, read_assignment,
 from .destination import Destination
 from .graph_source import GraphSource
 from .routing import Numbering
-from .sources import FolderSource, Source, is_folder
+from .sources import Source, is_folder
 
 ENGINES = ("local", "spark")
 # GSPartition's two methods spread each vertex type evenly.
@@ -70,6 +69,8 @@ def _open(graph: Graph | Location, seed: int, is_chunked: bool) -> Source:
     if isinstance(graph, str | os.PathLike):
         path = local_path(graph, "the input")
         if is_chunked or is_folder(path):
+            from .folder_source import FolderSource  # which loads Pydantic
+
             with phase("open"):
                 return FolderSource(path.absolute())  # executors have another working folder
         graph = read(graph, seed=seed)

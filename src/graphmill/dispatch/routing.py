@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..io.chunked.chunks import BATCH_ROWS, batch_rows
 from ..io.chunked.columns import Column
-from ..io.chunked.metadata import Kind, kind_name
+from ..io.chunked.names import Kind, kind_name
 from ..io.distdgl.book import Book, Ranges
 from ..runtime.arrays import Array, index_dtype
 from .tables import Table

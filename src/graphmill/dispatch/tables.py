@@ -10,7 +10,7 @@ import numpy as np
 
 from ..io.chunked.chunks import BATCH_ROWS, Chunk, NumpyChunk, batch_rows
 from ..io.chunked.columns import Column
-from ..io.chunked.metadata import Kind
+from ..io.chunked.names import Kind
 from ..runtime.arrays import Array
 
 TASK_ROWS = 1 << 20

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..io.chunked.chunks import BATCH_ROWS
-from ..io.chunked.metadata import Kind, kind_name
+from ..io.chunked.names import Kind, kind_name
 from ..io.distdgl.book import ORIGINAL_EDGES, ORIGINAL_NODES, PART_FILES, Book, Ranges
 from ..io.distdgl.graph_file import write_graph
 from ..io.distdgl.tensors import Tensor, write_tensors

@@ -15,11 +15,15 @@ class _Pairs(list[tuple[str, Any]]):
     """An object whose keys may still repeat."""
 
 
-def json_path(location: Location) -> str:
+def json_steps(location: Location) -> str:
     def step(part: str | int) -> str:
         return f".{part}" if isinstance(part, str) and part.isidentifier() else f"[{json.dumps(part)}]"
 
-    return "".join(map(step, location)).removeprefix(".") or "the top level"
+    return "".join(map(step, location))
+
+
+def json_path(location: Location) -> str:
+    return json_steps(location).removeprefix(".") or "the top level"
 
 
 def parse(data: bytes, name: str) -> Any:

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
-from ...io.chunked.build_record import Record
-from ...io.chunked.derived_record import OTHER, UNRECORDED
+from ...io.chunked.build_record import BuildRecord
+from ...io.chunked.derived_record import UNRECORDED
 from ...io.chunked.moves import has_moved, listed, turned_edges
+from ...io.chunked.names import OTHER
 from ...wording import counted, option
 from ..plan import Feature, Label, Plan, Table
 from .checking import Checker, Count, Model, Number
@@ -125,7 +126,7 @@ def with_each(
 class Earlier:
     """`name` is what the user called it."""
 
-    def __init__(self, record: Record, name: str) -> None:
+    def __init__(self, record: BuildRecord, name: str) -> None:
         self.record, self.checker = record, Checker(name)
         self.seed: int = record.get("seed") or 0
 

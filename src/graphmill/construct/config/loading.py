@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...errors import InputError, file_error
-from ...io.chunked.derived_record import TOKEN_OUTPUTS
+from ...io.chunked.names import TOKEN_OUTPUTS
 from ...io.json_text import Location, json_path
 from ...wording import option
 from ..lookalikes import lookalikes

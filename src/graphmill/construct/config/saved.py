@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from ...io.chunked.build_record import checked_record
 from ...io.chunked.derived_record import fitted_from
-from ...io.chunked.document import Value
+from ...io.chunked.document import Place
 from ...io.chunked.names import SAVED_STATISTICS
 from ...io.json_text import Location, parse
 from ...wording import counted, option
@@ -91,9 +91,10 @@ class Saved:
     def __init__(self, data: bytes) -> None:
         self.checker = Checker(SAVED_STATISTICS)
         self._file = self.checker.require(File, parse(data, SAVED_STATISTICS))
-        record = Value(Path(SAVED_STATISTICS), "$.graphmill", self._file.graphmill)
-        self._earlier = Earlier(checked_record(record), SAVED_STATISTICS) if record.is_given else None
-        if self._earlier:
+        self._earlier = None
+        if self._file.graphmill is not None:
+            record = checked_record(self._file.graphmill, Place(Path(SAVED_STATISTICS), ("graphmill",)))
+            self._earlier = Earlier(record, SAVED_STATISTICS)
             self._earlier.checker = self.checker
 
     def applied(self, plan: Plan, as_written: Plan) -> Plan:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...io.chunked.derived_record import OTHER, USUAL_CAP
+from ...io.chunked.names import OTHER, USUAL_CAP
 from ...runtime.arrays import Array
 from ..engine import BatchFunction
 from ..plan import Feature

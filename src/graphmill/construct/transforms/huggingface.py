@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError
-from ...io.chunked.derived_record import TOKEN_OUTPUTS
+from ...io.chunked.names import TOKEN_OUTPUTS
 from ...runtime.arrays import Array
 from ...runtime.extras import require
 from ..plan import Feature

@@ -1,57 +1,82 @@
 """The record of how a built folder's features and labels were made. docs/rebuilding.md has its format."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, Field, StrictBool
 
 from .derived_record import derived_record
-from .document import Value
+from .document import Count, Document, Place, Text, read_json
 from .names import BUILD_RECORD
 
 VERSION = 1
-Record = dict[str, Any]
+BuildRecord = dict[str, Any]
 
 
-def record_of(folder: Path) -> Record | None:
+def _known(version: int) -> int:
+    if version > VERSION:
+        raise ValueError("is from a later release of graphmill; upgrade to read it")
+    return version
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("has a name twice")
+    return names
+
+
+class _Feature(Document):
+    transformation: Text
+    columns: list[Text]
+    outputs: list[Text]
+    options: dict[Text, Any]
+    fitted: dict[Text, Any]
+    width: Count
+
+
+class _Classes(BaseModel):  # no Document, since a null would be taken for no key
+    classes: Annotated[list[Text], AfterValidator(_distinct)] = Field(default_factory=list)
+
+
+class _Label(Document):
+    task: Text
+    columns: list[Text]
+    masks: list[Text]
+    options: dict[Text, Any]
+    fitted: _Classes
+    split: dict[Text, Any]
+
+
+class _Type(Document):
+    ends: list[Annotated[list[Text], Field(min_length=2, max_length=2)]] = Field(default_factory=list)
+    features: dict[Text, _Feature]
+    labels: dict[Text, _Label]
+
+
+class _Rebuild(Document):
+    options: dict[Text, Any] = Field(default_factory=dict)
+    config: Text = ""
+    input_prefix: Text = ""
+    output: Text = ""
+
+
+class _Record(Document):
+    version: Annotated[Count, AfterValidator(_known)]
+    reverse_edges: StrictBool
+    seed: Count = 0
+    rebuild: _Rebuild | None = None
+    types: dict[Text, _Type]
+
+
+def checked_record(record: Any, place: Place) -> BuildRecord:
+    """As it was given, since stores and weights keep it whole."""
+    place.checked(_Record, record)
+    return record
+
+
+def record_of(folder: Path) -> BuildRecord | None:
     """None for a chunked graph that no config made."""
-    if (folder / BUILD_RECORD).is_file():
-        return checked_record(Value.load(folder / BUILD_RECORD))
+    if (file := folder / BUILD_RECORD).is_file():
+        return checked_record(read_json(file), Place(file))
     derived = derived_record(folder)
     return derived and {"version": VERSION, **derived}
-
-
-def checked_record(record: Value) -> Record:
-    if record["version"].count() > VERSION:
-        raise record["version"].error("is from a later release of graphmill; upgrade to read it")
-    if not isinstance(record["reverse_edges"].raw, bool):
-        raise record["reverse_edges"].error("must be true or false")
-    record["seed"].otherwise(0).count()
-    rebuild = record["rebuild"].otherwise({})
-    rebuild["options"].otherwise({}).members()
-    for key in ("config", "input_prefix", "output"):
-        rebuild[key].otherwise("").text()
-    for kind in record["types"].members().values():
-        for pair in kind["ends"].otherwise([]).items():
-            for column in pair.items(2, "two columns"):
-                column.text()
-        for feature in kind["features"].members().values():
-            _check_entry(feature, "transformation", "outputs")
-            feature["width"].count()
-        for label in kind["labels"].members().values():
-            _check_entry(label, "task", "masks")
-            if "classes" in label["fitted"].raw:
-                _check_distinct(label["fitted"]["classes"])
-            label["split"].members()
-    return record.raw
-
-
-def _check_distinct(names: Value) -> None:
-    if len(set(names.texts())) < len(names.raw):
-        raise names.error("has a name twice")
-
-
-def _check_entry(entry: Value, method: str, written: str) -> None:
-    entry[method].text()
-    for key in ("columns", written):
-        entry[key].texts()
-    for key in ("options", "fitted"):
-        entry[key].members()

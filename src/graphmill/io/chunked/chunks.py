@@ -221,4 +221,4 @@ class ParquetChunk(Chunk):
         return rows
 
 
-CHUNKS = {"csv": CsvChunk, "numpy": NumpyChunk, "parquet": ParquetChunk}
+CHUNKS = {"csv": CsvChunk, "parquet": ParquetChunk, "numpy": NumpyChunk}

@@ -4,7 +4,6 @@ Columns hold no open file and no data, so that they can be sent to other process
 """
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,9 +12,8 @@ import numpy as np
 from ...errors import file_error
 from ...runtime.arrays import Array
 from ...runtime.memory import require_memory
-from .chunks import CHUNKS, Chunk
+from .chunks import Chunk, CsvChunk
 from .integer_text import line_of_row
-from .metadata import Entry, Metadata, Relation
 
 MISSING = -1  # a class label or a hard negative
 _SIDES = ("source", "destination")
@@ -90,34 +88,7 @@ class Ends(Column):
                         raise file_error(chunk.path, "an edge has no source or no destination")
                     at = int(((ids < 0) | (ids >= count)).argmax())
                     cause = f"the {side} is {ids[at]}, but {name!r} has {count:,} nodes, numbered from 0"
-                    if isinstance(chunk, CHUNKS["csv"]):
+                    if isinstance(chunk, CsvChunk):
                         raise file_error(chunk.path, cause, line_of_row(chunk.path, 2, first + at))
                     raise file_error(chunk.path, f"in row {first + at + 1:,} {cause}")
             yield batch
-
-
-def require_files(entry: Entry) -> None:
-    for item, file in zip(entry.origin["data"].items(), entry.files, strict=True):
-        if not os.path.isfile(file):  # Path's own raises for a name that is too long
-            raise item.error(f"names {file}, which is not {'a file' if os.path.exists(file) else 'there'}")
-
-
-def _chunks(entry: Entry, wanted: int | None, counted_by: str) -> list[Chunk]:
-    require_files(entry)
-    chunks: list[Chunk] = [CHUNKS[entry.format](file) for file in entry.files]
-    for at, declared in enumerate(entry.row_counts or ()):
-        if declared != chunks[at].rows:
-            item = entry.origin["row_counts"].items()[at]
-            raise item.error(f"says {declared:,} rows, but {entry.files[at]} has {chunks[at].rows:,}")
-    if wanted not in (None, found := sum(chunk.rows for chunk in chunks)):
-        raise entry.origin.error(f"has {found:,} rows in its files, but {counted_by} {wanted:,}")
-    return chunks
-
-
-def open_ends(metadata: Metadata, relation: Relation) -> Ends:
-    chunks = _chunks(metadata.edges[relation], metadata.edge_counts[relation], "$.num_edges_per_type says")
-    return Ends(chunks, [(name, metadata.vertex_counts[name]) for name in relation[::2]])
-
-
-def open_feature(entry: Entry, rows: int, *, is_index: bool) -> Column:
-    return Column(_chunks(entry, rows, "its type has"), is_index=is_index)

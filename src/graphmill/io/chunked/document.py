@@ -1,74 +1,94 @@
-"""A JSON file whose values know their path, so that a fault can be named by it."""
+"""JSON files, checked by Pydantic. The first fault is reported with its path, such as `$.node_type[1]`."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sized
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from ...errors import InputError, file_error
-from ..json_text import parse
+from ..json_text import json_steps, parse
 
-_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
-_LARGEST_COUNT = 2**62
+T = TypeVar("T")
+_EXPECTED = {
+    **dict.fromkeys(("model_type", "dict_type"), "an object"),
+    **dict.fromkeys(("int_type", "greater_than_equal", "less_than"), "a whole number, 0 or more"),
+    "list_type": "a list",
+    "string_type": "text",
+    "bool_type": "true or false",
+}
 
 
-@dataclass(frozen=True)
-class Value:
-    file: Path
-    path: str
-    raw: Any
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must be text without NUL")
+    return text
 
+
+Text = Annotated[str, AfterValidator(_without_nul)]
+Count = Annotated[int, Field(ge=0, lt=2**62, strict=True)]
+
+
+class Document(BaseModel):
+    """An object. Unknown keys are passed over, and a null is as good as no key."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    @model_validator(mode="before")
     @classmethod
-    def load(cls, file: Path) -> "Value":
-        try:
-            return cls(file, "$", parse(file.read_bytes(), str(file)))
-        except OSError as error:
-            raise file_error(file, error.strerror or str(error)) from None
+    def _without_nulls(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class Place(NamedTuple):
+    """Of a value in a JSON file."""
+
+    file: Path
+    steps: tuple[str | int, ...] = ()
+
+    def at(self, *steps: str | int) -> "Place":
+        return Place(self.file, self.steps + steps)
 
     def error(self, cause: str) -> InputError:
-        return file_error(self.file, f"{self.path} {cause}")
+        return file_error(self.file, f"${json_steps(self.steps)} {cause}")
 
-    def _expected(self, wanted: str) -> InputError:
-        if self.raw is None:
-            return self.error(f"is missing; it must be {wanted}")
-        return self.error(f"must be {wanted}, not {json.dumps(self.raw):.40}")
+    def require_length(self, items: Sized, length: int, why: str) -> None:
+        if len(items) != length:
+            raise self.error(f"has {len(items):,} items, but needs {length:,}: {why}")
 
-    def _of(self, kind: type) -> Any:
-        if not isinstance(self.raw, kind):
-            raise self._expected(_KINDS[kind])
-        return self.raw
+    def checked(self, kind: type[T], value: Any) -> T:
+        try:
+            return TypeAdapter(kind).validate_python(value)
+        except ValidationError as failure:
+            first = failure.errors()[0]
+            raise self.at(*(step for step in first["loc"] if step != "[key]")).error(_cause(first)) from None
 
-    def __getitem__(self, key: str) -> "Value":
-        step = f".{key}" if key.isidentifier() else f"[{json.dumps(key)}]"
-        return Value(self.file, self.path + step, self._of(dict).get(key))
 
-    @property
-    def is_given(self) -> bool:
-        return self.raw is not None
+def _cause(error: Mapping[str, Any]) -> str:
+    if error["type"] == "missing" or error["input"] is None:
+        return "is missing"
+    if error["type"] in _EXPECTED:
+        return f"must be {_EXPECTED[error['type']]}, not {json.dumps(error['input']):.40}"
+    return error["msg"].removeprefix("Value error, ").removeprefix("List ").replace(" after validation", "")
 
-    def otherwise(self, default: Any) -> "Value":
-        return self if self.is_given else Value(self.file, self.path, default)
 
-    def members(self) -> dict[str, "Value"]:
-        keys = (Value(self.file, f"{self.path} has a key that", key).text() for key in self._of(dict))
-        return {key: self[key] for key in keys}
+def read_json(file: Path) -> Any:
+    try:
+        return parse(file.read_bytes(), str(file))
+    except OSError as error:
+        raise file_error(file, error.strerror or str(error)) from None
 
-    def items(self, count: int | None = None, each: str = "") -> list["Value"]:
-        found = [Value(self.file, f"{self.path}[{at}]", item) for at, item in enumerate(self._of(list))]
-        if count is not None and len(found) != count:
-            raise self.error(f"has {len(found):,} items, but needs {count:,}: {each}")
-        return found
 
-    def text(self) -> str:
-        text: str = self._of(str)
-        if "\0" in text:
-            raise self._expected("text without NUL")
-        return text
-
-    def texts(self) -> list[str]:
-        return [item.text() for item in self.items()]
-
-    def count(self) -> int:
-        if type(self.raw) is not int or not 0 <= self.raw < _LARGEST_COUNT:
-            raise self._expected("a whole number, 0 or more")
-        return self.raw
+def load(kind: type[T], file: Path) -> T:
+    return Place(file).checked(kind, read_json(file))

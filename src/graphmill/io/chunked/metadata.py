@@ -1,48 +1,129 @@
 """The metadata file of a chunked graph, checked before any data file is opened."""
 
+import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from pydantic import Field
 
 from ...errors import file_error
-from .document import Value
-from .names import METADATA_NAMES
+from .chunks import CHUNKS, Chunk
+from .columns import Column, Ends
+from .document import Count, Document, Place, Text, load
+from .names import METADATA_NAMES, Kind, Relation
 
-Relation = tuple[str, str, str]
-Kind = str | Relation  # a vertex type or an edge type
-
-
-def kind_name(kind: Kind) -> str:
-    return kind if isinstance(kind, str) else ":".join(kind)
+_SECTIONS_BY_TYPE = {"node_type": ("node_data", "raw_id_mappings"), "edge_type": ("edges", "edge_data")}
 
 
-@dataclass(frozen=True)
-class Entry:
+class _Format(Document):
+    name: Text
+
+
+class _Entry(Document):
+    format: _Format
+    data: list[Text]
+    row_counts: list[Count] | None = None
+
+
+class LabelProperties(Document):
+    COLUMN_NAME: Text = ""
+    VALUE_COUNTS: Any = None
+    MIN_VALUE: Any = None
+
+
+class GraphInfo(Document):
+    """GSProcessing's account of the labels, masks and features, by type."""
+
+    ntype_to_label_masks: dict[str, list[Text]] = Field(default_factory=dict)
+    etype_to_label_masks: dict[str, list[Text]] = Field(default_factory=dict)
+    nfeat_size: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    efeat_size: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    label_properties: dict[str, LabelProperties] = Field(default_factory=dict)
+    label_map: Any = None
+    is_multilabel: Any = False
+
+
+class MetadataDocument(Document):
+    graph_name: Text = "graph"
+    node_type: list[Text]
+    num_nodes_per_type: list[Count] | None = None
+    num_nodes_per_chunk: list[list[Count]] | None = None  # in place of that, as DGL's guide has it
+    edge_type: list[Text]
+    num_edges_per_type: list[Count] | None = None
+    edges: dict[Text, _Entry] = Field(default_factory=dict)
+    node_data: dict[Text, dict[Text, _Entry]] = Field(default_factory=dict)
+    edge_data: dict[Text, dict[Text, _Entry]] = Field(default_factory=dict)
+    raw_id_mappings: dict[Text, _Entry] = Field(default_factory=dict)
+    graph_info: GraphInfo | None = None
+
+
+class ArrayFiles:
     """The files that hold one array, in order."""
 
-    origin: Value
-    format: str
-    files: tuple[Path, ...]
-    row_counts: tuple[int, ...] | None
+    def __init__(self, entry: _Entry, place: Place, formats: tuple[str, ...]) -> None:
+        self.place, self._format, self._row_counts = place, entry.format.name.lower(), entry.row_counts
+        self.files = [place.file.parent / name for name in entry.data]
+        if self._format not in formats:
+            cause = f"must be {' or '.join(formats)}, not {entry.format.name!r}"
+            raise place.at("format", "name").error(cause)
+        if entry.row_counts is not None:
+            place.at("row_counts").require_length(entry.row_counts, len(self.files), "one for each file")
+
+    def existing(self) -> list[Path]:
+        for at, file in enumerate(self.files):
+            if not os.path.isfile(file):  # Path's own raises for a name that is too long
+                cause = f"names {file}, which is not {'a file' if os.path.exists(file) else 'there'}"
+                raise self.place.at("data", at).error(cause)
+        return self.files
+
+    def chunks(self, wanted: int | None, counted_by: str) -> list[Chunk]:
+        chunks: list[Chunk] = [CHUNKS[self._format](file) for file in self.existing()]
+        for at, declared in enumerate(self._row_counts or ()):
+            if declared != chunks[at].rows:
+                cause = f"says {declared:,} rows, but {self.files[at]} has {chunks[at].rows:,}"
+                raise self.place.at("row_counts", at).error(cause)
+        if wanted not in (None, found := sum(chunk.rows for chunk in chunks)):
+            raise self.place.error(f"has {found:,} rows in its files, but {counted_by} {wanted:,}")
+        return chunks
+
+    def open(self, rows: int, *, is_index: bool) -> Column:
+        return Column(self.chunks(rows, "its type has"), is_index=is_index)
 
 
-@dataclass(frozen=True)
 class Metadata:
-    document: Value
-    name: str
-    vertex_counts: dict[str, int]
-    edge_counts: dict[Relation, int | None]
-    edges: dict[Relation, Entry]
-    features: dict[Kind, dict[str, Entry]]  # every type is a key
-    raw_ids: dict[str, Entry]
+    """`path` is the metadata file, or its folder."""
 
-    @property
-    def folder(self) -> Path:
-        return self.document.file.parent
+    def __init__(self, path: Path) -> None:
+        self.file = metadata_file(path)
+        document, top = load(MetadataDocument, self.file), Place(self.file)
+        self.folder, self.name, self.info = self.file.parent, document.graph_name, document.graph_info
+        _check_types(document, top)
+        self.vertex_counts = _vertex_counts(document, top)
+        self.edges: dict[Relation, ArrayFiles] = {}
+        self.features: dict[Kind, dict[str, ArrayFiles]] = {}  # every type is a key
+        for name in document.node_type:
+            self.features[name] = _features(document.node_data.get(name, {}), top.at("node_data", name))
+        for at, name in enumerate(document.edge_type):
+            relation = parse_relation(name, self.vertex_counts, top.at("edge_type", at))
+            if name not in document.edges:
+                raise top.at("edges", name).error("is missing")
+            self.edges[relation] = ArrayFiles(document.edges[name], top.at("edges", name), tuple(CHUNKS))
+            self.features[relation] = _features(document.edge_data.get(name, {}), top.at("edge_data", name))
+        _refuse_unlisted(document, top)
+        self._edge_counts = dict(zip(self.edges, document.num_edges_per_type or (), strict=False))
+        self.raw_ids = {
+            name: ArrayFiles(entry, top.at("raw_id_mappings", name), ("parquet",))
+            for name, entry in document.raw_id_mappings.items()
+        }
 
     def data_files(self) -> list[Path]:
         groups = [self.edges.values(), self.raw_ids.values(), *map(dict.values, self.features.values())]
-        return [file for entries in groups for entry in entries for file in entry.files]
+        return [file for arrays in groups for array in arrays for file in array.files]
+
+    def open_ends(self, relation: Relation) -> Ends:
+        chunks = self.edges[relation].chunks(self._edge_counts.get(relation), "$.num_edges_per_type says")
+        return Ends(chunks, [(name, self.vertex_counts[name]) for name in relation[::2]])
 
 
 def metadata_file(path: Path) -> Path:
@@ -54,7 +135,7 @@ def metadata_file(path: Path) -> Path:
     raise file_error(path, "there is no metadata.json here, so it is not a finished built or chunked graph")
 
 
-def parse_relation(name: str, vertex_types: Collection[str], origin: Value) -> Relation:
+def parse_relation(name: str, vertex_types: Collection[str], place: Place) -> Relation:
     """The vertex types settle where to split, since a name may hold a colon of its own."""
     colons = [at for at, character in enumerate(name) if character == ":"]
     splits = [
@@ -66,75 +147,38 @@ def parse_relation(name: str, vertex_types: Collection[str], origin: Value) -> R
     ]
     if len(splits) != 1:
         known = ", ".join(map(repr, vertex_types))
-        raise origin.error(f"is {name!r}, but must be SOURCE:RELATION:DESTINATION with ends among {known}")
+        raise place.error(f"is {name!r}, but must be SOURCE:RELATION:DESTINATION with ends among {known}")
     return splits[0]
 
 
-def _distinct(listed: Value) -> dict[str, Value]:
-    names: dict[str, Value] = {}
-    for item in listed.items():
-        if names.setdefault(item.text(), item) is not item:
-            raise item.error(f"repeats {item.raw!r}")
-    return names
+def _check_types(document: MetadataDocument, top: Place) -> None:
+    if not document.node_type:
+        raise top.at("node_type").error("lists no type")
+    for listing in _SECTIONS_BY_TYPE:
+        first_at: dict[str, int] = {}
+        for at, name in enumerate(getattr(document, listing)):
+            if first_at.setdefault(name, at) != at:
+                raise top.at(listing, at).error(f"repeats {name!r}")
+    if (counts := document.num_edges_per_type) is not None:
+        top.at("num_edges_per_type").require_length(counts, len(document.edge_type), "one for each edge type")
 
 
-def _entry(value: Value, formats: tuple[str, ...]) -> Entry:
-    name = value["format"]["name"]
-    if name.text().lower() not in formats:
-        raise name.error(f"must be {' or '.join(formats)}, not {name.raw!r}")
-    files = tuple(value.file.parent / file for file in value["data"].texts())
-    counts = None
-    if value["row_counts"].is_given:
-        counts = tuple(item.count() for item in value["row_counts"].items(len(files), "one for each file"))
-    return Entry(value, name.text().lower(), files, counts)
+def _refuse_unlisted(document: MetadataDocument, top: Place) -> None:
+    for listing, sections in _SECTIONS_BY_TYPE.items():
+        for section in sections:
+            if unlisted := getattr(document, section).keys() - getattr(document, listing):
+                raise top.at(section, min(unlisted)).error(f"is for a type that $.{listing} does not list")
 
 
-def _by_type(section: Value, types: Collection[str], listed_in: str) -> Mapping[str, Value]:
-    members = section.otherwise({}).members()
-    for name, member in members.items():
-        if name not in types:
-            raise member.error(f"is for a type that $.{listed_in} does not list")
-    return members
+def _vertex_counts(document: MetadataDocument, top: Place) -> dict[str, int]:
+    place, counts = top.at("num_nodes_per_type"), document.num_nodes_per_type
+    if counts is None and document.num_nodes_per_chunk is not None:
+        place, counts = top.at("num_nodes_per_chunk"), list(map(sum, document.num_nodes_per_chunk))
+    if counts is None:
+        raise place.error("is missing")
+    place.require_length(counts, len(document.node_type), "one for each node type")
+    return dict(zip(document.node_type, counts, strict=True))
 
 
-def _vertex_counts(document: Value) -> dict[str, int]:
-    types = _distinct(document["node_type"])
-    if not types:
-        raise document["node_type"].error("lists no type")
-    counts = document["num_nodes_per_type"]
-    if not counts.is_given and document["num_nodes_per_chunk"].is_given:  # as DGL's guide has it
-        chunks = document["num_nodes_per_chunk"].items(len(types), "one for each node type")
-        return {name: sum(map(Value.count, one.items())) for name, one in zip(types, chunks, strict=True)}
-    return dict(zip(types, map(Value.count, counts.items(len(types), "one for each node type")), strict=True))
-
-
-def load_metadata(path: Path) -> Metadata:
-    """`path` is the metadata file, or its folder."""
-    document = Value.load(metadata_file(path))
-    vertex_counts = _vertex_counts(document)
-    relations = {
-        name: parse_relation(name, vertex_counts, item)
-        for name, item in _distinct(document["edge_type"]).items()
-    }
-    edge_counts: dict[Relation, int | None] = dict.fromkeys(relations.values())
-    if document["num_edges_per_type"].is_given:
-        counts = document["num_edges_per_type"].items(len(relations), "one for each edge type")
-        edge_counts.update(zip(relations.values(), map(Value.count, counts), strict=True))
-    _by_type(document["edges"], relations, "edge_type")
-    edges = {
-        relation: _entry(document["edges"][name], ("csv", "parquet", "numpy"))
-        for name, relation in relations.items()
-    }
-    every_kind: list[Kind] = [*vertex_counts, *edges]
-    features: dict[Kind, dict[str, Entry]] = {kind: {} for kind in every_kind}
-    sections: dict[str, Mapping[str, Kind]] = {"node": {one: one for one in vertex_counts}, "edge": relations}
-    for side, kinds in sections.items():
-        for name, columns in _by_type(document[f"{side}_data"], kinds, f"{side}_type").items():
-            for column, value in columns.members().items():
-                features[kinds[name]][column] = _entry(value, ("parquet", "numpy"))
-    raw_ids = {
-        name: _entry(value, ("parquet",))
-        for name, value in _by_type(document["raw_id_mappings"], vertex_counts, "node_type").items()
-    }
-    graph_name = document["graph_name"].otherwise("graph").text()
-    return Metadata(document, graph_name, vertex_counts, edge_counts, edges, features, raw_ids)
+def _features(entries: Mapping[str, _Entry], place: Place) -> dict[str, ArrayFiles]:
+    return {name: ArrayFiles(entry, place.at(name), ("parquet", "numpy")) for name, entry in entries.items()}

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...runtime.arrays import Array
-from ..chunked.document import Value
-from ..chunked.metadata import Relation, kind_name, parse_relation
+from ..chunked.names import Relation, kind_name
 
 DIST_GRAPH, BOOK, CONFIG = "dist_graph", "metadata.json", "data_transform_new.json"
 PART_FILES = {"node_feats": "node_feat.dgl", "edge_feats": "edge_feat.dgl", "part_graph": "graph.dgl"}
@@ -79,38 +78,3 @@ class Book:
             for part in range(self.parts)
         }
         path.write_text(json.dumps(document | ({NEGATIVES: negatives} if negatives else {}), indent=4))
-
-
-def _types(numbers: Value) -> list[str]:
-    by_number = {value.count(): name for name, value in numbers.members().items()}
-    if sorted(by_number) != list(range(len(numbers.raw))):
-        raise numbers.error("must number its types from 0, once each")
-    return [by_number[number] for number in range(len(by_number))]
-
-
-def _ranges(mapped: Value, names: Sequence[str], parts: int, total: Value) -> Ranges:
-    by_type = [mapped[name].items(parts, "one for each part") for name in names]
-    counts, reached = [], 0
-    for pair in (pairs[part] for part in range(parts) for pairs in by_type):
-        start, stop = map(Value.count, pair.items(2, "a start and an end"))
-        if start != reached or stop < start:
-            raise pair.error(f"is [{start}, {stop}], but must go upwards from {reached}")
-        counts.append(stop - start)
-        reached = stop
-    if total.count() != reached:
-        raise total.error(f"is {total.raw:,}, but {mapped.path} covers {reached:,}")
-    return Ranges(np.array(counts, np.int64).reshape(parts, len(names)))
-
-
-def parse_book(document: Value) -> Book:
-    parts, vertex_types, names = document["num_parts"].count(), _types(document["ntypes"]), document["etypes"]
-    if not (parts and vertex_types):
-        raise document["ntypes" if parts else "num_parts"].error("must not be empty or 0")
-    relations = _types(names)
-    return Book(
-        document["graph_name"].text(),
-        tuple(vertex_types),
-        tuple(parse_relation(name, vertex_types, names[name]) for name in relations),
-        _ranges(document["node_map"], vertex_types, parts, document["num_nodes"]),
-        _ranges(document["edge_map"], relations, parts, document["num_edges"]),
-    )

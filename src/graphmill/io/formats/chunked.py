@@ -18,13 +18,21 @@ from ...graph.roles import declines_weights
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
-from ..chunked.build_record import Record, record_of
-from ..chunked.columns import open_ends, open_feature, require_files
-from ..chunked.derived_record import config_file
-from ..chunked.meanings import Meaning, meanings_of
-from ..chunked.metadata import Kind, Metadata, Relation, kind_name, load_metadata
-from ..chunked.names import BUILD_RECORD, LAUNCH_ARGUMENTS, METADATA_NAMES, RAW_IDS
+from ..chunked.build_record import BuildRecord, record_of
+from ..chunked.launch import config_file
+from ..chunked.metadata import Metadata
+from ..chunked.names import (
+    BUILD_RECORD,
+    LAUNCH_ARGUMENTS,
+    METADATA_NAMES,
+    RAW_IDS,
+    Kind,
+    Relation,
+    forward_of,
+    kind_name,
+)
 from ..chunked.raw_ids import files_below, files_of_type, read_raw_ids
+from ..chunked.roles import ColumnRoles, roles_of
 from ..folders import MANIFEST
 from ..options import ReadOptions
 
@@ -35,20 +43,19 @@ Edges = dict[Relation, tuple[Array, Array]]
 
 def mapping_files(metadata: Metadata, name: str) -> Sequence[Path]:
     if name in metadata.raw_ids:
-        require_files(metadata.raw_ids[name])
-        return metadata.raw_ids[name].files
+        return metadata.raw_ids[name].existing()
     return files_of_type(metadata.folder, name)
 
 
 def files_in(metadata: Metadata) -> list[Path]:
     folder = metadata.folder
     beside = [folder / name for name in (*METADATA_NAMES, LAUNCH_ARGUMENTS, MANIFEST, BUILD_RECORD)]
-    known = [metadata.document.file, *beside, config_file(folder), *files_below(folder / RAW_IDS)]
+    known = [metadata.file, *beside, config_file(folder), *files_below(folder / RAW_IDS)]
     return [*(file for file in known if file and file.exists()), *metadata.data_files()]
 
 
 def files_of(path: Path) -> dict[str, Path]:
-    return {str(file): file for file in files_in(load_metadata(path))}
+    return {str(file): file for file in files_in(Metadata(path))}
 
 
 def typed_graph(
@@ -56,20 +63,20 @@ def typed_graph(
     mappings: Mapping[str, Sequence[Path]],
     edges: Edges,
     columns: Mapping[Kind, Mapping[str, Array]],
-    meanings: Mapping[Kind, Meaning],
-    record: Record | None,
+    roles_by_type: Mapping[Kind, ColumnRoles],
+    record: BuildRecord | None,
 ) -> HeteroGraph:
     typed: dict[Any, dict[str, Array]] = {
-        kind: {name: meaning.typed(name, values) for name, values in columns[kind].items()}
-        for kind, meaning in meanings.items()
+        kind: {name: roles.typed(name, values) for name, values in columns[kind].items()}
+        for kind, roles in roles_by_type.items()
     }
     ids = {}
     for name, count in counts.items():
         progress(f"ids of {name}")
         ids[name], unusable = read_raw_ids(mappings[name], name, count)
         typed[name] = unusable | typed[name]
-    roles: dict[Any, Any] = {kind: meaning.roles(typed[kind]) for kind, meaning in meanings.items()}
-    graph = assemble(ids, edges, {one: typed[one] for one in ids}, {one: typed[one] for one in edges}, roles)
+    named: dict[Any, Any] = {kind: roles.by_role(typed[kind]) for kind, roles in roles_by_type.items()}
+    graph = assemble(ids, edges, {one: typed[one] for one in ids}, {one: typed[one] for one in edges}, named)
     if record is None:
         return graph
     built = (*graph.held_vertex_columns.named("features"), *graph.held_vertex_columns.named("labels"))
@@ -78,23 +85,23 @@ def typed_graph(
 
 def require_room(metadata: Metadata) -> None:
     vertices = sum(metadata.vertex_counts.values())
-    require_memory(vertices * _BYTES_PER_VERTEX, f"{metadata.document.file}: {vertices:,} nodes")
+    require_memory(vertices * _BYTES_PER_VERTEX, f"{metadata.file}: {vertices:,} nodes")
 
 
 def _edges(metadata: Metadata) -> Edges:
     vertices, edges = sum(metadata.vertex_counts.values()), {}
     for relation in metadata.edges:
         progress(kind_name(relation))
-        sources, targets = open_ends(metadata, relation).read(index_dtype(vertices), "F").T
+        sources, targets = metadata.open_ends(relation).read(index_dtype(vertices), "F").T
         edges[relation] = sources, targets
     return edges
 
 
-def _features(metadata: Metadata, kind: Kind, rows: int, meaning: Meaning) -> Iterator[tuple[str, Array]]:
-    for name, entry in metadata.features[kind].items():
+def _features(metadata: Metadata, kind: Kind, rows: int, roles: ColumnRoles) -> Iterator[tuple[str, Array]]:
+    for name, files in metadata.features[kind].items():
         progress(f"{kind_name(kind)} {name}")
-        column = open_feature(entry, rows, is_index=meaning.is_index(name))
-        if column.has_gaps and not meaning.is_index(name):
+        column = files.open(rows, is_index=roles.is_index(name))
+        if column.has_gaps and not roles.is_index(name):
             notice(f"{name!r} of {kind_name(kind)!r} has missing values, so it is read as floats with NaN")
         yield name, column.read().reshape(rows) if column.is_scalar else column.read()
 
@@ -112,8 +119,7 @@ def _weights(graph: HeteroGraph, name: str | int) -> Array:
     """A reverse type has no features, but has the rows of its forward type."""
     tables, weights = graph.held_edge_columns.tables, np.empty(graph.num_edges)
     for relation, own in tables.items():
-        source, kind, target = relation
-        forward = tables.get((target, kind.removesuffix("-rev"), source), {}) if kind.endswith("-rev") else {}
+        forward = tables.get(forward_of(relation), {})
         edges, column = graph.relation_edges(relation), {**forward, **own}.get(str(name))
         if column is None:
             known = ", ".join(map(repr, own)) or "none"
@@ -130,25 +136,25 @@ def _weighted_by(graph: HeteroGraph, name: str | int) -> Graph:
     return result.with_lineage(replace(graph.lineage, weights=str(name))) if graph.lineage.record else result
 
 
-def weighted(graph: HeteroGraph, choice: Choice, meanings: Mapping[Kind, Meaning]) -> Graph:
+def weighted(graph: HeteroGraph, choice: Choice, roles_by_type: Mapping[Kind, ColumnRoles]) -> Graph:
     """By the chosen feature; or by one named like `weight`, if all edges have it, unscaled."""
     if choice is not None:
         return graph if declines_weights(choice) else _weighted_by(graph, choice)
     names = [name for name in graph.edge_columns if name == "weight"]
     names = names or [name for name in graph.edge_columns if "".join(words(name)) in WEIGHTS]
-    if len(names) == 1 and not any(names[0] in one.transformed for one in meanings.values()):
+    if len(names) == 1 and not any(names[0] in one.transformed for one in roles_by_type.values()):
         with contextlib.suppress(InputError):
             return _weighted_by(graph, names[0])
     return graph
 
 
 def read(path: Path, options: ReadOptions) -> Graph:
-    metadata = load_metadata(path)
+    metadata = Metadata(path)
     require_room(metadata)
     record = record_of(metadata.folder)
-    meanings, edges, counts = meanings_of(metadata, record), _edges(metadata), metadata.vertex_counts
+    roles_by_type, edges, counts = roles_of(metadata, record), _edges(metadata), metadata.vertex_counts
     rows: dict[Any, int] = {**counts, **{relation: len(sources) for relation, (sources, _) in edges.items()}}
-    columns = {kind: dict(_features(metadata, kind, rows[kind], one)) for kind, one in meanings.items()}
+    columns = {kind: dict(_features(metadata, kind, rows[kind], one)) for kind, one in roles_by_type.items()}
     mappings = {one: mapping_files(metadata, one) for one in counts}
-    graph = typed_graph(counts, mappings, edges, columns, meanings, record)
-    return weighted(graph, options.weight_column, meanings)
+    graph = typed_graph(counts, mappings, edges, columns, roles_by_type, record)
+    return weighted(graph, options.weight_column, roles_by_type)

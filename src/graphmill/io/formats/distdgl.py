@@ -10,22 +10,11 @@ from ...graph.graph import Graph
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import notice, progress
 from ..chunked.build_record import record_of
-from ..chunked.document import Value
-from ..chunked.meanings import find_meanings
-from ..chunked.metadata import Kind, kind_name
-from ..chunked.names import BUILD_RECORD
+from ..chunked.names import BUILD_RECORD, Kind, kind_name
 from ..chunked.raw_ids import files_of_type
-from ..distdgl.book import (
-    BOOK,
-    CONFIG,
-    DIST_GRAPH,
-    NEGATIVES,
-    ORIGINAL_EDGES,
-    ORIGINAL_NODES,
-    Book,
-    Ranges,
-    parse_book,
-)
+from ..chunked.roles import find_roles
+from ..distdgl.book import BOOK, CONFIG, DIST_GRAPH, ORIGINAL_EDGES, ORIGINAL_NODES, Book, Ranges
+from ..distdgl.book_reading import read_book
 from ..distdgl.graph_file import read_graph
 from ..distdgl.tensors import read_tensors
 from ..options import ReadOptions
@@ -36,11 +25,11 @@ class _Folder:
     def __init__(self, path: Path) -> None:
         if path.is_dir():
             path = path / BOOK if (path / BOOK).is_file() else path / DIST_GRAPH / BOOK
-        self.document, self.path = Value.load(path), path.parent
-        self.book = parse_book(self.document)
+        self.file, self.path = path, path.parent
+        self.book, self._parts, self.negatives = read_book(path)
 
     def listed(self, key: str) -> list[Path]:
-        return [self.path / self.document[f"part-{part}"][key].text() for part in range(self.book.parts)]
+        return [self.path / files[key] for files in self._parts]
 
     def unlisted(self, name: str) -> list[Path]:
         return [graph.parent / name for graph in self.listed("part_graph")]
@@ -52,7 +41,7 @@ class _Folder:
 def files_of(path: Path) -> dict[str, Path]:
     folder = _Folder(path)
     groups = [
-        [folder.document.file, folder.path / CONFIG, folder.path / BUILD_RECORD],
+        [folder.file, folder.path / CONFIG, folder.path / BUILD_RECORD],
         *map(folder.listed, ("part_graph", "node_feats", "edge_feats")),
         *map(folder.unlisted, (ORIGINAL_NODES, ORIGINAL_EDGES)),
         *folder.mappings().values(),
@@ -185,17 +174,16 @@ def read(path: Path, options: ReadOptions) -> Graph:
     columns = _features(folder.listed("node_feats"), book.vertex_types, book.vertices, orders)
     columns |= _features(folder.listed("edge_feats"), book.edge_types, book.edges, orders)
     record = record_of(folder.path)
-    meanings = find_meanings(columns, folder.path / CONFIG, None, record)
-    listed = folder.document[NEGATIVES].otherwise({})
+    roles_by_type = find_roles(columns, folder.path / CONFIG, None, record)
     for kind, table in columns.items():
-        ours = [] if isinstance(kind, str) else listed[kind_name(kind)].otherwise([]).texts()
-        meanings[kind].negatives += ours
+        ours = [] if isinstance(kind, str) else folder.negatives.get(kind_name(kind), [])
+        roles_by_type[kind].negatives += ours
         for name, values in table.items():
-            if name in meanings[kind].negatives:
+            if name in roles_by_type[kind].negatives:
                 if name in ours or values.dtype == np.int64:  # GSPartition leaves narrower ones as they were
                     table[name] = _original_negatives(folder.path, name, values, orders[kind[2]])
             elif values.shape[1:] == (1,):  # as dispatch stores a scalar
                 table[name] = values.reshape(len(values))
     counts = {name: len(orders[name]) for name in book.vertex_types}
-    graph = typed_graph(counts, folder.mappings(), edges, columns, meanings, record)
-    return weighted(graph, options.weight_column, meanings)
+    graph = typed_graph(counts, folder.mappings(), edges, columns, roles_by_type, record)
+    return weighted(graph, options.weight_column, roles_by_type)
