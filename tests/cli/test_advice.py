@@ -48,8 +48,8 @@ def test_the_number_of_parts_and_the_column_to_balance(cli):
 def test_each_kind_of_assignment_is_pointed_to_its_reader(tmp_path):
     graph, theirs = gm.grid(3), tmp_path / "out/partition_assignment"
     gm.partition(graph, "chunk", parts=2).write(ours := tmp_path / "ours.csv")
-    assert "Partition.read" in advice(lambda: gm.write_distdgl(graph, tmp_path / "out", assignment=ours))
     first = gm.write_distdgl(graph, tmp_path / "out", assignment=gm.Partition.read(ours, graph))
+    assert gm.write_distdgl(graph, tmp_path / "by_id", assignment=ours) == first
     assert "write_distdgl" in advice(lambda: gm.Partition.read(theirs, graph))
     assert gm.write_distdgl(graph, tmp_path / "again", assignment=theirs) == first
 

@@ -132,10 +132,10 @@ def test_a_partition_fits_the_folder_that_its_graph_came_from(tmp_path, with_neg
 
 
 @pytest.mark.parametrize("name", ["ours", "ours.csv"])
-def test_an_assignment_by_id_is_pointed_to_its_reader(tmp_path, name):
-    gm.partition(gm.grid(3), "ldg", parts=2).write(tmp_path / name)
-    with pytest.raises(gm.InputError, match=r"Partition\.read"):
-        write_distdgl(gm.grid(3), tmp_path / "out", assignment=tmp_path / name)
+def test_an_assignment_by_id_is_read(tmp_path, name):
+    (result := gm.partition(gm.grid(3), "ldg", parts=2)).write(tmp_path / name)
+    write_distdgl(gm.grid(3), tmp_path / "out", assignment=tmp_path / name)
+    assert np.array_equal(np.loadtxt(tmp_path / "out/partition_assignment/_N.txt"), result.assignment)
 
 
 def test_packed_features_are_dispatched_as_their_values(tmp_path):
@@ -287,6 +287,8 @@ def test_a_failure_keeps_the_last_output_and_leaves_nothing(tmp_path, with_negat
         ({"parts": 2, "assignment": [0, 1, 2, 1]}, "has 2 at index 2"),
         ({"parts": 2, "assignment": [0, -1, 1, 1]}, "has -1 at index 1"),
         ({"parts": 2, "assignment": [0] * 4, "method": "metis"}, "not both"),
+        ({"parts": 2, "extend": True}, "extend is for an assignment"),
+        ({"assignment": "absent"}, "absent: there is no such file or folder"),
         ({"parts": 2, "method": "hdrf"}, "one owner for each vertex"),
         ({"parts": 2, "engine": "duckdb"}, "unknown engine"),
         ({"parts": 2, "master": "local"}, "a master is for Spark"),
@@ -305,6 +307,15 @@ def test_names_that_distdgl_cannot_hold(tmp_path, kind, column):
     with pytest.raises(gm.InputError, match="DistDGL cannot hold"):
         write_distdgl(graph, tmp_path / "out", 2)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_table_of_ids_is_an_assignment_and_may_be_extended(tmp_path):
+    graph, table = gm.Graph.from_edges(["a", "b", "c"], ["b", "c", "d"]), tmp_path / "parts.csv"
+    table.write_text("id,part\nc,1\na,1\nb,0\n")
+    with pytest.raises(gm.InputError, match="extend=True"):
+        write_distdgl(graph, tmp_path / "out", assignment=table)
+    assert write_distdgl(graph, tmp_path / "out", assignment=table, extend=True)["vertices"] == 4
+    assert (tmp_path / "out/partition_assignment/_N.txt").read_text().split()[:3] == ["1", "0", "1"]
 
 
 def test_the_example_gets_the_content_that_dgl_gave_it(tmp_path, data):

@@ -3,9 +3,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from ..errors import OutputError
 from . import build_report, flags
 
 
@@ -48,15 +46,16 @@ def build(
     if "-" in files or (output == "-" and not init):
         raise click.UsageError("build reads files and writes a folder, not a pipe; write ./- for that name")
     if init:
-        _draft(
-            [Path(file) for file in files],
-            None if output in (None, "-") else Path(str(output)),
-            reading,
-            as_json,
-        )
+        from ..construct.drafting.writing import draft_config
+
+        output = None if output == "-" else output
+        drafted = draft_config(files, output, **reading)
+        for note in drafted.notes:
+            click.echo(f"graphmill: {note}", err=True)
+        click.echo(drafted.text if output is None or as_json else f"Wrote {output}\n", nl=False)
         return
     for name in reading:
-        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+        if flags.is_typed(name):
             raise click.UsageError(f"--{name} is for --init; a config says how its own tables are written")
     if len(files) > 1 or files[0].lower().endswith((".csv", ".tsv", ".parquet")):
         raise click.UsageError("give one config, or add --init to draft one from tables")
@@ -66,20 +65,3 @@ def build(
 
     work = functools.partial(building.build, files[0], output, engine=engine or "duckdb", **options)
     build_report.run_and_print(work, as_json, threads)
-
-
-def _draft(files: list[Path], output: Path | None, reading: dict[str, Any], as_json: bool) -> None:
-    from ..construct.drafting.writing import draft
-    from ..io.options import ReadOptions
-    from ..io.output import Outputs
-
-    if output is not None and output.is_file():
-        raise OutputError(f"{output} exists, and may hold your edits; remove it, or name another file")
-    drafted = draft(files, output.parent if output else Path(), ReadOptions(**reading))
-    text = drafted.text.rstrip("\n") + "\n"
-    if output is not None:
-        with Outputs(files) as outputs, outputs.open(output) as stream:
-            stream.write(text.encode())
-    for note in drafted.notes:
-        click.echo(f"graphmill: {note}", err=True)
-    click.echo(text if output is None or as_json else f"Wrote {output}\n", nl=False)

@@ -1,16 +1,14 @@
 """What `build` and `gs-processing` share: their common flags, and timing and printing a build."""
 
 import dataclasses
-import logging
-import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import click
 
-from .. import _IMPORTED_AT
 from ..wording import counted
 from . import flags, printing
+from .status import timed
 
 if TYPE_CHECKING:
     from ..construct.building import BuildReport
@@ -41,34 +39,22 @@ options = flags.together(
 
 
 def run_and_print(
-    work: Callable[[], "BuildReport"], as_json: bool, threads: int | None, level: int = logging.INFO
+    work: Callable[[], "BuildReport"], as_json: bool, threads: int | None, level: str = "INFO"
 ) -> None:
     """Not an `Invocation`, whose imports include Numba."""
-    from ..runtime.phases import LOG, recording
-    from ..runtime.threads import set_threads
-    from .status import showing_status
 
-    if threads is not None:
-        set_threads(threads)
-    start_up = time.perf_counter() - _IMPORTED_AT
-    with recording() as timeline, showing_status(timeline):
-        LOG.setLevel(level)
+    with timed(threads, level) as seconds:
         report = work()
         if as_json:
             from ..measure.environment import environment
 
             machine = environment()
-    seconds = printing.phase_seconds(start_up, timeline.seconds)
+    graph = {"vertices": sum(report.nodes.values()), "edges": sum(report.edges.values()), "directed": True}
     if as_json:
-        graph = {
-            "vertices": sum(report.nodes.values()),
-            "edges": sum(report.edges.values()),
-            "directed": True,
-        }
-        phases = printing.phase_list(seconds)
-        facts = {**dataclasses.asdict(report), "dropped": report.dropped}
-        click.echo(printing.to_json({"graph": graph, **facts, "phases": phases, "environment": machine}))
+        facts = {"graph": graph, **dataclasses.asdict(report), "dropped": report.dropped}
+        click.echo(printing.to_json(printing.with_phases(facts, seconds, machine)))
     else:
+        click.echo(printing.graph_line(None, graph))
         click.echo("\n\n".join(_paragraphs(report, seconds)))
 
 
@@ -88,16 +74,16 @@ def _paragraphs(report: "BuildReport", seconds: dict[str, float]) -> list[str]:
         for name, count in by_type.items()
     ]
     paragraphs = [
-        f"{sum(report.nodes.values()):,} vertices, {sum(report.edges.values()):,} edges, directed\n"
-        + printing.table(counts, "<><"),
+        printing.table(counts, "<><"),
         *_counts("Splits", report.splits),
         *_counts("New values", report.new_values),
         f"Time\n{printing.phase_table(seconds)}",
     ]
     if report.bad_data:
         values = sum(finding.count for finding in report.bad_data) - report.dropped
-        parts = [f"{counted(report.dropped, 'row')} dropped"] * bool(report.dropped)
-        parts += [f"{counted(values, 'value')} not used"] * bool(values)
+        parts = [f"{counted(report.dropped, 'row')} dropped"] if report.dropped else []
+        if values:
+            parts.append(f"{counted(values, 'value')} not used")
         listed = " and bad_rows.jsonl" if report.bad_rows else ""
         paragraphs.append(f"Bad data: {' and '.join(parts)}; see {report.output}/bad_data.json{listed}")
     return [*paragraphs, f"Wrote {report.output}"]

@@ -2,7 +2,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from . import flags
 
@@ -31,8 +30,7 @@ def convert(
     OUT ends in .gm, .txt, .csv, .tsv, .konect, .parquet, .mtx, .graph, .gr, .e or .npz, and then
     perhaps in .gz, .bz2, .xz or .zst. If it is -, CSV or the --output-format goes to stdout.
     """
-    is_typed = click.get_current_context().get_parameter_source("output") is ParameterSource.COMMANDLINE
-    if out and is_typed:
+    if out and flags.is_typed("output"):
         raise click.UsageError("give either OUT or -o")
     if not (out := out or output):
         raise click.UsageError("OUT is missing; write: graphmill convert GRAPH OUT")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from ..io.streams import STDIN, STDOUT
 from .config import load_config
@@ -33,6 +34,11 @@ class _Place(click.Path):
 
 INPUT, FILE, FOLDER = _Place(STDIN), _Place(STDOUT), _Place(None)
 FOLDER_NAME = _Place(None, str)  # which may be an s3:// prefix
+
+
+def is_typed(name: str) -> bool:
+    """Whether a flag was given on the command line, and not by a config file or by default."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -93,11 +99,7 @@ reading = together(
     text_dialect,
     click.option("--skip-rows", type=int, default=0, help="Lines to skip at the top. Default: 0."),
     click.option("--comment", metavar="CHARS", help="What starts a comment line, or none. Default: # and %."),
-    click.option(
-        "--decimal",
-        metavar="MARK",
-        help="The decimal mark: a dot or a comma. Default: detected.",
-    ),
+    click.option("--decimal", metavar="MARK", help="The decimal mark: a dot or a comma. Default: detected."),
     click.option(
         "--id-type", default="auto", metavar="TYPE", help="Read ids as integer, text or auto. Default: auto."
     ),

@@ -1,13 +1,13 @@
-import logging
-import time
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .. import _IMPORTED_AT
+from ..errors import file_error
 from ..io.streams import STDIN
+from ..runtime.phases import notice
 from . import flags, gs_flags, printing
+from .status import timed
 
 _FOR_SSH = ("--ip-config", "--ssh-port", "--dgl-tool-path", "--process-group-timeout")
 _MOST_PARTS_LISTED = 32
@@ -64,55 +64,49 @@ def gs_partition(**given: Any) -> None:
         )
     if given["num_parts"] is None and given["partition_assignment"] is None:
         raise click.UsageError("give --num-parts, or an assignment to reuse with --partition-assignment")
+    if given["partition_algorithm"] and given["partition_assignment"]:
+        raise click.UsageError("--partition-assignment takes the place of --partition-algorithm; give one")
+    from ..dispatch.job import written_metrics
     from ..measure.environment import environment
-    from ..runtime.phases import LOG, recording
-    from ..runtime.threads import set_threads
-    from .partition_jobs import described, written_metrics
-    from .status import showing_status
+    from .partition_formats import described
 
-    if given["threads"] is not None:
-        set_threads(given["threads"])
-    start_up = time.perf_counter() - _IMPORTED_AT
-    with recording() as timeline, showing_status(timeline):
-        LOG.setLevel(getattr(logging, given["logging_level"].upper()))
+    with timed(given["threads"], given["logging_level"]) as seconds:
         step, summary = _dispatch(given)
-    seconds = printing.phase_seconds(start_up, timeline.seconds)
-    metrics = written_metrics(summary)
-    if not given["as_json"]:
-        click.echo("\n\n".join(_paragraphs(given, summary, metrics, seconds)))
-        return
     report = {
         "graph": {"vertices": summary["vertices"], "edges": summary["edges"], "directed": True},
         "partition": described(step, "edge-cut", summary["parts"]),
-        "metrics": metrics,
+        "metrics": written_metrics(summary),
         "distdgl": summary,
         "output": given["output_path"],
-        "phases": printing.phase_list(seconds),
-        "environment": environment(),
     }
-    click.echo(printing.to_json(report))
+    if given["as_json"]:
+        click.echo(printing.to_json(printing.with_phases(report, seconds, environment())))
+        return
+    paragraphs = [
+        printing.graph_line(given["input_path"], report["graph"]),
+        f"Time\n{printing.phase_table(seconds)}",
+        _part_table(summary),
+        printing.facts(report["metrics"]),
+        f"Wrote {given['output_path']}",
+    ]
+    click.echo("\n\n".join(paragraphs))
 
 
 def _dispatch(given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The method, or None if an assignment was reused; and the summary."""
-    from ..dispatch.job import Job, local_path
-    from ..errors import file_error
-    from ..runtime.phases import notice
+    """The method, or None if an assignment does not say; and the summary."""
+    from ..dispatch.job import Dispatch, local_path
 
     if unused := [flag for flag in _FOR_SSH if given[flag[2:].replace("-", "_")] is not None]:
         notice(f"no ssh or DGL tools are needed, so these flags are ignored: {', '.join(unused)}")
-    method, saved = given["partition_algorithm"], given["partition_assignment"]
-    if method and saved:
-        raise click.UsageError("--partition-assignment takes the place of --partition-algorithm; give one")
     folder = STDIN if given["input_path"] == "-" else local_path(given["input_path"], "the input")
     source = folder / (given["metadata_filename"] or "")
     if source != STDIN and not source.exists():
         raise file_error(source, "there is no such file or folder")
-    job = Job(
+    dispatch = Dispatch(
         given["output_path"],
         given["num_parts"],
-        method=method or "random",
-        saved=saved,
+        method=given["partition_algorithm"] or "random",
+        saved=given["partition_assignment"],
         seed=given["seed"],
         engine=given["engine"],
         master=given["master"],
@@ -120,22 +114,15 @@ def _dispatch(given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         lossy=given["lossy"],
         inputs=filter(None, [source, given["config"]]),
     )
-    return job._step, job.run(source, is_chunked=bool(given["metadata_filename"]))
+    summary = dispatch.run(source, is_chunked=bool(given["metadata_filename"]))
+    return dispatch.step, summary
 
 
-def _paragraphs(
-    given: dict[str, Any], summary: dict[str, Any], metrics: dict[str, float], seconds: dict[str, float]
-) -> list[str]:
+def _part_table(summary: dict[str, Any]) -> str:
     names = [name for name in ("vertices", "edges", "halo") if f"{name}_by_part" in summary]
     rows = [
         (f"part {part}", *(f"{summary[f'{name}_by_part'][part]:,}" for name in names))
         for part in range(min(summary["parts"], _MOST_PARTS_LISTED))
     ]
-    more = summary["parts"] - len(rows)
-    return [
-        f"{given['input_path']}: {summary['vertices']:,} vertices, {summary['edges']:,} edges, directed",
-        f"Time\n{printing.phase_table(seconds)}",
-        printing.table([("", *names), *rows], "<" + ">" * len(names)) + f"\n  and {more:,} more" * (more > 0),
-        printing.facts(metrics),
-        f"Wrote {given['output_path']}",
-    ]
+    table, more = printing.table([("", *names), *rows], "<" + ">" * len(names)), summary["parts"] - len(rows)
+    return f"{table}\n  and {more:,} more" if more else table

@@ -1,5 +1,4 @@
 import functools
-import logging
 from typing import Any
 
 import click
@@ -70,4 +69,4 @@ def gs_processing(
         recorded=recorded,
         **given,
     )
-    build_report.run_and_print(job.run, as_json, threads, getattr(logging, recorded["log_level"]))
+    build_report.run_and_print(job.run, as_json, threads, recorded["log_level"])

@@ -1,8 +1,7 @@
-import logging
-
 import click
 
 from . import gs_flags
+from .status import showing_status
 
 
 @click.command("gs-repartition", cls=gs_flags.AbbreviatingCommand)
@@ -33,10 +32,8 @@ def gs_repartition(
 ) -> None:
     """Cut all files of each type at the same rows, like GraphStorm's gs-repartition."""
     from ..construct.repartition import repartition
-    from ..runtime.phases import LOG, phase, recording
-    from .status import showing_status
+    from ..runtime.phases import phase
 
-    with recording() as timeline, showing_status(timeline), phase("repartition"):
-        LOG.setLevel(getattr(logging, log_level))
+    with showing_status(log_level), phase("repartition"):
         done = repartition(input_prefix, input_metadata_file_name, updated_metadata_file_name)
     click.echo(f"Cut {done.rewritten} of {done.datasets} data sets anew, and wrote {done.metadata}")

@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from .. import _IMPORTED_AT
 from ..errors import InputError, LimitError
 from ..graph.graph import Graph
 from ..graph.open_files import scratch_in
@@ -23,13 +22,11 @@ from ..operators.blocks.choice import refuse_unblocked
 from ..preprocess.registry import parse_steps, prepare
 from ..runtime.checks import valid_seed
 from ..runtime.gpu.choice import on_device
-from ..runtime.phases import recording
-from ..runtime.threads import set_threads
 from ..runtime.work import Meter
 from ..wording import counted
 from . import printing
 from .report_file import ReportFile
-from .status import showing_status
+from .status import timed
 
 
 class Invocation:
@@ -37,9 +34,7 @@ class Invocation:
 
     def __init__(self, source: str, steps: tuple[str, ...], flags: dict[str, Any]) -> None:
         source = str(STDIN) if source == "-" else source
-        self.as_json, config, threads = flags.pop("as_json"), flags.pop("config"), flags.pop("threads")
-        if threads is not None:
-            set_threads(threads)
+        self.as_json, config = flags.pop("as_json"), flags.pop("config")
         self.steps = parse_steps(steps, valid_seed(flags["seed"]))
         self.inputs: list[str | Path] = [source, *filter(None, [config])]
         self.page = ReportFile(flags.pop("report", None), source)
@@ -77,16 +72,12 @@ class Invocation:
         self.inputs += inputs_of(graph)
         self.page.check(self.inputs)
         self.page.show_original(graph)
-        self.report["graph"] = {
-            "vertices": graph.num_vertices,
-            "edges": graph.num_edges,
-            "directed": graph.directed,
-        }
-        kind = "directed" if graph.directed else "undirected"
-        self.paragraphs.append(
-            f"{self._source}: {graph.num_vertices:,} vertices, {graph.num_edges:,} edges, {kind}"
-        )
+        self.describe_graph(graph.num_vertices, graph.num_edges, graph.directed)
         return graph
+
+    def describe_graph(self, vertices: int, edges: int, directed: bool) -> None:
+        self.report["graph"] = {"vertices": vertices, "edges": edges, "directed": directed}
+        self.paragraphs.append(printing.graph_line(self._source, self.report["graph"]))
 
     def expect(self, **job: Any) -> None:
         """Tell an `auto` step what it was not told of the workload."""
@@ -137,32 +128,22 @@ class Invocation:
 def invocation(
     source: str, steps: tuple[str, ...], flags: dict[str, Any], device: str | None = None
 ) -> Iterator[Invocation]:
-    start_up = time.perf_counter() - _IMPORTED_AT
-    with recording() as timeline, showing_status(timeline):
+    with timed(flags.pop("threads")) as seconds:
         call = Invocation(source, steps, flags)
         with on_device(device):  # opened first, so that a missing one is reported before a long read
             machine = environment()
         yield call
-    seconds = printing.phase_seconds(start_up, timeline.seconds)
     try:
         if call.page.path:  # only now, so that drawing disturbs no timing
             started = time.perf_counter()
-            call.page.write(_document(call, seconds, machine), call.inputs)
+            call.page.write(printing.with_phases(call.report, seconds, machine), call.inputs)
             seconds["report"] = time.perf_counter() - started
             call.report["report"] = str(call.page.path)
             call.paragraphs.append(f"Wrote {call.page.path}")
     finally:  # a page that cannot be written must not cost the results
-        _print(call, seconds, machine)
-
-
-def _document(call: Invocation, seconds: dict[str, float], machine: dict[str, Any]) -> dict[str, Any]:
-    phases = printing.phase_list(seconds)
-    return {**call.report, "phases": phases, "environment": machine}
-
-
-def _print(call: Invocation, seconds: dict[str, float], machine: dict[str, Any]) -> None:
-    if call.as_json:
-        click.echo(printing.to_json(_document(call, seconds, machine)), err=call.uses_stdout)
-        return
-    times = f"Time, on {counted(machine['threads'], 'thread')}\n{printing.phase_table(seconds)}"
-    click.echo("\n\n".join([call.paragraphs[0], times, *call.paragraphs[1:]]), err=call.uses_stdout)
+        if call.as_json:
+            text = printing.to_json(printing.with_phases(call.report, seconds, machine))
+        else:
+            times = f"Time, on {counted(machine['threads'], 'thread')}\n{printing.phase_table(seconds)}"
+            text = "\n\n".join([call.paragraphs[0], times, *call.paragraphs[1:]])
+        click.echo(text, err=call.uses_stdout)

@@ -1,10 +1,9 @@
-import time
 from typing import Any
 
 import click
 
-from .. import _IMPORTED_AT
 from . import flags, printing
+from .status import timed
 
 
 @click.command()
@@ -14,12 +13,12 @@ def methods(as_json: bool, **_shared: Any) -> None:
     from ..measure.environment import environment
     from ..preprocess import registry
 
-    steps = registry.methods()
+    with timed() as seconds:
+        steps = registry.methods()
     if as_json:
         fields = ("name", "family", "method", "parameters", "lossless", "summary")
         listed = [{field: getattr(step, field) for field in fields} for step in steps]
-        phases = [{"name": "start-up", "seconds": time.perf_counter() - _IMPORTED_AT}]
-        click.echo(printing.to_json({"methods": listed, "phases": phases, "environment": environment()}))
+        click.echo(printing.to_json(printing.with_phases({"methods": listed}, seconds, environment())))
         return
     rows = [
         (

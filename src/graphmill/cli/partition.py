@@ -73,7 +73,7 @@ def partition(
     Vertex-cut methods assign edges: random-edge, greedy, dbh, hdrf, ne, hybrid.
     """
     from .invocation import invocation
-    from .partition_jobs import Request, to_distdgl, to_own_format
+    from .partition_formats import Request, to_distdgl, to_own_format
 
     if assignment and extend:
         raise click.UsageError("give either --assignment or --extend")

@@ -35,12 +35,7 @@ def kernel_list(meter: Mapping[str, Any]) -> list[dict[str, Any]]:
 def kernel_table(title: str, meter: Mapping[str, Any]) -> str:
     total = sum(work.seconds for work in meter.values()) or 1
     rows = [
-        (
-            name,
-            counted(work.calls, "call"),
-            duration(work.seconds),
-            f"{work.seconds / total:.0%}",
-        )
+        (name, counted(work.calls, "call"), duration(work.seconds), f"{work.seconds / total:.0%}")
         for name, work in sorted(meter.items(), key=lambda item: -item[1].seconds)
     ]
     return f"{title}\n{table(rows, '<>>>')}"
@@ -59,15 +54,16 @@ def to_json(report: dict[str, Any]) -> str:
     return json.dumps(_finite(report), indent=2)
 
 
-def phase_seconds(start_up: float, recorded: Mapping[str, float]) -> dict[str, float]:
-    """Start-up first, and what no phase claimed last."""
-    seconds = {"start-up": start_up, **recorded}
-    seconds["other"] = seconds.pop("other")
-    return seconds
+def graph_line(source: object, graph: Mapping[str, Any]) -> str:
+    kind = "directed" if graph["directed"] else "undirected"
+    size = f"{graph['vertices']:,} vertices, {graph['edges']:,} edges, {kind}"
+    return f"{source}: {size}" if source else size
 
 
-def phase_list(seconds: Mapping[str, float]) -> list[dict[str, Any]]:
-    return [{"name": name, "seconds": spent} for name, spent in seconds.items()]
+def with_phases(report: Mapping[str, Any], seconds: Mapping[str, float], machine: Any) -> dict[str, Any]:
+    """What `--json` prints."""
+    phases = [{"name": name, "seconds": spent} for name, spent in seconds.items()]
+    return {**report, "phases": phases, "environment": machine}
 
 
 def phase_table(seconds: Mapping[str, float]) -> str:

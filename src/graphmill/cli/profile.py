@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from ..errors import InputError
 from ..io.streams import STDIN, is_stdout, regular_file
 from . import flags, printing
 from .report_file import ReportFile
+from .status import showing_status
 
 if TYPE_CHECKING:
     from ..measure.profiles.model import Profile
@@ -50,27 +50,23 @@ def _under_tool(
     tool: str, command: list[str], keep: Path | None, inputs: list[str], shows_stdout: bool
 ) -> list["Profile"]:
     from ..measure.profiles.running import profile_under
-    from ..runtime.phases import recording
-    from .status import showing_status
 
-    with recording() as timeline, showing_status(timeline):
+    with showing_status():
         profiles, done = profile_under(tool, command, keep, inputs)
-    click.echo(done.stdout * shows_stdout + done.stderr, err=True, nl=False)
+    click.echo(done.stdout + done.stderr if shows_stdout else done.stderr, err=True, nl=False)
     return profiles
 
 
 def _metered(workload: click.Context, device: str) -> tuple[list["Profile"], dict[str, Any]]:
     from ..measure.profiles.running import metered_profile
-    from ..runtime.phases import recording
     from ..runtime.work import metering
-    from .status import showing_status
 
     with workload, metering() as meter, contextlib.redirect_stdout(io.StringIO()) as printed:
         workload.command.invoke(workload)
     report = json.loads(printed.getvalue())
     # A command's own list leaves out its warm-up and checks; without one, all its kernels count.
-    report.setdefault("kernels", [{"name": name, **vars(work)} for name, work in meter.items()])
-    with recording() as timeline, showing_status(timeline):
+    report.setdefault("kernels", printing.kernel_list(meter))
+    with showing_status():
         return [metered_profile(report, device)], report
 
 
@@ -96,18 +92,11 @@ def _profile_workload(
     outputs = [workload.params.get(flag) for flag in ("output", "report")]
     if any(map(is_stdout, outputs)):
         raise InputError("the profile goes to standard output; give the workload's output a file")
-    page.check(
-        [
-            str(value)
-            for value in workload.params.values()
-            if isinstance(value, str | Path) and value not in outputs
-        ],
-        outputs,
-    )
+    named = [value for value in workload.params.values() if isinstance(value, str | Path)]
+    page.check([value for value in named if value not in outputs], outputs)
     if tool != _METER:
         command = [sys.executable, "-P", "-m", "graphmill", name, *options, *arguments]
-        inputs = [str(value) for value in workload.params.values() if isinstance(value, str | Path)]
-        return _under_tool(tool, command, keep, inputs, shows_stdout=False), {}
+        return _under_tool(tool, command, keep, list(map(str, named)), shows_stdout=False), {}
     if keep:
         raise InputError("-o keeps a profiler's output, and none runs here; for the workload's, use --output")
     return _metered(workload, device)
@@ -127,8 +116,6 @@ def _refuse_misplaced_workload(words: list[str]) -> None:
 
 def _read_files(words: list[str], keep: Path | None) -> list["Profile"]:
     from ..measure.profiles.reading import read_profiles
-    from ..runtime.phases import recording
-    from .status import showing_status
 
     _refuse_misplaced_workload(words)
     if unknown := [word for word in words if re.match("-.", word) and not os.path.exists(word)]:
@@ -136,7 +123,7 @@ def _read_files(words: list[str], keep: Path | None) -> list["Profile"]:
     if keep:
         raise InputError("-o keeps the output of a profiler that graphmill runs; these files are only read")
     given = [STDIN if word == "-" else Path(word) for word in words]
-    with recording() as timeline, showing_status(timeline), contextlib.ExitStack() as pipes:
+    with showing_status(), contextlib.ExitStack() as pipes:
         names = {str(pipes.enter_context(regular_file(path))): str(path) for path in given}
         profiles = read_profiles(*names)
     return [dataclasses.replace(one, files=tuple(names.get(f, f) for f in one.files)) for one in profiles]
@@ -181,17 +168,12 @@ def profile(
     graphmill profile infer gcn cora --device cuda -o ncu.csv
     graphmill profile --device hip -- ./program
     """
-    typed = {
-        name
-        for name in ("device", "tool")
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
-    }
     page = ReportFile(report, " ".join(words))
     inputs: list[str | Path] = [*words, *filter(None, [config])]
     page.check(inputs)
     found: dict[str, Any] = {}
     if words[0] in _WORKLOADS:
-        chosen = device if "device" in typed else _DEVICE_OF.get(tool or "")
+        chosen = device if flags.is_typed("device") else _DEVICE_OF.get(tool or "")
         profiles, found = _profile_workload(context, list(words), chosen, tool, keep, page)
     elif (device or tool) and (program := _find_program(words[0])):
         tool = _choose_tool(tool, device or _DEVICE_OF.get(tool or "", "cpu"))

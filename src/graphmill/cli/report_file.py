@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from ..errors import OutputError
 from ..io.streams import STDIN, STDOUT, is_stdout
+from .status import showing_status
 
 if TYPE_CHECKING:
     from ..graph.graph import Graph
@@ -94,12 +95,11 @@ class ReportFile:
         """`document` is what `--json` prints."""
         from ..io.output import write_file
         from ..measure.report.compose import compose
-        from ..runtime.phases import phase, recording
-        from .status import showing_status
+        from ..runtime.phases import phase
 
         assert self.path
         context = click.get_current_context()
-        with recording() as timeline, showing_status(timeline), phase("report"):
+        with showing_status(), phase("report"):
             name, line = str(context.command.name), command_line(context)
             page = compose(name, self._subject, line, document, **self._pictured)
             write_file(self.path, page.encode("utf-8", "backslashreplace"), inputs)

@@ -1,4 +1,4 @@
-"""Notices and progress, on stderr."""
+"""Notices and progress on stderr, and the time that a command takes."""
 
 import contextlib
 import logging
@@ -7,7 +7,9 @@ import threading
 import time
 from collections.abc import Iterator
 
-from ..runtime.phases import LOG, Timeline
+from .. import _IMPORTED_AT
+from ..runtime.phases import LOG, Timeline, recording
+from ..runtime.threads import set_threads
 
 _QUIET_SECONDS = 1.0
 _LOG_EVERY_SECONDS = 5.0
@@ -39,17 +41,31 @@ class _Status(logging.Handler):
 
 
 @contextlib.contextmanager
-def showing_status(timeline: Timeline) -> Iterator[None]:
-    status, level = _Status(timeline), LOG.level
-    thread = threading.Thread(target=status.show_progress, daemon=True)
-    LOG.addHandler(status)
-    LOG.setLevel(logging.INFO)
-    thread.start()
-    try:
-        yield
-    finally:
-        status.finished.set()
-        thread.join()
-        status.write("")
-        LOG.removeHandler(status)
-        LOG.setLevel(level)
+def showing_status(level: str = "INFO") -> Iterator[Timeline]:
+    """Notices below `level` are hidden."""
+    with recording() as timeline:
+        status, before = _Status(timeline), LOG.level
+        thread = threading.Thread(target=status.show_progress, daemon=True)
+        LOG.addHandler(status)
+        LOG.setLevel(level.upper())
+        thread.start()
+        try:
+            yield timeline
+        finally:
+            status.finished.set()
+            thread.join()
+            status.write("")
+            LOG.removeHandler(status)
+            LOG.setLevel(before)
+
+
+@contextlib.contextmanager
+def timed(threads: int | None = None, level: str = "INFO") -> Iterator[dict[str, float]]:
+    """A command's work. Once it ends, the seconds have start-up first and what no phase claimed last."""
+    if threads is not None:
+        set_threads(threads)
+    seconds = {"start-up": time.perf_counter() - _IMPORTED_AT}
+    with showing_status(level) as timeline:
+        yield seconds
+    seconds |= timeline.seconds
+    seconds["other"] = seconds.pop("other")

@@ -11,15 +11,16 @@ from pyarrow import csv
 
 from ..errors import InputError, file_error
 from ..io.chunked.integer_text import integer_columns, line_of_row
+from ..io.results import _to_arrow
+from ..io.streams import is_pipe
 from ..preprocess.partition._saved import MANIFEST
 from ..runtime.arrays import Array
-from ..wording import by_interface
 
 ASSIGNMENT, META = "partition_assignment", "partition_meta.json"
 _VERSION = "1.0.0"
 
 
-class Saved(NamedTuple):
+class SavedAssignment(NamedTuple):
     folder: Path
     parts: int
     algorithm: str | None
@@ -30,26 +31,25 @@ def part_dtype(parts: int) -> np.dtype[Any]:
     return np.min_scalar_type(parts - 1)
 
 
-def find_saved(path: Path, parts: int | None) -> Saved:
+def is_by_id(path: Path) -> bool:
+    """Whether an assignment is a table of ids and parts, or a folder of graphmill's own parts."""
+    return is_pipe(path) or path.is_file() or (path / MANIFEST).exists()
+
+
+def find_saved(path: Path, parts: int | None) -> SavedAssignment:
     """`path` is the folder of text files, or the one above it."""
     folder = path / ASSIGNMENT if (path / ASSIGNMENT).is_dir() else path
-    if path.is_file() or (folder / MANIFEST).exists():
-        cure = by_interface(
-            python="pass `Partition.read(path, graph)` as the assignment",
-            command_line="use `graphmill partition --assignment PATH --format distdgl`",
-        )
-        cause = f"this is no {ASSIGNMENT} folder. For a table of ids and parts, or graphmill's own parts"
-        raise file_error(path, f"{cause}, {cure}")
     if not folder.is_dir():
-        raise file_error(path, f"expected a folder with {META} and a .txt file for each vertex type")
+        wanted = f"a folder with {META} and a .txt file for each vertex type, or a table of ids and parts"
+        raise file_error(path, f"there is no such file or folder; expected {wanted}")
     if not (folder / META).exists():
         if parts is None:
             raise file_error(folder, f"there is no {META}, so give the number of parts")
-        return Saved(folder, parts, None)
+        return SavedAssignment(folder, parts, None)
     return _described(folder, parts)
 
 
-def _described(folder: Path, parts: int | None) -> Saved:
+def _described(folder: Path, parts: int | None) -> SavedAssignment:
     from ..io.chunked.document import Count, Document, Place, Text, load  # which loads Pydantic
 
     class Meta(Document):
@@ -63,7 +63,7 @@ def _described(folder: Path, parts: int | None) -> Saved:
     if meta.num_parts == 0 or parts not in (None, meta.num_parts):
         wanted = f"the {parts} that were asked for" if meta.num_parts else "at least 1"
         raise top.at("num_parts").error(f"is {meta.num_parts}, not {wanted}")
-    return Saved(folder, meta.num_parts, meta.algo_name)
+    return SavedAssignment(folder, meta.num_parts, meta.algo_name)
 
 
 def _read_type(path: Path, name: str, count: int, parts: int) -> Array:
@@ -81,7 +81,7 @@ def _read_type(path: Path, name: str, count: int, parts: int) -> Array:
     return np.concatenate(owners)
 
 
-def read_assignment(saved: Saved, counts: Mapping[str, int]) -> dict[str, Array]:
+def read_assignment(saved: SavedAssignment, counts: Mapping[str, int]) -> dict[str, Array]:
     return {
         name: _read_type(saved.folder / f"{name}.txt", name, n, saved.parts) for name, n in counts.items()
     }
@@ -106,11 +106,7 @@ def by_type(assignment: Any, counts: Mapping[str, int], parts: int) -> dict[str,
 
 def write_assignment(folder: Path, owners: Mapping[str, Array], parts: int, method: str | None) -> None:
     for name, own in owners.items():
-        # From its bytes, because `pa.array` takes the time to import pandas.
-        column = pa.Array.from_buffers(pa.from_numpy_dtype(own.dtype), len(own), [None, pa.py_buffer(own)])
         with (folder / f"{name}.txt").open("wb") as file:
-            csv.write_csv(
-                pa.Table.from_arrays([column], ["part"]), file, csv.WriteOptions(include_header=False)
-            )
+            csv.write_csv(pa.table({"part": _to_arrow(own)}), file, csv.WriteOptions(include_header=False))
     algorithm = "random" if method in ("random", "hash") else "metis"  # DGL refuses any other name
     (folder / META).write_text(json.dumps({"algo_name": algorithm, "num_parts": parts, "version": _VERSION}))

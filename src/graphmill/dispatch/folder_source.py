@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import file_error
+from ..graph.graph import Graph
 from ..graph.ids import Ids
 from ..io.chunked.launch import config_file
 from ..io.chunked.metadata import Metadata
@@ -79,18 +80,21 @@ class FolderSource(Source):
         elsewhere = set(moved.values())
         return {place: file for file, place in places.items() if file not in elsewhere} | moved
 
+    def graph(self) -> Graph:
+        with phase("read"):
+            return chunked.read(self._metadata.file, ReadOptions())
+
     def ids(self) -> Ids:
         return chunked.read_structure(self._metadata, False, True).id_index
 
     def assign(self, step: GroupedEdgeCut) -> Array:
-        if step.streams and step.reads_edges and not step.balance_train:
+        if step.balance_train:
+            return np.asarray(assign(self.graph(), step))
+        if step.streams and step.reads_edges:
             limit = _STREAMING_BYTES + _BYTES_PER_VERTEX * sum(self.counts.values())
             return assign_batches(self.counts, self._all_edges(), step, limit)
         with phase("read"):
-            if step.balance_train:
-                graph = chunked.read(self._metadata.file, ReadOptions())
-            else:
-                graph = chunked.read_structure(self._metadata, step.reads_edges, step.method == "hash")
+            graph = chunked.read_structure(self._metadata, step.reads_edges, step.method == "hash")
         return np.asarray(assign(graph, step))
 
     def _all_edges(self) -> Iterator[tuple[Array, Array]]:

@@ -127,6 +127,9 @@ class GraphSource(Source):
                 raise InputError(f"the hard negatives {name!r} must be integers, not {features[name].dtype}")
         return Table(relation, pairs.shape[1], _as_columns(features), ArrayColumn(pairs.T), negatives)
 
+    def graph(self) -> Graph:
+        return self._graph
+
     def ids(self) -> Ids:
         return self._graph.id_index
 

@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +18,26 @@ from ..graph.open_files import scratch_in
 from ..io.chunked.names import BUILD_RECORD, RAW_IDS, kind_name
 from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH
 from ..io.read import read
+from ..io.streams import regular_file
 from ..preprocess.partition._base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts
 from ..preprocess.partition._metrics import balance
 from ..preprocess.partition._result import Partition
 from ..preprocess.partition._running import partitioner
+from ..preprocess.partition._running import run as run_partitioner
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, whole_number
 from ..runtime.phases import notice, phase
 from ..wording import option
 from . import local
-from .assignment import ASSIGNMENT, Saved, by_type, find_saved, read_assignment, write_assignment
+from .assignment import (
+    ASSIGNMENT,
+    SavedAssignment,
+    by_type,
+    find_saved,
+    is_by_id,
+    read_assignment,
+    write_assignment,
+)
 from .destination import Destination
 from .graph_source import GraphSource
 from .routing import Numbering
@@ -90,7 +100,7 @@ def _lined_up(result: Partition, source: Source) -> Array:
     return result.assignment
 
 
-class Job:
+class Dispatch:
     """Making one checks all that needs no graph, so make it before any long work."""
 
     def __init__(
@@ -100,6 +110,7 @@ class Job:
         *,
         method: str | None = None,
         saved: Location | None = None,
+        extend: bool = False,
         seed: int = 0,
         engine: str = "local",
         master: str | None = None,
@@ -109,36 +120,60 @@ class Job:
     ) -> None:
         self._output, self._engine = local_path(output, "the output"), one_of("engine", engine, ENGINES)
         self._seed, self._master, self._assignment_only = seed, master, assignment_only
-        self._lossy = lossy
+        self._lossy, self._extend = lossy, extend
         if master is not None and engine != "spark":
             raise InputError(f"a master is for Spark; add {option('engine', 'spark')}, or leave it out")
         parts = None if parts is None else whole_number("parts", parts, 1, MOST_PARTS)
-        self._saved: Saved | None = None
-        self._step: GroupedEdgeCut | None = None
-        names = [ASSIGNMENT, DIST_GRAPH]
-        if saved is not None:
-            self._saved = find_saved(local_path(saved, "the assignment"), parts)
+        self._saved: SavedAssignment | None = None
+        self._by_id: Path | None = None
+        self.step: GroupedEdgeCut | None = None  # the method, once it is known
+        names, path = [ASSIGNMENT, DIST_GRAPH], None if saved is None else local_path(saved, "the assignment")
+        if path and (extend or is_by_id(path)):
+            self._by_id, inputs = path, [*inputs, path]
+        elif path:
+            self._saved = find_saved(path, parts)
             parts, inputs = self._saved.parts, [*inputs, self._saved.folder]
             if self._saved.folder.resolve() == (self._output / ASSIGNMENT).resolve():
                 names.remove(ASSIGNMENT)
         elif parts is None:
             raise InputError("give the number of parts, or an assignment to reuse")
         elif method is not None:
-            self._step = _step(method, parts, seed)
-        self._parts, self._destination = parts, Destination(self._output, names)
+            self.step = _step(method, parts, seed)
+        self._parts, self._destination = parts or 0, Destination(self._output, names)  # 0 until it is read
         self._destination.protect(inputs)
+
+    @property
+    def needs_graph(self) -> bool:
+        """Whether choosing the parts takes the whole graph, with its ids and columns."""
+        return bool(self._by_id or (self.step and self.step.balance_train))
+
+    def partition(self, graph: Graph) -> Partition:
+        """If it `needs_graph`: the assignment, for `run`."""
+        if self._by_id is None:
+            assert self.step is not None
+            return run_partitioner(graph, self.step)
+        with regular_file(self._by_id) as path:
+            return Partition.read(path, graph, parts=self._parts or None, extend=self._extend)
+
+    def _adopt(self, result: Partition) -> None:
+        self.step = _one_owner(result.step) if result.step else None
+        if result.kind != "edge-cut":
+            raise InputError("DistDGL needs one owner for each vertex, which a vertex cut does not give")
+        if self._parts not in (0, result.parts):
+            raise InputError(f"the partition has {result.parts} parts, not {self._parts}")
+        self._parts = result.parts
 
     def _owners(self, source: Source, assignment: Any) -> tuple[dict[str, Array], str | None]:
         if self._saved is not None:
             with phase("read assignment"):
                 return read_assignment(self._saved, source.counts), self._saved.algorithm
         if assignment is None:
-            assert self._step is not None
+            assert self.step is not None
             with scratch_in(self._destination.nearest):
-                assignment = source.assign(self._step)
+                assignment = source.assign(self.step)
         elif isinstance(assignment, Partition):
             assignment = _lined_up(assignment, source)
-        return by_type(assignment, source.counts, self._parts), self._step.method if self._step else None
+        return by_type(assignment, source.counts, self._parts), self.step.method if self.step else None
 
     @contextlib.contextmanager
     def _dispatcher(self) -> Iterator[Any]:
@@ -163,9 +198,13 @@ class Job:
         source = _open(graph, self._seed, is_chunked)
         source.check_names()
         source.check_losses(self._lossy or self._assignment_only)
+        if assignment is None and self._by_id:
+            assignment = self.partition(source.graph())
+        if isinstance(assignment, Partition):
+            self._adopt(assignment)
         check_parts(self._parts, sum(source.counts.values()))
         self._destination.protect(source.files)
-        with self._dispatcher() as dispatch:
+        with self._dispatcher() as write_parts:
             owners, method = self._owners(source, assignment)
             with phase("write"), self._destination.writing() as folders:
                 numbering, folder = Numbering(owners, self._parts), folders[DIST_GRAPH]
@@ -178,12 +217,12 @@ class Job:
                         shutil.copyfile(file, folder / copy)
                 if not self._assignment_only:
                     (scratch := folder / "scratch").mkdir()
-                    book, written = dispatch(name or source.name, source.tables, numbering, folder, scratch)
-                    shutil.rmtree(scratch)
-                    book.write(
-                        folder / BOOK,
-                        {kind_name(one.kind): one.negatives for one in source.tables if one.negatives},
+                    book, written = write_parts(
+                        name or source.name, source.tables, numbering, folder, scratch
                     )
+                    shutil.rmtree(scratch)
+                    negatives = {kind_name(one.kind): one.negatives for one in source.tables if one.negatives}
+                    book.write(folder / BOOK, negatives)
                     summary |= {
                         "edges_by_part": book.edges.counts.sum(axis=1).tolist(),
                         "halo_by_part": [one.halo for one in written],
@@ -208,6 +247,18 @@ class Job:
         }
 
 
+def written_metrics(summary: Mapping[str, Any]) -> dict[str, float]:
+    """Of DistDGL's own parts. Each halo vertex there is a source, whose value is sent once."""
+    found = {name: summary[name] for name in ("edge_cut", "balance") if name in summary}
+    found["vertex_balance"] = summary["balance"]
+    if "edges_by_part" in summary:
+        found["edge_balance"] = balance(np.array(summary["edges_by_part"]))
+        found["halo_size"] = found["communication_volume"] = sum(summary["halo_by_part"])
+    if "type_balance" in summary:
+        found["type_balance"] = summary["type_balance"]
+    return found
+
+
 def write_distdgl(
     graph: Graph | Location,
     output: Location,
@@ -215,6 +266,7 @@ def write_distdgl(
     *,
     method: str | None = None,
     assignment: Any = None,
+    extend: bool = False,
     seed: int = 0,
     name: str | None = None,
     engine: str = "local",
@@ -232,7 +284,9 @@ def write_distdgl(
         method: An edge-cut method with its settings, such as `"metis"` or `"fennel,passes=3"`. The
             default is `"random"`. That and `"parmetis"` spread each vertex type evenly.
         assignment: In place of a method: a `Partition` of a graph with the same ids in the same order,
-            a part number for each of `graph.ids`, or a `partition_assignment` folder.
+            a part number for each of `graph.ids`, a `partition_assignment` folder, or the path of
+            anything that `Partition.read` takes.
+        extend: Place the vertices that a table or folder for `Partition.read` lacks.
         seed: The seed of the method.
         name: The graph's name. By default it is that in the metadata, or the file's, or `"graph"`.
         engine: What writes the parts: `"local"` or `"spark"`. Both write the same bytes.
@@ -254,29 +308,27 @@ def write_distdgl(
         raise InputError("give a method or an assignment, not both")
     if name is not None and not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)):
         raise InputError(f"the graph's name must be letters, digits, _ and -, not {name!r}")
+    if extend and not isinstance(assignment, str | os.PathLike):
+        raise InputError("extend is for an assignment that is read from a path")
     saved = None
     if assignment is None:
         method = "random" if method is None else method
     elif isinstance(assignment, str | os.PathLike):
         saved, assignment = assignment, None
     elif isinstance(assignment, Partition):
-        method = None if assignment.step is None else _one_owner(assignment.step).method
-        if assignment.kind != "edge-cut":
-            raise InputError("DistDGL needs one owner for each vertex, which a vertex cut does not give")
-        if parts not in (None, assignment.parts):
-            raise InputError(f"the partition has {assignment.parts} parts, not {parts}")
-        parts = assignment.parts
+        parts = assignment.parts if parts is None else parts
     elif parts is None:
         raise InputError("give the number of parts along with an array of part numbers")
-    job = Job(
+    dispatch = Dispatch(
         output,
         parts,
         method=method,
         saved=saved,
+        extend=extend,
         seed=seed,
         engine=engine,
         master=master,
         assignment_only=assignment_only,
         lossy=lossy,
     )
-    return job.run(graph, assignment, name=name)
+    return dispatch.run(graph, assignment, name=name)

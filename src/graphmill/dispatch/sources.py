@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from ..errors import InputError, OutputError
+from ..graph.graph import Graph
 from ..graph.ids import Ids
 from ..io.catalog import described_format
 from ..io.chunked.names import Relation, kind_name
@@ -35,6 +36,10 @@ class Source(ABC):
     @property
     def tables(self) -> list[Table]:
         return [*self.vertices.values(), *self.edges.values()]
+
+    @abstractmethod
+    def graph(self) -> Graph:
+        """All of it, in memory."""
 
     @abstractmethod
     def ids(self) -> Ids:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from ...errors import InputError, OutputError
 from ...io.options import ReadOptions
+from ...io.output import write_file
 from ...wording import first_few
 from ..config.loading import plan_from
 from ..storage import Prefix
@@ -21,8 +22,46 @@ _LINE = 110
 
 @dataclass(frozen=True)
 class Draft:
+    """A drafted config as JSON `text`, and `notes` on each guess that was made."""
+
     text: str
     notes: tuple[str, ...]
+
+
+def draft_config(
+    files: Sequence[str | Path],
+    output: str | Path | None = None,
+    *,
+    separator: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+) -> Draft:
+    r"""Guess a config for `build` from samples of the tables.
+
+    Args:
+        files: The tables, or folders of them.
+        output: A new file to write the config to. Its file names are relative to this file's folder, or
+            without one to the current folder.
+        separator: For text tables that do not settle it themselves; as for `read`.
+        header: Likewise, whether the first row names the columns.
+        encoding: The encoding of text tables; as for `read`.
+
+    Returns:
+        The config's `text`, and `notes` on each guess.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("follows.csv").write_text("src,dst\nann,bob\nbob,cy\n")
+        >>> drafted = gm.draft_config(["follows.csv"], "graph.json")
+        >>> gm.build("graph.json", "built").nodes
+        {'_N': 3}
+    """
+    if output is not None and Path(output).is_file():
+        raise OutputError(f"{output} exists, and may hold your edits; remove it, or name another file")
+    drafted = draft(files, Path(output or "").parent, ReadOptions(separator, header, encoding=encoding))
+    if output is not None:
+        write_file(Path(output), drafted.text.encode(), files)
+    return drafted
 
 
 def draft(files: Sequence[str | Path], base: str | Path, options: ReadOptions | None = None) -> Draft:

@@ -11,8 +11,8 @@ from pydantic import Field
 from ...graph.columns import USUAL_MASKS
 from .document import Document, Place, load, read_json
 from .launch import Arguments, Edge, Feature, Label, config_entries, config_file
-from .metadata import GraphInfo, LabelProperties, MetadataDocument
 from .names import LABEL_MAPS, LAUNCH_ARGUMENTS, METADATA, OTHER, SAVED_STATISTICS, TOKEN_OUTPUTS, USUAL_CAP
+from .schema import GraphInfo, LabelProperties, MetadataDocument
 
 UNRECORDED = "unrecorded"
 _ByType = dict[str, dict[str, Any]]

@@ -3,65 +3,21 @@
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
-
-from pydantic import Field
 
 from ...errors import file_error
 from .chunks import CHUNKS, Chunk
 from .columns import Column, Ends
-from .document import Count, Document, Place, Text, load
+from .document import Place, load
 from .names import METADATA_NAMES, Kind, Relation
+from .schema import Entry, MetadataDocument
 
 _SECTIONS_BY_TYPE = {"node_type": ("node_data", "raw_id_mappings"), "edge_type": ("edges", "edge_data")}
-
-
-class _Format(Document):
-    name: Text
-
-
-class _Entry(Document):
-    format: _Format
-    data: list[Text]
-    row_counts: list[Count] | None = None
-
-
-class LabelProperties(Document):
-    COLUMN_NAME: Text = ""
-    VALUE_COUNTS: Any = None
-    MIN_VALUE: Any = None
-
-
-class GraphInfo(Document):
-    """GSProcessing's account of the labels, masks and features, by type."""
-
-    ntype_to_label_masks: dict[str, list[Text]] = Field(default_factory=dict)
-    etype_to_label_masks: dict[str, list[Text]] = Field(default_factory=dict)
-    nfeat_size: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    efeat_size: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    label_properties: dict[str, LabelProperties] = Field(default_factory=dict)
-    label_map: Any = None
-    is_multilabel: Any = False
-
-
-class MetadataDocument(Document):
-    graph_name: Text = "graph"
-    node_type: list[Text]
-    num_nodes_per_type: list[Count] | None = None
-    num_nodes_per_chunk: list[list[Count]] | None = None  # in place of that, as DGL's guide has it
-    edge_type: list[Text]
-    num_edges_per_type: list[Count] | None = None
-    edges: dict[Text, _Entry] = Field(default_factory=dict)
-    node_data: dict[Text, dict[Text, _Entry]] = Field(default_factory=dict)
-    edge_data: dict[Text, dict[Text, _Entry]] = Field(default_factory=dict)
-    raw_id_mappings: dict[Text, _Entry] = Field(default_factory=dict)
-    graph_info: GraphInfo | None = None
 
 
 class ArrayFiles:
     """The files that hold one array, in order."""
 
-    def __init__(self, entry: _Entry, place: Place, formats: tuple[str, ...]) -> None:
+    def __init__(self, entry: Entry, place: Place, formats: tuple[str, ...]) -> None:
         self.place, self._format, self._row_counts = place, entry.format.name.lower(), entry.row_counts
         self.files = [place.file.parent / name for name in entry.data]
         if self._format not in formats:
@@ -180,5 +136,5 @@ def _vertex_counts(document: MetadataDocument, top: Place) -> dict[str, int]:
     return dict(zip(document.node_type, counts, strict=True))
 
 
-def _features(entries: Mapping[str, _Entry], place: Place) -> dict[str, ArrayFiles]:
+def _features(entries: Mapping[str, Entry], place: Place) -> dict[str, ArrayFiles]:
     return {name: ArrayFiles(entry, place.at(name), ("parquet", "numpy")) for name, entry in entries.items()}

@@ -14,8 +14,9 @@ from ...runtime.arrays import Array
 from .build_record import BuildRecord, record_of
 from .columns import MISSING
 from .launch import config_entries, config_file
-from .metadata import GraphInfo, Metadata
+from .metadata import Metadata
 from .names import Kind, forward_of, kind_name
+from .schema import GraphInfo
 
 
 @dataclass
