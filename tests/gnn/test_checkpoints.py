@@ -9,8 +9,8 @@ from safetensors.numpy import save_file
 
 import graphmill as gm
 from graphmill import gnn
-from graphmill.gnn.models.gat import GAT
-from graphmill.gnn.models.gcn import GCN
+from graphmill.gnn.layers.gat import GatLayer
+from graphmill.gnn.models.built_in import GCN
 from graphmill.gnn.models.stack import stacked_shapes
 
 GRAPH = gm.grid(5).with_columns(vertex={"x": np.random.default_rng(0).normal(size=(25, 6))})
@@ -84,7 +84,7 @@ def test_pygs_keys_load_and_the_assumed_settings_are_shown(caplog, tmp_path):
     ("name", "shapes"),
     [
         ("gcn", GCN.shapes([6, 16, 8, 3])),
-        ("gat", stacked_shapes([GAT.layer_shapes(6, 16, heads=4), GAT.layer_shapes(16, 3)])),
+        ("gat", stacked_shapes([GatLayer.shapes(6, 16, heads=4), GatLayer.shapes(16, 3)])),
     ],
     ids=["widths", "heads"],
 )

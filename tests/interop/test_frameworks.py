@@ -11,6 +11,7 @@ from support import run_python
 
 import graphmill as gm
 from graphmill import gnn
+from graphmill.gnn.models.built_in import GCN
 from graphmill.interop.frameworks import run_in_framework
 from graphmill.interop.frameworks.running import network_class
 
@@ -117,7 +118,10 @@ def test_dgls_own_normalisation_is_ours_on_an_undirected_graph():
     theirs = dgl.graph(tuple(torch.tensor(ends) for ends in graph.to_coo()[:2]), num_nodes=128)
     conv = dgl.nn.GraphConv(6, 16)
     conv.load_state_dict(
-        {"weight": torch.tensor(model.layers[0].weight), "bias": torch.tensor(model.layers[0].bias)}
+        {
+            "weight": torch.tensor(model.layers[0].linear.weight),
+            "bias": torch.tensor(model.layers[0].linear.bias),
+        }
     )
     assert_close(
         model(graph, x), conv(theirs.remove_self_loop().add_self_loop(), torch.tensor(x)).detach().numpy()
@@ -189,7 +193,7 @@ def test_limits_are_refused_before_the_run(monkeypatch):
 
 
 def test_what_is_refused_before_any_import(monkeypatch):
-    class Mine(gnn.registry.GCN):
+    class Mine(GCN):
         name = "mine"
 
     monkeypatch.setitem(sys.modules, "torch", None)

@@ -27,15 +27,16 @@ def _refuse_early(
     call: "Invocation", kind: Any, mode: str, framework: str, device: str, compare: bool
 ) -> None:
     from ..gnn.layouts import refuse_merged
+    from ..gnn.models.stack import attends, follows_layouts
 
-    if kind.name == "gat" and any(step.family == "reconstruct" for step in call.steps):
-        refuse_merged("gat")
+    if attends(kind) and any(step.family == "reconstruct" for step in call.steps):
+        refuse_merged(kind.name)
     if framework != NATIVE and any(step.family == "sample" for step in call.steps):
         raise InputError(
             f"--framework {framework} runs on the whole graph; leave out either it or the sample step"
         )
     needs = {
-        kind.name: kind.name not in ("gcn", "gin", "sage"),
+        kind.name: not follows_layouts(kind),
         f"--mode {mode}": mode != "fused",
         f"--framework {framework}": framework != NATIVE,
         f"--device {device}": device != "cpu",

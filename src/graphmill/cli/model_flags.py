@@ -89,7 +89,7 @@ class ModelFlags:
     @classmethod
     def take(cls, model: str, shared: dict[str, Any]) -> "ModelFlags":
         """Remove these flags from a command's arguments. MODEL is a name, or FILE.py:NAME."""
-        from ..gnn.registry import from_python_file, model_class
+        from ..gnn.registry import from_python_file, has_heads, model_class
 
         path, _, name = model.rpartition(":")
         kind = from_python_file(Path(path), name) if path.endswith(".py") else model_class(model)
@@ -97,7 +97,7 @@ class ModelFlags:
         names = ("layers", "hidden", "outputs", "heads", "features", "labels", "weights", "feature_width")
         values = {name: shared.pop(name, None) for name in (*names, "layer_order")}
         for name in ("layers", "hidden", "outputs", "heads"):
-            if not _is_typed(name) and (values["weights"] or (name == "heads" and kind.name != "gat")):
+            if not _is_typed(name) and (values["weights"] or (name == "heads" and not has_heads(kind))):
                 values[name] = None
         return cls(
             kind, settings, defaults, by_position=shared.pop("by_position"), seed=shared["seed"], **values
@@ -120,7 +120,7 @@ class ModelFlags:
             model = load_file(self.kind, file, self.settings, self.defaults, self.layer_order)
         found = {"outputs": [model.outputs]}
         if isinstance(model, Stack):
-            heads = getattr(model.layers[0], "heads", 1)
+            heads = model.layers[0].heads
             found |= {"layers": [len(model.layers)], "hidden": model.widths[1:-1], "heads": [heads]}
         for name, values in found.items():
             if (asked := getattr(self, name)) and any(value != asked for value in values):

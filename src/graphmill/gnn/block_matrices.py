@@ -119,7 +119,7 @@ def _entries(graph: Graph, links: Links, form: Form, factors: Array | None) -> t
         values *= graph.weights[links.edges]
     arcs = make_csr(links.offsets, links.sources)
     matrix = in_form(arcs, len(links.vertices), form._replace(weighted=True), values)
-    values = matrix._values.copy()
+    values = matrix.held_values.copy()
     if form.self_loops:
         values[matrix.offsets[1:] - 1] = loops
     return matrix, values
@@ -165,9 +165,9 @@ def block_matrix(graph: Graph, links: Links, pooling: Pooling) -> SparseMatrix:
         values *= scale[matrix.rows]
     if reduce == "mean":
         counts = (
-            matrix._counts()
+            matrix.row_lengths()
             if scaling == SUBGRAPH
             else _totals(graph, form).counts[targets] + form.self_loops
         )
         values /= np.maximum(counts, 1)[matrix.rows]
-    return SparseMatrix._of(matrix.shape[1], matrix.offsets, matrix.columns, values)
+    return SparseMatrix.unchecked(matrix.shape[1], matrix.offsets, matrix.columns, values)

@@ -64,9 +64,13 @@ def from_checkpoint(
         ) from None
     if not isinstance(model, Stack):
         return model
-    if (order is not None or not model._has_pyg_keys) and model._activates and "activation" not in settings:
+    if (
+        (order is not None or not model.has_pyg_keys)
+        and model.uses_activation
+        and "activation" not in settings
+    ):
         layers = (
-            "those named" if order is not None else listed(one.removesuffix(".") for one in model._prefixes)
+            "those named" if order is not None else listed(one.removesuffix(".") for one in model.prefixes)
         )
         raise InputError(
             "these are the weights of a hand-written module, and do not say what its forward does between "

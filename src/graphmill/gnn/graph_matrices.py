@@ -100,7 +100,7 @@ def arc_weights(graph: Graph) -> Array:
 def in_form(arcs: Csr, width: int, form: Form, weights: Array | None = None) -> SparseMatrix:
     size = arcs.num_rows
     if not form.self_loops:
-        return SparseMatrix._of(width, *arcs, weights)
+        return SparseMatrix.unchecked(width, *arcs, weights)
     counts = np.empty(size, np.int64)
     _count_with_loop(size, arcs, counts, grain=_ROWS_PER_CHUNK)
     offsets = offsets_of(counts)
@@ -108,14 +108,14 @@ def in_form(arcs: Csr, width: int, form: Form, weights: Array | None = None) -> 
     values = np.full(len(columns) * form.weighted, form.loop_weight, np.float32)
     weights = NOTHING if weights is None else flat(weights)
     _copy_with_loop(size, arcs, weights, offsets, columns, values, grain=_ROWS_PER_CHUNK)
-    return SparseMatrix._of(width, offsets, columns, values if form.weighted else None)
+    return SparseMatrix.unchecked(width, offsets, columns, values if form.weighted else None)
 
 
 def matrix_of(graph: Graph, form: Form) -> SparseMatrix:
     def make() -> SparseMatrix:
         weights = arc_weights(graph) if form.weighted else None
         matrix = in_form(graph.topology.incoming, graph.num_vertices, form, weights)
-        return matrix._in_parts(part_bounds(graph.topology))
+        return matrix.in_parts(part_bounds(graph.topology))
 
     return kept_form(graph, "matrix", form, make)
 
@@ -143,9 +143,9 @@ def normalized_entries(graph: Graph, form: Form) -> SparseMatrix:
     def make() -> SparseMatrix:
         matrix = matrix_of(graph, form)
         scale = degree_scale(graph, form, matrix)
-        values = np.repeat(scale, matrix._counts())
+        values = np.repeat(scale, matrix.row_lengths())
         values *= scale[matrix.columns]
-        return matrix._holding(values if matrix.values is None else values * matrix.values)
+        return matrix.holding(values if matrix.values is None else values * matrix.values)
 
     return kept_form(graph, "normalized entries", form, make)
 
@@ -156,7 +156,7 @@ def normalized_product(graph: Graph, form: Form) -> SparseMatrix:
     def make() -> SparseMatrix:
         matrix = matrix_of(graph, form)
         scale = SparseMatrix.diagonal(degree_scale(graph, form, matrix))
-        return spgemm(spgemm(scale, matrix), scale)._in_parts(matrix._part_bounds)
+        return spgemm(spgemm(scale, matrix), scale).in_parts(matrix.part_bounds)
 
     return kept_form(graph, f"normalized product on {id(current_device())}", form, make)
 

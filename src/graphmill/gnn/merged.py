@@ -29,11 +29,11 @@ class MergedAggregation:
         for first, end in pairwise(layout.levels.tolist()):
             pairs = layout.pairs[2 * first : 2 * end]
             self._levels.append(
-                (size + first, SparseMatrix._of(width, np.arange(0, len(pairs) + 1, 2), pairs))
+                (size + first, SparseMatrix.unchecked(width, np.arange(0, len(pairs) + 1, 2), pairs))
             )
             members[size + first : size + end] = members[pairs[::2]] + members[pairs[1::2]]
         self._degrees = np.bincount(
-            np.repeat(np.arange(size), self._real._counts()), members[self._real.columns], size
+            np.repeat(np.arange(size), self._real.row_lengths()), members[self._real.columns], size
         )
         self._shares = constant((1 / np.maximum(self._degrees, 1)).astype(np.float32))
 

@@ -49,4 +49,4 @@ def as_sparse(x: Array, counts: Array) -> SparseMatrix:
     offsets, (rows, width) = offsets_of(counts), x.shape
     out = np.zeros(offsets[-1], index_dtype(width)), np.zeros(offsets[-1], np.float32)
     _compress(rows, flat(x), width, offsets, *out, grain=row_grain(width))
-    return SparseMatrix._of(width, offsets, *out)
+    return SparseMatrix.unchecked(width, offsets, *out)

@@ -10,7 +10,7 @@ from typing import Any
 from ..graph.packed import PackedMatrix
 from ..operators.matrix.finish import finish_of, for_rows
 from ..operators.matrix.operands import Dense, new_matrix, timed
-from ..operators.matrix.packed import dense_or_packed, is_direct
+from ..operators.matrix.packed import dense_or_packed
 from ..operators.matrix.rows import ELEMENTWISE, elementwise, finish_rows, index_select, paste_rows
 from ..operators.matrix.scatter import scatter
 from ..operators.matrix.sparse import RowBlock, SparseMatrix, sparse
@@ -31,7 +31,7 @@ def pass_messages(
     by_block = isinstance(finish.get("add"), PackedMatrix)  # so that it is never decoded whole
     steps = finish_of(rows, width, **{} if by_block else finish)
     floats = DEVICE_MESSAGE_FLOATS if current_device() else MESSAGE_FLOATS
-    blocks = matrix._row_blocks(max(floats >> (width - 1).bit_length(), 1))
+    blocks = matrix.row_blocks(max(floats >> (width - 1).bit_length(), 1))
 
     def reduced(block: RowBlock) -> Dense:
         part, weights = block.matrix, weights_of(block)
@@ -50,22 +50,6 @@ def pass_messages(
         return finish_rows(out, steps, out)
 
 
-def is_better_multiplied(matrix: Any, x: Any, reduce: str) -> bool:
-    """Whether packed rows should meet the weights first: a sum would decode them, or lose their signs."""
-    if not isinstance(x, PackedMatrix) or reduce == "max":
-        return False
-    return not (isinstance(matrix, SparseMatrix) and is_direct(x) and x.bits > 1)
-
-
-def scaled_rows(x: Any, scale: Any) -> Any:
-    """Packed rows stay packed. The last result is kept, so that a device keeps its copy."""
-    if not isinstance(x, PackedMatrix):
-        return elementwise(x, scale=scale)
-    if x._forms.get("scaled", [None])[0] is not scale:
-        x._forms["scaled"] = scale, x._adjusted(0.0, scale)
-    return x._forms["scaled"][1]
-
-
 def aggregate(matrix: Any, x: Any, reduce: str = "sum", *, mode: str = FUSED, **finish: Any) -> Dense:
     """What `spmm` gives. In mode "mp" it is made by `index_select` and `scatter`, in bounded memory."""
     one_of("mode", mode, MODES)
@@ -75,4 +59,4 @@ def aggregate(matrix: Any, x: Any, reduce: str = "sum", *, mode: str = FUSED, **
         return spmm(matrix, x, reduce, **finish)
     matrix = sparse(matrix)
     x = dense_or_packed(x, "x", (matrix.shape[1], None))
-    return pass_messages(matrix, x, reduce, lambda block: block.matrix._values, **finish)
+    return pass_messages(matrix, x, reduce, lambda block: block.matrix.held_values, **finish)

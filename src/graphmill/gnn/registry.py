@@ -23,16 +23,12 @@ from .labels import LABELS, has_labels, labels_of, split_of
 from .matching import label_for
 from .meaning import Meaning
 from .model import Model, Shapes
-from .models.gat import GAT
-from .models.gcn import GCN
-from .models.gin import GIN
-from .models.sage import SAGE
-from .models.stack import Stack
+from .models.built_in import BUILT_IN as BUILT_IN
+from .models.stack import Stack, attends
 from .passing import FUSED
 from .weight_files import read_weights
 
 ENTRY_POINTS = "graphmill.models"
-BUILT_IN: dict[str, type[Model]] = {kind.name: kind for kind in (GCN, GIN, SAGE, GAT)}
 _OTHER_SPELLINGS = {"graphsage": "sage"}
 _MOST_LAYERS = 10_000
 _registered: dict[str, type[Model]] = {}
@@ -156,6 +152,10 @@ def load_file(
     return loaded
 
 
+def has_heads(kind: type[Model]) -> bool:
+    return attends(kind) if issubclass(kind, Stack) else "heads" in inspect.signature(kind.shapes).parameters
+
+
 def shapes_for(
     kind: type[Model],
     inputs: int,
@@ -169,18 +169,13 @@ def shapes_for(
     """As PyG's models of these sizes have them."""
     inputs, hidden = whole_number("the features' width", inputs, 1), whole_number("hidden", hidden, 1)
     outputs = hidden if outputs is None else whole_number("outputs", outputs, 1)
-    layers, jk = whole_number("layers", layers, 1, _MOST_LAYERS), settings.get("jk", "none")
-    has_linear = issubclass(kind, Stack) and jk != "none"
-    widths = [inputs, *[hidden] * (layers - 1), hidden if has_linear else outputs]
-    options: dict[str, Any] = {"heads": heads} if "heads" in inspect.signature(kind.shapes).parameters else {}
-    if whole_number("heads", heads, 1) > 1 and not options:
+    widths = [inputs, *[hidden] * (whole_number("layers", layers, 1, _MOST_LAYERS) - 1), outputs]
+    if whole_number("heads", heads, 1) > 1 and not has_heads(kind):
         raise InputError(f"{kind.name} has no heads")
-    if kind is GAT:
-        last_heads = settings.get("last_heads", "auto")
-        options["joins_last"] = last_heads == "concat" or (last_heads == "auto" and has_linear)
-    shapes = kind.shapes(widths, **options)
-    if has_linear:
-        shapes |= {"lin.weight": (outputs, hidden * (layers if jk == "cat" else 1)), "lin.bias": (outputs,)}
+    if issubclass(kind, Stack):
+        shapes = kind.shapes_with_head(widths, hidden, heads, settings)
+    else:
+        shapes = kind.shapes(widths, **{"heads": heads} if has_heads(kind) else {})
     require_memory(24 * sum(map(math.prod, shapes.values())), "weights of these widths")
     return shapes
 

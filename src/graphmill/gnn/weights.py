@@ -39,7 +39,7 @@ class Weights:
     def take(self, key: str, *shape: int | None) -> Array:
         """The read-only array of that name and shape; None stands for any size."""
         if key not in self:
-            self._refuse([key])
+            self.refuse([key])
         tensor = self._tensors[key]
         fits = tensor.ndim == len(shape) and all(
             size > 0 and wanted in (None, size) for wanted, size in zip(shape, tensor.shape, strict=True)
@@ -54,8 +54,23 @@ class Weights:
         """A PyTorch `Linear`'s weight, saved as [outputs, inputs], as `gemm` takes it: [inputs, outputs]."""
         return fixed(self.take(key, outputs, inputs).T)
 
-    def _refuse(self, missing: Iterable[str], used: Iterable[str] = (), advice: str = "") -> NoReturn:
-        unused = [key for key in self if key not in self._taken and key not in set(used)]
+    def shape(self, key: str) -> tuple[int, ...]:
+        """The shape of that array, which this does not count as taken."""
+        return self._tensors[key].shape
+
+    def ignore(self, key: str) -> None:
+        """Let that key go unused, if there is one."""
+        if key in self:
+            self._taken.add(key)
+
+    def unused(self) -> list[str]:
+        """The keys that were neither taken nor ignored."""
+        return [key for key in self if key not in self._taken]
+
+    def refuse(self, missing: Iterable[str], used: Iterable[str] = (), advice: str = "") -> NoReturn:
+        """Raise the error that lists the `missing` keys, and the unused ones that are not among `used`."""
+        excused = set(used)
+        unused = [key for key in self.unused() if key not in excused]
         parts = [
             f"{kind} keys: {listed(keys)}"
             for kind, keys in [("missing", [*missing]), ("unused", unused)]
@@ -64,6 +79,8 @@ class Weights:
         raise InputError(
             "; ".join([f"these are not weights of {self._model}", *parts, *filter(None, [advice])])
         )
+
+    _refuse = refuse
 
 
 def fixed(values: Any) -> Array:

@@ -108,7 +108,7 @@ class MaskedWiring(Wiring):
         if reduce == "max":
             messages = x.index_select(0, self.edges.sources) * values[:, None]
             return self.edges._largest_kept(messages) * (self._counts > 0)
-        matrix = self._entries.matrix._holding(values.detach().numpy())
+        matrix = self._entries.matrix.holding(values.detach().numpy())
         csr, rows = Csr(matrix.offsets, matrix.columns), x.detach().contiguous().numpy()
         sums = _ToValues.apply(block_product(matrix, x), values, csr, rows)
         return sums / self._counts.clamp(min=1) if reduce == "mean" else sums

@@ -34,7 +34,7 @@ def first_input(features: Features, graph: Graph, may_be_sparse: bool, normalize
     columns, values = (
         np.concatenate([getattr(part, name) for part in parts]) for name in ("columns", "values")
     )
-    return SparseMatrix._of(x.shape[1], offsets_of(counts), columns, values)
+    return SparseMatrix.unchecked(x.shape[1], offsets_of(counts), columns, values)
 
 
 class PackedInput:

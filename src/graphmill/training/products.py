@@ -12,10 +12,10 @@ from scipy import sparse
 
 from ..gnn.graph_matrices import Form, kept_form, matrix_of
 from ..gnn.layouts import summing
-from ..gnn.models.stack import leading_rows
 from ..gnn.passing import aggregate
 from ..graph.graph import Graph
 from ..operators.matrix.operands import LINE, flat
+from ..operators.matrix.rows import leading_rows
 from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.arrays import Array
 from ..runtime.jit import kernel
@@ -38,7 +38,7 @@ def _transposed(matrix: SparseMatrix) -> SparseMatrix:
     values = np.ones(len(matrix.columns), bool) if matrix.values is None else matrix.values
     columns = sparse.csr_array((values, matrix.columns, matrix.offsets), matrix.shape).tocsc()
     parts = columns.indptr.astype(np.int64), columns.indices.astype(matrix.columns.dtype, copy=False)
-    return SparseMatrix._of(matrix.shape[0], *parts, None if matrix.values is None else columns.data)
+    return SparseMatrix.unchecked(matrix.shape[0], *parts, None if matrix.values is None else columns.data)
 
 
 def neighbor_sum(graph: Graph, form: Form, x: torch.Tensor) -> torch.Tensor:
@@ -75,7 +75,9 @@ class _BlockProduct(torch.autograd.Function):
     def backward(context: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
         matrix, width = context.matrix, gradient.shape[1]
         out, given = np.zeros((matrix.shape[1], width), np.float32), flat(gradient.contiguous().numpy())
-        _add_to_sources(matrix.offsets, matrix.columns, flat(matrix._values), given, width, out.reshape(-1))
+        _add_to_sources(
+            matrix.offsets, matrix.columns, flat(matrix.held_values), given, width, out.reshape(-1)
+        )
         return torch.from_numpy(out), None
 
 
@@ -88,7 +90,7 @@ class SparseInput:
 
     def __init__(self, matrix: SparseMatrix, positions: Array, is_reused: bool = True) -> None:
         self.matrix, width = matrix, matrix.shape[1]
-        self._cells = np.repeat(positions * width, matrix._counts()) + matrix.columns
+        self._cells = np.repeat(positions * width, matrix.row_lengths()) + matrix.columns
         self._transpose = _transposed(matrix) if is_reused else None
         if self._transpose is not None:
             self._transposed_cells = positions[self._transpose.columns] * width + self._transpose.rows
@@ -99,7 +101,7 @@ class SparseInput:
         """The features or their first `rows`, masked as their dense form would be, times `weight`."""
 
         def masked(matrix: SparseMatrix, cells: Array) -> SparseMatrix:
-            return matrix._holding(mask.on_array(matrix._values, cells)) if mask.rate else matrix
+            return matrix.holding(mask.on_array(matrix.held_values, cells)) if mask.rate else matrix
 
         matrix, transpose = self.matrix if rows is None else leading_rows(self.matrix, rows), self._transpose
         if transpose is None or matrix is not self.matrix:

@@ -85,7 +85,9 @@ class WholeWiring(Wiring):
 
     @cached_property
     def _counts(self) -> torch.Tensor:
-        return torch.from_numpy(matrix_of(self._graph, self._form)._counts()).clamp(min=1).float()[:, None]
+        return (
+            torch.from_numpy(matrix_of(self._graph, self._form).row_lengths()).clamp(min=1).float()[:, None]
+        )
 
     def _unscaled(self, x: torch.Tensor) -> torch.Tensor:
         if self._pooling.reduce == "max":
@@ -114,7 +116,7 @@ class BlockWiring(Wiring):
         """Only the targets in `numbering`, whose sources join it."""
         rows = sparse_rows(self.matrix, numbering.positions)
         columns = numbering.add(rows.columns).astype(rows.columns.dtype)
-        matrix = SparseMatrix._of(numbering.count, rows.offsets, columns, rows._values)
+        matrix = SparseMatrix.unchecked(numbering.count, rows.offsets, columns, rows.held_values)
         return BlockWiring(self._graph, self.positions[numbering.positions], matrix, self._reduce)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""The built-in models, a file each, with PyG's semantics and key names."""
+"""The built-in models: stacks of one kind of layer."""

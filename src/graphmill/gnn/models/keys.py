@@ -1,18 +1,14 @@
 """Which keys of a `state_dict` belong to which layer."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
-
-import numpy as np
 
 from ...errors import InputError
-from ...runtime.arrays import Array
-from ..weights import Weights, fixed, listed
+from ..layers.base import Layer
+from ..weights import Weights, listed
 
 _NUMBER = re.compile(r"[0-9]{1,9}")
-_BATCH_NORM_EPSILON = 1e-5
 
 
 class UnknownOrder(InputError):
@@ -21,57 +17,6 @@ class UnknownOrder(InputError):
     def __init__(self, cause: str, prefixes: Sequence[str] = ()) -> None:
         super().__init__(cause)
         self.names = [prefix.removesuffix(".") for prefix in prefixes]
-
-
-class Linear(NamedTuple):
-    weight: Array  # [inputs, outputs]
-    bias: Array | None
-
-
-def linear(weights: Weights, prefix: str, inputs: int | None, outputs: int | None = None) -> Linear:
-    weight = weights.linear(f"{prefix}weight", inputs, outputs)
-    return Linear(weight, optional_bias(weights, prefix, weight.shape[1]))
-
-
-def optional_bias(weights: Weights, prefix: str, width: int) -> Array | None:
-    return weights.take(f"{prefix}bias", width) if f"{prefix}bias" in weights else None
-
-
-def batch_norm(weights: Weights, prefix: str, width: int) -> tuple[Array, Array] | None:
-    """As it acts at inference: a factor and a shift for each column."""
-    if f"{prefix}running_mean" not in weights:
-        return None
-    mean, variance = (
-        weights.take(f"{prefix}running_{name}", width).astype(float) for name in ("mean", "var")
-    )
-    if (variance < 0).any():
-        raise InputError(f"{listed([prefix])}running_var holds a negative variance")
-    factor, shift = 1 / np.sqrt(variance + _BATCH_NORM_EPSILON), np.zeros(width)
-    if f"{prefix}weight" in weights or f"{prefix}bias" in weights:
-        factor, shift = factor * weights.take(f"{prefix}weight", width), weights.take(f"{prefix}bias", width)
-    weights._taken |= {f"{prefix}num_batches_tracked"} & set(weights)
-    return factor, shift - mean * factor
-
-
-def folded(layer: Linear, norm: tuple[Array, Array] | None) -> Linear:
-    """One Linear for a Linear and the batch norm after it."""
-    if norm is None:
-        return layer
-    factor, shift = norm
-    return Linear(
-        fixed(layer.weight * factor), fixed(shift if layer.bias is None else layer.bias * factor + shift)
-    )
-
-
-def chained(first: Linear, second: Linear) -> Linear:
-    """One Linear for two with nothing between them."""
-    weight = second.weight.astype(float)
-    biases = [
-        bias
-        for bias in (None if first.bias is None else first.bias @ weight, second.bias)
-        if bias is not None
-    ]
-    return Linear(fixed(first.weight @ weight), fixed(sum(biases)) if biases else None)
 
 
 def _numbers(prefix: str) -> list[int]:
@@ -89,14 +34,9 @@ def _refuse_gaps(prefixes: Sequence[str]) -> None:
         )
 
 
-def layer_prefixes(
-    weights: Weights, own: str, needed: Mapping[str, str], optional: Sequence[str]
-) -> list[str]:
-    """The layers' prefixes in order, such as "convs.0." and "convs.1.", or "conv1." and "conv2.".
-
-    `own` is a pattern for a layer's keys after the prefix. `needed` maps the usual name of each key that
-    a layer must have to a pattern for all its names.
-    """
+def layer_prefixes(weights: Weights, layer: type[Layer]) -> list[str]:
+    """The layers' prefixes in order, such as "convs.0." and "convs.1.", or "conv1." and "conv2."."""
+    own, needed, optional = layer.own_keys, layer.needed_keys, layer.optional_keys
     split = {key: match for key in weights if (match := re.fullmatch(rf"(|.*?\.)({own})", key))}
     families: dict[str, dict[str, list[str]]] = {}
     for match in split.values():
@@ -145,7 +85,7 @@ def layer_prefixes(
     ]
     foreign = [key for key in weights if key not in split and key.startswith(tuple(filter(None, prefixes)))]
     if missing or foreign:
-        weights._refuse(missing, [key for key, match in split.items() if match[1] in layers])
+        weights.refuse(missing, [key for key, match in split.items() if match[1] in layers])
     if rivals:
         every = [*prefixes, *rivals]
         raise UnknownOrder(

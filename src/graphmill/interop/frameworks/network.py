@@ -10,10 +10,14 @@ import numpy as np
 import torch
 
 from ...errors import DeviceError, LimitError
+from ...gnn.block_matrices import Pooling
 from ...gnn.features import Features
-from ...gnn.graph_matrices import Form, degree_scale, matrix_of
-from ...gnn.models.keys import Linear
+from ...gnn.graph_matrices import degree_scale, matrix_of
+from ...gnn.layers.base import Layer
+from ...gnn.layers.gin import GinLayer
+from ...gnn.layers.parameters import Linear
 from ...gnn.models.stack import Stack
+from ...gnn.weights import fixed
 from ...graph.graph import Graph
 from ...operators.matrix.sparse import SparseMatrix
 from ...runtime.arrays import Array
@@ -32,20 +36,7 @@ class Route(NamedTuple):
     sparse_features: bool = False
 
     def __str__(self) -> str:
-        return self.edges + ", sparse features" * self.sparse_features
-
-
-def form_of(model: Stack) -> Form:
-    return getattr(model.layers[0], "form", Form())
-
-
-def reduction_of(model: Stack) -> str:
-    return model.settings.get("aggregation", "sum")
-
-
-def transformed_width(layer: Any) -> int:
-    """GAT's heads are side by side until they are averaged."""
-    return layer.weight.shape[1] if hasattr(layer, "heads") else layer.outputs
+        return f"{self.edges}, sparse features" if self.sparse_features else self.edges
 
 
 def csr_tensor(matrix: SparseMatrix, values: Any, dtype: Any = None) -> torch.Tensor:
@@ -55,9 +46,9 @@ def csr_tensor(matrix: SparseMatrix, values: Any, dtype: Any = None) -> torch.Te
     return torch.sparse_csr_tensor(offsets, columns, values, matrix.shape, check_invariants=False)
 
 
-def assign(module: Any, weight: Array, bias: Array | None = None) -> Any:
-    """Give a Linear our weight, which is [inputs, outputs], and our bias or none."""
-    module.weight, module.bias = parameter(weight.T), parameter(bias)
+def assign(module: Any, linear: Linear) -> Any:
+    """Give one of PyTorch's Linear modules our weight, and our bias or none."""
+    module.weight, module.bias = parameter(linear.weight.T), parameter(linear.bias)
     return module
 
 
@@ -67,8 +58,8 @@ def parameter(values: Array | None) -> Any:
     )
 
 
-def linear_module(step: Linear) -> Any:
-    return assign(torch.nn.Linear(*step.weight.shape), *step)
+def linear_module(linear: Linear) -> Any:
+    return assign(torch.nn.Linear(linear.inputs, linear.outputs), linear)
 
 
 class _Activation(torch.nn.Module):
@@ -77,12 +68,16 @@ class _Activation(torch.nn.Module):
         self.forward = activation(name)
 
 
-def gin_mlp(layer: Any) -> Any:
+def gin_mlp(layer: GinLayer) -> Any:
     """Its batch norms are already folded into its weights."""
-    steps = [
-        part for step in layer.mlp for part in (linear_module(step), _Activation(layer.inner_activation))
-    ]
-    return torch.nn.Sequential(*steps[:-1])
+    modules = [linear_module(layer.first)]
+    for linear in layer.later:
+        modules += [_Activation(layer.inner_activation), linear_module(linear)]
+    return torch.nn.Sequential(*modules)
+
+
+def pooling_of(model: Stack) -> Pooling:
+    return model.layers[0].pooling
 
 
 def _torch_device(name: str) -> torch.device:
@@ -102,23 +97,22 @@ class Network(ABC):
     ) -> None:
         self.model, self.graph, self.route, self.device = model, graph, route, _torch_device(device)
         self._require_room()
-        if model.name == "gcn" and form_of(model).weighted and model.settings["normalize"]:
-            degree_scale(graph, form_of(model), matrix_of(graph, form_of(model)))  # refuses a negative degree
+        form, _, symmetric = self.pooling = pooling_of(model)
+        if symmetric and form.weighted:
+            degree_scale(graph, form, matrix_of(graph, form))  # refuses a negative degree
         x = features._for(graph, route.sparse_features, model.settings["normalize_features"])
         # Building a layer draws random weights, which must not disturb the caller's own draws.
         with self.running(), torch.random.fork_rng(devices=[]):
-            is_sparse = isinstance(x, SparseMatrix)
-            self._x = (csr_tensor(x, shared_tensor(x._values)) if is_sparse else shared_tensor(x)).to(
-                self.device
-            )
+            rows = csr_tensor(x, shared_tensor(x.values)) if isinstance(x, SparseMatrix) else shared_tensor(x)
+            self._x = rows.to(self.device)
             self.load_graph()
-            self._layers = [getattr(self, model.name)(layer) for layer in model.layers]
-            self._norms = [
-                norm and (self.tensor(np.diag(norm.weight)), self.tensor(norm.bias)) for norm in model.norms
-            ]
-            shares = list(model.head.values())
-            whole = Linear(np.vstack([share.weight for share in shares]), shares[0].bias) if shares else None
-            self._head = whole and self.ready(linear_module(whole))
+            self._layers = [self.converted(layer) for layer in model.layers]
+            self._norms = {
+                number: (self.tensor(fixed(norm.factor)), self.tensor(fixed(norm.shift)))
+                for number, norm in enumerate(model.norms)
+                if norm
+            }
+            self._head = self.ready(linear_module(model.last_linear)) if model.head else None
             self._synchronize()
 
     @classmethod
@@ -134,6 +128,10 @@ class Network(ABC):
     @abstractmethod
     def load_graph(self) -> None: ...
 
+    @abstractmethod
+    def converted(self, layer: Layer) -> Step:
+        """The framework's own module with this layer's weights, bound to the graph."""
+
     @classmethod
     @abstractmethod
     def takes_sparse_features(cls, model: Stack, edges: str, device: str) -> bool: ...
@@ -143,7 +141,7 @@ class Network(ABC):
         """All of them, the usually fastest first."""
         dense = [Route(edges) for edges in cls.edge_routes(model, device)]
         able = [Route(edges, True) for edges, _ in dense if cls.takes_sparse_features(model, edges, device)]
-        if not able or reduction_of(model) == "max" or model.inputs <= model.layers[0].outputs:
+        if not able or pooling_of(model).reduce == "max" or model.inputs <= model.layers[0].outputs:
             return dense
         x = features._for(graph, True, model.settings["normalize_features"])
         if not isinstance(x, SparseMatrix):
@@ -153,12 +151,16 @@ class Network(ABC):
     @classmethod
     def bytes_needed(cls, model: Stack, graph: Graph, route: Route) -> int:
         """About the peak, beyond the graph itself."""
-        widths = [transformed_width(layer) for layer in model.layers]
-        wide_inputs = 0 if route.sparse_features else model.inputs * {"gin": 3, "sage": 2}.get(model.name, 1)
-        rows = 4 * (wide_inputs + 5 * max(widths) + sum(widths) * (len(model.head) > 1) * 2)
-        return graph.num_vertices * rows + (graph.num_arcs + graph.num_vertices) * cls.edge_bytes(
-            model, route
-        )
+        widths = [layer.product_width for layer in model.layers]
+        first = model.layers[0]
+        input_copies = (
+            1 + (not first.weights_first) + isinstance(first, GinLayer)
+        )  # as given, pooled, and added
+        floats = 5 * max(widths) + (0 if route.sparse_features else input_copies * model.inputs)
+        if len(model.head) > 1:
+            floats += 2 * sum(widths)
+        edges = graph.num_arcs + graph.num_vertices
+        return 4 * floats * graph.num_vertices + edges * cls.edge_bytes(model, route)
 
     def _require_room(self) -> None:
         needed = self.bytes_needed(self.model, self.graph, self.route)
@@ -193,13 +195,13 @@ class Network(ABC):
             torch.cuda.synchronize(self.device)
 
     def __call__(self) -> torch.Tensor:
-        x, read, bend = self._x, [], activation(self.model.settings["activation"])
-        for number, (layer, norm) in enumerate(zip(self._layers, self._norms, strict=True)):
+        x, read = self._x, []
+        for number, layer in enumerate(self._layers):
             x = layer(x)
-            if norm:
-                x = torch.addcmul(norm[1], x, norm[0])
-            if self._head or layer is not self._layers[-1]:
-                x = bend(x)
+            if number in self._norms:
+                factor, shift = self._norms[number]
+                x = torch.addcmul(shift, x, factor)
+            x = activation(self.model.activation_after(number))(x)
             if number in self.model.head:
                 read.append(x)
         if self._head:

@@ -28,6 +28,7 @@ from .operands import (
     timed,
 )
 from .packed import dense_or_packed, floats_in, gpu_operand, is_direct, kernel_in, mention_host
+from .sparse import SparseMatrix
 
 ELEMENTWISE, INDEX_SELECT = "elementwise", "index-select"
 _FLOATS_PER_CHUNK = 1 << 15
@@ -79,6 +80,17 @@ def index_select(x: Any, index: Any) -> Dense:
         else:
             _select(len(out), flat(x), frozen(index), width, out.reshape(-1), grain=row_grain(width))
     return out
+
+
+def leading_rows(x: Any, count: int) -> Any:
+    """The first rows of a matrix of any kind. A block's targets are the first of its sources."""
+    if count == x.shape[0]:
+        return x
+    if isinstance(x, SparseMatrix):
+        end = x.offsets[count]
+        values = None if x.held_values is None else x.held_values[:end]
+        return SparseMatrix.unchecked(x.shape[1], x.offsets[: count + 1], x.columns[:end], values)
+    return x[:count] if isinstance(x, np.ndarray) else index_select(x, np.arange(count))
 
 
 @parallel

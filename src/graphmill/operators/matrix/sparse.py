@@ -35,14 +35,14 @@ class SparseMatrix:
 
     def _hold(self, width: int, offsets: Dense, columns: Dense, values: Dense) -> None:
         self.shape = len(offsets) - 1, width
-        self._offsets, self._columns, self._values = offsets, columns, values
+        self._offsets, self._columns, self.held_values = offsets, columns, values
         self._is_diagonal = False
-        self._part_bounds: Array = NO_INTEGERS  # of runs of rows that a thread takes whole, if there are any
+        self.part_bounds: Array = NO_INTEGERS  # of runs of rows that a thread takes whole, if there are any
         self._pieces: dict[Any, DeviceArray] = {}  # of its long rows, for each device
         self._blocks: dict[int, list[RowBlock]] = {}
 
     @classmethod
-    def _of(
+    def unchecked(
         cls, width: int, offsets: Dense, columns: Dense, values: Dense = None, longest_row: int | None = None
     ) -> "SparseMatrix":
         """Over valid arrays that nobody will change.
@@ -59,7 +59,7 @@ class SparseMatrix:
         return matrix
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._of, (self.shape[1], self.offsets, self.columns, self.values)
+        return self.unchecked, (self.shape[1], self.offsets, self.columns, self.values)
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "SparseMatrix":
@@ -72,7 +72,7 @@ class SparseMatrix:
     def diagonal(cls, values: Any) -> "SparseMatrix":
         values = np.array(dense(values, "a diagonal", (None,)))
         size = len(values)
-        matrix = cls._of(size, np.arange(size + 1), np.arange(size, dtype=index_dtype(size)), values)
+        matrix = cls.unchecked(size, np.arange(size + 1), np.arange(size, dtype=index_dtype(size)), values)
         matrix._is_diagonal = True
         return matrix
 
@@ -82,8 +82,8 @@ class SparseMatrix:
     @cached_property
     def _downloaded(self) -> "SparseMatrix":
         offsets = np.asarray(self._offsets)
-        columns, values = (np.asarray(part)[: offsets[-1]] for part in (self._columns, self._values))
-        return self._of(self.shape[1], offsets, columns, values)
+        columns, values = (np.asarray(part)[: offsets[-1]] for part in (self._columns, self.held_values))
+        return self.unchecked(self.shape[1], offsets, columns, values)
 
     @property
     def _host(self) -> "SparseMatrix":
@@ -106,25 +106,27 @@ class SparseMatrix:
     @cached_property
     def rows(self) -> Array:
         """The row of each entry: as an adjacency, the edge's target."""
-        return constant(np.repeat(np.arange(self.shape[0], dtype=index_dtype(self.shape[0])), self._counts()))
+        return constant(
+            np.repeat(np.arange(self.shape[0], dtype=index_dtype(self.shape[0])), self.row_lengths())
+        )
 
     @property
     def values(self) -> Array | None:
         """A value for each entry, or for each entry and head; None if all are 1."""
-        values = self._host._values
+        values = self._host.held_values
         return None if values is None else np.asarray(values)
 
-    def _counts(self) -> Array:
+    def row_lengths(self) -> Array:
         return np.diff(self.offsets)
 
     def _single_values(self, user: str) -> None:
-        if self._values is not None and self._values.ndim > 1:
+        if self.held_values is not None and self.held_values.ndim > 1:
             raise InputError(f"{user} needs one value for each entry, not one for each head")
 
     def row_sums(self) -> Array:
         """As float64. For an adjacency, the weighted in-degrees."""
         self._single_values("row_sums")
-        sums = self._counts().astype(np.float64)
+        sums = self.row_lengths().astype(np.float64)
         if (values := self.values) is not None and len(values):
             sums[sums > 0] = np.add.reduceat(values, self.offsets[:-1][sums > 0], dtype=np.float64)
         return sums
@@ -133,25 +135,25 @@ class SparseMatrix:
         """The same entries with other values: one each, or one for each head of what is multiplied."""
         size = len(self.columns)
         values = dense(values, "values", (size,), (size, None))
-        return self._holding(values if isinstance(values, DeviceArray) else values.copy())
+        return self.holding(values if isinstance(values, DeviceArray) else values.copy())
 
-    def _holding(self, values: Dense) -> "SparseMatrix":
-        matrix = self._of(self.shape[1], self.offsets, self.columns, values, self._host._longest_row)
-        return matrix._in_parts(self._part_bounds)
+    def holding(self, values: Dense) -> "SparseMatrix":
+        matrix = self.unchecked(self.shape[1], self.offsets, self.columns, values, self._host._longest_row)
+        return matrix.in_parts(self.part_bounds)
 
-    def _in_parts(self, bounds: Array) -> "SparseMatrix":
+    def in_parts(self, bounds: Array) -> "SparseMatrix":
         """For whoever has just made the matrix."""
-        self._part_bounds = bounds
+        self.part_bounds = bounds
         return self
 
     def to_scipy(self) -> Any:
         from scipy import sparse
 
         self._single_values("to_scipy")
-        values = np.ones(len(self.columns), np.float32) if self._values is None else self.values
+        values = np.ones(len(self.columns), np.float32) if self.held_values is None else self.values
         return sparse.csr_array((values, self.columns, self.offsets), self.shape, copy=True)
 
-    def _row_blocks(self, entries: int) -> list["RowBlock"]:
+    def row_blocks(self, entries: int) -> list["RowBlock"]:
         """Runs of whole rows with about that many entries each."""
         if entries not in self._blocks:
             cuts = np.searchsorted(self.offsets, np.arange(entries, self.offsets[-1], entries))
@@ -159,6 +161,8 @@ class SparseMatrix:
             values = self.values
             self._blocks[entries] = [RowBlock(self, values, first, last) for first, last in bounds]
         return self._blocks[entries]
+
+    _of, _counts, _holding, _values = unchecked, row_lengths, holding, property(lambda self: self.held_values)
 
 
 class RowBlock:
@@ -168,7 +172,7 @@ class RowBlock:
         offsets = whole.offsets[first : last + 1]
         entries = slice(offsets[0], offsets[-1])
         parts = offsets - offsets[0], whole.columns[entries], None if values is None else values[entries]
-        self.first, self.matrix = first, SparseMatrix._of(whole.shape[1], *parts)
+        self.first, self.matrix = first, SparseMatrix.unchecked(whole.shape[1], *parts)
 
     @cached_property
     def rows(self) -> Array:

@@ -82,7 +82,7 @@ def _on_cpu(left: SparseMatrix, right: SparseMatrix) -> tuple[SparseMatrix, int]
     out = _Rows(offsets, np.empty(offsets[-1], dtype), np.empty(offsets[-1], np.float32))
     state.latest.fill(-1)
     for_each_task(_fill_row, rows, lanes, state._replace(out=out), batch=_ROWS_PER_BATCH)
-    return SparseMatrix._of(width, *out), int(state.products.sum())
+    return SparseMatrix.unchecked(width, *out), int(state.products.sum())
 
 
 def _on_gpu(device: Device, left: SparseMatrix, right: SparseMatrix) -> tuple[SparseMatrix, int]:
@@ -112,7 +112,7 @@ def _on_gpu(device: Device, left: SparseMatrix, right: SparseMatrix) -> tuple[Sp
     out = [device.empty(int(rows) + 1, np.int64), *(device.empty(products, kind) for kind in ("i4", "f4"))]
     args = rows, np.int64(slots), factors[3], starts, keys, sums, places, *out
     launch("spgemm_collect", max(slots, int(rows) + 1), *args)
-    return SparseMatrix._of(right.shape[1], out[0], out[1], out[2], longest), products
+    return SparseMatrix.unchecked(right.shape[1], out[0], out[1], out[2], longest), products
 
 
 def spgemm(left: Any, right: Any) -> SparseMatrix:

@@ -76,10 +76,10 @@ def _gather(
             _on_gpu(device, label, matrix, kind, job, out, finish)
             return out
         if is_direct(job.x):
-            gather_packed(job, job.x, out, finish.for_cpu(), matrix._part_bounds)
+            gather_packed(job, job.x, out, finish.for_cpu(), matrix.part_bounds)
         else:
             job = Gather(job.offsets, job.columns, flat(job.values), flat(job.x), *job[4:])
-            gather_rows(kind, job, out, finish.for_cpu(), matrix._part_bounds)
+            gather_rows(kind, job, out, finish.for_cpu(), matrix.part_bounds)
         return finish.apply_curve(out)
 
 
@@ -87,8 +87,8 @@ def parts_of(matrix: SparseMatrix) -> tuple[Dense, Dense, Dense]:
     """Offsets, columns and values, each on the host unless it is on the current device already."""
     device = current_device()
     matrix = matrix if getattr(matrix._offsets, "device", "cpu") is device else matrix._host
-    stays = getattr(matrix._values, "device", "cpu") in ("cpu", device)
-    return matrix._offsets, matrix._columns, matrix._values if stays else matrix.values
+    stays = getattr(matrix.held_values, "device", "cpu") in ("cpu", device)
+    return matrix._offsets, matrix._columns, matrix.held_values if stays else matrix.values
 
 
 def _by_blocks(
@@ -96,10 +96,10 @@ def _by_blocks(
 ) -> Dense:
     """For what no loop reads directly: the rows that a block's entries name are decoded, one for each."""
     out = new_matrix(matrix.shape[0], x.shape[1])
-    for block in matrix._row_blocks(max(_DECODED_FLOATS // max(x.shape[1], 1), 1)):
+    for block in matrix.row_blocks(max(_DECODED_FLOATS // max(x.shape[1], 1), 1)):
         part, entries = block.matrix, len(block.matrix.columns)
-        own = SparseMatrix._of(
-            entries, part.offsets, np.arange(entries, dtype=index_dtype(entries)), part._values
+        own = SparseMatrix.unchecked(
+            entries, part.offsets, np.arange(entries, dtype=index_dtype(entries)), part.held_values
         )
         steps = for_rows(finish, out.shape, block.first, part.shape[0])
         paste_rows(

@@ -1,0 +1,1 @@
+"""The layers, a file each, with PyG's semantics and key names. `base.Layer` says what such a file holds."""

@@ -1,0 +1,23 @@
+"""A model for each kind of layer, named as in PyG."""
+
+from ..layers.gat import GatLayer
+from ..layers.gcn import GcnLayer
+from ..layers.gin import GinLayer
+from ..layers.sage import SageLayer
+from ..model import Model
+from .stack import Stack
+
+
+class GCN(Stack, layer=GcnLayer): ...
+
+
+class GIN(Stack, layer=GinLayer): ...
+
+
+class SAGE(Stack, layer=SageLayer): ...
+
+
+class GAT(Stack, layer=GatLayer): ...
+
+
+BUILT_IN: dict[str, type[Model]] = {kind.name: kind for kind in Stack.__subclasses__()}
