@@ -1,10 +1,18 @@
-"""The four models in plain float64 NumPy, edge by edge, from their papers and PyG's documentation."""
+"""The built-in models in plain float64 NumPy, edge by edge, from their papers and PyG's documentation."""
 
 import numpy as np
 
 import graphmill as gm
 
-MODELS, MODES = ["gcn", "gin", "sage", "gat"], ["fused", "spmm", "mp"]
+MODELS, MODES = ["gcn", "gin", "sage", "gat", "gatv2"], ["fused", "spmm", "mp"]
+
+
+def pyg_module(name, *widths, **options):
+    from torch_geometric import nn
+
+    if name == "gatv2":
+        return nn.GAT(*widths, v2=True, **options)
+    return {"gcn": nn.GCN, "gin": nn.GIN, "sage": nn.GraphSAGE, "gat": nn.GAT}[name](*widths, **options)
 
 
 def assert_close(found, expected, tolerance=1e-4):
@@ -46,9 +54,13 @@ def _with_loops(src, dst, weights, size):
     return np.r_[src[~loops], everyone], np.r_[dst[~loops], everyone], np.r_[weights[~loops], own]
 
 
+def _leaky(values):
+    return np.where(values < 0, 0.2 * values, values)
+
+
 def _layer(name, p, settings, src, dst, weights, x):
     size, how = len(x), settings.get("aggregation")
-    if name in ("gcn", "gat") or settings.get("include_self"):
+    if name in ("gcn", "gat", "gatv2") or settings.get("include_self"):
         src, dst, weights = _with_loops(src, dst, weights, size)
     if name == "gcn":
         degrees = np.bincount(dst, weights, size)
@@ -61,9 +73,16 @@ def _layer(name, p, settings, src, dst, weights, x):
         pooled = (1 + p["eps"]) * x + reduce_rows(x[src], dst, size, how)
         inner = np.maximum(pooled @ p["nn.lins.0.weight"].T + p["nn.lins.0.bias"], 0)
         return inner @ p["nn.lins.1.weight"].T + p["nn.lins.1.bias"]
-    h = (x @ p["lin.weight"].T).reshape(size, *p["att_src"].shape[1:])
-    scores = (h * p["att_src"]).sum(2)[src] + (h * p["att_dst"]).sum(2)[dst]
-    shares = softmax_rows(np.where(scores < 0, 0.2 * scores, scores), dst, size)
+    if name == "gat":
+        h = (x @ p["lin.weight"].T).reshape(size, *p["att_src"].shape[1:])
+        scores = _leaky((h * p["att_src"]).sum(2)[src] + (h * p["att_dst"]).sum(2)[dst])
+    else:
+        h, own = (
+            (x @ p[f"lin_{end}.weight"].T + p[f"lin_{end}.bias"]).reshape(size, *p["att"].shape[1:])
+            for end in "lr"
+        )
+        scores = (_leaky(h[src] + own[dst]) * p["att"]).sum(2)
+    shares = softmax_rows(scores, dst, size)
     out = reduce_rows(h[src] * shares[:, :, None], dst, size, "sum")
     return (out.mean(1) if len(p["bias"]) == h.shape[2] else out.reshape(size, len(p["bias"]))) + p["bias"]
 

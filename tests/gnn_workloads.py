@@ -36,6 +36,7 @@ WORKLOADS = {
     "gcn": _model("gcn"),
     "sage with max": _model("sage", aggregation="max"),
     "gat": _model("gat", heads=2),
+    "gatv2": _model("gatv2", heads=2),
     "hub": _hub,
     "unit rows": _unit_rows,
 }

@@ -33,6 +33,7 @@ from .quantized import QuantizedTraining
 from .wiring import BlockWiring, View, WholeWiring
 
 _LIVE_COPIES = 6  # of a layer's rows: those kept for the backward pass, and their gradients
+_EDGE_INDICES = 8  # floats' worth for each edge: its ends and its name
 
 
 class Network:
@@ -52,11 +53,13 @@ class Network:
         model, graph = self.model, self.graph
         widths = sum(layer.product_width for layer in model.layers) + model.outputs
         floats = _LIVE_COPIES * graph.num_vertices * widths
+        edges = graph.num_arcs + graph.num_vertices
         if model.layer_class.attends:
             require_edges(graph, model.name)
-        if model.layer_class.attends or self.pooling.reduce == "max":
+            floats += edges * (_LIVE_COPIES * sum(layer.heads for layer in model.layers) + _EDGE_INDICES)
+        elif self.pooling.reduce == "max":
             sent = [layer.message_width for layer in model.layers]
-            floats += (graph.num_arcs + graph.num_vertices) * (sum(sent) + 3 * max(sent) + 8)
+            floats += edges * (sum(sent) + 3 * max(sent) + _EDGE_INDICES)
         require_memory(4 * floats, f"training {model.name} on the whole of this graph")
 
     def wirings_of(self, graph: Graph) -> list[WholeWiring]:

@@ -8,8 +8,9 @@ from torch.nn import functional
 
 from ..errors import InputError
 from ..gnn.layers.base import Layer
-from ..gnn.layers.operations import EndScores
+from ..gnn.layers.operations import EndScores, PairScores
 from ..gnn.layers.parameters import Linear, Parameter
+from .attention import ScoredPairs, WeightedSum
 from .dropout import Dropout
 from .packed_input import PackedInput
 from .products import SparseInput
@@ -90,7 +91,7 @@ class TorchOperations(NamedTuple):
         self,
         x: Any,
         linear: Linear,
-        scores: EndScores,
+        scores: EndScores | PairScores[Any],
         activation: str,
         *,
         averages: bool,
@@ -101,15 +102,20 @@ class TorchOperations(NamedTuple):
             raise InputError("a history corrects a sum of neighbours, not attention; use sample:sage")
         edges, messages = self.wiring.edges, self.linear(x, linear).unflatten(1, (self.layer.heads, -1))
         shares = self.dropout.at("attention")(edges.softmax(self._scored(messages, scores)), edges.names)
-        out = edges.add_up(messages.index_select(0, edges.sources) * shares[:, :, None])
+        out = WeightedSum.apply(messages, shares, edges)
         out = out.mean(1) if averages else out.flatten(1)
         if root:
             out = out + self.linear(*root)
         return self._activated(out + self.tensors[bias.key] if bias else out, activation)
 
-    def _scored(self, messages: torch.Tensor, scores: EndScores) -> torch.Tensor:
+    def _scored(self, messages: torch.Tensor, scores: EndScores | PairScores[Any]) -> torch.Tensor:
         """For each edge and head."""
         edges = self.wiring.edges
+        if isinstance(scores, PairScores):
+            received = scores.received.unflatten(1, messages.shape[1:])
+            return ScoredPairs.apply(
+                messages, received, self.tensors[scores.vectors.key], scores.slope, edges
+            )
         sent, received = ((messages * self.tensors[end.key]).sum(2) for end in (scores.source, scores.target))
         sums = sent.index_select(0, edges.sources) + received.index_select(0, edges.targets)
         return functional.leaky_relu(sums, scores.slope)

@@ -29,7 +29,7 @@ class Edges:
             torch.from_numpy(at.astype(np.int64)) for at in (matrix.columns, matrix.rows)
         )
         self.names = positions[matrix.rows] * vertices + positions[matrix.columns]
-        self._values, self._size = matrix.values, matrix.shape[0]
+        self.matrix, self._values, self._size = matrix, matrix.values, matrix.shape[0]
 
     def add_up(self, messages: torch.Tensor) -> torch.Tensor:
         return messages.new_zeros(self._size, *messages.shape[1:]).index_add(0, self.targets, messages)

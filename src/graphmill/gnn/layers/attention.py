@@ -9,7 +9,7 @@ from ..block_matrices import ATTENTION, Pooling
 from ..graph_matrices import Form
 from ..model import Shapes
 from .base import Layer, Settings
-from .operations import EndScores, Operations, Rows
+from .operations import EndScores, Operations, PairScores, Rows
 from .parameters import LayerWeights
 
 
@@ -46,7 +46,7 @@ class AttentionLayer(Layer):
         """Of all its parameters but the last bias."""
 
     @abstractmethod
-    def scores(self, ops: Operations[Rows], x: Rows) -> EndScores: ...
+    def scores(self, ops: Operations[Rows], x: Rows) -> EndScores | PairScores[Rows]: ...
 
     @classmethod
     def shapes(cls, inputs: int, outputs: int, heads: int = 1, averages: bool = False) -> Shapes:

@@ -15,8 +15,9 @@ from ...operators.matrix.gemm import gemm, gemm_both, gemm_sum
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.packed import is_direct
 from ...operators.matrix.rows import elementwise, index_select, leading_rows, unit_rows
+from ...operators.matrix.scores import pair_scores
 from ...operators.matrix.softmax import edge_softmax
-from ...operators.matrix.sparse import SparseMatrix
+from ...operators.matrix.sparse import RowBlock, SparseMatrix
 from ...operators.matrix.spmm import attend, spmm
 from ...runtime.arrays import Array
 from ..block_matrices import logarithms
@@ -25,7 +26,7 @@ from ..layouts import edge_matrix, summing
 from ..passing import FUSED, MP, SPMM, aggregate, pass_messages
 from ..weights import fixed
 from .base import Layer
-from .operations import EndScores
+from .operations import EndScores, PairScores
 from .parameters import Linear, Parameter
 
 
@@ -43,6 +44,12 @@ def _scaled_rows(x: Any, scale: Array | None) -> Any:
     if x._forms.get("scaled", [None])[0] is not scale:
         x._forms["scaled"] = scale, x._adjusted(0.0, scale)
     return x._forms["scaled"][1]
+
+
+def _shares(matrix: SparseMatrix, scores: Dense) -> Dense:
+    if matrix.values is not None:  # a sampled edge stands for that many
+        scores = elementwise(scores, add=np.repeat(logarithms(matrix.values), scores.shape[1], axis=1))
+    return edge_softmax(matrix, scores)
 
 
 class NativeOperations:
@@ -125,7 +132,7 @@ class NativeOperations:
         self,
         x: Any,
         linear: Linear,
-        scores: EndScores,
+        scores: EndScores | PairScores[Dense],
         activation: str,
         *,
         averages: bool,
@@ -134,31 +141,39 @@ class NativeOperations:
     ) -> Dense:
         matrix, heads = self._matrix, self._layer.heads
         finish = {"add": root and self.linear(*root), "bias": bias and bias.values, "activation": activation}
-        is_fused = self._mode == FUSED and matrix.held_values is None
-        if is_fused and heads == 1 and not self._applies_weights_first(x, linear.outputs):
-            pooled = attend(matrix, x, gemm(x, scores.weights_before(linear)), scores.slope)
-            return gemm(pooled, linear.weight, **finish)
-        messages, sum_finish = self.linear(x, linear), {} if averages else finish
-        if is_fused:
+        sum_finish = {} if averages else finish
+        if isinstance(scores, PairScores) or self._mode != FUSED or matrix.held_values is not None:
+            out = self._by_stored_scores(self.linear(x, linear), scores, sum_finish)
+        elif heads > 1 or linear.bias is not None or self._applies_weights_first(x, linear.outputs):
+            messages = self.linear(x, linear)
             out = attend(matrix, messages, gemm(messages, scores.weights), scores.slope, **sum_finish)
         else:
-            out = self._by_stored_scores(messages, scores, sum_finish)
+            pooled = attend(matrix, x, gemm(x, scores.weights_before(linear)), scores.slope)
+            return gemm(pooled, linear.weight, **finish)
         return gemm(out, _mean_of_heads(heads, linear.outputs // heads), **finish) if averages else out
 
-    def _by_stored_scores(self, messages: Dense, scores: EndScores, finish: dict[str, Any]) -> Dense:
-        sources, targets = gemm(messages, scores.source.by_head), gemm(messages, scores.target.by_head)
+    def _by_stored_scores(
+        self, messages: Dense, scores: EndScores | PairScores[Dense], finish: dict[str, Any]
+    ) -> Dense:
+        if isinstance(scores, EndScores):
+            sent, received = gemm(messages, scores.source.by_head), gemm(messages, scores.target.by_head)
+        else:
+            sent, received = messages, scores.received
 
-        def shares(part: SparseMatrix, rows: Array) -> Dense:
-            found = elementwise(
-                index_select(sources, part.columns), add=index_select(targets, rows), activation=scores.slope
-            )
-            if part.values is not None:  # a sampled edge stands for that many
-                found = elementwise(found, add=np.repeat(logarithms(part.values), found.shape[1], axis=1))
-            return edge_softmax(part, found)
+        def selected(part: SparseMatrix, rows: Array) -> Dense:
+            """The scores of a part of the matrix, whose entries lie in these `rows` of the whole."""
+            ends = index_select(sent, part.columns), index_select(received, rows)
+            bent = elementwise(ends[0], add=ends[1], activation=scores.slope)
+            return bent if isinstance(scores, EndScores) else gemm(bent, scores.vectors.by_head)
+
+        def block_shares(block: RowBlock) -> Dense:
+            return _shares(block.matrix, selected(block.matrix, block.rows))
 
         matrix = self._matrix
         if self._mode == MP:
-            return pass_messages(
-                matrix, messages, "sum", lambda block: shares(block.matrix, block.rows), **finish
-            )
-        return spmm(matrix.holding(shares(matrix, matrix.rows)), messages, **finish)
+            return pass_messages(matrix, messages, "sum", block_shares, **finish)
+        if isinstance(scores, EndScores):
+            found = selected(matrix, matrix.rows)
+        else:
+            found = pair_scores(matrix, sent, received, scores.vectors.values, scores.slope)
+        return spmm(matrix.holding(_shares(matrix, found)), messages, **finish)

@@ -4,7 +4,7 @@ An operation is as large as what one kernel can fuse: it takes the bias and the 
 may apply weights before or after a sum where both give the same.
 """
 
-from typing import Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -31,6 +31,14 @@ class EndScores:
         if linear not in self._before:
             self._before[linear] = fixed(linear.weight @ self.weights)
         return self._before[linear]
+
+
+class PairScores(NamedTuple, Generic[Rows]):
+    """With h the messages split by head, edge j to i scores vectors . LeakyReLU(h_j + received_i)."""
+
+    received: Rows  # for each target
+    vectors: Parameter  # [1, heads, channels]
+    slope: float
 
 
 class Operations(Protocol[Rows]):
@@ -67,7 +75,7 @@ class Operations(Protocol[Rows]):
         self,
         x: Rows,
         linear: Linear,
-        scores: EndScores,
+        scores: EndScores | PairScores[Rows],
         activation: str,
         *,
         averages: bool,

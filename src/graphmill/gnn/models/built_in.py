@@ -1,6 +1,7 @@
 """A model for each kind of layer, named as in PyG."""
 
 from ..layers.gat import GatLayer
+from ..layers.gatv2 import GatV2Layer
 from ..layers.gcn import GcnLayer
 from ..layers.gin import GinLayer
 from ..layers.sage import SageLayer
@@ -18,6 +19,9 @@ class SAGE(Stack, layer=SageLayer): ...
 
 
 class GAT(Stack, layer=GatLayer): ...
+
+
+class GATv2(Stack, layer=GatV2Layer): ...
 
 
 BUILT_IN: dict[str, type[Model]] = {kind.name: kind for kind in Stack.__subclasses__()}

@@ -18,6 +18,7 @@ from ...gnn.graph_matrices import matrix_of
 from ...gnn.layers.attention import AttentionLayer
 from ...gnn.layers.base import Layer
 from ...gnn.layers.gat import GatLayer
+from ...gnn.layers.gatv2 import GatV2Layer
 from ...gnn.layers.gcn import GcnLayer
 from ...gnn.layers.gin import GinLayer
 from ...gnn.layers.parameters import Linear
@@ -64,7 +65,11 @@ class DglNetwork(Network):
     @classmethod
     def edge_bytes(cls, model: Stack, route: Route) -> int:
         if model.layer_class.attends:
-            return 24 + 16 * max(layer.heads for layer in model.layers)
+            # Its GATv2Conv keeps the sum of both ends' rows, that sum bent, and that weighted.
+            widest = (
+                max(layer.message_width for layer in model.layers) if model.layer_class is GatV2Layer else 0
+            )
+            return 24 + 12 * widest + 16 * max(layer.heads for layer in model.layers)
         return 32 if route.edges == EDGE_WEIGHTS else 12
 
     @contextlib.contextmanager
@@ -116,6 +121,8 @@ class DglNetwork(Network):
                 return self._bound(nn.GINConv(gin_mlp(layer), self.pooling.reduce, layer.eps))
             case GatLayer():
                 return self._gat(layer)
+            case GatV2Layer():
+                return self._gatv2(layer)
         raise InputError(f"dgl has no layers for {layer.name}")
 
     def _bound(self, conv: Any) -> Step:
@@ -150,6 +157,13 @@ class DglNetwork(Network):
         conv, scores = _attention(nn.GATConv, layer), layer.end_scores
         assign(conv.fc, layer.sender)
         conv.attn_l, conv.attn_r = parameter(scores.source.values), parameter(scores.target.values)
+        return self._merging_heads(self._bound(conv), layer)
+
+    def _gatv2(self, layer: GatV2Layer) -> Step:
+        conv = _attention(nn.GATv2Conv, layer)
+        assign(conv.fc_src, layer.sender)
+        assign(conv.fc_dst, layer.receiver)
+        conv.attn = parameter(layer.vectors.values)
         return self._merging_heads(self._bound(conv), layer)
 
     def _merging_heads(self, by_head: Step, layer: AttentionLayer) -> Step:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import torch_geometric
 from torch_geometric import nn, utils
-from torch_geometric.nn.conv import gat_conv
+from torch_geometric.nn.conv import gat_conv, gatv2_conv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from ...errors import InputError
@@ -16,6 +16,7 @@ from ...gnn.graph_matrices import matrix_of
 from ...gnn.layers.attention import AttentionLayer
 from ...gnn.layers.base import Layer
 from ...gnn.layers.gat import GatLayer
+from ...gnn.layers.gatv2 import GatV2Layer
 from ...gnn.layers.gcn import GcnLayer
 from ...gnn.layers.gin import GinLayer
 from ...gnn.layers.sage import SageLayer
@@ -83,6 +84,15 @@ def _gat(layer: GatLayer, _reduce: str) -> Any:
     return conv
 
 
+@_module.register
+def _gatv2(layer: GatV2Layer, _reduce: str) -> Any:
+    conv = _attention(nn.GATv2Conv, layer)
+    assign(conv.lin_l, layer.sender)
+    assign(conv.lin_r, layer.receiver)
+    conv.att = parameter(layer.vectors.values)
+    return conv
+
+
 class PygNetwork(Network):
     name, version = "pyg", torch_geometric.__version__
 
@@ -109,7 +119,8 @@ class PygNetwork(Network):
     def edge_bytes(cls, model: Stack, route: Route) -> int:
         kind, widest = model.layer_class, max(layer.message_width for layer in model.layers)
         if kind.attends:  # the rows that are gathered, the same rows weighted, and the scores
-            return 24 + 8 * widest + 16 * max(layer.heads for layer in model.layers)
+            copies = 5 if kind is GatV2Layer else 2  # it also has both ends' rows and their sum
+            return 24 + 4 * copies * widest + 16 * max(layer.heads for layer in model.layers)
         if route.edges != EDGE_INDEX:
             return 40 if kind is GcnLayer else 12
         return 24 + (8 if kind is GcnLayer else 4) * widest
@@ -147,11 +158,11 @@ class PygNetwork(Network):
     @contextlib.contextmanager
     def marking_kernels(self) -> Iterator[None]:
         plain = gat_conv.softmax
-        gat_conv.softmax = torch.profiler.record_function(EDGE_SOFTMAX)(plain)
+        gat_conv.softmax = gatv2_conv.softmax = torch.profiler.record_function(EDGE_SOFTMAX)(plain)
         try:
             yield
         finally:
-            gat_conv.softmax = plain
+            gat_conv.softmax = gatv2_conv.softmax = plain
 
 
 NETWORK = PygNetwork
