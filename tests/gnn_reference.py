@@ -5,6 +5,7 @@ import numpy as np
 import graphmill as gm
 
 MODELS, MODES = ["gcn", "gin", "sage", "gat", "gatv2"], ["fused", "spmm", "mp"]
+ATTENDING = MODELS[3:]
 
 
 def pyg_module(name, *widths, **options):

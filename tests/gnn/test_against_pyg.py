@@ -4,13 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
-from gnn_reference import MODELS, MODES, assert_close, awkward_graph, features
+from gnn_reference import ATTENDING, MODELS, MODES, assert_close, awkward_graph, features, pyg_module
 
 import graphmill as gm
 from graphmill import gnn
 
 pytestmark = pytest.mark.slow
-CLASSES = {"gcn": "GCN", "gin": "GIN", "sage": "GraphSAGE", "gat": "GAT"}
+NO_LOOPS = {"negative_slope": 0.5, "add_self_loops": False}
 
 
 def scrambled(module):
@@ -22,10 +22,9 @@ def scrambled(module):
 
 def pyg_model(name, *widths, **options):
     import torch
-    from torch_geometric import nn
 
     torch.manual_seed(0)
-    return scrambled(getattr(nn, CLASSES[name])(*widths, **options))
+    return scrambled(pyg_module(name, *widths, **options))
 
 
 def in_pyg(module, graph, x, weighted=False):
@@ -42,7 +41,7 @@ def test_the_citation_sets(name, data_set, data):
     graph = gm.read(data_set, data_dir=data)
     x = graph.vertex_columns["x"]
     for hidden in (16, 128):
-        module = pyg_model(name, x.shape[1], hidden, 2, 7, **{"heads": 2} if name == "gat" else {})
+        module = pyg_model(name, x.shape[1], hidden, 2, 7, **{"heads": 2} if name in ATTENDING else {})
         expected, model = in_pyg(module, graph, x), gnn.load(name, module.state_dict())
         for mode in MODES:
             assert_close(model(graph, mode=mode), expected)
@@ -74,15 +73,12 @@ def test_the_citation_sets(name, data_set, data):
         ("sage", {"project": True}, {}),
         ("sage", {"root_weight": False, "bias": False}, {}),
         ("sage", {"normalize": True}, {"normalize": True}),
-        ("gat", {"heads": 4}, {}),
-        ("gat", {"heads": 3, "concat": False}, {}),
-        ("gat", {"heads": 4, "residual": True}, {}),
-        ("gat", {"heads": 4, "bias": False}, {"last_heads": "mean"}),
-        (
-            "gat",
-            {"negative_slope": 0.5, "add_self_loops": False},
-            {"negative_slope": 0.5, "add_self_loops": False},
-        ),
+        *((name, {"heads": 4}, {}) for name in ATTENDING),
+        *((name, {"heads": 3, "concat": False}, {}) for name in ATTENDING),
+        *((name, {"heads": 4, "residual": True}, {}) for name in ATTENDING),
+        *((name, {"heads": 4, "bias": False}, {"last_heads": "mean"}) for name in ATTENDING),
+        *((name, NO_LOOPS, NO_LOOPS) for name in ATTENDING),
+        ("gatv2", {"heads": 2, "share_weights": True}, {}),
     ],
     ids=str,
 )
@@ -93,6 +89,22 @@ def test_directed_graphs_with_loops_repeats_and_isolated_vertices(name, theirs, 
         expected = in_pyg(module, graph, x, ours.get("use_weights", False))
         for mode in MODES:
             assert_close(gnn.load(name, module.state_dict(), **ours)(graph, x, mode=mode), expected)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)])
+@pytest.mark.parametrize(("heads", "channels"), [(1, 1), (3, 7), (2, 40)])
+def test_one_gatv2conv(heads, channels, device):
+    from torch_geometric.nn import GATv2Conv
+
+    conv, graph, x = scrambled(GATv2Conv(6, channels, heads)), awkward_graph(), features(300, 6)
+    for mode in MODES:
+        found = gnn.load("gatv2", conv.state_dict())(graph, x, mode=mode, device=device)
+        assert_close(found, in_pyg(conv, graph, x))
+
+
+def test_gatv2_refuses_edge_features():
+    with pytest.raises(gm.InputError, match=r"unused keys: convs\.0\.lin_edge\.weight"):
+        gnn.load("gatv2", pyg_model("gatv2", 6, 4, 2, edge_dim=3).state_dict())
 
 
 def test_a_module_of_ones_own_with_sequentials():

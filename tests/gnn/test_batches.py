@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gnn_reference import MODELS, assert_close, awkward_graph, features, reference
+from gnn_reference import ATTENDING, MODELS, assert_close, awkward_graph, features, reference
 
 import graphmill as gm
 from graphmill import gnn
@@ -27,7 +27,7 @@ def test_a_mini_batch_gcn_uses_the_whole_graphs_degrees():
 @pytest.mark.parametrize(("width", "density"), [(6, 1.0), (40, 0.1)])
 def test_all_neighbours_give_the_whole_graphs_outputs(name, mode, width, density):
     graph, x = awkward_graph(), features(300, width, density)
-    model = gnn.random_model(name, width, hidden=8, outputs=5, heads=1 + (name == "gat"))
+    model = gnn.random_model(name, width, hidden=8, outputs=5, heads=1 + (name in ATTENDING))
     assert_close(model(gm.prepare(graph, EVERYONE), x, mode=mode), reference(model, graph, x))
 
 
@@ -64,7 +64,7 @@ def test_every_vertex_gets_an_output_from_every_sampler(method):
     weights = gnn.random_model("sage", 6, layers=3).weights
     model = gnn.load("sage", {key: one * ("lin_l.weight" not in key) for key, one in weights.items()})
     assert_close(model(prepared, x), model(graph, x))
-    for name in MODELS[: 3 if method == "vrgcn" else 4]:
+    for name in MODELS[: 3 if method == "vrgcn" else None]:
         model = gnn.random_model(name, 6)
         out = model(prepared, x)
         assert np.isfinite(out).all()
@@ -108,9 +108,10 @@ def test_shares_of_a_row_add_up_to_its_true_total(step):
 
 @slow
 @pytest.mark.parametrize("mode", ["fused", "spmm", "mp"])
-def test_a_sampled_edge_gets_the_attention_of_those_it_stands_for(mode):
+@pytest.mark.parametrize("name", ATTENDING)
+def test_a_sampled_edge_gets_the_attention_of_those_it_stands_for(name, mode):
     star = gm.Graph.from_edges(np.arange(1, 21), np.zeros(20, int))
-    x, model = np.r_[features(1, 4), np.tile(features(1, 4, seed=2), (20, 1))], gnn.random_model("gat", 4)
+    x, model = np.r_[features(1, 4), np.tile(features(1, 4, seed=2), (20, 1))], gnn.random_model(name, 4)
     assert_close(model(gm.prepare(star, "sample:sage,fanouts=2/2"), x, mode=mode), model(star, x))
 
 
@@ -132,7 +133,7 @@ def test_an_exact_pass_reads_wide_features_once(name, monkeypatch):
     monkeypatch.setattr(FeatureRows, "__call__", lambda rows, at: read.extend(at) or gather(rows, at))
     graph, x = awkward_graph(), features(300, 40)
     weights = dict(gnn.random_model(name, 40, hidden=8).weights)
-    if name == "gat":
+    if name in ATTENDING:
         weights |= {"convs.0.res.weight": features(8, 40), "convs.1.res.weight": features(8, 8)}
     model = gnn.load(name, weights)
     assert_close(model(gm.prepare(graph, "sample:sse,batch_size=20"), x), model(graph, x))

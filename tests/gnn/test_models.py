@@ -25,6 +25,7 @@ VARIANTS = [
     ("sage", {"include_self": True}),
     ("sage", {"aggregation": "max"}),
     ("gat", {"heads": 4}),
+    ("gatv2", {"heads": 4}),
 ]
 
 
@@ -42,7 +43,11 @@ def test_every_mode_matches_the_reference(name, options, device, monkeypatch):  
 
 
 @settings(max_examples=60)
-@given(graph_cases(), st.sampled_from(VARIANTS[:4] + VARIANTS[5:]), st.sampled_from(MODES))
+@given(
+    graph_cases(),
+    st.sampled_from([one for one in VARIANTS if "use_weights" not in one[1]]),
+    st.sampled_from(MODES),
+)
 def test_small_graphs_of_every_kind(case, variant, mode):
     graph = build_prepared(case)[0]
     model, x = gnn.random_model(variant[0], 6, hidden=8, **variant[1]), features(graph.num_vertices, 6, 0.2)
@@ -111,8 +116,11 @@ def test_graph_weights_and_features_stay_on_the_device(gpu):  # noqa: F811
             assert "copy to device" in first.seconds and "copy to device" not in second.seconds
 
 
-@pytest.mark.parametrize(("mode", "name"), [("mp", "gin"), ("mp", "gat"), ("fused", "gat")])
-def test_messages_are_never_all_alive(mode, name):
+@pytest.mark.parametrize(
+    ("mode", "name", "floats_per_arc"),
+    [("mp", "gin", 8), ("mp", "gat", 8), ("fused", "gat", 1), ("mp", "gatv2", 12), ("fused", "gatv2", 4)],
+)
+def test_messages_are_never_all_alive(mode, name, floats_per_arc):
     graph, x = gm.uniform_random(11, edge_factor=256), features(2048, 64)
     model = gnn.random_model(name, 64, hidden=64, layers=1)
     model(graph, x, mode=mode)
@@ -120,7 +128,7 @@ def test_messages_are_never_all_alive(mode, name):
     model(graph, x, mode=mode)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 4 * graph.num_arcs * (8 if mode == "mp" else 1)
+    assert peak < 4 * graph.num_arcs * floats_per_arc
 
 
 @pytest.mark.parametrize("size", [30, 1e4, 1e12])
@@ -134,7 +142,7 @@ def test_attention_survives_scores_far_apart(size, device):  # noqa: F811
 
 def test_a_hub_of_equal_messages_does_not_drift():
     star = gm.Graph.from_edges(np.arange(1, 300_001), np.zeros(300_000, int))
-    for name in ("sage", "gat"):
+    for name in ("sage", "gat", "gatv2"):
         model, x = gnn.random_model(name, 1, hidden=1, layers=1), np.full((300_001, 1), 0.7)
         for mode in MODES:
             assert_close(model(star, x, mode=mode), reference(model, star, x), 2e-5)

@@ -116,6 +116,7 @@ GCN, GAT = weights_of("gcn"), weights_of("gat", heads=2)
         ("sage", without(weights_of("sage"), "convs.0.lin_r"), "missing keys: convs.0.lin_r.weight"),
         ("gcn", GAT, "unused keys: convs.0.att_src"),
         ("sage", GCN, "missing keys: convs.0.lin_l.weight"),
+        ("gatv2", GAT, "missing keys: convs.0.lin_l.weight, convs.0.lin_r.weight, convs.0.att,"),
         ("gcn", {}, "missing keys: convs.0.lin.weight"),
         ("gcn", GCN | {"lin.weight": np.ones((2, 3))}, "needs the setting jk"),
         ("gcn", renamed(GCN, ("convs.0", "first"), ("convs.1", "second")), "differ only in a number"),

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from gnn_reference import MODELS, MODES, assert_close, awkward_graph, features
+from gnn_reference import ATTENDING, MODELS, MODES, assert_close, awkward_graph, features, pyg_module
 from planetoid_fixture import write_planetoid
 from support import run_python
 
@@ -17,7 +17,6 @@ from graphmill.interop.frameworks.running import network_class
 
 slow = pytest.mark.slow
 FRAMEWORKS = ["pyg", "dgl"]
-CLASSES = {"gcn": "GCN", "gin": "GIN", "sage": "GraphSAGE", "gat": "GAT"}
 
 
 @pytest.fixture(autouse=True)
@@ -28,10 +27,9 @@ def _one_thread():
 def model_of(name, width, shape, settings):
     """PyG makes the weights, since it can make every shape of them."""
     import torch
-    from torch_geometric import nn
 
     torch.manual_seed(0)
-    state = getattr(nn, CLASSES[name])(width, 12, 2, 5, **shape).state_dict()
+    state = pyg_module(name, width, 12, 2, 5, **shape).state_dict()
     for tensor in state.values():
         if tensor.ndim == 1:
             tensor.uniform_(0.2, 0.8)
@@ -58,11 +56,14 @@ IN_BOTH = [
     ("gin", {}, {"aggregation": "max"}),
     ("sage", {"project": True}, {"aggregation": "max"}),
     ("sage", {"root_weight": False}, {"include_self": True, "normalize": True}),
-    ("gat", {"heads": 4, "residual": True}, {}),
-    (
-        "gat",
-        {"heads": 3, "bias": False},
-        {"last_heads": "mean", "negative_slope": 0.5, "add_self_loops": False},
+    *((name, {"heads": 4, "residual": True}, {}) for name in ATTENDING),
+    *(
+        (
+            name,
+            {"heads": 3, "bias": False},
+            {"last_heads": "mean", "negative_slope": 0.5, "add_self_loops": False},
+        )
+        for name in ATTENDING
     ),
 ]
 NOT_IN_DGL = [

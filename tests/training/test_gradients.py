@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from gnn_reference import MODELS, awkward_graph, features
+from gnn_reference import ATTENDING, MODELS, awkward_graph, features, pyg_module
 
 import graphmill as gm
 from graphmill import gnn
 
 pytestmark = pytest.mark.slow
-CLASSES = {"gcn": "GCN", "gin": "GIN", "sage": "GraphSAGE", "gat": "GAT"}
+NO_LOOPS = {"negative_slope": 0.5, "add_self_loops": False}
 INPUTS = [(50, 0.1), (6, 1.0)]  # width and density: sparse, and dense
 
 
@@ -64,26 +64,24 @@ def assert_same(found, expected):
         ("gcn", {"normalize": False}, {"normalize": False, "use_weights": True}),
         ("gcn", {"add_self_loops": False}, {"add_self_loops": False}),
         ("sage", {"normalize": True}, {"normalize": True}),
-        ("gat", {"heads": 4}, {}),
-        (
-            "gat",
-            {"negative_slope": 0.5, "add_self_loops": False},
-            {"negative_slope": 0.5, "add_self_loops": False},
-        ),
+        ("sage", {"project": True, "bias": False}, {}),
+        *((name, {"heads": 4}, {}) for name in ATTENDING),
+        *((name, {"heads": 2, "concat": False, "residual": True}, {}) for name in ATTENDING),
+        *((name, NO_LOOPS, NO_LOOPS) for name in ATTENDING),
     ],
     ids=str,
 )
 @pytest.mark.parametrize("directed", [True, False])
-def test_gradients_are_pygs(name, theirs, settings, directed):
+def test_gradients_are_pygs(name, theirs, settings, directed, monkeypatch):
     import torch
-    from torch_geometric import nn
 
+    monkeypatch.setattr("graphmill.training.attention._FLOATS_PER_RUN", 5000)
     graph = awkward_graph() if directed else awkward_graph().to_undirected(merge="min")
     src, dst, weights = graph.to_coo()
     extra = {"edge_weight": torch.tensor(weights, dtype=torch.float32)} if settings.get("use_weights") else {}
     for width, density in INPUTS:
         torch.manual_seed(0)
-        module, x = getattr(nn, CLASSES[name])(width, 8, 2, 5, **theirs), features(300, width, density)
+        module, x = pyg_module(name, width, 8, 2, 5, **theirs), features(300, width, density)
         for parameter in module.parameters():
             if parameter.ndim == 1:
                 torch.nn.init.normal_(parameter, 0, 0.3)
@@ -96,7 +94,7 @@ def test_gradients_are_pygs(name, theirs, settings, directed):
 @pytest.mark.parametrize(("width", "density"), INPUTS)
 def test_a_reordering_changes_no_gradient_even_with_dropout(name, width, density):
     graph, x = awkward_graph(), features(300, width, density)
-    model = gnn.random_model(name, width, hidden=8, outputs=5, heads=2 if name == "gat" else 1)
+    model = gnn.random_model(name, width, hidden=8, outputs=5, heads=2 if name in ATTENDING else 1)
     expected = ours(model, graph, x, 0.5)
     assert_same(ours(model, gm.prepare(graph, "reorder:random"), x, 0.5), expected)
     with pytest.raises(AssertionError):
@@ -110,9 +108,19 @@ def test_a_layout_changes_no_gradient(name, step):
     assert_same(ours(model, gm.prepare(graph, "reorder:random", step), x, 0.5), ours(model, graph, x, 0.5))
 
 
-def test_gat_refuses_merged_neighbours():
-    with pytest.raises(gm.InputError, match="gat cannot run after a reconstruct step"):
-        ours(gnn.random_model("gat", 6), gm.prepare(awkward_graph(), "reconstruct:hag"), features(300, 6))
+@pytest.mark.parametrize("name", ATTENDING)
+def test_attention_refuses_merged_neighbours(name):
+    with pytest.raises(gm.InputError, match=f"{name} cannot run after a reconstruct step"):
+        ours(gnn.random_model(name, 6), gm.prepare(awkward_graph(), "reconstruct:hag"), features(300, 6))
+
+
+@pytest.mark.parametrize("name", ATTENDING)
+def test_attention_trains_without_a_row_for_each_edge(name):
+    from graphmill.training.pytorch import tensor_peak
+
+    graph, x = gm.uniform_random(10, edge_factor=128), features(1024, 8)
+    model = gnn.random_model(name, 8, hidden=128, layers=1)
+    assert tensor_peak(lambda: ours(model, graph, x, 0.5)) < graph.num_arcs * 128 * 4 / 3
 
 
 def test_sparse_features_get_the_mask_of_dense_ones():

@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from gnn_reference import MODELS, assert_close, awkward_graph, features
+from gnn_reference import ATTENDING, MODELS, assert_close, awkward_graph, features
 
 import graphmill as gm
 from graphmill import gnn
@@ -65,7 +65,7 @@ def test_all_neighbours_give_the_full_batchs_gradients_even_with_dropout(name, s
 @pytest.mark.parametrize("method", SAMPLERS)
 def test_each_model_learns_with_each_sampler(graph, name, method):
     prepared = gm.prepare(graph, f"sample:{method}")
-    if (name, method) == ("gat", "vrgcn"):
+    if name in ATTENDING and method == "vrgcn":
         with pytest.raises(gm.InputError, match="cannot serve attention"):
             gm.train(name, prepared)
         return

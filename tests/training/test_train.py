@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from gnn_reference import MODELS, assert_close
+from gnn_reference import MODELS, assert_close, pyg_module
 from report_pages import Page
 from support import run_python
 
@@ -13,7 +13,6 @@ from graphmill import gnn
 from graphmill.training.trainer import train
 
 pytestmark = pytest.mark.slow
-CLASSES = {"gcn": "GCN", "gin": "GIN", "sage": "GraphSAGE", "gat": "GAT"}
 
 
 @pytest.fixture
@@ -51,6 +50,7 @@ def test_each_model_learns_and_infer_agrees(name, cli):
         *((name, {}, {}) for name in MODELS),
         *((name, {"jk": jk}, {"jk": jk}) for name in ("gcn", "gin") for jk in ("last", "cat")),
         ("gat", {"heads": 2}, {"heads": 2}),
+        ("gatv2", {"heads": 2}, {"heads": 2}),
         ("gat", {"heads": 2, "jk": "cat"}, {"heads": 2, "jk": "cat"}),
         ("sage", {"aggregation": "max"}, {"aggr": "max"}),
     ],
@@ -58,12 +58,11 @@ def test_each_model_learns_and_infer_agrees(name, cli):
 )
 def test_pygs_models_load_the_file(name, ours, theirs, graph, tmp_path):
     from safetensors.torch import load_file
-    from torch_geometric import nn
     from torch_geometric.transforms import NormalizeFeatures
 
     model = train(name, graph, layers=3, hidden=8, epochs=3, **ours)
     model.save(tmp_path / "w.safetensors")
-    module, data = getattr(nn, CLASSES[name])(48, 8, 3, 4, **theirs), NormalizeFeatures()(graph.to_pyg())
+    module, data = pyg_module(name, 48, 8, 3, 4, **theirs), NormalizeFeatures()(graph.to_pyg())
     module.load_state_dict(load_file(tmp_path / "w.safetensors"))
     assert_close(model(graph), module.eval()(data.x, data.edge_index).detach().numpy())
 

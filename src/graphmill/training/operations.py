@@ -99,7 +99,7 @@ class TorchOperations(NamedTuple):
         root: tuple[Any, Linear] | None,
     ) -> torch.Tensor:
         if self.correction is not None:
-            raise InputError("a history corrects a sum of neighbours, not attention; use sample:sage")
+            raise InputError("a history of neighbours' sums cannot serve attention; use sample:sage")
         edges, messages = self.wiring.edges, self.linear(x, linear).unflatten(1, (self.layer.heads, -1))
         shares = self.dropout.at("attention")(edges.softmax(self._scored(messages, scores)), edges.names)
         out = WeightedSum.apply(messages, shares, edges)
