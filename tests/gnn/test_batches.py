@@ -192,7 +192,7 @@ def test_memory_follows_the_batch():
 @pytest.mark.parametrize(
     ("name", "settings", "step", "message"),
     [
-        ("gat", {}, "vrgcn", "cannot serve attention"),
+        *((name, {}, "vrgcn", "cannot serve attention") for name in ATTENDING),
         ("sage", {"aggregation": "max"}, "vrgcn", "cannot serve a maximum"),
         ("gcn", {"use_weights": True}, "pinsage", "no edge weights"),
         ("gcn", {}, "sage,fanouts=5/5/5", "has 3 hops, but the model has 2 layers"),

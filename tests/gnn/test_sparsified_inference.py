@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from gnn_reference import MODELS, MODES, assert_close, awkward_graph, features, reference
+from gnn_reference import ATTENDING, MODELS, MODES, assert_close, awkward_graph, features, reference
 
 import graphmill as gm
 from graphmill.gnn.selections import Selection, keys_of, masked
@@ -133,7 +133,7 @@ def test_pruning_grows_with_the_thresholds():
     "other", [ALL_NEIGHBOURS, "sample:vrgcn", "reorganize:grid", "partition:hash,parts=3"]
 )
 def test_dynamic_pruning_is_the_same_after_other_steps(name, other, tmp_path):
-    if (name, other) == ("gat", "sample:vrgcn"):
+    if name in ATTENDING and other == "sample:vrgcn":
         other = "sample:sse"
     graph, model = awkward_graph(), model_of(name)
     expected = model(pruning(0.1)(graph), X)

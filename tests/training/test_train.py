@@ -10,6 +10,7 @@ from support import run_python
 
 import graphmill as gm
 from graphmill import gnn
+from graphmill.gnn.models.built_in import GCN
 from graphmill.training.trainer import train
 
 pytestmark = pytest.mark.slow
@@ -122,7 +123,7 @@ def test_the_callers_pytorch_settings_neither_matter_nor_change(graph, monkeypat
 
 
 def test_clear_errors(graph, monkeypatch):
-    class Mine(gnn.registry.GCN):
+    class Mine(GCN):
         name = "mine"
 
     for model, on, options, message in [

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn import functional
 
-from ..errors import InputError
 from ..gnn.layers.base import Layer
 from ..gnn.layers.operations import EndScores, PairScores
 from ..gnn.layers.parameters import Linear, Parameter
@@ -98,8 +97,6 @@ class TorchOperations(NamedTuple):
         bias: Parameter | None,
         root: tuple[Any, Linear] | None,
     ) -> torch.Tensor:
-        if self.correction is not None:
-            raise InputError("a history of neighbours' sums cannot serve attention; use sample:sage")
         edges, messages = self.wiring.edges, self.linear(x, linear).unflatten(1, (self.layer.heads, -1))
         shares = self.dropout.at("attention")(edges.softmax(self._scored(messages, scores)), edges.names)
         out = WeightedSum.apply(messages, shares, edges)
