@@ -158,11 +158,25 @@ def with_xy(
     *,
     allow_label_feature: bool = False,
 ) -> Graph:
-    """The graph with its feature columns joined into the float32 matrix `x`, and its label renamed `y`.
+    """Join a graph's feature columns into the float32 matrix `x`, and rename its label `y`.
 
-    Those are the names that PyG and the loaders look for. By default the columns are those that the commands
-    `train` and `infer` take, in the same order. Every type gets all of `x`, with 0 for what it lacks.
-    A label that is among the features is an error, as in `train`, without `allow_label_feature`.
+    Those are the names that PyG and the loaders look for. Every type gets all of `x`, with 0 for what it
+    lacks.
+
+    Args:
+        graph: The graph.
+        features: The names of vertex columns. By default they are those that the commands `train` and `infer`
+            take, in the same order.
+        labels: The name of the label's column. By default it is the one that those commands take.
+        allow_label_feature: Accept a label that is among the features, which is otherwise an error.
+
+    Returns:
+        The graph with the columns `x` and `y`.
+
+    Example:
+        >>> graph = gm.grid(2).with_columns(vertex={"age": [1, 2, 3, 4], "height": [5, 6, 7, 8]})
+        >>> gm.gnn.with_xy(graph, ["age", "height"]).vertex_columns["x"].shape
+        (4, 2)
     """
     require_graph(graph)
     names = [features] if isinstance(features, str) else features

@@ -73,8 +73,14 @@ def not_finite(graph: Graph, row: int, values: Array) -> InputError:
 class Features:
     """A feature matrix that is checked and converted once, for many calls of a model.
 
-    `values` is an array, a SciPy sparse matrix or a PackedMatrix, with rows as `graph.ids`. An array of
-    float32 is not copied, so do not change it afterwards.
+    Args:
+        values: An array, a SciPy sparse matrix or a `PackedMatrix`, with rows as `graph.ids`. An array of
+            float32 is not copied, so do not change it afterwards.
+
+    Example:
+        >>> features = gm.gnn.Features(np.ones((9, 4)))
+        >>> gm.gnn.random_model("gcn", 4, outputs=2)(gm.grid(3), features).shape
+        (9, 2)
     """
 
     def __init__(self, values: Any) -> None:

@@ -50,9 +50,16 @@ def _setting(name: str, value: Any, default: Any) -> Any:
 
 
 class Model(ABC):
-    """A GNN with its weights. Get one from `load` or `random_model`, and call it.
+    """A GNN with its weights. Get one from `load`, `random_model` or `train`, and call it.
 
     A subclass sets `name`, perhaps `defaults`, and writes `shapes`, `build` and `forward`.
+
+    Attributes:
+        inputs: The number of features that it takes for each vertex.
+        outputs: The number of values that it gives for each vertex.
+        weights: Its arrays, by PyG's names.
+        settings: What the weights do not say, such as the activation.
+        origin: How the weights were made, where that is known.
     """
 
     name: ClassVar[str]
@@ -110,13 +117,23 @@ class Model(ABC):
     def __call__(
         self, graph: Graph, features: Any = None, *, mode: str = FUSED, device: str | None = None
     ) -> Array:
-        """The last layer's output as float32, with rows as `graph.ids`.
+        """Run the model on a graph. After a `sample` step, it runs on that sampler's batches.
 
-        `features` is a matrix with rows as `graph.ids`, dense or SciPy's; a `Features`; or the names of
-        vertex columns: by default those it was trained on. Named columns are matched by name, and must mean
-        what they meant in training. `mode` is "fused", "spmm" or "mp".
-        `device` is "cpu", "cuda", "hip" or "opencl"; by default that of `on_device`, else the CPU.
-        After a `sample` step it runs on that sampler's batches.
+        Args:
+            graph: The graph.
+            features: A dense or SciPy matrix with rows as `graph.ids`, a `Features`, or the names of vertex
+                columns. By default they are the columns that it was trained on. Named columns are matched by
+                name, and must mean what they meant in training.
+            mode: `"fused"`, `"spmm"` or `"mp"`.
+            device: `"cpu"`, `"cuda"`, `"hip"` or `"opencl"`. By default it is that of `on_device`, or else
+                the CPU.
+
+        Returns:
+            The last layer's output as float32, with rows as `graph.ids`.
+
+        Example:
+            >>> gm.gnn.random_model("gcn", 4, outputs=2)(gm.grid(3), np.ones((9, 4))).shape
+            (9, 2)
         """
         require_graph(graph)
         features = self._matched(graph, features)
@@ -217,7 +234,16 @@ class Model(ABC):
         return dense(out, f"the output of {self.name}", (graph.num_vertices, self.outputs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights as safetensors, with the settings and what the inputs mean."""
+        """Write the weights as safetensors, with the settings and what the inputs mean.
+
+        Args:
+            path: The file, such as `NAME.safetensors`.
+
+        Example:
+            >>> gm.gnn.random_model("gcn", 4, outputs=2).save("gcn.safetensors")
+            >>> gm.gnn.load("gcn", "gcn.safetensors")
+            <gcn: 4 features in, 2 out>
+        """
         self._write(Path(path))
 
     def _write(self, path: Path, inputs: Iterable[str | Path] = ()) -> None:

@@ -41,35 +41,59 @@ class Draws(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Batch:
-    """Some of a graph's vertices, the seeds first and then hop by hop, with edges among them."""
+    """Some of a graph's vertices, with edges among them.
+
+    A batch numbers its vertices from 0: first the seeds, then what each hop added. A repeated seed has a row
+    for each time that it was given. Edges are in the order of their hops.
+
+    Attributes:
+        kind: `"node-wise"`, `"layer-wise"` or `"subgraph"`.
+        positions: Where each vertex stands in `graph.ids`.
+        degrees: Each vertex's in-degree in the whole graph, or in the batch if the method treats that as a
+            graph of its own.
+        loops: How much of each degree is loops.
+        vertex_types: Each vertex's type, on a typed graph.
+        times: Each vertex's time, for `hgsampling`.
+        sources: Each edge's source, as a row of the batch.
+        targets: Each edge's target, as a row of the batch.
+        edges: Where each edge stands in `graph.edges()`. It is None if the edges are not the graph's.
+        weights: How many edges each edge stands for.
+        edge_types: Each edge's type, on a typed graph.
+        vertex_counts: The number of seeds, then the number of vertices that each hop added.
+        edge_counts: The number of edges in each hop.
+        loss_weights: Each seed's share of an estimate of the mean loss.
+        seed_indices: Where each seed stands in the `seed_ids` that were given.
+        draws: For each hop of a layer-wise method, the candidates' `positions`, `probabilities` and `counts`.
+        loop_weights: For each hop, the weight of each target's own row, where the method normalises rows.
+    """
 
     kind: Kind
     _ids: Ids | Array  # the graph's, to look up when asked, since text ids are dear; or the batch's own
 
     # For each row
-    positions: Array  # in `graph.ids`
-    degrees: Array  # the in-degrees to normalise by: the graph's, unless the method renormalises
-    loops: Array  # how much of each degree is loops
+    positions: Array
+    degrees: Array
+    loops: Array
     vertex_types: Array | None = None
     times: Array | None = None
 
     # For each edge, in hop order
     sources: Array
     targets: Array
-    edges: Array | None  # in `graph.edges()`; None if the edges are not the graph's
+    edges: Array | None
     weights: Array
     edge_types: Array | None = None
 
-    vertex_counts: tuple[int, ...]  # the seeds, then what each hop added
+    vertex_counts: tuple[int, ...]
     edge_counts: tuple[int, ...]
 
     # For each seed
     loss_weights: Array
-    seed_indices: Array  # in the vertices that the epoch or the call was given
+    seed_indices: Array
 
     # For each hop
     draws: tuple[Draws, ...] = ()
-    loop_weights: tuple[Array, ...] = ()  # of each target's own row, where the method normalises rows
+    loop_weights: tuple[Array, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Batch: {self.num_seeds:,} seeds, {self.num_vertices:,} vertices, {self.num_edges:,} edges>"
@@ -79,29 +103,49 @@ class Batch:
 
     @cached_property
     def ids(self) -> Array:
+        """Each vertex's id."""
         return self._ids.values[self.positions] if isinstance(self._ids, Ids) else self._ids
 
     @property
     def num_seeds(self) -> int:
+        """The number of seeds, which are the first rows."""
         return self.vertex_counts[0]
 
     @property
     def num_vertices(self) -> int:
+        """The number of rows."""
         return len(self.positions)
 
     @property
     def num_edges(self) -> int:
+        """The number of edges, over all hops."""
         return len(self.sources)
 
     @property
     def num_hops(self) -> int:
+        """The number of hops."""
         return len(self.edge_counts)
 
     def layers(self, count: int | None = None, aggregation: str | None = None) -> list[Layer]:
-        """What each of a model's `count` layers uses, the first layer first; by default one for each hop.
+        """List what each layer of a model uses, the first layer first.
 
-        With an `aggregation` the weights are the entries of its matrix, ready to multiply by. For "gcn" each
-        target's loop comes last, as edge -1, in place of any loops that the graph has.
+        A node-wise layer uses the hops up to its own, a layer-wise one only its own, and a subgraph's layers
+        use every edge.
+
+        Args:
+            count: The number of layers. By default there is one for each hop.
+            aggregation: `"sum"`, `"mean"` or `"gcn"`. The weights are then the entries of that matrix, ready
+                to multiply by. For `"gcn"` each target's loop comes last, as edge -1, in place of any loops
+                that the graph has.
+
+        Returns:
+            For each layer, its `sources`, `targets`, `edges` and `weights`. They compute the first
+            `num_targets` rows from the first `num_sources`.
+
+        Example:
+            >>> batch = gm.sampler(gm.grid(10), "sage", fanouts=[2]).sample([55])
+            >>> batch.layers(aggregation="mean")[0].weights.tolist()
+            [0.5, 0.5]
         """
         count = self.num_hops if count is None else whole_number("layers", count, 1)
         if self.kind != "subgraph" and count > self.num_hops:

@@ -28,8 +28,12 @@ from .topology import Topology
 class Graph:
     """An immutable graph. Make one with `graphmill.read` or a `from_*` method.
 
-    Vertex arrays, in and out, line up with `ids`; edge arrays line up with `edges()`. Both stay so
-    after any lossless pre-processing. Loops, parallel edges and zero weights are kept.
+    Vertex arrays, in and out, line up with `ids`; edge arrays line up with `edges()`. Both stay so after any
+    lossless pre-processing. Loops, parallel edges and zero weights are kept.
+
+    Example:
+        >>> gm.Graph.from_edges(["a", "b"], ["b", "c"])
+        <Graph: 3 vertices, 2 edges, directed>
     """
 
     def __new__(cls, *parts: Any, **named: Any) -> Self:
@@ -87,17 +91,17 @@ class Graph:
 
     @property
     def num_vertices(self) -> int:
-        """Isolated vertices count too."""
+        """The number of vertices, isolated ones included."""
         return self.topology.num_vertices
 
     @property
     def num_edges(self) -> int:
-        """An undirected edge counts once."""
+        """The number of edges. An undirected edge counts once."""
         return self.topology.num_edges
 
     @property
     def num_arcs(self) -> int:
-        """Stored arcs: two for an undirected edge, one for a loop or a directed edge."""
+        """The number of stored arcs: two for an undirected edge, and one for a loop or a directed edge."""
         return self.topology.num_arcs
 
     @property
@@ -158,7 +162,7 @@ class Graph:
 
     @property
     def history(self) -> tuple[Record, ...]:
-        """How the graph was read, and each step applied since."""
+        """A log of how the graph was read, and of each step applied since."""
         return self._history
 
     @property
@@ -168,21 +172,50 @@ class Graph:
         return frozen(np.arange(self.num_vertices)) if order is None else order
 
     def edges(self) -> tuple[Array, Array]:
-        """The ids of each edge's source and target.
+        """List the edges by the ids of their ends.
 
-        A graph made from a frame or from arrays lists its edges as they were given. One read from a text
-        file lists them by source, and an undirected edge's source is then the end that comes first in `ids`.
+        A graph made from a frame or from arrays lists its edges as they were given. One read from a text file
+        lists them by source, and an undirected edge's source is then the end that comes first in `ids`.
+
+        Returns:
+            The sources and the targets.
+
+        Example:
+            >>> gm.Graph.from_edges([5, 1], [1, 2]).edges()
+            (array([5, 1]), array([1, 2]))
         """
         sources, targets = self.topology.edge_positions()
         return take(self.ids, sources), take(self.ids, targets)
 
     def degrees(self, direction: str = "out") -> Array:
-        """Arcs that leave ("out") or enter ("in") each vertex. An undirected loop counts once."""
+        """Count each vertex's arcs. An undirected loop counts once.
+
+        Args:
+            direction: `"out"` for the arcs that leave it, or `"in"` for those that enter it.
+
+        Returns:
+            A count for each of `ids`.
+
+        Example:
+            >>> gm.Graph.from_edges([0, 0], [1, 2]).degrees("in").tolist()
+            [0, 1, 1]
+        """
         outward = one_of("direction", direction, ("out", "in")) == "out"
         return self.from_internal(self.topology.out_degrees if outward else self.topology.in_degrees)
 
     def neighbors(self, vertex: int | str) -> Array:
-        """The ids that `vertex` has an edge to, in the order of `ids`, once for each edge."""
+        """List the vertices that a vertex has an edge to.
+
+        Args:
+            vertex: An id.
+
+        Returns:
+            Their ids in the order of `ids`, once for each edge.
+
+        Example:
+            >>> gm.grid(3).neighbors(4).tolist()
+            [1, 3, 5, 7]
+        """
         offsets, neighbors = self.topology.outgoing
         (row,) = self.internal_positions([vertex])
         return self.ids[np.sort(self.topology.positions(neighbors[offsets[row] : offsets[row + 1]]))]
@@ -190,19 +223,65 @@ class Graph:
     # Between ids and the internal positions that operators' functions see
 
     def positions(self, ids: Any) -> Array:
-        """Where each of `ids` stands in `self.ids`."""
+        """Find where some vertices stand in `ids`, and so in any result.
+
+        Args:
+            ids: Their ids. An unknown one is an error.
+
+        Returns:
+            A position for each.
+
+        Example:
+            >>> gm.Graph.from_edges(["a", "b"], ["b", "c"]).positions(["c", "a"]).tolist()
+            [2, 0]
+        """
         return self.id_index.positions(ids, "ids")
 
     def internal_positions(self, ids: Any) -> Array:
-        """Where each of `ids` stands in the internal order."""
+        """Find where some vertices stand in the internal order, which operators' functions see.
+
+        Args:
+            ids: Their ids.
+
+        Returns:
+            An internal position for each.
+
+        Example:
+            >>> gm.prepare(gm.grid(3), "reorder:degree").internal_positions([4]).tolist()
+            [0]
+        """
         return self.topology.internal_positions(self.positions(ids))
 
     def to_internal(self, values: Any) -> Array:
-        """A vertex array in internal order. It is the same array if the graph was never reordered."""
+        """Put a vertex array in the internal order.
+
+        Args:
+            values: A row for each of `ids`. A Series or a frame is matched by id.
+
+        Returns:
+            The rows in internal order. It is the same array if the graph was never reordered.
+
+        Example:
+            >>> graph = gm.prepare(gm.grid(3), "reorder:degree")
+            >>> graph.to_internal(graph.degrees()).tolist()
+            [4, 3, 3, 3, 3, 2, 2, 2, 2]
+        """
         return self.topology.to_internal(self.vertex_array(lined_up(self.id_index, values)))
 
     def from_internal(self, values: Any) -> Array:
-        """An array in internal order, lined up with `ids` again."""
+        """Line up an array in the internal order with `ids` again.
+
+        Args:
+            values: A row for each internal position.
+
+        Returns:
+            The rows in the order of `ids`.
+
+        Example:
+            >>> graph = gm.prepare(gm.grid(2), "reorder:random")
+            >>> graph.from_internal(graph.order).tolist()
+            [0, 1, 2, 3]
+        """
         return self.topology.from_internal(self.vertex_array(values))
 
     def vertex_array(self, values: Any) -> Array:
@@ -228,10 +307,22 @@ class Graph:
     def with_columns(
         self, *, vertex: Mapping[str, Any] | None = None, edge: Mapping[str, Any] | None = None
     ) -> "Graph":
-        """This graph with named columns added or replaced.
+        """Add or replace named columns.
 
-        A Series, a frame or a dictionary is matched by label: to vertices by id, and to edges by the index
-        of the frame that the graph was made from, or by (source, target) pairs.
+        A Series, a frame or a dictionary is matched by label: to vertices by id, and to edges by the index of
+        the frame that the graph was made from, or by (source, target) pairs.
+
+        Args:
+            vertex: Columns by name, each with a row for each of `ids`.
+            edge: Columns by name, each with a row for each of `edges()`.
+
+        Returns:
+            A new graph that shares this one's edges.
+
+        Example:
+            >>> graph = gm.Graph.from_edges(["a"], ["b"]).with_columns(vertex={"age": {"b": 7, "a": 30}})
+            >>> graph.vertex_columns["age"].tolist()
+            [30, 7]
         """
         vertex = vertex_columns_by_id(self.id_index, vertex)
         items = () if edge is None else edge.items()
@@ -243,9 +334,18 @@ class Graph:
         )
 
     def with_weights(self, weights: Any) -> "Graph":
-        """This graph with other weights, with those of the edge column of this name, or with none.
+        """Give the edges other weights, or none.
 
-        A Series or a dictionary is matched by label, as in `with_columns`.
+        Args:
+            weights: A number for each of `edges()`, the name of an edge column, or None. A Series or a
+                dictionary is matched by label, as in `with_columns`.
+
+        Returns:
+            A new graph that shares this one's edges.
+
+        Example:
+            >>> gm.Graph.from_edges([0], [1], edge_columns={"km": [12]}).with_weights("km").weights.tolist()
+            [12.0]
         """
         if not isinstance(weights, str):
             return self._with_weights(weights)
@@ -272,25 +372,61 @@ class Graph:
         return self.edge_columns[name]
 
     def to_undirected(self, *, merge: str | None = None) -> "Graph":
-        """One edge for `u v`, `v u` and their repeats, and a loop once.
+        """Merge `u v`, `v u` and their repeats into one undirected edge. A loop is kept once.
 
-        `merge` is "min", "max", "sum", "mean" or "first", for the weights and the columns of numbers; other
-        columns keep the first edge's value. With no weights, "sum" makes each edge's count its weight.
-        Without `merge`, weights that differ are an error, and so is any later use of a column that differs.
+        Args:
+            merge: `"min"`, `"max"`, `"sum"`, `"mean"` or `"first"`, for the weights and the columns of
+                numbers. Other columns keep the first edge's value. With no weights, `"sum"` makes each edge's
+                count its weight. Without `merge`, weights that differ are an error, and so is any later use
+                of a column that differs.
+
+        Returns:
+            The undirected graph, with the same ids.
+
+        Example:
+            >>> gm.Graph.from_edges([0, 1], [1, 0], [2, 3]).to_undirected(merge="sum").weights.tolist()
+            [5.0]
         """
         return _module("derive").to_undirected(self, merge)
 
     def subgraph(self, ids: Any) -> "Graph":
-        """These vertices, in this graph's order, with the edges among them and every column."""
+        """Keep some vertices, the edges among them, and every column.
+
+        Args:
+            ids: The vertices to keep. They stay in this graph's order.
+
+        Returns:
+            The subgraph.
+
+        Example:
+            >>> gm.grid(3).subgraph([0, 1, 3, 4])
+            <Graph: 4 vertices, 4 edges, undirected>
+        """
         return _module("derive").subgraph(self, self.positions(ids), "subgraph")
 
     def drop_isolated(self) -> "Graph":
-        """The subgraph of the vertices that have an edge."""
+        """Keep only the vertices that have an edge.
+
+        Returns:
+            The subgraph.
+
+        Example:
+            >>> gm.Graph.from_edges([1], [3], ids=[1, 2, 3]).drop_isolated().ids.tolist()
+            [1, 3]
+        """
         touched = np.flatnonzero(self.degrees("out") + self.degrees("in"))
         return _module("derive").subgraph(self, touched, "drop-isolated")
 
     def relabel(self) -> "Graph":
-        """A graph whose `ids` and columns really are in the internal order, for other tools."""
+        """Make the internal order the order of `ids` and of the columns, for other tools.
+
+        Returns:
+            A graph with the same ids and edges, listed in the new order.
+
+        Example:
+            >>> gm.prepare(gm.grid(3), "reorder:degree").relabel().ids.tolist()
+            [4, 1, 3, 5, 7, 0, 2, 6, 8]
+        """
         return _module("derive").relabel(self)
 
     # Conversions
@@ -306,29 +442,66 @@ class Graph:
         vertex_columns: Mapping[str, Any] | None = None,
         edge_columns: Mapping[str, Any] | None = None,
     ) -> "Graph":
-        """A graph whose edge i leads from `src[i]` to `dst[i]`; weights and edge columns line up with those.
+        """Make a graph whose edge i leads from `src[i]` to `dst[i]`.
 
-        `ids` lists all vertices, isolated ones too, in the order to keep. Without it they are the ids
-        that appear, ascending. With `directed=False` each pair is one undirected edge, so give each once,
-        or merge the two directions with `to_undirected`. Series are matched by their index.
+        Series are matched by their index.
+
+        Args:
+            src: The sources' ids, which are integers or text.
+            dst: The targets' ids.
+            weights: A number for each edge.
+            ids: All the vertices, isolated ones too, in the order to keep. By default they are the ids that
+                appear, ascending.
+            directed: If False, each pair is one undirected edge. So give each edge once, or merge the two
+                directions with `to_undirected`.
+            vertex_columns: Columns by name, as for `with_columns`.
+            edge_columns: Columns by name, with a row for each edge.
+
+        Returns:
+            The graph.
+
+        Example:
+            >>> gm.Graph.from_edges(["ayr", "oban"], ["oban", "wick"], [190, 340], directed=False)
+            <Graph: 3 vertices, 2 edges, undirected, weighted>
         """
         return _module("build").from_edges(src, dst, weights, ids, directed, edge_columns, vertex_columns)
 
     @staticmethod
     def from_scipy(matrix: Any, directed: bool = True) -> "Graph":
-        """An edge for each stored entry: the row is its source, the value its weight. Ids are 0..n-1.
+        """Make a graph with an edge for each stored entry of a sparse matrix.
 
-        With `directed=False`, give a symmetric matrix or one triangle. A rectangular matrix is a
-        bipartite graph: the rows, then the columns, told apart by the vertex column `side`.
+        Args:
+            matrix: A SciPy matrix. An entry's row is the edge's source, and its value the weight. A
+                rectangular matrix is a bipartite graph: the rows, then the columns, told apart by the vertex
+                column `side`.
+            directed: If False, give a symmetric matrix or one triangle.
+
+        Returns:
+            A graph on the ids 0 to n - 1.
+
+        Example:
+            >>> from scipy import sparse
+            >>> gm.Graph.from_scipy(sparse.csr_array([[0, 2], [3, 0]])).weights.tolist()
+            [2.0, 3.0]
         """
         return _module("matrices").from_scipy(matrix, directed)
 
     @staticmethod
     def from_dense(matrix: Any, directed: bool = True) -> "Graph":
-        """As `from_scipy`, with an edge for each entry that is neither zero nor masked.
+        """Make a graph with an edge for each entry of a matrix that is neither zero nor masked.
 
-        A data frame's labels are the ids, and a missing value is no edge. Its rows and columns must have
-        the same labels, in any order, or else none in common, which makes the graph bipartite.
+        Args:
+            matrix: An array, read as in `from_scipy`, or a data frame. A frame's labels are the ids, and a
+                missing value is no edge. Its rows and columns must have the same labels, in any order, or
+                else none in common, which makes the graph bipartite.
+            directed: If False, give a symmetric matrix or one triangle.
+
+        Returns:
+            The graph.
+
+        Example:
+            >>> gm.Graph.from_dense([[0, 2], [2, 0]], directed=False).num_edges
+            1
         """
         return _module("matrices").from_dense(matrix, directed)
 
@@ -336,17 +509,17 @@ class Graph:
     def from_coo(
         rows: Any, columns: Any, weights: Any = None, *, num_vertices: int, directed: bool = True
     ) -> "Graph":
-        """A graph on 0..num_vertices-1 from what `to_coo` gives."""
+        """Make a graph on the ids 0 to `num_vertices` - 1 from what `to_coo` gives."""
         return _module("matrices").from_coo(rows, columns, weights, num_vertices, directed)
 
     @staticmethod
     def from_csr(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
-        """A graph on 0..n-1 from what `to_csr` gives."""
+        """Make a graph on the ids 0 to n - 1 from what `to_csr` gives."""
         return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=True)
 
     @staticmethod
     def from_csc(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
-        """A graph on 0..n-1 from what `to_csc` gives."""
+        """Make a graph on the ids 0 to n - 1 from what `to_csc` gives."""
         return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=False)
 
     @staticmethod
@@ -360,11 +533,28 @@ class Graph:
         weight_column: str | int | None = None,
         bipartite: bool = False,
     ) -> "Graph":
-        """A graph from an Arrow table or a data frame of edges, and optionally one of vertices.
+        """Make a graph from an Arrow table or a data frame of edges.
 
-        Columns are chosen by name as in an edge list; the others are kept. `vertices` needs a column
-        `id`. The graph is directed unless the table came from an undirected graph's `to_arrow`.
-        Each row is an edge, even with `directed=False`; `to_undirected` merges `u v`, `v u` and repeats.
+        Columns are chosen by name as in an edge list, and the others are kept.
+
+        Args:
+            edges: A row for each edge.
+            vertices: A row for each vertex, with a column `id`. Its other columns become vertex columns.
+            directed: By default the graph is directed, unless the table came from an undirected graph's
+                `to_arrow`. Each row is an edge even if this is False; `to_undirected` merges `u v`, `v u` and
+                repeats.
+            source_column: The column of the sources: a name, or a number from 1.
+            target_column: The column of the targets.
+            weight_column: The column of the weights.
+            bipartite: Take the two ends for vertices of two types, each with its own ids.
+
+        Returns:
+            The graph.
+
+        Example:
+            >>> import pyarrow as pa
+            >>> gm.Graph.from_arrow(pa.table({"src": [1, 2], "dst": [2, 3], "weight": [0.5, 4]}))
+            <Graph: 3 vertices, 2 edges, directed, weighted>
         """
         chosen = source_column, target_column, weight_column
         return _module("tables").from_arrow(edges, vertices, directed, bipartite, *chosen)
@@ -373,15 +563,38 @@ class Graph:
 
     @staticmethod
     def from_networkx(graph: Any, *, weight: str | None = "weight") -> "Graph":
-        """A NetworkX graph's nodes, edges and attributes. An edge that lacks `weight` weighs 1."""
+        """Convert a NetworkX graph, with its attributes as columns.
+
+        Args:
+            graph: Any of NetworkX's four kinds of graph.
+            weight: The edge attribute that holds the weights, or None for no weights. An edge that lacks it
+                weighs 1.
+
+        Returns:
+            The graph.
+
+        Example:
+            >>> import networkx as nx
+            >>> gm.Graph.from_networkx(nx.path_graph(3))
+            <Graph: 3 vertices, 2 edges, undirected>
+        """
         return _module(".interop.networkx_graphs").from_networkx(graph, weight)
 
     @staticmethod
     def from_pyg(data: Any, *, directed: bool | None = None) -> "Graph":
-        """A PyG `Data`'s edges, with `edge_weight` as the weights and other attributes as columns.
+        """Convert a PyG graph, with `edge_weight` as the weights and other attributes as columns.
 
-        It is undirected if every edge is there both ways with the same values, unless it came from a
-        directed graph's `to_pyg` or `directed` says otherwise. A `HeteroData` gives a HeteroGraph.
+        Args:
+            data: A `Data` or a `HeteroData`.
+            directed: By default the graph is undirected if every edge is there both ways with the same
+                values, unless `data` came from a directed graph's `to_pyg`.
+
+        Returns:
+            The graph. A `HeteroData` gives a `HeteroGraph`.
+
+        Example:
+            >>> gm.Graph.from_pyg(gm.grid(2).to_pyg())
+            <Graph: 4 vertices, 4 edges, undirected>
         """
         return _module(".interop.pyg_graphs").from_pyg(data, directed)
 

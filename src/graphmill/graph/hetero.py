@@ -87,9 +87,24 @@ class HeteroGraph(Graph):
         vertex_columns: Tables | None = None,
         edge_columns: Tables | None = None,
     ) -> "HeteroGraph":
-        """From each vertex type's ids, and for each `(source type, relation, target type)` the ids of its
-        edges' sources and targets. Columns are given by type, with rows as those; a Series is matched by
-        label. `edges()` lists the edges type by type, as given.
+        """Make a typed graph from its vertices and edges, type by type.
+
+        A Series among the columns is matched by label. `edges()` lists the edges type by type, as they were
+        given.
+
+        Args:
+            vertices: Each vertex type's ids.
+            edges: For each `(source type, relation, target type)`, the ids of its edges' sources and targets.
+            vertex_columns: For each vertex type, its columns by name.
+            edge_columns: For each edge type, its columns by name.
+
+        Returns:
+            The graph.
+
+        Example:
+            >>> orders = {("user", "bought", "item"): (["ann", "ann"], [1, 2])}
+            >>> gm.HeteroGraph.from_types({"user": ["ann"], "item": [1, 2]}, orders).ids.tolist()
+            ['user:ann', 'item:1', 'item:2']
         """
         for name, given in (("vertices", vertices), ("edges", edges)):
             if not isinstance(given, Mapping):
@@ -118,11 +133,12 @@ class HeteroGraph(Graph):
 
     @property
     def vertex_types(self) -> tuple[str, ...]:
+        """The names of the vertex types, in the order that `ids` has them."""
         return tuple(self.id_index.by_type)
 
     @property
     def edge_types(self) -> tuple[Relation, ...]:
-        """Each is (source type, relation, target type)."""
+        """The edge types, each as (source type, relation, target type)."""
         return tuple(self.held_edge_columns.counts)
 
     @property
@@ -140,13 +156,22 @@ class HeteroGraph(Graph):
         return self.id_index.span(vertex_type)
 
     def ids_of(self, vertex_type: str) -> Array:
-        """The type's own ids."""
+        """The ids of one type's vertices, without the type's name."""
         return self.id_index.by_type[one_of("vertex type", vertex_type, self.vertex_types)].values
 
     def edges_of(self, edge_type: Relation | str) -> tuple[Array, Array]:
-        """The own ids of the sources and targets of one type of edge, in input order.
+        """List the edges of one type, in the order that they were given.
 
-        The type is a triple, the text `source:relation:target`, or a relation that only one type has.
+        Args:
+            edge_type: A triple, the text `source:relation:target`, or a relation that only one type has.
+
+        Returns:
+            The sources and the targets, as their types' own ids.
+
+        Example:
+            >>> graph = gm.HeteroGraph.from_types({"a": [1], "b": [7]}, {("a", "to", "b"): ([1], [7])})
+            >>> graph.edges_of("to")
+            (array([1]), array([7]))
         """
         relation = self._relation(edge_type)
         sources, targets = self.relation_ends(relation)
@@ -229,10 +254,12 @@ class HeteroGraph(Graph):
         return HeteroGraph(twin.topology, TypedIds(ids), twin.weights, *columns, twin.history, twin.origin)
 
     def subgraph(self, ids: Any) -> "HeteroGraph":
+        """Keep these vertices and the edges among them, with their types and columns."""
         positions = self.positions(ids)
         return self.derived_by(lambda twin: twin.subgraph(positions))
 
     def drop_isolated(self) -> "HeteroGraph":
+        """Keep only the vertices that have an edge, with their types and columns."""
         return self.derived_by(Graph.drop_isolated)
 
     def relabel(self) -> "HeteroGraph":
@@ -251,9 +278,11 @@ class HeteroGraph(Graph):
         return plain.to_undirected(merge=merge)
 
     def to_arrow(self) -> tuple[Any, Any]:
+        """The edges and the vertices of `homogeneous()`, as two Arrow tables."""
         return self.homogeneous().to_arrow()
 
     def to_networkx(self) -> Any:
+        """The NetworkX graph of `homogeneous()`."""
         return self.homogeneous().to_networkx()
 
     def to_pyg(self, *, text: bool = True) -> Any:

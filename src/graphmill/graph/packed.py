@@ -22,10 +22,14 @@ _KINDS = {
 
 
 class PackedMatrix(NDArrayOperatorsMixin, ABC):
-    """What a quantize step makes of a vertex column. Models and the kernels of `gnn` read it as it is.
+    """A vertex column that a quantize step has packed. Models and the kernels of `gnn` read it as it is.
 
-    Indexing decodes the chosen rows, and `numpy.asarray` all of them, as float32. `nbytes` counts the codes,
-    the scales and any codebook.
+    Indexing decodes the chosen rows, and `numpy.asarray` all of them, as float32.
+
+    Example:
+        >>> packed = gm.step("quantize:affine").pack(np.eye(64))
+        >>> packed.shape, packed[0][:3].tolist()
+        ((64, 64), [1.0, 0.0, 0.0])
     """
 
     _kind: ClassVar[str]
@@ -90,10 +94,12 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
 
     @property
     def nbytes(self) -> int:
+        """The size of the codes, the scales and any codebook."""
         return sum(part.nbytes for part in self._parts.values())
 
     @property
     def size(self) -> int:
+        """The number of values."""
         return self.shape[0] * self.shape[1]
 
     def __len__(self) -> int:
@@ -129,9 +135,11 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         return getattr(ufunc, method)(*plain, **options)
 
     def copy(self) -> Array:
+        """Decode all rows into a new float32 array."""
         return np.asarray(self)
 
     def astype(self, dtype: Any) -> Array:
+        """Decode all rows into a new array of this type."""
         return np.asarray(self, dtype)
 
     def tolist(self) -> Any:

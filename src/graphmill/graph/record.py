@@ -6,7 +6,14 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Record:
-    """One entry of `Graph.history`: a step, its settings, its cost, and what it dropped or merged."""
+    """One entry of `Graph.history`.
+
+    Attributes:
+        step: What was done, such as `"read"` or `"reorder:dbg"`.
+        parameters: Its settings.
+        seconds: How long it took.
+        counts: What it dropped, merged or added.
+    """
 
     step: str
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -16,6 +23,7 @@ class Record:
     files: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def as_dict(self) -> dict[str, Any]:
+        """The record as a dictionary, for JSON."""
         return {
             "step": self.step,
             "parameters": self.parameters,

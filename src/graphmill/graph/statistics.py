@@ -30,14 +30,21 @@ def _types(graph: HeteroGraph) -> dict[str, dict[str, int]]:
 
 
 def describe(graph: Graph) -> dict[str, Any]:
-    """What `graphmill info` prints, as a dictionary.
+    """Summarise a graph, as `graphmill info` does.
 
-    Hubs are vertices of more than the mean out-degree. An arc's span is the distance between its ends
-    in the internal order: `bandwidth` is the longest, `mean_log_span` the mean of log2(1 + span).
-    `mean_log_gap` is the same mean over the steps from a vertex through its sorted out-neighbours.
-    `gorder_score` counts arcs and common in-neighbours of vertices at most 5 apart. Those two ignore loops
-    and repeats, and come from a sample of the vertices if `estimated` is true. `hub_packing` is the number
-    of cache lines (of 8 vertices) that hold a hub, divided by the fewest that could.
+    A hub is a vertex of more than the mean out-degree. The manual's page on reordering explains the measures
+    under `locality`.
+
+    Args:
+        graph: The graph.
+
+    Returns:
+        A dictionary of its size, loops, parallel edges, degrees, weights, skew and locality.
+
+    Example:
+        >>> facts = gm.describe(gm.grid(3))
+        >>> facts["edges"], facts["locality"]["bandwidth"]
+        (12, 3)
     """
     topology = require_graph(graph)
     outward, inward = topology.out_degrees, topology.in_degrees

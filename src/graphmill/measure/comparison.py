@@ -32,9 +32,28 @@ SMALLEST_GAIN = 1.03  # two copies of one graph can differ by this much, from wh
 
 @dataclass(frozen=True)
 class Comparison:
-    """Times are medians for one run. `verdict` is "faster", "slower" or "no difference".
+    """What `compare` found. Its `str` says it in words.
 
-    The fields after `pairs` are None unless a step was lossy, and where they cannot be worked out.
+    The attributes after `pairs` are None unless a step was lossy, and where they cannot be worked out.
+
+    Attributes:
+        baseline_seconds: The median time of one run without the steps.
+        prepared_seconds: The median time of one run with them.
+        prep_seconds: What the steps took.
+        speedup: The ratio of the two medians.
+        speedup_interval: Its bounds, at 98% confidence or more.
+        break_even_runs: After how many runs the steps have paid. It is None if they never do.
+        verdict: `"faster"`, `"slower"` or `"no difference"`.
+        pairs: The number of timed pairs.
+        baseline_accuracy: The accuracy without the steps.
+        prepared_accuracy: The accuracy with them.
+        accuracy_change: The difference, which is negative for a loss.
+        output_error: The L2 norm of the result's change, over that of the baseline's result.
+        outputs_changed: The share of values that differ by more than rounding.
+        baseline_bytes: The memory without the steps.
+        prepared_bytes: The memory with them.
+        memory_saved_bytes: The difference, which is negative if the steps cost memory.
+        memory_basis: Which memory was measured, and which was counted.
     """
 
     baseline_seconds: float
@@ -42,25 +61,26 @@ class Comparison:
     prep_seconds: float
     speedup: float
     speedup_interval: tuple[float, float]
-    break_even_runs: int | None  # None if it never pays
+    break_even_runs: int | None
     verdict: str
     pairs: int
     baseline_accuracy: float | None = None
     prepared_accuracy: float | None = None
-    accuracy_change: float | None = None  # negative for a loss
-    output_error: float | None = None  # the L2 norm of the change, over that of the baseline's result
-    outputs_changed: float | None = None  # the share of values that differ by more than rounding
+    accuracy_change: float | None = None
+    output_error: float | None = None
+    outputs_changed: float | None = None
     baseline_bytes: int | None = None
     prepared_bytes: int | None = None
-    memory_saved_bytes: int | None = None  # negative if the steps cost memory
-    memory_basis: str | None = None  # what was measured, and what was counted
+    memory_saved_bytes: int | None = None
+    memory_basis: str | None = None
 
     @property
     def basis(self) -> str:
+        """How the times were taken, in words."""
         return f"medians of {self.pairs} pairs" if self.pairs > 1 else "one run each"
 
     def as_dict(self) -> dict[str, Any]:
-        """Without the fields of lossy steps that have no value."""
+        """The attributes as a dictionary, without those of lossy steps that have no value."""
         return {key: one for key, one in vars(self).items() if one is not None or key == "break_even_runs"}
 
     def __str__(self) -> str:
@@ -205,15 +225,28 @@ def compare(
     repeat: int | None = None,
     accuracy: Callable[[Any], float | None] | None = None,
 ) -> Comparison:
-    """Time `workload(graph)` on both graphs, and say after how many runs the preparation pays.
+    """Time a workload on two graphs, and say after how many runs the preparation pays.
 
-    Its cost is that of the steps in `prepared.history` that `baseline` lacks. Compilation, and transposes
-    that both sides need, are charged to neither. `repeat` is the number of timed pairs, at least 7; by
-    default it is up to 31, as five seconds allow. On a GPU, both graphs are there before the timing starts,
-    and a run includes copying its result back.
+    Compilation, and transposes that both sides need, are charged to neither. On a GPU, both graphs are there
+    before the timing starts, and a run includes copying its result back. After a lossy step, the workload's
+    results and its memory are compared too.
 
-    If one of those steps is lossy, the workload's results and its memory are compared too. `accuracy` scores
-    a result; by default, one with a column for each class is scored against the graph's labels.
+    Args:
+        workload: A function of a graph.
+        baseline: The graph without the steps.
+        prepared: The graph after them. Their cost is that of the records in its `history` that `baseline`
+            lacks.
+        repeat: The number of timed pairs, at least 7. By default it is up to 31, as five seconds allow.
+        accuracy: A function that scores a result. By default, a result with a column for each class is scored
+            against the graph's labels.
+
+    Returns:
+        The times and the verdict.
+
+    Example:
+        >>> graph = gm.grid(10)
+        >>> gm.compare(gm.pagerank, graph, gm.prepare(graph, "reorder:rcm"), repeat=7).pairs
+        7
     """
     require_graph(baseline)
     require_graph(prepared)

@@ -15,12 +15,32 @@ _CATALOG = Catalog("graphmill.preprocess")
 
 
 def methods() -> list[Step]:
-    """Every pre-processing method, with its default settings."""
+    """List every pre-processing method.
+
+    Returns:
+        A step for each method, with its default settings.
+
+    Example:
+        >>> [step.name for step in gm.methods() if step.family == "reconstruct"]
+        ['reconstruct:graphact', 'reconstruct:hag']
+    """
     return _CATALOG.methods()
 
 
 def step(text: str, **parameters: Any) -> Step:
-    """The step that `family:method[,key=value...]` names. Settings may also be given as keywords."""
+    """Make the step that a STEP string names.
+
+    Args:
+        text: `family:method[,key=value...]`.
+        **parameters: Settings, which override those in `text`.
+
+    Returns:
+        The step, with its settings checked.
+
+    Example:
+        >>> gm.step("sparsify:dropedge,rate=0.5", seed=1).parameters
+        {'rate': 0.5, 'symmetric': True, 'seed': 1}
+    """
     return parse_step(text, parameters, seed=0)
 
 
@@ -45,10 +65,23 @@ def parse_steps(steps: Iterable[Any], seed: int = 0) -> list[Step]:
 
 
 def prepare(graph: Graph, *steps: str | Step | list[str | Step], seed: int = 0) -> Graph:
-    """`graph` after each step in turn. All are checked before any runs.
+    """Apply pre-processing steps to a graph, each in turn.
 
-    `seed` is for the STEP strings that give none. Each step's cost is added to `history`. The step
-    "auto,workload=NAME,runs=N" chooses others from the graph's statistics.
+    All steps are checked before any runs, and an order that would waste one is refused.
+
+    Args:
+        graph: The graph, which is not changed.
+        *steps: STEP strings, steps, or lists of those. The step `"auto,workload=NAME,runs=N"` chooses others
+            from the graph's statistics.
+        seed: The seed of the STEP strings that give none.
+
+    Returns:
+        The prepared graph. Its `history` has each step's cost.
+
+    Example:
+        >>> prepared = gm.prepare(gm.grid(4), "sparsify:dropedge,rate=0.5", "reorder:rcm")
+        >>> prepared.num_edges, prepared.history[-1].step
+        (12, 'reorder:rcm')
     """
     require_graph(graph)
     parsed = parse_steps(steps, seed)

@@ -15,10 +15,23 @@ from .traits import Cost, Role
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Step(ABC):
-    """A method with its settings. Calling it maps a graph to a graph; `str` gives its STEP string.
+    """A pre-processing method with its settings.
 
-    A method is a frozen dataclass whose fields, each with a default, are its parameters. The first
-    line of its docstring is what `graphmill methods` shows.
+    Get one from `step` or `methods`. Calling it maps a graph to a graph, and `str` gives its STEP string. A
+    method is a frozen dataclass whose fields, each with a default, are its parameters. The first line of its
+    docstring is what `graphmill methods` shows.
+
+    Attributes:
+        family: The part of its name before the colon.
+        method: The part of its name after the colon.
+        lossless: Whether every result stays the same.
+
+    Example:
+        >>> step = gm.step("reorder:dbg", by="in")
+        >>> str(step), step.lossless
+        ('reorder:dbg,by=in', True)
+        >>> step(gm.grid(3)).num_edges
+        12
     """
 
     family: ClassVar[str]
@@ -36,9 +49,10 @@ class Step(ABC):
 
     @abstractmethod
     def transform(self, graph: Graph) -> tuple[Graph, dict[str, int]]:
-        """The new graph, and counts of whatever was dropped or merged."""
+        """Do the method's work, and return the new graph with counts of whatever was dropped or merged."""
 
     def __call__(self, graph: Graph) -> Graph:
+        """Apply the step to `graph`, and log its cost in the new graph's history."""
         require_graph(graph)
         check_order_after(graph, [self])
         with phase(self.name), stopwatch() as watch:
@@ -58,10 +72,12 @@ class Step(ABC):
 
     @property
     def name(self) -> str:
+        """Its name, as `family:method`."""
         return f"{self.family}:{self.method}"
 
     @property
     def parameters(self) -> dict[str, Any]:
+        """Its settings by name, those at their defaults too."""
         return dataclasses.asdict(self)
 
     @property
@@ -71,6 +87,7 @@ class Step(ABC):
 
     @property
     def summary(self) -> str:
+        """One line on what it does."""
         return (inspect.getdoc(self) or "").partition("\n")[0]
 
     def __str__(self) -> str:

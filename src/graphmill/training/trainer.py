@@ -84,19 +84,41 @@ def train(
     allow_label_feature: bool = False,
     **settings: Any,
 ) -> Model:
-    """Train "gcn", "gin", "sage" or "gat" to predict the vertex column `labels`. It needs PyTorch.
+    """Train a model to predict each vertex's class. It needs PyTorch.
 
-    `features` is as for calling a model, and the other keywords are the model's settings. By default the
-    columns are `x` and `y`, or a built graph's features and label. A label that is among the features is an
-    error without `allow_label_feature`. The splits are the columns `train_mask`, `val_mask` and
-    `test_mask`; a missing one is drawn from each vertex's id and `seed`. Training stops
-    after `patience` epochs with no gain in validation accuracy or loss; 0 means never.
-    `normalize_features` is by default on for features that are mostly 0 and never negative. The result's
-    `origin` has the recipe, the split and the accuracies. After a `sample` step it trains on that sampler's
-    batches; the accuracies are still those with all neighbours.
+    The splits are the columns `train_mask`, `val_mask` and `test_mask`. A missing one is drawn from each
+    vertex's id and `seed`. After a `sample` step it trains on that sampler's batches, but the accuracies are
+    still those with all neighbours.
 
-    `steps` are as for `prepare`: one, or a list. Given here, `sparsify:dropedge` draws anew in each epoch,
-    and a learned sparsifier learns beside this model and saves its edges among the weights.
+    Args:
+        model: The name of a built-in model, such as `"gcn"`.
+        graph: The graph.
+        features: As for calling a model. By default they are the column `x`, or a built graph's features.
+        steps: One step or a list, as for `prepare`. Given here, `sparsify:dropedge` draws anew in each epoch,
+            and a learned sparsifier learns beside this model and saves its edges among the weights.
+        labels: The vertex column to predict. By default it is `y`, or a built graph's label.
+        layers: The number of layers.
+        hidden: The width of the hidden layers.
+        outputs: The number of classes. By default the labels give it.
+        heads: The number of attention heads.
+        epochs: The most epochs to run.
+        learning_rate: Adam's learning rate.
+        weight_decay: The decay of the first layer's weights.
+        dropout: The share of each layer's input to drop.
+        patience: Stop after this many epochs with no gain in validation accuracy or loss. 0 means never.
+        seed: The seed of the weights, the dropout and any split that is drawn.
+        allow_label_feature: Accept a label that is among the features, which is otherwise an error.
+        **settings: The model's settings. `normalize_features` is on by default for features that are mostly 0
+            and never negative.
+
+    Returns:
+        The model of the best epoch. Its `origin` has the recipe, the split and the accuracies.
+
+    Example:
+        >>> x = np.random.default_rng(0).normal(size=(100, 4))
+        >>> graph = gm.grid(10).with_columns(vertex={"x": x, "y": np.arange(100) // 50})
+        >>> gm.train("gcn", graph, epochs=5)
+        <gcn: 4 features in, 2 out>
     """
     recipe = Recipe(epochs, learning_rate, weight_decay, dropout, patience, seed)
     require_graph(graph)

@@ -193,12 +193,26 @@ def tune(
     seed: int = 0,
     **options: Any,
 ) -> Tuning:
-    """Find the steps that minimise their own cost plus `runs` runs of the workload. Often there are none.
+    """Find the steps that minimise their own cost plus some runs of a workload. Often there are none.
 
-    `workload` is an algorithm's name, a model or its name (for random weights), or any function of a graph.
-    `options` are its keywords; a model takes `features` and `mode`. `budget` is in seconds, besides
-    compilation. Lossy steps are tried only under `max_accuracy_loss`, such as 0.01 for one point. `accuracy`
-    scores a result; by default a trained model is scored on the graph's validation split.
+    Args:
+        graph: The graph, which must be in memory.
+        workload: An algorithm's name, a model, a model's name for random weights, or any function of a graph.
+        runs: How often you will run the workload on this graph.
+        budget: The seconds that tuning may take, besides compilation. By default it follows the job's length.
+        max_accuracy_loss: Also try lossy steps, and allow this loss. 0.01 is one point.
+        accuracy: A function that scores a result. By default a trained model is scored on the graph's
+            validation split.
+        device: Where the workload runs.
+        seed: The seed of the steps and the workload.
+        **options: The workload's keywords. A model takes `features` and `mode`.
+
+    Returns:
+        The recommendation, the graph that it gives, and what became of each candidate.
+
+    Example:
+        >>> gm.tune(gm.grid(10), "bfs", runs=1, budget=1).recommendation
+        []
     """
     require_graph(graph)
     check_limits(runs, budget, max_accuracy_loss)

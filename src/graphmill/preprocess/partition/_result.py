@@ -49,11 +49,16 @@ def names_table(path: Path) -> bool:
 
 
 class Partition:
-    """What `graphmill.partition` returns.
+    """A graph's split into parts. Get one from `partition` or `Partition.read`.
 
-    An edge cut assigns vertices, so `assignment` lines up with the graph's `ids`. A vertex cut assigns
-    edges, so it lines up with `edges()`. `owners` has each vertex's part, or that of its master.
-    `step` is the method with its settings; None if the assignment came from a table.
+    Attributes:
+        kind: `"edge-cut"` or `"vertex-cut"`.
+        parts: The number of parts.
+        assignment: For an edge cut, each vertex's part, lined up with `ids`. For a vertex cut, each edge's
+            part, lined up with `edges()`.
+        owners: Each vertex's part, or that of its master.
+        metrics: The cut or the replication factor, the balances, and the communication volume.
+        step: The method with its settings. It is None if the assignment came from a table.
     """
 
     def __init__(
@@ -94,11 +99,20 @@ class Partition:
             )
 
     def part(self, number: int, *, lossy: bool = False) -> Graph:
-        """One part with its halo or mirrors, under the same ids and with every column.
+        """Make a graph of one part with its halo or mirrors, under the same ids and with every column.
 
-        The vertex column `owner_part` tells its own vertices from the copies. `global_position` and the edge
-        column `global_edge` index the whole graph's `ids` and `edges()`. If the part cannot hold a column,
-        that is an error unless `lossy`.
+        Args:
+            number: Which part, from 0.
+            lossy: Make it even if it cannot hold a column, which is otherwise an error.
+
+        Returns:
+            The graph. Its vertex column `owner_part` tells its own vertices from the copies.
+            `global_position` and the edge column `global_edge` index the whole graph's `ids` and `edges()`.
+
+        Example:
+            >>> part = gm.partition(gm.grid(2), "ldg", parts=2).part(0)
+            >>> part.ids[part.vertex_columns["owner_part"] == 0].tolist()
+            [0, 1]
         """
         self._refuse_losses(lossy)
         number, source = whole_number("the part's number", number, 0, self.parts - 1), self._source
@@ -118,7 +132,15 @@ class Partition:
     ) -> None:
         """Write a folder with the assignment by id and a store for each part.
 
-        If the name ends in .csv, .tsv or .parquet, write only the assignment. `lossy` is as for `part`.
+        Args:
+            path: The folder. If the name ends in .csv, .tsv or .parquet, only the assignment is written.
+            escape_formulas: Put an apostrophe before CSV text that a spreadsheet would run.
+            lossy: As for `part`.
+
+        Example:
+            >>> gm.partition(gm.grid(2), "ldg", parts=2).write("parts")
+            >>> gm.read("parts/part-1.gm").num_edges
+            3
         """
         inputs, path = inputs_of(self._source.graph), Path(path)
         if names_table(path):
@@ -155,9 +177,21 @@ class Partition:
     def read(
         path: str | os.PathLike[str], graph: Graph, *, parts: int | None = None, extend: bool = False
     ) -> "Partition":
-        """A folder that `write` made, or any table of ids and parts, as a partition of `graph`.
+        """Read an assignment as a partition of a graph.
 
-        It must have every vertex, or every edge. With `extend`, those that it lacks are placed.
+        Args:
+            path: A folder that `write` made, or a table of ids and parts.
+            graph: The whole graph.
+            parts: The number of parts, if the last ones are empty.
+            extend: Place the vertices or edges that the assignment lacks, which are otherwise an error.
+
+        Returns:
+            The partition, with its metrics on `graph`.
+
+        Example:
+            >>> gm.partition(gm.grid(2), "ldg", parts=2).write("parts.csv")
+            >>> gm.Partition.read("parts.csv", gm.grid(2)).metrics["edge_cut"]
+            0.5
         """
         require_graph(graph)
         with phase("read assignment"):
@@ -166,7 +200,19 @@ class Partition:
     # Its growth
 
     def extend(self, graph: Graph) -> "Partition":
-        """A partition of `graph`, which has all of this one's graph and more. Nothing old is moved."""
+        """Place what a grown graph has added. Nothing old is moved.
+
+        Args:
+            graph: A graph that has all of this partition's graph, and more.
+
+        Returns:
+            The partition of `graph`.
+
+        Example:
+            >>> old = gm.partition(gm.Graph.from_edges([0, 1, 2], [1, 2, 3]), "ldg", parts=2)
+            >>> old.extend(gm.Graph.from_edges([0, 1, 2, 3], [1, 2, 3, 4])).assignment.tolist()
+            [0, 0, 1, 1, 1]
+        """
         require_graph(graph)
         source, name = self._source, "the partition"
         owners = Table(name, next(vertex_rows(source, self.owners, source.vertices)))

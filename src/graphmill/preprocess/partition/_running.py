@@ -61,8 +61,23 @@ def run(graph: Graph, step: Partitioning) -> Partition:
 
 
 def partition(graph: Graph, method: str, *, parts: int, seed: int = 0, **parameters: Any) -> Partition:
-    """Split `graph` into `parts` parts. `method` is a name such as "metis" or "hdrf".
+    """Split a graph into parts.
 
-    The result depends on the graph, the parameters and `seed`; not on threads or on a reordering.
+    The result depends on the graph, the order of its `ids`, the parameters and the seed. Threads, a
+    reordering and a memory limit do not change it.
+
+    Args:
+        graph: The graph.
+        method: A name such as `"metis"` or `"hdrf"`.
+        parts: The number of parts, from 1 to the number of vertices.
+        seed: The seed of a method that draws.
+        **parameters: The method's options.
+
+    Returns:
+        The assignment with its metrics.
+
+    Example:
+        >>> gm.partition(gm.grid(2), "ldg", parts=2).assignment.tolist()
+        [0, 0, 1, 1]
     """
     return run(graph, partitioner(method, parts=parts, seed=seed, **parameters))

@@ -38,7 +38,12 @@ def _cut(totals: Array, align: int, bounds: Array) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Chunk(GroupedEdgeCut):
-    """Gemini's contiguous ranges of ids, balanced on vertices and out-edges."""
+    """Gemini's contiguous ranges of ids, balanced on vertices and out-edges.
+
+    `align` rounds the ends of ranges down to a multiple. Gemini uses 4096, which can leave parts empty. It is
+    not used when groups are balanced. To follow another order than that of `ids`, `relabel()` the graph
+    first.
+    """
 
     method = "chunk"
     cost = Cost(vertex=22, arc=2)

@@ -33,7 +33,10 @@ def _place(sources: Array, targets: Array, degrees: Array, counting: bool, hashe
 
 @dataclass(frozen=True, kw_only=True)
 class Dbh(VertexCut):
-    """Each edge by a hash of its end of lower degree."""
+    """Each edge by a hash of its end of lower degree.
+
+    With `one_pass` it compares the degrees seen so far, and reads the edges only once.
+    """
 
     method = "dbh"
     cost = Cost(vertex=70, arc=10)

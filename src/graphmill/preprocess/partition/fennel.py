@@ -22,7 +22,11 @@ from ._vertex_stream import stream_vertices
 
 @dataclass(frozen=True, kw_only=True)
 class Fennel(GroupedEdgeCut):
-    """Streams vertices to their neighbours, less a penalty that grows with a part's size."""
+    """Streams vertices to their neighbours, less a penalty that grows with a part's size.
+
+    `passes` is how often every vertex is placed. `alpha` scales the penalty, and `gamma` is its exponent.
+    Direction and loops are ignored.
+    """
 
     method = "fennel"
     cost = Cost(vertex=70, arc=10)

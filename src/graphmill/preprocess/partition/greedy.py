@@ -15,6 +15,9 @@ from ._edge_stream import EdgeStream
 
 @dataclass(frozen=True, kw_only=True)
 class Greedy(EdgeStream):
-    """PowerGraph's: streams edges to parts that hold their ends."""
+    """PowerGraph's: streams edges to parts that hold their ends.
+
+    With `shuffle` the edges stream in 256 random rounds, and otherwise in the order of `edges()`.
+    """
 
     method, favours_low_degrees = "greedy", False

@@ -15,7 +15,11 @@ from ._edge_stream import EdgeStream
 
 @dataclass(frozen=True, kw_only=True)
 class Hdrf(EdgeStream):
-    """Streams edges, and copies the end of higher degree first."""
+    """Streams edges, and copies the end of higher degree first.
+
+    A greater `balance_weight` gives more even parts and more copies. With `shuffle` the edges stream in 256
+    random rounds, and otherwise in the order of `edges()`.
+    """
 
     method, favours_low_degrees = "hdrf", True
     balance_weight: float = 1.0

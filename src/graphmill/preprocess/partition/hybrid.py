@@ -21,7 +21,10 @@ from ._source import Column, Source
 
 @dataclass(frozen=True, kw_only=True)
 class Hybrid(VertexCut):
-    """PowerLyra's: each edge by a hash of its target, or of its source if the target is a hub."""
+    """PowerLyra's: each edge by a hash of its target, or of its source if the target is a hub.
+
+    A hub has more than `threshold` in-edges. An undirected edge runs as `edges()` lists it.
+    """
 
     method = "hybrid"
     cost = Cost(vertex=70, arc=10)

@@ -20,7 +20,11 @@ from ._source import Source
 
 @dataclass(frozen=True, kw_only=True)
 class Kaminpar(Multilevel):
-    """Deep multilevel, for skewed degrees and many parts (needs the kaminpar extra)."""
+    """Deep multilevel, for skewed degrees and many parts (needs the kaminpar extra).
+
+    It needs the graph in memory, and ignores direction and loops. Groups and `imbalance` are enforced by the
+    same repair as for `metis`.
+    """
 
     method = "kaminpar"
 

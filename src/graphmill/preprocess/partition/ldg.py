@@ -19,7 +19,10 @@ from ._vertex_stream import stream_vertices
 
 @dataclass(frozen=True, kw_only=True)
 class Ldg(GroupedEdgeCut):
-    """Streams vertices to their neighbours, weighted by the room that is left."""
+    """Streams vertices to their neighbours, weighted by the room that is left.
+
+    `passes` is how often every vertex is placed. Direction and loops are ignored.
+    """
 
     method = "ldg"
     cost = Cost(vertex=70, arc=10)

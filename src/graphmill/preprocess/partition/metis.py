@@ -20,7 +20,13 @@ from ._multilevel import Multilevel
 
 @dataclass(frozen=True, kw_only=True)
 class Metis(Multilevel):
-    """Multilevel: coarsen, split, refine (METIS)."""
+    """Multilevel: coarsen, split, refine (METIS).
+
+    It needs the graph in memory. Its Python binding takes one balance constraint, so to balance groups
+    graphmill moves vertices afterwards, those that lose least first, and refines the result. Expect a larger
+    cut than METIS's own multi-constraint mode gives. The same repair enforces `imbalance` where the library
+    misses it, and leaves no part empty.
+    """
 
     method = "metis"
 

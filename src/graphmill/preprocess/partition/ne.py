@@ -150,7 +150,10 @@ def _start(source: Source) -> Growth:
 
 @dataclass(frozen=True, kw_only=True)
 class Ne(VertexCut):
-    """Grows each part around the vertex with the fewest edges left."""
+    """Grows each part around the vertex with the fewest edges left.
+
+    It needs the graph in memory.
+    """
 
     method, streams = "ne", False
     cost = Cost(vertex=250, arc=50)

@@ -123,7 +123,15 @@ def _place(
 
 @dataclass(frozen=True, kw_only=True)
 class Pagraph(Overlapping):
-    """Splits the training vertices, and gives each part all that its own can reach."""
+    """Splits the training vertices, and gives each part all that its own can reach.
+
+    A part holds everything within `hops` in-edges of its training vertices, and the edges among those, so
+    some edges are in no part. `train_column` marks the training vertices; with no `train_mask`, all vertices
+    train. It needs the graph in memory.
+
+    Among its metrics, `balance` is `train_balance`, and `vertex_balance` is of the vertices held.
+    `replication_factor` is their sum over n, and `communication_volume` is the halo, which is sent once.
+    """
 
     method, streams = "pagraph", False
     cost = Cost(vertex=250, arc=50)

@@ -15,7 +15,11 @@ from ._source import Source
 
 @dataclass(frozen=True, kw_only=True)
 class Affine(Quantization):
-    """Round each row to evenly spaced levels of 1, 2, 4 or 8 bits."""
+    """Round each row to evenly spaced levels of 1, 2, 4 or 8 bits.
+
+    Beside the codes it keeps 8 bytes for each row. A constant row comes back exactly. A range for each row
+    suits columns of like size, so standardise unlike ones first.
+    """
 
     method = "affine"
     bits: int = 8

@@ -33,7 +33,11 @@ def _signs(source: Source, size: float) -> PackedMatrix:
 
 @dataclass(frozen=True, kw_only=True)
 class BiFeatSq(Quantization):
-    """Keep each value's sign and a bin of its logarithm."""
+    """Keep each value's sign and a bin of its logarithm.
+
+    `bits` is 1, 2, 4 or 8. A value of 0 becomes about 1e-5. Beside the codes it keeps a table of 2^bits
+    floats.
+    """
 
     method = "bifeat-sq"
     is_repeatable = True

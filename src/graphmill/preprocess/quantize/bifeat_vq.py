@@ -23,7 +23,11 @@ from ._source import Source
 
 @dataclass(frozen=True, kw_only=True)
 class BiFeatVq(Quantization):
-    """Replace each run of columns by the number of its nearest centre, from cosine k-means."""
+    """Replace each run of columns by the number of its nearest centre, from cosine k-means.
+
+    A run has `width` columns. `centers` must be a power of two, and k-means takes `iterations` rounds. Beside
+    the codes it keeps `centers` rows of float32.
+    """
 
     method = "bifeat-vq"
     cost = None  # it depends on the settings

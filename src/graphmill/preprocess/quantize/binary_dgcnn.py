@@ -32,7 +32,12 @@ from .bigcn import standardized_signs
 class BinaryDgcnn(Quantization):
     """Keep sign codes, and replace the edges by each vertex's k nearest under Hamming distance.
 
-    With `k=0` the edges stay as they are.
+    It is meant for points that have no edges. With `k=0` the edges stay as they are. Otherwise the result is
+    directed, with the edge column `hamming`, and a model that was trained on it refuses a graph that lacks
+    the nearest neighbours.
+
+    Its time is quadratic in the number of vertices. It needs a plain graph in memory, and must come before
+    partitioning and layouts.
     """
 
     method = "binary-dgcnn"

@@ -22,7 +22,8 @@ from ._source import Source
 class Dbq(Quantization):
     """Keep the highest in-degrees in float32 and round the rest: an approximation of DBQ.
 
-    `protect` is the share of vertices that stay in float32.
+    `protect` is the share of vertices that stay in float32, and the rest get `bits` for each value. Beside
+    the codes it keeps up to 9 bytes for each row.
     """
 
     method = "dbq"

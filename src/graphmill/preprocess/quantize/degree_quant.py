@@ -1,7 +1,7 @@
 """Degree-Quant.
 
 Result: the features on one grid that holds 0. Training then quantizes weights and hidden rows too, but in
-each step spares a random set of vertices, those of high in-degree most often (training/quantized.py).
+each step spares a random set of vertices, those of high in-degree most often.
 
 Method: cut 0.1% from each end of the values, or 1% below 8 bits, and round to levels over what is left.
 
@@ -27,7 +27,12 @@ from ._statistics import inner_range
 class DegreeQuant(Quantization):
     """Round to one range; in training, round weights and hidden rows too, often sparing high in-degrees.
 
-    A vertex is spared with a probability from `p_min` to `p_max`, by the rank of its in-degree.
+    `bits` is 4 or 8. Each step of training spares a vertex's hidden rows with a probability from `p_min` to
+    `p_max`, by the rank of its in-degree. The other rows are rounded over a moving range. Inference rounds
+    every row, over the saved ranges.
+
+    The paper also rounds messages and sums, and spares input features. Here a layer's input and weights are
+    rounded, and the features always are.
     """
 
     method = "degree-quant"

@@ -1,7 +1,7 @@
 """EXACT.
 
 Result: codes whose expected value is the matrix itself. In training, the activations that are kept for the
-backward pass get the same codes (training/compressed.py), and the forward pass does not see that.
+backward pass get the same codes, and the forward pass does not see that.
 
 Method: perhaps project each row to fewer columns, by a random matrix R of +1 and -1 over the root of their
 number, which R's transpose undoes on average. Then round up or down at random, over each row's own range.
@@ -40,7 +40,16 @@ def _random_signs(rows: int, width: int, key: int) -> Levels:
 class Exact(Quantization):
     """Round without bias, perhaps after a random projection; in training, compress saved activations too.
 
-    `projection` is the number of columns to keep, or 0 for all. Without `features`, only training changes.
+    `bits` is 1, 2, 4 or 8. `projection` is the number of columns to keep, or 0 for all. Beside the codes it
+    keeps 8 bytes for each row, and a bit for each entry of the projection.
+
+    In training, each Linear keeps its input for the backward pass as these codes, and each ReLU keeps a bit
+    for each value. With `features=false` it does only that, so the forward pass is exact. This saves memory
+    in deep models; with two or three layers, the rows that one layer works on set the peak. Unlike in the
+    paper, attention's values for each edge stay in float32.
+
+    Projecting the features costs much more accuracy than projecting only the saved activations, which is what
+    the paper measures. It also loses the rows' sums, so a model that normalises its features refuses it.
     """
 
     method = "exact"

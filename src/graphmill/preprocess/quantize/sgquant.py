@@ -27,7 +27,8 @@ _MOST_BUCKETS = 64
 class SgQuant(Quantization):
     """Give vertices of higher in-degree fewer bits.
 
-    `bits` has a width for each bucket, from the lowest degrees to the highest.
+    `bits` has a width for each bucket, from the lowest degrees to the highest. Beside the codes it keeps 9
+    bytes for each row. The paper's widths by layer and by component, and its search for them, are not built.
     """
 
     method = "sgquant"

@@ -23,7 +23,10 @@ from ._merging import merge_pairs
 
 @dataclass(frozen=True, kw_only=True)
 class GraphAct(Reconstruction):
-    """Merge a matching of much-shared pairs of neighbours, in rounds."""
+    """Merge a matching of much-shared pairs of neighbours, in rounds.
+
+    `rounds` is the number of matchings.
+    """
 
     method = "graphact"
     rounds: int = 5

@@ -45,11 +45,7 @@ class Reordering(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class DegreeReordering(Reordering):
-    """Vertices by falling key, and in their present order where keys are equal.
-
-    A pull reads a vertex once for each of its out-edges, and a push writes it once for each in-edge;
-    so `by="out"` suits PageRank, and `by="in"` a pushing workload.
-    """
+    """Vertices by falling key, and in their present order where keys are equal."""
 
     role = Role.DEGREE
     cost = Cost(vertex=10, arc=1.5)

@@ -74,7 +74,12 @@ def _place(placed: int, budget: int, state: _State) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class Gorder(Reordering):
-    """Greedily puts vertices that share in-neighbours side by side."""
+    """Greedily puts vertices that share in-neighbours side by side.
+
+    `window` is how many of the last vertices a candidate is scored against, up to 1,000. A vertex with more
+    than `cutoff` out-neighbours does not count as a common in-neighbour, and 0 stands for the square root of
+    n. Loops and repeats are ignored. It runs on one thread, and pays only over very many runs.
+    """
 
     method = "gorder"
     cost = Cost(vertex=250, arc=20, pair=2.5)

@@ -75,7 +75,12 @@ def _minhash(start: int, stop: int, csr: Csr, key: int, signatures: Array) -> No
 
 @dataclass(frozen=True, kw_only=True)
 class LocalitySensitiveHashing(Reordering):
-    """Vertices with like neighbours side by side, by hashing."""
+    """Vertices with like neighbours side by side, by hashing.
+
+    `bits` is the number of random projections, up to 63; it is unused with `minhash`. With `by=in` it hashes
+    the in-neighbours, which a pull reads, and with `by=out` the out-neighbours. Equal sets of neighbours have
+    equal signatures.
+    """
 
     method = "lsh"
     role = Role.OTHER_ORDER

@@ -25,7 +25,11 @@ from ._neighbors import symmetrized
 
 @dataclass(frozen=True, kw_only=True)
 class NestedDissection(Reordering):
-    """Two sides, each ordered likewise, then their separator (METIS)."""
+    """Two sides, each ordered likewise, then their separator (METIS).
+
+    Another build of METIS may give another order. METIS cannot be interrupted, so for all but small graphs it
+    runs in a process of its own, which gets the graph through a temporary file.
+    """
 
     method = "nested-dissection"
     cost = Cost(vertex=4500, arc=900)

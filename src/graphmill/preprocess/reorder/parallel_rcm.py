@@ -87,7 +87,11 @@ _MANY_THREADS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class ParallelReverseCuthillMcKee(Reordering):
-    """The order of rcm, built a level at a time on all threads."""
+    """The order of rcm, built a level at a time on all threads.
+
+    It shares out each level of at least 4,096 vertices. It reads the arcs of such a level up to three times,
+    so on few cores it can be slower than `rcm`.
+    """
 
     method = "parallel-rcm"
     cost = Cost(vertex=70, arc=14)

@@ -188,7 +188,12 @@ def _number(visits: Array, parents: Array, sizes: Array, places: Array, order: A
 
 @dataclass(frozen=True, kw_only=True)
 class RabbitOrder(Reordering):
-    """Communities, and those inside them, each in one range."""
+    """Communities, and those inside them, each in one range.
+
+    It runs on one thread, so that the order is repeatable. In all, merged communities may hand on 16
+    neighbours for each arc of the graph. A large grid that is numbered row by row reaches that limit, and
+    gets a looser order.
+    """
 
     method = "rabbit"
     cost = Cost(vertex=170, arc=14)

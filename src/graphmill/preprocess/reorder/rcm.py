@@ -25,7 +25,12 @@ _order_components = kernel(sweeps(add_level))
 
 @dataclass(frozen=True, kw_only=True)
 class ReverseCuthillMcKee(Reordering):
-    """Breadth first from a far vertex, reversed: a small bandwidth."""
+    """Breadth first from a far vertex, reversed: a small bandwidth.
+
+    It searches each component three to eight times, on one thread; the first search only finds a start. Like
+    any such heuristic it depends on the labels. Under some labellings SciPy's start, a vertex of least
+    degree, gives a narrower band.
+    """
 
     method = "rcm"
     cost = Cost(vertex=70, arc=14)

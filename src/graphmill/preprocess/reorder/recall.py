@@ -93,7 +93,12 @@ def _without_hubs(csr: Csr) -> Csr:
 
 @dataclass(frozen=True, kw_only=True)
 class Recall(Reordering):
-    """Blocks of gorder, arranged to reuse what a modelled cache holds."""
+    """Blocks of gorder, arranged to reuse what a modelled cache holds.
+
+    `block` is the number of vertices in a block, and `cache` the number that the modelled cache holds. A
+    smaller graph never fills the cache, so the method is for graphs far larger than it. It runs on one
+    thread.
+    """
 
     method = "recall"
     cost = Cost(vertex=380, arc=30, pair=3)

@@ -50,7 +50,12 @@ def tiering_scores(topology: Topology, training: Array | None) -> Array:
 
 @dataclass(frozen=True, kw_only=True)
 class Tiering(Reordering):
-    """The vertices that sampling from the training set reads most, first."""
+    """The vertices that sampling from the training set reads most, first.
+
+    The training vertices are those with true or 1 in the vertex column that `column` names. If the graph
+    lacks the default column, all vertices count. Afterwards `graph.ids[graph.order[:100]]` are the 100 that
+    are read most.
+    """
 
     method = "tiering"
     role = Role.OTHER_ORDER

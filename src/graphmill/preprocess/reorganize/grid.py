@@ -16,7 +16,11 @@ from ._base import Reorganization
 
 @dataclass(frozen=True, kw_only=True)
 class Grid(Reorganization):
-    """GridGraph's grid: equal chunks of vertices, and unsorted blocks of edges."""
+    """GridGraph's grid: equal chunks of vertices, and unsorted blocks of edges.
+
+    The default intervals are larger than a core's cache. For PageRank, set `intervals` to one for each 65,536
+    vertices.
+    """
 
     method = "grid"
 

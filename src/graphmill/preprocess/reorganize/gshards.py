@@ -22,7 +22,11 @@ _WARP = 32
 
 @dataclass(frozen=True, kw_only=True)
 class GShards(Reorganization):
-    """CuSha's G-Shards: intervals that fit a GPU's shared memory."""
+    """CuSha's G-Shards: intervals that fit a GPU's shared memory.
+
+    These are the only blocks that a GPU uses. There, a block of threads sums one interval in shared memory
+    with atomics, so the last digits can differ between runs.
+    """
 
     method = "gshards"
     devices = ("cpu", "gpu")

@@ -23,7 +23,10 @@ _ARC_BUFFER = 16 * CHUNK  # the widest words, and weights
 
 @dataclass(frozen=True, kw_only=True)
 class NeuGraph(Reorganization):
-    """NeuGraph's chunks: blocks whose feature rows fit a memory budget."""
+    """NeuGraph's chunks: blocks whose feature rows fit a memory budget.
+
+    `memory` is a size such as `16M`, and `features` is the width of the rows that a model aggregates.
+    """
 
     method = "neugraph"
     cost = Cost(vertex=6, arc=8)

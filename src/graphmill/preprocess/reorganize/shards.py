@@ -21,7 +21,10 @@ _ARC_BYTES = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Shards(Reorganization):
-    """GraphChi's shards: equal numbers of in-arcs, each sorted by source."""
+    """GraphChi's shards: equal numbers of in-arcs, each sorted by source.
+
+    `memory` is the size of a shard, such as `8M`.
+    """
 
     method = "shards"
 

@@ -1,4 +1,22 @@
-"""Samplers: small batches of a graph, to train or infer on one at a time."""
+"""A sampler draws small batches of a graph, to train or infer on one at a time.
+
+`batch_size` is the number of seeds. For the subgraph methods other than `hgsampling`, it is about the number
+of vertices drawn, and 0 means a quarter of the graph, from 32 to 6,000. Any other option that is 0 by default
+follows from the batch size.
+
+`fanouts` and `sizes` have a count for each hop, the seeds' hop first, as a list or as text such as `10/5`. A
+fan-out of -1 means all neighbours. Sampling follows edges backwards, from target to source, and ignores their
+weights.
+
+The layer-wise methods (`fastgcn`, `ladies` and `asgcn`) keep each layer's targets in the layer below, since
+models read a vertex's own row. That term is therefore exact, where the papers sample it.
+
+The GraphSAINT methods first draw subgraphs until these hold `coverage` times the graph's vertices. How often
+each vertex and edge appeared gives the weights, so a lower `coverage` is quicker and rougher. The counts take
+4 bytes for each edge and, while they are made, about 80 for each vertex. With `coverage=0`, and in a batch
+that is grown from given seeds as in inference, no counts are needed: a vertex's edges in the batch stand
+equally for all its edges.
+"""
 
 import dataclasses
 from typing import Any
@@ -23,7 +41,24 @@ def sampling_step(method: str | Sampling, parameters: dict[str, Any]) -> Samplin
 def sampler(
     graph: Graph, method: str | Sampling, *, seed: int | None = None, **parameters: Any
 ) -> Sampler[Any]:
-    """A sampler of `graph`."""
+    """Index a graph for drawing batches.
+
+    The index stays in memory. It takes 4 bytes for each arc, and up to about 20 if the graph is directed,
+    typed or reordered.
+
+    Args:
+        graph: The graph to sample.
+        method: A name such as `"sage"`, or a step such as `"sample:sage,fanouts=10/5"`.
+        seed: The seed of the draws. By default it is the step's, or else 0.
+        **parameters: The method's options, which override the step's own.
+
+    Returns:
+        The sampler.
+
+    Example:
+        >>> gm.sampler(gm.grid(10), "sage", fanouts=[2]).sample([55])
+        <Batch: 1 seeds, 3 vertices, 2 edges>
+    """
     require_graph(graph)
     if seed is not None:
         parameters["seed"] = seed

@@ -108,7 +108,15 @@ def _first_id(graph: Graph) -> int | None:
 
 
 class Sampler(ABC, Generic[S]):
-    """Draws batches of one graph. It can be pickled, and used from several threads at once."""
+    """Draws batches of one graph. Get one from `sampler`.
+
+    It can be pickled, and used from several threads at once.
+
+    Attributes:
+        graph: The graph that it samples.
+        step: The method and its settings.
+        kind: `"node-wise"`, `"layer-wise"` or `"subgraph"`.
+    """
 
     kind: ClassVar[Kind]
     _REBUILT: ClassVar[tuple[str, ...]] = ("_arcs", "_runs", "_calls")
@@ -136,10 +144,24 @@ class Sampler(ABC, Generic[S]):
 
     @property
     def batch_size(self) -> int:
+        """The number of seeds in a batch; for most subgraph methods, about the number of vertices."""
         return self.step.batch_size
 
     def sample(self, seed_ids: Any = None) -> Batch:
-        """A batch around these vertices, or one of the method's choosing. Each call draws afresh."""
+        """Draw one batch. Each call draws afresh, and a new sampler repeats the same calls.
+
+        Args:
+            seed_ids: The vertices to draw around, as ids or as a mask of booleans or of bytes that are 0 or
+                1. On a typed graph they may be given by type, as in `{"user": mask}`. By default the method
+                chooses.
+
+        Returns:
+            The batch, with the seeds first.
+
+        Example:
+            >>> gm.sampler(gm.grid(10), "sage").sample([7, 3]).ids[:2].tolist()
+            [7, 3]
+        """
         seeds = None if seed_ids is None else self._positions(seed_ids)
         call = next(self._calls)
         self._calls_made = call + 1
@@ -149,9 +171,26 @@ class Sampler(ABC, Generic[S]):
     def epoch(
         self, number: int = 0, seed_ids: Any = None, *, shuffle: bool = True, cover: bool = False
     ) -> Epoch:
-        """The batches of one pass over `seed_ids`, by default all vertices.
+        """Plan one pass over some vertices.
 
-        With `cover`, each is a seed exactly once even if the method would choose its own, as inference needs.
+        A subgraph method chooses its own vertices, and those among `seed_ids` are the batch's seeds. So a
+        batch may have no seed, and an epoch may miss a vertex or repeat it. Epochs of `cluster` and
+        `hgsampling` always cover.
+
+        Args:
+            number: Which epoch it is. Each has other draws.
+            seed_ids: As for `sample`. By default they are all the vertices.
+            shuffle: Take the vertices in a random order.
+            cover: Grow each batch from its seeds, so that each vertex is a seed exactly once, as inference
+                needs.
+
+        Returns:
+            A sequence of batches. Each is made when it is asked for, and depends only on the seed, the epoch
+            and its index.
+
+        Example:
+            >>> [batch.num_seeds for batch in gm.sampler(gm.grid(10), "sage", batch_size=40).epoch()]
+            [40, 40, 20]
         """
         pool = None if seed_ids is None else self._positions(seed_ids)
         return self.epoch_at(number, pool, shuffle=shuffle, cover=cover)
@@ -159,7 +198,7 @@ class Sampler(ABC, Generic[S]):
     def epoch_at(
         self, number: int, positions: Array | None, *, shuffle: bool = True, cover: bool = False
     ) -> Epoch:
-        """As `epoch`, given positions in `graph.ids`."""
+        """Plan a pass as `epoch` does, over vertices that are given as positions in `graph.ids`."""
         key = stream(self.step.seed, f"epoch {whole_number('the epoch', number, 0)}")
         return self._epoch(key, self._pool(positions), shuffle, cover)
 

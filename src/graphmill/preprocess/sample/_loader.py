@@ -170,13 +170,29 @@ def _label_reader(graph: Graph, given: Any) -> Callable[[Array], Array] | None:
 
 
 class Loader(Passes[LoadedBatch]):
-    """Each loop over it is one epoch of a sampler's batches, with their `features` and `labels`.
+    """Loads a sampler's batches with their `features` and `labels`. Each loop over it is one epoch.
 
-    `method` and the other keywords are as for `sampler`; by default it is the graph's sample step, or "sage".
-    `seed_ids` are ids, a boolean mask or the name of a mask column; by default all vertices. `features` is as
-    for calling a model, and `labels` is a column's name or an array; by default they are the columns "x" and
-    "y" if those are there, and False leaves them out. `workers` threads stay at most `prefetch` batches
-    ahead, by default two each. The batches do not depend on either number.
+    The batches do not depend on `workers` or `prefetch`.
+
+    Args:
+        graph: The graph to sample.
+        method: As for `sampler`, or a `Sampler`. By default it is the graph's sample step, or else `"sage"`.
+        seed_ids: Ids, a boolean mask or the name of a mask column. By default they are all the vertices.
+        features: As for calling a model. By default they are the column `x`, if it is there. False leaves
+            them out.
+        labels: A column's name or an array. By default they are the column `y`, if it is there. False leaves
+            them out.
+        shuffle: Take the seeds in another random order in each epoch.
+        drop_last: Leave out a last batch that is not full.
+        workers: The number of threads that make batches in the background.
+        prefetch: How many batches they stay ahead at most. By default it is two for each worker.
+        seed: The seed of the draws.
+        **parameters: The method's options.
+
+    Example:
+        >>> graph = gm.grid(10).with_columns(vertex={"x": np.ones((100, 8)), "y": np.arange(100) % 2})
+        >>> [len(batch.labels) for batch in gm.Loader(graph, "sage", batch_size=64)]
+        [64, 36]
     """
 
     def __init__(

@@ -27,7 +27,11 @@ _FLOOR = 0.01  # of the mean length, added to each: a vertex with no features mu
 
 @dataclass(frozen=True, kw_only=True)
 class Adaptive(WithSizes):
-    """For each layer, neighbours of the layer above by scores that training can learn."""
+    """For each layer, neighbours of the layer above by scores that training can learn.
+
+    Assign `sampler.scores`, a positive number for each vertex, at any time; `train` learns them. A batch that
+    reaches a hub reads all the hub's edges.
+    """
 
     method = "asgcn"
     batch_size: int = 256

@@ -29,7 +29,11 @@ _SMALLEST_CLUSTER = 16  # unless the batches are smaller still
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster(SubgraphSampling):
-    """The subgraph on a few of the clusters that METIS finds."""
+    """The subgraph on a few of the clusters that METIS finds.
+
+    Give any two of `parts`, the number of clusters; `per_batch`, how many of them a batch joins; and
+    `batch_size`. By default a batch is 8 clusters.
+    """
 
     method = "cluster"
     renormalizes = True

@@ -33,7 +33,10 @@ def _add_to_sources(arcs: Arcs, values: Array, sums: Array) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class FastGcn(WithSizes):
-    """For each layer, vertices from one fixed distribution over the whole graph."""
+    """For each layer, vertices from one fixed distribution over the whole graph.
+
+    A target may get no edge, and on a large sparse graph most get none.
+    """
 
     method = "fastgcn"
     batch_size: int = 256

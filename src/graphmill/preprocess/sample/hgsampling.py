@@ -33,7 +33,13 @@ _CHOSEN = -math.inf  # as a budget, which no share can raise
 
 @dataclass(frozen=True, kw_only=True)
 class HgSampling(Sampling):
-    """As many vertices of each type, by budgets that the chosen ones hand to their neighbours."""
+    """As many vertices of each type, by budgets that the chosen ones hand to their neighbours.
+
+    Each of the `rounds` adds up to `width` vertices of each type. `times` names a numeric column of vertices
+    or of edges. A vertex with no time takes that of the edge or the vertex that it was reached from, the
+    latest if there are several, and `batch.times` has the result. Apart from the seeds, vertices and edges
+    later than `until` are left out. Times are compared as 64-bit floats.
+    """
 
     method = "hgsampling"
     renormalizes = True

@@ -43,7 +43,10 @@ def _keep(
 
 @dataclass(frozen=True, kw_only=True)
 class Labor(WithFanouts):
-    """The fan-out of `sage` on average, with neighbours shared among the targets."""
+    """The fan-out of `sage` on average, with neighbours shared among the targets.
+
+    A batch that reaches a hub reads all the hub's edges.
+    """
 
     method = "labor"
 

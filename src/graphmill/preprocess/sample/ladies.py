@@ -24,7 +24,11 @@ from ._numbering import distinct
 
 @dataclass(frozen=True, kw_only=True)
 class Ladies(WithSizes):
-    """For each layer, vertices among the neighbours of the layer above."""
+    """For each layer, vertices among the neighbours of the layer above.
+
+    Without `unbiased`, a target's own row is weighed too, by the batch's `loop_weights`. A batch that reaches
+    a hub reads all the hub's edges.
+    """
 
     method = "ladies"
     sizes: Any = "64/64"

@@ -25,7 +25,15 @@ from ._walking import reverse_of, step
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PinSage(Sampling):
-    """The vertices that short random walks visit most."""
+    """The vertices that short random walks visit most.
+
+    Each vertex starts `walks` walks of at most `length` steps, and after each step a walk ends with the
+    probability `stop`. With `bipartite`, a step crosses two edges in either direction, and so stays on the
+    seed's side.
+
+    A batch's edges need not be the graph's, so its `edges` is None and every degree is 1. It cannot serve a
+    model that uses edge weights.
+    """
 
     method = "pinsage"
     fanouts: Any = "3/3"

@@ -58,7 +58,10 @@ def _ripple(
 
 @dataclass(frozen=True, kw_only=True)
 class Ripple(SubgraphSampling):
-    """A subgraph that grows by a share of its neighbours at a time."""
+    """A subgraph that grows by a share of its neighbours at a time.
+
+    `ratio` is that share. A batch that reaches a hub reads all the hub's edges.
+    """
 
     method = "ripple"
     renormalizes = True

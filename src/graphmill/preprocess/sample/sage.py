@@ -18,7 +18,11 @@ from ._nodewise import ByFanout, WithFanouts
 
 @dataclass(frozen=True, kw_only=True)
 class Sage(WithFanouts):
-    """A fixed number of neighbours for each vertex at each hop."""
+    """A fixed number of neighbours for each vertex at each hop.
+
+    It draws as many as the fan-out, or all if the vertex has fewer. With `replace` it draws exactly the
+    fan-out. A hub costs no more than any other vertex.
+    """
 
     method = "sage"
     replace: bool = False

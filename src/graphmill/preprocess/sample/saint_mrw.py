@@ -52,7 +52,10 @@ def _walk(arcs: Arcs, walkers: Array, sums: Array, key: int, visited: Array) -> 
 
 @dataclass(frozen=True, kw_only=True)
 class SaintFrontier(Saint):
-    """The subgraph on a frontier of walkers, which move by their degree."""
+    """The subgraph on a frontier of walkers, which move by their degree.
+
+    `roots` is the number of walkers.
+    """
 
     method = "saint-mrw"
     roots: int = 0

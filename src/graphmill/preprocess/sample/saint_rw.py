@@ -21,7 +21,10 @@ _LONGEST = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class SaintWalk(Saint):
-    """The subgraph on short random walks."""
+    """The subgraph on short random walks.
+
+    Each walk takes `length` steps.
+    """
 
     method = "saint-rw"
     length: int = 2

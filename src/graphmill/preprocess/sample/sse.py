@@ -22,7 +22,12 @@ from ._stores import fresh_rows, require_store
 
 @dataclass(frozen=True, kw_only=True)
 class SteadyState(Sampling):
-    """One whole hop, over embeddings that are stored between batches."""
+    """One whole hop, over embeddings that are stored between batches.
+
+    The store is your array, with a row for each of `graph.ids`. The sampler's `update(store, batch, fresh)`
+    moves the seeds' rows a share `alpha` of the way to `fresh`, and with `normalize` scales them to length 1.
+    `train` does this by itself.
+    """
 
     method = "sse"
     keeps_embeddings = True

@@ -25,7 +25,15 @@ from ._stores import fresh_rows, require_store
 
 @dataclass(frozen=True, kw_only=True)
 class VarianceReduced(WithFanouts):
-    """One neighbour at each hop, and stored activations for the rest."""
+    """One neighbour at each hop, and stored activations for the rest.
+
+    The history is your array, with a row for each of `graph.ids`. For one of `batch.layers()`, the sampler's
+    `estimate(batch, layer, aggregation, history, fresh)` gives the aggregate, and
+    `correction(batch, layer, aggregation, history)` the part of it that needs no gradient.
+    `remember(history, batch, fresh)` updates the history. `train` does all this by itself.
+
+    It cannot serve attention or a maximum.
+    """
 
     method = "vrgcn"
     keeps_embeddings = True

@@ -4,7 +4,7 @@ Result: each layer keeps floor((1 - rate) m) edges of its own. The graph has tho
 bit i of the edge column `layer_mask` says whether layer i, from 0, does.
 
 Method: an MLP for each layer scores the edges. It trains with a GNN through straight-through Gumbel draws,
-under a penalty for missing the rate (training/layer_scores.py). The highest scores stay, with no noise.
+under a penalty for missing the rate. The highest scores stay, with no noise.
 
 Paper: Li et al., "AdaptiveGCN: Efficient GCN Through Adaptively Sparsifying Graphs", CIKM 2021.
 """
@@ -17,7 +17,10 @@ from ._learned import Learned
 
 @dataclass(frozen=True, kw_only=True)
 class AdaptiveGcn(Learned):
-    """Learn which edges each layer can drop: an approximation of AdaptiveGCN. Learning needs PyTorch."""
+    """Learn which edges each layer can drop: an approximation of AdaptiveGCN. Learning needs PyTorch.
+
+    Each layer drops the share `rate`. A model that runs on the result must have exactly `layers` layers.
+    """
 
     method = "adaptivegcn"
     learner = "layer_scores"

@@ -28,8 +28,12 @@ from ._training import EachEpoch
 class DropEdge(Sparsification):
     """Drop a share of the edges at random; in training, another share in each epoch.
 
-    An undirected edge goes whole. With `symmetric=false` each of its directions is drawn by itself, and the
-    result is directed.
+    `rate` is the share to drop. An undirected edge goes whole. With `symmetric=false` its two directions are
+    drawn apart, as in the paper, and the result is directed. The arcs of a directed graph are always drawn
+    apart.
+
+    Only as one of `train`'s steps does it draw anew in each epoch. Anywhere else it draws once, so training
+    on a prepared graph sees only that draw.
     """
 
     method = "dropedge"

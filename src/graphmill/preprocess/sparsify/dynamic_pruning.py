@@ -1,4 +1,4 @@
-"""An approximation of DyGNN. The edges stay; models skip work as they run (gnn/skipping.py)."""
+"""An approximation of DyGNN. The edges stay; models skip work as they run."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,16 @@ from ._base import Sparsification
 class DynamicPruning(Sparsification):
     """Skip redundant messages and settled vertices in inference: an approximation of DyGNN.
 
-    `edge_threshold` is a cosine distance, and `vertex_threshold` a change relative to the row's length.
+    It acts in the built-in models, from their second layer on. In training it changes only the reported
+    accuracies. The idea is that of Chen et al. (DAC 2021), and the criteria are our own.
+
+    A message is dropped once the cosine distance between its ends' rows is below `edge_threshold`. Its weight
+    moves to the target's own loop, and it stays dropped in later layers. A vertex is frozen once a layer
+    changes its row by less than `vertex_threshold` of the row's length. It keeps that row through the hidden
+    layers that remain, so freezing needs at least four layers. On mini-batches each layer tests its messages
+    anew, and nothing is frozen.
+
+    A test costs more than the message, and DyGNN has hardware for it. Here a shallow model gets slower.
     """
 
     method = "dynamic-pruning"

@@ -43,7 +43,13 @@ def _hits(chances: Array, samples: int, key: int) -> Array:
 class FastGat(Sparsification):
     """Sample edges by effective resistance, and reweight them to keep the Laplacian on average.
 
-    It makes `samples` draws; by default 0.16 n ln(n) / epsilon^2. More `projections` give truer resistances.
+    It makes `samples` draws, by default 0.16 n ln(n) / epsilon^2. That default is the paper's, and is too few
+    to guarantee the spectrum. A bridge is likeliest to stay. Each resistance is estimated within about sqrt(2
+    / projections), from as many Laplacian solves as `projections`.
+
+    The result is weighted even if the input was not, and a GCN reads the weights only with `use_weights`.
+    Weights are conductances: they must be finite, not negative, and within a factor of 10^15 of each other.
+    Edges of weight 0 are dropped.
     """
 
     method = "fastgat"

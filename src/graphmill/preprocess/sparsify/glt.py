@@ -3,8 +3,7 @@
 Result: about (1 - rate)^rounds of the edges; in training, also (1 - weight_rate)^rounds of the weights.
 
 Method: each round trains the model from the same first weights, with real masks on the remaining edges and
-weights under an L1 penalty, and removes those whose masks were smallest at the best epoch
-(training/tickets.py).
+weights under an L1 penalty, and removes those whose masks were smallest at the best epoch.
 
 Paper: Chen, Sui, Chen, Zhang and Wang, "A Unified Lottery Ticket Hypothesis for Graph Neural Networks",
 ICML 2021.
@@ -19,7 +18,15 @@ from ._learned import Learned
 
 @dataclass(frozen=True, kw_only=True)
 class Glt(Learned):
-    """Prune edges and weights together, round by round, by learned masks. Learning needs PyTorch."""
+    """Prune edges and weights together, round by round, by learned masks. Learning needs PyTorch.
+
+    Each of the `rounds` prunes the share `rate` of the edges and `weight_rate` of the weights. In `train`,
+    pruned weights are 0 and stay so, but they are stored and multiplied like any others.
+
+    `edge_penalty` and `weight_penalty` push the masks towards 0. The defaults are the authors' for PubMed.
+    Their penalties for Cora, 0.01 each, suit a GCN 512 wide, and cost a narrow one several points of
+    accuracy.
+    """
 
     method = "glt"
     learner = "tickets"
@@ -27,7 +34,7 @@ class Glt(Learned):
     rounds: int = 4
     rate: float = 0.05
     weight_rate: float = 0.2
-    edge_penalty: float = 1e-6  # the authors' for PubMed; with a narrow model they suit Cora too
+    edge_penalty: float = 1e-6
     weight_penalty: float = 1e-3
 
     def __post_init__(self) -> None:

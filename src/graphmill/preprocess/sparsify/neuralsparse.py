@@ -3,7 +3,7 @@
 Result: a directed graph in which each vertex keeps min(k, d) of its d in-arcs, those that score highest.
 
 Method: an MLP scores each arc from its ends' features and its weight. It trains with a GNN on the task's
-loss, on subgraphs drawn by the Gumbel-softmax at a falling temperature (training/neighbor_scores.py).
+loss, on subgraphs drawn by the Gumbel-softmax at a falling temperature.
 
 Paper: Zheng et al., "Robust Graph Representation Learning via Neural Sparsification", ICML 2020.
 """
@@ -16,7 +16,11 @@ from ._learned import Learned
 
 @dataclass(frozen=True, kw_only=True)
 class NeuralSparse(Learned):
-    """Keep each vertex's k in-neighbours that a learned scorer likes best. Learning needs PyTorch."""
+    """Keep each vertex's k in-neighbours that a learned scorer likes best. Learning needs PyTorch.
+
+    The result is directed, since each end of an edge chooses for itself. The paper tests the model that
+    learned beside the scorer, on a random draw; here inference is deterministic.
+    """
 
     method = "neuralsparse"
     learner = "neighbor_scores"
