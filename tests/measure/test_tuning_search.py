@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import graphmill as gm
-from graphmill.measure.tuning import advisor, chains
+from graphmill.measure.tuning import advisor
 from graphmill.measure.tuning.estimates import SWEEP
 from graphmill.measure.tuning.workloads import Workload
 
@@ -235,7 +235,7 @@ def test_a_new_method_enters_by_itself(graph, monkeypatch):
         def transform(self, graph):
             raise AssertionError("the world applies it")
 
-    monkeypatch.setattr(chains, "methods", lambda: [*gm.methods(), Novel()])
+    monkeypatch.setattr(advisor, "methods", lambda: [*gm.methods(), Novel()])
     assert World({"novel": 3}).tune(graph, 10_000, budget=100).recommendation == ["rewire:novel"]
     assert entry(World({"novel": 3}).tune(graph, 10_000, budget=0.5), "rewire:novel").outcome == "skipped"
 

@@ -138,13 +138,14 @@ def tune(
     from ..io.streams import STDOUT
     from ..io.write import write_graph
     from ..measure.tuning import advisor, workloads
+    from ..measure.tuning.auto import workload_name
     from ..measure.tuning.clock import started_clock
     from ..preprocess.quantize._binding import bind_features
     from ..runtime.gpu.choice import on_device
     from .invocation import invocation
 
     advisor.check_limits(runs, budget, max_accuracy_loss)
-    name = workload if ".py:" in workload else workloads.workload_name(workload)
+    name = workload if ".py:" in workload else workload_name(workload)
     algorithm, seed = ALGORITHMS.get(name), shared["seed"]
     given = take_options(name, algorithm.parameters if algorithm else {}, shared)
     if algorithm:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..graph.columns import USUAL_FEATURES
+from ..graph.columns import SPARSE_BELOW as SPARSE_BELOW
 from ..graph.graph import Graph
 from ..graph.lineage import UNNAMED, BuildRecord, Part
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined
+from ..graph.views import feature_column as feature_column
 from ..graph.views import kept, notice_once
 from ..operators.matrix.operands import Dense, constant, numbers, placed
 from ..operators.matrix.rows import index_select
@@ -38,7 +39,6 @@ from .parts import parts_of
 
 FEATURES = "features"
 RANDOM_WIDTH = 16  # of the features that are made up for a graph that has none
-SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
 
 
 class _SideBySide(list[Any]):
@@ -305,10 +305,6 @@ def packed_as_trained(graph: Graph, features: Features, step: Any) -> Features:
         return packed._named(features._parts, features._record)
 
     return features._form(graph, (step, step._fingerprint), make)
-
-
-def feature_column(graph: Graph) -> str | None:
-    return next((name for name in USUAL_FEATURES if name in graph.vertex_columns), None)
 
 
 def features_of(graph: Graph, given: Any) -> Features:

@@ -2,22 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.labels import is_pandas
+from ..graph.labels import names_its_rows as names_its_rows
 from ..graph.lineage import Part
 from ..io.features import counts_up, rows_by_id
 from ..runtime.arrays import Array
-
-
-def names_its_rows(values: Any) -> bool:
-    """Whether it is a data frame or a series whose index or column `id` says which row is whose."""
-    if not is_pandas(values):
-        return False
-    is_counting = values.index.name is None and np.array_equal(values.index, np.arange(len(values)))
-    return not is_counting or "id" in getattr(values, "columns", ())
 
 
 def require_counting(graph: Graph, values: Any) -> None:

@@ -11,14 +11,12 @@ from ..graph.attachments import StepSettings
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
 from ..graph.packed import PackedMatrix
+from ..graph.packed import Statistics as Statistics
 from ..graph.packed_parts import Joined
 from ..graph.views import notice_once
 from ..runtime.arrays import Array
 from ..runtime.phases import phase, progress
 from ..wording import by_interface
-
-# What a quantizer measured of a whole matrix: by vertex column, then by vertex type.
-Statistics = dict[str, dict[str, Any]]
 
 
 def step_of(name: str, parameters: dict[str, Any]) -> Any:

@@ -19,6 +19,7 @@ from .packed import PackedMatrix
 NUMERIC_KINDS = "biufcmM"
 EXACT_INTEGERS = 2**53
 USUAL_FEATURES = ("x", "feat", "features")
+SPARSE_BELOW = 0.25  # the share of values that are not 0, under which SpMM beats GEMM
 TRAIN_MASK = "train_mask"
 USUAL_MASKS = (TRAIN_MASK, "val_mask", "test_mask")
 

@@ -186,3 +186,11 @@ def by_edge(graph: "Graph", values: Any, what: str) -> Any:
             "if its rows are in the order of graph.edges()"
         )
     return by_row_label(rows, values, what)
+
+
+def names_its_rows(values: Any) -> bool:
+    """Whether it is a data frame or a series whose index or column `id` says which row is whose."""
+    if not is_pandas(values):
+        return False
+    is_counting = values.index.name is None and np.array_equal(values.index, np.arange(len(values)))
+    return not is_counting or "id" in getattr(values, "columns", ())

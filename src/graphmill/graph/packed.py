@@ -13,6 +13,8 @@ from ..runtime.memory import require_memory
 from .layout import LayoutFault, require
 
 BLOCK_FLOATS = 1 << 19  # decoded at once: few enough to stay in the cache
+# What a quantizer measured of a whole matrix: by vertex column, then by vertex type.
+Statistics = dict[str, dict[str, Any]]
 _KINDS = {
     "levels": ("packed_codes", "Levels"),
     "indexed": ("packed_codes", "Indexed"),

@@ -11,6 +11,7 @@ import numpy as np
 from ..runtime.arrays import Array
 from ..runtime.phases import notice, phase
 from .build import topology_of
+from .columns import USUAL_FEATURES
 from .csr import Csr, copy_runs, count_loops, make_csr, offsets_of
 from .derive import in_order, listed_by_source, merged_weights, without_repeats
 from .graph import Graph
@@ -26,6 +27,10 @@ def kept(graph: Graph, name: str, make: Callable[[], Any]) -> Any:
 def notice_once(graph: Graph, topic: str, message: str) -> None:
     """For what would otherwise be said in every run on this graph."""
     kept(graph, f"told {topic}", lambda: notice(message))
+
+
+def feature_column(graph: Graph) -> str | None:
+    return next((name for name in USUAL_FEATURES if name in graph.vertex_columns), None)
 
 
 def weight_range(graph: Graph) -> tuple[float, float]:

@@ -8,6 +8,8 @@ from typing import Any
 from ...errors import InputError, LimitError
 from ...graph.graph import Graph, require_graph
 from ...graph.streamed import StreamedGraph
+from ...preprocess.registry import methods, parse_step
+from ...preprocess.step import Step
 from ...runtime.allowance import total_memory
 from ...runtime.checks import valid_seed, whole_number
 from ...runtime.gpu.choice import current_device, on_device
@@ -16,7 +18,7 @@ from ...wording import changes_by, counted, fine_duration
 from .. import losses
 from ..comparison import SMALLEST_GAIN
 from . import confirmation
-from .chains import all_steps, spelled
+from .chains import spelled
 from .clock import Clock, started_clock
 from .estimates import OTHER, Costs, Gains
 from .facts import Facts
@@ -47,6 +49,10 @@ def check_limits(runs: Any, budget: Any, max_accuracy_loss: Any) -> None:
 def default_budget(runs: int, run_seconds: float) -> float:
     """As long as the job itself, up to 400 runs or a minute; but enough for a few trials."""
     return max(min(min(runs, 400) * run_seconds, 60), 20 * run_seconds, 5)
+
+
+def _all_steps(seed: int) -> list[Step]:
+    return [parse_step(step.name, {}, seed) if "seed" in step.parameters else step for step in methods()]
 
 
 def _leaders_that_fit(graph: Graph, workload: Workload) -> int:
@@ -145,7 +151,7 @@ def advise(
     """`tune`, once its arguments are checked."""
     trials = Trials(graph, workload, clock, max_accuracy_loss)
     progress("timing the baseline")
-    steps, facts = all_steps(seed), Facts(graph)
+    steps, facts = _all_steps(seed), Facts(graph)
     statistics = facts.as_dict()
     trials.warm_up()
     with losses.no_notices():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ...analytics.registry import ALGORITHMS
+from ...analytics.registry import ALGORITHMS, algorithm_name
 from ...errors import InputError
 from ...graph.graph import Graph, require_graph
 from ...graph.record import Record
@@ -15,7 +15,7 @@ from ...preprocess.reorganize.gshards import GShards
 from ...preprocess.reorganize.nxgraph import NxGraph
 from ...preprocess.step import Step
 from ...preprocess.traits import Role
-from ...runtime.checks import whole_number
+from ...runtime.checks import one_of, whole_number
 from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice, phase, stopwatch
 from ...wording import counted
@@ -34,6 +34,18 @@ _SMALLEST_GAIN = 1.1
 _GREATEST_SAVING = 0.5  # of a run
 # The statistics get about a hundredth of the job's time. The least sample gives a share to within 0.1.
 _SAMPLED_PER_SECOND, _LEAST_SAMPLE = 20_000, 128
+
+
+def workload_name(typed: str) -> str:
+    """An algorithm's, or a model's."""
+    from ...gnn.registry import BUILT_IN, model_class
+
+    for find in (algorithm_name, lambda name: model_class(name).name):
+        try:
+            return find(typed)
+        except InputError:
+            continue
+    return one_of("workload", typed, [*ALGORITHMS, *BUILT_IN])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +69,6 @@ class Auto(Step):
         if not isinstance(self.workload, str):
             raise InputError(f"workload must be the name of an algorithm or a model, not {self.workload!r}")
         if self.workload and self.workload not in (*ALGORITHMS, MODEL):
-            from .workloads import workload_name
-
             object.__setattr__(self, "workload", workload_name(self.workload))
 
     @property

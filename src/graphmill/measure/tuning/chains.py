@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ...preprocess.registry import methods, parse_step
 from ...preprocess.step import Step
 from ...preprocess.traits import Role
 
@@ -19,10 +18,6 @@ _FOLLOWERS: dict[Role, tuple[Role, ...]] = {
 
 def role_of(step: Step) -> Role:
     return step.role if step.lossless else Role.LOSSY
-
-
-def all_steps(seed: int) -> list[Step]:
-    return [parse_step(step.name, {}, seed) if "seed" in step.parameters else step for step in methods()]
 
 
 def extensions(chain: Chain, steps: Sequence[Step]) -> list[Chain]:

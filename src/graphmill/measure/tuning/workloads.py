@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ...analytics.registry import ALGORITHMS, algorithm_name
+from ...analytics.registry import ALGORITHMS
 from ...errors import InputError, VerificationError
 from ...gnn.column_roles import with_label
 from ...gnn.features import RANDOM_WIDTH, Features, feature_column, features_of, random_features
@@ -13,7 +13,7 @@ from ...gnn.labels import LABELS, class_scores, has_labels
 from ...gnn.matching import label_for
 from ...gnn.model import Model
 from ...gnn.passing import FUSED, MODES
-from ...gnn.registry import BUILT_IN, model_class, random_model
+from ...gnn.registry import random_model
 from ...graph.graph import Graph
 from ...preprocess.quantize._binding import bind_features
 from ...preprocess.step import Step
@@ -23,6 +23,7 @@ from ...runtime.gpu.choice import CPU, current_device, on_device
 from ...runtime.phases import notice
 from ...training.scoring import scorer
 from . import agreement
+from .auto import workload_name
 from .estimates import MODEL, OTHER, kind_of
 
 
@@ -125,16 +126,6 @@ class ModelWorkload(Workload):
 def validation_score(labelled: Graph, label: str | None, model: Model) -> Callable[[Any], Any] | None:
     """Choosing steps is a kind of training, so the test split stays unseen."""
     return scorer(model, labelled, label, "val")
-
-
-def workload_name(typed: str) -> str:
-    """An algorithm's, or a model's."""
-    for find in (algorithm_name, lambda name: model_class(name).name):
-        try:
-            return find(typed)
-        except InputError:
-            continue
-    return one_of("workload", typed, [*ALGORITHMS, *BUILT_IN])
 
 
 def default_sources(graph: Graph) -> dict[str, Any]:
