@@ -9,6 +9,7 @@ from .bad_data import Findings
 from .by_position import INPUT_ROW, beside
 from .edges import DST, GIVEN_ENDS, SRC, edge_rows, with_flipped_copies, with_hashes
 from .engine import Engine, Table
+from .keys import with_only
 from .layout import Folders
 from .nodes import KEY, NODE, End, Nodes, Scan, joined_to, listed_nodes, pooled_nodes
 from .parts import Dataset
@@ -41,9 +42,8 @@ class Assembly:
                 listed[planned.type].append((planned, opened, opened.scan(self._engine)))
             edges = [[(one, one.scan(self._engine)) for one in opened] for opened in self._sources.edges]
         for name, scans in listed.items():
-            self.writables += self._nodes(
-                name, scans, self._ends_that_add(name, edges, is_listed=bool(scans))
-            )
+            ends = self._ends_that_add(name, edges, is_listed=bool(scans))
+            self.writables += self._nodes(name, scans, ends)
         self.writables += self._edges(edges)
 
     def _ends_that_add(
@@ -77,7 +77,7 @@ class Assembly:
                 if scan[0].id_columns:
                     table = joined_to(nodes, *scan, self._findings, self._keep_first)
                 else:
-                    owners = nodes.table.select({one: one for one in (NODE, INPUT_ROW)})
+                    owners = with_only(nodes.table, NODE, INPUT_ROW)
                     table = beside(owners, scans[0][2].rows, *scan, self._findings)
             yield self._with_data(scan[0], table, table.rows, [])
 
@@ -86,7 +86,7 @@ class Assembly:
         for planned, tables in zip(self._plan.edges, scans, strict=True):
             if not planned.has_ends:
                 table, rows_read, forward = known[planned.type]
-                owners = table.select({one: one for one in (SRC, DST, *GIVEN_ENDS, INPUT_ROW)})
+                owners = with_only(table, SRC, DST, *GIVEN_ENDS, INPUT_ROW)
                 with phase("join"):
                     table = beside(owners, rows_read, planned, *tables[0], self._findings)
                 yield self._with_data(planned, table, forward, [])

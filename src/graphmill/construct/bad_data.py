@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..wording import counted, option
 from .bad_rows import Lines
 from .engine import Table
-from .keys import with_column
+from .keys import with_column, with_only
 from .plan import Table as PlannedTable
 from .sources import Opened, value_columns
 from .tables.files import FAULT, ORIGIN
@@ -149,7 +149,7 @@ class Findings:
         if not opened.ids:  # no null id gives a malformed row away
             table = with_column(table, "is_whole", pa.bool_(), [FAULT], _true_if_null)
             causes.append(("is_whole", _MISSHAPEN))
-        return self.drop(planned.type, table, causes, names, values).select({name: name for name in read})
+        return with_only(self.drop(planned.type, table, causes, names, values), *read)
 
     def drop(
         self,

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .engine import Part, Table
-from .keys import with_column
+from .keys import chained, with_column
 from .storage import Prefix
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import Inputs
@@ -53,8 +53,7 @@ def _plain(value: Any) -> Any:
 
 
 def write(tables: Sequence[Table], prefix: Prefix) -> None:
-    lines = functools.reduce(lambda first, second: first.followed_by(second), tables)
-    lines.each_part(1, [_LINE], functools.partial(_write, prefix))
+    chained(tables).each_part(1, [_LINE], functools.partial(_write, prefix))
 
 
 def _write(prefix: Prefix, _part: Part, batches: Iterator[pa.RecordBatch]) -> None:

@@ -11,7 +11,7 @@ from ..errors import InputError
 from .bad_data import Findings
 from .by_position import INPUT_ROW
 from .engine import Table
-from .keys import with_column, with_copies
+from .keys import chained, with_column, with_copies
 from .nodes import HASH, NODE, Nodes
 from .plan import EdgeTable
 from .plan import Table as PlannedTable
@@ -49,8 +49,7 @@ def edge_rows(
         table = nodes[planned.dst_type].find(table, "raw1", DST, opened.describe("raw1"))
         table = findings.usable(planned, opened, table, causes)
         tables.append(_converted(table, kinds, planned.where))
-    joined = functools.reduce(lambda first, second: first.followed_by(second), tables)
-    return with_copies(joined, dict(zip(GIVEN_ENDS, (SRC, DST), strict=True)))
+    return with_copies(chained(tables), dict(zip(GIVEN_ENDS, (SRC, DST), strict=True)))
 
 
 def _is_edge(batch: pa.RecordBatch) -> pa.Array:

@@ -1,6 +1,7 @@
 """Raw ids as join keys: int64 for numeric Parquet columns, and otherwise text exactly as written."""
 
-from functools import partial
+from collections.abc import Iterable
+from functools import partial, reduce
 from typing import Any
 
 import pyarrow as pa
@@ -84,6 +85,14 @@ def with_column(
 
 def _keys(kind: pa.DataType, what: str, batch: pa.RecordBatch) -> pa.Array:
     return as_keys(batch[0], kind, what)
+
+
+def chained(tables: Iterable[Table]) -> Table:
+    return reduce(lambda first, second: first.followed_by(second), tables)
+
+
+def with_only(table: Table, *names: str) -> Table:
+    return table.select({name: name for name in names})
 
 
 def with_copies(table: Table, copies: dict[str, str]) -> Table:

@@ -111,7 +111,9 @@ def _metadata(plan: Plan, fitted: Sequence[Fitted], files: Files, name: str, rev
         paths, counts = [path for path, _ in files[folder]], [int(rows) for _, rows in files[folder]]
         return {"format": {"name": "parquet", "delimiter": ""}, "data": paths, "row_counts": counts}
 
-    edge_types = [kind for one in plan.edge_types for kind in (one.type, one.reverse_type)[: 1 + reverse]]
+    edge_types = [one.type for one in plan.edge_types]
+    if reverse:
+        edge_types = [kind for one in plan.edge_types for kind in (one.type, one.reverse_type)]
     node_types = plan.graph_node_types
     fitted = [one for one in fitted if _side(one) == "edge" or one.table.type in node_types]
     data: dict[str, dict[str, Any]] = {kind: {} for kind in (*node_types, *edge_types)}

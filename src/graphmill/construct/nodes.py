@@ -16,13 +16,14 @@ from ..graph.id_draws import id_hashes
 from ..wording import option
 from .bad_data import REPEATED, Findings, first_rows, shown, spelled
 from .by_position import INPUT_ROW
-from .doubts import refuse_lookalikes, refuse_totals
 from .engine import Table
-from .keys import distinct, tidied, with_column, with_keys
+from .keys import chained, distinct, tidied, with_column, with_keys, with_only
 from .plan import NodeTable
 from .sources import Opened, value_columns
+from .suspect_ids import refuse_lookalikes, refuse_totals
 from .tables.files import ORIGIN
 from .tables.reading import common_type
+from .transforms.values import is_number
 
 NODE, KEY, HASH = "node", "key", "hash"
 Scan = tuple[NodeTable, Opened, Table]
@@ -39,7 +40,7 @@ class Nodes:
 
     @functools.cached_property
     def _by_key(self) -> Table:
-        return self.table.select({KEY: KEY, NODE: NODE})
+        return with_only(self.table, KEY, NODE)
 
     @functools.cached_property
     def _by_number(self) -> Table:
@@ -64,8 +65,7 @@ class Nodes:
     def find(self, table: Table, column: str, name: str, what: str) -> Table:
         """Adds `name`: the number of the node whose raw id is in `column`, or null. Lists give lists."""
         stored = table.schema.field(column).type
-        is_number = pa.types.is_integer(stored) or pa.types.is_floating(stored)
-        index = self._by_number if is_number and self.key_type == pa.string() else self._by_key
+        index = self._by_number if is_number(stored) and self.key_type == pa.string() else self._by_key
         keyed = with_keys(table, f"{name}_key", column, index.schema.field(KEY).type, what)
         found = keyed.lookup(index, {f"{name}_key": KEY}, {name: NODE})
         is_text = stored == pa.string() == self.key_type
@@ -124,7 +124,7 @@ def pooled_nodes(type_name: str, listing: Sequence[End], ends: Sequence[End], fi
     parts = [_keys(listing, kind).drop_nulls([KEY])] if listing else []
     if ends:
         parts.append(distinct(_keys(ends, kind), [KEY]).select({KEY: KEY}).sort(KEY))
-    ids = functools.reduce(_chained, parts)
+    ids = chained(parts)
     if listing:
         ids = ids.first_of_each(KEY, "first").drop_nulls(["first"]).select({KEY: KEY})
     if kind == pa.string():
@@ -137,11 +137,7 @@ def pooled_nodes(type_name: str, listing: Sequence[End], ends: Sequence[End], fi
 
 def _keys(ends: Sequence[End], kind: pa.DataType) -> Table:
     keyed = (with_keys(table, KEY, raw, kind, opened.describe(raw)) for opened, table, raw in ends)
-    return functools.reduce(_chained, (table.select({KEY: KEY}) for table in keyed))
-
-
-def _chained(first: Table, second: Table) -> Table:
-    return first.followed_by(second)
+    return chained(with_only(table, KEY) for table in keyed)
 
 
 def joined_to(
@@ -153,7 +149,7 @@ def joined_to(
     table = findings.usable(planned, opened, table, causes)
     table = _without_repeats(planned, opened, table, NODE, findings, keep_first)
     bring = {name: name for name in (ORIGIN, *value_columns(planned).values())}
-    return nodes.table.select({NODE: NODE}).lookup(table, {NODE: NODE}, bring)
+    return with_only(nodes.table, NODE).lookup(table, {NODE: NODE}, bring)
 
 
 def _without_repeats(
@@ -166,7 +162,7 @@ def _without_repeats(
         repeated = first_rows(table, "first", [None], key)[0][key]
         rows = first_rows(table, key, [repeated], "raw0")[:2]
         places = " and ".join(spelled(findings.inputs.place(row[ORIGIN])) for row in rows)
-        more = f" ({repeats:,} rows repeat an id)" * (repeats > 1)
+        more = f" ({repeats:,} rows repeat an id)" if repeats > 1 else ""
         raise InputError(
             f"node type {planned.type!r} has the id {shown(rows[0]['raw0'])} twice: {places}{more}; "
             f"remove the repeats, or keep the first of each with {option('keep_first', True)}"

@@ -12,7 +12,7 @@ import pyarrow as pa
 from .bad_data import SAMPLES_SHOWN, Findings, first_rows, shown, spelled
 from .edges import ends_of, with_hashes
 from .engine import BatchFunction, Engine, Measure, Merge, Result, Table
-from .keys import distinct, with_column, with_copies
+from .keys import distinct, with_column, with_copies, with_only
 from .nodes import HASH, Nodes
 from .plan import RESERVED, Label
 from .plan import Table as PlannedTable
@@ -90,7 +90,7 @@ class Rows:
     def add_rank(self, name: str, columns: Sequence[str], key: BatchFunction) -> None:
         """Adds each row's int64 rank from 0, by `key` (an int64 array with no nulls) and then by ROW."""
         keyed = with_column(self.table, "sort_key", pa.int64(), *self.bound(columns, key))
-        ranked = keyed.select({"sort_key": "sort_key", _ROW: _ROW}).sort("sort_key").number("rank")
+        ranked = with_only(keyed, "sort_key", _ROW).sort("sort_key").number("rank")
         self.table = self.table.lookup(ranked, {_ROW: _ROW}, {self._new(name): "rank"})
 
     def add_node_ids(self, name: str, columns: Sequence[str], raw_ids: BatchFunction, node_type: str) -> None:
@@ -99,7 +99,7 @@ class Rows:
         table = self._around.nodes[node_type].find(table, "named", "found", self._planned.where)
         ours = self._new(name)
         table = with_column(table, ours, pa.list_(pa.int64()), ["found"], _without_unknown)
-        self.table = table.select({one: one for one in (*self.table.schema.names, ours)})
+        self.table = with_only(table, *self.table.schema.names, ours)
 
     def add_listed(self, name: str, label: Label, files: tuple[str, ...], *, either_way: bool) -> None:
         """Adds how often these split files list the row's raw id, or its two ends; null if never.

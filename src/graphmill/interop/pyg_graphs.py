@@ -297,7 +297,7 @@ def from_pyg(data: Any, directed: bool | None) -> Graph:
 
         return from_typed(data)
     if not isinstance(data, pyg.Data):
-        hint = "; pass one of its graphs, such as dataset[0]" * isinstance(data, pyg.Dataset)
+        hint = "; pass one of its graphs, such as dataset[0]" if isinstance(data, pyg.Dataset) else ""
         raise InputError(f"expected a PyG Data, not {type(data).__name__}{hint}")
     attributes = dict(data.items())
     was_directed, origins = _take_note(attributes)

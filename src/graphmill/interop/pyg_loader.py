@@ -52,7 +52,7 @@ def _own_parameters(given: dict[str, Any]) -> dict[str, Any]:
     for name, supported in _UNSUPPORTED.items():
         value = given.get(name, supported)
         if value is not supported and not (supported and getattr(value, "value", value) == supported):
-            hint = "; `method` chooses among graphmill's samplers" * ("sampler" in name)
+            hint = "; `method` chooses among graphmill's samplers" if "sampler" in name else ""
             raise InputError(f"NeighborLoader supports only {name}={supported!r}{hint}")
     return {name: value for name, value in given.items() if name not in (*_HARMLESS, *_UNSUPPORTED)}
 

@@ -78,7 +78,8 @@ class GraphSource:
         attributes = self._rows_of(graph.held_edge_columns, key, rows)
         if key is None:  # a Data has one set of names, and `to_pyg` settles a clash so
             attributes = {
-                "edge_" * (name in graph.vertex_columns) + name: one for name, one in attributes.items()
+                f"edge_{name}" if name in graph.vertex_columns else name: one
+                for name, one in attributes.items()
             }
         if graph.weights is not None:
             edges = graph.relation_edges(key)[rows] if isinstance(graph, HeteroGraph) else rows
@@ -100,7 +101,7 @@ class DataSource:
     def __init__(self, data: Any, step: Sampling) -> None:
         pyg = require("torch_geometric.data", "pyg")
         if not isinstance(data, pyg.Data | pyg.HeteroData):
-            hint = "; pass one of its graphs, such as dataset[0]" * isinstance(data, pyg.Dataset)
+            hint = "; pass one of its graphs, such as dataset[0]" if isinstance(data, pyg.Dataset) else ""
             raise InputError(f"expected a Data, a HeteroData or a Graph, not {type(data).__name__}{hint}")
         self._data, is_typed, read = data, isinstance(data, pyg.HeteroData), _read_by(step)
         self._vertices = dict(data.node_items()) if is_typed else {None: data._store}

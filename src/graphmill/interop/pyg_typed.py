@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import in_file
 from ..graph.columns import checked_columns
 from ..graph.edge_order import InputRows
 from ..graph.headings import distinct_names
@@ -79,10 +79,8 @@ def from_pyg(data: Any) -> HeteroGraph:
     for name in dict.fromkeys([*stores, *(end for relation in ends for end in relation[::2])]):
         attributes = {key: _plain(value, key) for key, value in stores.get(name, {}).items()}
         named = [pair[side] for one, pair in ends.items() for side in (0, 1) if one[2 * side] == name]
-        try:
+        with in_file(f"the vertex type {name!r}"):
             size = _size(attributes, np.concatenate([np.empty(0, np.int64), *named]))
-        except InputError as error:
-            raise InputError(f"the vertex type {name!r}: {error}") from None
         ids[name] = _take_ids(attributes, size)
         vertex_columns[name], others[name] = _take_columns(attributes, size, name), attributes
     pairs = {key: (one[0], one[1]) for key, one in ends.items()}

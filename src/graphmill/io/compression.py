@@ -30,9 +30,9 @@ def split_suffixes(path: Path) -> tuple[str, str]:
     return (Path(path.stem).suffix.lower(), last) if last in _MAGIC else (last, "")
 
 
-def compression_of(start: bytes) -> str:
-    """The suffix of the compression that a file's first ten bytes show, or ""."""
-    return next((name for name, magic in _MAGIC.items() if magic.match(start)), "")
+def without_compression(path: Path) -> Path:
+    """The file's name alone: `folder/a.mtx.gz` gives `a.mtx`."""
+    return Path(path.stem if split_suffixes(path)[1] else path.name)
 
 
 def wrap(file: BinaryIO, compression: str, mode: str) -> Any:
@@ -54,7 +54,7 @@ class Source:
         file.seek(0)
         start = file.read(10)
         file.seek(0)
-        self.compression = compression_of(start)
+        self.compression = next((name for name, magic in _MAGIC.items() if magic.match(start)), "")
         self._stream = stack.enter_context(wrap(file, self.compression, "rb")) if self.compression else file
 
     def read(self, size: int) -> bytes:

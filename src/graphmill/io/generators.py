@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, in_file
 from ..graph.build import require_room, topology_of
 from ..graph.csr import Csr, make_csr, offsets_of, transpose
 from ..graph.derive import without_repeats
@@ -158,7 +158,5 @@ def generate(spec: str, seed: int) -> Graph | None:
     generator = _GENERATORS[match[1].lower()]
     if not re.fullmatch("[0-9]{1,18}", match[2]):
         raise InputError(f"{spec}: the size must be a whole number, as in {match[1]}:20")
-    try:
+    with in_file(spec):
         return generator(int(match[2]), **{"seed": seed} | parse_settings(match[3], generator.__kwdefaults__))
-    except InputError as error:
-        raise type(error)(f"{spec}: {error}") from None

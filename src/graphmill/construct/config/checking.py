@@ -84,7 +84,7 @@ class Checker:
         if len(errors) == 1:
             raise InputError(f"{self.name}: {errors[0]}")
         if errors:
-            lines = errors[:_MOST_ERRORS] + ["..."] * (len(errors) > _MOST_ERRORS)
+            lines = [*errors[:_MOST_ERRORS], "..."] if len(errors) > _MOST_ERRORS else errors
             raise InputError(f"{self.name} has {len(errors)} errors:" + "".join(f"\n  {x}" for x in lines))
 
     def parse(self, model: type[M], value: Any, location: Location = ()) -> M | None:
@@ -131,4 +131,5 @@ def _cause(error: Mapping[str, Any], model: type[BaseModel]) -> str:
         return f"should list at {bound} {error['ctx'][key]}, not {error['ctx']['actual_length']}"
     text = _EXPECTED.get(kind) or error["msg"].removeprefix("Input ").replace("'", '"').split(", unable")[0]
     shown = json.dumps(given, default=repr, ensure_ascii=False, skipkeys=True)
-    return text if kind == "string_too_short" else f"{text}, not {shown[:40]}{'...' * (len(shown) > 40)}"
+    shown = f"{shown[:40]}..." if len(shown) > 40 else shown
+    return text if kind == "string_too_short" else f"{text}, not {shown}"

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ...graph import headings
-from ...io.compression import split_suffixes
+from ...io.compression import without_compression
 
 _LABEL = {"label", "labels", "class", "target", "y"}
 _FORMATS = {"csv", "tsv", "txt", "dat", "parquet", "json", "jsonl"}
@@ -20,15 +20,13 @@ def singular(name: str) -> str:
 
 def table_name(file_name: str) -> str:
     """Without suffixes and part numbers, so that the parts of one table get one name."""
-    path = Path(file_name)
-    stem = Path(path.stem).stem if split_suffixes(path)[1] else path.stem
+    stem = without_compression(Path(file_name)).stem
     return re.sub(r"(([-_.]part)?[-_.]?\d+)?([-_]\d+)?$|^part-\d+.*", "", stem).replace(":", "_")
 
 
 def suffix(file_name: str) -> str:
     """Empty if it only tells the format."""
-    path = Path(file_name)
-    found = (Path(path.stem) if split_suffixes(path)[1] else path).suffix[1:]
+    found = without_compression(Path(file_name)).suffix[1:]
     return found if found.isalpha() and found.lower() not in _FORMATS else ""
 
 

@@ -36,10 +36,8 @@ def spark_session(master: str | None = None) -> Iterator[Any]:
     from pyspark.sql import SparkSession
 
     if master is not None and not (_LOCAL.fullmatch(master) or _REMOTE.fullmatch(master)):
-        raise InputError(
-            f"{master!r} is no Spark master; give local[N], spark://HOST:PORT, yarn or k8s://URL"
-            + " (Spark Connect is not supported)" * master.startswith("sc://")
-        )
+        cause = f"{master!r} is no Spark master; give local[N], spark://HOST:PORT, yarn or k8s://URL"
+        raise InputError(f"{cause} (Spark Connect is not supported)" if master.startswith("sc://") else cause)
     with contextlib.ExitStack() as stack:
         if pyspark.SparkContext._active_spark_context is None:
             if os.environ.get("SPARK_REMOTE"):

@@ -17,6 +17,7 @@ from ...errors import InputError
 from ...io.options import ReadOptions
 from ...io.tables.blocks import TextFile
 from ...io.tables.records import Records, Splitter, Stretch, excerpt, line_ends
+from ...wording import counted
 from ..engine import Block
 from ..plan import Source
 from .files import BOOKKEEPING, TableFile, find_column, matching
@@ -193,7 +194,7 @@ class CsvFile:
         faults: Any = np.full(len(fields), None, object)
         faults[filled & ~is_good] = "malformed"
         for row in np.flatnonzero(filled & ~is_good)[:_MOST_DESCRIBED]:
-            length = f"{fields[row]} field{'s' * int(fields[row] != 1)}, not {width}"
+            length = f"{counted(int(fields[row]), 'field')}, not {width}"
             cause = "the header again" if is_header[row] else length
             faults[row] = f"{cause}: {excerpt(texts[row].as_py())}"
         spread = pa.array(np.cumsum(is_good) - 1, mask=~is_good)

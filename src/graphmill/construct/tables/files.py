@@ -51,7 +51,8 @@ def find_column(file: TableFile, name: str, names: Sequence[str], hint: str = ""
         raise file.error(f"{len(found)} columns are named {name!r}; rename all but one")
     if not found:
         listed = ", ".join(repr(other[:60]) for other in names[:_MOST_LISTED])
-        listed += ", ..." * (len(names) > _MOST_LISTED)
+        if len(names) > _MOST_LISTED:
+            listed += ", ..."
         if not hint and (close := difflib.get_close_matches(name, names, n=1)):
             hint = f"did you mean {close[0]!r}?"
         raise file.error(f"there is no column {name!r} among {listed}" + (f"; {hint}" if hint else ""))

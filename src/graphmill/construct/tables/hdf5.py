@@ -3,8 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,8 @@ import pyarrow as pa
 
 from ...errors import GraphmillError
 from ...runtime.extras import require
-from ..engine import Block
 from .files import TableFile, find_column
-from .typed import BATCH_BYTES, BATCH_ROWS, PIECE_BYTES, plain_type, typed_batch
+from .typed import BATCH_BYTES, BATCH_ROWS, PIECE_BYTES, TypedFile, plain_type
 
 _TEXT_BYTES = 256  # a guess at a string whose length is not fixed
 
@@ -77,51 +75,31 @@ def _row_bytes(dataset: Any) -> int:
     return item_bytes * math.prod(dataset.shape[1:])
 
 
-@dataclass(frozen=True)
-class Hdf5File:
-    """What it says about the wanted columns."""
-
-    file: TableFile
-    stored_names: tuple[str, ...]
-    types: tuple[pa.DataType, ...]
-    runs: tuple[range, ...]  # of rows, in steps of a batch
-
-    @classmethod
-    def of(cls, file: TableFile, columns: Mapping[str, str]) -> "Hdf5File":
-        with _opened(file) as root:
-            links = _links(root)
-            paths = list(links)
-            names = tuple(paths[find_column(file, name.lstrip("/"), paths)] for name in columns.values())
-            datasets = {name: _dataset(file, root, name, links[name]) for name in names}
-            lengths = {len(dataset): name for name, dataset in datasets.items()}
-            if len(lengths) > 1:
-                found = ", ".join(f"{name!r} has {rows:,}" for rows, name in lengths.items())
-                raise file.error(f"its datasets differ in their number of rows: {found}")
-            row_bytes = max(1, sum(map(_row_bytes, datasets.values())))
-            step = min(BATCH_ROWS, BATCH_BYTES // row_bytes + 1)
-            types = tuple(_column_type(file, name, datasets[name], step) for name in names)
-        rows, piece = max(lengths, default=0), PIECE_BYTES // row_bytes + 1
-        runs = tuple(range(start, min(start + piece, rows), step) for start in range(0, rows, piece))
-        return cls(file, names, types, runs)
-
-    def pieces(self, schema: pa.Schema) -> list["Hdf5Piece"]:
-        return [Hdf5Piece(self.file, self.stored_names, run, schema) for run in self.runs]
+def describe(file: TableFile, columns: Mapping[str, str]) -> TypedFile:
+    with _opened(file) as root:
+        links = _links(root)
+        paths = list(links)
+        names = tuple(paths[find_column(file, name.lstrip("/"), paths)] for name in columns.values())
+        datasets = {name: _dataset(file, root, name, links[name]) for name in names}
+        lengths = {len(dataset): name for name, dataset in datasets.items()}
+        if len(lengths) > 1:
+            found = ", ".join(f"{name!r} has {rows:,}" for rows, name in lengths.items())
+            raise file.error(f"its datasets differ in their number of rows: {found}")
+        row_bytes = max(1, sum(map(_row_bytes, datasets.values())))
+        step = min(BATCH_ROWS, BATCH_BYTES // row_bytes + 1)
+        types = tuple(_column_type(file, name, datasets[name], step) for name in names)
+    rows, piece = max(lengths, default=0), PIECE_BYTES // row_bytes + 1
+    runs = [range(start, min(start + piece, rows), step) for start in range(0, rows, piece)]
+    return TypedFile(file, names, types, [functools.partial(_read, file, names, run) for run in runs])
 
 
-@dataclass(frozen=True)
-class Hdf5Piece:
-    file: TableFile
-    stored_names: tuple[str, ...]
-    run: range
-    schema: pa.Schema
-
-    def __call__(self) -> Iterator[Block]:
-        with _opened(self.file) as root:
-            datasets = {name: root[name] for name in self.stored_names}
-            for start in self.run:
-                rows = slice(start, min(start + self.run.step, self.run.stop))
-                batch = pa.record_batch({name: _column(one[rows]) for name, one in datasets.items()})
-                yield functools.partial(typed_batch, self.file, self.stored_names, self.schema, batch, start)
+def _read(file: TableFile, names: Sequence[str], run: range) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """`run` goes in steps of a batch."""
+    with _opened(file) as root:
+        datasets = {name: root[name] for name in names}
+        for start in run:
+            rows = slice(start, min(start + run.step, run.stop))
+            yield start, pa.record_batch({name: _column(one[rows]) for name, one in datasets.items()})
 
 
 def _column(values: Any) -> pa.Array:

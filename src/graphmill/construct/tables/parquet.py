@@ -2,18 +2,16 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...io.tables.parquet import count_values, explaining_damage, parquet_file, row_batches
-from ..engine import Block
 from ..storage import Prefix
 from .files import TableFile, find_column
-from .typed import BATCH_BYTES, BATCH_ROWS, PIECE_BYTES, plain_type, typed_batch
+from .typed import BATCH_BYTES, BATCH_ROWS, PIECE_BYTES, TypedFile, plain_type
 
 
 @contextlib.contextmanager
@@ -22,32 +20,13 @@ def opened_parquet(place: Prefix) -> Iterator[pq.ParquetFile]:
         yield parquet_file(stream, buffer_size=1 << 20, pre_buffer=False)
 
 
-@dataclass(frozen=True)
-class RowGroups:
-    indices: tuple[int, ...]
-    first_row: int
-    batch_rows: int
-
-
-@dataclass(frozen=True)
-class ParquetFile:
-    """What its footer says about the wanted columns."""
-
-    file: TableFile
-    stored_names: tuple[str, ...]
-    types: tuple[pa.DataType, ...]
-    runs: tuple[RowGroups, ...]
-
-    @classmethod
-    def of(cls, file: TableFile, columns: Mapping[str, str]) -> "ParquetFile":
-        with opened_parquet(file.prefix / file.name) as reader:
-            schema, runs = reader.schema_arrow, tuple(_runs(reader))
-            fields = [schema.field(find_column(file, name, schema.names)) for name in columns.values()]
-            types = tuple(_column_type(file, reader, field) for field in fields)
-        return cls(file, tuple(field.name for field in fields), types, runs)
-
-    def pieces(self, schema: pa.Schema) -> list["ParquetPiece"]:
-        return [ParquetPiece(self.file, self.stored_names, run, schema) for run in self.runs]
+def describe(file: TableFile, columns: Mapping[str, str]) -> TypedFile:
+    with opened_parquet(file.prefix / file.name) as reader:
+        schema, groups = reader.schema_arrow, list(_runs(reader))
+        fields = [schema.field(find_column(file, name, schema.names)) for name in columns.values()]
+        types = tuple(_column_type(file, reader, field) for field in fields)
+    names = tuple(field.name for field in fields)
+    return TypedFile(file, names, types, [functools.partial(_read, file, names, *run) for run in groups])
 
 
 def _column_type(file: TableFile, reader: pq.ParquetFile, field: pa.Field) -> pa.DataType:
@@ -60,7 +39,8 @@ def _column_type(file: TableFile, reader: pq.ParquetFile, field: pa.Field) -> pa
     return kind
 
 
-def _runs(reader: pq.ParquetFile) -> Iterator[RowGroups]:
+def _runs(reader: pq.ParquetFile) -> Iterator[tuple[list[int], int, int]]:
+    """The row groups of each piece, its first row, and the rows in a batch of it."""
     metadata = reader.metadata
     indices: list[int] = []
     first_row = rows = size = 0
@@ -72,20 +52,14 @@ def _runs(reader: pq.ParquetFile) -> Iterator[RowGroups]:
         rows, size = rows + group.num_rows, size + max(group.total_byte_size, 4 * values)
         if rows and (size >= PIECE_BYTES or index == metadata.num_row_groups - 1):
             batch_rows = min(BATCH_ROWS, BATCH_BYTES * rows // max(size, 1) + 1)
-            yield RowGroups(tuple(indices), first_row, batch_rows)
+            yield indices, first_row, batch_rows
             indices, first_row, rows, size = [], first_row + rows, 0, 0
 
 
-@dataclass(frozen=True)
-class ParquetPiece:
-    file: TableFile
-    stored_names: tuple[str, ...]
-    run: RowGroups
-    schema: pa.Schema
-
-    def __call__(self) -> Iterator[Block]:
-        row, wanted = self.run.first_row, list(dict.fromkeys(self.stored_names))
-        with opened_parquet(self.file.prefix / self.file.name) as reader:
-            for batch in row_batches(reader, self.run.batch_rows, self.run.indices, wanted):
-                yield functools.partial(typed_batch, self.file, self.stored_names, self.schema, batch, row)
-                row += batch.num_rows
+def _read(
+    file: TableFile, names: Sequence[str], groups: Sequence[int], row: int, batch_rows: int
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    with opened_parquet(file.prefix / file.name) as reader:
+        for batch in row_batches(reader, batch_rows, groups, list(dict.fromkeys(names))):
+            yield row, batch
+            row += batch.num_rows

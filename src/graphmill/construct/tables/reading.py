@@ -10,11 +10,11 @@ from ...errors import InputError
 from ..engine import Piece
 from ..plan import Source
 from ..storage import Prefix
+from . import hdf5, parquet
 from .csv import CsvFile
 from .files import BOOKKEEPING, LINE_BITS, TableFile
-from .hdf5 import Hdf5File
 from .json_lines import json_pieces
-from .parquet import ParquetFile
+from .typed import TypedFile
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class Inputs:
         """Checks that every file has `columns`, which is {the name in batches: the name in the files}."""
         files = self._find(source)
         if source.format == "parquet":
-            return _typed([ParquetFile.of(file, columns) for file in files], columns)
+            return _typed([parquet.describe(file, columns) for file in files], columns)
         if source.format == "hdf5":
-            return _typed([Hdf5File.of(file, columns) for file in files], columns)
+            return _typed([hdf5.describe(file, columns) for file in files], columns)
         if source.format == "json":
             parts = json_pieces(files, source, columns)
             return Reading(parts, parts[0].schema)
@@ -74,7 +74,7 @@ class Inputs:
         return files
 
 
-def _typed(files: Sequence[ParquetFile | Hdf5File], columns: Mapping[str, str]) -> Reading:
+def _typed(files: Sequence[TypedFile], columns: Mapping[str, str]) -> Reading:
     filled = [file for file in files if file.runs]  # an empty part may have any type: pandas says double
     fields = []
     for index, (name, stored_name) in enumerate(columns.items()):

@@ -1,10 +1,14 @@
 """What Parquet and HDF5 share: columns that keep their stored types, as far as every engine has them."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ..engine import Block, Piece
 from .files import TableFile
 
 PIECE_BYTES = 1 << 27
@@ -12,6 +16,24 @@ BATCH_BYTES = 1 << 23
 BATCH_ROWS = 1 << 18
 _WIDENED = {"uint8": "int16", "uint16": "int32", "uint32": "int64", "uint64": "int64", "halffloat": "float32"}
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
+
+@dataclass(frozen=True)
+class TypedFile:
+    """What a file says of the wanted columns, and how to read each run of its rows."""
+
+    file: TableFile
+    stored_names: tuple[str, ...]
+    types: tuple[pa.DataType, ...]
+    runs: Sequence[Callable[[], Iterator[tuple[int, pa.RecordBatch]]]]  # give each batch after its first row
+
+    def pieces(self, schema: pa.Schema) -> list[Piece]:
+        return [functools.partial(_piece, self.file, self.stored_names, schema, run) for run in self.runs]
+
+
+def _piece(file: TableFile, stored_names: Sequence[str], schema: pa.Schema, run: Any) -> Iterator[Block]:
+    for first_row, stored in run():
+        yield functools.partial(_typed_batch, file, stored_names, schema, stored, first_row)
 
 
 def plain_type(kind: pa.DataType, *, in_list: bool = False) -> pa.DataType | None:
@@ -31,7 +53,7 @@ def plain_type(kind: pa.DataType, *, in_list: bool = False) -> pa.DataType | Non
     return None if types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) else pa.string()
 
 
-def typed_batch(
+def _typed_batch(
     file: TableFile, stored_names: Sequence[str], schema: pa.Schema, stored: pa.RecordBatch, first_row: int
 ) -> pa.RecordBatch:
     """The columns that `stored_names` names, as those of `schema`."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...errors import InputError
+from ...errors import InputError, in_file
 from ...io.chunked.names import TOKEN_OUTPUTS
 from ...runtime.arrays import Array
 from ...runtime.extras import require
@@ -111,10 +111,8 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     encoder = Encoder(job.column, feature.options["hf_model"], feature.options["max_seq_length"])
     job.fitted = {key: feature.options[key] for key in ("action", "hf_model", "max_seq_length")}
     embeds = feature.options["action"] == "embedding_hf"
-    try:
+    with in_file(job.where):
         width = _checked_width(encoder, embeds)
-    except InputError as error:
-        raise InputError(f"{job.where}: {error}") from None
     missing = yield Pass((job.column,), partial(_missing, job.column, job.rows.forward))
     job.report(missing, "[text is|texts are] missing, and encoded as empty")
     if embeds:

@@ -34,6 +34,7 @@ def checks_of(table: Table) -> Iterator[tuple[str, tuple[Check, ...]]]:
         if feature.transformation in _NUMERIC:
             separator, longest = map(feature.options.get, ("separator", "truncate_dim"))
             takes_times = feature.transformation == "no-op" and separator is None
-            checks = (Check(separator, longest), *[Check(of_times=True)] * takes_times)
+            numbers = Check(separator, longest)
+            checks = (numbers, Check(of_times=True)) if takes_times else (numbers,)
             yield from ((column, checks) for column in feature.columns)
     yield from ((label.column, (Check(),)) for label in table.labels if label.task == "regression")

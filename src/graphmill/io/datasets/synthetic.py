@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, in_file
 from ...graph.build import EdgeList, require_room, topology_of
 from ...graph.csr import make_csr, offsets_of
 from ...graph.graph import Graph
@@ -147,8 +147,6 @@ def generate(spec: str, seed: int) -> Graph | None:
     """The graph that `synthetic:reddit,scale=0.01` or the like describes; None for any other kind of spec."""
     if not (match := _SPEC.fullmatch(spec)):
         return None
-    try:
+    with in_file(spec):
         settings = {"seed": seed} | parse_settings(match[2], {"scale": 1.0, "seed": 0})
         return _stand_in(match[1].strip().lower(), **settings)
-    except InputError as error:
-        raise type(error)(f"{spec}: {error}") from None

@@ -78,7 +78,7 @@ def arrange_on_disk(
     """The graph, ready for its blocks; the arrays of those; and their weights."""
     if graph.weights is not None and graph.row_weights is None:
         graph = graph.with_parts(row_weights=row_weights(graph))
-    dtypes = [word_dtype(bounds), np.float64][: 1 + (graph.weights is not None)]
+    dtypes = [word_dtype(bounds)] if graph.weights is None else [word_dtype(bounds), np.float64]
     columns, size = [*map(StoredArray.scratch, dtypes)], batch_size(graph.budget, dtypes)
     table = _fill_columns(graph, bounds, columns, size)
     if by_target:

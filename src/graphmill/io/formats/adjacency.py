@@ -46,9 +46,8 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
         return parse_ids(block.column(0), options.id_type), is_head, attributes
 
     mentioned, heads, attributes = IdColumns(1), Column(np.bool_), []
-    for (part, is_head, own), extent in parse_blocks(
-        file, top[0] if top else START, dialect, 2 * is_multiline, parse
-    ):
+    start, width = top[0] if top else START, 2 if is_multiline else 0
+    for (part, is_head, own), extent in parse_blocks(file, start, dialect, width, parse):
         mentioned.append([part], extent)
         heads.append(is_head)
         attributes += own

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, in_file
 from ...graph.columns import checked_weights
 from ...graph.graph import Graph
 from ...graph.headings import WEIGHTS, Choice, words
@@ -124,10 +124,8 @@ def _weights(graph: HeteroGraph, name: str | int) -> Array:
         if column is None:
             known = ", ".join(map(repr, own)) or "none"
             raise InputError(f"{kind_name(relation)} has no feature {name!r} to weigh it by; it has {known}")
-        try:
+        with in_file(f"{name!r} of {kind_name(relation)}"):
             weights[edges] = checked_weights(column[:, 0] if column.shape[1:] == (1,) else column, len(edges))
-        except InputError as error:
-            raise InputError(f"{name!r} of {kind_name(relation)}: {error}") from None
     return weights
 
 

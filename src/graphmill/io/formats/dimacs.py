@@ -7,6 +7,8 @@ The 9th DIMACS Challenge's is directed and weighted: `p sp N M`, then `a U V W`.
 
 from pathlib import Path
 
+import numpy as np
+
 from ...graph.build import EdgeList
 from ...graph.graph import Graph
 from ...graph.ids import Ids
@@ -51,7 +53,6 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
 
 def write(graph: Graph, path: Path, outputs: Outputs, _options: WriteOptions, marks: marking.Marks) -> None:
     """PACE's format for an undirected graph with no weights, and otherwise DIMACS's."""
-    import numpy as np
     import pyarrow as pa
 
     from ..tables.writing import whole_if_possible, write_numbers

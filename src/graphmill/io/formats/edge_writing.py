@@ -75,7 +75,9 @@ def _is_plain(graph: Graph, table: Any) -> bool:
 
 
 def _stated_columns(graph: Graph, table: Any) -> list[str]:
-    own = [f"{table[0].type}:src", f"{table[1].type}:dst", "weight:weight"][: 2 + (graph.weights is not None)]
+    own = [f"{table[0].type}:src", f"{table[1].type}:dst"]
+    if graph.weights is not None:
+        own.append("weight:weight")
     types = table.schema.types[len(own) :]
     return own + [f"{kind}:{name}" for kind, name in zip(types, graph.edge_columns, strict=True)]
 

@@ -17,7 +17,7 @@ from ...graph.ids import Ids, as_text, is_text
 from ...runtime.phases import notice
 from ...wording import option
 from .. import marks as marking
-from ..compression import split_suffixes
+from ..compression import split_suffixes, without_compression
 from ..doubling import each_once
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
@@ -33,9 +33,8 @@ _DIRECTED = re.compile(r"graph\..*\.directed\s*[=:]\s*(\S*)", re.IGNORECASE)
 
 
 def _stem(path: Path) -> str:
-    suffix, compression = split_suffixes(path)
-    bare = Path(path.stem) if compression else path
-    return bare.stem if suffix in (".v", ".e") else bare.name
+    bare = without_compression(path)
+    return bare.stem if bare.suffix.lower() in (".v", ".e") else bare.name
 
 
 def files_of(path: Path) -> dict[str, Path]:

@@ -19,7 +19,8 @@ from ...graph.record import Record
 from ...runtime.arrays import Array
 from ...runtime.memory import require_memory
 from ...runtime.phases import notice
-from ..compression import split_suffixes
+from ...wording import counted
+from ..compression import split_suffixes, without_compression
 from ..options import ReadOptions
 from ..tables.blocks import START, TextFile
 from ..tables.bulk import Column, parse_blocks
@@ -34,7 +35,7 @@ _SUFFIXES = (".content", ".cites")
 
 
 def _stem(path: Path) -> str:
-    return Path(path.stem).stem if split_suffixes(path)[1] else path.stem
+    return without_compression(path).stem
 
 
 def _beside(path: Path) -> dict[str, Path]:
@@ -137,7 +138,7 @@ def read(path: Path, options: ReadOptions) -> Graph:
     if strangers := len(ids) - len(papers):
         history = [Record("dangling citations", counts={"added_vertices": strangers})]
         notice(
-            f"{cites.path} names {strangers:,} paper{'s' * (strangers > 1)} that {content.path.name} lacks, "
+            f"{cites.path} names {counted(strangers, 'paper')} that {content.path.name} lacks, "
             f"such as {ids.values[len(papers) :].tolist()[0]!r}; they have features of 0 and the label -1"
         )
     sources, targets = (ids.find(end) for end in ends)

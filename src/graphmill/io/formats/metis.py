@@ -52,7 +52,7 @@ def _read_header(file: TextFile) -> _Header:
         )
     require_declared_room(file, line, vertices, edges)
     has_sizes, has_weights, weighted = (digit == "1" for digit in digits)
-    return _Header(vertices, edges, has_sizes, has_weights * max(constraints, 1), weighted, line)
+    return _Header(vertices, edges, has_sizes, max(constraints, 1) if has_weights else 0, weighted, line)
 
 
 def _parse(block: Block, header: _Header, decimal: str | None) -> list[Array]:
@@ -109,7 +109,7 @@ def read(path: Path, options: ReadOptions) -> EdgeList:
     if unmatched := find_unmatched(sources, targets, weights, size):
         one, other = unmatched
         cause = f"vertex {one + 1} lists {other + 1}, but line {lines[other]} does not list it back"
-        raise file.error(cause + " with the same weight" * header.weighted, lines[one])
+        raise file.error(f"{cause} with the same weight" if header.weighted else cause, lines[one])
     kept = sources <= targets
     found, loops = np.count_nonzero(kept), np.count_nonzero(sources == targets)
     if header.edges not in (found, found - loops, len(targets) // 2):  # writers differ on counting loops

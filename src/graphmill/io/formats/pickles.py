@@ -18,6 +18,7 @@ import numpy as np
 from ...errors import InputError, file_error
 from ...graph.matrices import expand_offsets
 from ...runtime.arrays import Array
+from ...wording import counted
 
 T = TypeVar("T")
 
@@ -111,7 +112,7 @@ def _is(value: Any, kind: str) -> bool:
 
 def _shape(shape: Any, dimensions: int) -> Any:
     if not (type(shape) is tuple and len(shape) == dimensions):
-        raise InputError(f"expected an array of {dimensions} dimension{'s' * (dimensions > 1)}")
+        raise InputError(f"expected an array of {counted(dimensions, 'dimension')}")
     if not all(type(length) is int and length >= 0 for length in shape):
         raise InputError("an array's shape is not made of lengths")
     return shape

@@ -102,7 +102,7 @@ class TextFile:
     def whole_lines(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for block in self.regrouped(chunks, _last_line_end):
             if _BOM[:1] in block and _BOM in block:  # a line left empty gets CRLF: LF could pair with a CR
-                block = _JOINED_MARKS.sub(lambda found: b"\r\n" * len(found[1]), block)
+                block = _JOINED_MARKS.sub(lambda found: b"\r\n" if found[1] else b"", block)
             yield block
 
     def blocks(self, offset: int = 0, size: int | None = None) -> Iterator[bytes]:

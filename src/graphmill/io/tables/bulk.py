@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...errors import LimitError
+from ...errors import in_file
 from ...graph.build import require_room
 from ...graph.ids import as_text, is_text
 from ...runtime.arrays import Array
@@ -148,7 +148,5 @@ def header_numbers(file: TextFile, line: Line, words: list[str], counts: list[in
 
 
 def require_declared_room(file: TextFile, line: Line, vertices: int, edges: int) -> None:
-    try:
+    with in_file(f"{file.path}, line {line.number}"):
         require_room(vertices, edges, "the declared graph")
-    except LimitError as error:
-        raise LimitError(f"{file.path}, line {line.number}: {error}") from None

@@ -44,8 +44,8 @@ class Dialect:
         classes[list(BLANKS.encode())] = _BLANK | (_ENDS_FIELD if self.separator == WHITESPACE else 0)
         classes[list(self.comments.encode())] = _COMMENT
         classes[[_LF, _CR]] = _BREAK | _ENDS_FIELD
-        classes[ord('"')] = _QUOTE * self.quoted
-        classes[list(b"({")] |= _BRACKET * self.brackets
+        classes[ord('"')] = _QUOTE if self.quoted else 0
+        classes[list(b"({")] |= _BRACKET if self.brackets else 0
         if self.separator != WHITESPACE:
             classes[ord(self.separator)] = _ENDS_FIELD
         flags = self.comments_need_gap, self.keeps_blank_lines, self.keeps_quoted_blanks

@@ -52,7 +52,7 @@ def refuse_lookalikes(type_name: str, table: Table, key: str, *, has_numbers: bo
         return
     twins = untidy.lookup(table.number("twin"), {"tidy": "id"}, {"twin": "twin"}).drop_nulls(["twin"])
     if pair := twins.fold(["id", "tidy"], _least_pair, min):
-        more = f" (and {twins.rows - 1:,} more such pairs)" * (twins.rows > 1)
+        more = f" (and {twins.rows - 1:,} more such pairs)" if twins.rows > 1 else ""
         raise InputError(
             f"{type_name}: {shown(pair[0])} and {shown(pair[1])} would be two nodes{more}; write them alike"
         )
