@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 import graphmill as gm
-from graphmill.construct.plan import Source
+from graphmill.construct.plan import InputTable
 from graphmill.construct.spark import csv_ranges
 from graphmill.construct.storage import Prefix
 from graphmill.construct.tables import csv
@@ -113,7 +113,7 @@ def read_table(path):
     data, options = path.read_bytes(), _TABLE_OPTIONS.get(path.stem, {})
 
     def rows(split=list):
-        source = Source("csv", (path.name,), **options)
+        source = InputTable("csv", (path.name,), **options)
         pieces = Inputs(Prefix.of(path.parent)).open(source, {name: name for name in _COLUMNS}).pieces
         return [row for piece in split(pieces) for block in piece() for row in block().to_pylist()]
 

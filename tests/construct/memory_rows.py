@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 
 from graphmill.construct.config.loading import plan_from
-from graphmill.construct.config.saved import Saved
+from graphmill.construct.config.saved import SavedStatistics
 from graphmill.construct.tables.reading import common_type
 from graphmill.construct.tables.typed import plain_type
 from graphmill.construct.transforms.fitting import fit
@@ -107,7 +107,9 @@ class MemoryRows:
 def edge_plan(saved=None, **entry):
     ends = {"source": {"column": "s", "type": "a"}, "dest": {"column": "d", "type": "b"}}
     graph = {"edges": [{"data": DATA, **ends, "relation": {"type": "r"}, **entry}]}
-    return plan_from({"version": "gsprocessing-v1.0", "graph": graph}, "config.json", saved and Saved(saved))
+    return plan_from(
+        {"version": "gsprocessing-v1.0", "graph": graph}, "config.json", saved and SavedStatistics(saved)
+    )
 
 
 def run(columns, features=(), labels=(), seed=0, saved=None, gs=False, **options):

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmill.construct.config.loading import plan_from
-from graphmill.construct.config.saved import Saved
+from graphmill.construct.config.saved import SavedStatistics
 from graphmill.construct.layout import Folders
 from graphmill.construct.plan import CustomSplit, RateSplit
 from graphmill.errors import InputError
@@ -103,7 +103,10 @@ def load_plan(data, name, saved=None, **options):
 
 def load(config, saved=None, **options):
     return load_plan(
-        json.dumps(config).encode(), "c.json", saved and Saved(json.dumps(saved).encode()), **options
+        json.dumps(config).encode(),
+        "c.json",
+        saved and SavedStatistics(json.dumps(saved).encode()),
+        **options,
     )
 
 

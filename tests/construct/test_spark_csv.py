@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from graphmill.construct.plan import Source
+from graphmill.construct.plan import InputTable
 from graphmill.construct.spark.csv_ranges import split_large
 from graphmill.construct.storage import Prefix
 from graphmill.construct.tables.reading import Inputs
@@ -21,7 +21,7 @@ def _small_ranges(monkeypatch):
 
 def whole_and_split(folder, content, **options):
     (folder / "t.csv").write_bytes(content)
-    source = Source("csv", ("t.csv",), ",", **options)
+    source = InputTable("csv", ("t.csv",), ",", **options)
     pieces = Inputs(Prefix.of(folder)).open(source, {"one": "id", "other": "text"}).pieces
     return pieces, split_large(pieces, lambda function, items: list(map(function, items)))
 

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphmill as gm
-from graphmill.construct.plan import CustomSplit, EdgeSource, EdgeTable, Label, NodeTable, Plan, Source
+from graphmill.construct.plan import CustomSplit, EdgeInput, EdgeTable, InputTable, Label, NodeTable, Plan
 from graphmill.construct.sources import Sources
 from graphmill.construct.storage import Prefix
 from graphmill.construct.tables import hdf5, json_lines
@@ -32,7 +32,7 @@ def table_of(reading):
 def read(folder, format, *columns):
     """The columns, and under "place" the file and the line or row."""
     inputs = Inputs(Prefix.of(folder))
-    table = table_of(inputs.open(Source(format, ("*",)), {name: name for name in columns}))
+    table = table_of(inputs.open(InputTable(format, ("*",)), {name: name for name in columns}))
     places = [
         " ".join(f"{key} {one}" for key, one in inputs.place(origin).items())
         for origin in table[ORIGIN].to_pylist()
@@ -253,11 +253,11 @@ def test_a_graph_is_built_from_json_and_hdf5(tmp_path, engine):
 
 def split_ids(folder, files, columns=(), of_edges=False):
     write_inputs(folder, {"table": "a,b,y\n1,2,0\n", **files})
-    source = Source("csv", ("table",))
+    source = InputTable("csv", ("table",))
     label = Label("classification", "y", CustomSplit(tuple(files), (), (), columns))
     if of_edges:
         plan = Plan(
-            (), (EdgeTable("n:to:n", (), (label,), "", "n", "to", "n", (EdgeSource(source, ("a", "b")),)),)
+            (), (EdgeTable("n:to:n", (), (label,), "", "n", "to", "n", (EdgeInput(source, ("a", "b")),)),)
         )
     else:
         plan = Plan((NodeTable("n", (), (label,), "", source, ("a",)),), ())

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmill.construct.keys import as_keys
-from graphmill.construct.plan import Source
+from graphmill.construct.plan import InputTable
 from graphmill.construct.storage import Prefix
 from graphmill.construct.tables import csv as csv_reader
 from graphmill.construct.tables import parquet as parquet_reader
@@ -29,7 +29,7 @@ ROWS = [("007", "1"), ("7", None), ("NULL", "3")]
 def scan(folder, columns, format="csv", files=("*",), **options):
     """(values, line or row, fault) of each row."""
     inputs = Inputs(Prefix.of(folder))
-    source = Source(format, files, **{"separator": ",", **options})
+    source = InputTable(format, files, **{"separator": ",", **options})
     reading = inputs.open(source, {f"c{index}": name for index, name in enumerate(columns)})
     table = pa.Table.from_batches([block() for piece in reading.pieces for block in piece()], reading.schema)
     rows = (list(row.values()) for row in table.to_pylist())

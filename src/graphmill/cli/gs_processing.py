@@ -49,7 +49,7 @@ def gs_processing(
     **given: Any,
 ) -> None:
     """Build a graph, with the flags and defaults of GraphStorm's gs-processing."""
-    from ..construct.building import Job
+    from ..construct.building import Build
     from ..construct.storage import Prefix
 
     if not output_prefix:
@@ -57,7 +57,7 @@ def gs_processing(
     names = ("config_filename", "log_level", "do_repartition", "num_s3_threads")
     recorded = {name: given.pop(name) for name in names}
     recorded["num_output_files"] = -1 if num_output_files is None else num_output_files
-    job = Job(
+    build = Build(
         Prefix.of(input_prefix) / recorded["config_filename"],
         Prefix.of(input_prefix),
         Prefix.of(output_prefix),
@@ -69,4 +69,4 @@ def gs_processing(
         recorded=recorded,
         **given,
     )
-    build_report.run_and_print(job.run, as_json, threads, recorded["log_level"])
+    build_report.run_and_print(build.run, as_json, threads, recorded["log_level"])

@@ -13,8 +13,7 @@ from .keys import with_only
 from .layout import Folders
 from .nodes import KEY, NODE, End, Nodes, Scan, joined_to, listed_nodes, pooled_nodes
 from .parts import Dataset
-from .plan import Plan, RateSplit
-from .plan import Table as PlannedTable
+from .plan import Plan, PlannedTable, RateSplit
 from .rows import Rows, Surroundings
 from .sources import Opened, Sources
 from .transforms.fitting import fit

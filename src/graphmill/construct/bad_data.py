@@ -13,7 +13,7 @@ from ..wording import counted, option
 from .bad_rows import Lines
 from .engine import Table
 from .keys import with_column, with_only
-from .plan import Table as PlannedTable
+from .plan import PlannedTable
 from .sources import Opened, value_columns
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import Inputs

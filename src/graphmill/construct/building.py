@@ -19,9 +19,9 @@ from ..wording import option
 from . import bad_data, bad_rows, metadata
 from .assembly import Assembly
 from .bad_data import BadData, Findings
-from .config.earlier import Earlier
+from .config.earlier import EarlierBuild
 from .config.loading import plan_from
-from .config.saved import Saved
+from .config.saved import SavedStatistics
 from .engine import Engine
 from .layout import Folders
 from .like import record_at
@@ -130,7 +130,7 @@ def build(
         raise InputError(f"the config must be a path or a dict, not {type(config).__name__}")
     document = config if isinstance(config, Mapping) else _prefix("the config", config)
     folder = document.parent if isinstance(document, Prefix) else Prefix.of(".")
-    return Job(
+    return Build(
         document,
         folder if input_prefix is None else _prefix("input_prefix", input_prefix),
         _prefix("the output", output),
@@ -155,7 +155,7 @@ def _prefix(name: str, location: Any) -> Prefix:
 
 
 @dataclass(frozen=True)
-class Job:
+class Build:
     config: Prefix | Mapping[str, Any]
     input: Prefix
     output: Prefix
@@ -198,7 +198,7 @@ class Job:
             before = dict(timeline.seconds)
             with phase("check"):
                 name = metadata.graph_name(self.graph_name, self.input)
-                earlier = Earlier(record_at(self.like), str(self.like)) if self.like else None
+                earlier = EarlierBuild(record_at(self.like), str(self.like)) if self.like else None
                 seed = (earlier.seed if earlier else 0) if self.seed is None else int(self.seed)
                 plan, inputs = self._plan(earlier), Inputs(self.input)
                 sources, drops = Sources(plan, inputs), self._drops(by_default=plan.drop_bad_rows)
@@ -233,12 +233,12 @@ class Job:
                     staged.write_bytes(file, content)
         return self._report(plan, assembly, findings, marked)
 
-    def _plan(self, like: Earlier | None) -> Plan:
+    def _plan(self, like: EarlierBuild | None) -> Plan:
         if self.input.local and not self.input.is_folder():
             raise InputError(f"there is no folder {self.input}")
-        earlier: Earlier | Saved | None = like
+        earlier: EarlierBuild | SavedStatistics | None = like
         if like is None and self.input.is_file(SAVED_STATISTICS):
-            earlier = Saved(self.input.read_bytes(SAVED_STATISTICS))
+            earlier = SavedStatistics(self.input.read_bytes(SAVED_STATISTICS))
         document, name = self.config, "config"
         if isinstance(document, Prefix):
             document, name = parse(document.read_bytes(), document.name), document.name

@@ -3,7 +3,7 @@
 from ..errors import InputError
 from .bad_data import Findings
 from .engine import Table
-from .plan import Table as PlannedTable
+from .plan import PlannedTable
 from .sources import Opened, value_columns
 from .tables.files import ORIGIN
 

@@ -13,8 +13,7 @@ from .by_position import INPUT_ROW
 from .engine import Table
 from .keys import chained, with_column, with_copies
 from .nodes import HASH, NODE, Nodes
-from .plan import EdgeTable
-from .plan import Table as PlannedTable
+from .plan import EdgeTable, PlannedTable
 from .sources import Opened, value_columns
 from .tables.files import FAULT, ORIGIN
 from .tables.reading import common_type

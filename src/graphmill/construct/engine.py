@@ -21,10 +21,10 @@ BatchFunction = Callable[[pa.RecordBatch], Any]
 Measure = Callable[[pa.RecordBatch], Result]
 Merge = Callable[[Result, Result], Result]
 
-# A piece is a file, or a stretch of one. Finding its blocks is cheap and goes in order; calling a block
+# A piece is a file, or a stretch of one. Finding its batches is cheap and goes in order; calling one
 # parses it, which may happen on any thread of the same process.
-Block = Callable[[], pa.RecordBatch]
-Piece = Callable[[], Iterator[Block]]
+LazyBatch = Callable[[], pa.RecordBatch]
+Piece = Callable[[], Iterator[LazyBatch]]
 
 
 @dataclass(frozen=True)
@@ -114,4 +114,4 @@ class Engine(Protocol):
         """How many tasks run at once."""
 
     def scan(self, pieces: Sequence[Piece], schema: pa.Schema) -> Table:
-        """The rows of the pieces, in order. There may be no piece, and a block may be empty."""
+        """The rows of the pieces, in order. There may be no piece, and a batch may be empty."""

@@ -7,7 +7,7 @@ import hashlib
 import re
 
 from ..io.chunked.names import RAW_IDS
-from .plan import EdgeTable, Plan, Table
+from .plan import EdgeTable, Plan, PlannedTable
 
 _UNSAFE = re.compile(r"""[\x00-\x1f\x7f/\\:*?"<>|%#\[\]{}]|^\.|[. ]$""")
 _LONGEST = 200  # bytes; file systems stop at 255
@@ -25,7 +25,7 @@ class Folders:
         for table in plan.tables:
             self._claim_data(table)
 
-    def _claim_data(self, table: Table) -> None:
+    def _claim_data(self, table: PlannedTable) -> None:
         parent = "edge_data" if isinstance(table, EdgeTable) else "node_data"
         stems = {name: name for feature in table.features for name in feature.names}
         for label in table.labels:

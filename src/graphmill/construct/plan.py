@@ -12,7 +12,7 @@ RESERVED = "__graphmill_"  # begins the names of columns that a build adds besid
 
 
 @dataclass(frozen=True)
-class Source:
+class InputTable:
     """The files of one table. `where`, here and below, is the JSON path to quote in an error."""
 
     format: Format
@@ -83,7 +83,7 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Table:
+class PlannedTable:
     """One node entry, or one edge type. `type` is the node type or `src:rel:dst`."""
 
     type: str
@@ -104,10 +104,10 @@ class Table:
 
 
 @dataclass(frozen=True)
-class NodeTable(Table):
+class NodeTable(PlannedTable):
     """The first table of a type fixes its ids; later ones are joined to them, unless they `adds_nodes`."""
 
-    source: Source
+    source: InputTable
     id_columns: tuple[str, ...]  # one, or none if rows are matched by position
     adds_nodes: bool = False
 
@@ -117,15 +117,15 @@ class NodeTable(Table):
 
 
 @dataclass(frozen=True)
-class EdgeSource:
-    source: Source
+class EdgeInput:
+    source: InputTable
     id_columns: tuple[str, ...]  # the two ends, or none if rows are matched by position
     optional: tuple[bool, ...] = (False, False)  # for each end, whether a row that lacks it is just no edge
     adds_nodes: tuple[bool, ...] = (False, False)
 
 
 @dataclass(frozen=True)
-class EdgeTable(Table):
+class EdgeTable(PlannedTable):
     """Several entries of one edge type are its `sources`, whose rows follow one another.
 
     An entry with no ends is a further table, which adds features and labels to the type's first.
@@ -134,7 +134,7 @@ class EdgeTable(Table):
     src_type: str
     relation: str
     dst_type: str
-    sources: tuple[EdgeSource, ...]
+    sources: tuple[EdgeInput, ...]
 
     @property
     def formats(self) -> set[Format]:
@@ -186,7 +186,7 @@ class Plan:
         return sorted(ends if ends and self.as_gs_processing else self.node_types)
 
     @property
-    def tables(self) -> tuple[Table, ...]:
+    def tables(self) -> tuple[PlannedTable, ...]:
         return (*self.nodes, *self.edges)
 
     @property

@@ -14,8 +14,7 @@ from .edges import ends_of, with_hashes
 from .engine import BatchFunction, Engine, Measure, Merge, Result, Table
 from .keys import distinct, with_column, with_copies, with_only
 from .nodes import HASH, Nodes
-from .plan import RESERVED, Label
-from .plan import Table as PlannedTable
+from .plan import RESERVED, Label, PlannedTable
 from .sources import Sources, value_columns
 from .tables.files import ORIGIN
 from .transforms import values

@@ -10,8 +10,7 @@ import pyarrow as pa
 from ..errors import InputError
 from .engine import Engine, Table
 from .keys import key_type
-from .plan import CustomSplit, EdgeTable, Format, Label, Plan, Source
-from .plan import Table as PlannedTable
+from .plan import CustomSplit, EdgeTable, Format, InputTable, Label, Plan, PlannedTable
 from .tables.files import TableFile
 from .tables.reading import Inputs, Reading
 
@@ -30,7 +29,7 @@ class Opened:
     `ids` is empty for a table whose rows are matched by position.
     """
 
-    source: Source
+    source: InputTable
     ids: dict[str, str]
     reading: Reading
     files: Sequence[TableFile]
@@ -91,12 +90,14 @@ class Sources:
             raise InputError(f"{where}: the files of one split are {format_} and {others[0]}; use one format")
         if format_ == "json":
             names = ("source", "destination") if isinstance(planned, EdgeTable) else ("id",)
-            return self._open(Source("json", files, column_names=names, where=where), names)
+            return self._open(InputTable("json", files, column_names=names, where=where), names)
         if not columns:
             raise InputError(f'{where}: give "column", the names of the id columns of {files[0]!r}')
-        return self._open(Source(format_, files, where=where), columns)
+        return self._open(InputTable(format_, files, where=where), columns)
 
-    def _open(self, source: Source, id_columns: Sequence[str], planned: PlannedTable | None = None) -> Opened:
+    def _open(
+        self, source: InputTable, id_columns: Sequence[str], planned: PlannedTable | None = None
+    ) -> Opened:
         ids = {f"raw{index}": name for index, name in enumerate(id_columns)}
         values = {ours: theirs for theirs, ours in value_columns(planned).items()} if planned else {}
         before = len(self._inputs.files)

@@ -23,13 +23,13 @@ from ..preprocess.partition._batches import assign_batches
 from ..preprocess.partition._running import assign
 from ..runtime.arrays import Array
 from ..runtime.phases import notice, phase
-from .sources import Source
-from .tables import Table
+from .sources import DispatchSource
+from .tables import TypeTable
 
 _STREAMING_BYTES, _BYTES_PER_VERTEX = 1 << 29, 96  # the memory that a streaming method is given
 
 
-class FolderSource(Source):
+class FolderSource(DispatchSource):
     def __init__(self, path: Path) -> None:
         self._metadata = metadata = Metadata(path)
         chunked.require_room(metadata)
@@ -54,7 +54,7 @@ class FolderSource(Source):
                     what = f"{name!r} of {kind_name(relation)!r}"
                     yield f"{what} as hard negatives, if it is that: {LAUNCH_ARGUMENTS} would tell"
 
-    def _table(self, kind: Kind, rows: int = 0) -> Table:
+    def _table(self, kind: Kind, rows: int = 0) -> TypeTable:
         ends = None if isinstance(kind, str) else self._metadata.open_ends(kind)
         rows, roles, features = ends.rows if ends else rows, self._roles_by_type[kind], {}
         for name, files in self._metadata.features[kind].items():
@@ -64,7 +64,7 @@ class FolderSource(Source):
                 notice(f"{name!r} of {kind_name(kind)!r} has missing values, which DistDGL holds as {filled}")
             if name in roles.negatives and column.dtype.kind not in "iu":
                 raise files.place.error(f"holds hard negatives, which must be integers, not {column.dtype}")
-        return Table(kind, rows, features, ends, tuple(one for one in roles.negatives if one in features))
+        return TypeTable(kind, rows, features, ends, tuple(one for one in roles.negatives if one in features))
 
     def _mappings(self) -> dict[Path, Path]:
         """All of the folder; and a listed file from elsewhere goes where GraphStorm will look for it."""

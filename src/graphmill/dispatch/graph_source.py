@@ -24,8 +24,8 @@ from ..preprocess.partition._base import GroupedEdgeCut
 from ..preprocess.partition._running import assign
 from ..runtime.arrays import Array
 from ..runtime.phases import notice
-from .sources import Source
-from .tables import ArrayColumn, Table
+from .sources import DispatchSource
+from .tables import ArrayColumn, TypeTable
 
 _PLAIN_LABELS = ("y",)
 
@@ -61,7 +61,7 @@ def _negatives_in(config: Path) -> list[str]:
     return find_roles([NODE, EDGE], config, None)[EDGE].negatives
 
 
-class GraphSource(Source):
+class GraphSource(DispatchSource):
     def __init__(self, graph: Graph) -> None:
         require_whole(graph)
         self.losses = [f"{name!r}, whose values were not merged" for name in graph.lacking_columns]
@@ -93,16 +93,16 @@ class GraphSource(Source):
             features[name] = numbers
         return features
 
-    def _vertex_table(self, name: str) -> Table:
+    def _vertex_table(self, name: str) -> TypeTable:
         graph = self._graph
         if isinstance(graph, HeteroGraph):
             labels = graph.held_vertex_columns.roles.get(name, {}).get("labels", _PLAIN_LABELS)
             features = self._features(name, graph.columns_of(name), labels)
         else:
             features = self._features(name, graph.vertex_columns, _PLAIN_LABELS)
-        return Table(name, len(self._ids[name]), _as_columns(features))
+        return TypeTable(name, len(self._ids[name]), _as_columns(features))
 
-    def _edge_table(self, relation: Relation) -> Table:
+    def _edge_table(self, relation: Relation) -> TypeTable:
         graph, weights = self._graph, self._graph.weights
         if isinstance(graph, HeteroGraph):
             ends, columns = graph.relation_ends(relation), dict(graph.columns_of(relation))
@@ -125,7 +125,7 @@ class GraphSource(Source):
         for name in negatives:
             if features[name].dtype.kind not in "iu":
                 raise InputError(f"the hard negatives {name!r} must be integers, not {features[name].dtype}")
-        return Table(relation, pairs.shape[1], _as_columns(features), ArrayColumn(pairs.T), negatives)
+        return TypeTable(relation, pairs.shape[1], _as_columns(features), ArrayColumn(pairs.T), negatives)
 
     def graph(self) -> Graph:
         return self._graph

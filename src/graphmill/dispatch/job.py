@@ -41,7 +41,7 @@ from .assignment import (
 from .destination import Destination
 from .graph_source import GraphSource
 from .routing import Numbering
-from .sources import Source, is_folder
+from .sources import DispatchSource, is_folder
 
 ENGINES = ("local", "spark")
 # GSPartition's two methods spread each vertex type evenly.
@@ -75,7 +75,7 @@ def local_path(location: Any, what: str) -> Path:
     return Path(location)
 
 
-def _open(graph: Graph | Location, seed: int, is_chunked: bool) -> Source:
+def _open(graph: Graph | Location, seed: int, is_chunked: bool) -> DispatchSource:
     if isinstance(graph, str | os.PathLike):
         path = local_path(graph, "the input")
         if is_chunked or is_folder(path):
@@ -89,7 +89,7 @@ def _open(graph: Graph | Location, seed: int, is_chunked: bool) -> Source:
         return GraphSource(graph)
 
 
-def _lined_up(result: Partition, source: Source) -> Array:
+def _lined_up(result: Partition, source: DispatchSource) -> Array:
     """One of another graph of this size would fit, and scatter the vertices."""
     ids, own = source.ids(), result._source.graph.id_index
     if ids is not own and not np.array_equal(ids.values, own.values):
@@ -163,7 +163,7 @@ class Dispatch:
             raise InputError(f"the partition has {result.parts} parts, not {self._parts}")
         self._parts = result.parts
 
-    def _owners(self, source: Source, assignment: Any) -> tuple[dict[str, Array], str | None]:
+    def _owners(self, source: DispatchSource, assignment: Any) -> tuple[dict[str, Array], str | None]:
         if self._saved is not None:
             with phase("read assignment"):
                 return read_assignment(self._saved, source.counts), self._saved.algorithm
@@ -230,7 +230,7 @@ class Dispatch:
                     }
         return summary
 
-    def _summary(self, source: Source, numbering: Numbering) -> dict[str, Any]:
+    def _summary(self, source: DispatchSource, numbering: Numbering) -> dict[str, Any]:
         counts = numbering.ranges.counts
         lacking = [name for name, own in zip(source.vertices, counts.T, strict=True) if not own.all()]
         if empty := int((counts.sum(axis=1) == 0).sum()):

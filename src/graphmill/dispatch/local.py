@@ -11,8 +11,8 @@ from ..io.distdgl.book import Book
 from ..runtime.phases import phase, progress
 from ..runtime.threads import get_threads
 from .routing import ROWS, Numbering, make_book, route
-from .spill import Spill
-from .tables import Table, tasks_of
+from .spill import RoutedRows
+from .tables import TypeTable, tasks_of
 from .writer import PartWriter, Written
 
 Item = TypeVar("Item")
@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8  # each holds batches and a table of the vertices, and the disk sets the pace
 
 
-def _on_threads(work: Callable[[Item], Result], items: Sequence[Item], spill: Spill) -> list[Result]:
+def _on_threads(work: Callable[[Item], Result], items: Sequence[Item], spill: RoutedRows) -> list[Result]:
     with ThreadPoolExecutor(min(get_threads(), _MOST_THREADS)) as pool:
         try:
             futures = [pool.submit(work, item) for item in items]
@@ -35,11 +35,11 @@ def _on_threads(work: Callable[[Item], Result], items: Sequence[Item], spill: Sp
 
 
 def dispatch(
-    name: str, tables: Sequence[Table], numbering: Numbering, folder: Path, scratch: Path
+    name: str, tables: Sequence[TypeTable], numbering: Numbering, folder: Path, scratch: Path
 ) -> tuple[Book, list[Written]]:
     own = threading.local()
 
-    def add(task: tuple[Table, range]) -> None:
+    def add(task: tuple[TypeTable, range]) -> None:
         for routed in route(*task, numbering):
             spill.add(routed)
 
@@ -48,7 +48,7 @@ def dispatch(
             own.writer = PartWriter(book, tables)
         return own.writer.write(folder / f"part{part}", part, functools.partial(spill.batches, part=part))
 
-    with Spill(scratch / "rows") as spill:
+    with RoutedRows(scratch / "rows") as spill:
         with phase("route rows"):
             _on_threads(add, tasks_of(tables, numbering.parts), spill)
             spill.seal()

@@ -19,8 +19,8 @@ from ..io.scratch import temporary_folder
 from ..runtime.arrays import Array
 from ..runtime.phases import phase
 from .routing import Numbering, Routed, count_edges, make_book, route
-from .spill import Spill
-from .tables import Table, tasks_of
+from .spill import RoutedRows
+from .tables import TypeTable, tasks_of
 from .writer import PartWriter, Written
 
 Task = tuple[int, range]  # an index into the tables, and rows
@@ -49,7 +49,7 @@ def _write(
         )
     folder = scratch / f"part{part}-{os.urandom(6).hex()}"
     try:
-        with temporary_folder("dispatch") as own, Spill(Path(own, "rows")) as spill:
+        with temporary_folder("dispatch") as own, RoutedRows(Path(own, "rows")) as spill:
             for _, routed in pieces:
                 spill.add(routed)
             spill.seal()
@@ -60,7 +60,7 @@ def _write(
 
 
 def dispatch(
-    spark: Any, name: str, tables: Sequence[Table], numbering: Numbering, folder: Path, scratch: Path
+    spark: Any, name: str, tables: Sequence[TypeTable], numbering: Numbering, folder: Path, scratch: Path
 ) -> tuple[Book, list[Written]]:
     context, parts = spark.sparkContext, numbering.parts
     paths = (scratch / f"{number}.npy" for number in itertools.count())

@@ -14,7 +14,7 @@ from ..io.chunked.columns import Column
 from ..io.chunked.names import Kind, kind_name
 from ..io.distdgl.book import Book, Ranges
 from ..runtime.arrays import Array, index_dtype
-from .tables import Table
+from .tables import TypeTable
 
 ROWS, SOURCES, TARGETS = "/rows", "/sources", "/targets"  # no feature's name has a slash
 _ROWS_FOR_EACH_PART = 1 << 11  # in a batch, so that many parts do not mean many tiny pieces
@@ -78,7 +78,7 @@ class _Cursor:
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
-def stored_dtype(table: Table, name: str, numbering_size: int) -> np.dtype[Any]:
+def stored_dtype(table: TypeTable, name: str, numbering_size: int) -> np.dtype[Any]:
     """A feature's own type, unless it holds ids and is too narrow for the new ones."""
     dtype = table.features[name].dtype
     if name in table.negatives and np.iinfo(dtype).max < numbering_size:
@@ -86,7 +86,7 @@ def stored_dtype(table: Table, name: str, numbering_size: int) -> np.dtype[Any]:
     return dtype
 
 
-def _renumbered(table: Table, name: str, values: Array, numbering: Numbering) -> Array:
+def _renumbered(table: TypeTable, name: str, values: Array, numbering: Numbering) -> Array:
     target, is_id = table.kind[2], values >= 0
     if (largest := values.max(initial=0)) >= len(numbering.owners[target]):
         raise InputError(
@@ -98,7 +98,7 @@ def _renumbered(table: Table, name: str, values: Array, numbering: Numbering) ->
     return renumbered
 
 
-def count_edges(table: Table, rows: range, numbering: Numbering) -> Array:
+def count_edges(table: TypeTable, rows: range, numbering: Numbering) -> Array:
     assert table.ends is not None
     counts, owners = np.zeros(numbering.parts, np.int64), numbering.owners[table.kind[2]]
     for ends in table.ends.batches(rows.start, rows.stop):
@@ -106,7 +106,7 @@ def count_edges(table: Table, rows: range, numbering: Numbering) -> Array:
     return counts
 
 
-def route(table: Table, rows: range, numbering: Numbering) -> Iterator[Routed]:
+def route(table: TypeTable, rows: range, numbering: Numbering) -> Iterator[Routed]:
     kind, parts = table.kind, numbering.parts
     joined = min(_MOST_BATCHES_JOINED, 1 + parts * _ROWS_FOR_EACH_PART // BATCH_ROWS)
     edges = None if table.ends is None else _Cursor(table.ends, rows)

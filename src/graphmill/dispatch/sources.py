@@ -12,7 +12,7 @@ from ..io.chunked.names import Relation, kind_name
 from ..preprocess.partition._base import GroupedEdgeCut
 from ..runtime.arrays import Array
 from ..wording import first_few, option
-from .tables import Table
+from .tables import TypeTable
 
 
 def is_folder(source: object) -> bool:
@@ -20,13 +20,13 @@ def is_folder(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and described_format(Path(source)) == "chunked"
 
 
-class Source(ABC):
+class DispatchSource(ABC):
     name: str
     files: list[Path]
     config: Path | None  # GSProcessing's, with its transformations
     record: Path | None = None  # of the build, which a model checks
-    vertices: dict[str, Table]
-    edges: dict[Relation, Table]
+    vertices: dict[str, TypeTable]
+    edges: dict[Relation, TypeTable]
     losses: list[str]  # what the parts would lack, or hold wrongly
 
     @property
@@ -34,7 +34,7 @@ class Source(ABC):
         return {name: table.rows for name, table in self.vertices.items()}
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TypeTable]:
         return [*self.vertices.values(), *self.edges.values()]
 
     @abstractmethod

@@ -23,7 +23,7 @@ class _Run(NamedTuple):
     offsets: Array
 
 
-class Spill:
+class RoutedRows:
     """Threads may add at the same time, and in any order. `seal` comes between adding and reading."""
 
     def __init__(self, path: Path) -> None:
@@ -32,7 +32,7 @@ class Spill:
         self._forms: dict[Stream, tuple[np.dtype[Any], tuple[int, ...]]] = {}
         self.is_cancelled = False  # how another thread stops whatever is adding or reading
 
-    def __enter__(self) -> "Spill":
+    def __enter__(self) -> "RoutedRows":
         return self
 
     def __exit__(self, *_: object) -> None:

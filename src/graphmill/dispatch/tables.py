@@ -18,7 +18,7 @@ _TASK_ROWS_FOR_EACH_PART = 1 << 11
 
 
 @dataclass(frozen=True)
-class Table:
+class TypeTable:
     kind: Kind
     rows: int
     features: dict[str, Column]
@@ -36,7 +36,7 @@ class Table:
                 cuts.append(cut)
         return [range(*pair) for pair in itertools.pairwise([*cuts, self.rows]) if pair[0] < pair[1]]
 
-    def on_disk(self, paths: Iterator[Path]) -> "Table":
+    def on_disk(self, paths: Iterator[Path]) -> "TypeTable":
         """With what is in memory saved to `paths`, for other processes to read."""
 
         def saved(column: Column) -> Column:
@@ -49,7 +49,7 @@ class Table:
         return dataclasses.replace(self, features=features, ends=self.ends and saved(self.ends))
 
 
-def tasks_of(tables: Sequence[Table], parts: int) -> list[tuple[Table, range]]:
+def tasks_of(tables: Sequence[TypeTable], parts: int) -> list[tuple[TypeTable, range]]:
     least = max(TASK_ROWS, min(4 * TASK_ROWS, parts * _TASK_ROWS_FOR_EACH_PART))
     return [(table, rows) for table in tables for rows in table.stretches(least)]
 

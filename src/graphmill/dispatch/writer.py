@@ -13,7 +13,7 @@ from ..io.distdgl.graph_file import write_graph
 from ..io.distdgl.tensors import Tensor, write_tensors
 from ..runtime.arrays import Array, index_dtype
 from .routing import ROWS, SOURCES, TARGETS, Stream, stored_dtype
-from .tables import Table
+from .tables import TypeTable
 
 _VERTICES_MARKED_PER_EDGE = 4
 
@@ -38,7 +38,7 @@ def _counting(ids: range) -> Iterator[Array]:
 class PartWriter:
     """Writes parts one after another. Its memory grows with the vertices, and not with the edges."""
 
-    def __init__(self, book: Book, tables: Sequence[Table]) -> None:
+    def __init__(self, book: Book, tables: Sequence[TypeTable]) -> None:
         self._book, self._tables = book, {table.kind: table for table in tables}
         # From global id to local id. A part reads only what it has set, so this is never cleared.
         self._local = np.empty(book.vertices.total, index_dtype(book.vertices.total))

@@ -18,7 +18,7 @@ from ..runtime.extras import require
 Attributes = dict[Any, Any]
 
 
-class _Table(NamedTuple):
+class _GivenAttributes(NamedTuple):
     """Attributes as they were given, and the columns made of them.
 
     A column cannot tell 1 from 1.0, a tuple from a list, or NaN from a missing attribute.
@@ -35,8 +35,8 @@ class _Original(NamedTuple):
     kind: type
     attributes: Attributes
     ids: Ids
-    nodes: _Table
-    edges: _Table
+    nodes: _GivenAttributes
+    edges: _GivenAttributes
     edge_keys: list[Any] | None
     weight: str | None
 
@@ -82,8 +82,8 @@ def from_networkx(graph: Any, weight: Any) -> Graph:
         type(graph),
         dict(graph.graph),
         result.id_index,
-        _Table(node_rows, node_keys, result.held_vertex_columns),
-        _Table(edge_rows, edge_keys, _with_weights(result, name)),
+        _GivenAttributes(node_rows, node_keys, result.held_vertex_columns),
+        _GivenAttributes(edge_rows, edge_keys, _with_weights(result, name)),
         [edge[2] for edge in edges] if graph.is_multigraph() else None,
         name,
     )
@@ -102,7 +102,7 @@ def _with_weights(graph: Graph, name: str | None) -> dict[str, Array]:
 
 
 def _attributes(
-    columns: Mapping[str, Array], count: int, given: _Table | None, rows: Any
+    columns: Mapping[str, Array], count: int, given: _GivenAttributes | None, rows: Any
 ) -> list[Attributes]:
     """A column that is still as `from_networkx` made it gives the values that it was made of."""
     result: list[Attributes] = [{} for _ in range(count)]

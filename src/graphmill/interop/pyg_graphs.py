@@ -39,19 +39,19 @@ class _Texts(list[Any]):
     def __getitem__(self, index: Any) -> Any:
         if not getattr(index, "ndim", 0):
             return super().__getitem__(index)
-        rows = np.arange(len(self))[_plain(index, "the index")]
+        rows = np.arange(len(self))[as_array(index, "the index")]
         return _Texts(map(super().__getitem__, rows.tolist()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)  # so that a saved Data loads without graphmill
 
 
-def _is_text(values: Array) -> bool:
-    """Or anything else that PyTorch has no type for, such as dates."""
+def has_no_tensor(values: Array) -> bool:
+    """PyTorch has no type for text or dates."""
     return values.dtype.kind not in "biufc"
 
 
-def _tensor(values: Array) -> Any:
+def as_tensor(values: Array) -> Any:
     """A copy, since a graph's arrays must not change. PyTorch has no text and no dates."""
     if values.dtype == object:
         return _Texts(values.tolist())
@@ -77,7 +77,7 @@ class Others(NamedTuple):
                         f"the attribute {key} may count vertices, which have changed since from_pyg; "
                         f"delete it from the Data first, with `del {owner}.{key}`"
                     )
-        return {key: _tensor(one) if isinstance(one, np.ndarray) else one for key, one in others.items()}
+        return {key: as_tensor(one) if isinstance(one, np.ndarray) else one for key, one in others.items()}
 
 
 def origin_with(stores: dict[Any, dict[str, Any]], ids: Ids) -> Origin:
@@ -104,31 +104,31 @@ def to_pyg(graph: Graph, text: bool = True) -> Any:
     ends, edges = _arcs(graph)
     data["edge_index"] = require("torch", "pyg").from_numpy(ends)
     data["num_nodes"] = graph.num_vertices
-    if text or not _is_text(graph.ids):
-        data["ids"] = _tensor(graph.ids)
+    if text or not has_no_tensor(graph.ids):
+        data["ids"] = as_tensor(graph.ids)
     if graph.weights is not None:
         weights = graph.weights[edges]
-        data["edge_weight"] = _tensor(weights).float()  # what PyG's layers compute in
+        data["edge_weight"] = as_tensor(weights).float()  # what PyG's layers compute in
         if not np.array_equal(data["edge_weight"].numpy(), weights):
-            data[_EXACT_WEIGHT] = _tensor(weights)
+            data[_EXACT_WEIGHT] = as_tensor(weights)
     origins: dict[str, tuple[str, str]] = {}
     for kind, prefix, columns in (
         (VERTEX, "node_", graph.vertex_columns),
         (EDGE, "edge_", graph.edge_columns),
     ):
         for name, column in columns.items():
-            if not text and _is_text(column):
+            if not text and has_no_tensor(column):
                 continue
             key = name
             while key in origins or key in _RESERVED or _KIND_OF.get(key, kind) != kind:
                 key = prefix + key
             origins[key] = kind, name
-            data[key] = _tensor(column if kind == VERTEX else column[edges])
+            data[key] = as_tensor(column if kind == VERTEX else column[edges])
     data[_NOTE] = json.dumps({"directed": graph.directed, "columns": origins})
     return data
 
 
-def _plain(value: Any, key: str) -> Any:
+def as_array(value: Any, key: str) -> Any:
     """A tensor as a NumPy array, which may share its memory; anything else as it is."""
     torch = require("torch", "pyg")
     if not isinstance(value, torch.Tensor):
@@ -151,7 +151,7 @@ def _joined(value: Any) -> Any:
     return list(itertools.chain.from_iterable(value)) if is_nested else value
 
 
-def _rows(value: Any) -> int | None:
+def row_count(value: Any) -> int | None:
     if isinstance(value, list | tuple):
         return len(value)
     return len(value) if isinstance(value, np.ndarray) and value.ndim else None
@@ -170,7 +170,7 @@ def _take_note(attributes: dict[str, Any]) -> tuple[bool | None, dict[str, Any]]
         raise InputError(f"the attribute {_NOTE} is not what to_pyg wrote; delete it") from None
 
 
-def _unpack_adjacency(attributes: dict[str, Any]) -> None:
+def unpack_adjacency(attributes: dict[str, Any]) -> None:
     """Give the sparse matrix `adj_t` or `adj`, if that is all there is, as `edge_index`."""
     key = next((key for key in ("adj_t", "adj") if key in attributes), None)
     if key is None or "edge_index" in attributes:
@@ -186,25 +186,26 @@ def _unpack_adjacency(attributes: dict[str, Any]) -> None:
         attributes.setdefault("edge_attr" if values.ndim > 1 else "edge_weight", values)
 
 
-def _ends(attributes: dict[str, Any]) -> Array:
+def take_ends(attributes: dict[str, Any]) -> Array:
     ends = np.asarray(attributes.pop("edge_index", np.empty((2, 0), np.int64)))
     if ends.ndim != 2 or len(ends) != 2 or (ends.size and ends.dtype.kind not in "iu"):
         raise InputError(f"edge_index must be integers of shape (2, edges), not {ends.dtype} of {ends.shape}")
     return ends.astype(np.int64, copy=False)
 
 
-def _size(attributes: dict[str, Any], ends: Array, arcs: int | None = None) -> int:
+def take_size(attributes: dict[str, Any], ends: Array, arcs: int | None = None) -> int:
     size = attributes.pop("num_nodes", None)
     if size is None:
         named = (key for key in attributes if key in _ONE_FOR_EACH_VERTEX or key.startswith("node_"))
-        size = next((rows for key in named if (rows := _rows(attributes[key])) is not None), None)
+        size = next((rows for key in named if (rows := row_count(attributes[key])) is not None), None)
     if size is None:  # PyG's own rule, unless an attribute tells of more vertices
         size = int(ends.max(initial=-1)) + 1
         for key, value in attributes.items():
-            is_for_edges = _rows(value) == arcs or "edge" in key or "index" in key
-            if (_rows(value) or 0) > size and not is_for_edges:
+            rows = row_count(value) or 0
+            is_for_edges = rows == arcs or "edge" in key or "index" in key
+            if rows > size and not is_for_edges:
                 raise InputError(
-                    f"the edges reach {size:,} vertices, but {key} has {_rows(value):,} rows; set num_nodes"
+                    f"the edges reach {size:,} vertices, but {key} has {rows:,} rows; set num_nodes"
                 )
     size = whole_number("num_nodes", size[()] if isinstance(size, np.ndarray) else size, 0)
     require_room(size, 0)
@@ -213,8 +214,8 @@ def _size(attributes: dict[str, Any], ends: Array, arcs: int | None = None) -> i
     return size
 
 
-def _take_ids(attributes: dict[str, Any], size: int) -> Ids:
-    if _rows(attributes.get("ids")) != size:
+def take_ids(attributes: dict[str, Any], size: int) -> Ids:
+    if row_count(attributes.get("ids")) != size:
         return Ids.numbered(size, 0)
     try:
         ids = Ids.given(id_column(attributes["ids"], "ids"))
@@ -262,7 +263,7 @@ def _sort_columns(attributes: dict[str, Any], origins: dict[str, Any], sizes: di
     columns: dict[str, dict[str, Any]] = {kind: {} for kind in sizes}
     others = {}
     for key, value in attributes.items():
-        kind, name = origins.get(key) or (_kind(key, _rows(value), sizes, attributes), key)
+        kind, name = origins.get(key) or (_kind(key, row_count(value), sizes, attributes), key)
         if kind in columns:
             columns[kind][name] = value
         else:
@@ -303,12 +304,12 @@ def from_pyg(data: Any, directed: bool | None) -> Graph:
     was_directed, origins = _take_note(attributes)
     if isinstance(data, pyg.Batch):
         attributes = {key: _joined(value) for key, value in attributes.items()}
-    _unpack_adjacency(attributes)
-    attributes = {key: _plain(value, key) for key, value in attributes.items()}
-    ends = _ends(attributes)
-    size, arcs = _size(attributes, ends, ends.shape[1]), ends.shape[1]
+    unpack_adjacency(attributes)
+    attributes = {key: as_array(value, key) for key, value in attributes.items()}
+    ends = take_ends(attributes)
+    size, arcs = take_size(attributes, ends, ends.shape[1]), ends.shape[1]
     edges = EdgeList(
-        _take_ids(attributes, size), ends[0].copy(), ends[1].copy(), _take_weights(attributes, arcs)
+        take_ids(attributes, size), ends[0].copy(), ends[1].copy(), _take_weights(attributes, arcs)
     )
     sizes = {VERTEX: size, EDGE: arcs}
     edges.vertex_columns, edges.edge_columns, others = _sort_columns(attributes, origins, sizes)

@@ -21,9 +21,9 @@ from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.extras import require
 from ..runtime.phases import notice
 from ..runtime.threads import MAX_THREADS
-from .pyg_graphs import _plain
+from .pyg_graphs import as_array
 from .pyg_loader_batches import to_data
-from .pyg_loader_sources import DataSource, GraphSource, Source
+from .pyg_loader_sources import AttributeSource, DataAttributes, GraphAttributes
 
 # PyG's arguments that tune its worker processes or its index, and so mean nothing here.
 _HARMLESS = (
@@ -65,10 +65,10 @@ def _is_spelled(key: Any) -> bool:
 def _fanouts(given: Any) -> Any:
     """PyG has several spellings of an edge type."""
     if not isinstance(given, Mapping):
-        return _plain(given, "num_neighbors")
+        return as_array(given, "num_neighbors")
     spelled = require("torch_geometric.typing", "pyg").EdgeTypeStr
     return {
-        spelled(key).to_tuple() if _is_spelled(key) else key: _plain(counts, "num_neighbors")
+        spelled(key).to_tuple() if _is_spelled(key) else key: as_array(counts, "num_neighbors")
         for key, counts in given.items()
     }
 
@@ -121,7 +121,7 @@ def _inputs(graph: Graph, given: Any) -> tuple[str | None, Array, Array | None]:
         columns = graph.columns_of(kind) if kind and isinstance(graph, HeteroGraph) else graph.vertex_columns
         rows, is_mask = column_positions(columns, given, len(ids)), True
     else:
-        rows, is_mask = marked_or_named(ids, _plain(given, "input_nodes"), "input_nodes")
+        rows, is_mask = marked_or_named(ids, as_array(given, "input_nodes"), "input_nodes")
     return kind, rows + first, rows if is_mask else None
 
 
@@ -201,7 +201,9 @@ class NeighborLoader(Passes[Any]):
         if is_seeded and generator is not None:
             raise InputError("give either a generator or a seed, which a step has too; not both")
         self._follows_torch, self._generator = not is_seeded, generator
-        self._source: Source = GraphSource(data) if isinstance(data, Graph) else DataSource(data, step)
+        self._source: AttributeSource = (
+            GraphAttributes(data) if isinstance(data, Graph) else DataAttributes(data, step)
+        )
         self._input_type, pool, self._input_ids = _inputs(self._source.graph, input_nodes)
         self.data, self.transform, self.num_workers = data, transform, workers
         self._pins = bool(pin_memory) and torch.cuda.is_available()

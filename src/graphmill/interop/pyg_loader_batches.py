@@ -9,7 +9,7 @@ from ..graph.batch import Batch
 from ..graph.hetero import HeteroGraph
 from ..runtime.arrays import Array
 from ..runtime.extras import require
-from .pyg_loader_sources import Source
+from .pyg_loader_sources import AttributeSource
 
 _EMPTY_HOPS = 8  # after a subgraph's one, for `trim_to_layer` to cut: every layer needs all of it
 VISITS = "visits"  # the relation of edges that a sampler made up
@@ -53,7 +53,7 @@ def _fill(store: Any, own: Mapping[str, Array | None], attributes: dict[str, Any
 
 
 class _Builder:
-    def __init__(self, source: Source, batch: Batch) -> None:
+    def __init__(self, source: AttributeSource, batch: Batch) -> None:
         self.source, self.batch, self.hops = source, batch, _hops(batch)
         kept = self.hops.kept
         self.ends, self.weights = (batch.sources[kept], batch.targets[kept]), batch.weights[kept]
@@ -95,7 +95,7 @@ class _Builder:
             self.edges(data.get_edge_store(*relation), relation, np.flatnonzero(types == number), local)
 
 
-def to_data(source: Source, batch: Batch, input_type: str | None, input_ids: Array) -> Any:
+def to_data(source: AttributeSource, batch: Batch, input_type: str | None, input_ids: Array) -> Any:
     data, builder = source.blank(), _Builder(source, batch)
     if isinstance(source.graph, HeteroGraph):
         builder.by_type(data, source.graph)

@@ -15,10 +15,10 @@ from ..graph.mapped import take_rows
 from ..preprocess.sample._base import Sampling
 from ..runtime.arrays import Array
 from ..runtime.extras import require
-from .pyg_graphs import _tensor
+from .pyg_graphs import as_tensor
 
 
-class Source(Protocol):
+class AttributeSource(Protocol):
     graph: Graph
 
     def blank(self) -> Any:
@@ -44,10 +44,10 @@ def _shared(values: Array) -> Any:
     try:
         return require("torch", "pyg").from_numpy(values)
     except TypeError:
-        return _tensor(values)
+        return as_tensor(values)
 
 
-class GraphSource:
+class GraphAttributes:
     """Columns are read a batch's rows at a time, so those in a store stay there."""
 
     def __init__(self, graph: Graph) -> None:
@@ -95,7 +95,7 @@ def _edge_names(store: Any) -> list[str]:
     return [name for name in store if name != "edge_index" and store.is_edge_attr(name)]
 
 
-class DataSource:
+class DataAttributes:
     """Only the edges are copied. As in PyG, other attributes may be added or removed later."""
 
     def __init__(self, data: Any, step: Sampling) -> None:

@@ -13,21 +13,21 @@ from ..graph.hetero import HeteroGraph, assemble
 from ..runtime.arrays import Array
 from ..runtime.extras import require
 from .pyg_graphs import (
-    _ends,
-    _is_text,
-    _plain,
-    _rows,
-    _size,
-    _take_ids,
-    _tensor,
-    _unpack_adjacency,
+    as_array,
+    as_tensor,
+    has_no_tensor,
     origin_with,
+    row_count,
+    take_ends,
+    take_ids,
+    take_size,
+    unpack_adjacency,
 )
 
 
 def _fill(storage: Any, own: dict[str, Any], columns: Mapping[str, Array]) -> None:
     """A column that has the name of one of `own` gets a number after it."""
-    values = [*own.values(), *map(_tensor, columns.values())]
+    values = [*own.values(), *map(as_tensor, columns.values())]
     for key, value in zip(distinct_names([*own, *columns]), values, strict=True):
         storage[key] = value
 
@@ -38,19 +38,19 @@ def to_pyg(graph: HeteroGraph, text: bool = True) -> Any:
     def columns(key: Any, typed: Any) -> dict[str, Array]:
         """PyTorch takes a mask of small integers for a list of rows."""
         masks = typed.roles.get(key, {}).get("masks", ())
-        table = {name: one for name, one in typed.tables[key].items() if text or not _is_text(one)}
+        table = {name: one for name, one in typed.tables[key].items() if text or not has_no_tensor(one)}
         return {name: one != 0 if name in masks else one for name, one in table.items()}
 
     for name in graph.vertex_types:
         ids = graph.ids_of(name)
         own: dict[str, Any] = {"num_nodes": len(ids)}
-        if text or not _is_text(ids):
-            own["ids"] = ids.copy() if _is_text(ids) else _tensor(ids)
+        if text or not has_no_tensor(ids):
+            own["ids"] = ids.copy() if has_no_tensor(ids) else as_tensor(ids)
         _fill(data.get_node_store(name), own, columns(name, graph.held_vertex_columns))
     for relation in graph.edge_types:
-        own = {"edge_index": _tensor(np.stack(graph.relation_ends(relation), dtype=np.int64))}
+        own = {"edge_index": as_tensor(np.stack(graph.relation_ends(relation), dtype=np.int64))}
         if graph.weights is not None:
-            own["edge_weight"] = _tensor(graph.weights[graph.relation_edges(relation)]).float()
+            own["edge_weight"] = as_tensor(graph.weights[graph.relation_edges(relation)]).float()
         _fill(data.get_edge_store(*relation), own, columns(relation, graph.held_edge_columns))
     for key in graph.origin.pyg.stores if graph.origin.pyg else ():
         (data._global_store if key is None else data[key]).update(graph.origin.pyg.of(key, graph))
@@ -59,7 +59,9 @@ def to_pyg(graph: HeteroGraph, text: bool = True) -> Any:
 
 def _take_columns(attributes: dict[str, Any], rows: int, name: str) -> dict[str, Array]:
     fitting = [
-        key for key, value in attributes.items() if _rows(value) == rows and not key.endswith("label_index")
+        key
+        for key, value in attributes.items()
+        if row_count(value) == rows and not key.endswith("label_index")
     ]
     return checked_columns({key: attributes.pop(key) for key in fitting}, rows, name)
 
@@ -67,21 +69,21 @@ def _take_columns(attributes: dict[str, Any], rows: int, name: str) -> dict[str,
 def from_pyg(data: Any) -> HeteroGraph:
     """`edge_weight` stays a column, since only some types may have it."""
     ends, edge_columns, ids, vertex_columns = {}, {}, {}, {}
-    others = {None: {key: _plain(value, key) for key, value in data._global_store.items()}}
+    others = {None: {key: as_array(value, key) for key, value in data._global_store.items()}}
     for relation, storage in data.edge_items():
         attributes = dict(storage.items())
-        _unpack_adjacency(attributes)
-        attributes = {key: _plain(value, key) for key, value in attributes.items()}
-        ends[relation] = _ends(attributes)
+        unpack_adjacency(attributes)
+        attributes = {key: as_array(value, key) for key, value in attributes.items()}
+        ends[relation] = take_ends(attributes)
         edge_columns[relation] = _take_columns(attributes, ends[relation].shape[1], ":".join(relation))
         others[relation] = attributes
     stores = dict(data.node_items())
     for name in dict.fromkeys([*stores, *(end for relation in ends for end in relation[::2])]):
-        attributes = {key: _plain(value, key) for key, value in stores.get(name, {}).items()}
+        attributes = {key: as_array(value, key) for key, value in stores.get(name, {}).items()}
         named = [pair[side] for one, pair in ends.items() for side in (0, 1) if one[2 * side] == name]
         with in_file(f"the vertex type {name!r}"):
-            size = _size(attributes, np.concatenate([np.empty(0, np.int64), *named]))
-        ids[name] = _take_ids(attributes, size)
+            size = take_size(attributes, np.concatenate([np.empty(0, np.int64), *named]))
+        ids[name] = take_ids(attributes, size)
         vertex_columns[name], others[name] = _take_columns(attributes, size, name), attributes
     pairs = {key: (one[0], one[1]) for key, one in ends.items()}
     graph = assemble(ids, pairs, vertex_columns, edge_columns, rows=InputRows())

@@ -46,7 +46,7 @@ def wrap(file: BinaryIO, compression: str, mode: str) -> Any:
     return (bz2 if compression == ".bz2" else lzma).open(file, mode)
 
 
-class Source:
+class Decompressed:
     """A file's bytes, decompressed."""
 
     def __init__(self, path: Path, file: BinaryIO, stack: ExitStack) -> None:
@@ -68,9 +68,9 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[Source]:
+def open_source(path: Path) -> Iterator[Decompressed]:
     with ExitStack() as stack:
-        yield Source(path, stack.enter_context(path.open("rb")), stack)
+        yield Decompressed(path, stack.enter_context(path.open("rb")), stack)
 
 
 def seekable(path: Path) -> Any:

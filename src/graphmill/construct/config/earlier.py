@@ -11,11 +11,11 @@ from ...io.chunked.derived_record import UNRECORDED
 from ...io.chunked.moves import has_moved, listed, turned_edges
 from ...io.chunked.names import OTHER
 from ...wording import counted, option
-from ..plan import Feature, Label, Plan, Table
+from ..plan import Feature, Label, Plan, PlannedTable
 from .checking import Checker, Count, Model, Number
 from .options import Epsilon, Range
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=PlannedTable)
 Item = TypeVar("Item", Feature, Label)
 Names = tuple[str, str]  # of a type: in the output, and in the config
 
@@ -123,7 +123,7 @@ def with_each(
     return replace(plan, nodes=tuple(nodes), edges=tuple(edges))
 
 
-class Earlier:
+class EarlierBuild:
     """`name` is what the user called it."""
 
     def __init__(self, record: BuildRecord, name: str) -> None:

@@ -13,21 +13,21 @@ def _relative(paths: list[str]) -> tuple[str, ...]:
     return tuple(path.removeprefix("./") or "." for path in paths)
 
 
-def source(data: native.Data, at: Location, checker: Checker) -> plan.Source:
+def source(data: native.Data, at: Location, checker: Checker) -> plan.InputTable:
     at = [*at, "data"]
     files, where = _relative(data.files), checker.path([*at, "files"])
     if data.format != "csv":
         for key in ("column_names", "null_values", "skip_rows", "decimal_commas"):
             if getattr(data, key):
                 checker.error([*at, key], "this key is for CSV files only")
-        return plan.Source(data.format, files, where=where)
+        return plan.InputTable(data.format, files, where=where)
     if data.separator is None:
         checker.error([*at, "separator"], 'this key is required for CSV; it is usually ","')
     if data.separator == data.quote:
         checker.error([*at, "separator"], "should differ from the quote character")
     names = tuple(data.column_names) if data.column_names else None
     dialect = data.quote, data.encoding, data.skip_rows, tuple(data.decimal_commas)
-    return plan.Source("csv", files, data.separator, names, tuple(data.null_values), where, *dialect)
+    return plan.InputTable("csv", files, data.separator, names, tuple(data.null_values), where, *dialect)
 
 
 def feature(given: native.Feature, at: Location, on_edges: bool, checker: Checker) -> plan.Feature:

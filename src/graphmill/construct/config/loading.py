@@ -12,27 +12,27 @@ from ...wording import option
 from ..lookalikes import lookalikes
 from ..plan import (
     RESERVED,
-    EdgeSource,
+    EdgeInput,
     EdgeTable,
     Feature,
     Label,
     NodeTable,
     Plan,
-    Table,
+    PlannedTable,
     edge_type_of,
 )
 from . import entries, gconstruct, native
 from .checking import Checker, suggestion
-from .earlier import Earlier
-from .saved import Saved
+from .earlier import EarlierBuild
+from .saved import SavedStatistics
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=PlannedTable)
 
 
 def plan_from(
     document: Any,
     name: str,
-    earlier: Earlier | Saved | None = None,
+    earlier: EarlierBuild | SavedStatistics | None = None,
     *,
     reverse_edges: bool | None = None,
     as_gs_processing: bool = False,
@@ -48,7 +48,7 @@ def plan_from(
     config = checker.require(native.Config, document)
     graph = config.graph
     if reverse_edges is None:
-        usual = isinstance(earlier, Earlier) and earlier.record["reverse_edges"]
+        usual = isinstance(earlier, EarlierBuild) and earlier.record["reverse_edges"]
         reverse_edges = usual if graph.add_reverse_edges is None else graph.add_reverse_edges
     elif graph.add_reverse_edges not in (None, reverse_edges):
         given = option("reverse_edges", reverse_edges)
@@ -185,7 +185,7 @@ def _edge(edge: native.Edge, name: str, at: Location, checker: Checker) -> EdgeT
     optional, adds_nodes = zip(
         *((end.optional, end.adds_nodes) for end in (edge.source, edge.dest)), strict=True
     )
-    source = EdgeSource(entries.source(edge.data, at, checker), ids, optional, adds_nodes)
+    source = EdgeInput(entries.source(edge.data, at, checker), ids, optional, adds_nodes)
     src_type, relation, dst_type = name.split(":")
     if len(ids) == 1:
         checker.error(at, "name the columns of both ends, or of neither")
@@ -212,7 +212,7 @@ def _with_distinct_names(plan: Plan, checker: Checker) -> Plan:
     """Names the outputs of tokenizers, and refuses two outputs of one name on a type."""
     owners: dict[tuple[str, str], str] = {}
 
-    def claim(table: Table, names: tuple[str, ...], where: str, remedy: str) -> None:
+    def claim(table: PlannedTable, names: tuple[str, ...], where: str, remedy: str) -> None:
         for name in names:
             if (owner := owners.setdefault((table.type, name), where)) != where:
                 raise InputError(f'{checker.name}: {where}: {owner} already writes "{name}"; {remedy}')

@@ -15,7 +15,7 @@ from ...io.json_text import Location, parse
 from ...wording import counted, option
 from ..plan import Feature, Label, Plan
 from .checking import Checker, Model, Number
-from .earlier import Earlier, Names, with_each
+from .earlier import EarlierBuild, Names, with_each
 from .options import Dtype
 
 _ONE = Field(min_length=1, max_length=1)
@@ -87,14 +87,14 @@ _KINDS: dict[str, type[Numerical | Categorical]] = {"numerical": Numerical, "cat
 _KIND_NAMES = {"DistNumericalTransformation": "numerical", "DistCategoryTransformation": "categorical"}
 
 
-class Saved:
+class SavedStatistics:
     def __init__(self, data: bytes) -> None:
         self.checker = Checker(SAVED_STATISTICS)
         self._file = self.checker.require(File, parse(data, SAVED_STATISTICS))
         self._earlier = None
         if self._file.graphmill is not None:
             record = checked_record(self._file.graphmill, Place(Path(SAVED_STATISTICS), ("graphmill",)))
-            self._earlier = Earlier(record, SAVED_STATISTICS)
+            self._earlier = EarlierBuild(record, SAVED_STATISTICS)
             self._earlier.checker = self.checker
 
     def applied(self, plan: Plan, as_written: Plan) -> Plan:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ...graph.spellings import TIME
 from ...io.options import ReadOptions
 from ...wording import first_few
-from ..plan import Source
+from ..plan import InputTable
 from ..storage import Prefix
 from ..tables.csv import with_decimal_points
 from ..tables.files import FAULT, TableFile
@@ -158,9 +158,9 @@ class Sample:
         """The columns are numbered."""
         keys: Any = {key: tuple(item) if isinstance(item, list) else item for key, item in self.data.items()}
         wanted = {str(index): name for index, name in enumerate(columns)}
-        for piece in Inputs(self.base).open(Source(**keys, where=self.name), wanted).pieces:
-            for block in piece():
-                yield block()
+        for piece in Inputs(self.base).open(InputTable(**keys, where=self.name), wanted).pieces:
+            for parse in piece():
+                yield parse()
 
     def load(self) -> None:
         uses = Counter(name.casefold() for name in self.headings)

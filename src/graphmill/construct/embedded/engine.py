@@ -29,9 +29,9 @@ class EmbeddedEngine:
         return self.tools.workers.threads
 
     def scan(self, pieces: Sequence[Piece], schema: pa.Schema) -> EmbeddedTable:
-        blocks = (block for piece in pieces for block in piece())
+        batches = (parse for piece in pieces for parse in piece())
         segments, rows = [], 0
-        for segment in self.tools.workers.in_order(lambda block: self.tools.scratch.store(block()), blocks):
+        for segment in self.tools.workers.in_order(lambda parse: self.tools.scratch.store(parse()), batches):
             segments.append(segment)
             rows += segment.rows
             progress(f"{rows:,} rows")

@@ -16,7 +16,7 @@ class Workers:
         self._stopping = threading.Event()
 
     def in_order(self, function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
-        """Only a few items are drawn ahead, since each may hold a block of input."""
+        """Only a few items are drawn ahead, since each may hold a batch of input."""
         running: collections.deque[Future[Result]] = collections.deque()
         for item in items:
             running.append(self.pool.submit(function, item))

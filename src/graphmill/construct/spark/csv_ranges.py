@@ -15,7 +15,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...io.tables.records import Splitter, line_ends
-from ..engine import Block, Piece
+from ..engine import LazyBatch, Piece
 from ..tables import csv
 from ..tables.files import TableFile
 
@@ -41,8 +41,8 @@ class _Range:
     stop: int
     lines_before: int
 
-    def __call__(self) -> Iterator[Block]:
-        first = _first_block(self.whole)
+    def __call__(self) -> Iterator[LazyBatch]:
+        first = _first_batch(self.whole)
         header, body = first.args
         skipped = max(0, body.first_line - 1 - self.lines_before)
         splitter = self.whole.splitter
@@ -75,12 +75,12 @@ def _plain_size(piece: csv.CsvFile) -> int:
             return 0
         start = stream.read(_PEEK).removeprefix(codecs.BOM_UTF8)
     is_plain = start.startswith(next(piece.splitter.file.utf8(_PEEK), b"\n"))
-    return size if is_plain and _first_block(piece) else 0
+    return size if is_plain and _first_batch(piece) else 0
 
 
-def _first_block(piece: csv.CsvFile) -> "functools.partial[Any]":
+def _first_batch(piece: csv.CsvFile) -> "functools.partial[Any]":
     """The file's parser, bound to its header and to the first records below that."""
-    return cast("functools.partial[Any]", next(piece._blocks(_PEEK), None))
+    return cast("functools.partial[Any]", next(piece.batches(_PEEK), None))
 
 
 def _bytes(file: TableFile, start: int, stop: int) -> Iterator[bytes]:

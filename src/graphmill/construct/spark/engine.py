@@ -69,8 +69,8 @@ class SparkEngine:
         # A piece that cannot be split, such as a gzip file, is read in several chunks and then shared out.
         def read(own: Iterator[Piece]) -> Iterator[pa.Table]:
             held, size = [], 0
-            for block in (block for piece in own for block in piece()):
-                held.append(batch := block())
+            for parse in (parse for piece in own for parse in piece()):
+                held.append(batch := parse())
                 size += batch.nbytes
                 if size > _BYTES_PER_TASK:
                     yield chunks.gathered(held, schema).combine_chunks()

@@ -18,14 +18,14 @@ from ...io.options import ReadOptions
 from ...io.tables.blocks import TextFile
 from ...io.tables.records import Records, Splitter, Stretch, excerpt, line_ends
 from ...wording import counted
-from ..engine import Block
-from ..plan import Source
+from ..engine import LazyBatch
+from ..plan import InputTable
 from .files import BOOKKEEPING, TableFile, find_column, matching
 
 BLOCK_BYTES = 1 << 22
 _HEADER_BYTES = 1 << 16
 _ENCODING_CURE = 'set "encoding", such as "cp1252" or "utf-16-le"'
-_MOST_DESCRIBED = 1000  # malformed rows of a block; only the first few are ever shown
+_MOST_DESCRIBED = 1000  # malformed rows of a batch; only the first few are ever shown
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class CsvFile:
     """A piece. `columns` is {the name in batches: the name in the file}."""
 
     file: TableFile
-    source: Source
+    source: InputTable
     columns: Mapping[str, str]
 
     @property
@@ -63,12 +63,12 @@ class CsvFile:
 
     def has_header(self) -> bool:
         """Reads it, so that a missing column is reported before any long work."""
-        return next(self._blocks(_HEADER_BYTES), None) is not None or bool(self.source.column_names)
+        return next(self.batches(_HEADER_BYTES), None) is not None or bool(self.source.column_names)
 
-    def __call__(self) -> Iterator[Block]:
-        return self._blocks(BLOCK_BYTES)
+    def __call__(self) -> Iterator[LazyBatch]:
+        return self.batches(BLOCK_BYTES)
 
-    def _blocks(self, size: int) -> Iterator[Block]:
+    def batches(self, size: int) -> Iterator[LazyBatch]:
         splitter, header = self.splitter, None
         if names := self.source.column_names:
             positions = [find_column(self.file, name, names) for name in self.columns.values()]

@@ -20,8 +20,8 @@ import pyarrow.json
 from ...io.tables.blocks import TextFile
 from ...io.tables.records import excerpt, line_ends
 from ...wording import counted
-from ..engine import Block
-from ..plan import Source
+from ..engine import LazyBatch
+from ..plan import InputTable
 from .files import BOOKKEEPING, TableFile, find_column
 
 BLOCK_BYTES = 1 << 22
@@ -164,7 +164,7 @@ class _Lines:
         return row
 
 
-def _lines_of(file: TableFile, source: Source) -> Iterator[_Lines]:
+def _lines_of(file: TableFile, source: InputTable) -> Iterator[_Lines]:
     text, first = TextFile(file, source.encoding, "save the file as UTF-8"), 1
     for data in text.blocks(size=BLOCK_BYTES):
         count = int(np.count_nonzero(line_ends(data)))
@@ -175,7 +175,7 @@ def _lines_of(file: TableFile, source: Source) -> Iterator[_Lines]:
 class _Survey:
     """The kinds of the wanted columns, and the keys that were seen on the way."""
 
-    def __init__(self, files: Sequence[TableFile], source: Source, wanted: Sequence[str]) -> None:
+    def __init__(self, files: Sequence[TableFile], source: InputTable, wanted: Sequence[str]) -> None:
         self.kinds = dict.fromkeys(wanted, Kind(0))
         self.keys = dict.fromkeys(source.column_names or ())
         for file in files:
@@ -215,11 +215,11 @@ class JsonFile:
     """A piece. `keys` are the names in the file of the columns of `schema`."""
 
     file: TableFile
-    source: Source
+    source: InputTable
     keys: tuple[str, ...]
     schema: pa.Schema
 
-    def __call__(self) -> Iterator[Block]:
+    def __call__(self) -> Iterator[LazyBatch]:
         for lines in _lines_of(self.file, self.source):
             yield functools.partial(self._parse, lines)
 
@@ -246,7 +246,7 @@ class JsonFile:
             raise self.file.error(f"column {key!r} holds {error.object[:60]!a}, which is not text") from None
 
 
-def json_pieces(files: Sequence[TableFile], source: Source, columns: Mapping[str, str]) -> list[JsonFile]:
+def json_pieces(files: Sequence[TableFile], source: InputTable, columns: Mapping[str, str]) -> list[JsonFile]:
     """`columns` is {the name in batches: the name in the files}."""
     survey = _Survey(files, source, list(columns.values()))
     if not (seen := list(survey.keys)):

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ...errors import InputError
 from ..engine import Piece
-from ..plan import Source
+from ..plan import InputTable
 from ..storage import Prefix
 from . import hdf5, parquet
 from .csv import CsvFile
@@ -46,7 +46,7 @@ class Inputs:
         number, line = divmod(origin, 1 << LINE_BITS)
         return {"file": self.files[number].name, self._units[number]: line}
 
-    def open(self, source: Source, columns: Mapping[str, str]) -> Reading:
+    def open(self, source: InputTable, columns: Mapping[str, str]) -> Reading:
         """Checks that every file has `columns`, which is {the name in batches: the name in the files}."""
         files = self._find(source)
         if source.format == "parquet":
@@ -61,7 +61,7 @@ class Inputs:
             raise files[0].error("the file is empty, without even a header")
         return Reading(pieces, pieces[0].schema)
 
-    def _find(self, source: Source) -> list[TableFile]:
+    def _find(self, source: InputTable) -> list[TableFile]:
         names: dict[str, str] = {}  # a file that two patterns match is read once
         for pattern in source.files:
             if not (found := self.prefix.find(pattern)):

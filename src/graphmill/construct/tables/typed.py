@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..engine import Block, Piece
+from ..engine import LazyBatch, Piece
 from .files import TableFile
 
 PIECE_BYTES = 1 << 27
@@ -31,7 +31,7 @@ class TypedFile:
         return [functools.partial(_piece, self.file, self.stored_names, schema, run) for run in self.runs]
 
 
-def _piece(file: TableFile, stored_names: Sequence[str], schema: pa.Schema, run: Any) -> Iterator[Block]:
+def _piece(file: TableFile, stored_names: Sequence[str], schema: pa.Schema, run: Any) -> Iterator[LazyBatch]:
     for first_row, stored in run():
         yield functools.partial(_typed_batch, file, stored_names, schema, stored, first_row)
 

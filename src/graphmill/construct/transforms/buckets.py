@@ -9,7 +9,7 @@ from ...runtime.arrays import Array
 from ..plan import Feature
 from . import columns, values
 from .columns import Matrix
-from .passes import Fitter, Job
+from .passes import FitJob, Fitter
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Buckets:
         return values.vectors(((first <= buckets) & (buckets <= last)).astype(np.float32))
 
 
-def fit(job: Job, feature: Feature) -> Fitter[None]:
+def fit(job: FitJob, feature: Feature) -> Fitter[None]:
     job.refuse_lists("a number in each row")
     options, matrix = feature.options, Matrix(job.column)
     found = yield from columns.statistics(job, matrix, sums=options["imputer"] == "mean")

@@ -14,7 +14,7 @@ from ...runtime.arrays import Array
 from ..engine import BatchFunction
 from ..plan import Feature
 from . import values
-from .passes import Fitter, Job
+from .passes import FitJob, Fitter
 from .vocabulary import Tokens, Vocabulary, against, census, doubt_respelling, ranked, text_of
 
 MOST_CATEGORIES = 100_000
@@ -23,7 +23,7 @@ _NEW_COMPARED = 1000
 _NULL_WORDS = ("NaN", "None", "null")
 
 
-def fit_single(job: Job, feature: Feature) -> Fitter[None]:
+def fit_single(job: FitJob, feature: Feature) -> Fitter[None]:
     job.refuse_lists("one category in each row (multi-categorical takes lists)")
     job.fitted = yield from _fitted(job, partial(text_of, job.column), feature.options, is_single=True)
     vocabulary = _vocabulary(job.fitted)
@@ -39,7 +39,7 @@ def fit_single(job: Job, feature: Feature) -> Fitter[None]:
     )
 
 
-def fit_multiple(job: Job, feature: Feature) -> Fitter[None]:
+def fit_multiple(job: FitJob, feature: Feature) -> Fitter[None]:
     reading = way_of_reading(job, feature.options["trim"])
     tokens = tokens_of(job, feature.options["separator"], reading)
     job.fitted = {**reading, **(yield from _fitted(job, tokens, feature.options, is_single=False))}
@@ -47,7 +47,7 @@ def fit_multiple(job: Job, feature: Feature) -> Fitter[None]:
     job.write(feature.name, pa.list_(pa.float32()), encode, width=len(encode.vocabulary.names))
 
 
-def way_of_reading(job: Job, trim: bool = True) -> dict[str, bool]:
+def way_of_reading(job: FitJob, trim: bool = True) -> dict[str, bool]:
     """GSProcessing keeps the blanks around an item, and takes a sole `None` for a null row."""
     if job.earlier is not None:
         return {key: True for key in ("trim", "null_words") if key in job.earlier}
@@ -56,7 +56,7 @@ def way_of_reading(job: Job, trim: bool = True) -> dict[str, bool]:
     return {"trim": True} if trim else {}
 
 
-def tokens_of(job: Job, separator: str | None, reading: Mapping[str, bool]) -> Tokens:
+def tokens_of(job: FitJob, separator: str | None, reading: Mapping[str, bool]) -> Tokens:
     if job.kind == pa.string() and separator is None:
         raise job.error("is text, so multi-categorical needs a separator")
     return Tokens(job.column, separator, "trim" in reading)
@@ -67,7 +67,7 @@ def _vocabulary(fitted: Mapping[str, Any]) -> Vocabulary:
 
 
 def _fitted(
-    job: Job, strings: BatchFunction, options: Mapping[str, Any], *, is_single: bool
+    job: FitJob, strings: BatchFunction, options: Mapping[str, Any], *, is_single: bool
 ) -> Fitter[Mapping[str, Any]]:
     if given := job.earlier or (options["categories"] and {"categories": options["categories"]}):
         outcome = f"[goes|go] to {OTHER}" if "other" in given else "[gets|get] no position"
@@ -94,7 +94,7 @@ def _fitted(
     return {"categories": names} | ({"other": names.index(OTHER)} if is_pooled else {})
 
 
-def _require_room(job: Job, width: int, is_whole: bool) -> None:
+def _require_room(job: FitJob, width: int, is_whole: bool) -> None:
     cure = "set max_categories, the most positions that it may have"
     if not is_whole:
         raise job.error(f"has over {MOST_CATEGORIES:,} categories; {cure}")

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...runtime.arrays import Array
 from . import order, values
-from .passes import Fitter, Job, Pass
+from .passes import FitJob, Fitter, Pass
 from .summaries import Span, Tally, exact_sums
 
 NOT_NUMBERS = "[value is not a number|values are not numbers]"
@@ -50,7 +50,7 @@ class Statistics(NamedTuple):
     infinite: Tally
 
 
-def statistics(job: Job, matrix: Matrix, *, sums: bool = False) -> Fitter[Statistics]:
+def statistics(job: FitJob, matrix: Matrix, *, sums: bool = False) -> Fitter[Statistics]:
     found = Statistics(*(yield Pass((job.column,), partial(_summarise, matrix, sums, job.rows.forward))))
     job.report(found.unreadable, NOT_NUMBERS, loss="value")
     return found
@@ -71,12 +71,12 @@ def _summarise(matrix: Matrix, sums: bool, forward: int, batch: pa.RecordBatch) 
     )
 
 
-def require_finite(job: Job, found: Statistics, purpose: str) -> None:
+def require_finite(job: FitJob, found: Statistics, purpose: str) -> None:
     if found.infinite.count:
         raise job.error(f'holds an infinite value, "{found.infinite.samples[0][1]}", so it has no {purpose}')
 
 
-def imputed(job: Job, matrix: Matrix, found: Statistics, imputer: str) -> Fitter[Array | None]:
+def imputed(job: FitJob, matrix: Matrix, found: Statistics, imputer: str) -> Fitter[Array | None]:
     """What fills the gaps of each column."""
     if imputer == "none":
         if found.unreadable.count and not (found.present.any() or job.as_gs_processing):
@@ -109,7 +109,7 @@ def as_stored(fill: Array | None, kind: pa.DataType) -> Array | None:
     return fill.astype(np.float32).astype(np.float64) if fill is not None and kind == pa.float32() else fill
 
 
-def fill_of(job: Job) -> Array | None:
+def fill_of(job: FitJob) -> Array | None:
     if "fill" not in job.fitted:
         return None
     fill = np.array(job.fitted["fill"], np.float64)
@@ -120,7 +120,7 @@ def filled(numbers: Array, fill: Array | None) -> Array:
     return numbers if fill is None else np.where(np.isnan(numbers), fill, numbers)
 
 
-def length_range(job: Job, separator: str | None) -> Fitter[tuple[int, int]]:
+def length_range(job: FitJob, separator: str | None) -> Fitter[tuple[int, int]]:
     """The lengths of the shortest and the longest list that is not empty."""
     span = yield Pass((job.column,), partial(_length_span, job.column, separator))
     return (int(span.low), int(span.high)) if np.isfinite(span.low) else (0, 0)

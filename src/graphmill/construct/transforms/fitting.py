@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..plan import Feature, Label, RateSplit, Table
+from ..plan import Feature, Label, PlannedTable, RateSplit
 from ..rows import Rows
 from . import buckets, categorical, huggingface, labels, negatives, noop, numerical, passes, shaping
 from .interface import Fitted, Output
-from .passes import Fitter, Job
+from .passes import FitJob, Fitter
 
-_FITTERS: dict[str, Callable[[Job, Feature], Fitter[None]]] = {
+_FITTERS: dict[str, Callable[[FitJob, Feature], Fitter[None]]] = {
     "no-op": noop.fit,
     "numerical": numerical.fit,
     "multi-numerical": numerical.fit,
@@ -23,11 +23,11 @@ _FITTERS: dict[str, Callable[[Job, Feature], Fitter[None]]] = {
 }
 
 
-def fit(table: Table, rows: Rows, seed: int = 0, *, as_gs_processing: bool = False) -> Fitted:
+def fit(table: PlannedTable, rows: Rows, seed: int = 0, *, as_gs_processing: bool = False) -> Fitted:
     numbers = itertools.count()
 
-    def job(column: str, where: str, earlier: Mapping[str, Any] | None) -> Job:
-        return Job(table, rows, column, where, next(numbers), earlier, as_gs_processing)
+    def job(column: str, where: str, earlier: Mapping[str, Any] | None) -> FitJob:
+        return FitJob(table, rows, column, where, next(numbers), earlier, as_gs_processing)
 
     # A feature of several columns has a job for each.
     features = [
@@ -73,7 +73,7 @@ def _parts(feature: Feature) -> Iterator[tuple[str, Mapping[str, Any] | None]]:
     return zip(feature.columns, feature.earlier.get("parts", [feature.earlier]), strict=True)
 
 
-def _feature_record(feature: Feature, jobs: Sequence[Job], outputs: Sequence[Output]) -> dict[str, Any]:
+def _feature_record(feature: Feature, jobs: Sequence[FitJob], outputs: Sequence[Output]) -> dict[str, Any]:
     width = outputs[0].width
     if feature.earlier_width not in (None, width) and jobs[0].rows.count:
         column = replace(jobs[0], column='", "'.join(feature.columns))
@@ -89,7 +89,7 @@ def _feature_record(feature: Feature, jobs: Sequence[Job], outputs: Sequence[Out
     }
 
 
-def _label_record(label: Label, job: Job) -> dict[str, Any]:
+def _label_record(label: Label, job: FitJob) -> dict[str, Any]:
     split = label.split
     return {
         "columns": [label.column] if label.column else [],

@@ -15,7 +15,7 @@ from ...runtime.arrays import Array
 from ...runtime.extras import require
 from ..plan import Feature
 from . import values
-from .passes import Fitter, Job, Pass
+from .passes import FitJob, Fitter, Pass
 from .summaries import Tally
 from .vocabulary import text_of
 
@@ -72,15 +72,15 @@ class Encoder:
     def _token_matrices(self, texts: pa.Array) -> dict[str, Array]:
         matrices = {name: np.empty((len(texts), self.length), np.int32) for name in TOKEN_OUTPUTS}
         for start in range(0, len(texts), _TOKENIZED_AT_ONCE):
-            block = slice(start, start + _TOKENIZED_AT_ONCE)
+            rows = slice(start, start + _TOKENIZED_AT_ONCE)
             encoded = self.tokenize(
-                texts[block].to_pylist(),
+                texts[rows].to_pylist(),
                 padding="max_length",
                 return_token_type_ids=True,
                 return_attention_mask=True,
             )
             for name, matrix in matrices.items():
-                matrix[block] = encoded[name]
+                matrix[rows] = encoded[name]
         return matrices
 
     def pooled(self, texts: list[str]) -> Array:
@@ -101,12 +101,12 @@ class Encoder:
         # Texts of like length need little padding.
         by_length = np.argsort([len(text) for text in distinct], kind="stable")
         for start in range(0, len(distinct), _EMBEDDED_AT_ONCE):
-            block = by_length[start : start + _EMBEDDED_AT_ONCE]
-            matrix[block] = self.pooled(distinct[block].tolist())
+            rows = by_length[start : start + _EMBEDDED_AT_ONCE]
+            matrix[rows] = self.pooled(distinct[rows].tolist())
         return values.vectors(matrix[texts.indices.to_numpy()])
 
 
-def fit(job: Job, feature: Feature) -> Fitter[None]:
+def fit(job: FitJob, feature: Feature) -> Fitter[None]:
     job.refuse_lists("text")
     encoder = Encoder(job.column, feature.options["hf_model"], feature.options["max_seq_length"])
     job.fitted = {key: feature.options[key] for key in ("action", "hf_model", "max_seq_length")}

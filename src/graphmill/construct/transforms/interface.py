@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from ..engine import BatchFunction
-from ..plan import RESERVED, Table
+from ..plan import RESERVED, PlannedTable
 
 # Every batch has this int64 column: each row's position in the output, from 0.
 ROW = f"{RESERVED}row"
@@ -48,7 +48,7 @@ class Problem:
 class Fitted:
     """A table, ready to write. All after `new_values` is for the JSON files."""
 
-    table: Table
+    table: PlannedTable
     outputs: tuple[Output, ...] = ()
     problems: tuple[Problem, ...] = ()
     notices: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ from ..plan import Label, RateSplit
 from . import categorical, columns, splits, values
 from .columns import Matrix
 from .noop import Copy
-from .passes import Fitter, Job
+from .passes import FitJob, Fitter
 from .vocabulary import Census, Vocabulary, against, census, doubt_respelling, text_of
 
 _MOST_CLASSES = 1_000_000
@@ -23,7 +23,7 @@ _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
 _NEGATIVE = r"^-[1-9][0-9]*(\.0)?$"
 
 
-def fit(job: Job, label: Label, seed: int) -> Fitter[None]:
+def fit(job: FitJob, label: Label, seed: int) -> Fitter[None]:
     unlabelled = None
     if label.column and label.separator is None and label.keep_numbers and pa.types.is_list(job.kind):
         unlabelled = yield from _vectors(job)
@@ -34,7 +34,7 @@ def fit(job: Job, label: Label, seed: int) -> Fitter[None]:
     yield from splits.fit(job, label, unlabelled, seed)
 
 
-def _classes(job: Job, strings: BatchFunction, limit: int) -> Fitter[tuple[dict[str, int], Census]]:
+def _classes(job: FitJob, strings: BatchFunction, limit: int) -> Fitter[tuple[dict[str, int], Census]]:
     """The count of each class in the order of their numbers, and the census of those that are new."""
     known: dict[str, int] = {}
     if job.earlier is None:
@@ -50,7 +50,7 @@ def _classes(job: Job, strings: BatchFunction, limit: int) -> Fitter[tuple[dict[
     return known | new.commonest, new
 
 
-def _note_classes(job: Job, counts: Mapping[str, int], nulls: int = 0) -> Vocabulary:
+def _note_classes(job: FitJob, counts: Mapping[str, int], nulls: int = 0) -> Vocabulary:
     job.fitted = {**job.fitted, "classes": list(counts)}
     job.label_map = {name: index for index, name in enumerate(counts)}
     missing = {"null": counts.get("null", 0) + nulls} if nulls else {}
@@ -58,7 +58,7 @@ def _note_classes(job: Job, counts: Mapping[str, int], nulls: int = 0) -> Vocabu
     return Vocabulary(list(counts))
 
 
-def _single(job: Job, label: Label) -> Fitter[BatchFunction | None]:
+def _single(job: FitJob, label: Label) -> Fitter[BatchFunction | None]:
     """Like its siblings, returns what marks the rows with no label, if there may be any."""
     job.refuse_lists("one class in each row (with a separator, the label takes lists)")
     keeps_numbers = label.keep_numbers if job.earlier is None else "keep_numbers" in job.earlier
@@ -88,7 +88,7 @@ def _not_negative(column: str, batch: pa.RecordBatch) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(names, _NEGATIVE), None, pa.concat_arrays([names]))
 
 
-def _by_own_numbers(job: Job, counts: Mapping[str, int]) -> dict[str, int]:
+def _by_own_numbers(job: FitJob, counts: Mapping[str, int]) -> dict[str, int]:
     names = {int(name.removesuffix(".0")): name for name in counts}
     if len(names) < len(counts):
         raise job.error("spells one class number in two ways, such as 7 and 07; write them alike")
@@ -98,7 +98,7 @@ def _by_own_numbers(job: Job, counts: Mapping[str, int]) -> dict[str, int]:
     return {name.removesuffix(".0"): counts.get(name, 0) for name in every}
 
 
-def _notice_renumbering(job: Job, counts: Mapping[str, int]) -> None:
+def _notice_renumbering(job: FitJob, counts: Mapping[str, int]) -> None:
     """A prediction of 0 would otherwise be taken for the user's class 0."""
     if moved := [f"{name} becomes {number}" for number, name in enumerate(counts) if float(name) != number]:
         shown = ", ".join(moved[:3] if len(moved) <= 3 else [*moved[:3], "..."])
@@ -114,7 +114,7 @@ def _no_class(strings: BatchFunction, words: list[str], batch: pa.RecordBatch) -
     return values.flags(pc.is_in(strings(batch), pa.array([None, *words], pa.string())))
 
 
-def _multiple(job: Job, label: Label) -> Fitter[BatchFunction]:
+def _multiple(job: FitJob, label: Label) -> Fitter[BatchFunction]:
     job.fitted = reading = categorical.way_of_reading(job)
     tokens = categorical.tokens_of(job, label.separator, reading)
     counts, _ = yield from _classes(job, tokens, categorical.MOST_CATEGORIES)
@@ -124,7 +124,7 @@ def _multiple(job: Job, label: Label) -> Fitter[BatchFunction]:
     return encode.null_rows
 
 
-def _vectors(job: Job) -> Fitter[BatchFunction]:
+def _vectors(job: FitJob) -> Fitter[BatchFunction]:
     """Labels that are rows of numbers already, such as one 0 or 1 for each class."""
     shortest, width = yield from columns.length_range(job, None)
     if shortest != width or not values.is_number(job.kind.value_type):
@@ -133,7 +133,7 @@ def _vectors(job: Job) -> Fitter[BatchFunction]:
     return partial(_no_number, Matrix(job.column, width))
 
 
-def _regression(job: Job) -> Fitter[BatchFunction | None]:
+def _regression(job: FitJob) -> Fitter[BatchFunction | None]:
     job.refuse_lists("a number in each row")
     matrix = Matrix(job.column)
     found = yield from columns.statistics(job, matrix)

@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from ..plan import EdgeTable, Feature
 from . import values
-from .passes import Fitter, Job, Pass
+from .passes import FitJob, Fitter, Pass
 from .summaries import Span, Tally
 from .vocabulary import Tokens
 
 
-def fit(job: Job, feature: Feature) -> Fitter[None]:
+def fit(job: FitJob, feature: Feature) -> Fitter[None]:
     assert isinstance(job.table, EdgeTable)
     item = job.kind.value_type if pa.types.is_list(job.kind) else job.kind
     if item != pa.string() and not pa.types.is_integer(item):

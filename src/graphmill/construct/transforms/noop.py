@@ -12,7 +12,7 @@ from ...graph.columns import EXACT_INTEGERS
 from ..plan import Feature
 from . import values
 from .columns import NOT_NUMBERS
-from .passes import Fitter, Job, Pass
+from .passes import FitJob, Fitter, Pass
 from .summaries import Span, Tally
 from .times import Times, are_times, not_times
 
@@ -57,7 +57,7 @@ class _Found(NamedTuple):
     long: Tally  # integers that float64 may round
 
 
-def fit(job: Job, feature: Feature) -> Fitter[None]:
+def fit(job: FitJob, feature: Feature) -> Fitter[None]:
     options, is_list = feature.options, pa.types.is_list(job.kind)
     stored, dtype = job.kind.value_type if is_list else job.kind, options["out_dtype"]
     item = stored if values.is_number(stored) and not dtype else pa.type_for_alias(dtype or "float32")
@@ -98,7 +98,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
     job.write(feature.name, pa.list_(copy.item) if is_vector else copy.item, copy, width=width)
 
 
-def _write_times(job: Job, feature: Feature, missing: Tally) -> None:
+def _write_times(job: FitJob, feature: Feature, missing: Tally) -> None:
     times = Times(job.column, feature.options["time_unit"], job.described)
     if times.unit == "ns" and missing.count and not feature.options["out_dtype"]:
         job.doubt(

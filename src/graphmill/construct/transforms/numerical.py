@@ -15,7 +15,7 @@ from ..engine import BatchFunction
 from ..plan import Feature
 from . import columns, order, ranks, values
 from .columns import Matrix, Statistics
-from .passes import Fitter, Job
+from .passes import FitJob, Fitter
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Scaling:
     curves: ranks.Curves | None
 
     @classmethod
-    def of(cls, job: Job) -> "Scaling":
+    def of(cls, job: FitJob) -> "Scaling":
         fitted = job.fitted
         low, high, sums = (np.array(fitted.get(key, ())) for key in ("low", "high", "sums"))
         curves = ranks.Curves.of(fitted) if "curves" in fitted else None
@@ -51,7 +51,7 @@ class Scaling:
         return np.where(np.isnan(numbers), np.nan, np.clip(scaled, 0, 1) if self.clip else scaled)
 
 
-def fit(job: Job, feature: Feature) -> Fitter[None]:
+def fit(job: FitJob, feature: Feature) -> Fitter[None]:
     options, is_multiple = feature.options, feature.transformation == "multi-numerical"
     matrix = Matrix(job.column)
     if is_multiple or pa.types.is_list(job.kind):
@@ -71,7 +71,7 @@ def fit(job: Job, feature: Feature) -> Fitter[None]:
         _write_vectors(job, feature, matrix, found, "float64" if is_multiple else "float32")
 
 
-def _vector_matrix(job: Job, options: Mapping[str, Any]) -> Fitter[Matrix]:
+def _vector_matrix(job: FitJob, options: Mapping[str, Any]) -> Fitter[Matrix]:
     separator, is_text = options.get("separator"), job.kind == pa.string()
     if is_text and separator is None:
         raise job.error("is text, so multi-numerical needs a separator")
@@ -86,7 +86,7 @@ def _vector_matrix(job: Job, options: Mapping[str, Any]) -> Fitter[Matrix]:
     return Matrix(job.column, width, separator, (options["out_dtype"] or "float32") if rounds else "float64")
 
 
-def _earlier(job: Job, fitted: Mapping[str, Any], width: int) -> Mapping[str, Any]:
+def _earlier(job: FitJob, fitted: Mapping[str, Any], width: int) -> Mapping[str, Any]:
     for key in ("fill", "low", "high", "sums", "curves"):
         if key in fitted and len(fitted[key]) != width and job.rows.count:
             raise job.error(f"has {width} numbers in a row, but had {len(fitted[key])} in the earlier build")
@@ -94,7 +94,7 @@ def _earlier(job: Job, fitted: Mapping[str, Any], width: int) -> Mapping[str, An
 
 
 def _fitted(
-    job: Job, matrix: Matrix, found: Statistics, fill: Array | None, options: Mapping[str, Any]
+    job: FitJob, matrix: Matrix, found: Statistics, fill: Array | None, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     normalizer, width = options["normalizer"], len(found.present)
     fitted: dict[str, Any] = {"normalizer": normalizer}
@@ -113,7 +113,7 @@ def _fitted(
     return fitted
 
 
-def _given(job: Job, options: Mapping[str, Any], key: str, width: int) -> Array | None:
+def _given(job: FitJob, options: Mapping[str, Any], key: str, width: int) -> Array | None:
     if options[key] is None:
         return None
     if len(options[key]) not in (1, width):
@@ -121,7 +121,7 @@ def _given(job: Job, options: Mapping[str, Any], key: str, width: int) -> Array 
     return np.broadcast_to(options[key], width)
 
 
-def _range(job: Job, found: Statistics, options: Mapping[str, Any]) -> dict[str, Any]:
+def _range(job: FitJob, found: Statistics, options: Mapping[str, Any]) -> dict[str, Any]:
     width = len(found.present)
     low, high = _given(job, options, "min_val", width), _given(job, options, "max_val", width)
     if low is None or high is None:
@@ -140,7 +140,7 @@ def _range(job: Job, found: Statistics, options: Mapping[str, Any]) -> dict[str,
     return {"low": low.tolist(), "high": high.tolist()} | ({"clip": True} if options["clip"] else {})
 
 
-def _sums(job: Job, found: Statistics, fill: Array | None) -> Array:
+def _sums(job: FitJob, found: Statistics, fill: Array | None) -> Array:
     columns.require_finite(job, found, "sum to divide by")
     exact = found.sums
     if fill is not None:
@@ -155,7 +155,7 @@ def _sums(job: Job, found: Statistics, fill: Array | None) -> Array:
     return sums
 
 
-def _write_single(job: Job, feature: Feature, found: Statistics) -> None:
+def _write_single(job: FitJob, feature: Feature, found: Statistics) -> None:
     scaling, options = Scaling.of(job), feature.options
     if scaling.fill is None:
         outcome = "[ranks|rank] lowest" if scaling.curves else "[stays|stay] missing"
@@ -173,7 +173,7 @@ def _write_single(job: Job, feature: Feature, found: Statistics) -> None:
         job.write(feature.name, kind, partial(_single, job.column, scaling, kind))
 
 
-def _single_type(job: Job, scaling: Scaling, found: Statistics, dtype: str | None) -> pa.DataType:
+def _single_type(job: FitJob, scaling: Scaling, found: Statistics, dtype: str | None) -> pa.DataType:
     if dtype or scaling.normalizer != "none":
         return pa.type_for_alias(dtype or "float32")
     if pa.types.is_integer(job.kind) and scaling.fill is not None and scaling.fill[0] % 1:
@@ -185,7 +185,7 @@ def _single_type(job: Job, scaling: Scaling, found: Statistics, dtype: str | Non
     return pa.float64()
 
 
-def _write_vectors(job: Job, feature: Feature, matrix: Matrix, found: Statistics, usual_type: str) -> None:
+def _write_vectors(job: FitJob, feature: Feature, matrix: Matrix, found: Statistics, usual_type: str) -> None:
     scaling, kind = Scaling.of(job), pa.type_for_alias(feature.options["out_dtype"] or usual_type)
     if scaling.fill is None:
         outcome = "rank lowest" if scaling.curves else "become NaN"
@@ -198,13 +198,13 @@ def _write_vectors(job: Job, feature: Feature, matrix: Matrix, found: Statistics
     )
 
 
-def _check_fits(job: Job, scaling: Scaling, found: Statistics, kind: pa.DataType) -> None:
+def _check_fits(job: FitJob, scaling: Scaling, found: Statistics, kind: pa.DataType) -> None:
     ends = scaling(np.stack([found.span.low, found.span.high]))
     if kind == pa.float32() and (np.abs(ends[np.isfinite(ends)]) > np.finfo(np.float32).max).any():
         raise job.error("gives values too large for float32; set out_dtype to float64")
 
 
-def _whole(job: Job, fill: Array | None) -> int | None:
+def _whole(job: FitJob, fill: Array | None) -> int | None:
     if fill is None:
         return None
     limits = np.iinfo(str(job.kind))
@@ -240,7 +240,7 @@ def _gauss(column: str, count: int, epsilon: float, kind: pa.DataType, batch: pa
     return pa.array(ranks.gaussian(batch[column].to_numpy(), count, epsilon)).cast(kind, safe=False)
 
 
-def _gs_processing_entry(job: Job, options: Mapping[str, Any], unrounded: Array | None) -> dict[str, Any]:
+def _gs_processing_entry(job: FitJob, options: Mapping[str, Any], unrounded: Array | None) -> dict[str, Any]:
     """GSProcessing saves a mean before it truncates it."""
     fitted, column, imputer = job.fitted, job.column, options["imputer"]
     fill = unrounded.tolist() if job.as_gs_processing and unrounded is not None else fitted.get("fill")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ...runtime.arrays import Array
 from ..engine import BatchFunction
-from .passes import Fitter, Job, Pass
+from .passes import FitJob, Fitter, Pass
 from .summaries import Span
 
 _SIGN = np.uint64(1 << 63)
@@ -33,7 +33,7 @@ def numbers_of(ordered: Array) -> Array:
     return (ordered ^ np.where(ordered >= _SIGN, _SIGN, _ALL)).view(np.float64)
 
 
-def medians(job: Job, matrix: BatchFunction, present: Array, span: Span) -> Fitter[Array]:
+def medians(job: FitJob, matrix: BatchFunction, present: Array, span: Span) -> Fitter[Array]:
     """The lower middle one of each column's `present` values, which lie in `span`."""
     low, high, rank = keys(span.low), keys(span.high), (present - 1) // 2
     columns = np.arange(len(present))
@@ -66,7 +66,7 @@ def histogram(kept: Array, stretch: Array, low: Array, high: Array, buckets: int
     return np.bincount(bins, minlength=least.size).reshape(shape), Span(least, greatest)
 
 
-def modes(job: Job, matrix: BatchFunction) -> Array:
+def modes(job: FitJob, matrix: BatchFunction) -> Array:
     """The commonest value of each column, the smallest on ties."""
     best = job.rows.most_common([job.column], partial(_key_counts, matrix), 1).sort_by("group")
     return numbers_of(np.array([int(key) for key in best["key"].to_pylist()], np.uint64))

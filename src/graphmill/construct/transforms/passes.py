@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ...errors import InputError
 from ..engine import BatchFunction
-from ..plan import RESERVED, Table
+from ..plan import RESERVED, PlannedTable
 from ..rows import Rows
 from .interface import ROW, Loss, Output, Problem
 from .summaries import Tally
@@ -38,10 +38,10 @@ def agreeing(count: int, text: str) -> str:
 
 
 @dataclass
-class Job:
+class FitJob:
     """One feature or label while it is fitted, and what it has found."""
 
-    table: Table
+    table: PlannedTable
     rows: Rows
     column: str
     where: str

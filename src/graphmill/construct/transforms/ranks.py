@@ -15,7 +15,7 @@ import pyarrow as pa
 from ...runtime.arrays import Array
 from ..engine import BatchFunction
 from . import order
-from .passes import Job
+from .passes import FitJob
 
 _EXACT_VALUES = 1 << 14  # with no more in all, every value is a knot
 _ERROR_FOR_EACH_POSITION, _LARGEST_ERROR = 1e-3, 0.05
@@ -64,7 +64,9 @@ def _finite(numbers: Array) -> Array:
     return np.nan_to_num(numbers, nan=-_LARGEST)
 
 
-def fit(job: Job, numbers: BatchFunction, width: int, epsilon: float, uniquify: bool) -> list[dict[str, Any]]:
+def fit(
+    job: FitJob, numbers: BatchFunction, width: int, epsilon: float, uniquify: bool
+) -> list[dict[str, Any]]:
     """With `uniquify`, a value counts once however often it occurs."""
     look: Any
     if uniquify:

@@ -13,7 +13,7 @@ from ..plan import Feature
 from ..tables.reading import common_type
 from . import values
 from .interface import Output
-from .passes import Job
+from .passes import FitJob
 
 _NARROW = ("float16", "int8")
 
@@ -25,7 +25,7 @@ def widened(feature: Feature) -> Feature:
     return replace(feature, options={**feature.options, "out_dtype": "float32"})
 
 
-def outputs(feature: Feature, jobs: Sequence[Job]) -> list[Output]:
+def outputs(feature: Feature, jobs: Sequence[FitJob]) -> list[Output]:
     found = [output for job in jobs for output in job.outputs]
     if len(jobs) > 1:
         item, widths = common_type(_item(one.type) for one in found), [one.width for one in found]

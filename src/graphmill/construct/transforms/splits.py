@@ -18,13 +18,13 @@ from ..engine import BatchFunction
 from ..plan import CustomSplit, Label, RateSplit
 from . import values
 from .interface import ROW
-from .passes import Fitter, Job, Pass, agreeing
+from .passes import FitJob, Fitter, Pass, agreeing
 from .summaries import Tally
 
 _PARTS = ("train", "valid", "test")
 
 
-def fit(job: Job, label: Label, unlabelled: BatchFunction | None, seed: int) -> Fitter[None]:
+def fit(job: FitJob, label: Label, unlabelled: BatchFunction | None, seed: int) -> Fitter[None]:
     if not label.masks:
         return
     if isinstance(label.split, RateSplit):
@@ -52,7 +52,9 @@ class Draw:
         return pa.array(parts)
 
 
-def _by_rate(job: Job, label: Label, split: RateSplit, unlabelled: BatchFunction | None, seed: int) -> None:
+def _by_rate(
+    job: FitJob, label: Label, split: RateSplit, unlabelled: BatchFunction | None, seed: int
+) -> None:
     hashes, parts = job.rows.id_hashes, job.scratch("split")
     forward = job.rows.forward if job.as_gs_processing else job.rows.count  # it splits no flipped copy
     total = math.fsum([*split.rates, split.unused])
@@ -67,7 +69,9 @@ def _is_in(parts: str, index: int, batch: pa.RecordBatch) -> pa.Array:
     return pa.array((batch[parts].to_numpy() == index).view(np.int8))
 
 
-def _by_files(job: Job, label: Label, split: CustomSplit, unlabelled: BatchFunction | None) -> Fitter[None]:
+def _by_files(
+    job: FitJob, label: Label, split: CustomSplit, unlabelled: BatchFunction | None
+) -> Fitter[None]:
     listed = {}
     for part, name, files in zip(_PARTS, label.masks, (split.train, split.val, split.test), strict=True):
         if not files:

@@ -84,8 +84,8 @@ def exact_sums(matrix: Array, finite: Array) -> Array:
     totals = [0] * width
     step = max(_CHUNK // max(width, 1), 1024)
     for start in range(0, len(matrix) if width else 0, step):
-        block = slice(start, start + step)
-        fraction, exponent = np.frexp(np.where(finite[block], matrix[block], 0.0))
+        rows = slice(start, start + step)
+        fraction, exponent = np.frexp(np.where(finite[rows], matrix[rows], 0.0))
         least = int(exponent.min())
         spread = int(exponent.max()) - least + 1
         bins = (exponent - least + np.arange(width) * spread).ravel()

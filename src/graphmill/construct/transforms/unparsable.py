@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ..plan import Table
+from ..plan import PlannedTable
 from . import values
 from .times import not_times
 
@@ -28,7 +28,7 @@ class Check:
         return pa.array(np.ones(batch.num_rows, bool), mask=values.any_in_row(rows, unreadable))
 
 
-def checks_of(table: Table) -> Iterator[tuple[str, tuple[Check, ...]]]:
+def checks_of(table: PlannedTable) -> Iterator[tuple[str, tuple[Check, ...]]]:
     """A column with two checks holds whatever most of its rows do."""
     for feature in table.features:
         if feature.transformation in _NUMERIC:

@@ -16,7 +16,7 @@ from ...wording import first_few, option
 from ..engine import BatchFunction
 from ..lookalikes import folded, lookalikes
 from . import values
-from .passes import Fitter, Job, Pass, agreeing
+from .passes import FitJob, Fitter, Pass, agreeing
 from .summaries import Counts
 
 _BLANKS = " \t"
@@ -77,7 +77,7 @@ class Census(NamedTuple):
     is_whole: bool  # whether `commonest` has every value
 
 
-def census(job: Job, strings: BatchFunction, limit: int) -> Fitter[Census]:
+def census(job: FitJob, strings: BatchFunction, limit: int) -> Fitter[Census]:
     counts, total, nulls = yield Pass((job.column,), partial(_count, strings))
     found = counts.found
     if found is None:
@@ -112,7 +112,7 @@ def _count_table(strings: BatchFunction, batch: pa.RecordBatch) -> pa.Table:
 
 
 def against(
-    job: Job, strings: BatchFunction, vocabulary: Vocabulary, limit: int, outcome: str
+    job: FitJob, strings: BatchFunction, vocabulary: Vocabulary, limit: int, outcome: str
 ) -> Fitter[tuple[dict[str, int], Census]]:
     """How often each of its names occurs, and the census of the values that it lacks."""
     counts = yield Pass((job.column,), partial(_count_known, strings, vocabulary))
@@ -129,7 +129,7 @@ def against(
     return known, new
 
 
-def doubt_respelling(job: Job, known: Mapping[str, int], new: Census) -> None:
+def doubt_respelling(job: FitJob, known: Mapping[str, int], new: Census) -> None:
     gone = {folded(name): name for name, count in known.items() if not count}
     trimmed = (one for one in gone.values() if known.get(one.strip(_BLANKS)))
     if "csv" in job.table.formats and (was := next(trimmed, None)):
