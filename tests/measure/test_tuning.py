@@ -5,7 +5,7 @@ import pytest
 from typed_fixture import shops
 
 import graphmill as gm
-from graphmill.measure.tuning import agreement, chains, confirmation, search
+from graphmill.measure.tuning import advisor, agreement, confirmation, search
 from graphmill.measure.tuning.auto import Auto
 from graphmill.measure.tuning.copies import fresh
 from graphmill.measure.tuning.facts import Facts
@@ -19,7 +19,7 @@ def only(monkeypatch):
     """Just these methods, so that few kernels are compiled; and each is tried, whatever has won before."""
 
     def choose(*names):
-        monkeypatch.setattr(chains, "methods", lambda: [gm.step(name) for name in names])
+        monkeypatch.setattr(advisor, "methods", lambda: [gm.step(name) for name in names])
         monkeypatch.setattr(search.Search, "_to_beat", lambda self: 1e3 * self.baseline_total)
 
     choose("reorder:degree")
