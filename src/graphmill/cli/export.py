@@ -49,8 +49,7 @@ def export(
     graphmill export gcn cora --mode mp --target cuda -o gcn-mp
     """
     from ..measure.export.folder import destination, plan_of, write_folder
-    from ..preprocess.quantize._binding import bind_features
-    from ..preprocess.sparsify._learned import recall
+    from ..measure.inference_job import InferenceJob, Runner
     from .invocation import invocation
 
     own = _OWN_FLAG.get(workload.lower())
@@ -68,10 +67,14 @@ def export(
         original = call.read()
         exported: Any = workload.lower()
         if chosen:
-            exported, data = chosen.complete(call, original, loaded)
-            exported, original, call.steps = recall(exported, original, call.steps)
-            original, call.steps = bind_features(original, data.features, call.steps, exported)
-            options["features"] = data.features
+            model, data = chosen.complete(call, original, loaded)
+            job = InferenceJob(model, original, data.features, call.steps, Runner())
+            exported, original, call.steps, options["features"] = (
+                job.model,
+                job.graph,
+                job.steps,
+                job.features,
+            )
         prepared = call.prepare(original)
         if own == "source":
             options[own], *more = _sources(prepared, options[own], 1, seed, None)

@@ -1,58 +1,21 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import InputError
 from . import flags, model_flags, printing
-from .vertex_data import VertexData
 
 if TYPE_CHECKING:
-    from ..gnn import Model
-    from ..graph.graph import Graph
     from .invocation import Invocation
 
 NATIVE = "native"
 
 
-def _scorer(data: VertexData, model: "Model", prepared: "Graph") -> Callable[[Any], float | None]:
-    """Gives an output's test accuracy, or None if there can be none."""
-    from ..training.scoring import scorer
-
-    return scorer(model, data.labelled, data.label_column, "test", prepared) or (lambda _output: None)
-
-
-def _refuse_early(
-    call: "Invocation", kind: Any, mode: str, framework: str, device: str, compare: bool
-) -> None:
-    from ..gnn.layouts import refuse_merged
-    from ..gnn.models.stack import attends, follows_layouts
-
-    if attends(kind) and any(step.family == "reconstruct" for step in call.steps):
-        refuse_merged(kind.name)
-    if framework != NATIVE and any(step.family == "sample" for step in call.steps):
-        raise InputError(
-            f"--framework {framework} runs on the whole graph; leave out either it or the sample step"
-        )
-    needs = {
-        kind.name: not follows_layouts(kind),
-        f"--mode {mode}": mode != "fused",
-        f"--framework {framework}": framework != NATIVE,
-        f"--device {device}": device != "cpu",
-        "--compare": compare,
-    }
-    for what, applies in needs.items():
-        call.require_no_limit(what, applies)
-    call.require_blocks()
-
-
 def _one_run(seconds: list[float]) -> str:
     import statistics
 
-    return printing.duration(statistics.median(seconds)) + f", the median of {len(seconds)}" * (
-        len(seconds) > 1
-    )
+    median = printing.duration(statistics.median(seconds))
+    return f"{median}, the median of {len(seconds)}" if len(seconds) > 1 else median
 
 
 def _report_framework(call: "Invocation", name: str, theirs: Any, ours: Any) -> None:
@@ -92,7 +55,8 @@ def _report_framework(call: "Invocation", name: str, theirs: Any, ours: Any) -> 
 @click.option(
     "--values",
     type=click.Choice(["predictions", "embeddings"], case_sensitive=False),
-    help="What -o writes. Default: predictions if `train` made the weights.",
+    help="What -o writes beside each id: prediction, probability and any class_name; or out_0, out_1 and "
+    "so on. Default: predictions if `train` made the weights.",
 )
 @flags.repeat
 @model_flags.architecture
@@ -116,26 +80,27 @@ def infer(
 ) -> None:
     """Run a graph neural network.
 
-    MODEL is gcn, gin, sage, gat, one that an installed package registers, or FILE.py:NAME.
-    """
-    import numpy as np
+    MODEL is gcn, gin, sage, gat, gatv2, one that an installed package registers, or FILE.py:NAME.
 
-    from ..gnn.features import features_of
-    from ..gnn.registry import BUILT_IN
+    \b
+    graphmill infer gcn cora --weights gcn.safetensors -o classes.csv
+    graphmill infer gat kron:18 --hidden 128 --mode mp --repeat 5
+    """
     from ..io.options import WriteOptions
     from ..io.output import Outputs, check_destination
     from ..io.results import check_table_name, write_table
-    from ..measure import comparison
-    from ..measure.inference import result_table, time_inference
-    from ..preprocess.quantize._binding import bind_features
-    from ..preprocess.sparsify._learned import recall
-    from ..runtime.gpu.choice import on_device
+    from ..measure.inference_job import InferenceJob, Runner
     from ..runtime.phases import phase
     from .invocation import invocation
 
     chosen = model_flags.ModelFlags.take(model, shared)
+    runner = Runner(mode, device, None if framework == NATIVE else framework)
     with invocation(graph, steps, shared, device) as call:
-        _refuse_early(call, chosen.kind, mode, framework, device, compare)
+        runner.refuse_steps(chosen.kind, call.steps)
+        if cause := runner.needs_whole_graph(chosen.kind):
+            call.require_no_limit(cause)
+        call.require_no_limit("--compare", compare)
+        call.require_blocks()
         call.inputs += chosen.files
         if output:
             check_destination(output, call.inputs)
@@ -143,47 +108,29 @@ def infer(
         loaded = chosen.load()
         original = call.read(uses_weights=bool((loaded or chosen).settings.get("use_weights")))
         network, data = chosen.complete(call, original, loaded)
-        as_loaded = network
-        network, original, call.steps = recall(network, original, call.steps)
-        baseline = comparison.unprepared(original) if compare and not call.steps else None
-        features = features_of(original, data.features)
-        original, call.steps = bind_features(original, features, call.steps, network)
-        call.expect(
-            workload=network.name if network.name in BUILT_IN else "model",
-            runs=repeat or 1,
-            width=network._widest(),
-        )
-        baseline, prepared = baseline or original, call.prepare(original)
-        runs = 1 if compare else repeat or 1
-        with on_device(device):
-            ours = time_inference(network, prepared, features, mode, runs)
-        result: Any = ours
-        call.report |= {"mode": mode, "run_seconds": ours.run_seconds}
-        call.measured("Kernels" + f", over all {runs} runs" * (runs > 1), ours.kernels)
-        if framework != NATIVE:
-            from ..interop.frameworks import run_in_framework
 
-            result = run_in_framework(
-                framework, network, prepared, features, mode=mode, device=device, repeat=runs
-            )
-            _report_framework(call, framework, result, ours)
-        scorer = _scorer(data, as_loaded, prepared)
-        if (score := scorer(result.output)) is not None:
+        job = InferenceJob(network, original, data.features, call.steps, runner)
+        call.steps = job.steps
+        call.expect(runs=repeat or 1, **job.workload)
+        baseline = job.baseline() if compare else None
+        prepared, runs = call.prepare(job.graph), 1 if compare else repeat or 1
+        ours, theirs = job.run(prepared, runs)
+        result = (theirs or ours).output
+        scorer = job.scorer(data.labelled, data.label_column, prepared)
+
+        call.report |= {"mode": mode, "run_seconds": ours.run_seconds}
+        call.measured(f"Kernels, over all {runs} runs" if runs > 1 else "Kernels", ours.kernels)
+        if theirs:
+            _report_framework(call, framework, theirs, ours)
+        if (score := scorer(result)) is not None:
             call.report["accuracy"] = score
         facts = {key: item for key, item in call.report["model"].items() if key != "settings"}
         facts |= {"mode": mode, "one run": _one_run(ours.run_seconds), "test accuracy": score}
         call.paragraphs.append(f"Result\n{printing.facts(facts)}")
         if output:
-            as_predictions = values == "predictions" if values else "classes" in network.origin
-            table = result_table(original, result.output, as_predictions)
-            if as_predictions and (names := as_loaded._class_names()):
-                table["class_name"] = np.array(names, object)[table["prediction"]]
+            table = job.table(result, values)
             with phase("write"), Outputs(call.inputs) as outputs:
                 write_table(table, output, outputs, WriteOptions(escape))
             call.wrote(output)
-        if compare:
-
-            def workload(on: "Graph") -> Any:
-                return network(on, features, mode=mode, device=device)
-
-            call.compared(comparison.compare(workload, baseline, prepared, repeat=repeat, accuracy=scorer))
+        if baseline is not None:
+            call.compared(job.compare(baseline, prepared, repeat=repeat, accuracy=scorer))

@@ -20,10 +20,16 @@ _LAYERS, _HIDDEN = 2, 16
 _SETTINGS = ("activation", "aggregation", "use_weights", "normalize_features", "include_self")
 
 architecture = flags.together(
-    click.option("--layers", type=click.IntRange(1), help=f"Default: {_LAYERS}, or what the weights have."),
+    click.option(
+        "--layers", type=click.IntRange(1), help=f"The number of layers. Default: {_LAYERS}, or the weights'."
+    ),
     click.option("--hidden", type=click.IntRange(1), help=f"The layers' width. Default: {_HIDDEN}."),
-    click.option("--outputs", type=click.IntRange(1), help="Default: the number of classes, else --hidden."),
-    click.option("--heads", type=click.IntRange(1), help="GAT's attention heads. Default: 1."),
+    click.option(
+        "--outputs",
+        type=click.IntRange(1),
+        help="The last layer's width. Default: the number of classes, else --hidden.",
+    ),
+    click.option("--heads", type=click.IntRange(1), help="Attention heads, for gat and gatv2. Default: 1."),
     click.option(
         "--features",
         metavar="FILE|COLUMNS",
@@ -32,11 +38,14 @@ architecture = flags.together(
     click.option(
         "--labels",
         metavar="FILE|COLUMN",
-        help="A .npy or .parquet file of classes, or a vertex column. Default: y, or a built graph's label.",
+        help="A .npy or .parquet file of classes, or a vertex column. Classes count from 0, and a negative "
+        "one means none. Default: y, or a built graph's label.",
     ),
     by_position,
     click.option(
-        "--activation", metavar="NAME", help="Between layers. Default: relu, but for a hand-written module."
+        "--activation",
+        metavar="NAME",
+        help="Between layers. Default: relu; a hand-written module has no default.",
     ),
     click.option("--aggregation", metavar="HOW", help="sum, mean or max. Default: the model's usual one."),
     click.option("--use-weights/--no-use-weights", default=None, help="Whether GCN reads edge weights."),
@@ -49,7 +58,11 @@ architecture = flags.together(
     click.option("--setting", multiple=True, metavar="KEY=VALUE", help="Any other setting of the model."),
 )
 weights = flags.together(
-    click.option("--weights", type=flags.INPUT, help="safetensors or .pt. Default: random, for timing."),
+    click.option(
+        "--weights",
+        type=flags.INPUT,
+        help="A safetensors or .pt file. Default: random weights from --seed, for timing.",
+    ),
     click.option(
         "--layer-order", metavar="NAMES", help="A hand-written module's layers from first to last, as in a,b."
     ),
@@ -161,7 +174,8 @@ class ModelFlags:
         features = features_of(graph, data.features)
         model = model or self._random_model(data, features.shape[1])
         if is_timing:
-            notice(f"the weights{' and features' * invents} are random: the outputs serve only for timing")
+            random = "weights and features" if invents else "weights"
+            notice(f"the {random} are random: the outputs serve only for timing")
         call.report["model"] = describe_model(model, "random" if invents else self.features, features)
         call.report["model"]["weights"] = "random" if is_timing else str(self.weights)
         return model, data

@@ -1,4 +1,4 @@
-"""GNN inference with no framework: four models, and the kernels to compose others from."""
+"""GNN inference with no framework: the built-in models, and the kernels to compose others from."""
 
 from ..operators.matrix.gemm import gemm
 from ..operators.matrix.rows import elementwise, index_select

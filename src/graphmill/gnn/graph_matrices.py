@@ -105,7 +105,7 @@ def in_form(arcs: Csr, width: int, form: Form, weights: Array | None = None) -> 
     _count_with_loop(size, arcs, counts, grain=_ROWS_PER_CHUNK)
     offsets = offsets_of(counts)
     columns = np.empty(offsets[-1], arcs.neighbors.dtype)
-    values = np.full(len(columns) * form.weighted, form.loop_weight, np.float32)
+    values = np.full(len(columns) if form.weighted else 0, form.loop_weight, np.float32)
     weights = NOTHING if weights is None else flat(weights)
     _copy_with_loop(size, arcs, weights, offsets, columns, values, grain=_ROWS_PER_CHUNK)
     return SparseMatrix.unchecked(width, offsets, columns, values if form.weighted else None)
@@ -162,14 +162,42 @@ def normalized_product(graph: Graph, form: Form) -> SparseMatrix:
 
 
 def adjacency(graph: Any, *, self_loops: bool = False, weighted: bool = False) -> SparseMatrix:
-    """Row i has an entry for each edge into vertex i; parallel edges stay apart.
+    """Give the matrix whose row i has an entry for each edge into vertex i.
 
-    With `self_loops` each vertex has exactly one loop; an existing one keeps its weight, and a new one
-    weighs 1. Rows line up with `graph.ids`; inside a model's `forward`, with its `x`.
+    Parallel edges stay apart. The matrix is built once and kept with the graph.
+
+    Args:
+        graph: A graph, or what a model's `forward` gets.
+        self_loops: Give each vertex exactly one loop. An existing one keeps its weight; a new one weighs 1.
+        weighted: Use the edges' weights as the values, rather than 1.
+
+    Returns:
+        A `SparseMatrix` whose rows line up with `graph.ids`; inside a model's `forward`, with its `x`.
+
+    Example:
+        >>> graph = gm.Graph.from_edges([0, 0, 1], [1, 2, 2])
+        >>> gm.gnn.adjacency(graph).row_sums().tolist()
+        [0.0, 1.0, 2.0]
     """
     return matrix_of(_lined_up(graph), Form(bool(self_loops), bool(weighted)))
 
 
 def normalized_adjacency(graph: Any, *, self_loops: bool = True, weighted: bool = False) -> SparseMatrix:
-    """GCN's D^-1/2 (A + I) D^-1/2, built by SpGEMM. D holds the weighted in-degrees."""
+    """Give GCN's matrix D^-1/2 (A + I) D^-1/2, where D holds the weighted in-degrees.
+
+    It is built once by SpGEMM, and kept with the graph. A negative in-degree is an error.
+
+    Args:
+        graph: A graph, or what a model's `forward` gets.
+        self_loops: Give each vertex exactly one loop, as in `adjacency`.
+        weighted: Use the edges' weights.
+
+    Returns:
+        A `SparseMatrix` whose rows are ordered as those of `adjacency`.
+
+    Example:
+        >>> graph = gm.Graph.from_edges([0], [1], directed=False)
+        >>> gm.gnn.normalized_adjacency(graph).to_scipy().toarray().round(2).tolist()
+        [[0.5, 0.5], [0.5, 0.5]]
+    """
     return normalized_product(_lined_up(graph), Form(bool(self_loops), bool(weighted)))

@@ -51,7 +51,24 @@ def pass_messages(
 
 
 def aggregate(matrix: Any, x: Any, reduce: str = "sum", *, mode: str = FUSED, **finish: Any) -> Dense:
-    """What `spmm` gives. In mode "mp" it is made by `index_select` and `scatter`, in bounded memory."""
+    """Combine each row's neighbours as `spmm` does, by the kernels of a mode.
+
+    Args:
+        matrix: A `SparseMatrix` or a SciPy sparse matrix.
+        x: A row for each column of `matrix`.
+        reduce: "sum", "mean" or "max".
+        mode: "fused" and "spmm" call `spmm`. "mp" calls `index_select` and `scatter` on whole rows of the
+            matrix, about 8 MiB of messages at a time (256 MiB on a GPU).
+        **finish: The keywords of `elementwise`.
+
+    Returns:
+        A row for each row of `matrix`.
+
+    Example:
+        >>> matrix = gm.gnn.adjacency(gm.Graph.from_edges([0, 1], [2, 2]))
+        >>> gm.gnn.aggregate(matrix, [[1], [3], [9]], "mean", mode="mp").tolist()
+        [[0.0], [0.0], [2.0]]
+    """
     one_of("mode", mode, MODES)
     if hasattr(matrix, "row_sums") and not isinstance(matrix, SparseMatrix):  # see layouts.py
         return matrix.aggregate(x, reduce, **finish)

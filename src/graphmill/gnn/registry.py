@@ -37,14 +37,41 @@ _registered: dict[str, type[Model]] = {}
 def _checked(kind: Any) -> type[Model]:
     if not (isinstance(kind, type) and issubclass(kind, Model)):
         raise InputError(f"a model is a name or a subclass of graphmill.gnn.Model, not {kind!r}")
-    lacking = sorted(kind.__abstractmethods__) + ["name"] * (not isinstance(getattr(kind, "name", None), str))
+    lacking = sorted(kind.__abstractmethods__)
+    if not isinstance(getattr(kind, "name", None), str):
+        lacking.append("name")
     if lacking:
         raise InputError(f"{kind.__name__} must define {', '.join(lacking)}")
     return kind
 
 
 def register(kind: type[Model]) -> type[Model]:
-    """Make a Model subclass known by its `name`. It also works as a decorator."""
+    """Make a model of your own known by its `name`. It also works as a decorator.
+
+    Args:
+        kind: A subclass of `Model`. Its name must not be that of a built-in model.
+
+    Returns:
+        The same class.
+
+    Example:
+        >>> @gm.gnn.register
+        ... class NeighborMean(gm.gnn.Model):
+        ...     name = "neighbor-mean"
+        ...
+        ...     @classmethod
+        ...     def shapes(cls, widths):
+        ...         return {"weight": (widths[-1], widths[0])}
+        ...
+        ...     def build(self, weights):
+        ...         self.weight = weights.linear("weight")
+        ...         self.inputs, self.outputs = self.weight.shape
+        ...
+        ...     def forward(self, graph, x, mode):
+        ...         return gm.gnn.spmm(gm.gnn.adjacency(graph), gm.gnn.gemm(x, self.weight), "mean")
+        >>> gm.gnn.random_model("neighbor-mean", 8, outputs=2)
+        <neighbor-mean: 8 features in, 2 out>
+    """
     if _checked(kind).name.lower() in (*BUILT_IN, *_OTHER_SPELLINGS):
         raise InputError(f"{kind.name!r} is a built-in model; choose another name")
     _registered[kind.name.lower()] = kind
@@ -86,14 +113,39 @@ def load(
     layer_order: str | Sequence[str] | None = None,
     **settings: Any,
 ) -> Model:
-    """The model "gcn", "gin", "sage", "gat" or a registered one, with weights under PyG's names.
+    """Load a model from weights that have PyG's keys.
 
-    `weights` is a safetensors file, a file from `torch.save`, or a `state_dict`. Depth, widths and heads
-    are inferred. The keywords are what PyG does not save, such as `activation`, `aggregation` and
-    `use_weights`; they override those that a file from graphmill records. A hand-written module needs
-    `activation`, and `layer_order` too unless its layers' names are numbered.
+    The depth, widths and heads come from the shapes. Half and double precision become float32. A missing or
+    unused key is an error that lists them, which is how layer norms and edge features are refused.
 
-    With `trained_on`, the graph that it was trained on, the model knows its inputs as one from `train` does.
+    Layers named `convs.0.`, `convs.1.` and so on are taken for those of PyG's own model classes if the hidden
+    layers are equally wide and all layers have as many heads. They load with PyG's defaults, and a notice
+    lists the assumed settings. A module of your own with such keys looks the same, so give its settings
+    yourself. Any other names or shapes mean a hand-written module, which needs `activation`.
+
+    The keys of PyG 1.7 and 2.0 to 2.4 are understood too. So are the `res` of an attention layer, SAGE's
+    projection, and batch norms: `norms.N.` between layers, and those inside GIN's MLP or directly after a
+    Linear of its Sequential. A GCN of PyG 1.7 is refused if its shapes would also fit plain Linear layers.
+
+    Args:
+        model: "gcn", "gin", "sage", "gat", "gatv2", a registered name, or a subclass of `Model`.
+        weights: A safetensors file, a `state_dict`, or a file from `torch.save`. The last needs the `torch`
+            extra, and is read only by PyTorch's weights-only loader.
+        trained_on: The graph that the model was trained on. The model then knows what its inputs mean, as
+            one from `train` does.
+        layer_order: The names of a hand-written module's layers, from first to last, as a list or as
+            "stem,head". It is not needed if they differ only in a number, as `conv1` and `conv2` do. A gap
+            in the numbers does need it, except in a `Sequential` or a `ModuleList`.
+        **settings: What PyG does not save, such as `activation`, `aggregation` and `use_weights`. They
+            override those that a file from graphmill records.
+
+    Returns:
+        The model, ready to be called on a graph.
+
+    Example:
+        >>> gm.gnn.random_model("gatv2", 8, hidden=16, outputs=3, heads=4).save("w.safetensors")
+        >>> gm.gnn.load("gatv2", "w.safetensors")
+        <gatv2: 8 features in, 3 out>
     """
     kind = model_class(model)
     if isinstance(weights, Mapping):
@@ -101,7 +153,7 @@ def load(
     elif isinstance(weights, str | os.PathLike):
         loaded = load_file(kind, Path(weights), settings, {}, layer_order)
     else:
-        hint = "; pass its state_dict()" * hasattr(weights, "state_dict")
+        hint = "; pass its state_dict()" if hasattr(weights, "state_dict") else ""
         raise InputError(f"weights are a file's path or a state_dict, not {type(weights).__name__}{hint}")
     if trained_on is not None:
         _note_training(loaded, trained_on)
@@ -191,9 +243,26 @@ def random_model(
     seed: int = 0,
     **settings: Any,
 ) -> Model:
-    """A model with seeded random weights, for timing: its outputs mean nothing.
+    """Make a model with seeded random weights, for timing. Its outputs mean nothing, and its file says so.
 
-    It takes `inputs` features and gives `outputs`, by default `hidden`.
+    Args:
+        model: A model's name or class, as for `load`.
+        inputs: The number of features that each vertex has.
+        hidden: The width of the layers before the last.
+        outputs: The number of outputs; by default `hidden`.
+        layers: The number of layers.
+        heads: The number of attention heads. Hidden layers share their width among them, and the last layer
+            averages them.
+        seed: The seed of the weights.
+        **settings: The model's settings, as for `load`.
+
+    Returns:
+        The model, ready to be called on a graph.
+
+    Example:
+        >>> model = gm.gnn.random_model("sage", 8, outputs=3)
+        >>> model(gm.grid(4), np.ones((16, 8))).shape
+        (16, 3)
     """
     kind, random = model_class(model), np.random.default_rng(valid_seed(seed))
     shapes = shapes_for(kind, inputs, settings, hidden=hidden, outputs=outputs, layers=layers, heads=heads)

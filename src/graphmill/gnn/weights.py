@@ -18,7 +18,17 @@ def listed(keys: Iterable[str]) -> str:
 
 
 class Weights:
-    """What a model's `build` reads. A key that it never takes is an error."""
+    """What a model's `build` reads its parameters from. A key that it never takes is an error.
+
+    Args:
+        tensors: Arrays or PyTorch tensors, by key. They are copied as float32, and must be finite.
+        model: The model's name, for errors.
+
+    Example:
+        >>> weights = gm.gnn.Weights({"lin.weight": np.ones((2, 5)), "lin.bias": np.zeros(2)}, "mine")
+        >>> weights.linear("lin.weight").shape, weights.unused()
+        ((5, 2), ['lin.bias'])
+    """
 
     def __init__(self, tensors: Mapping[str, Any], model: str) -> None:
         self._model, self._taken = model, set[str]()
@@ -37,7 +47,19 @@ class Weights:
         return iter(self._tensors)
 
     def take(self, key: str, *shape: int | None) -> Array:
-        """The read-only array of that name and shape; None stands for any size."""
+        """Take an array, and check its shape.
+
+        Args:
+            key: Its name.
+            *shape: The size of each axis. None stands for any size.
+
+        Returns:
+            The array, which is read-only.
+
+        Example:
+            >>> gm.gnn.Weights({"bias": [1, 2]}, "mine").take("bias", None).tolist()
+            [1.0, 2.0]
+        """
         if key not in self:
             self.refuse([key])
         tensor = self._tensors[key]
@@ -51,7 +73,20 @@ class Weights:
         return tensor
 
     def linear(self, key: str, inputs: int | None = None, outputs: int | None = None) -> Array:
-        """A PyTorch `Linear`'s weight, saved as [outputs, inputs], as `gemm` takes it: [inputs, outputs]."""
+        """Take the weight of a PyTorch `Linear`, which is saved as [outputs, inputs].
+
+        Args:
+            key: Its name.
+            inputs: The number of inputs that it must have, if that is known.
+            outputs: The number of outputs, likewise.
+
+        Returns:
+            The weight as `gemm` takes it: [inputs, outputs].
+
+        Example:
+            >>> gm.gnn.Weights({"weight": np.ones((2, 5))}, "mine").linear("weight", inputs=5).shape
+            (5, 2)
+        """
         return fixed(self.take(key, outputs, inputs).T)
 
     def shape(self, key: str) -> tuple[int, ...]:

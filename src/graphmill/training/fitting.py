@@ -1,11 +1,10 @@
-"""The epochs: Adam on the cross-entropy of the training split, keeping the best weights seen."""
+"""The epochs: Adam on a task's lessons, keeping the best weights seen."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 
 from ..errors import InputError
@@ -14,10 +13,11 @@ from ..runtime.arrays import Array
 from ..runtime.phases import notice, progress
 from ..runtime.random import stream
 from .dropout import Dropout
-from .lessons import Course, FullBatch, MiniBatches
+from .lessons import Course
 from .network import Network
 from .plugins import Plugin, plugins_for
 from .recipe import Recipe
+from .tasks import VertexClasses
 
 _DIVERGED = 100  # times the loss of the untrained weights
 
@@ -32,12 +32,13 @@ class Fit:
 
 def adam(network: Network, plugins: Sequence[Plugin], recipe: Recipe) -> torch.optim.Adam:
     """As in GCN's paper, only the first layer's weights decay."""
-    groups: dict[bool, list[torch.Tensor]] = {True: [], False: []}
+    decaying, others = list[torch.Tensor](), list[torch.Tensor]()
     for key, parameter in network.parameters.items():
-        groups[key.startswith("convs.0.") and not key.endswith("bias")].append(parameter)
-    groups[False] += [parameter for plugin in plugins for parameter in plugin.parameters()]
+        decays = key.startswith("convs.0.") and not key.endswith("bias")
+        (decaying if decays else others).append(parameter)
+    others += [parameter for plugin in plugins for parameter in plugin.parameters()]
     return torch.optim.Adam(
-        [{"params": group, "weight_decay": recipe.weight_decay * decays} for decays, group in groups.items()],
+        [{"params": decaying, "weight_decay": recipe.weight_decay}, {"params": others}],
         lr=recipe.learning_rate,
         fused=is_sampled(network.graph) or None,  # quicker, but it rounds differently
     )
@@ -51,16 +52,13 @@ def diverged(epoch: int, loss: float) -> InputError:
 
 
 def fit(network: Network, labels: Array, splits: dict[str, Array], recipe: Recipe) -> Fit:
-    validates = bool(splits["val"].any())
-    if not validates:
+    task = VertexClasses(labels, splits)
+    if not task.validates:
         notice("the validation split is empty, so the last epoch's weights are kept")
-    trained, judged = (np.flatnonzero(splits[name]) for name in ("train", "val" if validates else "train"))
-    plugins = plugins_for(network, trained)
-    course = (MiniBatches if is_sampled(network.graph) else FullBatch)(
-        network, labels, trained, judged, plugins
-    )
+    plugins = plugins_for(network, task.trained)
+    course = task.course(network, plugins)
     try:
-        result = _epochs(network, course, plugins, recipe, validates)
+        result = _epochs(network, course, plugins, recipe, task.validates)
     finally:
         batches = course.close()
     return Fit(*result, batches)
@@ -80,9 +78,8 @@ def _epochs(
             if number:
                 progress(f"epoch {epoch:,} of {recipe.epochs:,}, batch {number + 1:,}")
             optimizer.zero_grad()
-            mask = Dropout(
-                recipe.dropout, stream(recipe.seed, f"dropout {epoch}" + f" {number}" * bool(number))
-            )
+            place = f"dropout {epoch} {number}" if number else f"dropout {epoch}"
+            mask = Dropout(recipe.dropout, stream(recipe.seed, place))
             loss = lesson.loss(network(mask, lesson.view, plugins))
             for plugin in plugins:
                 loss = loss + plugin.penalty(lesson.view)
@@ -91,12 +88,13 @@ def _epochs(
             for plugin in plugins:
                 plugin.after_step()
 
+    judged = "validation loss" if validates else "loss"
     optimizer, (_, untrained) = adam(network, plugins, recipe), score(0)
     best, least_loss, best_epoch, last_gain, weights = (-1.0, 0.0), math.inf, 0, 0, {}
     for epoch in range(1, recipe.epochs + 1):
         learn(epoch)
         accuracy, loss = score(epoch)
-        progress(f"epoch {epoch:,} of {recipe.epochs:,}, {'validation ' * validates}loss {loss:.4g}")
+        progress(f"epoch {epoch:,} of {recipe.epochs:,}, {judged} {loss:.4g}")
         if (accuracy, -loss) > best or not validates:
             best, best_epoch, last_gain = (accuracy, -loss), epoch, epoch
             weights = network.weights()

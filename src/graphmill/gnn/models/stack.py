@@ -172,7 +172,8 @@ class Stack(Model):
         return x if number == len(self.layers) - 1 else out
 
     def forward(self, graph: Any, x: Any, mode: str) -> Dense:
-        out, graphs = None, layer_graphs(graph._graph, len(self.layers))
+        out: Any = None
+        graphs = layer_graphs(graph._graph, len(self.layers))
         skipping = self._thresholds and SkippingPass(self, self._thresholds, graph.num_vertices)
         for number, layer in enumerate(self.layers):
             if number and skipping:

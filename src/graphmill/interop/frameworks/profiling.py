@@ -35,7 +35,7 @@ def profiled(network: Network, runs: int) -> tuple[Any, Meter]:
     """The output and the kernels. A kernel's time includes what it calls; the rest of a run is "other"."""
     on_card = network.device.type != "cpu"
     shape = [network.graph.num_vertices, network.model.inputs] if network.route.sparse_features else None
-    activities = [ProfilerActivity.CPU, *[ProfilerActivity.CUDA] * on_card]
+    activities = [ProfilerActivity.CPU, ProfilerActivity.CUDA] if on_card else [ProfilerActivity.CPU]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="torch.*profiler")
         with network.marking_kernels(), profile(activities=activities, record_shapes=bool(shape)) as profiler:

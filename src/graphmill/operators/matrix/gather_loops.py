@@ -38,8 +38,8 @@ class Gather(NamedTuple):
 
     offsets: Array
     columns: Array
-    values: Array
-    x: Array
+    values: Any  # these two may be on a device, until the CPU's loop gets them
+    x: Any
     width: int
     heads: int
     averages: bool

@@ -14,7 +14,7 @@ from ...graph.packed import PackedMatrix
 from ...graph.packed_parts import Projected
 from ...runtime.arrays import Array
 from ...runtime.gpu.choice import current_device, on_device
-from ...runtime.gpu.device import Device
+from ...runtime.gpu.device import Device, DeviceArray
 from ...runtime.intrinsics import prefetch_far, stack_array
 from ...runtime.parallel import parallel
 from ...runtime.vectors import HAS_WIDE_REGISTERS, add_scaled, filled, load, multiply_tile, store
@@ -84,7 +84,7 @@ def _on_cpu(factors: tuple[Any, ...], out: Array, finish: Finish, other_out: Arr
     return finish.apply_curve(out)
 
 
-def _on_gpu(device: Device, x: Dense, weights: Dense, out: Dense, finish: Finish) -> Dense:
+def _on_gpu(device: Device, x: Dense, weights: Dense, out: DeviceArray, finish: Finish) -> Dense:
     is_packed, weights = isinstance(x, PackedMatrix), placed(device, weights)
     source, x = gpu_operand(device, "gemm", x)
     if out.size and not is_packed and device.blas_multiply(x, weights, out, GEMM):
@@ -95,7 +95,7 @@ def _on_gpu(device: Device, x: Dense, weights: Dense, out: Dense, finish: Finish
     return out
 
 
-def _packed_on_cpu(x: PackedMatrix, weights: Array, out: Array, finish: Finish) -> Array:
+def _packed_on_cpu(x: PackedMatrix, weights: Array, out: Array, finish: Finish) -> Dense:
     if isinstance(x, Projected):
         return _packed_on_cpu(x.inner, x.widening @ weights, out, finish)
     if is_direct(x) and x.bits == 1 and has_binary_columns(weights):
@@ -106,7 +106,9 @@ def _packed_on_cpu(x: PackedMatrix, weights: Array, out: Array, finish: Finish) 
     return out
 
 
-def _packed_on_host(device: Device, x: PackedMatrix, weights: Dense, out: Dense, finish: Finish) -> Dense:
+def _packed_on_host(
+    device: Device, x: PackedMatrix, weights: Dense, out: DeviceArray, finish: Finish
+) -> Dense:
     mention_host(x)
     with on_device("cpu"):
         product = _packed_on_cpu(x, np.asarray(weights), new_matrix(*out.shape), finish_of(*out.shape))
@@ -114,7 +116,20 @@ def _packed_on_host(device: Device, x: PackedMatrix, weights: Dense, out: Dense,
 
 
 def gemm(x: Any, weights: Any, **finish: Any) -> Dense:
-    """`x @ weights`. A sparse `x` makes it an SpMM. The keywords are those of `elementwise`."""
+    """Multiply rows of features by a matrix of weights.
+
+    Args:
+        x: The rows. A sparse `x` makes the product an SpMM, and a packed one is never decoded whole.
+        weights: A row for each column of `x`.
+        **finish: The keywords of `elementwise`. They are applied as each row is stored, at no extra pass.
+
+    Returns:
+        `x @ weights`.
+
+    Example:
+        >>> gm.gnn.gemm([[1, 2]], [[1, -1], [1, -1]], activation="relu").tolist()
+        [[3.0, 0.0]]
+    """
     if is_sparse(x):
         return multiply_sparse(SPMM, x, dense(weights, "weights", (x.shape[-1], None)), "sum", finish)
     x = dense_or_packed(x, "x")

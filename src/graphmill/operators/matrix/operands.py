@@ -74,7 +74,7 @@ def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
     )
 
 
-def dense(values: Any, name: str, *shapes: tuple[int | None, ...]) -> Dense:
+def dense(values: Any, name: str, *shapes: tuple[int | None, ...]) -> Any:
     """`values` as float32, in one of the shapes; None stands for any size. The default is any matrix."""
     stays = isinstance(values, DeviceArray) and values.device is current_device() and values.dtype == "f4"
     array = values if stays else numbers(values, name)
@@ -99,7 +99,8 @@ def indices(values: Any, name: str, limit: int) -> Array:
     return np.ascontiguousarray(array, index_dtype(limit))
 
 
-def flat(array: Array | None) -> Array:
+def flat(array: Any) -> Array:
+    """An operand on the host, or None, as a CPU kernel takes it."""
     if array is None:
         return NOTHING
     view = array.reshape(-1)
@@ -116,7 +117,8 @@ def aligned(rows: int, width: int) -> Array:
     return memory[start : start + rows * width].reshape(rows, width)
 
 
-def new_matrix(rows: int, width: int) -> Dense:
+def new_matrix(rows: int, width: int) -> Any:
+    """Uninitialised, on the current device. The caller, which asks for that too, knows which kind it is."""
     device = current_device()
     return device.empty((rows, width), np.float32) if device else aligned(rows, width)
 

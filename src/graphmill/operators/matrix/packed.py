@@ -13,7 +13,7 @@ from ...graph.packed_codes import Levels
 from ...runtime.gpu.device import Device, DeviceArray
 from ...runtime.gpu.sources import Source, source_file
 from ...runtime.phases import notice
-from .operands import Dense, dense, gpu_source, placed
+from .operands import dense, gpu_source, placed
 
 
 def is_direct(x: Any) -> TypeGuard[Levels]:
@@ -25,7 +25,7 @@ def floats_in(x: Any, rows: int) -> int:
     return rows * x.nbytes // (4 * max(len(x), 1))
 
 
-def dense_or_packed(values: Any, name: str, shape: tuple[int | None, int | None] = (None, None)) -> Dense:
+def dense_or_packed(values: Any, name: str, shape: tuple[int | None, int | None] = (None, None)) -> Any:
     if not isinstance(values, PackedMatrix):
         return dense(values, name, shape)
     if any(wanted not in (None, size) for wanted, size in zip(shape, values.shape, strict=True)):

@@ -61,7 +61,19 @@ def _select(start: int, stop: int, x: Array, index: Array, width: int, out: Arra
 
 
 def index_select(x: Any, index: Any) -> Dense:
-    """`x[index]`: with an adjacency's `columns`, the message on each edge."""
+    """Copy the rows that an index names. With an adjacency's `columns`, that gives the message on each edge.
+
+    Args:
+        x: A matrix.
+        index: Row numbers, which may repeat.
+
+    Returns:
+        `x[index]`.
+
+    Example:
+        >>> gm.gnn.index_select([[1, 2], [3, 4]], [1, 1, 0]).tolist()
+        [[3.0, 4.0], [3.0, 4.0], [1.0, 2.0]]
+    """
     x = dense_or_packed(x, "x")
     index, width = indices(index, "index", len(x)), x.shape[1]
     out = new_matrix(len(index), width)
@@ -102,7 +114,7 @@ def _finish_rows(start: int, stop: int, x: Array, width: int, out: Array, finish
             store_row(load(line, x, row * width + column, count), out, width, row, column, count, finish)
 
 
-def finish_rows(x: Dense, finish: Finish, out: Dense, label: str = ELEMENTWISE) -> Dense:
+def finish_rows(x: Dense, finish: Finish, out: Any, label: str = ELEMENTWISE) -> Dense:
     """`out` may be `x`."""
     rows, width = x.shape
     if device := current_device():
@@ -114,7 +126,21 @@ def finish_rows(x: Dense, finish: Finish, out: Dense, label: str = ELEMENTWISE) 
 
 
 def elementwise(x: Any, **finish: Any) -> Dense:
-    """`activation(scale[:, None] * x + add_factor * add + bias)`; each keyword is optional."""
+    """Scale, shift and activate rows in one pass.
+
+    Args:
+        x: A matrix.
+        **finish: Any of `scale`, a factor for each row; `add`, a matrix like `x`; `add_factor`, a number;
+            `bias`, a value for each column; and `activation`, a name as in a model's settings or the slope
+            of a leaky ReLU.
+
+    Returns:
+        `activation(scale[:, None] * x + add_factor * add + bias)`.
+
+    Example:
+        >>> gm.gnn.elementwise([[1, -2]], scale=[2], bias=[1, 1], activation="relu").tolist()
+        [[3.0, 0.0]]
+    """
     x = dense(x, "x")
     steps = finish_of(*x.shape, **finish)
     with timed(ELEMENTWISE, (2 + (steps.add is not None)) * x.size, 2 * x.size):

@@ -12,7 +12,7 @@ from ...graph.grouping import Grouping
 from ...runtime.arrays import Array, frozen
 from ...runtime.checks import one_of, whole_number
 from ...runtime.gpu.choice import current_device
-from ...runtime.gpu.device import Device
+from ...runtime.gpu.device import Device, DeviceArray
 from .finish import finish_of
 from .gather_loops import MAX, SUM, Gather, gather_rows
 from .operands import Dense, dense, flat, indices, narrow, new_matrix, placed, timed
@@ -33,7 +33,13 @@ def _on_cpu(
 
 
 def _on_gpu(
-    device: Device, messages: Dense, index: Array, reduce: str, weights: Dense | None, heads: int, out: Dense
+    device: Device,
+    messages: Dense,
+    index: Array,
+    reduce: str,
+    weights: Dense | None,
+    heads: int,
+    out: DeviceArray,
 ) -> None:
     narrow(len(out))
     device.fill(out, -np.inf if reduce == "max" else 0)
@@ -47,9 +53,22 @@ def _on_gpu(
 
 
 def scatter(messages: Any, index: Any, size: int, reduce: str = "sum", *, weights: Any = None) -> Dense:
-    """`size` rows; row i is the "sum", "mean" or "max" of the messages whose index is i, or 0 if none.
+    """Combine the messages that have the same index.
 
-    `weights` multiply the messages first: one for each, or one for each and for each head, as in `spmm`.
+    Args:
+        messages: A row for each message.
+        index: The row of the result that each message goes to.
+        size: The number of rows of the result.
+        reduce: "sum", "mean" or "max".
+        weights: Factors that multiply the messages first: one for each message, or one for each message and
+            head, as in `spmm`.
+
+    Returns:
+        `size` rows. A row that gets no message is 0.
+
+    Example:
+        >>> gm.gnn.scatter([[1], [5], [2]], [0, 0, 2], 3, "max").tolist()
+        [[5.0], [0.0], [2.0]]
     """
     index = indices(index, "index", whole_number("size", size, 0))
     messages, reduce = (

@@ -33,9 +33,19 @@ def _softmax(start: int, stop: int, offsets: Array, scores: Array, heads: int, o
 
 
 def edge_softmax(matrix: Any, scores: Any) -> Dense:
-    """The softmax of `scores` within each row of `matrix`: over each vertex's in-edges, for an adjacency.
+    """Take the softmax of scores within each row of a matrix: for an adjacency, over each vertex's in-edges.
 
-    `scores` has a row for each entry of `matrix`, and a column for each head.
+    Args:
+        matrix: A `SparseMatrix` or a SciPy sparse matrix. Its values play no part.
+        scores: A row for each entry of `matrix`, and a column for each head.
+
+    Returns:
+        The shares, in the shape of `scores`.
+
+    Example:
+        >>> matrix = gm.gnn.adjacency(gm.Graph.from_edges([0, 0, 1], [1, 2, 2]))
+        >>> gm.gnn.edge_softmax(matrix, [[7], [3], [3]]).tolist()
+        [[1.0], [0.5], [0.5]]
     """
     matrix = sparse(matrix)
     rows, entries = matrix.shape[0], len(matrix.columns)

@@ -15,10 +15,20 @@ from .operands import Dense, constant, dense, indices
 
 
 class SparseMatrix:
-    """Immutable compressed rows of float32. An entry may be repeated, and a row's are in no fixed order.
+    """Immutable compressed rows of float32. As an adjacency, row i lists the vertices that send to i.
 
-    Row i has `columns[offsets[i]:offsets[i + 1]]`; without `values` each is 1. The arrays are checked and
-    copied. As an adjacency, row i lists the vertices that send to i.
+    An entry may be repeated, and a row's entries are in no fixed order. The arrays are checked and copied.
+
+    Args:
+        shape: The numbers of rows and of columns.
+        offsets: Where each row starts: row i has `columns[offsets[i]:offsets[i + 1]]`.
+        columns: The column of each entry.
+        values: The value of each entry. By default each is 1.
+
+    Example:
+        >>> matrix = gm.gnn.SparseMatrix((2, 3), [0, 2, 3], [0, 2, 1], [1, 2, 3])
+        >>> matrix.to_scipy().toarray().tolist()
+        [[1.0, 0.0, 2.0], [0.0, 3.0, 0.0]]
     """
 
     def __init__(self, shape: tuple[int, int], offsets: Any, columns: Any, values: Any = None) -> None:
@@ -33,9 +43,10 @@ class SparseMatrix:
             values = constant(np.array(dense(values, "the sparse matrix's values", (len(columns),))))
         self._hold(width, constant(offsets), constant(columns), values)
 
-    def _hold(self, width: int, offsets: Dense, columns: Dense, values: Dense) -> None:
+    def _hold(self, width: int, offsets: Any, columns: Any, values: Any) -> None:
         self.shape = len(offsets) - 1, width
-        self._offsets, self._columns, self.held_values = offsets, columns, values
+        self._offsets, self._columns = offsets, columns
+        self.held_values = values  # where they were made, which may be a device
         self._is_diagonal = False
         self.part_bounds: Array = NO_INTEGERS  # of runs of rows that a thread takes whole, if there are any
         self._pieces: dict[Any, DeviceArray] = {}  # of its long rows, for each device
@@ -43,7 +54,12 @@ class SparseMatrix:
 
     @classmethod
     def unchecked(
-        cls, width: int, offsets: Dense, columns: Dense, values: Dense = None, longest_row: int | None = None
+        cls,
+        width: int,
+        offsets: Dense,
+        columns: Dense,
+        values: Dense | None = None,
+        longest_row: int | None = None,
     ) -> "SparseMatrix":
         """Over valid arrays that nobody will change.
 
@@ -63,6 +79,7 @@ class SparseMatrix:
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "SparseMatrix":
+        """Copy a SciPy sparse matrix."""
         if not hasattr(matrix, "tocsr") or matrix.ndim != 2:
             raise InputError(f"expected a SparseMatrix or a SciPy sparse matrix, not {type(matrix).__name__}")
         rows = matrix.tocsr()
@@ -70,6 +87,7 @@ class SparseMatrix:
 
     @classmethod
     def diagonal(cls, values: Any) -> "SparseMatrix":
+        """Make the square matrix that has these values on its diagonal."""
         values = np.array(dense(values, "a diagonal", (None,)))
         size = len(values)
         matrix = cls.unchecked(size, np.arange(size + 1), np.arange(size, dtype=index_dtype(size)), values)
@@ -96,6 +114,7 @@ class SparseMatrix:
 
     @property
     def offsets(self) -> Array:
+        """Where each row starts among the entries, and where the last one ends."""
         return self._host._offsets
 
     @property
@@ -117,6 +136,7 @@ class SparseMatrix:
         return None if values is None else np.asarray(values)
 
     def row_lengths(self) -> Array:
+        """The number of entries in each row."""
         return np.diff(self.offsets)
 
     def _single_values(self, user: str) -> None:
@@ -124,7 +144,7 @@ class SparseMatrix:
             raise InputError(f"{user} needs one value for each entry, not one for each head")
 
     def row_sums(self) -> Array:
-        """As float64. For an adjacency, the weighted in-degrees."""
+        """The sum of each row, as float64: for an adjacency, the weighted in-degrees."""
         self._single_values("row_sums")
         sums = self.row_lengths().astype(np.float64)
         if (values := self.values) is not None and len(values):
@@ -132,12 +152,24 @@ class SparseMatrix:
         return sums
 
     def with_values(self, values: Any) -> "SparseMatrix":
-        """The same entries with other values: one each, or one for each head of what is multiplied."""
+        """Give the same entries other values.
+
+        Args:
+            values: One for each entry, or a row for each entry with one for each head of what is multiplied.
+
+        Returns:
+            A new matrix, which shares the offsets and columns.
+
+        Example:
+            >>> gm.gnn.SparseMatrix.diagonal([1, 1]).with_values([2, 3]).row_sums().tolist()
+            [2.0, 3.0]
+        """
         size = len(self.columns)
         values = dense(values, "values", (size,), (size, None))
         return self.holding(values if isinstance(values, DeviceArray) else values.copy())
 
     def holding(self, values: Dense) -> "SparseMatrix":
+        """What `with_values` gives, for valid values that nobody will change."""
         matrix = self.unchecked(self.shape[1], self.offsets, self.columns, values, self._host._longest_row)
         return matrix.in_parts(self.part_bounds)
 
@@ -147,6 +179,7 @@ class SparseMatrix:
         return self
 
     def to_scipy(self) -> Any:
+        """Copy it into a SciPy `csr_array`."""
         from scipy import sparse
 
         self._single_values("to_scipy")

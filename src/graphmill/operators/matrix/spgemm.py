@@ -116,7 +116,21 @@ def _on_gpu(device: Device, left: SparseMatrix, right: SparseMatrix) -> tuple[Sp
 
 
 def spgemm(left: Any, right: Any) -> SparseMatrix:
-    """`left @ right`, both sparse. The result has no repeated entries, and keeps those that sum to 0."""
+    """Multiply two sparse matrices.
+
+    Args:
+        left: A `SparseMatrix` or a SciPy sparse matrix.
+        right: Another, with a row for each column of `left`.
+
+    Returns:
+        `left @ right`. It has no repeated entries, and keeps those that sum to 0.
+
+    Example:
+        >>> matrix = gm.gnn.adjacency(gm.Graph.from_edges([0, 1], [1, 2]))
+        >>> two_hops = gm.gnn.spgemm(matrix, matrix)
+        >>> two_hops.rows.tolist(), two_hops.columns.tolist()
+        ([2], [0])
+    """
     left, right = sparse(left), sparse(right)
     left._single_values(SPGEMM)
     right._single_values(SPGEMM)

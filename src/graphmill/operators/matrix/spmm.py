@@ -65,7 +65,7 @@ def _on_gpu(
 
 
 def _gather(
-    label: str, matrix: SparseMatrix, kind: int, job: Gather, options: dict[str, Any], out: Dense = None
+    label: str, matrix: SparseMatrix, kind: int, job: Gather, options: dict[str, Any], out: Any = None
 ) -> Dense:
     out, entries = new_matrix(matrix.shape[0], job.width) if out is None else out, len(job.columns)
     finish = finish_of(*out.shape, **options)
@@ -83,7 +83,7 @@ def _gather(
         return finish.apply_curve(out)
 
 
-def parts_of(matrix: SparseMatrix) -> tuple[Dense, Dense, Dense]:
+def parts_of(matrix: SparseMatrix) -> tuple[Any, Any, Any]:
     """Offsets, columns and values, each on the host unless it is on the current device already."""
     device = current_device()
     matrix = matrix if getattr(matrix._offsets, "device", "cpu") is device else matrix._host
@@ -109,7 +109,7 @@ def _by_blocks(
 
 
 def multiply_sparse(
-    label: str, matrix: Any, x: Any, reduce: str, finish: dict[str, Any], out: Dense = None
+    label: str, matrix: Any, x: Any, reduce: str, finish: dict[str, Any], out: Dense | None = None
 ) -> Dense:
     matrix, reduce = sparse(matrix), one_of("reduction", reduce, REDUCTIONS)
     x, (offsets, columns, values) = dense_or_packed(x, "x", (matrix.shape[1], None)), parts_of(matrix)
@@ -124,10 +124,22 @@ def multiply_sparse(
 
 
 def spmm(matrix: Any, x: Any, reduce: str = "sum", **finish: Any) -> Dense:
-    """`matrix @ x`; or the "mean" or "max" of each row's products instead. An empty row gives 0.
+    """Multiply a sparse matrix by a dense one.
 
-    Where an entry has a value for each of H heads, the columns of `x` are H runs of equal length.
-    The keywords are those of `elementwise`, applied before each row is stored.
+    Args:
+        matrix: A `SparseMatrix` or a SciPy sparse matrix. If an entry has a value for each of H heads, the
+            columns of `x` are H runs of equal length.
+        x: A row for each column of `matrix`.
+        reduce: How each row's products are combined: "sum", "mean" or "max".
+        **finish: The keywords of `elementwise`. They are applied as each row is stored, at no extra pass.
+
+    Returns:
+        A row for each row of `matrix`. An empty row gives 0.
+
+    Example:
+        >>> matrix = gm.gnn.adjacency(gm.Graph.from_edges([0, 1], [2, 2]))
+        >>> gm.gnn.spmm(matrix, [[1], [3], [9]]).tolist()
+        [[0.0], [0.0], [4.0]]
     """
     return multiply_sparse(SPMM, matrix, x, reduce, finish)
 
