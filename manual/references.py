@@ -20,6 +20,7 @@ from graphmill.measure.profiles import nsight, nvprof, rocprof, simulator
 INTERNAL_MEMBERS = {
     *("topology", "id_index", "origin", "lineage", "held_vertex_columns", "held_edge_columns"),
     *("with_parts", "with_lineage", "outgoing_weights", "incoming_weights", "declines_weights"),
+    *("attachments", "with_attachments"),
     *("lacking_columns", "vertex_array", "relation_edges", "relation_ends", "within_types", "derived_by"),
 }
 # The sections of the Python reference, by the package that defines a name.
