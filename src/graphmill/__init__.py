@@ -76,6 +76,7 @@ if TYPE_CHECKING:
     from .measure.tuning.advisor import tune as tune
     from .measure.tuning.result import Candidate as Candidate
     from .measure.tuning.result import Tuning as Tuning
+    from .operators.advance import Refill as Refill
     from .operators.advance import Traversal as Traversal
     from .operators.advance import advance as advance
     from .operators.advance import traversals as traversals
@@ -89,6 +90,7 @@ if TYPE_CHECKING:
     from .operators.models import edge_centric as edge_centric
     from .operators.models import gather_apply_scatter as gather_apply_scatter
     from .operators.models import vertex_centric as vertex_centric
+    from .operators.neighbor_sum import sum_neighbors as sum_neighbors
     from .operators.placement import to_device as to_device
     from .operators.placement import to_host as to_host
     from .preprocess.partition._result import Partition as Partition

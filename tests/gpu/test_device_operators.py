@@ -17,7 +17,7 @@ from support import build_prepared, graph_cases, skewed_graph
 
 import graphmill as gm
 from graphmill.operators.elementwise import scan
-from graphmill.operators.gpu import board
+from graphmill.operators.gpu import traversal_control as control
 from graphmill.operators.gpu.programs import program
 from graphmill.operators.gpu.scan import exclusive_scan
 from graphmill.operators.neighbor_sum import sum_neighbors
@@ -256,12 +256,14 @@ def test_a_visit_that_returns_nothing_finds_nothing(device):
     assert (state.arrivals == graph.degrees()).all()
 
 
-def test_the_host_and_the_kernels_number_the_board_alike():
-    text, numbers = re.sub("//.*", "", program("board.cuh").body), {}
+def test_the_host_and_the_kernels_number_the_cells_alike():
+    text, numbers = re.sub("//.*", "", program("traversal_control.cuh").body), {}
     for members in re.findall(r"enum \{(.*?)\}", text, re.S):
         number = -1
         for name, given_as in re.findall(r"(\w+)(?: = (\d+))?", members):
             numbers[name.removeprefix("AT_")] = number = int(given_as or number + 1)
     numbers["LOG_ROUNDS"] = int(re.search(r"LOG_ROUNDS (\d+)", text)[1])
-    on_host = {name: value for name, value in vars(board).items() if name.isupper() and name != "LAST_STAMP"}
+    on_host = {
+        name: value for name, value in vars(control).items() if name.isupper() and name != "LAST_STAMP"
+    }
     assert on_host == {name: numbers[name] for name in on_host}

@@ -107,6 +107,7 @@ def test_a_function_with_no_source_still_runs_with_its_indices_checked():
 def test_the_built_in_algorithms_keep_to_the_subset(monkeypatch):
     seen, rebound = set(), portable._rebound
     monkeypatch.setattr(portable, "_compiled", {})
+    monkeypatch.setattr("graphmill.operators.functions._compiled_once", portable.portable)
     monkeypatch.setattr(
         portable, "_rebound", lambda function, names: seen.add(function) or rebound(function, names)
     )

@@ -1,7 +1,7 @@
 """How an algorithm declares itself: `@algorithm` on its function, and `@verifier` on its check.
 
 The rest comes from the function. Its parameters are the command's flags, and their entries under `Args:`
-are the help. It runs on a GPU if it takes `device`.
+are the help. If it takes `device`, that device is current while it runs; if not, it is refused on a GPU.
 """
 
 import functools
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, cast
 
 from ..errors import InputError
-from ..graph.graph import Graph
+from ..graph.graph import Graph, require_graph
 from ..runtime.gpu.choice import CPU, on_device
 from .arguments import require_cpu
 from .results import Columns, ResultKind, Summary
@@ -69,13 +69,20 @@ class Algorithm:
             self.verifier(graph, result, **{name: call.arguments[name] for name in wanted})
 
 
-def _only_on_cpu(function: Function) -> Function:
-    @functools.wraps(function)
-    def checked(*arguments: Any, **options: Any) -> Any:
-        require_cpu(function.__name__)
-        return function(*arguments, **options)
+def _on_its_device(function: Function) -> Function:
+    is_cpu_only = "device" not in inspect.signature(function).parameters
 
-    return cast(Function, checked)
+    @functools.wraps(function)
+    def run(graph: Graph, *arguments: Any, **options: Any) -> Any:
+        require_graph(graph)
+        if is_cpu_only:
+            require_cpu(function.__name__)
+        elif options.get("device") is not None:
+            with on_device(options["device"]):
+                return function(graph, *arguments, **options)
+        return function(graph, *arguments, **options)
+
+    return cast(Function, run)
 
 
 def algorithm(
@@ -100,11 +107,9 @@ def algorithm(
     """
 
     def declare(function: Function) -> Function:
-        if "device" not in inspect.signature(function).parameters:
-            function = _only_on_cpu(function)
-        name = function.__name__
-        DECLARED[name] = Algorithm(name, function, result, summary, access, passes, out_of_core)
-        return function
+        name, run = function.__name__, _on_its_device(function)
+        DECLARED[name] = Algorithm(name, run, result, summary, access, passes, out_of_core)
+        return run
 
     return declare
 

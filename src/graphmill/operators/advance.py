@@ -1,42 +1,42 @@
 """Advance: from a frontier, along its edges, to the next frontier."""
 
-import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..errors import InputError, KernelError
-from ..graph.blocks import Blocks
+from ..errors import InputError
 from ..graph.graph import Graph
-from ..runtime.arrays import NO_INTEGERS, Array, index_dtype
+from ..runtime.arrays import Array
 from ..runtime.checks import one_of, whole_number
-from ..runtime.gpu.choice import current_device
-from ..runtime.jit import helper
-from ..runtime.phases import progress, stopwatch
-from ..runtime.portable import portable, portable_state, short_errors
-from ..runtime.work import charge, is_metering
-from . import rounds
-from .arcs import incoming_arcs, outgoing_arcs
-from .blocks.choice import blocks_for
-from .elementwise import EDGE_PARAMETERS, uniquify
+from .engine import current_engine
 from .frontier import EDGES, VERTICES, Frontier, as_frontier
-from .meter import charge_rounds, label
-from .request import BAD_REFILL, NO_LIMIT, Request
-from .rounds import Plan, Workspace
+from .meter import charge_rounds
+from .request import DIRECTIONS, NO_LIMIT, STRATEGIES, Request
 
 Function = Callable[..., Any]
-_ROUNDS_PER_CALL = 4096
 
 
 @dataclass(frozen=True)
 class Traversal:
-    """What `traverse` did. The arrays have an entry for each round."""
+    """What `traverse` did.
 
-    frontier: Frontier  # what is left: empty, unless `max_rounds` ended the traversal
+    Attributes:
+        frontier: What is left, which is nothing unless `max_rounds` or `max_work` ended the traversal.
+        frontier_sizes: For each round, how many vertices its frontier had.
+        edges_visited: For each round, how many edges it read.
+        pulled: For each round, whether it pulled.
+        seconds: The time that the rounds took.
+
+    Example:
+        >>> with gm.traversals() as log:
+        ...     depths = gm.bfs(gm.grid(3), 0)
+        >>> log[0].frontier_sizes.tolist()
+        [1, 2, 3, 2, 1]
+    """
+
+    frontier: Frontier
     frontier_sizes: Array
     edges_visited: Array
     pulled: Array
@@ -49,7 +49,35 @@ class Traversal:
 
     @property
     def rounds(self) -> int:
+        """How many rounds ran."""
         return len(self.frontier_sizes)
+
+
+class Refill(NamedTuple):
+    """A `refill` for `traverse` whose work all the threads of a GPU can share.
+
+    It goes through some numbered items, and takes vertices from them for the next frontier. That is
+    repeated until it has taken one, or `begin` ends the traversal. It also fills a first frontier that is
+    empty.
+
+    Args:
+        begin: `begin(taken, state)` runs on one thread, and returns the number of items, or 0 to end.
+            `taken` counts the vertices that were taken last time, plus their out-edges. At first it is -1.
+        take: `take(index, state)` runs on each item, perhaps on all at once. It returns a vertex, or -1.
+
+    Example:
+        >>> def once(taken, state):
+        ...     return 4 if taken < 0 else 0
+        >>> def if_odd(index, state):
+        ...     return index if index % 2 else -1
+        >>> def stay(src, dst, edge, weight, state):
+        ...     return False
+        >>> gm.traverse(gm.grid(2), [], stay, None, refill=gm.Refill(once, if_odd)).frontier_sizes.tolist()
+        [2]
+    """
+
+    begin: Function
+    take: Function
 
 
 _traversals: ContextVar[list[Traversal] | None] = ContextVar("traversals", default=None)
@@ -57,7 +85,17 @@ _traversals: ContextVar[list[Traversal] | None] = ContextVar("traversals", defau
 
 @contextmanager
 def traversals() -> Iterator[list[Traversal]]:
-    """Collect a Traversal for each `traverse` inside the block, the built-in algorithms' too."""
+    """Record each `traverse` inside a `with` block, those of the built-in algorithms too.
+
+    Returns:
+        A list, which gains a `Traversal` as each one ends.
+
+    Example:
+        >>> with gm.traversals() as log:
+        ...     depths = gm.bfs(gm.grid(3), 0)
+        >>> log[0].rounds
+        5
+    """
     log: list[Traversal] = []
     token = _traversals.set(log)
     try:
@@ -78,24 +116,42 @@ def advance(
     balance: str = "edges",
     output: str = VERTICES,
 ) -> Frontier:
-    """Call `visit(src, dst, edge, weight, state)` on each edge that leaves the frontier.
+    """Call a function on each edge that leaves a frontier, and collect the next frontier.
 
-    Returns each `dst` for which it was true, once, in no fixed order; with `output="edges"`, each such
-    edge. `src` and `dst` are internal positions, `edge` indexes `graph.edges()`, and `weight` is 1.0 if
-    there are no weights. Visits run on several threads, also for one `dst`: see `graphmill.atomic`.
+    Visits run on several threads, also for one `dst`; see `graphmill.atomic`.
 
-    `wanted(dst, state)` skips finished vertices. `first_only` lets a pull stop at the first success,
-    which is right for BFS and wrong for shortest paths. `direction` is "auto", "push" or "pull".
-    `balance` gives each thread equal numbers of "edges" (also called "merge-path") or of "vertices"
-    ("thread-mapped"); with "block-mapped", a GPU's block shares the edges of its vertices.
-    The frontier counts as a set. One of edges stands for their targets, or both ends if undirected.
+    Args:
+        graph: The graph.
+        frontier: A `Frontier`, or a sequence of vertex ids. Repeats count once. A frontier of edges stands
+            for their targets, or for both ends if the graph is undirected.
+        visit: `visit(src, dst, edge, weight, state)`. `src` and `dst` are internal positions, `edge` indexes
+            `graph.edges()`, and `weight` is 1.0 if there are no weights.
+        state: A named tuple of arrays and numbers, or None.
+        wanted: `wanted(dst, state)` is false for a finished vertex, which is then skipped. It may be called
+            more than once for an edge, so it must change nothing.
+        first_only: Let a pull stop at its first success. That is right for BFS, and wrong for shortest paths.
+        direction: "push" scans the frontier's edges. "pull" scans the in-edges of the wanted vertices, and
+            builds the transpose the first time. "auto" chooses by estimated cost.
+        balance: "edges", also called "merge-path", gives each thread as many edges, and splits hubs.
+            "vertices", also called "thread-mapped", gives each as many vertices, and is there for comparison.
+            "block-mapped" is the same on a CPU, while a GPU's block shares the edges of its vertices.
+        output: "vertices" or "edges".
+
+    Returns:
+        Each `dst` for which `visit` was true, once, in no fixed order; or each such edge.
+
+    Example:
+        >>> def always(src, dst, edge, weight, state):
+        ...     return True
+        >>> sorted(gm.advance(gm.grid(3), [0], always, None).ids.tolist())
+        [1, 3]
     """
     emits_edges = one_of("output", output, (VERTICES, EDGES)) == EDGES
     if emits_edges and direction == "pull":
         raise InputError('a pull cannot give a frontier of edges; use direction="push"')
     direction = "push" if emits_edges and direction == "auto" else direction
-    request = Request(visit, wanted, bool(first_only), limit=1, emits_edges=emits_edges)
-    return _run(graph, frontier, request.steered(direction, balance), state).frontier
+    request = Request(visit, wanted, bool(first_only), *_steering(direction, balance), 1, emits_edges)
+    return _run(graph, frontier, request, state).frontier
 
 
 def traverse(
@@ -107,130 +163,78 @@ def traverse(
     first_only: bool = False,
     *,
     after_round: Function | None = None,
-    refill: Function | None = None,
+    refill: Function | Refill | None = None,
+    settle: Function | None = None,
     direction: str = "auto",
     balance: str = "edges",
     max_rounds: int | None = None,
+    max_work: int | None = None,
 ) -> Traversal:
-    """Repeat `advance` until the frontier is empty, without returning to Python between rounds.
+    """Repeat `advance` until the frontier is empty.
 
-    `after_round(state)` runs on one thread after each round. So does `refill(queue, state)`, whenever a
-    round finds nothing: it may put distinct vertices at the front of `queue` and return how many, and the
-    traversal goes on from those. That is how buckets and priorities are written.
+    It does not return to Python between rounds, which matters on graphs with thousands of levels.
+
+    Args:
+        graph: The graph.
+        frontier: The first frontier, as for `advance`.
+        visit: As for `advance`.
+        state: A named tuple of arrays and numbers, or None.
+        wanted: As for `advance`.
+        first_only: As for `advance`.
+        after_round: `after_round(state)` runs on one thread after each round.
+        refill: Gives a new frontier whenever a round finds nothing, which is how buckets and priorities are
+            written. It is a `Refill`; or `refill(queue, state)`, which runs on one thread, puts distinct
+            vertices at the front of `queue`, and returns how many.
+        settle: `settle(vertex, index, count, state)` runs on all `count` vertices of each new frontier at
+            once, the first frontier too. It sees all that the round before it wrote.
+        direction: As for `advance`.
+        balance: As for `advance`.
+        max_rounds: Stop after this many rounds.
+        max_work: Stop once about this many vertices and edges have been read, so that a serial method can
+            take over. A GPU or a layout of blocks has no such method, and ignores it.
+
+    Returns:
+        A `Traversal`, with the size of each round and any frontier that is left.
+
+    Example:
+        >>> def always(src, dst, edge, weight, state):
+        ...     return True
+        >>> gm.traverse(gm.Graph.from_edges([0, 1], [1, 2]), [0], always, None).rounds
+        3
     """
-    limit = NO_LIMIT if max_rounds is None else whole_number("max_rounds", max_rounds, 0)
-    request = Request(visit, wanted, bool(first_only), limit=limit, after_round=after_round, refill=refill)
-    return run_traversal(graph, frontier, request.steered(direction, balance), state)
-
-
-def run_traversal(graph: Graph, frontier: Any, request: Request, state: Any) -> Traversal:
+    begin, take = refill if isinstance(refill, Refill) else (None, None)
+    request = Request(
+        visit,
+        wanted,
+        bool(first_only),
+        *_steering(direction, balance),
+        max_rounds=_limit("max_rounds", max_rounds),
+        max_work=_limit("max_work", max_work),
+        after_round=after_round,
+        refill=None if isinstance(refill, Refill) else refill,
+        begin_refill=begin,
+        take=take,
+        settle=settle,
+    )
     traversal = _run(graph, frontier, request, state)
     if (log := _traversals.get()) is not None:
         log.append(traversal)
     return traversal
 
 
-def _plan(request: Request) -> Plan:
-    return Plan(
-        portable(request.visit, EDGE_PARAMETERS),
-        portable(request.wanted, "dst, state") if request.wanted else rounds.always,
-        portable(request.after_round, "state") if request.after_round else rounds.nothing,
-        _checked_refill(request.refill) if request.refill else rounds.no_more,
-        request.first_only,
-        request.reads_edge,
-        request.reads_weight,
-        request.emits_edges,
-    )
+def _steering(direction: str, balance: str) -> tuple[int, str]:
+    return DIRECTIONS[one_of("direction", direction, DIRECTIONS)], STRATEGIES[
+        one_of("balance", balance, STRATEGIES)
+    ]
 
 
-def _checked_refill(refill: Function) -> Any:
-    return _guarded(portable(refill, "queue, state"))
-
-
-@functools.cache
-def _guarded(refill: Any) -> Any:
-    @helper
-    def guarded(queue: Array, state: Any) -> int:
-        count = refill(queue, state)
-        valid = 0 <= count <= len(queue)
-        for item in range(count if valid else 0):
-            valid &= 0 <= queue[item] < len(queue)
-        if not valid:
-            raise KernelError(BAD_REFILL)
-        return count
-
-    return guarded
-
-
-def _as_vertex_set(graph: Graph, frontier: Frontier) -> Frontier:
-    if frontier.kind == EDGES:
-        sources, targets = graph.topology.edge_ends
-        ends = [end[frontier.items] for end in ([targets] if graph.directed else [sources, targets])]
-        frontier = Frontier(graph, VERTICES, np.concatenate(ends), distinct=False)
-    return uniquify(graph, frontier)
-
-
-def _workspace(graph: Graph, frontier: Frontier, plan: Plan, limit: int) -> Workspace:
-    capacity = max(graph.num_vertices, graph.num_edges if plan.emits_edges else 0)
-    work = Workspace(
-        queues=np.empty((2, capacity), index_dtype(capacity)),
-        bitmaps=np.zeros((2, capacity // 64 + 1), np.int64),
-        block_starts=np.empty(graph.num_vertices // rounds.BLOCK + 2, np.int64),
-        cells=np.zeros(rounds.CELLS, np.int64),
-        log=np.empty((min(limit, _ROUNDS_PER_CALL), 3), np.int64),
-    )
-    work.queues[0, : len(frontier)] = frontier.items
-    work.cells[rounds.SIZE], work.cells[rounds.LISTED] = len(frontier), 1
-    work.cells[rounds.MOMENTUM] = frontier._momentum
-    return work
-
-
-def _run_on_cpu(
-    graph: Graph, blocks: Blocks | None, frontier: Frontier, plan: Plan, request: Request, state: Any
-) -> tuple[Frontier, Array, float]:
-    frontier, limit = _as_vertex_set(graph, frontier), request.limit
-    state, work = portable_state(state), _workspace(graph, frontier, plan, limit)
-    work.cells[rounds.BY_VERTEX] = request.strategy != "merge-path"
-    if blocks:
-        from .blocks.traversal import rounds_over_blocks
-
-        kernel, outgoing = rounds_over_blocks(graph, blocks, plan, request, state, work)
-    else:
-        kernel, outgoing = rounds.rounds_kernel(plan), outgoing_arcs(graph, request)
-    incoming = outgoing._replace(offsets=NO_INTEGERS)  # built only if a round wants to pull
-    logs, done, spent, seconds = [], 0, 0, 0.0
-    work.cells[rounds.ALLOWED] = min(request.most_work, rounds.WORK_PER_CALL)
-    while True:
-        with stopwatch() as watch:
-            ran = kernel(
-                outgoing, incoming, state, work, request.direction, min(limit - done, _ROUNDS_PER_CALL)
-            )
-        seconds += watch.seconds
-        logs.append(work.log[:ran].copy())
-        done, spent = done + ran, spent + int(logs[-1][:, :2].sum())
-        size, side = work.cells[rounds.SIZE], work.cells[rounds.SIDE]
-        if size == 0 or done == limit or spent > request.most_work:
-            break
-        if work.cells[rounds.WANTS_INCOMING] and len(incoming.offsets) == 0:
-            incoming = incoming_arcs(graph, request)
-        progress(f"round {done:,}")
-    if is_metering():
-        charge(label("advance", request.visit), seconds=seconds)
-    kind = EDGES if plan.emits_edges else VERTICES
-    left = Frontier(graph, kind, work.queues[side, :size].copy(), True, work.cells[rounds.MOMENTUM])
-    return left, np.concatenate(logs), seconds
+def _limit(name: str, given: int | None) -> int:
+    return NO_LIMIT if given is None else whole_number(name, given, 0)
 
 
 def _run(graph: Graph, start: Any, request: Request, state: Any) -> Traversal:
-    plan = _plan(request)  # which checks the functions, for any device
-    frontier, blocks = as_frontier(graph, start)[1], blocks_for(graph, "a traversal")
-    if device := current_device():
-        from .gpu.advance import run_rounds
-
-        left, log, seconds = run_rounds(device, graph, frontier, request, state)
-    else:
-        with short_errors(request.visit, request.wanted, request.after_round, request.refill):
-            left, log, seconds = _run_on_cpu(graph, blocks, frontier, plan, request, state)
-    charge_rounds(graph, request.visit, log, plan.reads_edge, plan.reads_weight)
+    frontier = as_frontier(graph, start)
+    left, log, seconds = current_engine(graph).run_rounds(graph, frontier, request, state)
+    charge_rounds(graph, request, log)
     sizes, visited, pulled = log.T
     return Traversal(left, sizes, visited, pulled.astype(bool), seconds)

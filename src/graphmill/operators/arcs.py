@@ -1,11 +1,22 @@
 """A graph's arcs in either direction, with only as much beside them as a visit reads."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ..graph.csr import Csr
 from ..graph.graph import Graph
 from ..runtime.arrays import NO_FLOATS, Array, frozen, index_dtype
 from .request import Request
-from .rounds import Arcs
+
+
+class Arcs(NamedTuple):
+    """`edges` and `weights` are empty unless the visit reads them."""
+
+    offsets: Array
+    neighbors: Array
+    edges: Array
+    weights: Array
 
 
 def _no_edges(graph: Graph) -> Array:
@@ -26,3 +37,10 @@ def incoming_arcs(graph: Graph, request: Request) -> Arcs:
     edges = topology.incoming_edges if request.reads_edge else _no_edges(graph)
     weights = graph.incoming_weights if request.reads_weight else None
     return Arcs(*topology.incoming, edges, NO_FLOATS if weights is None else weights)
+
+
+def summed_rows(graph: Graph, weighted: bool, outward: bool) -> tuple[Csr, Array | None]:
+    """The rows and weights that `sum_neighbors` reads."""
+    if outward:
+        return graph.topology.outgoing, graph.outgoing_weights if weighted else None
+    return graph.topology.incoming, graph.incoming_weights if weighted else None

@@ -4,225 +4,128 @@ Their function takes `(vertex, state)` on a frontier of vertices, and `(src, dst
 on one of edges.
 """
 
-import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..errors import KernelError
 from ..graph.graph import Graph
-from ..runtime.arrays import NO_FLOATS, Array, frozen
+from ..runtime.arrays import Array
 from ..runtime.checks import one_of
-from ..runtime.gpu.choice import current_device
-from ..runtime.intrinsics import kind_and_bits, widen
-from ..runtime.jit import helper, kernel
-from ..runtime.parallel import parallel
-from ..runtime.portable import portable, portable_state, short_errors
-from .frontier import EDGES, Frontier, as_frontier
-from .gpu import lists
-from .meter import timed
-
-if TYPE_CHECKING:
-    from .gpu.elementwise import Application
+from .engine import current_engine
+from .frontier import Frontier, as_frontier
 
 Function = Callable[..., Any]
-EDGE_PARAMETERS = "src, dst, edge, weight, state"
-_SMALLEST_CHUNK, _MOST_CHUNKS = 1 << 10, 1 << 8
-
-
-def _grain(frontier: Frontier) -> int:
-    return max(_SMALLEST_CHUNK, len(frontier) // _MOST_CHUNKS)
-
-
-class _EdgeData(NamedTuple):
-    sources: Array
-    targets: Array
-    weights: Array
-
-
-@functools.cache
-def _applier(function: Any, on_edges: bool, on_all: bool) -> Any:
-    """`function` of the frontier's item at an index."""
-
-    @helper
-    def to_vertex(index: int, items: Array, _edges: None, state: Any) -> Any:
-        return function(index if on_all else np.int64(items[index]), state)
-
-    @helper
-    def to_edge(index: int, items: Array, edges: _EdgeData, state: Any) -> Any:
-        edge = index if on_all else np.int64(items[index])
-        weight = edges.weights[edge] if len(edges.weights) else 1.0
-        return function(np.int64(edges.sources[edge]), np.int64(edges.targets[edge]), edge, weight, state)
-
-    return to_edge if on_edges else to_vertex
-
-
-def _bind(graph: Graph, frontier: Frontier, function: Function, state: Any) -> tuple[Any, tuple[Any, ...]]:
-    """The compiled applier, and the arguments that it takes after the index."""
-    on_edges, on_all = frontier.kind == EDGES, frontier._is_all
-    compiled = portable(function, EDGE_PARAMETERS if on_edges else "vertex, state")
-    edges = None
-    if on_edges:
-        edges = _EdgeData(*graph.topology.edge_ends, NO_FLOATS if graph.weights is None else graph.weights)
-    items = frozen(np.empty(0, frontier._dtype)) if on_all else frontier.items
-    return _applier(compiled, on_edges, on_all), (items, edges, portable_state(state))
-
-
-def _on_gpu(graph: Graph, frontier: Frontier, function: Function, state: Any) -> "Application | None":
-    if (device := current_device()) is None:
-        return None
-    from .gpu.elementwise import Application
-
-    portable(function, EDGE_PARAMETERS if frontier.kind == EDGES else "vertex, state")
-    return Application(device, graph, frontier, function, state)
-
-
-@functools.cache
-def _for_each_loop(apply: Any) -> Function:
-    @parallel
-    def each(start: int, stop: int, items: Array, edges: Any, state: Any) -> None:
-        for index in range(start, stop):
-            apply(index, items, edges, state)
-
-    return each
+_REDUCTIONS: dict[str, Any] = {"sum": np.sum, "min": np.min, "max": np.max}
 
 
 def for_each(graph: Graph, frontier: Any, action: Function, state: Any) -> None:
-    """Call `action` on each item of the frontier, on several threads and in no fixed order."""
-    frontier = as_frontier(graph, frontier)[1]
-    if on_gpu := _on_gpu(graph, frontier, action, state):
-        on_gpu.for_each()
-        return
-    apply, args = _bind(graph, frontier, action, state)
-    with short_errors(action), timed("for_each", action):
-        _for_each_loop(apply)(len(frontier), *args, grain=_grain(frontier))
+    """Call a function on each item of a frontier, on several threads and in no fixed order.
 
+    Args:
+        graph: The graph.
+        frontier: A `Frontier`, or a sequence of vertex ids.
+        action: `action(vertex, state)`; on a frontier of edges, `action(src, dst, edge, weight, state)`.
+        state: A named tuple of arrays and numbers, or None.
 
-@functools.cache
-def _filter_loop(apply: Any) -> Function:
-    @parallel
-    def select(start: int, stop: int, items: Array, edges: Any, state: Any, kept: Array) -> None:
-        for index in range(start, stop):
-            kept[index] = bool(apply(index, items, edges, state))
-
-    return select
+    Example:
+        >>> from collections import namedtuple
+        >>> state = namedtuple("State", "squares")(np.zeros(4, int))
+        >>> def square(vertex, state):
+        ...     state.squares[vertex] = vertex * vertex
+        >>> gm.for_each(gm.grid(2), [2, 3], square, state)
+        >>> state.squares.tolist()
+        [0, 0, 4, 9]
+    """
+    frontier = as_frontier(graph, frontier)
+    current_engine(graph).for_each(graph, frontier, action, state)
 
 
 def filter(graph: Graph, frontier: Any, keep: Function, state: Any) -> Frontier:
-    """The items for which `keep` is true, in their order. `keep` is called once for each."""
-    frontier = as_frontier(graph, frontier)[1]
-    if on_gpu := _on_gpu(graph, frontier, keep, state):
-        return on_gpu.filter()
-    apply, args = _bind(graph, frontier, keep, state)
-    kept = np.empty(len(frontier), np.bool_)
-    with short_errors(keep), timed("filter", keep):
-        _filter_loop(apply)(len(frontier), *args, kept, grain=_grain(frontier))
-    items = np.flatnonzero(kept) if frontier._is_all else frontier.items.compress(kept)
-    return Frontier(graph, frontier.kind, items, frontier._distinct, frontier._momentum)
+    """Keep the items of a frontier for which a function is true.
 
+    Args:
+        graph: The graph.
+        frontier: A `Frontier`, or a sequence of vertex ids.
+        keep: Called once for each item, with the arguments that `for_each` gives.
+        state: A named tuple of arrays and numbers, or None.
 
-@kernel
-def _first_occurrences(items: Array, seen: Array, out: Array) -> int:
-    count = 0
-    for index in range(len(items)):
-        item = items[index]
-        bit = 1 << (item & 63)
-        out[count] = item
-        count += not seen[item >> 6] & bit
-        seen[item >> 6] |= bit
-    return count
+    Returns:
+        The items that were kept, in their order.
+
+    Example:
+        >>> def is_odd(vertex, state):
+        ...     return vertex % 2 == 1
+        >>> gm.filter(gm.grid(2), [3, 2, 1], is_odd, None).ids.tolist()
+        [3, 1]
+    """
+    frontier = as_frontier(graph, frontier)
+    return current_engine(graph).filter(graph, frontier, keep, state)
 
 
 def uniquify(graph: Graph, frontier: Any) -> Frontier:
-    """The first occurrence of each item, in their order."""
-    frontier = as_frontier(graph, frontier)[1]
-    if frontier._distinct:
-        return frontier
-    if device := current_device():
-        return lists.uniquify(device, frontier)
-    out = np.empty_like(frontier.items)
-    count = _first_occurrences(frontier.items, np.zeros(frontier._universe // 64 + 1, np.int64), out)
-    return Frontier(graph, frontier.kind, out[:count], True, frontier._momentum)
+    """Remove the repeats from a frontier.
 
+    Args:
+        graph: The graph.
+        frontier: A `Frontier`, or a sequence of vertex ids.
 
-@helper
-def _add(a: Any, b: Any) -> Any:
-    return a + b
+    Returns:
+        The first occurrence of each item, in their order.
 
-
-@helper
-def _least(a: Any, b: Any) -> Any:
-    return b if b < a or b != b else a  # NaN wins, as in NumPy
-
-
-@helper
-def _greatest(a: Any, b: Any) -> Any:
-    return b if b > a or b != b else a
-
-
-_REDUCTIONS: dict[str, Any] = {"sum": (_add, np.sum), "min": (_least, np.min), "max": (_greatest, np.max)}
-
-
-@functools.cache
-def _reduce_loop(apply: Any, combine: Any) -> Function:
-    @parallel
-    def fold(start: int, stop: int, args: Any, grain: int, kind: Array, bits: Array) -> None:
-        total = widen(apply(start, *args))
-        for index in range(start + 1, stop):
-            total = combine(total, widen(apply(index, *args)))
-        kind[0], bits[start // grain] = kind_and_bits(total)
-
-    return fold
-
-
-def _partial_results(graph: Graph, frontier: Frontier, value: Function, state: Any, combine: Any) -> Array:
-    apply, args = _bind(graph, frontier, value, state)
-    grain = _grain(frontier)
-    kind, bits = np.empty(1, np.int64), np.empty(-(-len(frontier) // grain), np.int64)
-    with short_errors(value), timed("reduce", value):
-        _reduce_loop(apply, combine)(len(frontier), args, grain, kind, bits, grain=grain)
-    return bits.view(f"{chr(kind[0])}8") if len(bits) else bits
+    Example:
+        >>> gm.uniquify(gm.grid(2), [3, 1, 3]).ids.tolist()
+        [3, 1]
+    """
+    frontier = as_frontier(graph, frontier)
+    return frontier if frontier._distinct else current_engine(graph).uniquify(graph, frontier)
 
 
 def reduce(graph: Graph, frontier: Any, value: Function, state: Any, op: str = "sum") -> int | float | None:
-    """The "sum", "min" or "max" of `value` over the frontier, in 64 bits, the same at any thread count.
+    """Combine a function's values over a frontier into one number.
 
-    An empty frontier sums to 0, and has None as its least and greatest value.
+    Args:
+        graph: The graph.
+        frontier: A `Frontier`, or a sequence of vertex ids.
+        value: Called once for each item, with the arguments that `for_each` gives.
+        state: A named tuple of arrays and numbers, or None.
+        op: "sum", "min" or "max".
+
+    Returns:
+        The result in 64 bits, which is the same at any number of threads. An empty frontier sums to 0, and
+        has None as its least and greatest value.
+
+    Example:
+        >>> def weight_of(src, dst, edge, weight, state):
+        ...     return weight
+        >>> roads = gm.Graph.from_edges([0, 1], [1, 2], [3, 4])
+        >>> gm.reduce(roads, gm.Frontier.all_edges(roads), weight_of, None)
+        7.0
     """
-    combine, finish = _REDUCTIONS[one_of("op", op, _REDUCTIONS)]
-    frontier = as_frontier(graph, frontier)[1]
-    on_gpu = _on_gpu(graph, frontier, value, state)
-    parts = on_gpu.partial_results(op) if on_gpu else _partial_results(graph, frontier, value, state, combine)
+    combine, frontier = _REDUCTIONS[one_of("op", op, _REDUCTIONS)], as_frontier(graph, frontier)
+    parts = current_engine(graph).partial_results(graph, frontier, value, state, op)
     if len(parts) == 0:
         return 0 if op == "sum" else None
-    return finish(parts).item()
-
-
-@functools.cache
-def _values_loop(apply: Any) -> Function:
-    @parallel
-    def store(start: int, stop: int, args: Any, kind: Array, bits: Array) -> None:
-        last = 0
-        for index in range(start, stop):
-            last, bits[index + 1] = kind_and_bits(widen(apply(index, *args)))
-        kind[0] = last
-
-    return store
+    return combine(parts).item()
 
 
 def scan(graph: Graph, frontier: Any, value: Function, state: Any) -> Array:
-    """For each item in turn, the sum of the whole numbers `value` before it; and last, their total.
+    """Add up whole numbers along a frontier, to find where each item's share of an output starts.
 
-    These int64 offsets say where each item's share of an output starts. `value` is called once for each.
+    Args:
+        graph: The graph.
+        frontier: A `Frontier`, or a sequence of vertex ids.
+        value: Called once for each item, with the arguments that `for_each` gives. It returns a whole number.
+        state: A named tuple of arrays and numbers, or None.
+
+    Returns:
+        For each item in turn, the sum of the values before it; and last, their total. They are int64.
+
+    Example:
+        >>> def itself(vertex, state):
+        ...     return vertex
+        >>> gm.scan(gm.grid(2), [3, 1, 2], itself, None).tolist()
+        [0, 3, 4, 6]
     """
-    frontier = as_frontier(graph, frontier)[1]
-    if on_gpu := _on_gpu(graph, frontier, value, state):
-        return on_gpu.scan()
-    apply, args = _bind(graph, frontier, value, state)
-    kind, offsets = np.zeros(1, np.int64), np.zeros(len(frontier) + 1, np.int64)
-    with short_errors(value), timed("scan", value):
-        _values_loop(apply)(len(frontier), args, kind, offsets, grain=_grain(frontier))
-    if kind[0] == ord("f"):
-        raise KernelError(f"scan adds up whole numbers, and {value.__name__} gives floats")
-    return np.cumsum(offsets, out=offsets)
+    frontier = as_frontier(graph, frontier)
+    return current_engine(graph).scan(graph, frontier, value, state)

@@ -7,9 +7,9 @@ import numpy as np
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
 from ..graph.ids import id_column, is_text
-from ..graph.topology import Topology
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.gpu.device import DeviceArray
+from .functions import EDGE_PARAMETERS, compiled
 
 VERTICES, EDGES = "vertices", "edges"
 
@@ -90,10 +90,15 @@ class Frontier:
         return self._graph.ids[self._graph.topology.positions(self.items)]
 
 
-def as_frontier(graph: Graph, frontier: Any) -> tuple[Topology, Frontier]:
+def as_frontier(graph: Graph, frontier: Any) -> Frontier:
     topology = require_graph(graph)
     if not isinstance(frontier, Frontier):
-        return topology, Frontier.of(graph, frontier)
+        return Frontier.of(graph, frontier)
     if frontier._graph.topology is not topology:
         raise InputError("this frontier belongs to another graph; make one with Frontier.of(graph, ids)")
-    return topology, frontier
+    return frontier
+
+
+def item_function(frontier: Frontier, function: Any) -> Any:
+    """Compiled, once it is seen to take the frontier's kind of item."""
+    return compiled(function, EDGE_PARAMETERS if frontier.kind == EDGES else "vertex, state")

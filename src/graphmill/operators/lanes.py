@@ -18,8 +18,9 @@ from ..runtime.arrays import Array
 from ..runtime.intrinsics import load_shared
 from ..runtime.parallel import parallel
 from ..runtime.phases import progress
-from ..runtime.portable import portable, portable_state
+from ..runtime.portable import portable_state
 from ..runtime.threads import get_threads
+from .functions import compiled
 from .meter import timed
 
 _NEXT, _STOP = 0, 16
@@ -47,7 +48,7 @@ def _lane_loop(action: Any) -> Callable[..., None]:
 
 def for_each_task(action: Callable[..., Any], tasks: int, lanes: int, state: Any, *, batch: int = 1) -> None:
     """Call `action(task, lane, state)` for each task, claimed `batch` at a time."""
-    loop = _lane_loop(portable(action, "task, lane, state"))
+    loop = _lane_loop(compiled(action, "task, lane, state"))
     with timed("lanes", action):
         loop(lanes, tasks, batch, np.zeros(_STOP + 1, np.int64), portable_state(state), grain=1)
 
@@ -56,7 +57,7 @@ def for_each_long_task(
     action: Callable[..., Any], tasks: int, lanes: int, state: Any, stop: Array, *, batch: int = 1
 ) -> None:
     """The same, showing progress and open to Ctrl-C, which sets `stop[0]` for a long action to poll."""
-    loop = _lane_loop(portable(action, "task, lane, state"))
+    loop = _lane_loop(compiled(action, "task, lane, state"))
     control, state = np.zeros(_STOP + 1, np.int64), portable_state(state)
     loop(lanes, 0, batch, control, state, grain=1)  # compiles on this thread, where that is timed
     control[_NEXT] = 0

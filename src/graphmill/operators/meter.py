@@ -12,6 +12,7 @@ from ..graph.graph import Graph
 from ..runtime.arrays import Array
 from ..runtime.phases import stopwatch
 from ..runtime.work import charge, is_metering
+from .request import Request
 
 _OFFSET = _FLOAT = 8
 _STATE_PER_VISIT = 4  # the least that a visit or `wanted` can read of a vertex
@@ -33,17 +34,17 @@ def timed(operator: str, function: Any) -> AbstractContextManager[None]:
     return _charging_time(label(operator, function)) if is_metering() else nullcontext()
 
 
-def charge_rounds(graph: Graph, visit: Any, log: Array, reads_edge: bool, reads_weight: bool) -> None:
+def charge_rounds(graph: Graph, request: Request, log: Array) -> None:
     """`log` has a row for each round: frontier size, arcs scanned, whether it pulled."""
     if is_metering():
         (vertices, arcs, pulls), index = log.sum(axis=0), graph.topology.vertex_dtype.itemsize
         each = (
-            index * (1 + reads_edge)
+            index * (1 + request.reads_edge)
             + _STATE_PER_VISIT
-            + _FLOAT * (reads_weight and graph.weights is not None)
+            + _FLOAT * (request.reads_weight and graph.weights is not None)
         )
         rows = vertices * 2 * (index + _OFFSET) + pulls * graph.num_vertices * _STATE_PER_VISIT
-        charge(label("advance", visit), calls=0, bytes=arcs * each + rows, operations=arcs)
+        charge(label("advance", request.visit), calls=0, bytes=arcs * each + rows, operations=arcs)
 
 
 def charge_sums(graph: Graph, finish: Any, weighted: bool) -> None:

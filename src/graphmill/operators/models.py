@@ -9,7 +9,6 @@ Gonzalez et al., "PowerGraph", OSDI 2012.
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +17,13 @@ from ..graph.graph import Graph, require_graph
 from ..runtime import atomic
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, whole_number
-from ..runtime.gpu.choice import current_device
 from ..runtime.phases import progress
-from ..runtime.portable import portable, portable_state
+from ..runtime.portable import portable_state
 from .advance import advance
-from .elementwise import EDGE_PARAMETERS, filter, uniquify
-from .frontier import VERTICES, Frontier, as_frontier
-from .gpu import lists
+from .elementwise import filter, uniquify
+from .engine import current_engine
+from .frontier import Frontier
+from .functions import EDGE_PARAMETERS, compiled
 from .placement import full, put
 
 Function = Callable[..., Any]
@@ -41,7 +40,7 @@ class _Mail(NamedTuple):
 def _post(graph: Graph, on_edge: Function, state: Any, combine: str) -> tuple[Function, _Mail, float]:
     """A visit that combines `on_edge` of each edge into its target's inbox; the state; an empty inbox."""
     require_graph(graph)
-    portable(on_edge, EDGE_PARAMETERS)
+    compiled(on_edge, EDGE_PARAMETERS)
     merge, empty = _COMBINERS[one_of("combine", combine, _COMBINERS)]
 
     def deliver(src: int, dst: int, edge: int, weight: float, mail: _Mail) -> bool:
@@ -49,12 +48,13 @@ def _post(graph: Graph, on_edge: Function, state: Any, combine: str) -> tuple[Fu
         return True
 
     deliver.__name__, size = on_edge.__name__, graph.num_vertices  # errors then name the user's function
-    user = portable_state(state) if state is None or current_device() is None else state
+    current_engine().check_state(state)
+    user = portable_state(None) if state is None else state
     return deliver, _Mail(full(size, empty), full(size, False, np.bool_), 0, user), empty
 
 
 def _opening(on_vertex: Function, empty: float) -> Function:
-    portable(on_vertex, "vertex, total, state")
+    compiled(on_vertex, "vertex, total, state")
 
     def open_inbox(vertex: int, mail: _Mail) -> bool:
         total, mail.inbox[vertex] = mail.inbox[vertex], empty
@@ -62,23 +62,6 @@ def _opening(on_vertex: Function, empty: float) -> Function:
 
     open_inbox.__name__ = on_vertex.__name__
     return open_inbox
-
-
-def _holding() -> AbstractContextManager[None]:
-    """On a GPU, the user's arrays are copied once each way, and not in every round."""
-    if (device := current_device()) is None:
-        return nullcontext()
-    from .gpu.binding import holding
-
-    return holding(device)
-
-
-def _union(graph: Graph, one: Frontier, other: Frontier) -> Frontier:
-    if device := current_device():
-        return uniquify(graph, lists.joined(device, [(one, None), (other, None)]))
-    return uniquify(
-        graph, Frontier(graph, VERTICES, np.concatenate([one.items, other.items]), distinct=False)
-    )
 
 
 def _rounds(limit: int | None) -> Iterator[int]:
@@ -103,7 +86,7 @@ def vertex_centric(
     active and sends `message(src, dst, edge, weight, state)` along its edges. A message wakes its target.
     """
     deliver, mail, empty = _post(graph, message, state, combine)
-    portable(compute, "vertex, total, superstep, state")
+    compiled(compute, "vertex, total, superstep, state")
 
     def step(vertex: int, mail: _Mail) -> bool:
         total, mail.inbox[vertex] = mail.inbox[vertex], empty
@@ -111,12 +94,13 @@ def vertex_centric(
 
     step.__name__ = compute.__name__
     frontier = uniquify(graph, active)
-    with _holding():
+    with current_engine().holding():
         for number in _rounds(max_rounds):
             if not frontier:
                 return number
             senders = filter(graph, frontier, step, mail._replace(round=number))
-            frontier = _union(graph, senders, advance(graph, senders, deliver, mail))
+            woken = advance(graph, senders, deliver, mail)
+            frontier = uniquify(graph, current_engine().joined(graph, senders, woken))
     return max_rounds or 0
 
 
@@ -136,7 +120,7 @@ def edge_centric(
     """
     deliver, mail, empty = _post(graph, scatter, state, combine)
     everything, receive = Frontier.all_vertices(graph), _opening(gather, empty)
-    with _holding():
+    with current_engine().holding():
         for number in _rounds(max_rounds):
             advance(graph, everything, deliver, mail, direction="push")
             if not filter(graph, everything, receive, mail):
@@ -167,8 +151,8 @@ def gather_apply_scatter(
     """
     deliver, mail, empty = _post(graph, gather, state, combine)
     everything, update = Frontier.all_vertices(graph), _opening(apply, empty)
-    frontier = uniquify(graph, as_frontier(graph, active)[1])
-    with _holding():
+    frontier = uniquify(graph, active)
+    with current_engine().holding():
         for number in _rounds(max_rounds):
             if not frontier:
                 return number

@@ -1,151 +1,58 @@
-"""For each vertex, the sum of a value over its in-neighbours: a sparse matrix-vector product.
+"""For each vertex, the sum of a value over its neighbours: a sparse matrix-vector product."""
 
-The sum goes straight into the caller's function, so one pass does a whole PageRank iteration. Chunks
-depend only on the graph, so the result is the same at any thread count. After a partition step they are
-the parts.
-"""
-
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..graph.csr import Csr
-from ..graph.graph import Graph
-from ..runtime.arrays import NO_FLOATS, Array, frozen
-from ..runtime.gpu.choice import current_device
-from ..runtime.intrinsics import prefetch_far
-from ..runtime.jit import helper
-from ..runtime.parallel import parallel, parallel_for, parallel_kernel
-from ..runtime.portable import portable, portable_state
-from .balance import MOST_CHUNKS, chunk_size, row_at
-from .blocks.choice import blocks_for, parts_for
-from .meter import charge_sums, timed
-
-_AHEAD, _STREAM_AHEAD = 128, 768  # arcs; the random reads crowd out the processor's own prefetching
-_HEAD, _TAIL, _FIRST, _SECOND, _LAST_ROW = range(5)  # columns of the per-chunk results
-
-
-@functools.cache
-def _sum_kernel(finish: Any, weighted: bool, by_part: bool) -> Callable[..., Any]:
-    @helper
-    def term(arc: int, ahead: int, neighbors: Array, weights: Array, values: Array) -> float:
-        prefetch_far(values, neighbors[arc + ahead])
-        return values[neighbors[arc]] * weights[arc] if weighted else values[neighbors[arc]]
-
-    @helper
-    def sum_arcs(arc: int, end: int, args: tuple[Any, ...]) -> float:
-        even = odd = 0.0
-        while arc + 4 <= end:
-            prefetch_far(args[1], arc + _STREAM_AHEAD)
-            even += term(arc, *args) + term(arc + 1, *args)
-            odd += term(arc + 2, *args) + term(arc + 3, *args)
-            arc += 4
-        if arc + 2 <= end:
-            even += term(arc, *args) + term(arc + 1, *args)
-            arc += 2
-        if arc < end:
-            odd += term(arc, *args)
-        return even + odd
-
-    @helper
-    def sum_chunk(
-        start: int, stop: int, csr: Csr, weights: Array, values: Array, state: Any, results: Array, grain: int
-    ) -> None:
-        offsets, neighbors = csr
-        first_row, last_row = row_at(offsets, start), row_at(offsets, stop)
-        arc, last_arc, chunk = start - first_row, stop - last_row, start // grain
-        args = (_AHEAD if last_arc + _AHEAD < len(neighbors) else 0, neighbors, weights, values)
-        first = second = 0.0
-        # The first row may have begun in an earlier chunk, so it is finished afterwards.
-        if first_row < last_row:
-            results[chunk, _HEAD] = sum_arcs(arc, offsets[first_row + 1], args)
-            arc = offsets[last_row]
-        for row in range(first_row + 1, last_row):
-            one, two = finish(row, sum_arcs(offsets[row], offsets[row + 1], args), state)
-            first, second = first + one, second + two
-        results[chunk, _TAIL] = sum_arcs(arc, last_arc, args)
-        results[chunk, _FIRST], results[chunk, _SECOND], results[chunk, _LAST_ROW] = first, second, last_row
-
-    def sum_parts(
-        start: int,
-        stop: int,
-        csr: Csr,
-        weights: Array,
-        values: Array,
-        state: Any,
-        results: Array,
-        bounds: Array,
-    ) -> None:
-        offsets, neighbors = csr
-        for part in range(start, stop):
-            first = second = 0.0
-            for row in range(bounds[part], bounds[part + 1]):
-                ahead = _AHEAD if offsets[row + 1] + _AHEAD < len(neighbors) else 0
-                total = sum_arcs(offsets[row], offsets[row + 1], (ahead, neighbors, weights, values))
-                one, two = finish(row, total, state)
-                first, second = first + one, second + two
-            results[part, 0], results[part, 1] = first, second
-
-    if by_part:
-        return parallel(sum_parts)
-
-    @parallel_kernel
-    def sum_all(csr: Csr, weights: Array, values: Array, state: Any, results: Array) -> tuple[float, float]:
-        units = len(csr.offsets) - 1 + len(csr.neighbors)
-        grain = chunk_size(units)
-        parallel_for(sum_chunk, units, grain, (csr, weights, values, state, results, grain))
-        carried = first = second = 0.0
-        row = 0
-        for chunk in range((units + grain - 1) // grain):
-            next_row = int(results[chunk, _LAST_ROW])
-            if row < next_row:
-                one, two = finish(row, carried + results[chunk, _HEAD], state)
-                carried, first, second = 0.0, first + one, second + two
-            carried += results[chunk, _TAIL]
-            first, second = first + results[chunk, _FIRST], second + results[chunk, _SECOND]
-            row = next_row
-        return first, second
-
-    return sum_all
+from ..errors import InputError
+from ..graph.graph import Graph, require_graph
+from ..runtime.gpu.device import DeviceArray
+from ..runtime.portable import short_errors
+from .engine import Placed, current_engine
+from .meter import charge_sums
 
 
 def sum_neighbors(
     graph: Graph,
-    values: Array,
+    values: Placed,
     finish: Callable[..., Any],
     state: Any,
     *,
     weighted: bool = False,
     outward: bool = False,
 ) -> tuple[float, float]:
-    """Call `finish(vertex, total, state)` once for each vertex; `values` are in internal order.
+    """Add up a value over each vertex's in-neighbours, and hand the total to a function.
 
-    `finish` returns two floats, such as a change and a norm. Their sums over all vertices are returned.
-    With `outward`, the sum is over out-neighbours instead.
+    One call does a whole iteration of PageRank, with no atomics. On the CPU, the result is the same at any
+    number of threads.
+
+    Args:
+        graph: The graph.
+        values: A float64 for each vertex, in internal order. `finish` must not change this array.
+        finish: `finish(vertex, total, state)` runs once for each vertex. It returns two floats, such as a
+            change and a norm.
+        state: A named tuple of arrays and numbers, or None.
+        weighted: Multiply each value by its edge's weight, if the graph has weights.
+        outward: Add up over out-neighbours instead.
+
+    Returns:
+        The sums of the two floats over all vertices.
+
+    Example:
+        >>> def finish(vertex, total, state):
+        ...     return total, total * total
+        >>> gm.sum_neighbors(gm.grid(2), np.ones(4), finish, None)
+        (8.0, 16.0)
     """
-    compiled = portable(finish, "vertex, total, state")
-    charge_sums(graph, finish, weighted and graph.weights is not None)
-    outward = outward and graph.directed
-    work = "a sum over out-neighbours" if outward else "a sum over neighbours"
-    if blocks := blocks_for(graph, work, has_gpu_kernel=not outward):
-        from .blocks.sums import sum_over_blocks
-
-        return sum_over_blocks(graph, blocks, values, finish, state, weighted, outward)
-    weights = (graph.outgoing_weights if outward else graph.incoming_weights) if weighted else None
-    arcs = graph.topology.outgoing if outward else graph.topology.incoming
-    if device := current_device():
-        from .gpu import neighbor_sum
-
-        return neighbor_sum.sum_neighbors(device, arcs, weights, values, finish, state)
-    job = arcs, NO_FLOATS if weights is None else weights, frozen(values), portable_state(state)
-    parts = parts_for(graph)
-    add_up = _sum_kernel(compiled, weights is not None, parts is not None)
-    with timed("sum_neighbors", finish):
-        if parts is None:
-            return add_up(*job, np.empty((MOST_CHUNKS + 1, 5)))
-        results = np.empty((len(parts.bounds) - 1, 2))
-        add_up(len(results), *job, results, parts.bounds, grain=1)
-        first, second = results.sum(axis=0).tolist()
-        return first, second
+    size = require_graph(graph).num_vertices
+    if (
+        not isinstance(values, np.ndarray | DeviceArray)
+        or values.shape != (size,)
+        or values.dtype != np.float64
+    ):
+        raise InputError(f"values must be an array with a float64 for each of {size:,} vertices")
+    weighted, outward = bool(weighted) and graph.weights is not None, bool(outward) and graph.directed
+    charge_sums(graph, finish, weighted)
+    with short_errors(finish):
+        return current_engine(graph).sum_neighbors(graph, values, finish, state, weighted, outward)

@@ -8,10 +8,9 @@ from ..errors import InputError
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
 from ..runtime.gpu.device import DeviceArray
+from .engine import Placed as Placed
+from .engine import current_engine
 from .frontier import Frontier
-from .gpu import lists
-
-Placed = Any  # a NumPy array or a DeviceArray
 
 
 def _mapped(value: Any, move: Any, moved: dict[int, Any]) -> Any:
@@ -28,9 +27,19 @@ def _mapped(value: Any, move: Any, moved: dict[int, Any]) -> Any:
 
 
 def to_device(value: Any) -> Any:
-    """An array, or a state with all its arrays, copied to the current device. On the CPU, the arrays stay.
+    """Copy an array, or a state with all its arrays, to the current device.
 
     Operators then leave the arrays there, instead of copying them to and fro on each call.
+
+    Args:
+        value: A NumPy array, or a named tuple of arrays and numbers.
+
+    Returns:
+        The same with a `DeviceArray` for each array. On the CPU, the arrays stay as they are.
+
+    Example:
+        >>> gm.to_host(gm.to_device(np.arange(3))).tolist()
+        [0, 1, 2]
     """
     device, originals = current_device(), list[Array]()
 
@@ -53,41 +62,43 @@ def to_device(value: Any) -> Any:
 
 
 def to_host(value: Any) -> Any:
-    """An array, or a state with all its arrays, in NumPy. What is there already is not copied."""
+    """Copy an array, or a state with all its arrays, back from a device.
+
+    Args:
+        value: An array, or a named tuple of arrays and numbers.
+
+    Returns:
+        The same with NumPy arrays. What is in NumPy already is not copied.
+
+    Example:
+        >>> gm.to_host(gm.to_device(np.ones(2))).tolist()
+        [1.0, 1.0]
+    """
     return _mapped(value, np.asanyarray, {})
 
 
 def placed(array: Array) -> Placed:
-    device = current_device()
-    return device.upload(array) if device else array
+    return current_engine().placed(array)
 
 
 def resident(array: Array) -> Placed:
     """For an array that never changes, such as a graph's: it is copied to a device only once."""
-    device = current_device()
-    return device.resident(array) if device else array
+    return current_engine().resident(array)
 
 
 def empty(size: int, dtype: Any = np.float64) -> Placed:
-    device = current_device()
-    return device.empty(size, dtype) if device else np.empty(size, dtype)
+    return current_engine().empty(size, dtype)
 
 
 def full(size: int, value: Any, dtype: Any = np.float64) -> Placed:
-    if device := current_device():
-        return device.full(size, value, dtype)
-    return np.full(size, value, dtype) if value else np.zeros(size, dtype)
+    return current_engine().full(size, value, dtype)
 
 
 def counting(size: int, dtype: Any) -> Placed:
     """0, 1, 2 and so on, as vertices."""
-    device = current_device()
-    return lists.counting(device, size) if device else np.arange(size, dtype=dtype)
+    return current_engine().counting(size, dtype)
 
 
 def put(array: Placed, frontier: Frontier, value: Any) -> None:
     """`array[frontier.items] = value`, for distinct items."""
-    if isinstance(array, DeviceArray):
-        lists.put(array, frontier, value)
-    else:
-        array[frontier.items] = value
+    current_engine().put(array, frontier, value)

@@ -1,53 +1,60 @@
-"""What a caller asks of `advance` or `traverse`, checked, for whichever device runs it."""
+"""What a caller asks of `advance` or `traverse`, for whichever engine runs it, and what comes back."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..runtime.arrays import Array
 from ..runtime.captures import reads_argument
-from ..runtime.checks import one_of
-from . import rounds
+from .frontier import Frontier
+from .functions import EDGE_PARAMETERS, compiled
 
 Function = Callable[..., Any]
-DIRECTIONS = {"auto": rounds.AUTO, "push": rounds.PUSH, "pull": rounds.PULL}
+AUTO, PUSH, PULL = 0, 1, 2
+DIRECTIONS = {"auto": AUTO, "push": PUSH, "pull": PULL}
 STRATEGIES = {
     "edges": "merge-path",
     "vertices": "thread-mapped",
     **{name: name for name in ("thread-mapped", "block-mapped", "merge-path")},
 }
 NO_LIMIT = 2**62
-BAD_REFILL = "refill must put vertices in the queue, and return how many"
+BAD_REFILL = (
+    "refill must put vertices in the queue, and return how many; the take of a Refill must give one or -1"
+)
+_PARAMETERS = {
+    "visit": EDGE_PARAMETERS,
+    "wanted": "dst, state",
+    "after_round": "state",
+    "refill": "queue, state",
+    "begin_refill": "taken, state",
+    "take": "index, state",
+    "settle": "vertex, index, count, state",
+}
 
 
 class Request(NamedTuple):
-    """On the CPU, a traversal ends early once it has visited about `most_work` vertices and arcs.
-
-    The last three functions are for graphmill's own algorithms on a GPU, where one thread is slow.
-    They replace `refill`: when a round finds nothing, `open_sweep(swept, state)` runs on one thread, and
-    returns how many items to sweep, or 0 to end. `swept` counts the vertices and arcs that the last sweep
-    found, or is -1. Then `sweep(index, state)` runs on all items at once, and returns a vertex for the
-    frontier or -1. `settle(vertex, index, count, state)` runs on each vertex of each new frontier, and sees
-    all that the round before it wrote.
-    """
+    """The arguments of `traverse`. `begin_refill` and `take` are the two halves of a `Refill`."""
 
     visit: Function
-    wanted: Function | None = None
-    first_only: bool = False
-    direction: int = rounds.PUSH
-    strategy: str = "merge-path"
-    limit: int = NO_LIMIT
+    wanted: Function | None
+    first_only: bool
+    direction: int
+    strategy: str
+    max_rounds: int
     emits_edges: bool = False
+    max_work: int = NO_LIMIT
     after_round: Function | None = None
     refill: Function | None = None
-    open_sweep: Function | None = None
-    sweep: Function | None = None
+    begin_refill: Function | None = None
+    take: Function | None = None
     settle: Function | None = None
-    most_work: int = NO_LIMIT
 
-    def steered(self, direction: str, balance: str) -> "Request":
-        return self._replace(
-            direction=DIRECTIONS[one_of("direction", direction, DIRECTIONS)],
-            strategy=STRATEGIES[one_of("balance", balance, STRATEGIES)],
-        )
+    @property
+    def functions(self) -> dict[str, Function]:
+        """Those that were given, and always `visit`."""
+        return {name: one for name in _PARAMETERS if (one := getattr(self, name)) or name == "visit"}
+
+    def compiled_functions(self) -> dict[str, Any]:
+        return {name: compiled(function, _PARAMETERS[name]) for name, function in self.functions.items()}
 
     @property
     def reads_edge(self) -> bool:
@@ -56,3 +63,9 @@ class Request(NamedTuple):
     @property
     def reads_weight(self) -> bool:
         return reads_argument(self.visit.__code__, 3)
+
+
+class Rounds(NamedTuple):
+    left: Frontier
+    log: Array  # a row for each round: frontier size, arcs scanned, whether it pulled
+    seconds: float

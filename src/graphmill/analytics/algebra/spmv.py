@@ -12,7 +12,6 @@ from ...operators.neighbor_sum import sum_neighbors
 from ...operators.placement import empty, to_host
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
-from ...runtime.gpu.choice import on_device
 from ..arguments import vertex_numbers
 from ..declaration import algorithm, verifier
 from ..results import (
@@ -74,9 +73,8 @@ def spmv(
     """
     graph = default_weights(graph, weighted, "spmv")
     topology = graph.topology
-    with on_device(device):
-        values, out = topology.to_internal(_vector(graph, vector)), empty(graph.num_vertices)
-        multiply(graph, values, out, weighted=True, transpose=transpose)
+    values, out = topology.to_internal(_vector(graph, vector)), empty(graph.num_vertices)
+    multiply(graph, values, out, weighted=True, transpose=transpose)
     return topology.from_internal(to_host(out))
 
 

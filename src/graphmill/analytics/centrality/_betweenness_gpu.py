@@ -18,11 +18,10 @@ import numpy as np
 
 from ...errors import InputError
 from ...graph.graph import Graph
-from ...operators.advance import advance, run_traversal, traversals
+from ...operators.advance import Refill, advance, traversals, traverse
 from ...operators.elementwise import for_each, reduce
 from ...operators.frontier import VERTICES, Frontier
 from ...operators.placement import Placed, empty, full, to_host
-from ...operators.request import Request
 from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.phases import progress
@@ -112,7 +111,7 @@ def _paths_to(vertex: int, state: _State) -> float:
     return state.paths[vertex]
 
 
-def _open_level_above(swept: int, state: _State) -> int:
+def _begin_level_above(taken: int, state: _State) -> int:
     level = state.cells[_LEVEL] - 1
     state.cells[_LEVEL] = level
     return state.level_starts[level + 1] - state.level_starts[level] if level > 0 else 0
@@ -145,8 +144,10 @@ def _count_forward(plain: Graph, start: Frontier, state: _State) -> int:
         advance(plain, everything, _await_arc, state, direction="push")
         if to_host(state.cells)[_TIES]:
             raise InputError(VANISHING_WEIGHT)
-    request = Request(_count_paths, after_round=_go_deeper, settle=_list_vertex)
-    return int(run_traversal(plain, start, request, state).frontier_sizes.sum())
+    forward = traverse(
+        plain, start, _count_paths, state, after_round=_go_deeper, settle=_list_vertex, direction="push"
+    )
+    return int(forward.frontier_sizes.sum())
 
 
 def sums_on_device(graph: Graph, sources: Array, weighted: bool, slack: float, endpoints: bool) -> Array:
@@ -168,7 +169,7 @@ def sums_on_device(graph: Graph, sources: Array, weighted: bool, slack: float, e
         in_logarithms=False,
         endpoints=endpoints,
     )
-    backward = Request(_add_dependency, open_sweep=_open_level_above, sweep=_listed_vertex)
+    backward = Refill(_begin_level_above, _listed_vertex)
     for task, source in enumerate(sources.tolist()):
         with traversals():  # kept out of the caller's statistics
             start = Frontier(plain, VERTICES, sources[task : task + 1], distinct=True)
@@ -178,7 +179,7 @@ def sums_on_device(graph: Graph, sources: Array, weighted: bool, slack: float, e
             if (reduce(plain, everything, _paths_to, state, "max") or 0) > MOST_PATHS:
                 state = state._replace(in_logarithms=True)
                 _count_forward(plain, start, state)
-            run_traversal(plain, [], backward, state)
+            traverse(plain, [], _add_dependency, state, refill=backward, direction="push")
         for_each(plain, everything, _credit, state._replace(reached=reached))
         progress(f"{(task + 1) / len(sources):.0%}")
     return to_host(state.scores)

@@ -24,7 +24,7 @@ from ...graph.views import simple
 from ...operators.lanes import for_each_long_task, lane_count
 from ...runtime.arrays import Array, frozen
 from ...runtime.checks import valid_seed, whole_number
-from ...runtime.gpu.choice import current_device, on_device
+from ...runtime.gpu.choice import current_device
 from ...runtime.random import permutation, stream
 from ...wording import option
 from .. import searches
@@ -266,10 +266,9 @@ def betweenness(
     graph, weighted = chosen_weights(graph, weighted)
     positions, scale = _chosen_sources(graph, sources, samples, seed)
     slack = rounding_slack(graph) if weighted else 0.0
-    with on_device(device):
-        return scale * dependency_sums(
-            graph, positions, weighted=weighted, slack=slack, endpoints=bool(endpoints)
-        )
+    return scale * dependency_sums(
+        graph, positions, weighted=weighted, slack=slack, endpoints=bool(endpoints)
+    )
 
 
 @verifier(betweenness)

@@ -22,7 +22,7 @@ from ...operators.frontier import Frontier
 from ...operators.placement import Placed, empty, full, placed, to_host
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
-from ...runtime.gpu.choice import current_device, on_device
+from ...runtime.gpu.choice import current_device
 from ...runtime.phases import progress
 from ...wording import option
 from ..algebra.spmv import multiply
@@ -50,10 +50,7 @@ def _divide_one(vertex: int, state: _Scores) -> None:
 
 
 def _divide(graph: Graph, scores: Placed, total: float) -> None:
-    if current_device():
-        for_each(graph, Frontier.all_vertices(graph), _divide_one, _Scores(scores, total or 1.0))
-    else:
-        scores /= total or 1
+    for_each(graph, Frontier.all_vertices(graph), _divide_one, _Scores(scores, total or 1.0))
 
 
 def _converged_hubs(graph: Graph, weighted: bool, tol: float) -> Array:
@@ -115,16 +112,15 @@ def hits(
     count = 1 if iterations is None else whole_number("iterations", iterations, 1)
     if weighted:
         require_weights(graph, "weighted HITS", at_least=0)
-    with on_device(device):
-        if iterations is None and size:
-            hubs = placed(_converged_hubs(graph, weighted, tol))
-        else:
-            hubs = full(size, 1 / max(size, 1))
-        authorities = empty(size)
-        for iteration in range(count):
-            _divide(graph, authorities, multiply(graph, hubs, authorities, weighted=weighted, transpose=True))
-            _divide(graph, hubs, multiply(graph, authorities, hubs, weighted=weighted, transpose=False))
-            progress(f"iteration {iteration + 1}")
+    if iterations is None and size:
+        hubs = placed(_converged_hubs(graph, weighted, tol))
+    else:
+        hubs = full(size, 1 / max(size, 1))
+    authorities = empty(size)
+    for iteration in range(count):
+        _divide(graph, authorities, multiply(graph, hubs, authorities, weighted=weighted, transpose=True))
+        _divide(graph, hubs, multiply(graph, authorities, hubs, weighted=weighted, transpose=False))
+        progress(f"iteration {iteration + 1}")
     return topology.from_internal(to_host(hubs)), topology.from_internal(to_host(authorities))
 
 

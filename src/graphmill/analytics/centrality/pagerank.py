@@ -26,7 +26,6 @@ from ...operators.neighbor_sum import sum_neighbors
 from ...operators.placement import empty, placed, resident, to_host
 from ...runtime.arrays import NO_FLOATS, Array, frozen
 from ...runtime.checks import whole_number
-from ...runtime.gpu.choice import on_device
 from ...runtime.phases import progress
 from ...wording import option
 from ..arguments import vertex_numbers
@@ -194,10 +193,9 @@ def pagerank(
         return np.empty(0)
     restart = None if personalization is None else _distribution(graph, personalization)
     enough = _final_change(damping, tol) if iterations is None else 0
-    with on_device(device):
-        return power_iteration(
-            graph, damping=damping, tol=enough, limit=limit, weighted=weighted, restart=restart, start=restart
-        )[0]
+    return power_iteration(
+        graph, damping=damping, tol=enough, limit=limit, weighted=weighted, restart=restart, start=restart
+    )[0]
 
 
 @verifier(pagerank)

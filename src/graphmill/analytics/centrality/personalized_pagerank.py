@@ -5,9 +5,8 @@ Result: PageRank whose walk jumps only to chosen vertices. Method: that of `page
 
 import numpy as np
 
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...runtime.arrays import Array
-from ...runtime.gpu.choice import on_device
 from ..arguments import VertexIds, source_positions
 from ..declaration import algorithm, verifier
 from ..results import (
@@ -63,12 +62,10 @@ def personalized_pagerank(
         >>> gm.personalized_pagerank(path, 2).round(2).tolist()
         [0.0, 0.0, 0.54, 0.46]
     """
-    require_graph(graph)
     chosen = _indicator(graph, sources)
-    with on_device(device):
-        return pagerank(
-            graph, damping=damping, tol=tol, iterations=iterations, weighted=weighted, personalization=chosen
-        )
+    return pagerank(
+        graph, damping=damping, tol=tol, iterations=iterations, weighted=weighted, personalization=chosen
+    )
 
 
 @verifier(personalized_pagerank)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...graph.grouping import count_keys
 from ...graph.views import simple
 from ...runtime.arrays import Array, index_dtype
@@ -63,7 +63,6 @@ def bipartite_matching(graph: Graph, *, left: Any = None) -> Array:
         >>> gm.bipartite_matching(path).tolist()
         [True, False, True]
     """
-    require_graph(graph)
     lefts, rights = _left_to_right(graph, left)
     size, dtype = graph.num_vertices, index_dtype(graph.num_vertices + 1)
     takers = np.flatnonzero(count_keys(rights, size))

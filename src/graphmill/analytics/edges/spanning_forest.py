@@ -19,7 +19,6 @@ from ...operators.frontier import Frontier
 from ...operators.placement import counting, full, resident, to_host
 from ...runtime import atomic
 from ...runtime.arrays import Array, index_dtype
-from ...runtime.gpu.choice import on_device
 from ..declaration import algorithm, verifier
 from ..results import (
     ChosenEdges,
@@ -93,20 +92,19 @@ def spanning_forest(graph: Graph, *, weighted: bool | str | None = None, device:
     """
     graph = default_weights(graph, weighted, "a spanning forest")
     topology, size, edges = graph.topology, graph.num_vertices, graph.num_edges
-    with on_device(device):
-        state = _Forest(
-            counting(size, topology.outgoing.neighbors.dtype),
-            full(size, math.inf),
-            full(size, edges, index_dtype(edges)),
-            full(edges, False, np.bool_),
-            *map(resident, topology.edge_ends),
-        )
-        roots, between = Frontier.all_vertices(graph), Frontier.all_edges(graph)
-        while between := filter(graph, between, _offer_weight, state):
-            for_each(graph, between, _offer_edge, state)
-            grown = filter(graph, roots, _add_choice, state)
-            for_each(graph, Frontier.all_vertices(graph), flatten, state)
-            roots = filter(graph, grown, _is_root, state)
+    state = _Forest(
+        counting(size, topology.outgoing.neighbors.dtype),
+        full(size, math.inf),
+        full(size, edges, index_dtype(edges)),
+        full(edges, False, np.bool_),
+        *map(resident, topology.edge_ends),
+    )
+    roots, between = Frontier.all_vertices(graph), Frontier.all_edges(graph)
+    while between := filter(graph, between, _offer_weight, state):
+        for_each(graph, between, _offer_edge, state)
+        grown = filter(graph, roots, _add_choice, state)
+        for_each(graph, Frontier.all_vertices(graph), flatten, state)
+        roots = filter(graph, grown, _is_root, state)
     return to_host(state.chosen)
 
 

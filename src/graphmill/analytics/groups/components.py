@@ -15,15 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...graph.views import kept
 from ...operators.advance import advance
-from ...operators.blocks.choice import sweeps_arcs
 from ...operators.elementwise import filter, for_each
+from ...operators.engine import current_engine
 from ...operators.frontier import Frontier
 from ...operators.placement import counting, resident, to_host
 from ...runtime.arrays import NO_INTEGERS, Array
-from ...runtime.gpu.choice import on_device
+from ...runtime.gpu.choice import current_device
 from ...runtime.intrinsics import prefetch
 from ..declaration import algorithm, verifier
 from ..results import (
@@ -142,15 +142,14 @@ def components(graph: Graph, *, device: str | None = None) -> Array:
         >>> gm.components(triangles).tolist()
         [0, 0, 0, 3, 3, 3]
     """
-    topology = require_graph(graph)
-    with on_device(device) as gpu:
-        if graph.num_vertices == 0:
-            return graph.ids.copy()
-        vertices, parents = Frontier.all_vertices(graph), counting(graph.num_vertices, topology.vertex_dtype)
-        if sweeps_arcs(graph):
-            _link_by_sweep(graph, vertices, parents)
-        else:
-            _link_by_rows(graph, vertices, parents, gpu is not None)
+    topology = graph.topology
+    if graph.num_vertices == 0:
+        return graph.ids.copy()
+    vertices, parents = Frontier.all_vertices(graph), counting(graph.num_vertices, topology.vertex_dtype)
+    if current_engine(graph).streams_arcs:
+        _link_by_sweep(graph, vertices, parents)
+    else:
+        _link_by_rows(graph, vertices, parents, current_device() is not None)
     return smallest_ids(graph, to_host(parents), roots_are_least=True)
 
 

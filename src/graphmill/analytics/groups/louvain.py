@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...graph.csr import Csr, copy_runs, make_csr, offsets_of
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...graph.grouping import Grouping, take
 from ...graph.views import both_ways
 from ...operators.lanes import for_each_task, lane_count
@@ -106,7 +106,7 @@ def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool | str = Fal
         >>> gm.louvain(triangles).tolist()
         [0, 0, 0, 3, 3, 3]
     """
-    topology, resolution = require_graph(graph), positive_number("resolution", resolution)
+    topology, resolution = graph.topology, positive_number("resolution", resolution)
     graph, weighted = chosen_weights(graph, weighted)
     if weighted:
         require_weights(graph, "weighted Louvain", at_least=0)

@@ -13,12 +13,11 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...operators.advance import traverse
 from ...operators.frontier import VERTICES, Frontier
 from ...operators.placement import full, put, to_host
 from ...runtime.arrays import Array
-from ...runtime.gpu.choice import on_device
 from ..arguments import VertexId, masked_ids, source_position
 from ..declaration import algorithm, verifier
 from ..results import (
@@ -122,9 +121,8 @@ def bfs(
         >>> gm.bfs(path, 1).tolist()
         [-1, 0, 1, 2]
     """
-    topology = require_graph(graph)
-    with on_device(device):
-        state = _search(graph, source_position(graph, source), parents, direction=direction, balance=balance)
+    topology = graph.topology
+    state = _search(graph, source_position(graph, source), parents, direction=direction, balance=balance)
     depths = topology.from_internal(state.depths)
     return (depths, masked_ids(graph, state.parents, depths == UNREACHED)) if parents else depths
 

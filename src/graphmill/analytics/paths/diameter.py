@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...graph.views import simple
 from ...runtime.checks import whole_number
 from ...runtime.phases import progress
@@ -58,7 +58,6 @@ def diameter(graph: Graph, *, sweeps: int | None = 16) -> Diameter:
         >>> gm.diameter(gm.grid(4), sweeps=None).lower
         6
     """
-    require_graph(graph)
     numbers = itertools.count() if sweeps is None else range(whole_number("sweeps", sweeps, 1))
     if graph.num_vertices == 0:
         return Diameter(0, 0, ())

@@ -5,10 +5,9 @@ Result: each vertex's depth from the nearest source, up to a limit. Method: `bfs
 
 import numpy as np
 
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
-from ...runtime.gpu.choice import on_device
 from ..arguments import VertexIds, source_positions
 from ..declaration import algorithm, verifier
 from ..results import (
@@ -51,12 +50,10 @@ def k_hop(
         >>> gm.k_hop(path, 0, hops=2).tolist()
         [0, 1, 2, -1]
     """
-    require_graph(graph)
     limit = whole_number("hops", hops, 0)
-    with on_device(device):
-        return depths_from(
-            graph, source_positions(graph, sources), max_rounds=limit, direction=direction, balance=balance
-        )
+    return depths_from(
+        graph, source_positions(graph, sources), max_rounds=limit, direction=direction, balance=balance
+    )
 
 
 @verifier(k_hop)

@@ -21,16 +21,15 @@ from ...errors import InputError, LimitError, NegativeCycleError
 from ...graph.graph import Graph
 from ...graph.streamed import StreamedGraph
 from ...graph.views import weight_range
-from ...operators.advance import run_traversal, traversals, traverse
-from ...operators.blocks.choice import sweeps_arcs
+from ...operators import pile
+from ...operators.advance import Refill, traversals, traverse
+from ...operators.engine import current_engine
 from ...operators.frontier import VERTICES, Frontier
 from ...operators.lanes import for_each_long_task
-from ...operators.placement import Placed, empty, full, put, to_host
-from ...operators.request import NO_LIMIT, Request
+from ...operators.placement import Placed, empty, full, placed, put, to_host
 from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
-from ...runtime.gpu.choice import current_device, on_device
 from ...wording import option
 from ..arguments import VertexId, masked_ids, positive_number, source_position
 from ..declaration import algorithm, verifier
@@ -42,58 +41,56 @@ from ..searches import Searches, new_searches, search_by_distance
 from ..verification import require
 from ..weights import default_weights, refuse_edge
 
-_THRESHOLD, _STEP = 0, 1
+_THRESHOLD, _STEP, _DONE, _NEAREST, _SCANNED = range(5)  # of `bounds`
 _FIRST_CYCLE_CHECK = 32
 _PASSES_BEFORE_DIJKSTRA = 16
 _STEP_IN_MEDIAN_WEIGHTS = 32  # for a graph of mean degree 1; it falls with the square of the degree
 
 
 class _Buckets(NamedTuple):
-    distances: Array
-    offsets: Array
-    pile: Array
-    pile_size: Array
-    in_pile: Array
-    bounds: Array
+    distances: Placed
+    far: pile.Pile
+    bounds: Placed
     delta: float
     adapts: bool
+    looks_ahead: bool  # to the cost of the next scan, which gives the fewer, larger rounds that suit a GPU
 
 
 def _relax_near(src: int, dst: int, edge: int, weight: float, state: _Buckets) -> bool:
     distance = state.distances[src] + weight
-    if distance >= state.distances[dst] or distance >= atomic.min(state.distances, dst, distance):
+    if distance >= state.distances[dst]:
         return False
+    before = atomic.min(state.distances, dst, distance)
     if distance <= state.bounds[_THRESHOLD]:
-        return True
-    if not state.in_pile[dst] and not atomic.exchange(state.in_pile, dst, 1):
-        state.pile[atomic.add(state.pile_size, 0, 1)] = dst
+        return distance < before
+    if before == math.inf:  # or else it is in the pile already
+        pile.add(dst, state.far)
     return False
 
 
-def _next_bucket(queue: Array, state: _Buckets) -> int:
-    taken, arcs, start = 0, 0, state.bounds[_THRESHOLD]
-    while taken == 0 and state.pile_size[0]:
-        done = state.bounds[_THRESHOLD]
-        threshold, nearest, waiting = start + state.bounds[_STEP], math.inf, 0
-        for index in range(state.pile_size[0]):
-            vertex = state.pile[index]
-            distance = state.distances[vertex]
-            if distance > threshold:
-                state.pile[waiting] = vertex
-                waiting += 1
-                nearest = distance if distance < nearest else nearest
-            elif distance > done:  # the others were improved into an earlier bucket
-                queue[taken] = vertex
-                taken += 1
-                arcs += state.offsets[vertex + 1] - state.offsets[vertex]
-        state.pile_size[0], state.bounds[_THRESHOLD] = waiting, threshold
-        if taken == 0:
-            start = nearest  # jump the gap
-        elif state.adapts and arcs < waiting:
-            state.bounds[_STEP] *= 2
-        elif state.adapts and arcs > 8 * waiting:
-            state.bounds[_STEP] = max(state.bounds[_STEP] / 2, state.delta)
-    return taken
+def _begin_bucket(taken: int, state: _Buckets) -> int:
+    waiting = pile.turn_over(state.far)
+    cost = waiting if state.looks_ahead else int(state.bounds[_SCANNED])
+    state.bounds[_SCANNED] = waiting
+    if state.adapts and 0 < taken < cost:
+        state.bounds[_STEP] *= 2
+    elif state.adapts and taken > 8 * cost:
+        state.bounds[_STEP] = max(state.bounds[_STEP] / 2, state.delta)
+    start = state.bounds[_NEAREST if taken == 0 else _THRESHOLD]  # after an empty bucket, jump the gap
+    state.bounds[_DONE] = state.bounds[_THRESHOLD]
+    state.bounds[_THRESHOLD], state.bounds[_NEAREST] = start + state.bounds[_STEP], math.inf
+    return waiting
+
+
+def _take_if_near(index: int, state: _Buckets) -> int:
+    vertex = pile.vertex_at(index, state.far)
+    distance = state.distances[vertex]
+    if distance <= state.bounds[_THRESHOLD]:  # it may have been improved into an earlier bucket
+        return vertex if distance > state.bounds[_DONE] else -1
+    pile.put_back(vertex, state.far)
+    if distance < state.bounds[_NEAREST]:
+        atomic.min(state.bounds, _NEAREST, distance)
+    return -1
 
 
 def _default_delta(graph: Graph) -> float:
@@ -119,21 +116,16 @@ def _dijkstra(graph: Graph, source: int) -> Array:
 
 
 def _delta_stepping(
-    graph: Graph, start: Frontier, distances: Array, delta: float | None, **options: Any
+    graph: Graph, start: Frontier, distances: Placed, delta: float | None, **options: Any
 ) -> None:
-    offsets, dtype = graph.topology.offsets, graph.topology.vertex_dtype
-    step, size = _default_delta(graph) if delta is None else positive_number("delta", delta), len(distances)
-    if current_device():
-        from ._sssp_gpu import delta_stepping
-
-        delta_stepping(graph, start, distances, step, delta is None, **options)
-        return
-    pile = np.empty(size, dtype), np.zeros(1, np.int64), np.zeros(size, np.uint8)
-    state = _Buckets(distances, offsets, *pile, np.array([step, step]), step, delta is None)
-    request = Request(_relax_near, refill=_next_bucket).steered(**options)
-    is_pinned = delta is not None or options["direction"] == "pull" or sweeps_arcs(graph)
-    most_work = NO_LIMIT if is_pinned else _PASSES_BEFORE_DIJKSTRA * (size + graph.num_arcs)
-    if run_traversal(graph, start, request._replace(most_work=most_work), state).frontier:
+    step = _default_delta(graph) if delta is None else positive_number("delta", delta)
+    bounds = placed(np.array([step, step, 0, math.inf, 0]))
+    looks_ahead = not current_engine().refills_in_order
+    state = _Buckets(distances, pile.empty_pile(graph), bounds, step, delta is None, looks_ahead)
+    if delta is None and options["direction"] != "pull":
+        options["max_work"] = _PASSES_BEFORE_DIJKSTRA * (graph.num_vertices + graph.num_arcs)
+    refill = Refill(_begin_bucket, _take_if_near)
+    if traverse(graph, start, _relax_near, state, refill=refill, **options).frontier:
         distances[:] = _dijkstra(graph, int(start.items[0]))
 
 
@@ -306,11 +298,10 @@ def sssp(
     if graph.weights is not None and lowest < 0 and method == "delta-stepping":
         need = f"delta-stepping needs weights of at least 0, unlike {option('method', 'bellman-ford')}"
         refuse_edge(graph, graph.weights < 0, need)
-    with on_device(device):
-        distances = distances_from(graph, start, method, delta, direction, balance)
-        if not parents:
-            return topology.from_internal(to_host(distances))
-        tree = _tree(graph, start, distances)
+    distances = distances_from(graph, start, method, delta, direction, balance)
+    if not parents:
+        return topology.from_internal(to_host(distances))
+    tree = _tree(graph, start, distances)
     missing = topology.from_internal(tree < 0)
     return topology.from_internal(to_host(distances)), masked_ids(graph, np.maximum(tree, 0), missing)
 

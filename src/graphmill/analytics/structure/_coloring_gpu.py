@@ -14,11 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...graph.graph import Graph
-from ...operators.advance import advance, run_traversal
+from ...operators.advance import advance, traverse
 from ...operators.elementwise import filter
 from ...operators.frontier import Frontier
 from ...operators.placement import Placed, empty, full, placed, resident, to_host
-from ...operators.request import Request
 from ...runtime import atomic
 from ...runtime.arrays import Array
 
@@ -79,5 +78,5 @@ def color_in_order(plain: Graph, ranks: Array) -> Array:
     )
     advance(plain, everything, _make_wait, state, direction="push")
     first = filter(plain, everything, _is_free, state)
-    run_traversal(plain, first, Request(_tell_color, settle=_pick_color), state)
+    traverse(plain, first, _tell_color, state, settle=_pick_color, direction="push")
     return to_host(state.colors)

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...graph.csr import make_csr
 from ...graph.derive import without_repeats
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...graph.views import both_ways, simple
 from ...runtime.arrays import Array
-from ...runtime.gpu.choice import on_device
+from ...runtime.gpu.choice import current_device
 from ..declaration import algorithm, verifier
 from ..results import PerVertex, one_fact
 from ..verification import require_close
@@ -79,14 +79,13 @@ def clustering(graph: Graph, *, device: str | None = None) -> Array:
         >>> gm.clustering(graph).round(2).tolist()
         [1.0, 1.0, 0.33, 0.0]
     """
-    topology = require_graph(graph)
+    topology = graph.topology
     if not graph.directed:
-        return _possible(simple(graph).degrees(), 2 * triangles(graph, device=device))
-    with on_device(device) as gpu:
-        if not gpu:
-            return topology.from_internal(_directed_clustering_on_cpu(graph))
-        oriented = oriented_for_gpu(graph, simple(graph))
-        return topology.from_internal(_possible(oriented.neighbor_counts(), count_opposite_arcs(oriented)))
+        return _possible(simple(graph).degrees(), 2 * triangles(graph))
+    if not current_device():
+        return topology.from_internal(_directed_clustering_on_cpu(graph))
+    oriented = oriented_for_gpu(graph, simple(graph))
+    return topology.from_internal(_possible(oriented.neighbor_counts(), count_opposite_arcs(oriented)))
 
 
 @verifier(clustering)

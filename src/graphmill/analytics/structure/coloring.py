@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...graph.grouping import falling_order, inverse_permutation
 from ...graph.views import simple
 from ...operators.advance import traverse
@@ -20,7 +20,7 @@ from ...operators.elementwise import filter
 from ...operators.frontier import Frontier
 from ...runtime import atomic
 from ...runtime.arrays import Array
-from ...runtime.gpu.choice import on_device
+from ...runtime.gpu.choice import current_device
 from ..declaration import algorithm, verifier
 from ..results import (
     PerVertex,
@@ -102,14 +102,13 @@ def coloring(graph: Graph, *, device: str | None = None) -> Array:
         >>> gm.coloring(graph).tolist()
         [1, 2, 0, 1]
     """
-    topology, plain = require_graph(graph), simple(graph, undirected=True)
+    topology, plain = graph.topology, simple(graph, undirected=True)
     ranks = topology.to_internal(inverse_permutation(falling_order(plain.degrees())))
-    with on_device(device) as gpu:
-        if gpu:
-            from ._coloring_gpu import color_in_order
+    if current_device():
+        from ._coloring_gpu import color_in_order
 
-            return topology.from_internal(color_in_order(plain, ranks))
-        return topology.from_internal(_color_in_order(plain, ranks))
+        return topology.from_internal(color_in_order(plain, ranks))
+    return topology.from_internal(_color_in_order(plain, ranks))
 
 
 @verifier(coloring)

@@ -3,7 +3,8 @@
 Result: for each vertex, the largest k such that it lies in a subgraph whose degrees are all at least k.
 
 Method: peel the vertices of least degree. Removing one lowers its neighbours' degrees, and those that
-fall to k are peeled in the next round. When none is left at k, a scan of the survivors finds the next k.
+fall to k are peeled in the next round. When none is left at k, a scan of the survivors takes those at
+k + 1. If there are none, it has found the next k.
 
 Paper: Kabir and Madduri, "Parallel k-Core Decomposition on Multicore Platforms", IPDPSW 2017.
 """
@@ -12,13 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...graph.graph import Graph, require_graph
-from ...graph.views import simple
-from ...operators.advance import traverse
+from ...graph.graph import Graph
+from ...graph.views import kept, simple
+from ...operators import pile
+from ...operators.advance import Refill, traverse
 from ...operators.frontier import VERTICES, Frontier
+from ...operators.placement import Placed, placed, to_host
 from ...runtime import atomic
 from ...runtime.arrays import Array
-from ...runtime.gpu.choice import on_device
 from ..declaration import algorithm, verifier
 from ..results import (
     PerVertex,
@@ -26,13 +28,13 @@ from ..results import (
 )
 from ..verification import require, simple_matrix, survivors
 
-_LEVEL, _SURVIVORS = 0, 1
+_LEVEL, _LEAST = 0, 1  # of `cells`; the least degree above the level, as the last scan saw it
 
 
 class _Peeling(NamedTuple):
-    degrees: Array  # which end as the core numbers
-    survivors: Array
-    cells: Array
+    degrees: Placed  # which end as the core numbers
+    survivors: pile.Pile
+    cells: Placed
 
 
 def _survives(dst: int, state: _Peeling) -> bool:
@@ -46,29 +48,29 @@ def _lose_neighbor(src: int, dst: int, edge: int, weight: float, state: _Peeling
     return before == state.cells[_LEVEL] + 1
 
 
-def _next_level(queue: Array, state: _Peeling) -> int:
-    peeled, least, left, taken = state.cells[_LEVEL], len(state.degrees), 0, 0
-    for index in range(state.cells[_SURVIVORS]):
-        vertex = state.survivors[index]
-        degree = state.degrees[vertex]
-        state.survivors[left] = vertex
-        left += degree > peeled
-        if peeled < degree <= least:
-            taken = taken if degree == least else 0
-            queue[taken], least = vertex, degree
-            taken += 1
-    state.cells[_LEVEL], state.cells[_SURVIVORS] = least, left
-    return taken
+def _begin_level(taken: int, state: _Peeling) -> int:
+    size, least = len(state.degrees), state.cells[_LEAST]
+    if taken >= 0 and least == size:  # no degree was above the last level
+        return 0
+    state.cells[_LEVEL] = least if taken == 0 else state.cells[_LEVEL] + 1
+    state.cells[_LEAST] = size
+    return pile.turn_over(state.survivors)
 
 
-def _peel(plain: Graph) -> Array:
-    size, dtype = plain.num_vertices, plain.topology.outgoing.neighbors.dtype
-    degrees = plain.topology.out_degrees.astype(dtype)
-    least = int(degrees.min(initial=size))
-    state = _Peeling(degrees, np.arange(size, dtype=dtype), np.array([least, size]))
-    start = Frontier(plain, VERTICES, np.flatnonzero(degrees == least), distinct=True)
-    traverse(plain, start, _lose_neighbor, state, _survives, refill=_next_level, direction="push")
-    return degrees
+def _take_if_at_level(index: int, state: _Peeling) -> int:
+    vertex = pile.vertex_at(index, state.survivors)
+    degree = state.degrees[vertex]
+    if degree <= state.cells[_LEVEL]:
+        return vertex if degree == state.cells[_LEVEL] else -1
+    pile.put_back(vertex, state.survivors)
+    if degree < state.cells[_LEAST]:
+        atomic.min(state.cells, _LEAST, degree)
+    return -1
+
+
+def _first_level(degrees: Array) -> tuple[int, Array]:
+    least = int(degrees.min(initial=len(degrees)))
+    return least, np.flatnonzero(degrees == least).astype(degrees.dtype)
 
 
 @algorithm(PerVertex("core"), one_fact("max_core", lambda cores: int(cores.max(initial=0))))
@@ -89,13 +91,13 @@ def core_numbers(graph: Graph, *, device: str | None = None) -> Array:
         >>> gm.core_numbers(graph).tolist()
         [2, 2, 2, 1]
     """
-    topology, plain = require_graph(graph), simple(graph, undirected=True)
-    with on_device(device) as gpu:
-        if gpu:
-            from ._cores_gpu import peel
-
-            return topology.from_internal(peel(plain, _lose_neighbor, _survives))
-        return topology.from_internal(_peel(plain))
+    topology, plain = graph.topology, simple(graph, undirected=True)
+    degrees = plain.topology.out_degrees.astype(topology.vertex_dtype)
+    least, first = kept(plain, "first core level", lambda: _first_level(degrees))
+    state = _Peeling(placed(degrees), pile.pile_of_all(plain), placed(np.array([least, 0], degrees.dtype)))
+    start, refill = Frontier(plain, VERTICES, first, distinct=True), Refill(_begin_level, _take_if_at_level)
+    traverse(plain, start, _lose_neighbor, state, _survives, refill=refill, direction="push")
+    return topology.from_internal(to_host(state.degrees))
 
 
 @verifier(core_numbers)

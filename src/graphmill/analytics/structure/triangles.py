@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...graph.csr import Csr, make_csr, offsets_of
-from ...graph.graph import Graph, require_graph
+from ...graph.graph import Graph
 from ...graph.grouping import falling_order, inverse_permutation, take
 from ...graph.views import both_ways, kept, simple
 from ...operators.elementwise import for_each
@@ -23,7 +23,7 @@ from ...operators.frontier import Frontier
 from ...operators.lanes import for_each_long_task, lane_count
 from ...runtime import atomic
 from ...runtime.arrays import NO_INTEGERS, Array, frozen
-from ...runtime.gpu.choice import CPU, on_device
+from ...runtime.gpu.choice import CPU, current_device, on_device
 from ...runtime.intrinsics import prefetch
 from ...runtime.phases import phase
 from ..declaration import algorithm, verifier
@@ -167,12 +167,13 @@ def triangles(graph: Graph, *, device: str | None = None) -> Array:
         >>> gm.triangles(graph).tolist()
         [1, 1, 1, 0]
     """
-    topology = require_graph(graph)
+    topology = graph.topology
     plain = simple(graph, undirected=True)
-    with on_device(device) as gpu:
-        counts = (
-            count_opposite_arcs(oriented_for_gpu(graph, plain)) if gpu else _triangles_on_cpu(graph, plain)
-        )
+    counts = (
+        count_opposite_arcs(oriented_for_gpu(graph, plain))
+        if current_device()
+        else _triangles_on_cpu(graph, plain)
+    )
     return topology.from_internal(counts)
 
 

@@ -16,7 +16,7 @@ from ...analytics.paths.bfs import bfs
 from ...errors import InputError
 from ...gnn.model import Model
 from ...graph.graph import Graph
-from ...operators.gpu import board
+from ...operators.gpu import traversal_control as control
 from ...runtime.arrays import Array
 from ...runtime.gpu.choice import CPU, on_device
 from ...runtime.gpu.device import DeviceArray
@@ -85,8 +85,8 @@ def _read_after(steps: list[Any], start: int) -> Buffer:
 def bfs_plan(target: str, graph: Graph, source: Any) -> Plan:
     def say_done(out: Array) -> None:
         out.fill(0)
-        if out.dtype == np.int64 and len(out) > board.MODE:
-            out[board.MODE] = board.DONE
+        if out.dtype == np.int64 and len(out) > control.MODE:
+            out[control.MODE] = control.DONE
 
     expected = graph.topology.to_internal(bfs(graph, source, device=CPU))
     _ = graph.topology.incoming  # once it exists, the device gets it from the start, and may pull
@@ -98,10 +98,10 @@ def bfs_plan(target: str, graph: Graph, source: Any) -> Plan:
     gaps = {
         "plan": plan.having(collected="rounds"),
         "wide": replace(wide, blocks=min(wide.blocks, most_tiles)),
-        "board": plan.arguments["board"],
-        "at_mode": board.MODE,
-        "at_rounds": board.ROUNDS,
-        "done": board.DONE,
+        "control": plan.arguments["control"],
+        "at_mode": control.MODE,
+        "at_rounds": control.ROUNDS,
+        "done": control.DONE,
         "most_steps": graph.num_vertices + 2,
     }
     name = graph.ids[graph.id_index.positions([source], "source")].tolist()[0]

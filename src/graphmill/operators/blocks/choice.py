@@ -13,6 +13,7 @@ from ...graph.graph import Graph
 from ...graph.layout import Layout
 from ...graph.parts import Parts
 from ...graph.streamed import StreamedGraph
+from ...runtime.arrays import Array
 from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice
 from ...wording import by_interface
@@ -37,6 +38,10 @@ def refuse_unblocked() -> NoReturn:
     )
 
 
+def refuse_device() -> NoReturn:
+    raise LimitError(f"a graph under a memory limit is streamed through the CPU; use {on_cpu()}")
+
+
 def _count_use(layout: Layout) -> None:
     if (uses := _uses.get()) is not None and layout not in uses:
         uses.append(layout)
@@ -51,27 +56,28 @@ def parts_for(graph: Graph) -> Parts | None:
     return parts
 
 
+def required_blocks(graph: Graph) -> Blocks:
+    blocks = graph.topology.layouts.get("blocks")
+    if not isinstance(blocks, Blocks):
+        refuse_unblocked()
+    _count_use(blocks)
+    return blocks
+
+
 def blocks_for(graph: Graph, work: str, *, has_gpu_kernel: bool = False) -> Blocks | None:
     """The blocks that `work` is to run over on the current device; None if it is to use the rows."""
-    blocks, device = graph.topology.layouts.get("blocks"), current_device()
-    if isinstance(graph, StreamedGraph) and device:
-        raise LimitError(f"a graph under a memory limit is streamed through the CPU; use {on_cpu()}")
-    if not isinstance(blocks, Blocks):
-        if isinstance(graph, StreamedGraph):
-            refuse_unblocked()
+    device, is_streamed = current_device(), isinstance(graph, StreamedGraph)
+    if is_streamed and device:
+        refuse_device()
+    if not is_streamed and "blocks" not in graph.topology.layouts:
         return None
-    _count_use(blocks)
+    blocks = required_blocks(graph)
     method = blocks.settings["method"]
     if device and not (has_gpu_kernel and method == "gshards" and blocks.widest <= SHARED_VERTICES):
         hint = "; reorganize:gshards makes those that it can" * has_gpu_kernel
         _mention_once(blocks, f"on a GPU, {work} does not use the blocks of reorganize:{method}{hint}")
         return None
     return blocks
-
-
-def sweeps_arcs(graph: Graph) -> bool:
-    """Whether an algorithm should go through `advance`, rather than index the rows for itself."""
-    return blocks_for(graph, "a traversal") is not None
 
 
 @contextmanager
@@ -93,7 +99,15 @@ def mentioning_unused(graph: Graph, workload: str) -> Iterator[None]:
             notice(f"{workload} does not use the layout of the {layout.family} step")
 
 
+def _arrays(state: Any) -> Iterator[Array]:
+    for part in state:
+        if isinstance(part, tuple):
+            yield from _arrays(part)
+        elif isinstance(part, np.ndarray):
+            yield part
+
+
 def state_bytes(state: Any) -> int:
     """Of the arrays that the state's owner made; the read-only ones are the graph's."""
-    arrays = {id(part): part for part in state if isinstance(part, np.ndarray) and part.flags.writeable}
+    arrays = {id(array): array for array in _arrays(state) if array.flags.writeable}
     return sum(array.nbytes for array in arrays.values())

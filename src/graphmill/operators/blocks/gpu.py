@@ -13,9 +13,8 @@ from ...graph.blocks import Blocks
 from ...runtime.arrays import Array
 from ...runtime.gpu.device import Device, DeviceArray
 from ...runtime.gpu.sources import Source, source_file
-from ..gpu.binding import Binding
 from ..gpu.lists import require_narrow, resident_or_unused
-from ..gpu.neighbor_sum import FINISH_TYPES
+from ..gpu.neighbor_sum import bind_finish
 from ..gpu.programs import defines, full_grid
 from ..matrix import finish as finishing
 from ..matrix.operands import lane_bits, narrow, placed
@@ -50,15 +49,17 @@ def _shards(device: Device, blocks: Blocks) -> tuple[int, tuple[Any, ...]]:
 
 
 def sum_shards(
-    device: Device, blocks: Blocks, weights: Array | None, values: Any, finish: Callable[..., Any], state: Any
+    device: Device,
+    blocks: Blocks,
+    weights: Array | None,
+    values: DeviceArray,
+    finish: Callable[..., Any],
+    state: Any,
 ) -> tuple[float, float]:
-    binding = Binding(device, {"finish": (finish, FINISH_TYPES)}, state)
+    binding = bind_finish(device, finish, state)
     head = binding.source + defines(WEIGHTED=weights is not None, INTERVAL=SHARED_VERTICES)
     count, shards = _shards(device, blocks)
-    values, sums = (
-        values if isinstance(values, DeviceArray) else device.upload(values),
-        device.empty((count, 2), "f8"),
-    )
+    sums = device.empty((count, 2), "f8")
     args = *shards, resident_or_unused(device, weights), values, sums, *binding.arguments
     device.launch(
         _program("shard_sum.cu", head), "sum_shards", count, *args, label=label("sum_neighbors", finish)

@@ -18,14 +18,14 @@ from ...graph.graph import Graph
 from ...graph.streamed import StreamedGraph
 from ...runtime import atomic
 from ...runtime.arrays import NO_INTEGERS, Array, frozen
-from ...runtime.gpu.choice import current_device
 from ...runtime.intrinsics import prefetch, prefetch_far, stack_array
 from ...runtime.jit import helper
 from ...runtime.parallel import parallel
-from ...runtime.portable import portable, portable_state
+from ...runtime.portable import portable_state
 from ...runtime.threads import get_threads
+from ..functions import compiled
 from ..meter import timed
-from .choice import state_bytes
+from .choice import required_blocks, state_bytes
 from .reading import CHUNK, fetch, source_of
 
 _TASKS = 64
@@ -188,7 +188,7 @@ def _sweep(graph: Graph, blocks: Blocks, outward: bool, state: Any) -> tuple[_Sw
     return blocks.derived[key], min(lanes, max(len(blocks.derived[key].tasks), 1))
 
 
-def _sum_on_cpu(
+def _sum_over(
     graph: Graph, blocks: Blocks, values: Array, finish: Any, state: Any, weights: Any, outward: bool
 ) -> tuple[float, float]:
     (sweep, lanes), table = _sweep(graph, blocks, outward, state), blocks.table
@@ -212,21 +212,10 @@ def _sum_on_cpu(
     return first, second
 
 
-def sum_over_blocks(
-    graph: Graph,
-    blocks: Blocks,
-    values: Any,
-    finish: Callable[..., Any],
-    state: Any,
-    weighted: bool,
-    outward: bool,
+def sum_neighbors(
+    graph: Graph, values: Array, finish: Callable[..., Any], state: Any, weighted: bool, outward: bool
 ) -> tuple[float, float]:
-    """As `sum_neighbors`."""
+    finish_one, blocks = compiled(finish, "vertex, total, state"), required_blocks(graph)
     weights = blocks.weights_of(graph) if weighted else None
-    if device := current_device():
-        from .gpu import sum_shards
-
-        return sum_shards(device, blocks, weights, values, finish, state)
-    compiled = portable(finish, "vertex, total, state")
     with timed("sum_neighbors", finish):
-        return _sum_on_cpu(graph, blocks, values, compiled, portable_state(state), weights, outward)
+        return _sum_over(graph, blocks, values, finish_one, portable_state(state), weights, outward)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...graph.blocks import Blocks, Intervals, Table, ends_at, interval_at, run_at
+from ...graph.blocks import Intervals, Table, ends_at, interval_at, run_at
 from ...graph.graph import Graph
 from ...graph.stored import refuse_whole_graph
 from ...graph.streamed import StreamedGraph, require_room
@@ -23,11 +23,13 @@ from ...runtime.arrays import NO_FLOATS, NO_INTEGERS, Array, frozen
 from ...runtime.intrinsics import stack_array
 from ...runtime.jit import helper
 from ...runtime.parallel import parallel_for, parallel_kernel
-from .. import rounds
-from ..arcs import outgoing_arcs
-from ..request import Request
-from ..rounds import BLOCK, BY_VERTEX, FOUND, MARKED, PULL, SCANNED, SIDE, SIZE, Arcs, Plan, Workspace
-from .choice import state_bytes
+from ..arcs import Arcs, outgoing_arcs
+from ..cpu import rounds
+from ..cpu.rounds import BLOCK, BY_VERTEX, FOUND, IS_NEW, MARKED, SCANNED, SIDE, SIZE, Plan, Workspace
+from ..cpu.traversal import run_loop
+from ..frontier import Frontier
+from ..request import NO_LIMIT, PULL, Request, Rounds
+from .choice import required_blocks, state_bytes
 from .reading import CHUNK, Source, fetch, source_of
 
 _BUFFER = 1024
@@ -166,14 +168,18 @@ def _row_pusher(plan: Plan, on_disk: bool) -> Any:
 @functools.cache
 def _rounds_kernel(plan: Plan, on_disk: bool) -> Callable[..., int]:
     scan_blocks, push_rows = _scan_body(plan), _row_pusher(plan, on_disk)
-    after_round, refill, per_row = plan.after_round, plan.refill, _PER_ROW_ON_DISK * on_disk
+    open_frontier, after_round = rounds.frontier_opener(plan), plan.after_round
+    per_row = _PER_ROW_ON_DISK * on_disk
 
     @parallel_kernel
     def run_rounds(
         scan: _Scan, outgoing: Arcs, rows: Any, state: Any, work: Workspace, direction: int, limit: int
     ) -> int:
         cells, done, spent = work.cells, 0, 0
-        while cells[SIZE] and done < limit and spent <= rounds.WORK_PER_CALL:
+        while True:
+            open_frontier(outgoing.offsets, state, work)
+            if cells[SIZE] == 0 or done == limit or spent > rounds.WORK_PER_CALL:
+                return done
             side, size = cells[SIDE], cells[SIZE]
             queue, bitmap = work.queues[side], work.bitmaps[side]
             units = rounds.measure(outgoing, queue, size, work.block_starts)
@@ -195,19 +201,16 @@ def _rounds_kernel(plan: Plan, on_disk: bool) -> Callable[..., int]:
 
             work.log[done, 0], work.log[done, 1], work.log[done, 2] = size, cells[SCANNED], scans
             done, spent = done + 1, spent + cells[SCANNED] + (1 + per_row) * size
-            cells[SIZE], cells[SIDE], cells[MARKED] = cells[FOUND], 1 - side, 1
-            if cells[SIZE] == 0:
-                cells[SIZE], cells[MARKED] = refill(work.queues[1 - side], state), 0
-        return done
+            cells[SIZE], cells[SIDE], cells[MARKED], cells[IS_NEW] = cells[FOUND], 1 - side, 1, 1
 
     return run_rounds
 
 
-def rounds_over_blocks(
-    graph: Graph, blocks: Blocks, plan: Plan, request: Request, state: Any, work: Workspace
+def _loop_over_blocks(
+    graph: Graph, plan: Plan, request: Request, state: Any, work: Workspace
 ) -> tuple[Callable[..., int], Arcs]:
     """A stand-in for `rounds_kernel(plan)`, which never asks for incoming arcs, and its outgoing ones."""
-    topology, edges, rows = graph.topology, NO_INTEGERS, None
+    topology, blocks, edges, rows = graph.topology, required_blocks(graph), NO_INTEGERS, None
     if isinstance(graph, StreamedGraph):
         if plan.reads_edge:
             refuse_whole_graph()
@@ -228,3 +231,7 @@ def rounds_over_blocks(
     scan = _Scan(blocks.table, blocks.intervals, blocks.row_arcs, *arcs, np.zeros_like(blocks.table.bounds))
     kernel = _rounds_kernel(plan, rows is not None)
     return lambda outgoing, _incoming, *rest: kernel(scan, outgoing, rows, *rest), outgoing
+
+
+def run_rounds(graph: Graph, frontier: Frontier, request: Request, state: Any) -> Rounds:
+    return run_loop(_loop_over_blocks, graph, frontier, request._replace(max_work=NO_LIMIT), state)

@@ -21,12 +21,12 @@ FUNCTION i32 pull_is_cheaper(SHARED_POINTER const i64 *cells) {
   return arcs * PULLED_PER_PUSHED > FROM_I64(f32, cells[AT_VERTICES]) + scanned;
 }
 
-FUNCTION void close_round(GLOBAL i64 *board, SHARED_POINTER i64 *cells, i64 collected, State state) {
-  GLOBAL i64 *entry = board + AT_LOG + 3 * (cells[AT_ROUNDS] - collected);
+FUNCTION void close_round(GLOBAL i64 *control, SHARED_POINTER i64 *cells, i64 collected, State state) {
+  GLOBAL i64 *entry = control + AT_LOG + 3 * (cells[AT_ROUNDS] - collected);
   entry[0] = cells[AT_SIZE];
-  entry[1] = cells[AT_MODE] == PULL ? board[AT_SCANNED] : cells[AT_ARCS];
+  entry[1] = cells[AT_MODE] == PULL ? control[AT_SCANNED] : cells[AT_ARCS];
   entry[2] = cells[AT_MODE] == PULL;
-  board[AT_SCANNED] = 0;
+  control[AT_SCANNED] = 0;
   cells[AT_ROUNDS] += 1;
   cells[AT_EXPLORED] += cells[AT_ARCS];
   cells[AT_REACHED] += cells[AT_SIZE];
@@ -34,28 +34,28 @@ FUNCTION void close_round(GLOBAL i64 *board, SHARED_POINTER i64 *cells, i64 coll
 }
 
 FUNCTION void swap_sides(const Memory *memory, SHARED_POINTER i64 *cells) {
-  i64 found = memory->board[AT_FOUND], size = found >> cells[AT_SHIFT];
-  memory->board[AT_FOUND] = 0;
+  i64 found = memory->control[AT_FOUND], size = found >> cells[AT_SHIFT];
+  memory->control[AT_FOUND] = 0;
   cells[AT_SIZE] = size;
   cells[AT_ARCS] = found - (size << cells[AT_SHIFT]);
   cells[AT_SIDE] = 1 - cells[AT_SIDE];
   cells[AT_STAMP] += 1;
-  if (cells[AT_MODE] == SWEEP) cells[AT_SWEPT] = size + cells[AT_ARCS];
+  if (cells[AT_MODE] == REFILL) cells[AT_TAKEN] = size + cells[AT_ARCS];
   if (size <= cells[AT_VERTICES])
     memory->both.starts[cells[AT_SIDE] * (cells[AT_VERTICES] + 1) + size] = cells[AT_ARCS];
 }
 
-// How many items to sweep for a new frontier; 0 ends the traversal.
-FUNCTION i64 sweep_size(const Memory *memory, SHARED_POINTER i64 *cells, State state) {
+// How many items to go through for a new frontier; 0 ends the traversal.
+FUNCTION i64 refill_size(const Memory *memory, SHARED_POINTER i64 *cells, State state) {
 #ifdef HAS_REFILL
   GLOBAL i32 *queue = memory->both.queue + cells[AT_SIDE] * cells[AT_CAPACITY];
   i64 vertices = cells[AT_VERTICES], count = refill(queue, vertices, state);
   i32 valid = count >= 0 && count <= vertices;
   for (i64 item = 0; valid && item < count; item++) valid = queue[item] >= 0 && queue[item] < vertices;
-  cells[AT_BAD_REFILL] = !valid;
+  memory->control[AT_BAD_REFILL] = !valid;
   return valid ? count : 0;
 #else
-  return open_sweep(cells[AT_SWEPT], state);
+  return memory->control[AT_BAD_REFILL] ? 0 : greater(begin_refill(cells[AT_TAKEN], state), 0);
 #endif
 }
 
@@ -63,15 +63,15 @@ BETWEEN_BARRIERS i32 next_mode(const Memory *memory, SHARED_POINTER i64 *cells, 
                                State state) {
   i32 last = (i32)cells[AT_MODE];
   if (last == START || last == DONE) return last == START ? SEED : DONE;
-  if (last == PUSH || last == PULL) close_round(memory->board, cells, collected, state);
-  if (last <= SWEEP) swap_sides(memory, cells);
+  if (last == PUSH || last == PULL) close_round(memory->control, cells, collected, state);
+  if (last <= REFILL) swap_sides(memory, cells);
   cells[AT_COUNT] = cells[AT_SIZE];
   if (cells[AT_SIZE] == 0) {
-    if (cells[AT_LIMIT]) cells[AT_COUNT] = sweep_size(memory, cells, state);
-    return cells[AT_COUNT] ? SWEEP : DONE;
+    if (cells[AT_LIMIT]) cells[AT_COUNT] = refill_size(memory, cells, state);
+    return cells[AT_COUNT] ? REFILL : DONE;
   }
 #ifdef HAS_SETTLE
-  if (last <= SWEEP) return SETTLE;
+  if (last <= REFILL) return SETTLE;
 #endif
   if (cells[AT_ROUNDS] == cells[AT_LIMIT]) return DONE;
   if (cells[AT_ROUNDS] - collected == LOG_ROUNDS) return PAUSED;
@@ -95,15 +95,15 @@ BETWEEN_BARRIERS void cut_into_tiles(SHARED_POINTER i64 *cells, i32 mode) {
 }
 
 #define MEMORY_PARAMETERS                                                                             \
-  GLOBAL i64 *board, GLOBAL const i32 *seeds, GLOBAL i32 *queues, GLOBAL i32 *stamps,                 \
+  GLOBAL i64 *control, GLOBAL const i32 *seeds, GLOBAL i32 *queues, GLOBAL i32 *stamps,                 \
       GLOBAL i64 *starts, GLOBAL const i64 *out_offsets, GLOBAL const i32 *out_neighbors,             \
       GLOBAL const i32 *out_edges, GLOBAL const f64 *out_weights, GLOBAL const i64 *in_offsets,       \
       GLOBAL const i32 *in_neighbors, GLOBAL const i32 *in_edges, GLOBAL const f64 *in_weights
 #define LOAD_MEMORY                                                                                   \
-  Memory memory = {board, seeds, {queues, stamps, starts},                                            \
+  Memory memory = {control, seeds, {queues, stamps, starts},                                            \
                    {out_offsets, out_neighbors, out_edges, out_weights},                              \
                    {in_offsets, in_neighbors, in_edges, in_weights}};                                 \
-  if (THREAD < CELLS) cells[THREAD] = board[THREAD];                                                  \
+  if (THREAD < CELLS) cells[THREAD] = control[THREAD];                                                  \
   BARRIER()
 
 // `collected` is the number of rounds whose log the host has read.
@@ -118,7 +118,7 @@ KERNEL advance_plan(i64 collected, i32 can_pull, MEMORY_PARAMETERS, STATE_PARAME
     if (THREAD == 0) cut_into_tiles(cells, next_mode(&memory, cells, collected, can_pull, state));
     BARRIER();
   } while (cells[AT_ALONE]);
-  if (THREAD < CELLS) board[THREAD] = cells[THREAD];
+  if (THREAD < CELLS) control[THREAD] = cells[THREAD];
 }
 
 KERNEL advance_wide(MEMORY_PARAMETERS, STATE_PARAMETERS) {

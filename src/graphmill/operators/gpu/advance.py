@@ -14,9 +14,9 @@ from ..advice import on_cpu
 from ..arcs import incoming_arcs, outgoing_arcs
 from ..frontier import EDGES, VERTICES, Frontier
 from ..meter import label
-from ..request import BAD_REFILL, Request
-from ..rounds import PUSH
-from . import board, lists
+from ..request import BAD_REFILL, PUSH, Request, Rounds
+from . import lists
+from . import traversal_control as control
 from .binding import EDGE_TYPES, Binding, Functions
 from .programs import defines, full_grid, program
 
@@ -24,23 +24,23 @@ ALONE_BELOW = 4096  # units of work: one block does fewer in less time than two 
 FIRST_BATCH, LARGEST_BATCH = 6, 128  # wide steps that are queued before the host looks
 _ROUNDS_READ_AT_ONCE = 256
 _STRATEGIES = {
-    "thread-mapped": board.THREAD_MAPPED,
-    "block-mapped": board.BLOCK_MAPPED,
-    "merge-path": board.MERGE_PATH,
+    "thread-mapped": control.THREAD_MAPPED,
+    "block-mapped": control.BLOCK_MAPPED,
+    "merge-path": control.MERGE_PATH,
 }
 _TYPES = {
     "visit": EDGE_TYPES,
     "wanted": ("i64", "state"),
     "after_round": ("state",),
     "refill": ("i32[]", "state"),
-    "open_sweep": ("i64", "state"),
-    "sweep": ("i64", "state"),
+    "begin_refill": ("i64", "state"),
+    "take": ("i64", "state"),
     "settle": ("i64", "i64", "i64", "state"),
 }
 
 
 def functions_of(request: Request) -> Functions:
-    return {name: (getattr(request, name), types) for name, types in _TYPES.items() if getattr(request, name)}
+    return {name: (function, _TYPES[name]) for name, function in request.functions.items()}
 
 
 def advance_program(translated: str, request: Request) -> Source:
@@ -53,23 +53,23 @@ def advance_program(translated: str, request: Request) -> Source:
         EMITS_EDGES=request.emits_edges,
         **{f"HAS_{name.upper()}": 1 for name in functions_of(request)},
     )
-    return program("board.cuh", "step.cuh", "advance.cu", head=head)
+    return program("traversal_control.cuh", "step.cuh", "advance.cu", head=head)
 
 
 def first_cells(graph: Graph, request: Request, frontier: Frontier, capacity: int, stamp: int) -> Array:
-    """The head of the board as a traversal starts."""
-    cells, shift = np.zeros(board.LOG, np.int64), 63 - max(capacity, 1).bit_length()
+    """The head of the control array as a traversal starts."""
+    cells, shift = np.zeros(control.LOG, np.int64), 63 - max(capacity, 1).bit_length()
     if graph.num_arcs >> shift:
         raise LimitError(f"with so many vertices, a GPU takes fewer than {1 << shift:,} arcs; use {on_cpu()}")
-    cells[board.VERTICES], cells[board.ALL_ARCS] = graph.num_vertices, graph.num_arcs
-    cells[board.CAPACITY], cells[board.SHIFT], cells[board.ALONE_BELOW] = capacity, shift, ALONE_BELOW
-    cells[board.DIRECTION], cells[board.STRATEGY] = request.direction, _STRATEGIES[request.strategy]
-    cells[board.LIMIT] = request.limit if len(frontier) or request.sweep else 0
-    cells[board.OUT_NUMBERED] = not graph.topology.arcs_are_edges
-    cells[board.WEIGHTED] = graph.weights is not None
-    cells[board.SEEDS_ALL], cells[board.COUNT] = frontier._is_all, len(frontier)
-    cells[board.MODE], cells[board.STAMP], cells[board.SWEPT] = board.START, stamp, -1
-    cells[board.EXPLORED], cells[board.REACHED] = np.broadcast_to(frontier._momentum, 3)[:2]
+    cells[control.VERTICES], cells[control.ALL_ARCS] = graph.num_vertices, graph.num_arcs
+    cells[control.CAPACITY], cells[control.SHIFT], cells[control.ALONE_BELOW] = capacity, shift, ALONE_BELOW
+    cells[control.DIRECTION], cells[control.STRATEGY] = request.direction, _STRATEGIES[request.strategy]
+    cells[control.LIMIT] = request.max_rounds if len(frontier) or request.take else 0
+    cells[control.OUT_NUMBERED] = not graph.topology.arcs_are_edges
+    cells[control.WEIGHTED] = graph.weights is not None
+    cells[control.SEEDS_ALL], cells[control.COUNT] = frontier._is_all, len(frontier)
+    cells[control.MODE], cells[control.STAMP], cells[control.TAKEN] = control.START, stamp, -1
+    cells[control.EXPLORED], cells[control.REACHED] = np.broadcast_to(frontier._momentum, 3)[:2]
     return cells
 
 
@@ -77,18 +77,18 @@ class _Launcher:
     """Queues the two kernels of one traversal."""
 
     def __init__(
-        self, device: Device, graph: Graph, request: Request, work: board.Workspace, seeds: Any, state: Any
+        self, device: Device, graph: Graph, request: Request, work: control.Workspace, seeds: Any, state: Any
     ) -> None:
         self._device, self._graph, self._request = device, graph, request
         self.binding = Binding(device, functions_of(request), state)
-        translated, tests = self.binding.source, {"visit", "wanted", "refill"}
-        if self.binding.returns_nothing("visit"):  # as on the CPU, that counts as false
+        translated, tests = self.binding.source, {"visit", "wanted", "refill", "begin_refill", "take"}
+        if not self.binding.result_types("visit"):  # as on the CPU, that counts as false
             translated += "#define visit(a, b, c, d, state) (visit(a, b, c, d, state), 0)\n"
             tests.remove("visit")
         for name in functions_of(request).keys() & tests:
             self.binding.result_type(name)
         self._source, self._label = advance_program(translated, request), label("advance", request.visit)
-        self._memory = work.board, seeds, work.queues, work.stamps, work.starts
+        self._memory = work.control, seeds, work.queues, work.stamps, work.starts
         self._outgoing = self._incoming = self._resident(outgoing_arcs(graph, request))
         self._can_pull = False
 
@@ -111,17 +111,17 @@ class _Launcher:
             self.plan(collected)
 
 
-def _read(device: Device, work: board.Workspace, collected: int) -> tuple[Array, Array]:
+def _read(device: Device, work: control.Workspace, collected: int) -> tuple[Array, Array]:
     """The cells, and the log of the rounds after the first `collected`."""
-    head = device.download(work.board.view(board.LOG + 3 * _ROUNDS_READ_AT_ONCE))
-    end = board.LOG + 3 * int(head[board.ROUNDS] - collected)
+    head = device.download(work.control.view(control.LOG + 3 * _ROUNDS_READ_AT_ONCE))
+    end = control.LOG + 3 * int(head[control.ROUNDS] - collected)
     if end > len(head):
-        head = device.download(work.board.view(end))
-    return head[: board.LOG], head[board.LOG : end].reshape(-1, 3)
+        head = device.download(work.control.view(end))
+    return head[: control.LOG], head[control.LOG : end].reshape(-1, 3)
 
 
 def _until_done(
-    device: Device, launcher: _Launcher, work: board.Workspace, steps: int
+    device: Device, launcher: _Launcher, work: control.Workspace, steps: int
 ) -> tuple[Array, Array]:
     logs, collected = [], 0
     launcher.plan(collected)
@@ -129,42 +129,36 @@ def _until_done(
         launcher.batch(steps, collected)
         cells, log = _read(device, work, collected)
         logs.append(log)
-        collected, work.stamp = int(cells[board.ROUNDS]), int(cells[board.STAMP])
-        if cells[board.MODE] == board.DONE:
+        collected, work.stamp = int(cells[control.ROUNDS]), int(cells[control.STAMP])
+        if cells[control.MODE] == control.DONE:
             return cells, np.concatenate(logs)
         launcher.binding.raise_any_fault()
-        if work.stamp > board.LAST_STAMP:
+        if work.stamp > control.LAST_STAMP:
             raise LimitError(f"a traversal on a GPU cannot go on after {collected:,} rounds")
-        if cells[board.MODE] == board.NEEDS_INCOMING:
+        if cells[control.MODE] == control.NEEDS_INCOMING:
             launcher.allow_pulls()
-        elif cells[board.MODE] != board.PAUSED:
+        elif cells[control.MODE] != control.PAUSED:
             steps = min(2 * steps, LARGEST_BATCH)
         progress(f"round {collected:,}")
 
 
-def run_rounds(
-    device: Device, graph: Graph, frontier: Frontier, request: Request, state: Any
-) -> tuple[Frontier, Array, float]:
-    """The frontier that is left, the log, and the seconds."""
+def run_rounds(device: Device, graph: Graph, frontier: Frontier, request: Request, state: Any) -> Rounds:
     lists.require_narrow(graph.num_vertices, VERTICES)
     lists.require_narrow(graph.num_edges * request.reads_edge, EDGES)
     frontier = lists.as_vertices(device, frontier)
     capacity = max(graph.num_vertices, graph.num_edges * request.emits_edges)
-    with board.workspace(device, graph.topology, capacity) as work:
+    with control.workspace(device, graph.topology, capacity) as work:
         cells = first_cells(graph, request, frontier, capacity, work.stamp)
         launcher = _Launcher(device, graph, request, work, lists.arguments(device, frontier)[0], state)
         if graph.topology.has_incoming and request.direction != PUSH:
             launcher.allow_pulls()
         with stopwatch() as watch:
-            device.upload(cells, into=work.board)
-            cells, log = _until_done(device, launcher, work, min(FIRST_BATCH, request.limit + 1))
+            device.upload(cells, into=work.control)
+            cells, log = _until_done(device, launcher, work, min(FIRST_BATCH, request.max_rounds + 1))
         launcher.binding.finish()
-        if cells[board.BAD_REFILL]:
+        if cells[control.BAD_REFILL]:
             raise KernelError(BAD_REFILL)
-        items = lists.part_of(work.queues, int(cells[board.SIDE]) * capacity, int(cells[board.SIZE]))
-    momentum = np.array([cells[board.EXPLORED], cells[board.REACHED], 0])
-    return (
-        Frontier(graph, EDGES if request.emits_edges else VERTICES, items, True, momentum),
-        log,
-        watch.seconds,
-    )
+        items = lists.part_of(work.queues, int(cells[control.SIDE]) * capacity, int(cells[control.SIZE]))
+    momentum = np.array([cells[control.EXPLORED], cells[control.REACHED], 0])
+    left = Frontier(graph, EDGES if request.emits_edges else VERTICES, items, True, momentum)
+    return Rounds(left, log, watch.seconds)

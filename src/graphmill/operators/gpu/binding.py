@@ -1,6 +1,6 @@
 """Python functions and their state, made ready for one call of an operator on a device."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -97,11 +97,11 @@ class Binding:
             return resident_or_unused(self._device, None).view(*array.shape)
         return self._copies.place(".".join(["state", *path]), array, path in self._translation.written)
 
-    def returns_nothing(self, name: str) -> bool:
-        return not self._translation.returns[name]
+    def result_types(self, name: str) -> Sequence[Any]:
+        return self._translation.returns[name]
 
     def result_type(self, name: str) -> str:
-        types = self._translation.returns[name]
+        types = self.result_types(name)
         if len(types) != 1:
             raise KernelError(f"{self._functions[name][0].__name__} must return one value")
         return str(types[0])

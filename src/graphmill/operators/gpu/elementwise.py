@@ -11,7 +11,7 @@ from ...runtime.arrays import Array
 from ...runtime.captures import reads_argument
 from ...runtime.gpu.device import Device
 from ...runtime.gpu.sources import c_type
-from ..frontier import EDGES, Frontier
+from ..frontier import EDGES, Frontier, item_function
 from ..meter import label
 from . import lists
 from .binding import EDGE_TYPES, Binding
@@ -28,6 +28,7 @@ class Application:
     def __init__(
         self, device: Device, graph: Graph, frontier: Frontier, function: Function, state: Any
     ) -> None:
+        item_function(frontier, function)  # which checks it
         self._device, self._frontier, self._function = device, frontier, function
         self._on_edges = on_edges = frontier.kind == EDGES
         items = lists.arguments(device, frontier)

@@ -10,18 +10,18 @@ typedef struct {
 } Tile;
 
 typedef struct {
-  GLOBAL i64 *board;
+  GLOBAL i64 *control;
   GLOBAL const i64 *out_offsets, *starts; // `starts` is the prefix sum of the rows' lengths
   GLOBAL const i32 *seeds;
   Arcs arcs;
   Side now, next;
-  i64 rows, units;
+  i64 vertices, rows, units;
   i32 mode, stamp, shift, strategy, merges, shares, numbered, weighted, seeds_all, finds_edges;
 } Step;
 
 BETWEEN_BARRIERS void load_step(const Memory *memory, SHARED_POINTER const i64 *cells, Step *work) {
   i32 pulls = MAY_PULL & (cells[AT_MODE] == PULL);
-  work->board = memory->board;
+  work->control = memory->control;
   work->out_offsets = memory->outgoing.offsets;
   work->arcs = memory->outgoing;
   if (pulls) work->arcs = memory->incoming;
@@ -29,6 +29,7 @@ BETWEEN_BARRIERS void load_step(const Memory *memory, SHARED_POINTER const i64 *
   find_side(memory, cells, 1 - cells[AT_SIDE], &work->next);
   work->starts = work->now.starts;
   if (pulls) work->starts = memory->incoming.offsets;
+  work->vertices = cells[AT_VERTICES];
   work->rows = cells[AT_COUNT];
   work->units = work->rows + cells[pulls ? AT_ALL_ARCS : AT_ARCS];
   work->mode = (i32)cells[AT_MODE];
@@ -61,7 +62,7 @@ FUNCTION void emit(const Step *work, SHARED_POINTER Tile *tile, i32 item) {
   if (atomic_max_i32(work->next.stamps + item, work->stamp + 1) > work->stamp) return;
   i32 slot = SHARED_ADD(&tile->found_count, 1);
   if (slot < BUFFER) tile->found[slot] = item;
-  else enqueue(work, item, atomic_add_i64(work->board + AT_FOUND, room_for(work, item)));
+  else enqueue(work, item, atomic_add_i64(work->control + AT_FOUND, room_for(work, item)));
 }
 
 BETWEEN_BARRIERS i64 room_for_share(const Step *work, SHARED_POINTER const Tile *tile, i32 thread) {
@@ -72,8 +73,8 @@ BETWEEN_BARRIERS i64 room_for_share(const Step *work, SHARED_POINTER const Tile 
 }
 
 BETWEEN_BARRIERS void reserve(const Step *work, SHARED_POINTER Tile *tile, i32 thread, i64 room) {
-  if (thread == 0 && room) tile->reserved = atomic_add_i64(work->board + AT_FOUND, room);
-  if (thread == 1 && tile->scanned) atomic_add_i64(work->board + AT_SCANNED, tile->scanned);
+  if (thread == 0 && room) tile->reserved = atomic_add_i64(work->control + AT_FOUND, room);
+  if (thread == 1 && tile->scanned) atomic_add_i64(work->control + AT_SCANNED, tile->scanned);
 }
 
 BETWEEN_BARRIERS void enqueue_share(const Step *work, SHARED_POINTER const Tile *tile, i32 thread, i64 before) {
@@ -167,12 +168,13 @@ FUNCTION void take_row(const Step *work, SHARED_POINTER Tile *tile, i64 row, Sta
     settle(work->now.queue[row], row, work->rows, state);
   } else {
 #ifdef HAS_REFILL
-    i32 vertex = work->mode == SWEEP ? work->now.queue[row] : -1;
+    i64 vertex = work->mode == REFILL ? work->now.queue[row] : -1;
 #else
-    i32 vertex = work->mode == SWEEP ? (i32)sweep(row, state) : -1;
+    i64 vertex = work->mode == REFILL ? (i64)take(row, state) : -1;
 #endif
     if (work->mode == SEED) vertex = work->seeds_all ? (i32)row : work->seeds[row];
-    if (vertex >= 0) emit(work, tile, vertex);
+    if (vertex >= work->vertices) atomic_add_i64(work->control + AT_BAD_REFILL, 1);
+    else if (vertex >= 0) emit(work, tile, (i32)vertex);
   }
 }
 

@@ -12,18 +12,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime import atomic
-from ..runtime.arrays import Array
-from ..runtime.intrinsics import count_ones, prefetch, prefetch_far, stack_array, trailing_zeros
-from ..runtime.jit import helper
-from ..runtime.parallel import parallel_for, parallel_kernel
-from .balance import chunk_size, row_at
-
-AUTO, PUSH, PULL = 0, 1, 2
+from ...errors import KernelError
+from ...runtime import atomic
+from ...runtime.arrays import Array
+from ...runtime.intrinsics import count_ones, prefetch, prefetch_far, stack_array, trailing_zeros
+from ...runtime.jit import helper
+from ...runtime.parallel import parallel_for, parallel_kernel
+from ..arcs import Arcs
+from ..balance import chunk_size, row_at
+from ..request import AUTO, BAD_REFILL, PULL
 
 # Cells of `Workspace.cells`, which carry a traversal from one call to the next.
 SIZE, SIDE, LISTED, MARKED, WANTS_INCOMING, BY_VERTEX, EXPLORED, REACHED, KEEP_PULLING, ALLOWED = range(10)
 MOMENTUM = slice(EXPLORED, KEEP_PULLING + 1)
+IS_NEW, TAKEN = 10, 11  # whether the frontier has yet to be refilled or settled; what a `Refill` last took
 FOUND, SCANNED = 16, 32  # on cache lines of their own
 CELLS = 48
 
@@ -41,15 +43,6 @@ ALONE_BELOW = 1 << 14  # units of work: fewer cost more to share between two cac
 
 _PULLED_PER_PUSHED = 4  # a pull scans this many arcs in the time that a push takes for one
 _SMALL_FRONTIER = 18  # as a share of all vertices: Beamer's beta
-
-
-class Arcs(NamedTuple):
-    """`edges` and `weights` are empty unless the visit reads them."""
-
-    offsets: Array
-    neighbors: Array
-    edges: Array
-    weights: Array
 
 
 class Workspace(NamedTuple):
@@ -102,6 +95,17 @@ def _list_words(start: int, stop: int, bitmap: Array, queue: Array, cells: Array
     slot = atomic.add(cells, FOUND, count)
     for index in range(start, stop):
         slot = _list_bits(bitmap[index], index * 64, queue, slot)
+
+
+@helper
+def _list_frontier(work: Workspace) -> None:
+    """A pull leaves its frontier only in the bitmap."""
+    cells = work.cells
+    if cells[SIZE] and not cells[LISTED]:
+        bitmap, queue = work.bitmaps[cells[SIDE]], work.queues[cells[SIDE]]
+        cells[FOUND] = 0
+        parallel_for(_list_words, len(bitmap), _LIST_GRAIN, (bitmap, queue, cells))
+        cells[LISTED] = 1
 
 
 @helper
@@ -167,22 +171,20 @@ def nothing(_state: Any) -> None:
     return
 
 
-@helper
-def no_more(_queue: Array, _state: Any) -> int:
-    return 0
-
-
 class Plan(NamedTuple):
     """What a kernel is specialised on."""
 
-    visit: Any
-    wanted: Any
-    after_round: Any
-    refill: Any
     first_only: bool
     reads_edge: bool
     reads_weight: bool
     emits_edges: bool
+    visit: Any
+    wanted: Any = always
+    after_round: Any = nothing
+    refill: Any = None
+    begin_refill: Any = None
+    take: Any = None
+    settle: Any = None
 
 
 @helper
@@ -363,10 +365,87 @@ def _pull_body(plan: Plan) -> Any:
     return pull
 
 
+def _refill_body(plan: Plan) -> Any:
+    refill, begin, take = plan.refill, plan.begin_refill, plan.take
+
+    @helper
+    def leave_empty(_offsets: Array, _state: Any, _work: Workspace) -> None:
+        return
+
+    @helper
+    def call_refill(_offsets: Array, state: Any, work: Workspace) -> None:
+        queue = work.queues[work.cells[SIDE]]
+        count = refill(queue, state)
+        valid = 0 <= count <= len(queue)
+        for item in range(count if valid else 0):
+            valid &= 0 <= queue[item] < len(queue)
+        if not valid:
+            raise KernelError(BAD_REFILL)
+        work.cells[SIZE], work.cells[LISTED], work.cells[MARKED] = count, 1, 0
+
+    @helper
+    def take_items(offsets: Array, state: Any, work: Workspace) -> None:
+        cells = work.cells
+        queue, bitmap, size, count = work.queues[cells[SIDE]], work.bitmaps[cells[SIDE]], 0, 1
+        while size == 0 and count > 0:
+            count, arcs = begin(cells[TAKEN], state), 0
+            for index in range(count):
+                vertex = take(index, state)
+                if vertex < 0:
+                    continue
+                if vertex >= len(queue):
+                    raise KernelError(BAD_REFILL)
+                if not bitmap[vertex >> 6] >> (vertex & 63) & 1:
+                    bitmap[vertex >> 6] |= 1 << (vertex & 63)
+                    queue[size] = vertex
+                    size += 1
+                    arcs += offsets[vertex + 1] - offsets[vertex]
+            cells[TAKEN] = size + arcs
+        cells[SIZE], cells[LISTED], cells[MARKED] = size, 1, 1
+
+    return take_items if take else call_refill if refill else leave_empty
+
+
+def _settle_body(plan: Plan) -> Any:
+    settle = plan.settle
+
+    @helper
+    def settle_some(start: int, stop: int, queue: Array, size: int, state: Any) -> None:
+        for index in range(start, stop):
+            settle(np.int64(queue[index]), index, size, state)
+
+    @helper
+    def settle_all(state: Any, work: Workspace) -> None:
+        _list_frontier(work)
+        size = work.cells[SIZE]
+        parallel_for(settle_some, size, _LIST_GRAIN, (work.queues[work.cells[SIDE]], size, state))
+
+    @helper
+    def settle_none(_state: Any, _work: Workspace) -> None:
+        return
+
+    return settle_all if settle else settle_none
+
+
+def frontier_opener(plan: Plan) -> Any:
+    """What happens once to each new frontier, before its round: a refill if it is empty, then `settle`."""
+    refill, settle = _refill_body(plan), _settle_body(plan)
+
+    @helper
+    def open_frontier(offsets: Array, state: Any, work: Workspace) -> None:
+        if work.cells[IS_NEW]:
+            work.cells[IS_NEW] = 0
+            if work.cells[SIZE] == 0:
+                refill(offsets, state, work)
+            settle(state, work)
+
+    return open_frontier
+
+
 @functools.cache
 def rounds_kernel(plan: Plan) -> Callable[..., int]:
     push, pull = push_body(plan), _pull_body(plan)
-    after_round, refill, first_only = plan.after_round, plan.refill, plan.first_only
+    open_frontier, after_round, first_only = frontier_opener(plan), plan.after_round, plan.first_only
 
     @parallel_kernel
     def run_rounds(
@@ -377,14 +456,13 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
         vertices, arcs = len(outgoing.offsets) - 1, len(outgoing.neighbors)
         rounds = spent = 0
         while True:
+            open_frontier(outgoing.offsets, state, work)
             side, size = cells[SIDE], cells[SIZE]
             queue, bitmap = work.queues[side], work.bitmaps[side]
             stopping = size == 0 or rounds == limit or spent > cells[ALLOWED]
             pulling = direction == PULL or (direction == AUTO and first_only and cells[KEEP_PULLING] != 0)
-            if (stopping or not pulling) and size and not cells[LISTED]:
-                cells[FOUND] = 0
-                parallel_for(_list_words, len(bitmap), _LIST_GRAIN, (bitmap, queue, cells))
-                cells[LISTED] = 1
+            if stopping or not pulling:
+                _list_frontier(work)
             if stopping:
                 return rounds
 
@@ -420,10 +498,7 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
             rounds += 1
             spent += cells[SCANNED] + (vertices if pulling else size)
             cells[SIZE], cells[SIDE], cells[MARKED] = cells[FOUND], 1 - side, 1
-            cells[LISTED] = not pulling
+            cells[LISTED], cells[IS_NEW] = not pulling, 1
             cells[KEEP_PULLING] = pulling and _pull_paid(size, vertices, arcs, cells)
-            if cells[SIZE] == 0:
-                cells[SIZE] = refill(work.queues[1 - side], state)
-                cells[LISTED], cells[MARKED] = 1, 0
 
     return run_rounds

@@ -1,4 +1,4 @@
-"""What a traversal keeps in device memory. board.cuh has the same numbers, and says what they mean."""
+"""What a traversal keeps in device memory. traversal_control.cuh has the same numbers, and explains them."""
 
 import weakref
 from collections.abc import Iterator
@@ -13,10 +13,10 @@ from ...runtime.gpu.device import Device, DeviceArray
 VERTICES, ALL_ARCS, CAPACITY, SHIFT, DIRECTION, STRATEGY, LIMIT, ALONE_BELOW = range(8)
 SEEDS_ALL, OUT_NUMBERED, WEIGHTED = range(8, 11)
 MODE, COUNT, TILES, MERGES, ALONE, SIZE, ARCS, SIDE, STAMP, ROUNDS = range(11, 21)
-EXPLORED, REACHED, SWEPT, BAD_REFILL = range(21, 25)
-LOG, LOG_ROUNDS = 34, 4096
+EXPLORED, REACHED, TAKEN = range(21, 24)
+BAD_REFILL, LOG, LOG_ROUNDS = 34, 35, 4096
 
-START, SEED, PUSH, PULL, SWEEP, SETTLE, PAUSED, NEEDS_INCOMING, DONE = range(9)  # modes
+START, SEED, PUSH, PULL, REFILL, SETTLE, PAUSED, NEEDS_INCOMING, DONE = range(9)  # modes
 THREAD_MAPPED, BLOCK_MAPPED, MERGE_PATH = range(3)
 
 LAST_STAMP = 2**31 - 2**20
@@ -24,7 +24,7 @@ LAST_STAMP = 2**31 - 2**20
 
 @dataclass
 class Workspace:
-    board: DeviceArray
+    control: DeviceArray
     queues: DeviceArray
     stamps: DeviceArray
     starts: DeviceArray
@@ -39,7 +39,7 @@ def workspace(device: Device, topology: Topology, capacity: int) -> Iterator[Wor
     """Kept with the graph, so that a call allocates and clears nothing; dropped if the call fails."""
     idle = _idle.setdefault(topology, {})
     work = idle.pop((device, capacity), None) or Workspace(
-        board=device.empty(LOG + 3 * LOG_ROUNDS, np.int64),
+        control=device.empty(LOG + 3 * LOG_ROUNDS, np.int64),
         queues=device.empty(2 * capacity, np.int32),
         stamps=device.full(2 * capacity, 0, np.int32),
         starts=device.empty(2 * (topology.num_vertices + 1), np.int64),
