@@ -50,9 +50,10 @@ def _measured_table(tuning: "Tuning") -> str:
         elif one.outcome != "rejected" and one.output_error is not None:
             note += f"; output error {one.output_error:.2g}"
         pays = counted(one.break_even_runs, "run") if one.break_even_runs else "never"
-        pays *= one.outcome != "rejected"
+        if one.outcome == "rejected":
+            pays = ""
         rows.append((spelled(one.steps), *(time(part or 0) for part in seconds), pays, note))
-    more = f"\n  and {len(timed) - len(shown)} more that do worse" * (len(timed) > len(shown))
+    more = f"\n  and {len(timed) - len(shown)} more that do worse" if len(timed) > len(shown) else ""
     return f"Measured\n{printing.table(rows, '<>>>>><')}{more}"
 
 
@@ -65,7 +66,7 @@ def _untried_table(tuning: "Tuning") -> str:
         if one.total_seconds is None:
             groups[re.sub(r"[\d.,]+( [mu]?s)?", "", one.reason)].append(one)
     rows = [
-        (spelled(first.steps) + f" and {len(rest)} like it" * bool(rest), first.reason)
+        (spelled(first.steps) + (f" and {len(rest)} like it" if rest else ""), first.reason)
         for first, *rest in groups.values()
     ]
     return f"Not tried (--json lists each)\n{printing.table(rows, '<<')}"
@@ -82,7 +83,9 @@ def _settled(typed: Sequence[str], records: Sequence["Record"]) -> list[str]:
 
 
 def _describe(tuning: "Tuning", settled: list[str]) -> list[str]:
-    compiling = f", and compiling {printing.duration(tuning.compile_seconds)}" * bool(tuning.compile_seconds)
+    compiling = (
+        f", and compiling {printing.duration(tuning.compile_seconds)}" if tuning.compile_seconds else ""
+    )
     closing = [
         f"Tuning took {printing.duration(tuning.seconds)} of a budget of {printing.duration(tuning.budget)}"
         f"{compiling}.",

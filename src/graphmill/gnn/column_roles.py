@@ -143,7 +143,7 @@ def _typed_xy(columns: TypedColumns, x: Array, joined: Sequence[str], label: str
                 tables[kind] |= {usual: table[name] for usual, name in zip(USUAL_MASKS, masks, strict=True)}
         for role in ("labels", "classes"):
             others = [name for name in own.get(role, ()) if name not in (label, LABELS)]
-            own[role] = others + [LABELS] * (label in own.get(role, ()))
+            own[role] = [*others, LABELS] if label in own.get(role, ()) else others
         for role_of in (masks_role, names_role):
             moved = own.pop(role_of(label), None)
             own.pop(role_of(LABELS), None)

@@ -43,7 +43,7 @@ def _summary(features: Features, graph: Graph) -> tuple[int, float]:
                 features._summary = _summary_in_file(features, graph)
             else:
                 nonzeros, given = int(features._check(graph).sum()), features._given
-                values = given._values if isinstance(given, SparseMatrix) else given
+                values = given.held_values if isinstance(given, SparseMatrix) else given
                 highest = 0 if nonzeros < math.prod(features.shape) else math.inf
                 features._summary = nonzeros, float(values.min(initial=highest))
     return features._summary
@@ -71,8 +71,8 @@ def sparse_rows(matrix: SparseMatrix, rows: Array) -> SparseMatrix:
         copy_runs(whole, starts, counts, out, offsets)
         return out
 
-    values = None if matrix._values is None else part(matrix._values)
-    return SparseMatrix._of(matrix.shape[1], offsets, part(matrix.columns), values)
+    values = None if matrix.held_values is None else part(matrix.held_values)
+    return SparseMatrix.unchecked(matrix.shape[1], offsets, part(matrix.columns), values)
 
 
 def _dense_rows(features: Features, positions: Array) -> Array:
@@ -98,7 +98,7 @@ def finite_rows(x: Array, graph: Graph, positions: Array) -> Array:
 
 
 class FeatureRows:
-    """Call it with positions in `graph.ids`, from any thread. The rows are those of `Features._for`."""
+    """Call it with positions in `graph.ids`, from any thread. The rows are a first layer's input."""
 
     def __init__(self, features: Features, graph: Graph, may_be_sparse: bool, normalize: bool) -> None:
         self._features, self._topology = features, graph.topology

@@ -196,8 +196,8 @@ class Features:
             given = self._given
             if isinstance(given, SparseMatrix):
                 self._given = given = _summed(given)
-                counts = given._counts()
-                counts[given.rows[~np.isfinite(given._values)]] = -1
+                counts = given.row_lengths()
+                counts[given.rows[~np.isfinite(given.held_values)]] = -1
             else:
                 counts = count_nonzeros(given)
             if counts.min(initial=0) < 0:
@@ -220,14 +220,14 @@ class Features:
         nonzeros, size = int(counts.sum()), self.shape[0] * self.shape[1]
         lowest = 0.0
         if normalize and nonzeros:
-            least = float((given._values if isinstance(given, SparseMatrix) else given).min())
+            least = float((given.held_values if isinstance(given, SparseMatrix) else given).min())
             lowest = least if nonzeros == size else min(least, 0.0)
         lowest = self._shift(lowest) if normalize else 0.0
         if may_be_sparse and nonzeros < SPARSE_BELOW * size and lowest == 0:
             matrix = given if isinstance(given, SparseMatrix) else as_sparse(given, counts)
             if normalize:
                 sums = np.maximum(matrix.row_sums(), 1).astype(np.float32)
-                matrix = matrix._holding(matrix._values / np.repeat(sums, counts))
+                matrix = matrix.holding(matrix.held_values / np.repeat(sums, counts))
             return matrix if order is None else sparse(matrix.to_scipy()[order])
         x = self._as_dense()
         if normalize:
@@ -312,11 +312,10 @@ def features_of(graph: Graph, given: Any) -> Features:
     if isinstance(given, Features):
         return _as_prepared(graph, given)
     if given is None and (given := feature_column(graph)) is None:
-        others = f"; its vertex columns are {', '.join(map(repr, graph.vertex_columns))}"
-        others += f"; choose with {option('features')}"
-        raise InputError(
-            f"give features: the graph has no vertex column 'x'{others * bool(graph.vertex_columns)}"
-        )
+        message = "give features: the graph has no vertex column 'x'"
+        if known := ", ".join(map(repr, graph.vertex_columns)):
+            message += f"; its vertex columns are {known}; choose with {option('features')}"
+        raise InputError(message)
     if isinstance(given, str):
         return _from_columns(graph, [given])
     if isinstance(given, list | tuple) and given and all(isinstance(name, str) for name in given):

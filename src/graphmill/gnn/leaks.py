@@ -158,7 +158,8 @@ def refuse_leak(graph: Graph, features: Features, label: str | None, permission:
             cause = (
                 f"the label {parts_of(graph, label)[0].name!r} is one-to-one with {names} among the features"
             )
-            cause += ", apart from a few gaps" * have_gaps
+            if have_gaps:
+                cause += ", apart from a few gaps"
     if cause:
         raise InputError(
             f"{cause}, so a model would see the test vertices' answers; leave it out of "

@@ -117,9 +117,9 @@ def without_redundant(
         offsets = offsets_of(counts)
         out = offsets, np.empty(offsets[-1], csr.neighbors.dtype), np.empty(offsets[-1], np.float32)
         scales = np.ones(sources) if reduce == ATTENTION else scales
-        values = flat(matrix._values)
+        values = flat(matrix.held_values)
         _move_to_loops(height, csr, values, moves, scales, reduce == "max", out, grain=_ROWS_PER_CHUNK)
-    return SparseMatrix._of(sources, *out)
+    return SparseMatrix.unchecked(sources, *out)
 
 
 @parallel
@@ -153,7 +153,7 @@ def _among(matrix: SparseMatrix, targets: Array) -> tuple[SparseMatrix, Array]:
     sources = np.concatenate([targets, np.flatnonzero(is_other)])
     places = np.empty(matrix.shape[1], rows.columns.dtype)
     places[sources] = np.arange(len(sources))
-    return SparseMatrix._of(len(sources), rows.offsets, places[rows.columns], rows._values), sources
+    return SparseMatrix.unchecked(len(sources), rows.offsets, places[rows.columns], rows.held_values), sources
 
 
 class SkippingPass:

@@ -84,7 +84,9 @@ class Graph:
         return Graph, tuple(self._parts().values())
 
     def __repr__(self) -> str:
-        kind = ("directed" if self.directed else "undirected") + ", weighted" * (self.weights is not None)
+        kind = "directed" if self.directed else "undirected"
+        if self.weights is not None:
+            kind += ", weighted"
         return f"<Graph: {self.num_vertices:,} vertices, {self.num_edges:,} edges, {kind}>"
 
     # What it holds

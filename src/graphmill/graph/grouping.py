@@ -102,21 +102,21 @@ class Grouping:
         self.offsets = np.zeros(groups + 1, np.int64)
         np.cumsum(counts.sum(axis=0, dtype=dtype), out=self.offsets[1:])
 
-        self._slots: Array | None = None
+        self.slots: Array | None = None
         if not _is_sorted(keys):
             cursor = self.offsets[:-1].astype(dtype)
             for row in counts:
                 row[:], cursor = cursor, cursor + row
-            self._slots = keys if consume and keys.dtype == dtype else np.empty(size, dtype)
-            _assign_slots(size, frozen(keys), counts, slice_size, self._slots, grain=slice_size)
+            self.slots = keys if consume and keys.dtype == dtype else np.empty(size, dtype)
+            _assign_slots(size, frozen(keys), counts, slice_size, self.slots, grain=slice_size)
 
     @property
     def was_sorted(self) -> bool:
-        return self._slots is None
+        return self.slots is None
 
     def arrange(self, values: Array) -> Array:
         """`values`, one for each item, in sorted order; the same array if that is their order already."""
-        return values if self._slots is None else place(values, self._slots)
+        return values if self.slots is None else place(values, self.slots)
 
     def order(self) -> Array:
         """For each sorted position, the item that lands there."""

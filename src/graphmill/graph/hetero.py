@@ -189,10 +189,9 @@ class HeteroGraph(Graph):
         if len(found) > 1:
             raise InputError(f"{given!r} could be {' or '.join(map(':'.join, found))}; say which")
         if not found:
-            known = ", ".join([*self.vertex_types * or_vertex_type, *map(":".join, self.edge_types)])
-            raise InputError(
-                f"there is no {'edge ' * (not or_vertex_type)}type {given!r}; there are: {known}"
-            )
+            what, others = ("type", self.vertex_types) if or_vertex_type else ("edge type", ())
+            known = ", ".join([*others, *map(":".join, self.edge_types)])
+            raise InputError(f"there is no {what} {given!r}; there are: {known}")
         return found[0]
 
     def relation_edges(self, relation: Relation) -> Array:

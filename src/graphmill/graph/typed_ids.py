@@ -144,7 +144,8 @@ class TypedIds(Ids):
             return [(name, id_) for name, id_ in parsed if _has(self.by_type[name], id_)]
 
         name, _, rest = text.partition(":")
-        qualified, bare = holders(rest, [name] * (name in self.by_type)), holders(text, self.by_type)
+        qualified = holders(rest, [name] if name in self.by_type else [])
+        bare = holders(text, self.by_type)
         if self._only is not None:
             return (bare or qualified or [("", self._only.parse(text))])[0][1]
         if len(bare) > 1 and not qualified:

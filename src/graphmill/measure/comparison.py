@@ -109,12 +109,15 @@ class Comparison:
 
     def _on_speed(self) -> str:
         low, high = self.speedup_interval
-        speedup = f"Speed-up {self.speedup:.2f}x" + f" ({low:.2f} to {high:.2f})" * (self.pairs > 1)
+        speedup = f"Speed-up {self.speedup:.2f}x"
+        if self.pairs > 1:
+            speedup += f" ({low:.2f} to {high:.2f})"
         if self.break_even_runs is not None:
             runs = counted(self.break_even_runs, "run")
             return f"{speedup}: the pre-processing pays after {runs}."
         effect = "slower" if self.verdict == SLOWER else "no difference beyond the noise"
-        return f"{speedup}: {effect}, so the pre-processing never pays{' in time' * bool(self.memory_basis)}."
+        pays = "never pays in time" if self.memory_basis else "never pays"
+        return f"{speedup}: {effect}, so the pre-processing {pays}."
 
 
 def _median_interval(values: Sequence[float]) -> tuple[float, float]:

@@ -26,7 +26,7 @@ _FLOOR = 0.1  # of the candidates' mean score, added to each: any of them must h
 def _lengths(x: Any) -> Array:
     """Each row's, squared."""
     if isinstance(x, SparseInput):
-        return np.bincount(x.matrix.rows, np.square(x.matrix._values), x.matrix.shape[0])
+        return np.bincount(x.matrix.rows, np.square(x.matrix.held_values), x.matrix.shape[0])
     return x.detach().square().sum(1).numpy()
 
 

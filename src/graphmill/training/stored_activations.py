@@ -54,7 +54,7 @@ class ControlVariate(_Remembering):
 
     def _by_slot(self, matrix: SparseMatrix, positions: Array) -> SparseMatrix:
         columns = self.slots[positions[matrix.columns]]
-        return SparseMatrix._of(len(self.reached), matrix.offsets, columns, matrix._values)
+        return SparseMatrix.unchecked(len(self.reached), matrix.offsets, columns, matrix.held_values)
 
     def inputs(self, number: int, x: Any, view: View) -> Any:
         self._correction = None

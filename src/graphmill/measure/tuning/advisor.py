@@ -112,7 +112,7 @@ def _loss_of(best: Candidate) -> str:
         return f" It is lossy: accuracy changes by {100 * best.accuracy_change:+.1f} points."
     if best.output_error:
         return f" It is lossy: the result {changes_by(best.output_error)}."
-    return " It is lossy." * (best.bytes is not None)  # which only a lossy trial counts
+    return "" if best.bytes is None else " It is lossy."  # which only a lossy trial counts
 
 
 def _verdict(name: str, search: Search, candidates: list[Candidate]) -> str:

@@ -122,7 +122,9 @@ class Auto(Step):
             chain, why = job._choose(graph)
         assumed = ",".join(f"{key}={value}" for key, value in _ASSUMED.items() if not getattr(self, key))
         chosen = f"{spelled(chain) or 'nothing'} for {counted(job.runs, 'run')} of {job.workload}"
-        notice(f"auto chose {chosen}: {why}" + f" (it assumed auto,{assumed})" * bool(assumed))
+        if assumed:
+            why += f" (it assumed auto,{assumed})"
+        notice(f"auto chose {chosen}: {why}")
         graph = graph.with_parts(Record(AUTO, job.parameters, watch.seconds, {"steps": len(chain)}))
         for step in chain:
             graph = step(graph)

@@ -12,6 +12,7 @@ from ...gnn.features import RANDOM_WIDTH, Features, feature_column, features_of,
 from ...gnn.labels import LABELS, class_scores, has_labels
 from ...gnn.matching import label_for
 from ...gnn.model import Model
+from ...gnn.models.stack import follows_layouts
 from ...gnn.passing import FUSED, MODES
 from ...gnn.registry import random_model
 from ...graph.graph import Graph
@@ -104,9 +105,9 @@ class ModelWorkload(Workload):
             return "the features are packed already"
         if step.family == "quantize" and self.has_random_features:
             return "the features are random, so what it loses would say nothing about yours"
-        if step.role is Role.BLOCKS and (self._mode != FUSED or self.name not in ("gcn", "gin", "sage")):
+        if step.role is Role.BLOCKS and (self._mode != FUSED or not follows_layouts(type(self._model))):
             return "only gcn, gin and sage in mode fused use blocks"
-        if step.role is Role.MERGED and self.name not in ("gcn", "gin", "sage"):
+        if step.role is Role.MERGED and not follows_layouts(type(self._model)):
             return "only gcn, gin and sage use merged neighbours"
         return super().unsuitable(step)
 
@@ -155,7 +156,8 @@ def _for_model(graph: Graph, model: Any, score: Any, is_lossy: bool, seed: int, 
         given = random_features(graph.num_vertices, RANDOM_WIDTH, seed) if invents else given
         features = features_of(graph, given)
         model = random_model(model, features.shape[1], seed=seed)
-        notice(f"the weights{' and features' * invents} are random; to tune a model of yours, pass it")
+        what = "weights and features" if invents else "weights"
+        notice(f"the {what} are random; to tune a model of yours, pass it")
     else:
         features = model._matched(graph, given)
     column = label_for(model, graph) or LABELS

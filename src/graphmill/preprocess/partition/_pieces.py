@@ -114,7 +114,7 @@ class Pieces:
         return list(kept), [
             *self._source.ends,
             *kept.values(),
-            *[graph.weights] * (graph.weights is not None),
+            *([] if graph.weights is None else [graph.weights]),
         ]
 
     def _records(self, carried: Sequence[Column]) -> Iterator[Records]:

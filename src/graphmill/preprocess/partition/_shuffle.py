@@ -34,7 +34,7 @@ class Shuffle:
             self._edges, *self._ends = source.grouped(by_round, dtypes, _ROUNDS)[1]
         else:
             rounds = Grouping(draws(key, range(count), _ROUNDS), _ROUNDS, consume=True)
-            self._slots, self._ends = rounds._slots, [*map(rounds.arrange, ends)]
+            self._slots, self._ends = rounds.slots, [*map(rounds.arrange, ends)]
 
     def take_ends(self) -> list[Column]:
         """The shuffled sources and targets. They are handed over, so that they are freed early."""

@@ -33,7 +33,7 @@ BITS = (1, 2, 4, 8)
 def check_bits(bits: Any, allowed: Collection[int] = BITS) -> None:
     if isinstance(bits, bool) or not isinstance(bits, Integral) or int(bits) not in allowed:
         *most, last = allowed
-        hint = "; for 16, use quantize:fp16" * (str(bits) == "16")
+        hint = "; for 16, use quantize:fp16" if str(bits) == "16" else ""
         raise InputError(f"bits must be {', '.join(map(str, most))} or {last}, not {bits!r}{hint}")
 
 
@@ -111,7 +111,8 @@ class Quantization(Step):
         if isinstance(graph, HeteroGraph):
             names = names or graph.held_vertex_columns.features()
         if not names:
-            others = f", or name one of {', '.join(map(repr, columns))} with column=NAME" * bool(columns)
+            known = ", ".join(map(repr, columns))
+            others = f", or name one of {known} with column=NAME" if columns else ""
             cure = by_interface(python="add one with with_columns", command_line="give --features")
             raise InputError(
                 f"{self.name} needs features, but the graph has no vertex column 'x'; {cure}{others}"

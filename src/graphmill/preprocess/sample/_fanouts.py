@@ -36,7 +36,9 @@ def parse_counts(name: str, given: Any, *, least: int = 1, allow_all: bool = Tru
         return is_whole and (least <= int(item) <= MOST or (allow_all and item == ALL))
 
     if not items or not all(map(is_valid, items)):
-        rule = f"a whole number from {least} to {MOST}" + ", or -1 for all" * allow_all
+        rule = f"a whole number from {least} to {MOST}"
+        if allow_all:
+            rule += ", or -1 for all"
         raise InputError(f"{name} needs a count for each hop, such as 10/5: {rule}; not {given!r}")
     return tuple(map(int, items))
 

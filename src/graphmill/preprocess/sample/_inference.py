@@ -100,7 +100,7 @@ def infer(model: Model, graph: Graph, features: Features, mode: str) -> Array:
     """A row for each of `graph.ids`, from the graph's sampler."""
     if not isinstance(model, Stack):
         raise InputError(
-            f"only gcn, gin, sage and gat run on mini-batches, not {model.name}; leave out the sample step"
+            f"only the built-in models run on mini-batches, not {model.name}; leave out the sample step"
         )
     sampler = sampler_for(graph, len(model.layers), cover=True)
     check_pair(sampler.step, model)
