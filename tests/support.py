@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import graphmill as gm
 from graphmill.analytics.registry import ALGORITHMS
+from graphmill.io.formats.store_sections import read_manifest
 
 REORDERINGS = ["reorder:degree", "reorder:hubsort", "reorder:hubcluster", "reorder:dbg", "reorder:random"]
 
@@ -96,3 +97,11 @@ def checked(name, graph, **options):
     result = ALGORITHMS[name].run(graph, **options)
     gm.verify(name, graph, result, **options)
     return result
+
+
+def assert_written_as_released(path, released):
+    """Byte for byte, but for the manifest's `attachments`, which the release passes over."""
+    new, old = path.read_bytes(), released.read_bytes()
+    (manifest, start), expected = (read_manifest(path, np.frombuffer(one, np.uint8)) for one in (new, old))
+    del manifest["attachments"]
+    assert (manifest, start) == expected and new[:start] == old[:start]

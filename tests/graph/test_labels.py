@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from support import assert_same_graph, by_id, edges_of
+from support import assert_same_graph, assert_written_as_released, by_id, edges_of
 
 import graphmill as gm
 from graphmill.gnn.thinning import Thinned
@@ -187,7 +187,7 @@ def test_a_store_of_version_5_opens_whole(tmp_path):
     assert gm.sssp(graph, "b").tolist() == [10, 0, 20]
     for limit in (None, "4M"):
         gm.write(gm.read(VERSION_5, memory_limit=limit), tmp_path / "g.gm")
-        assert (tmp_path / "g.gm").read_bytes() == VERSION_5.read_bytes()
+        assert_written_as_released(tmp_path / "g.gm", VERSION_5)
 
 
 def test_a_store_whose_edges_are_in_no_order_is_refused(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnn_reference import awkward_graph, features
-from support import edges_of, run_python
+from support import assert_written_as_released, edges_of, run_python
 from xxhash import xxh3_64_intdigest
 
 import graphmill as gm
@@ -116,7 +116,7 @@ def test_a_store_of_version_4_opens_whole(tmp_path):
     assert graph.vertex_columns["affine"].codes.tolist() == [[0b110100], [0], [0b011100]]
     for limit in (None, "4M"):
         gm.write(gm.read(RELEASED, memory_limit=limit), tmp_path / "g.gm")
-        assert (tmp_path / "g.gm").read_bytes() == RELEASED.read_bytes()
+        assert_written_as_released(tmp_path / "g.gm", RELEASED)
 
 
 def test_a_store_with_no_packed_column_left_is_of_an_older_version(tmp_path):
@@ -233,7 +233,7 @@ def test_the_parts_of_a_partition_stay_packed(step, limit, cli, tmp_path):
 @pytest.mark.parametrize(("step", "part"), [("affine", "scales"), ("bifeat-sq", "codebook")])
 def test_scales_that_are_not_finite_are_refused(step, part, tmp_path):
     column = gm.step(f"quantize:{step}").pack(features(60, 5))
-    damaged = column.with_parts(**{part: np.full_like(column._parts[part], np.nan)})
+    damaged = column._with(**{part: np.full_like(column._parts[part], np.nan)})
     gm.write(PLAIN.with_columns(vertex={"x": damaged}), tmp_path / "g.gm")
     for limit in (None, "4M"):
         with pytest.raises(gm.InputError, match=r"damaged: .* not finite"):

@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given
-from support import assert_same_graph, build, edges_of, raw_graphs
+from support import assert_same_graph, assert_written_as_released, build, edges_of, raw_graphs
 
 import graphmill as gm
 from graphmill.graph.csr import make_csr
 from graphmill.graph.topology import Topology
-from graphmill.io.formats.store_sections import explaining_damage, read_manifest
+from graphmill.io.formats.store_sections import explaining_damage
 
 RELEASED = Path(__file__).parent.parent / "fixtures" / "version1.gm"
 WITH_BLOCKS = RELEASED.with_name("version2.gm")
@@ -78,12 +78,7 @@ def test_a_wrong_structure_under_valid_checksums_is_refused(tmp_path, offsets, n
 
 def test_a_store_with_no_layout_is_still_written_as_version_1(tmp_path):
     gm.write(gm.read(RELEASED), tmp_path / "g.gm")
-    new, old = (path.read_bytes() for path in (tmp_path / "g.gm", RELEASED))
-    (manifest, start), released = (
-        read_manifest(RELEASED, np.frombuffer(one, np.uint8)) for one in (new, old)
-    )
-    del manifest["attachments"]  # which the release passes over
-    assert (manifest, start) == released and new[:start] == old[:start]
+    assert_written_as_released(tmp_path / "g.gm", RELEASED)
 
 
 def test_a_store_of_version_2_opens_whole():

@@ -78,6 +78,7 @@ class Graph:
         return self._parts() | history | changes
 
     def with_parts(self, record: Record | None = None, **changes: Any) -> "Graph":
+        """A graph with these parts replaced, and `record` added to its history."""
         return Graph(**self._changed_parts(record, changes))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -135,21 +136,26 @@ class Graph:
 
     @property
     def lineage(self) -> Lineage:
+        """What its vertex columns mean."""
         return self.origin.lineage
 
     def with_lineage(self, lineage: Lineage, **changes: Any) -> "Graph":
+        """As `with_parts`, with another lineage too."""
         return self.with_parts(origin=dataclasses.replace(self.origin, lineage=lineage), **changes)
 
     @property
     def attachments(self) -> Attachments:
+        """What reading and steps have left for models, training and comparisons."""
         return self.origin.attachments
 
     def with_attachments(self, **changes: Any) -> "Graph":
+        """A graph with these attachments replaced."""
         attachments = dataclasses.replace(self.attachments, **changes)
         return self.with_parts(origin=dataclasses.replace(self.origin, attachments=attachments))
 
     @property
     def declines_weights(self) -> bool:
+        """Whether the user said that no edge column is meant as the weights."""
         return self.origin.declines_weights
 
     @property
@@ -287,6 +293,7 @@ class Graph:
         return self.topology.from_internal(self.vertex_array(values))
 
     def vertex_array(self, values: Any) -> Array:
+        """`values` as an array, which must have a row for each vertex."""
         array = np.asarray(values)
         if array.shape[:1] != (self.num_vertices,):
             raise InputError(f"expected a row for each of {self.num_vertices} vertices, not {array.shape}")
@@ -294,12 +301,14 @@ class Graph:
 
     @cached_property
     def outgoing_weights(self) -> Array | None:
+        """The weights, lined up with the arcs of `topology.outgoing`."""
         if self._weights is None or self.topology.arcs_are_edges:
             return self._weights
         return frozen(take(self._weights, self.topology.outgoing_edges))
 
     @cached_property
     def incoming_weights(self) -> Array | None:
+        """The weights, lined up with the arcs of `topology.incoming`."""
         if self._weights is None or not self.directed:
             return self.outgoing_weights
         return frozen(take(self._weights, self.topology.incoming_edges))
