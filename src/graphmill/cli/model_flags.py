@@ -55,7 +55,13 @@ architecture = flags.together(
     click.option(
         "--include-self/--no-include-self", default=None, help="gSuite's SAGE: the mean includes the vertex."
     ),
-    click.option("--setting", multiple=True, metavar="KEY=VALUE", help="Any other setting of the model."),
+    click.option(
+        "--setting",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Any other setting of the model. In a config file, one that the model lacks is ignored, "
+        "and a weights file's own comes first.",
+    ),
 )
 weights = flags.together(
     click.option(
@@ -209,7 +215,7 @@ def _is_typed(flag: str) -> bool:
 
 
 def _take_settings(kind: "type[Model]", shared: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those typed, and those of a config file, which may serve several models."""
+    """Those typed, and those of a config file. That may serve several models, so it may have others' too."""
     from ..runtime.settings import parse_settings
 
     known, items = kind._all_defaults(), ",".join(shared.pop("setting")).split(",")

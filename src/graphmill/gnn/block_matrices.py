@@ -2,6 +2,9 @@
 
 Degrees are the whole graph's unless the sampler says otherwise, so a block with all of its targets' arcs
 gives exactly their rows of the whole graph's matrix. A vertex's own loop is never left to chance.
+
+LADIES normalises rows to 1, for a model built on that matrix. Here the weights must serve the usual layers,
+so a row's shares add up to its true total. A maximum ignores a sampler's factors.
 """
 
 from collections.abc import Sequence
