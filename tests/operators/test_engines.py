@@ -4,27 +4,14 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
+from engines import on_engine  # noqa: F401
 
 import graphmill as gm
 
+# ruff: noqa: F811
+
 Levels = namedtuple("Levels", "depth places cells")
 Totals = namedtuple("Totals", "totals")
-
-
-@pytest.fixture(params=["cpu", "blocks", "disk", pytest.param("opencl", marks=pytest.mark.opencl)])
-def on_engine(request, tmp_path):
-    """Makes a device current, and gives a function that lays a graph out for the engine."""
-
-    def laid_out(graph):
-        if request.param in ("blocks", "disk"):
-            graph = gm.prepare(graph, "reorganize:nxgraph,intervals=3")
-        if request.param == "disk":
-            gm.write(graph, tmp_path / "graph.gm")
-            graph = gm.read(tmp_path / "graph.gm", memory_limit="16M")
-        return graph
-
-    with gm.on_device("opencl" if request.param == "opencl" else "cpu"):
-        yield laid_out
 
 
 def stay(src, dst, edge, weight, state):

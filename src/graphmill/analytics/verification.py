@@ -10,6 +10,7 @@ from ..graph.graph import Graph
 from ..runtime.arrays import Array, index_dtype
 from ..runtime.jit import kernel
 from ..runtime.phases import notice
+from .weights import chosen_weights
 
 _BATCH = 1 << 22
 
@@ -34,6 +35,27 @@ def require_close(graph: Graph, found: Array, expected: Array, fault: str) -> No
 
 def edge_positions(graph: Graph) -> tuple[Array, Array]:
     return graph.topology.edge_positions()
+
+
+def adjacency(graph: Graph, weighted: bool | str) -> Any:
+    """A SciPy matrix of float64, in which loops count and parallel edges add up."""
+    graph, weighted = chosen_weights(graph, weighted)
+    return (graph if weighted else graph.with_weights(None)).to_scipy().astype(np.float64, copy=False)
+
+
+def spectral_radius(matrix: Any) -> float:
+    """The largest eigenvalue of a matrix with no negative entry, to about four digits."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse.linalg import eigs
+
+    # Entries outside cycles change no eigenvalue, but would mislead ARPACK, which also needs three rows.
+    groups, entries = connected_components(matrix > 0, connection="strong")[1], matrix.tocoo()
+    values, size = entries.data * (groups[entries.row] == groups[entries.col]), len(groups) + 2
+    if not values.any():
+        return 0.0
+    cycles = sparse.csr_array((values / values.max(), entries.coords), shape=(size, size))
+    return float(eigs(cycles, 1, which="LR", v0=np.ones(size), tol=1e-4)[0][0].real * values.max())
 
 
 def lightest_matrix(sources: Array, targets: Array, weights: Array, size: int) -> Any:

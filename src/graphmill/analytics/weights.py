@@ -111,3 +111,11 @@ def require_weights(graph: Graph, what: str, *, at_least: float = -math.inf, pos
         refuse_edge(graph, wrong, f"{what} needs finite weights{bound}")
     if highest and not 1e-150 < highest < 1e150:
         raise InputError(f"{what} cannot add up and divide weights as far from 1 as {highest}; rescale them")
+
+
+def strengths(graph: Graph, weighted: bool | str, what: str) -> tuple[Graph, bool]:
+    """As `chosen_weights`, where any weights that are asked for must be finite and at least 0."""
+    graph, weighted = chosen_weights(graph, weighted)
+    if weighted:
+        require_weights(graph, f"weighted {what}", at_least=0)
+    return graph, weighted

@@ -16,25 +16,23 @@ import numpy as np
 
 from ...errors import LimitError
 from ...graph.graph import Graph
-from ...graph.views import kept, weight_range
 from ...operators.elementwise import for_each
 from ...operators.frontier import Frontier
 from ...operators.placement import Placed, empty, full, placed, to_host
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
-from ...runtime.gpu.choice import current_device
 from ...runtime.phases import progress
 from ...wording import option
 from ..algebra.spmv import multiply
 from ..arguments import positive_number
 from ..declaration import algorithm, verifier
-from ..lanczos import leading_eigenvector
 from ..results import (
     PerVertex,
     top_five,
 )
-from ..verification import insist
-from ..weights import chosen_weights, require_weights
+from ..verification import adjacency, insist
+from ..weights import strengths
+from ._eigenvectors import leading_eigenvector, matrix_product
 
 _MOST_STEPS = 20_000
 _NARROWEST_GAP = 1e-6  # the verifier takes eigenvalues that are nearer than this for equal
@@ -55,17 +53,8 @@ def _divide(graph: Graph, scores: Placed, total: float) -> None:
 
 def _converged_hubs(graph: Graph, weighted: bool, tol: float) -> Array:
     """In internal order, and of any scale."""
-    if current_device():  # its sums over shards meet in no fixed order
-        graph = kept(graph, "in rows", lambda: graph.with_parts(topology=graph.topology.without_layouts()))
-    size, heaviest = graph.num_vertices, weight_range(graph)[1] if weighted else 1
-    authorities, out = empty(size), empty(size)
-
-    def step(hubs: Array) -> Array:
-        multiply(graph, placed(hubs), authorities, weighted=weighted, transpose=True)
-        multiply(graph, authorities, out, weighted=weighted, transpose=False)
-        return to_host(out) / (heaviest or 1) ** 2
-
-    hubs = leading_eigenvector(step, np.ones(size), tol / (2 * math.sqrt(size)), _MOST_STEPS)
+    size, product = graph.num_vertices, matrix_product(graph, weighted, there_and_back=True)
+    hubs = leading_eigenvector(product, np.ones(size), tol / (2 * math.sqrt(size)), _MOST_STEPS)
     if hubs is None:
         raise LimitError(
             f"HITS has not converged in {_MOST_STEPS:,} steps, since the graph's two leading singular values "
@@ -107,11 +96,9 @@ def hits(
         >>> authorities.round(2).tolist()
         [0.0, 0.5, 0.5]
     """
-    graph, weighted = chosen_weights(graph, weighted)
+    graph, weighted = strengths(graph, weighted, "HITS")
     topology, size, tol = graph.topology, graph.num_vertices, positive_number("tol", tol)
     count = 1 if iterations is None else whole_number("iterations", iterations, 1)
-    if weighted:
-        require_weights(graph, "weighted HITS", at_least=0)
     if iterations is None and size:
         hubs = placed(_converged_hubs(graph, weighted, tol))
     else:
@@ -148,8 +135,7 @@ def _verify(
 
     A fixed number of iterations is simply repeated.
     """
-    graph, weighted = chosen_weights(graph, weighted)
-    matrix = (graph if weighted else graph.with_weights(None)).to_scipy().astype(np.float64)
+    matrix = adjacency(graph, weighted)
     hubs = authorities = np.ones(graph.num_vertices)
     if iterations is None and matrix.data.any():
         matrix = matrix / matrix.data.max()

@@ -34,7 +34,7 @@ from ..results import (
     PerVertex,
     top_five,
 )
-from ..verification import insist, require_close
+from ..verification import adjacency, insist, require_close
 from ..weights import chosen_weights, require_weights
 
 _ROUNDING = 1e-12
@@ -212,12 +212,11 @@ def verify_pagerank(
 
     A fixed number of iterations is simply repeated.
     """
-    graph, weighted = chosen_weights(graph, weighted)
     size, ranks = graph.num_vertices, np.asarray(ranks)
     if size == 0:
         return
     restart = _distribution(graph, np.ones(size) if personalization is None else personalization)
-    matrix = (graph if weighted else graph.with_weights(None)).to_scipy()
+    matrix = adjacency(graph, weighted)
     outflow = matrix.sum(axis=1)
 
     def iterate(before: Array) -> Array:

@@ -10,7 +10,7 @@ from ...graph.graph import Graph, require_graph
 from ...runtime.arrays import Array
 from ..results import Facts, group_sizes
 from ..verification import edge_positions
-from ..weights import chosen_weights, require_weights
+from ..weights import strengths
 
 
 def vertex_volumes(graph: Graph, weighted: bool) -> Array:
@@ -24,9 +24,7 @@ def community_shares(graph: Graph, labels: Any, weighted: bool | str) -> tuple[A
     """The community at each end of each edge, the edge's share of all weight, and each community's share."""
     if np.shape(labels) != (graph.num_vertices,):
         raise InputError(f"expected a label for each of {graph.num_vertices} vertices")
-    graph, weighted = chosen_weights(graph, weighted)
-    if weighted:
-        require_weights(graph, "weighted modularity", at_least=0)
+    graph, weighted = strengths(graph, weighted, "modularity")
     communities, volumes = np.unique(labels, return_inverse=True)[1], vertex_volumes(graph, weighted)
     weights, total = np.asarray(graph.weights) if weighted else np.ones(graph.num_edges), volumes.sum() or 1
     sources, targets = edge_positions(graph)

@@ -24,7 +24,7 @@ from ..arguments import positive_number
 from ..declaration import algorithm, verifier
 from ..results import PerVertex
 from ..verification import insist
-from ..weights import chosen_weights, require_weights
+from ..weights import strengths
 from ._labels import smallest_ids
 from ._local_moving import move_locally
 from ._modularity import community_facts, community_shares, modularity, vertex_volumes
@@ -107,9 +107,7 @@ def louvain(graph: Graph, *, resolution: float = 1.0, weighted: bool | str = Fal
         [0, 0, 0, 3, 3, 3]
     """
     topology, resolution = graph.topology, positive_number("resolution", resolution)
-    graph, weighted = chosen_weights(graph, weighted)
-    if weighted:
-        require_weights(graph, "weighted Louvain", at_least=0)
+    graph, weighted = strengths(graph, weighted, "Louvain")
     arcs, weights = both_ways(graph, weighted)
     volumes = topology.to_internal(vertex_volumes(graph, weighted))
     penalty, key = resolution / (volumes.sum() or 1), stream(valid_seed(seed), "louvain")

@@ -1,4 +1,4 @@
-"""The leading eigenvector of a symmetric matrix with no negative eigenvalue, given as a product.
+"""The adjacency matrix as a product, and the leading eigenvector of a symmetric product.
 
 Result: where power iteration from `start` would end, after about the square root of its number of steps.
 
@@ -15,27 +15,61 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..runtime.arrays import Array
-from ..runtime.phases import progress
+from ...graph.graph import Graph
+from ...graph.streamed import StreamedGraph
+from ...graph.views import kept, weight_range
+from ...operators.placement import empty, placed, to_host
+from ...runtime.arrays import Array
+from ...runtime.gpu.choice import current_device
+from ...runtime.phases import progress
+from ..algebra.spmv import multiply
 
 _ROUNDING = 1e-13
+_VECTORS = 10  # that an iteration holds at once, with NumPy's temporaries
 _CHECKS = 64  # each time that the number of steps doubles, or so
 
 Product = Callable[[Array], Array]
+
+
+def matrix_product(graph: Graph, weighted: bool, *, there_and_back: bool = False) -> Product:
+    """Sums a NumPy array in internal order over in-edges; `there_and_back`, then over out-edges too.
+
+    The sums run on the current device. Weights are scaled so that the heaviest is 1.
+    """
+    size, heaviest = graph.num_vertices, weight_range(graph)[1] if weighted else 1
+    if current_device():  # its sums over shards meet in no fixed order
+        graph = kept(graph, "in rows", lambda: graph.with_parts(topology=graph.topology.without_layouts()))
+    elif isinstance(graph, StreamedGraph):
+        budget = graph.budget.holding(8 * _VECTORS * size, f"the scores of {size:,} vertices")
+        graph = graph.with_parts(budget=budget)
+    there, back = empty(size), empty(size if there_and_back else 0)
+
+    def product(values: Array) -> Array:
+        multiply(graph, placed(values), there, weighted=weighted, transpose=True)
+        if not there_and_back:
+            return to_host(there) / (heaviest or 1)
+        multiply(graph, there, back, weighted=weighted, transpose=False)
+        return to_host(back) / (heaviest or 1) ** 2
+
+    return product
 
 
 def _dot(one: Array, other: Array) -> float:
     return float((one * other).sum())  # NumPy adds pairwise; a running sum is too coarse to reach _ROUNDING
 
 
+def norm(vector: Array) -> float:
+    return math.sqrt(_dot(vector, vector))  # not by the BLAS, whose idle threads would spin beside ours
+
+
 def _basis(product: Product, start: Array) -> Iterator[tuple[Array, float, float]]:
     """Each vector, with its entries on and beside the diagonal of the tridiagonal matrix."""
-    before, vector, beside = np.zeros(len(start)), start / math.sqrt(_dot(start, start)), 0.0
+    before, vector, beside = np.zeros(len(start)), start / norm(start), 0.0
     while True:
         following = product(vector) - beside * before
         diagonal = _dot(following, vector)
         following -= diagonal * vector
-        beside = math.sqrt(_dot(following, following))
+        beside = norm(following)
         yield vector, diagonal, beside
         before, vector = vector, following / beside
 
