@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from .analytics.algebra.spmv import spmv as spmv
     from .analytics.centrality.betweenness import betweenness as betweenness
     from .analytics.centrality.closeness import closeness as closeness
+    from .analytics.centrality.eigenvector import eigenvector as eigenvector
     from .analytics.centrality.hits import hits as hits
+    from .analytics.centrality.katz import katz as katz
     from .analytics.centrality.pagerank import pagerank as pagerank
     from .analytics.centrality.personalized_pagerank import personalized_pagerank as personalized_pagerank
     from .analytics.edges.bipartite_matching import bipartite_matching as bipartite_matching
