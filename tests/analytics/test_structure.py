@@ -175,6 +175,7 @@ def arguments(name, graph):
         "source": graph.ids[17].item(),
         "sources": graph.ids[16:18].tolist(),
         "sink": graph.ids[0].item(),
+        "alpha": 1e-5,
     }
     return {key: value for key, value in known.items() if key in ALGORITHMS[name].parameters}
 

@@ -15,6 +15,7 @@ KM, TOLL = [1, 9, 1, 20, 9, 1, 7, 2], [9, 1, 8, 1, 1, 9, 1, 9]
 WEIGHING = [name for name, one in ALGORITHMS.items() if "weighted" in one.parameters]
 BY_DEFAULT = ["sssp", "spmv", "spanning-forest", "max-flow"]
 NEEDED = {
+    "katz": {"alpha": 0.01},
     "sssp": {"source": 0},
     "max-flow": {"source": 0, "sink": 5},
     "personalized-pagerank": {"sources": 0},

@@ -88,7 +88,7 @@ def test_help_is_whole_and_names_no_python_type(cli):
         ("tune g.csv", "--workload is missing; write: graphmill tune GRAPH --workload NAME --runs N"),
         ("info g.csv h.csv", "unexpected extra argument (h.csv); write: graphmill info GRAPH"),
         ("run bfs g.csv --verfy", "unknown flag '--verfy' (did you mean '--verify'?); see graphmill run"),
-        ("run pagerank g.csv --alpha 1", "unknown flag '--alpha' (did you mean '--damping'?)"),
+        ("run pagerank g.csv --alpha 1", "--alpha does not apply to pagerank, whose own flags are --damping"),
         ("export bfs g.csv --device cuda", "unknown flag '--device' (did you mean '--target'?)"),
         ("info g.csv --device cuda", "unknown flag '--device'; see graphmill info --help"),
         ("run bfs g.csv --device gpu", "--device: 'gpu' is not one of"),

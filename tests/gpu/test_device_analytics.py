@@ -26,6 +26,8 @@ CASES = [
     ("personalized-pagerank", {"sources": SOURCE}),
     ("hits", {"iterations": 5}),
     ("hits", {"weighted": True, "tol": 1e-3}),
+    ("eigenvector", {}),
+    ("katz", {"alpha": 1e-6, "weighted": True}),
     ("spmv", {}),
     ("spmv", {"transpose": True}),
     ("components", {}),

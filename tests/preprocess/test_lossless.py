@@ -42,7 +42,7 @@ def plain(directed):
 
 def options_of(name, graph):
     hub, other = graph.ids[[17, 3]].tolist()
-    known = {"source": hub, "sink": other, "weighted": True}
+    known = {"source": hub, "sink": other, "weighted": True, "alpha": 1e-5}
     known |= {"sources": hub} if name in ("k-hop", "personalized-pagerank") else {}
     return {key: value for key, value in known.items() if key in ALGORITHMS[name].parameters}
 
