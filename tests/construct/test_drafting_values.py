@@ -71,8 +71,8 @@ def test_with_no_label_the_numbers_of_nodes_stay(tmp_path):
         assert built.column("_N", name) == [row[index] for row in rows]
 
 
+@pytest.mark.slow
 def test_a_draft_with_a_label_trains_well_and_keeps_coordinates(tmp_path):
-    pytest.importorskip("torch")
     rng, rows = random.Random(0), []
     for n in range(600):
         score, income = rng.random(), rng.choice(["", *[rng.randint(9_000, 900_000)] * 9])

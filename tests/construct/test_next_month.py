@@ -32,6 +32,7 @@ def near(folder, node, hops):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_old_vertices_keep_features_labels_splits_and_predictions(tmp_path, seed):
     random = np.random.default_rng(seed)
@@ -80,6 +81,7 @@ def test_both_engines_agree(tmp_path, spark):
     assert_kept(tmp_path / "old_duckdb", tmp_path / "new_spark")
 
 
+@pytest.mark.slow
 def test_a_model_serves_on_the_partitions_of_its_graph(tmp_path):
     gm.build(write_month(tmp_path / "jan", january(np.random.default_rng(0))), built := tmp_path / "built")
     model = gm.train("sage", gm.read(built), labels="plan", epochs=2)
@@ -99,6 +101,7 @@ def test_a_model_serves_on_the_partitions_of_its_graph(tmp_path):
     assert all(np.allclose(whole[node], parted[node], atol=1e-5) for node in whole)
 
 
+@pytest.mark.slow
 def test_weights_with_no_record_stop_at_categories_that_are_now_in_order_of_name(tmp_path):
     files = {"n.csv": "id,kind,y\n" + "".join(f"{n},{'abb'[n % 3]},{n % 2}\n" for n in range(60))}
     node = {"node_type": "u", "node_id_col": "id", "format": {"name": "csv"}, "files": "n.csv"}
