@@ -41,7 +41,8 @@ def _prepared(graph, text, hidden, seed, epochs):
     step = gm.step(text)
     own = {"seed": seed, "epochs": min(epochs, step.parameters.get("epochs", epochs))}
     step = replace(step, **{key: value for key, value in own.items() if key in step.parameters})
-    return gm.prepare(graph._with(), for_training([step], task_of("gcn", None, hidden=hidden, seed=seed)))
+    task = task_of("gcn", None, labels="y", hidden=hidden, seed=seed)
+    return gm.prepare(graph._with(), for_training([step], task))
 
 
 def _start_worker(graphs):
