@@ -43,7 +43,7 @@ def _prepared(graph, text, hidden, seed, epochs):
     own = {"seed": seed, "epochs": min(epochs, step.parameters.get("epochs", epochs))}
     step = replace(step, **{key: value for key, value in own.items() if key in step.parameters})
     return gm.prepare(
-        graph.with_parts(), for_training([step], task_of("gcn", None, hidden=hidden, seed=seed))
+        graph.with_parts(), for_training([step], task_of("gcn", None, labels="y", hidden=hidden, seed=seed))
     )
 
 
