@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from .. import _IMPORTED_AT
 from ..runtime.phases import LOG, Timeline, recording
-from ..runtime.threads import set_threads
 
 _QUIET_SECONDS = 1.0
 _LOG_EVERY_SECONDS = 5.0
@@ -63,6 +62,8 @@ def showing_status(level: str = "INFO") -> Iterator[Timeline]:
 def timed(threads: int | None = None, level: str = "INFO") -> Iterator[dict[str, float]]:
     """A command's work. Once it ends, the seconds have start-up first and what no phase claimed last."""
     if threads is not None:
+        from ..runtime.threads import set_threads
+
         set_threads(threads)
     seconds = {"start-up": time.perf_counter() - _IMPORTED_AT}
     with showing_status(level) as timeline:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import fnmatch
+import functools
 import os
 import posixpath
 import re
@@ -179,7 +180,9 @@ class Prefix:
         with place.explained("write"):
             if place.local:
                 place.local.parent.mkdir(parents=True, exist_ok=True)
-                creating = whole_file(place.local, durable=durable)
+                # Arrow's own stream, since each buffer for a Python file would be copied.
+                opener = functools.partial(_LOCAL.open_output_stream, compression=None)
+                creating = whole_file(place.local, durable=durable, opener=opener)
             else:
                 creating = place.bucket.create(place.root)
             with creating as file:

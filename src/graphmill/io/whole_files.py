@@ -7,13 +7,14 @@ Elsewhere it is in a scratch folder, which the next write of that name removes.
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from .scratch import scratch_folder
 
 _OPEN_FILES = "/proc/self/fd"
+Opener = Callable[[str], Any]
 
 
 def _unnamed_file(folder: Path) -> int | None:
@@ -24,6 +25,10 @@ def _unnamed_file(folder: Path) -> int | None:
     return None
 
 
+def _for_update(path: str) -> Any:
+    return open(path, "wb+")
+
+
 class PendingFile:
     """A file that `publish` makes `final`. Otherwise it is gone once `held` has closed."""
 
@@ -31,36 +36,36 @@ class PendingFile:
         self.final, self._descriptor = final, _unnamed_file(final.parent)
         if self._descriptor is None:
             self._hidden = held.enter_context(scratch_folder(final)) / "new"
+            self._path = str(self._hidden)
         else:
             self._hidden = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
+            self._path = f"{_OPEN_FILES}/{self._descriptor}"
             held.callback(os.close, self._descriptor)
             held.callback(self._hidden.unlink, missing_ok=True)
 
     @contextlib.contextmanager
-    def writing(self, *, durable: bool) -> Iterator[Any]:
-        """A binary file that can be read back. A `durable` one is on the disk when the block ends."""
-        place = self._hidden if self._descriptor is None else self._descriptor
-        with open(place, "xb+", closefd=self._descriptor is None) as file:
-            with open(file.fileno(), "wb+", closefd=False) as closable:  # some writers close what they get
-                yield closable
-            if durable:
-                os.fsync(file.fileno())
+    def writing(self, *, durable: bool, opener: Opener = _for_update) -> Iterator[Any]:
+        """By default, a binary file that can be read back. A `durable` one is on disk when the block ends."""
+        with opener(self._path) as file:
+            yield file
+        if durable:
+            with open(self._path, "rb+") as written:  # anew, since some writers close what they get
+                os.fsync(written.fileno())
 
     def publish(self) -> None:
         if self._descriptor is not None:
             # Any `src_dir_fd` makes Python follow the link; an absolute path ignores its value.
-            unnamed = f"{_OPEN_FILES}/{self._descriptor}"
-            os.link(unnamed, self._hidden, src_dir_fd=self._descriptor, follow_symlinks=True)
+            os.link(self._path, self._hidden, src_dir_fd=self._descriptor, follow_symlinks=True)
         if self.final.exists():
             shutil.copymode(self.final, self._hidden)
         self._hidden.replace(self.final)
 
 
 @contextlib.contextmanager
-def whole_file(final: Path, *, durable: bool = False) -> Iterator[Any]:
+def whole_file(final: Path, *, durable: bool = False, opener: Opener = _for_update) -> Iterator[Any]:
     """A binary file that becomes `final` if the block succeeds."""
     with contextlib.ExitStack() as held:
         pending = PendingFile(final, held)
-        with pending.writing(durable=durable) as file:
+        with pending.writing(durable=durable, opener=opener) as file:
             yield file
         pending.publish()
