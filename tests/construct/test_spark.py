@@ -29,7 +29,8 @@ from construct.references import WITH_TOKENIZER, WITHOUT_MODEL, Reference
 from spark_cluster import executor_processes, spark  # noqa: F401
 
 from graphmill.construct.spark import chunks
-from graphmill.construct.spark.engine import ROWS_PER_TASK, open_engine
+from graphmill.construct.spark.cluster import ROWS_PER_TASK
+from graphmill.construct.spark.engine import open_engine
 from graphmill.construct.spark.jobs import collect
 from graphmill.errors import GraphmillError
 
@@ -92,7 +93,8 @@ def test_no_task_gets_the_whole_table_though_all_keys_are_equal(engine):
 
 
 def test_a_piece_too_large_for_a_task_is_shared_out(engine, monkeypatch):
-    monkeypatch.setattr("graphmill.construct.spark.engine._BYTES_PER_TASK", 50)
+    for module in ("engine", "cluster"):
+        monkeypatch.setattr(f"graphmill.construct.spark.{module}.BYTES_PER_TASK", 50)
     batches = [pa.record_batch({"key": range(start, start + 10)}) for start in (0, 10, 20)]
     table = engine.scan([lambda: (lambda batch=batch: batch for batch in batches)], batches[0].schema)
     assert max(table.sizes) < 10

@@ -21,7 +21,7 @@ from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.extras import require
 from ..runtime.phases import notice
 from ..runtime.threads import MAX_THREADS
-from .pyg_graphs import as_array
+from .pyg_attributes import as_array
 from .pyg_loader_batches import to_data
 from .pyg_loader_sources import AttributeSource, DataAttributes, GraphAttributes
 

@@ -15,7 +15,7 @@ from ..graph.mapped import take_rows
 from ..preprocess.sample._base import Sampling
 from ..runtime.arrays import Array
 from ..runtime.extras import require
-from .pyg_graphs import as_tensor
+from .pyg_attributes import as_tensor
 
 
 class AttributeSource(Protocol):

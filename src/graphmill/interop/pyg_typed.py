@@ -12,7 +12,7 @@ from ..graph.headings import distinct_names
 from ..graph.hetero import HeteroGraph, assemble
 from ..runtime.arrays import Array
 from ..runtime.extras import require
-from .pyg_graphs import (
+from .pyg_attributes import (
     as_array,
     as_tensor,
     has_no_tensor,

@@ -5,23 +5,21 @@ hub's id is sent once for each chunk, however many edges name it, so no bucket i
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from . import chunks
 from .chunks import ROW
+from .cluster import Distributed
 from .exchange import Inbox, Letters, delivered, only, sent, starts
-
-if TYPE_CHECKING:
-    from .table import SparkTable
 
 _QUESTIONS, _FACTS = 0, 1
 _ASKER = "_asker"
 
 
-def lookup(table: "SparkTable", other: "SparkTable", on: dict[str, str], bring: dict[str, str]) -> Any:
+def lookup(table: Distributed, other: Distributed, on: dict[str, str], bring: dict[str, str]) -> Any:
     if len(other.sizes) == 1:  # each task fetches that chunk from the executor that has it
         pairs = table.rdd.cartesian(other.rdd)
     else:
@@ -29,11 +27,11 @@ def lookup(table: "SparkTable", other: "SparkTable", on: dict[str, str], bring: 
     return pairs.map(lambda pair: chunks.looked_up(pair[0], pair[1], on, bring))
 
 
-def _rows_wanted(table: "SparkTable", other: "SparkTable", on: dict[str, str]) -> Any:
+def _rows_wanted(table: Distributed, other: Distributed, on: dict[str, str]) -> Any:
     """For each chunk of `table`, the rows of `other` whose keys it has."""
     keys, schema = list(on.values()), other.schema
     asked_schema = pa.schema([*map(schema.field, keys), pa.field(_ASKER, pa.int32())])
-    buckets = table.engine.tasks(table.load(list(on)) + other.load())
+    buckets = table.cluster.tasks(table.load(list(on)) + other.load())
 
     def ask(index: int, own: Iterator[pa.Table]) -> Letters:
         wanted = chunks.distinct_keys(only(own), on)
@@ -53,10 +51,10 @@ def _rows_wanted(table: "SparkTable", other: "SparkTable", on: dict[str, str]) -
     return _returned(answers, table, schema)
 
 
-def first_of_each(table: "SparkTable", key: str, name: str) -> Any:
+def first_of_each(table: Distributed, key: str, name: str) -> Any:
     first = starts(table.sizes)
     schema = pa.schema([table.schema.field(key), pa.field(ROW, pa.int64())])
-    buckets = table.engine.tasks(table.load([key]))
+    buckets = table.cluster.tasks(table.load([key]))
 
     def candidates(index: int, chunk: pa.Table) -> pa.Table:
         return chunks.reduced(chunks.numbered(chunk.select([key]), ROW, first[index]), "min")
@@ -76,7 +74,7 @@ def first_of_each(table: "SparkTable", key: str, name: str) -> Any:
     return pairs.map(lambda pair: chunks.marked(pair[0], name, pair[1][ROW].to_numpy()))
 
 
-def _returned(answers: Any, table: "SparkTable", schema: pa.Schema) -> Any:
+def _returned(answers: Any, table: Distributed, schema: pa.Schema) -> Any:
     """Each bucket's letters, gathered into one record for each chunk of `table`."""
     mail = sent(answers, lambda _, own: only(own))
     return delivered([mail], len(table.sizes), lambda _, inbox: inbox.table(schema))

@@ -9,7 +9,7 @@ import bisect
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +17,10 @@ import pyarrow as pa
 from ..engine import BatchFunction, Measure, Merge, Part, Result, WritePart, cut
 from . import chunks, joins
 from .chunks import ROW
+from .cluster import Cluster, Distributed
 from .exchange import Inbox, Letters, delivered, only, sent, starts
 from .jobs import collect
 
-if TYPE_CHECKING:
-    from .engine import SparkEngine
-
-_GUESSED_WIDTH = 16.0
 _SAMPLES_PER_BUCKET = 64
 _MOST_SUMMARIES = 64  # that reach the driver
 # A task carries its lineage back to the last shuffle, and a long one overflows the JVM's stack.
@@ -31,23 +28,8 @@ _MOST_LOOKUPS = 12
 
 
 @dataclasses.dataclass(frozen=True)
-class SparkTable:
-    engine: "SparkEngine"
-    rdd: Any
-    schema: pa.Schema
-    sizes: Sequence[int]
-    widths: Mapping[str, float]  # bytes a row, for the columns that have been measured
+class SparkTable(Distributed):
     lookups: int = 0  # since its rows were last shuffled
-
-    @property
-    def rows(self) -> int:
-        return sum(self.sizes)
-
-    def width(self, columns: Sequence[str] | None = None) -> float:
-        return sum(self.widths.get(name, _GUESSED_WIDTH) for name in columns or self.schema.names)
-
-    def load(self, columns: Sequence[str] | None = None) -> float:
-        return self.engine.load(self.rows, self.width(columns))
 
     def with_chunks(self, rdd: Any, *added: pa.Field, **changes: Any) -> "SparkTable":
         return dataclasses.replace(
@@ -90,15 +72,15 @@ class SparkTable:
 
     def sort(self, key: str) -> "SparkTable":
         if len(self.sizes) == 1:
-            return self.with_chunks(self.engine.keep(self.rdd.map(lambda chunk: chunk.sort_by(key))))
+            return self.with_chunks(self.cluster.keep(self.rdd.map(lambda chunk: chunk.sort_by(key))))
         # The position is part of the key, so that a run of ties is shared among tasks too.
-        table, buckets = self.number(ROW), self.engine.tasks(self.load())
+        table, buckets = self.number(ROW), self.cluster.tasks(self.load())
         bounds, schema = table._bounds([key, ROW], buckets), table.schema
         mail = sent(table.rdd, lambda _, own: chunks.by_range(only(own), bounds))
         ordered = delivered(
             [mail], buckets, lambda _, inbox: inbox.table(schema).sort_by(key).drop_columns(ROW)
         )
-        return self.engine.stored(ordered, self.schema)
+        return stored(self.cluster, ordered, self.schema)
 
     def _bounds(self, keys: list[str], buckets: int) -> pa.Table:
         if buckets == 1:
@@ -120,17 +102,17 @@ class SparkTable:
                 chunks.gathered(map(function, chunks.batches(chunk, columns)), schema), "sum"
             )
 
-        partial = self.engine.stored(self.rdd.map(sums), schema)
+        partial = stored(self.cluster, self.rdd.map(sums), schema)
         if len(partial.sizes) == 1:
             return partial
-        buckets = self.engine.tasks(partial.load())
+        buckets = self.cluster.tasks(partial.load())
         mail = sent(partial.rdd, lambda _, own: chunks.by_hash(only(own), schema.names[:-1], buckets))
         totals = delivered([mail], buckets, lambda _, inbox: chunks.reduced(inbox.table(schema), "sum"))
-        return self.engine.stored(totals, schema)
+        return stored(self.cluster, totals, schema)
 
     def first_of_each(self, key: str, name: str) -> "SparkTable":
         rdd = joins.first_of_each(self, key, name)
-        return self.with_chunks(self.engine.keep(rdd), pa.field(name, pa.bool_()))
+        return self.with_chunks(self.cluster.keep(rdd), pa.field(name, pa.bool_()))
 
     def lookup(self, other: Any, on: Mapping[str, str], bring: Mapping[str, str]) -> "SparkTable":
         other = other.select({name: name for name in [*on.values(), *bring.values()]})
@@ -139,11 +121,11 @@ class SparkTable:
             added = [field.with_type(pa.list_(field.type)) for field in added]
         widths = {**self.widths, **{name: other.width([theirs]) for name, theirs in bring.items()}}
         table, width = self, self.width() + other.width()
-        would_not_fit = self.engine.load(max(self.sizes), width) > 4
+        would_not_fit = self.cluster.load(max(self.sizes), width) > 4
         if would_not_fit or self.lookups >= _MOST_LOOKUPS:
-            table = self.recut(self.engine.tasks(self.engine.load(self.rows, width)))
+            table = self.recut(self.cluster.tasks(self.cluster.load(self.rows, width)))
         rdd = joins.lookup(table, other, dict(on), dict(bring))
-        return table.with_chunks(self.engine.keep(rdd), *added, widths=widths, lookups=table.lookups + 1)
+        return table.with_chunks(self.cluster.keep(rdd), *added, widths=widths, lookups=table.lookups + 1)
 
     def gather(self, other: Any, position: str, name: str, column: str) -> "SparkTable":
         numbered = other.select({column: column}).number("_position")
@@ -177,7 +159,7 @@ class SparkTable:
         """In even chunks. This alone also takes partitions that hold several."""
         parts, empty = cut(self.rows, count), self.schema.empty_table()
         rdd = self._shuffled(parts, lambda _, tables: pa.concat_tables([empty, *tables]).combine_chunks())
-        return self.with_chunks(self.engine.keep(rdd), sizes=[part.rows for part in parts], lookups=0)
+        return self.with_chunks(self.cluster.keep(rdd), sizes=[part.rows for part in parts], lookups=0)
 
     def _shuffled(self, parts: list[Part], use: Callable[[Part, Iterator[pa.Table]], Any]) -> Any:
         first, ends = starts(self.sizes), [part.first_row + part.rows for part in parts]
@@ -195,3 +177,15 @@ class SparkTable:
             return use(parts[index], (table for _, table in inbox.letters()))
 
         return delivered([sent(self.rdd, address)], len(parts), receive)
+
+
+def stored(cluster: Cluster, rdd: Any, schema: pa.Schema) -> SparkTable:
+    """A table of chunks whose sizes are not yet known."""
+
+    def measure(tables: Iterator[pa.Table]) -> Iterator[list[int]]:
+        sizes = [[table.num_rows, *(column.nbytes for column in table.columns)] for table in tables]
+        yield [sum(each) for each in zip(*sizes, strict=True)]
+
+    rows, *columns = zip(*collect(cluster.keep(rdd).mapPartitions(measure)), strict=True)
+    widths = {name: sum(one) / max(1, sum(rows)) for name, one in zip(schema.names, columns, strict=True)}
+    return SparkTable(cluster, rdd, schema, rows, widths)
