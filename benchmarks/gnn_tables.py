@@ -20,6 +20,7 @@ _KERNELS = (
     "spmm",
     "spgemm",
     "attention",
+    "edge-scores",
     "edge-softmax",
     "elementwise",
     "other",

@@ -16,12 +16,13 @@ from graphmill.analytics import registry
 from graphmill.cli.main import cli
 from graphmill.measure.profiles import nsight, nvprof, rocprof, simulator
 
-# graphmill's other packages use these members of a graph, and they may change in any release.
+# Members of a graph or a sparse matrix that are for graphmill's other packages, and may change at any time.
 INTERNAL_MEMBERS = {
     *("topology", "id_index", "origin", "lineage", "held_vertex_columns", "held_edge_columns"),
     *("with_parts", "with_lineage", "outgoing_weights", "incoming_weights", "declines_weights"),
     *("attachments", "with_attachments"),
     *("lacking_columns", "vertex_array", "relation_edges", "relation_ends", "within_types", "derived_by"),
+    *("unchecked", "holding", "in_parts", "row_blocks"),
 }
 # The sections of the Python reference, by the package that defines a name.
 TOPICS = {
@@ -42,7 +43,7 @@ TOPICS = {
 
 def public_members(kind):
     """The names of the methods and properties that a class itself defines for users."""
-    hidden = INTERNAL_MEMBERS if issubclass(kind, gm.Graph) else set()
+    hidden = INTERNAL_MEMBERS if issubclass(kind, gm.Graph | gm.gnn.SparseMatrix) else set()
     return [name for name in vars(kind) if not name.startswith("_") and name not in hidden]
 
 

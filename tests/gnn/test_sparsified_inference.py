@@ -103,13 +103,13 @@ def test_messages_that_equal_the_targets_row_are_dropped_at_no_loss(name, settin
         X[:6].repeat(5, axis=0),
         model_of(name, **settings),
     )
-    sizes, on_matrix = [], type(model)._on_matrix
+    sizes, on_matrix = [], type(model).on_matrix
 
     def counting(self, number, matrix, *rest):
         sizes.append(len(matrix.columns))
         return on_matrix(self, number, matrix, *rest)
 
-    monkeypatch.setattr(type(model), "_on_matrix", counting)
+    monkeypatch.setattr(type(model), "on_matrix", counting)
     assert_close(model(pruning(1e-6)(graph), x), reference(model, graph, x))
     assert sizes == [30]
 

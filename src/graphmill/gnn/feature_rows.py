@@ -102,7 +102,7 @@ class FeatureRows:
 
     def __init__(self, features: Features, graph: Graph, may_be_sparse: bool, normalize: bool) -> None:
         self._features, self._topology = features, graph.topology
-        self._sparse: SparseMatrix | None = None
+        self._sparse: Any = None  # all the rows, if they are kept sparse
         self._lowest: np.float32 | None = None
         self.row_bytes = 4 * features.shape[1]
         nonzeros, least = _summary(features, graph)

@@ -234,7 +234,7 @@ class Features:
             x = x - np.float32(lowest)
             x /= np.maximum(x.sum(axis=1, keepdims=True), 1)
         with on_device("cpu"):
-            x = x if order is None else index_select(x, order)
+            x = x if order is None else np.asarray(index_select(x, order))
         return x if x is given else constant(x)
 
     def _for(self, graph: Graph, may_be_sparse: bool, normalize: bool) -> Dense | SparseMatrix:

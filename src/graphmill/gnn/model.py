@@ -86,8 +86,8 @@ class Model(ABC):
         reader = Weights(weights, self.name)
         self.weights = MappingProxyType(reader._tensors)
         self.build(reader)
-        if len(reader._taken) < len(self.weights):
-            reader._refuse([])
+        if reader.unused():
+            reader.refuse([])
 
     @classmethod
     def _all_defaults(cls) -> dict[str, Any]:
@@ -147,7 +147,7 @@ class Model(ABC):
         if graph.topology.internal_of is None:
             return out if out.flags.writeable else out.copy()
         with on_device("cpu"):
-            return index_select(out, graph.topology.internal_of)
+            return np.asarray(index_select(out, graph.topology.internal_of))
 
     @property
     def quantizer(self) -> Any:

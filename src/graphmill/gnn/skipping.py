@@ -176,13 +176,13 @@ class SkippingPass:
             self._matrix, x, self._thresholds.edge, layer.pooling.reduce, is_frozen
         )
         if not is_frozen.any():
-            out = model._on_matrix(number, self._matrix, x, mode)
+            out = model.on_matrix(number, self._matrix, x, mode)
         else:
             with phase(_PHASE):
                 out, active = x.copy(), np.flatnonzero(~is_frozen)
                 block, sources = _among(self._matrix, active)
             if len(active):
-                out[active] = np.asarray(model._on_matrix(number, block, x[sources], mode))
+                out[active] = np.asarray(model.on_matrix(number, block, x[sources], mode))
         if may_keep_rows and self._thresholds.vertex:
             with phase(_PHASE):
                 rows = flat(x), flat(np.ascontiguousarray(out)), layer.outputs

@@ -115,8 +115,6 @@ class Weights:
             "; ".join([f"these are not weights of {self._model}", *parts, *filter(None, [advice])])
         )
 
-    _refuse = refuse
-
 
 def fixed(values: Any) -> Array:
     """An aligned copy in float32, which a device may keep."""

@@ -51,8 +51,7 @@ def diverged(epoch: int, loss: float) -> InputError:
     )
 
 
-def fit(network: Network, labels: Array, splits: dict[str, Array], recipe: Recipe) -> Fit:
-    task = VertexClasses(labels, splits)
+def fit(network: Network, task: VertexClasses, recipe: Recipe) -> Fit:
     if not task.validates:
         notice("the validation split is empty, so the last epoch's weights are kept")
     plugins = plugins_for(network, task.trained)

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..gnn.models.stack import leading_rows
+from ..operators.matrix.rows import leading_rows
 from ..operators.matrix.sparse import SparseMatrix
 from ..operators.matrix.spmm import spmm
 from ..preprocess.sample._exact import whole_links, within_reach

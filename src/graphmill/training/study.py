@@ -1,10 +1,7 @@
 """What one training needs, checked: the data, the splits, the model's form and the recipe."""
 
-import math
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from ..errors import InputError
 from ..gnn.feature_rows import is_bag_of_words
@@ -30,14 +27,6 @@ if TYPE_CHECKING:
     from .network import Network
 
 
-def _glorot(shapes: Shapes, seed: int) -> dict[str, Array]:
-    random = np.random.default_rng(seed)
-    return {
-        key: random.uniform(-1, 1, shape) * math.sqrt(6 / sum(shape[-2:])) if shape[1:] else np.zeros(shape)
-        for key, shape in shapes.items()
-    }
-
-
 @dataclass(frozen=True)
 class Study:
     graph: Graph
@@ -55,7 +44,7 @@ class Study:
         """With the same first weights each time."""
         from .network import Network
 
-        model = self.kind(_glorot(self.shapes, self.recipe.seed), **self.settings)
+        model = self.kind(self.kind.first_weights(self.shapes, self.recipe.seed), **self.settings)
         if sampling := sampling_of(self.graph):
             check_pair(sampling, model)
         return Network(model, self.graph, self.features)

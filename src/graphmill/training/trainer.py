@@ -125,6 +125,7 @@ def train(
     require_trainable(model)
     from .fitting import fit
     from .pytorch import equal_threads, with_gradients
+    from .tasks import VertexClasses
 
     sizes = {"layers": layers, "hidden": hidden, "outputs": outputs, "heads": heads}
     labels = class_column(graph) or LABELS if labels is None else labels
@@ -142,7 +143,7 @@ def train(
         study = study_for(graph, **task)
         require_validation(study.split_record, patience)
         with phase("train"):
-            result = fit(study.network(), study.labels, study.splits, recipe)
+            result = fit(study.network(), VertexClasses(study.labels, study.splits), recipe)
         with phase("evaluate"):
             plain = study.kind(result.weights, **study.settings)
             accuracies = _accuracies(plain, graph, study.features, study.labels, study.splits)

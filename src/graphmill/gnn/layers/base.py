@@ -1,6 +1,7 @@
 """What a layer declares. Nothing else in graphmill knows one kind of layer from another."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -51,6 +52,13 @@ class Layer(ABC):
     @abstractmethod
     def shapes(cls, inputs: int, outputs: int) -> Shapes:
         """The keys and shapes of new parameters. A layer that attends also gets `heads` and `averages`."""
+
+    @classmethod
+    def first_values(cls, key: str, shape: tuple[int, ...], random: np.random.Generator) -> Array:
+        """What training starts a parameter from: 0 for a vector, and otherwise Glorot's uniform values."""
+        if len(shape) == 1:
+            return np.zeros(shape)
+        return random.uniform(-1, 1, shape) * math.sqrt(6 / sum(shape[-2:]))
 
     @abstractmethod
     def forward(self, ops: Operations[Rows], x: Rows, activation: str) -> Rows:

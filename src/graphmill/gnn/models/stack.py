@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ...errors import InputError
 from ...graph.graph import Graph
 from ...operators.matrix.finish import ACTIVATIONS
 from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
-from ...operators.matrix.rows import leading_rows as leading_rows
 from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import REDUCTIONS
+from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from ..layer_edges import layer_graphs, require_layers
 from ..layers.base import Layer, Settings
@@ -76,6 +78,12 @@ class Stack(Model):
         shapes = cls.shapes([*widths[:-1], hidden], heads, averages_last=last_heads == "mean")
         read = hidden * (len(widths) - 1) if jk == "cat" else hidden
         return shapes | {"lin.weight": (widths[-1], read), "lin.bias": (widths[-1],)}
+
+    @classmethod
+    def first_weights(cls, shapes: Shapes, seed: int) -> dict[str, Array]:
+        """Those that training starts from."""
+        random = np.random.default_rng(seed)
+        return {key: cls.layer_class.first_values(key, shape, random) for key, shape in shapes.items()}
 
     @property
     def widths(self) -> list[int]:
@@ -155,17 +163,17 @@ class Stack(Model):
         model._thresholds = thresholds
         return model
 
-    def _on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str, layer: Any = None) -> Dense:
+    def on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str, layer: Any = None) -> Dense:
         """The targets' rows, from a `block_matrix` and the sources' rows. `layer` stands in for its own."""
         if number and self._thresholds:
             matrix = without_redundant(matrix, x, self._thresholds.edge, self.layers[number].pooling.reduce)
-        return self._on_matrix(number, matrix, x, mode, layer)
+        return self.on_matrix(number, matrix, x, mode, layer)
 
-    def _on_matrix(self, number: int, matrix: SparseMatrix, x: Any, mode: str, layer: Any = None) -> Dense:
+    def on_matrix(self, number: int, matrix: SparseMatrix, x: Any, mode: str, layer: Any = None) -> Dense:
         layer = layer or self.layers[number]
         return self._through(number, layer, NativeOperations.on_block(layer, matrix, mode), x)
 
-    def _read(self, number: int, x: Dense, out: Dense | None) -> Dense | None:
+    def output_after(self, number: int, x: Dense, out: Dense | None) -> Dense | None:
         """The output so far, once layer `number` has given `x`."""
         if share := self.head.get(number):
             return gemm(x, share.weight, add=out, bias=share.bias)
@@ -180,5 +188,5 @@ class Stack(Model):
                 x = skipping(number, graphs[number], x, mode)
             else:
                 x = self._through(number, layer, NativeOperations.on_graph(layer, graphs[number], mode), x)
-            out = self._read(number, x, out)
+            out = self.output_after(number, x, out)
         return out

@@ -62,7 +62,7 @@ def model_plan(target: str, graph: Graph, model: Model, features: Any, mode: str
         raise InputError(f"this {model.name} cannot be exported: the host rounds its hidden rows")
     features = model._matched(graph, features)
     with on_device(CPU):
-        expected = model._run(graph, features, mode)
+        expected = np.asarray(model._run(graph, features, mode))
     if not np.isfinite(expected).all():
         raise InputError("the outputs overflow float32: the features or the weights are too large")
     with on_device(recorder := Recorder(target, refuse)):

@@ -49,7 +49,7 @@ class Entries:
             values = None if values is None else np.append(values[kept], self.loops)
         rows = Grouping(targets, len(self.counts))
         values = None if values is None else rows.arrange(values)
-        return SparseMatrix._of(len(self.counts), rows.offsets, rows.arrange(sources), values)
+        return SparseMatrix.unchecked(len(self.counts), rows.offsets, rows.arrange(sources), values)
 
 
 @parallel

@@ -112,7 +112,7 @@ def _packed_on_host(
     mention_host(x)
     with on_device("cpu"):
         product = _packed_on_cpu(x, np.asarray(weights), new_matrix(*out.shape), finish_of(*out.shape))
-    return finish_rows(device.upload(product, out), finish, out, GEMM)
+    return finish_rows(device.upload(np.asarray(product), out), finish, out, GEMM)
 
 
 def gemm(x: Any, weights: Any, **finish: Any) -> Dense:

@@ -17,7 +17,7 @@ from ...runtime.memory import require_memory
 from ...runtime.phases import phase, stopwatch
 from ...runtime.work import charge, is_metering, unmetered
 
-Dense = Any  # a NumPy array, or a DeviceArray
+Dense = Array | DeviceArray
 NOTHING = frozen(np.empty(0, np.float32))
 _FLOAT32 = np.dtype(np.float32)
 LINE = 16  # floats in a cache line

@@ -195,8 +195,6 @@ class SparseMatrix:
             self._blocks[entries] = [RowBlock(self, values, first, last) for first, last in bounds]
         return self._blocks[entries]
 
-    _of, _counts, _holding, _values = unchecked, row_lengths, holding, property(lambda self: self.held_values)
-
 
 class RowBlock:
     """Rows `first` to `last` - 1 of a matrix, as a matrix."""

@@ -86,7 +86,7 @@ class Exact(Quantization):
         narrowing = np.ascontiguousarray(np.asarray(basis).T)
 
         def encode(first: int, x: Array) -> Any:
-            if not np.isfinite(x := gemm(x, narrowing)).all():
+            if not np.isfinite(x := np.asarray(gemm(x, narrowing))).all():
                 raise InputError(f"{self.name}: the projected features overflow float32; scale them down")
             return affine_block(x, self.bits, key, first)
 

@@ -123,11 +123,9 @@ class ExactPass:
         for number, (layer, targets) in enumerate(zip(layers, self._targets, strict=True)):
             h, first = np.empty((len(targets), layer.outputs), np.float32), 0
             for matrix, inputs in self._blocks(number):
-                rows = model._on_block(
-                    number, matrix, inputs if x is None else x.take(inputs, 0), mode, layer
-                )
+                rows = model.on_block(number, matrix, inputs if x is None else x.take(inputs, 0), mode, layer)
                 h[first : (first := first + matrix.shape[0])] = np.asarray(rows)
             x = h
             if number in model.head:
-                out = model._read(number, x[np.searchsorted(targets, self._targets[-1])], out)
+                out = model.output_after(number, x[np.searchsorted(targets, self._targets[-1])], out)
         return x if out is None else np.asarray(out)

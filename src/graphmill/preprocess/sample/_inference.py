@@ -11,10 +11,11 @@ from ...gnn.feature_rows import FeatureRows
 from ...gnn.features import Features
 from ...gnn.layer_edges import layer_matrices
 from ...gnn.model import Model
-from ...gnn.models.stack import Stack, leading_rows
+from ...gnn.models.stack import Stack
 from ...gnn.passing import FUSED
 from ...graph.graph import Graph
 from ...graph.views import kept, notice_once
+from ...operators.matrix.rows import leading_rows
 from ...operators.matrix.sparse import SparseMatrix
 from ...runtime.arrays import Array
 from ...runtime.memory import require_memory
@@ -78,8 +79,8 @@ def _on_batches(model: Stack, graph: Graph, sampler: Sampler[Any], rows: Feature
             progress(f"batch {done + 1:,} of {len(epoch):,}")
             out, cut_off = None, cut_off + alone
             for number, matrix in enumerate(matrices):
-                x = model._on_block(number, matrix, x, mode)
-                out = model._read(number, leading_rows(x, len(seeds)), out)
+                x = model.on_block(number, matrix, x, mode)
+                out = model.output_after(number, leading_rows(x, len(seeds)), out)
             result[seeds] = np.asarray(out)
     if cut_off > _TOO_MANY_CUT_OFF * graph.num_vertices:
         told = (
