@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -23,6 +24,9 @@ def public_objects():
 
 
 PUBLIC = public_objects()
+FUNCTIONS = [
+    name for name, value in PUBLIC.items() if re.fullmatch(r"gm\.(gnn\.)?[a-z_]+", name) and callable(value)
+]
 
 
 @pytest.mark.slow  # some need PyTorch
@@ -34,3 +38,25 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {"gm": gm, "np": np}, name, None, 0)
     runner, report = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE), []
     assert runner.run(example, out=report.append).failed == 0, "".join(report)
+
+
+def section(docstring, title):
+    found = re.search(rf"^{title}s?:\n(.*?)(?=^\S|\Z)", docstring, re.MULTILINE | re.DOTALL)
+    return found[1] if found else ""
+
+
+def test_everything_public_has_a_docstring():
+    described = {
+        name: value for name, value in PUBLIC.items() if callable(value) or hasattr(value, "__get__")
+    }
+    assert [name for name, value in described.items() if not inspect.getdoc(value)] == []
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_has_its_parameters_its_result_and_an_example(name):
+    docstring, signature = inspect.getdoc(PUBLIC[name]), inspect.signature(PUBLIC[name])
+    described = re.findall(r"^    \**(\w+)(?: \(.*?\))?:", section(docstring, "Arg"), re.MULTILINE)
+    assert [parameter for parameter in signature.parameters if parameter not in described] == []
+    if signature.return_annotation not in (None, "None"):
+        assert section(docstring, "Return") or section(docstring, "Yield")
+    assert ">>>" in section(docstring, "Example")
