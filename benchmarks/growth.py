@@ -18,8 +18,8 @@ import graphmill as gm
 from graphmill.analytics.registry import ALGORITHMS
 from graphmill.measure.tuning.copies import fresh
 from graphmill.preprocess import _native
-from graphmill.preprocess.sparsify._learned import Learned
 from graphmill.runtime.phases import COMPILE, recording
+from graphmill.workloads.learning import Learned
 
 from .shapes import CASES, SHAPES, Case
 from .timing import markdown_table, milliseconds

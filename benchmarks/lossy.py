@@ -14,9 +14,9 @@ import graphmill as gm
 from graphmill.gnn.selections import as_selected
 from graphmill.measure.losses import graph_bytes, no_notices
 from graphmill.measure.training import training_bytes
-from graphmill.preprocess.sparsify._training import for_training
-from graphmill.training.trainer import task_of
+from graphmill.preprocess.sparsify.common.training import for_training
 from graphmill.wording import counted
+from graphmill.workloads.train import task_of
 
 from .timing import markdown_table, seconds_of
 from .training_runs import cells, labelled_graphs, seeds_and_epochs

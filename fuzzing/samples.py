@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 import graphmill as gm
-from graphmill.interop.pyg_graphs import _NOTE as PYG_NOTE
+from graphmill.graph.pyg_graphs import _NOTE as PYG_NOTE
 
 from .containers import npy, parquet, zipped
 

@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from .errors import NegativeCycleError as NegativeCycleError
     from .errors import OutputError as OutputError
     from .errors import VerificationError as VerificationError
+    from .gnn.loader import Loader as Loader
     from .graph.batch import Batch as Batch
     from .graph.graph import Graph as Graph
     from .graph.hetero import HeteroGraph as HeteroGraph
@@ -95,21 +96,20 @@ if TYPE_CHECKING:
     from .operators.neighbor_sum import sum_neighbors as sum_neighbors
     from .operators.placement import to_device as to_device
     from .operators.placement import to_host as to_host
-    from .preprocess.partition._result import Partition as Partition
-    from .preprocess.partition._running import partition as partition
-    from .preprocess.registry import methods as methods
-    from .preprocess.registry import prepare as prepare
-    from .preprocess.registry import step as step
+    from .preprocess.partition.common.result import Partition as Partition
+    from .preprocess.partition.common.running import partition as partition
     from .preprocess.sample import sampler as sampler
-    from .preprocess.sample._base import Sampler as Sampler
-    from .preprocess.sample._loader import Loader as Loader
+    from .preprocess.sample.common.base import Sampler as Sampler
     from .preprocess.step import Step as Step
     from .runtime import atomic as atomic
     from .runtime.gpu.choice import on_device as on_device
     from .runtime.gpu.device import DeviceArray as DeviceArray
     from .runtime.threads import get_threads as get_threads
     from .runtime.threads import set_threads as set_threads
-    from .training.trainer import train as train
+    from .workloads.steps import methods as methods
+    from .workloads.steps import prepare as prepare
+    from .workloads.steps import step as step
+    from .workloads.train import train as train
 
 
 # The imports above are the one list of public names, for type checkers and for loading alike.

@@ -145,8 +145,8 @@ def test_an_exact_pass_reads_wide_features_once(name, monkeypatch):
 @pytest.mark.parametrize("jk", ["none", "cat"])
 @pytest.mark.parametrize(("width", "density"), [(3, 1.0), (90, 1.0), (200, 0.2)])
 def test_an_exact_pass_in_many_blocks_gives_the_rows_asked_for(name, jk, width, density, monkeypatch):
-    from graphmill.preprocess.sample import _exact
-    from graphmill.preprocess.sample._inference import feature_rows
+    from graphmill.gnn import exact_pass as _exact
+    from graphmill.gnn.mini_batches import feature_rows
 
     monkeypatch.setattr(_exact, "_BLOCK_BYTES", 3000)
     graph, x = awkward_graph(300, 700), features(300, width, density)

@@ -223,7 +223,7 @@ def test_a_model_of_the_nearest_neighbours_refuses_the_codes_alone():
     ],
 )
 def test_layer_by_layer_inference_rounds_the_same_rows(name, step, keys, monkeypatch):
-    monkeypatch.setattr("graphmill.preprocess.sample._exact._BLOCK_BYTES", 1 << 15)
+    monkeypatch.setattr("graphmill.gnn.exact_pass._BLOCK_BYTES", 1 << 15)
     model, (graph, _) = trained_to_round(name, keys, 40), prepared(f"quantize:{step}", width=40)
     expected, splits, layer = model(graph), [], type(model.layers[0])
     split_off = layer.split_off

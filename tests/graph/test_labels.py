@@ -12,7 +12,7 @@ from scipy import sparse
 from support import assert_same_graph, assert_written_as_released, by_id, edges_of
 
 import graphmill as gm
-from graphmill.gnn.thinning import Thinned
+from graphmill.preprocess.sparsify.common.thinning import Thinned
 
 from_edges = gm.Graph.from_edges
 ROADS = pd.DataFrame({"src": list("cab"), "dst": list("abc"), "km": [30, 10, 20]})

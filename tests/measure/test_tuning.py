@@ -6,10 +6,10 @@ from typed_fixture import shops
 
 import graphmill as gm
 from graphmill.measure.tuning import advisor, agreement, confirmation, search
-from graphmill.measure.tuning.auto import Auto
 from graphmill.measure.tuning.copies import fresh
-from graphmill.measure.tuning.facts import Facts
 from graphmill.measure.tuning.workloads import workload_of
+from graphmill.workloads.auto.facts import Facts
+from graphmill.workloads.auto.step import Auto
 
 MANY = {"runs": 10**9, "budget": 600}
 

@@ -9,8 +9,8 @@ import pytest
 
 import graphmill as gm
 from graphmill.measure.tuning import advisor
-from graphmill.measure.tuning.estimates import SWEEP
 from graphmill.measure.tuning.workloads import Workload
+from graphmill.workloads.auto.estimates import SWEEP
 
 RUN = 0.01
 

@@ -12,8 +12,8 @@ from scipy import sparse
 from support import run_python
 
 import graphmill as gm
+from graphmill.gnn.prefetch import THREAD_NAME, Waiting, prefetched
 from graphmill.graph import mapped
-from graphmill.preprocess.sample._prefetch import THREAD_NAME, Waiting, prefetched
 
 SAMPLERS = [step.method for step in gm.methods() if step.family == "sample"]
 X, Y = features(300, 5), np.arange(300) % 7

@@ -12,9 +12,9 @@ from partition_reference import METHODS, STREAMING, VERTEX_CUTS, pairs_of, rando
 from support import assert_same_graph, edges_of
 
 import graphmill as gm
-from graphmill.preprocess.partition import _source
-from graphmill.preprocess.partition._batches import assign_batches
-from graphmill.preprocess.partition._running import partitioner
+from graphmill.preprocess.partition.common import source as _source
+from graphmill.preprocess.partition.common.batches import assign_batches
+from graphmill.preprocess.partition.common.running import partitioner
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "partition-1"
 both_kinds = pytest.mark.parametrize("directed", [True, False])

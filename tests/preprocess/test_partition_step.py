@@ -13,7 +13,8 @@ import graphmill as gm
 from graphmill.graph.parts import Parts, part_bounds
 from graphmill.operators.matrix import gather_loops
 from graphmill.operators.neighbor_sum import sum_neighbors
-from graphmill.preprocess.partition import _source, ne, pagraph
+from graphmill.preprocess.partition import ne, pagraph
+from graphmill.preprocess.partition.common import source as _source
 
 
 def internal_parts(graph):

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 import graphmill as gm
-from graphmill.preprocess.quantize import _source
+from graphmill.preprocess.quantize.common import source as _source
 
 GRAPH = awkward_graph()
 SIZE, DEGREES = GRAPH.num_vertices, np.bincount(GRAPH.to_coo()[1], minlength=GRAPH.num_vertices)

@@ -17,8 +17,8 @@ from graphmill.gnn.layouts import summing
 from graphmill.graph.csr import make_csr, offsets_of
 from graphmill.graph.layout import LayoutFault
 from graphmill.graph.merged import Merged
-from graphmill.preprocess.reconstruct import _merging
-from graphmill.preprocess.reconstruct._merging import merge_pairs
+from graphmill.preprocess.reconstruct.common import merging as _merging
+from graphmill.preprocess.reconstruct.common.merging import merge_pairs
 from graphmill.runtime.work import metering
 
 STEPS = ["reconstruct:hag,capacity=4", "reconstruct:graphact"]

@@ -10,7 +10,7 @@ from support import run_python
 
 import graphmill as gm
 from graphmill.preprocess import _native, _native_calls
-from graphmill.preprocess.reorder import _slices
+from graphmill.preprocess.reorder.common import slices as _slices
 from graphmill.runtime.phases import recording
 
 # A quadratic method would need 10^12 steps here, and so meet the timeout of `run_python`.

@@ -14,7 +14,8 @@ from support import build_prepared, graph_cases, skewed_graph
 
 import graphmill as gm
 from graphmill.preprocess import _native, _native_calls
-from graphmill.preprocess.reorder import _slices, parallel_rcm, rabbit
+from graphmill.preprocess.reorder import parallel_rcm, rabbit
+from graphmill.preprocess.reorder.common import slices as _slices
 from graphmill.preprocess.reorder.rabbit import merge_forest
 from graphmill.preprocess.reorder.tiering import tiering_scores
 

@@ -14,9 +14,9 @@ from support import assert_same_graph, build, edges_of, raw_graphs, skewed_graph
 from typed_fixture import by_type, shops
 
 import graphmill as gm
-from graphmill.preprocess.sparsify import _cholesky
-from graphmill.preprocess.sparsify._choosing import gumbel_noise, top_k, without_lowest
-from graphmill.preprocess.sparsify._resistance import leverages
+from graphmill.preprocess.sparsify.common import cholesky as _cholesky
+from graphmill.preprocess.sparsify.common.choosing import gumbel_noise, top_k, without_lowest
+from graphmill.preprocess.sparsify.common.resistance import leverages
 
 THINNING = ["sparsify:dropedge,rate=0.4", "sparsify:dropedge,symmetric=false", "sparsify:fastgat,samples=9"]
 

@@ -19,10 +19,10 @@ def _pytorch_on_one_thread(_one_thread):
         yield
 
 
-def course_of(model, graph, x, trained):
-    from graphmill.training.lessons import MiniBatches
+def epochs_of(model, graph, x, trained):
+    from graphmill.training.epochs import MiniBatches
     from graphmill.training.network import Network
-    from graphmill.training.plugins import plugins_for
+    from graphmill.training.step_plugins import plugins_for
 
     network = Network(model, graph, gnn.Features(x))
     plugins = plugins_for(network, trained)
@@ -46,16 +46,16 @@ def test_all_neighbours_give_the_full_batchs_gradients_even_with_dropout(name, s
     import torch
 
     from graphmill.training.dropout import Dropout
-    from graphmill.training.lessons import FullBatch
+    from graphmill.training.epochs import FullBatch
 
     graph = gm.prepare(awkward_graph(), "reorder:random", "sample:sage,fanouts=-1/-1")
     model, trained = gnn.random_model(name, width, outputs=5, **settings), np.arange(3, 300, 7)
-    network, _, batches = course_of(model, graph, features(300, width, density), trained)
+    network, _, batches = epochs_of(model, graph, features(300, width, density), trained)
     learned = [one for one in network.parameters.values() if one.requires_grad]
     found, expected = (
-        torch.autograd.grad(lesson.loss(network(Dropout(0.5, 5), lesson.view)), learned)
-        for course in (batches, FullBatch(network, np.arange(300) % 5, trained, trained, []))
-        for lesson in course.lessons(1)
+        torch.autograd.grad(labelled.loss(network(Dropout(0.5, 5), labelled.view)), learned)
+        for epochs in (batches, FullBatch(network, np.arange(300) % 5, trained, trained, []))
+        for labelled in epochs.views(1)
     )
     for mine, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(mine, theirs, atol=2e-4 * theirs.abs().max() + 1e-6)
@@ -83,11 +83,11 @@ def test_each_model_learns_with_each_sampler(graph, name, method):
 def test_stored_activations_converge_to_the_exact_outputs_while_the_weights_stay(name, step):
     graph, x, trained = awkward_graph(60, 400), features(60, 6), np.arange(0, 60, 2)
     model = gnn.random_model(name, 6, layers=2 + step.startswith("sse"), outputs=5)
-    network, plugins, course = course_of(model, gm.prepare(graph, f"sample:{step}"), x, trained)
+    network, plugins, epochs = epochs_of(model, gm.prepare(graph, f"sample:{step}"), x, trained)
     exact, errors = model(graph, x), []
     for epoch in range(1, 201 if step.startswith("vrgcn") else 31):
-        for lesson in course.lessons(epoch):
-            out, batch = network(view=lesson.view, plugins=plugins).detach().numpy(), lesson.view.batch
+        for labelled in epochs.views(epoch):
+            out, batch = network(view=labelled.view, plugins=plugins).detach().numpy(), labelled.view.batch
             errors.append(np.abs(out - exact[batch.positions[: batch.num_seeds]]).max() / np.abs(exact).max())
             plugins[0].after_step()
     assert errors[0] > 0.01 and max(errors[-4:]) < 1e-4
@@ -102,17 +102,17 @@ def test_learned_scores_lower_the_variance():
     x = np.eye(2, dtype=np.float32)[(np.arange(200) % 10 == 0).astype(int)]
     model = gnn.random_model("gcn", 2, layers=1, outputs=2)
     prepared = gm.prepare(graph, "sample:asgcn,sizes=30")
-    network, (plugin,), course = course_of(model, prepared, x * [0.05, 1], np.arange(50))
+    network, (plugin,), epochs = epochs_of(model, prepared, x * [0.05, 1], np.arange(50))
     plugin.projection.data[:] = torch.tensor([[20.0], [1.0]])  # equal scores
     exact, errors = torch.from_numpy(model(graph, x * [0.05, 1])), []
     optimizer = torch.optim.Adam(plugin.parameters(), 0.2)
     for epoch in range(1, 241):
-        (lesson,) = course.lessons(epoch)
-        out = network(view=lesson.view, plugins=[plugin]).detach()
-        errors.append((out - exact[lesson.view.batch.positions[:50]]).square().mean().item())
+        (labelled,) = epochs.views(epoch)
+        out = network(view=labelled.view, plugins=[plugin]).detach()
+        errors.append((out - exact[labelled.view.batch.positions[:50]]).square().mean().item())
         if epoch > 80:
             optimizer.zero_grad()
-            plugin.penalty(lesson.view).backward()
+            plugin.penalty(labelled.view).backward()
             optimizer.step()
     assert np.mean(errors[-80:]) < np.mean(errors[:80]) / 2
 
@@ -123,18 +123,18 @@ def test_saints_weighted_loss_estimates_the_mean_loss():
     weights = gnn.random_model("sage", 6, outputs=5).weights
     model = gnn.load("sage", {key: one * ("lin_l.weight" not in key) for key, one in weights.items()})
     x = x[: graph.num_vertices] * np.minimum(graph.degrees(), 30)[:, None]
-    network, _, course = course_of(model, gm.prepare(graph, "sample:saint-rw,coverage=400"), x, trained)
-    lessons = [lesson for epoch in range(1, 101) for lesson in course.lessons(epoch)]
-    weighted = np.mean([one.loss(network(view=one.view)).item() for one in lessons])
-    plain = np.mean([one._replace(weights=None).loss(network(view=one.view)).item() for one in lessons])
-    assert weighted == pytest.approx(course.score()[1], rel=0.05) and plain > 1.1 * weighted
+    network, _, epochs = epochs_of(model, gm.prepare(graph, "sample:saint-rw,coverage=400"), x, trained)
+    views = [labelled for epoch in range(1, 101) for labelled in epochs.views(epoch)]
+    weighted = np.mean([one.loss(network(view=one.view)).item() for one in views])
+    plain = np.mean([one._replace(weights=None).loss(network(view=one.view)).item() for one in views])
+    assert weighted == pytest.approx(epochs.score()[1], rel=0.05) and plain > 1.1 * weighted
 
 
 @pytest.mark.parametrize("method", ["sage,batch_size=20", "vrgcn,batch_size=20", "sse", "asgcn", "saint-rw"])
 def test_the_same_seed_gives_the_same_weights_with_or_without_prefetching(graph, method, monkeypatch):
     prepared, models = gm.prepare(graph, f"sample:{method}"), []
     for workers in (0, 1):
-        monkeypatch.setattr("graphmill.training.lessons.background_workers", lambda _, count=workers: count)
+        monkeypatch.setattr("graphmill.training.epochs.background_workers", lambda _, count=workers: count)
         models.append(gm.train("gcn", prepared, epochs=4, layers=3))
     for key, values in models[0].weights.items():
         np.testing.assert_array_equal(models[1].weights[key], values)
@@ -142,7 +142,7 @@ def test_the_same_seed_gives_the_same_weights_with_or_without_prefetching(graph,
 
 
 def test_divergence_is_an_error_that_leaves_no_thread(graph, monkeypatch):
-    monkeypatch.setattr("graphmill.training.lessons.background_workers", lambda _: 1)
+    monkeypatch.setattr("graphmill.training.epochs.background_workers", lambda _: 1)
     for method in ("sage", "asgcn", "vrgcn"):
         with pytest.raises(gm.InputError, match="diverged"):
             gm.train("gin", gm.prepare(graph, f"sample:{method},batch_size=8"), learning_rate=1e20)

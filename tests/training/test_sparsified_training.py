@@ -11,7 +11,7 @@ from support import assert_same_graph, edges_of, run_python
 import graphmill as gm
 from graphmill.gnn.features import features_of
 from graphmill.gnn.selections import as_selected
-from graphmill.gnn.thinning import Thinned
+from graphmill.preprocess.sparsify.common.thinning import Thinned
 
 pytestmark = pytest.mark.slow
 LEARNED = {"neuralsparse": ",k=3,epochs=10", "glt": ",rounds=2,epochs=10", "adaptivegcn": ",epochs=10"}

@@ -8,7 +8,7 @@ import pytest
 import graphmill as gm
 from graphmill.training.scoring import scorer
 from graphmill.training.splits import choose_splits
-from graphmill.training.trainer import train
+from graphmill.workloads.train import train
 
 AT = np.arange(100)
 LABELS = np.where(AT % 10 == 9, -1, AT % 3)

@@ -11,7 +11,7 @@ from support import run_python
 import graphmill as gm
 from graphmill import gnn
 from graphmill.gnn.models.built_in import GCN
-from graphmill.training.trainer import train
+from graphmill.workloads.train import train
 
 pytestmark = pytest.mark.slow
 
@@ -159,7 +159,7 @@ def test_flags_files_and_steps(cli, graph, tmp_path):
 
 def test_training_needs_no_pyg(folder):
     script = (
-        "import sys, graphmill as gm; from graphmill.training.trainer import train\n"
+        "import sys, graphmill as gm; from graphmill.workloads.train import train\n"
         "sys.modules['torch_geometric'] = None\n"
         "print(train('gat', gm.read('cora', data_dir=sys.argv[1]), epochs=2))"
     )

@@ -19,11 +19,11 @@ from ..io.streams import STDIN, is_stdout, is_stream
 from ..io.write import inputs_of, refuse_foreign_format, write_graph
 from ..measure.environment import environment
 from ..operators.blocks.choice import refuse_unblocked
-from ..preprocess.registry import parse_steps, prepare
 from ..runtime.checks import valid_seed
 from ..runtime.gpu.choice import on_device
 from ..runtime.work import Meter
 from ..wording import counted
+from ..workloads.steps import parse_steps, prepare
 from . import printing
 from .report_file import ReportFile
 from .status import timed

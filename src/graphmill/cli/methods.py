@@ -11,7 +11,7 @@ from .status import timed
 def methods(as_json: bool, **_shared: Any) -> None:
     """List every pre-processing method."""
     from ..measure.environment import environment
-    from ..preprocess import registry
+    from ..workloads import steps as registry
 
     with timed() as seconds:
         steps = registry.methods()

@@ -8,9 +8,9 @@ from ..graph.open_files import scratch_in
 from ..io.folders import OutputFolder
 from ..io.output import check_destination
 from ..io.streams import is_stdout, is_stream, regular_file
-from ..preprocess.partition._base import Partitioning
-from ..preprocess.partition._result import COMMAND, Partition, names_table
-from ..preprocess.partition._running import partitioner, refuse_limit, run
+from ..preprocess.partition.common.base import Partitioning
+from ..preprocess.partition.common.result import COMMAND, Partition, names_table
+from ..preprocess.partition.common.running import partitioner, refuse_limit, run
 from ..runtime.phases import notice
 from ..wording import counted
 from . import printing

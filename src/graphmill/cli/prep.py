@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 
 def _read_with(call: "Invocation", features: str, by_position: bool) -> "Graph":
+    from ..gnn.binding import aimed_at, with_features
     from ..io.features import read_vertex_data
-    from ..preprocess.quantize._binding import aimed_at, with_features
     from ..runtime.checks import one_of
     from ..runtime.phases import phase
 

@@ -63,8 +63,8 @@ def train(
     from ..measure.comparison import unprepared
     from ..measure.training import compare_training
     from ..runtime.phases import phase
-    from ..training.job import TrainingJob
     from ..training.study import require_trainable
+    from ..workloads.training_job import TrainingJob
     from .invocation import invocation
 
     chosen = model_flags.ModelFlags.take(model, shared)

@@ -31,9 +31,9 @@ def _algorithm(graph: "Graph", name: str, given: dict[str, Any], seed: int) -> "
 
 
 def _measured_table(tuning: "Tuning") -> str:
-    from ..measure.tuning.chains import spelled
     from ..wording import counted
     from ..wording import fine_duration as time
+    from ..workloads.auto.chains import spelled
 
     timed = [one for one in tuning.candidates if one.total_seconds is not None]
     shown = [one for at, one in enumerate(timed) if at < _MOST_ROWS or one.outcome == "rejected"]
@@ -59,7 +59,7 @@ def _measured_table(tuning: "Tuning") -> str:
 
 def _untried_table(tuning: "Tuning") -> str:
     """Candidates whose reasons differ only in their figures share a row."""
-    from ..measure.tuning.chains import spelled
+    from ..workloads.auto.chains import spelled
 
     groups = defaultdict(list)
     for one in tuning.candidates:
@@ -75,7 +75,7 @@ def _untried_table(tuning: "Tuning") -> str:
 def _settled(typed: Sequence[str], records: Sequence["Record"]) -> list[str]:
     """The steps of --prep. No order may follow `auto`, so what it chose stands in its place."""
     from ..preprocess.ordering import AUTO
-    from ..preprocess.registry import step
+    from ..workloads.steps import step
 
     at = next((at for at, record in enumerate(records) if record.step == AUTO), None)
     chosen = [] if at is None else [one.step for one in records[at + 1 :][: records[at].counts["steps"]]]
@@ -135,16 +135,16 @@ def tune(
     """
     from ..analytics.arguments import require_cpu
     from ..analytics.registry import ALGORITHMS
+    from ..gnn.binding import bind_features
     from ..io.catalog import output_format
     from ..io.options import WriteOptions
     from ..io.output import check_destination
     from ..io.streams import STDOUT
     from ..io.write import write_graph
     from ..measure.tuning import advisor, workloads
-    from ..measure.tuning.auto import workload_name
     from ..measure.tuning.clock import started_clock
-    from ..preprocess.quantize._binding import bind_features
     from ..runtime.gpu.choice import on_device
+    from ..workloads.auto.step import workload_name
     from .invocation import invocation
 
     advisor.check_limits(runs, budget, max_accuracy_loss)

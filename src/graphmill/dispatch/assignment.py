@@ -13,7 +13,7 @@ from ..errors import InputError, file_error
 from ..io.chunked.integer_text import integer_columns, line_of_row
 from ..io.results import _to_arrow
 from ..io.streams import is_pipe
-from ..preprocess.partition._saved import MANIFEST
+from ..preprocess.partition.common.saved import MANIFEST
 from ..runtime.arrays import Array
 
 ASSIGNMENT, META = "partition_assignment", "partition_meta.json"

@@ -18,9 +18,9 @@ from ..io.chunked.raw_ids import check_mapping
 from ..io.chunked.roles import roles_of
 from ..io.formats import chunked
 from ..io.options import ReadOptions
-from ..preprocess.partition._base import GroupedEdgeCut
-from ..preprocess.partition._batches import assign_batches
-from ..preprocess.partition._running import assign
+from ..preprocess.partition.common.base import GroupedEdgeCut
+from ..preprocess.partition.common.batches import assign_batches
+from ..preprocess.partition.common.running import assign
 from ..runtime.arrays import Array
 from ..runtime.phases import notice, phase
 from .sources import DispatchSource

@@ -20,8 +20,8 @@ from ..io.chunked.columns import MISSING, Column
 from ..io.chunked.names import CONFIG_SUFFIX, EDGE, NODE, Kind, Relation, kind_name
 from ..io.distdgl.book import CONFIG
 from ..io.write import inputs_of
-from ..preprocess.partition._base import GroupedEdgeCut
-from ..preprocess.partition._running import assign
+from ..preprocess.partition.common.base import GroupedEdgeCut
+from ..preprocess.partition.common.running import assign
 from ..runtime.arrays import Array
 from ..runtime.phases import notice
 from .sources import DispatchSource

@@ -19,11 +19,11 @@ from ..io.chunked.names import BUILD_RECORD, RAW_IDS, kind_name
 from ..io.distdgl.book import BOOK, CONFIG, DIST_GRAPH
 from ..io.read import read
 from ..io.streams import regular_file
-from ..preprocess.partition._base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts
-from ..preprocess.partition._metrics import balance
-from ..preprocess.partition._result import Partition
-from ..preprocess.partition._running import partitioner
-from ..preprocess.partition._running import run as run_partitioner
+from ..preprocess.partition.common.base import MOST_PARTS, GroupedEdgeCut, Partitioning, check_parts
+from ..preprocess.partition.common.metrics import balance
+from ..preprocess.partition.common.result import Partition
+from ..preprocess.partition.common.running import partitioner
+from ..preprocess.partition.common.running import run as run_partitioner
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, whole_number
 from ..runtime.phases import notice, phase

@@ -9,7 +9,7 @@ from ..graph.graph import Graph
 from ..graph.ids import Ids
 from ..io.catalog import described_format
 from ..io.chunked.names import Relation, kind_name
-from ..preprocess.partition._base import GroupedEdgeCut
+from ..preprocess.partition.common.base import GroupedEdgeCut
 from ..runtime.arrays import Array
 from ..wording import first_few, option
 from .tables import TypeTable

@@ -14,12 +14,13 @@ from ..graph.hetero import HeteroGraph
 from ..graph.lineage import entries_for
 from ..graph.typed_columns import TypedColumns
 from ..graph.typed_roles import MIXED, for_label, joined_roles, masks_role, names_role, types_with_classes
+from ..graph.views import feature_column
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from ..runtime.memory import require_memory
 from ..wording import option
 from .feature_rows import gathered
-from .features import feature_column, features_of
+from .features import features_of
 from .labels import LABELS
 from .leaks import refuse_leak
 from .parts import parts_of

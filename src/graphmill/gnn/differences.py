@@ -11,7 +11,7 @@ from ..graph.graph import Graph
 from ..graph.lineage import BuildRecord, Part, entries_for
 from ..io.chunked.moves import has_moved, listed, turned_edges
 from ..wording import by_interface, option, printable
-from .meaning import Meaning, weights_name
+from .input_record import InputRecord, weights_name
 
 _MOST_SHOWN = 8
 _COPIED_BY_LIKE = ("like", "reverse_edges", "seed")
@@ -54,7 +54,7 @@ def _changed_option(before: Mapping[str, Any], now: Mapping[str, Any]) -> str | 
     return next((key for key in shared if now[key] != before[key]), None)
 
 
-def _moved_columns(meaning: Meaning, name: str, record: BuildRecord | None) -> Iterator[str]:
+def _moved_columns(meaning: InputRecord, name: str, record: BuildRecord | None) -> Iterator[str]:
     """A table's column may be renamed, but not take the place of another that the model read."""
     trained = entries_for(meaning.build, name)
     for kind, entry in entries_for(record, name).items():
@@ -64,13 +64,13 @@ def _moved_columns(meaning: Meaning, name: str, record: BuildRecord | None) -> I
             yield f"{name!r} is made from {listed(now)}, and in training from {listed(before)}"
 
 
-def built_differences(meaning: Meaning, part: Part, record: BuildRecord | None) -> list[str]:
+def built_differences(meaning: InputRecord, part: Part, record: BuildRecord | None) -> list[str]:
     trained, found = (entries_for(one, part.name) for one in (meaning.build, record))
     return [*_moved_columns(meaning, part.name, record)] or [*_entry_differences(part.name, trained, found)]
 
 
 def part_differences(
-    meaning: Meaning, wanted: Part, found: Part | None, record: BuildRecord | None
+    meaning: InputRecord, wanted: Part, found: Part | None, record: BuildRecord | None
 ) -> list[str]:
     """`record` is of the graph that `found` is from."""
     name = wanted.name
@@ -91,7 +91,7 @@ def part_differences(
     return []
 
 
-def edge_differences(meaning: Meaning, graph: Graph, was_directed: bool) -> Iterator[str]:
+def edge_differences(meaning: InputRecord, graph: Graph, was_directed: bool) -> Iterator[str]:
     trained, record = meaning.build, graph.lineage.record
     if not (trained and record):
         return
@@ -116,7 +116,7 @@ def _edge_types(record: BuildRecord) -> dict[str, tuple[str, ...]]:
     return {kind: tuple(kind.split(":")[::2]) for kind in record["types"] if ":" in kind}
 
 
-def require_weights(meaning: Meaning, graph: Graph) -> None:
+def require_weights(meaning: InputRecord, graph: Graph) -> None:
     """Under another name they may be the same, unless the graph also has the column of training."""
     trained, used = meaning.edge_weights, weights_name(graph)
     if trained and used and used != trained and trained in (*graph.edge_columns, *graph.origin.unmerged):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..graph.columns import SPARSE_BELOW
 from ..graph.csr import copy_runs, offsets_of
 from ..graph.graph import Graph
 from ..graph.mapped import take_rows, windows
@@ -16,7 +17,7 @@ from ..operators.matrix.operands import numbers
 from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.arrays import Array
 from ..runtime.phases import phase, progress
-from .features import FEATURES, SPARSE_BELOW, Features, not_finite
+from .features import FEATURES, Features, not_finite
 from .nonzeros import count_nonzeros
 from .packed_features import is_marked
 

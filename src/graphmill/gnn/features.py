@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..graph.columns import SPARSE_BELOW as SPARSE_BELOW
+from ..graph.columns import SPARSE_BELOW
 from ..graph.graph import Graph
+from ..graph.labels import names_its_rows
 from ..graph.lineage import UNNAMED, BuildRecord, Part
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined
-from ..graph.views import feature_column as feature_column
-from ..graph.views import kept, notice_once
+from ..graph.views import feature_column, kept, notice_once
 from ..operators.matrix.operands import Dense, constant, numbers, placed
 from ..operators.matrix.rows import index_select
 from ..operators.matrix.sparse import SparseMatrix, is_sparse, sparse
@@ -25,7 +25,7 @@ from ..runtime.gpu.choice import current_device, on_device
 from ..runtime.memory import require_memory
 from ..runtime.phases import phase
 from ..wording import option
-from .frames import in_order_of_ids, names_its_rows, parts_in, require_counting
+from .frames import in_order_of_ids, parts_in, require_counting
 from .nonzeros import as_sparse, count_nonzeros
 from .packed_features import (
     in_order,

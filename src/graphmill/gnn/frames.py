@@ -5,7 +5,6 @@ from typing import Any
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.labels import is_pandas
-from ..graph.labels import names_its_rows as names_its_rows
 from ..graph.lineage import Part
 from ..io.features import counts_up, rows_by_id
 from ..runtime.arrays import Array

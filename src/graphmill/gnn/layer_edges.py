@@ -9,11 +9,11 @@ from ..graph.csr import offsets_of
 from ..graph.graph import Graph
 from ..graph.views import kept
 from ..operators.matrix.sparse import SparseMatrix
+from ..preprocess.sparsify.common.thinning import Thinned, mention_unused_layout
 from ..runtime.phases import phase
 from ..wording import counted
 from .block_matrices import Links, Pooling, block_matrices, block_matrix
 from .graph_matrices import ADJACENCY
-from .thinning import Thinned, mention_unused_layout
 
 STEP, COLUMN, MOST_LAYERS = "sparsify:adaptivegcn", "layer_mask", 64
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.lineage import UNNAMED, Part, entries_for
+from ..graph.views import feature_column
 from ..wording import first_few, option
 from .column_roles import class_column, default_features, lists_features
 from .differences import (
@@ -18,7 +19,7 @@ from .differences import (
     part_differences,
     rebuild_command,
 )
-from .features import Features, feature_column, features_of
+from .features import Features, features_of
 from .parts import columns_holding, parts_of, spans_of
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """What every model shares: settings, checks, features in and results out."""
 
-import importlib
 import os
 import sys
 from abc import ABC, abstractmethod
@@ -25,10 +24,10 @@ from .differences import require_weights
 from .direction import require_direction
 from .features import Features
 from .graph_matrices import InternalGraph
+from .input_record import InputRecord
 from .layer_edges import masked_layers
 from .layouts import is_sampled, refuse_sampled
 from .matching import features_for
-from .meaning import Meaning
 from .passing import FUSED, MODES
 from .quantized import Quantized
 from .selections import Selection, as_selected
@@ -68,7 +67,7 @@ class Model(ABC):
     _takes_packed_features = False
     _quantized = Quantized()
     _selections: tuple[Selection, ...] = ()
-    _meaning = Meaning()
+    _meaning = InputRecord()
     _path: Path | None = None  # a file that has these weights and their meaning
 
     inputs: int
@@ -139,9 +138,8 @@ class Model(ABC):
         features = self._matched(graph, features)
         graph = as_selected(graph, self._selections)
         if is_sampled(graph):
-            batches = importlib.import_module("..preprocess.sample._inference", __package__)
             with on_device(device):
-                return batches.infer(self._pruning(graph), graph, self._features(graph, features, mode), mode)
+                return self._pruning(graph)._on_batches(graph, self._features(graph, features, mode), mode)
         with on_device(device):
             out = np.asarray(self._run(graph, features, mode))
         if graph.topology.internal_of is None:
@@ -171,6 +169,11 @@ class Model(ABC):
             told = f"{self.name} is a model of your own, so every layer runs on all of the graph's edges"
             notice_once(graph, "pruning", told)
         return self
+
+    def _on_batches(self, graph: Graph, features: Features, mode: str) -> Array:
+        raise InputError(
+            f"only the built-in models run on mini-batches, not {self.name}; leave out the sample step"
+        )
 
     def _even_edges(self, graph: Graph, user: str) -> Graph:
         """The graph for a `user` that runs every layer on the same edges."""
@@ -253,7 +256,11 @@ class Model(ABC):
 
 
 def _rebuilt(
-    kind: type[Model], weights: Any, settings: Any, origin: dict[str, Any], meaning: Meaning = Model._meaning
+    kind: type[Model],
+    weights: Any,
+    settings: Any,
+    origin: dict[str, Any],
+    meaning: InputRecord = Model._meaning,
 ) -> Model:
     model = kind(weights, **settings)
     model.origin, model._meaning = origin, meaning

@@ -1,6 +1,5 @@
 """Features that are packed, or that must be because the graph has been through a quantize step."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,17 +9,13 @@ from ..errors import InputError
 from ..graph.attachments import StepSettings
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
-from ..graph.packed import PackedMatrix
-from ..graph.packed import Statistics as Statistics
-from ..graph.packed_parts import Joined
+from ..graph.packed import PackedMatrix, Statistics
+from ..graph.packed_parts import Joined, adjusted
 from ..graph.views import notice_once
+from ..preprocess.catalog import step_of
 from ..runtime.arrays import Array
 from ..runtime.phases import phase, progress
 from ..wording import by_interface
-
-
-def step_of(name: str, parameters: dict[str, Any]) -> Any:
-    return importlib.import_module("..preprocess.catalog", __package__).step_of(name, parameters)
 
 
 def packed_by(steps: Sequence[Any], graph: Graph, values: Any) -> PackedMatrix:
@@ -107,4 +102,4 @@ def normalized(x: PackedMatrix, shift: Callable[[float], float] = float) -> Pack
     for first, block in x._blocks():
         sums[first : first + len(block)] = np.subtract(block, least, out=block).sum(axis=1)
         progress(f"{first / len(x):.0%}")
-    return x._adjusted(-float(least), (1 / np.maximum(sums, 1)).astype(np.float32))
+    return adjusted(x, -float(least), (1 / np.maximum(sums, 1)).astype(np.float32))

@@ -11,14 +11,16 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.graph import Graph
+from ..graph.packed import Statistics
 from ..graph.packed_codes import Levels
 from ..graph.packed_parts import Projected
 from ..operators.matrix.packing import affine_block, levels, sign_block
+from ..preprocess.catalog import step_of
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..runtime.phases import phase
 from .features import Features, packed_as_trained
-from .packed_features import Statistics, agree, is_marked, other_statistics, statistics_of, step_of
+from .packed_features import agree, is_marked, other_statistics, statistics_of
 from .weights import Weights
 
 FEATURES_KEY, ROWS_KEY = "quantized.features", "quantized.rows.{}"

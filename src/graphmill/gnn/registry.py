@@ -19,9 +19,9 @@ from ..runtime.memory import require_memory
 from .checkpoints import from_checkpoint, in_layer_order
 from .column_roles import class_names, with_label
 from .direction import direction_of
+from .input_record import InputRecord
 from .labels import LABELS, has_labels, labels_of, split_of
 from .matching import label_for
-from .meaning import Meaning
 from .model import Model, Shapes
 from .models.built_in import BUILT_IN as BUILT_IN
 from .models.stack import Stack, attends
@@ -162,7 +162,7 @@ def load(
 
 def _note_training(model: Model, graph: Graph) -> None:
     require_graph(graph)
-    model._meaning, model._path = Meaning(), None
+    model._meaning, model._path = InputRecord(), None
     label = label_for(model, graph) or LABELS
     features = model._features(graph, None, FUSED)
     graph, labels, splits = with_label(graph, label), None, {}
@@ -175,7 +175,7 @@ def _note_training(model: Model, graph: Graph) -> None:
     if len(names) == max(model.outputs, 2):
         model.origin |= {"classes": len(names), "class_names": names}
     model.origin |= {"features": features._columns, **direction_of(graph)}
-    model._meaning = Meaning.of(
+    model._meaning = InputRecord.of(
         graph, features, model.settings, None if labels is None else label, labels, splits
     )
 
@@ -197,7 +197,7 @@ def load_file(
         for key in described["settings"]:
             one_of(f"setting of {kind.name}", key, kind._all_defaults())
         loaded = kind(in_layer_order(tensors, layer_order), **defaults | described["settings"] | settings)
-        loaded._meaning, loaded._path = Meaning.from_json(described), path.absolute()
+        loaded._meaning, loaded._path = InputRecord.from_json(described), path.absolute()
     except GraphmillError as error:
         raise file_error(path, str(error)) from None
     loaded.origin = described["origin"] if isinstance(described.get("origin"), dict) else {}

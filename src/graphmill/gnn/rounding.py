@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..graph.graph import Graph
-from ..graph.packed import PackedMatrix
-from .packed_features import Statistics, agree, other_statistics, statistics_of, step_of
+from ..graph.packed import PackedMatrix, Statistics
+from ..preprocess.catalog import step_of
+from .packed_features import agree, other_statistics, statistics_of
 
 
 class Rounding(NamedTuple):

@@ -16,12 +16,12 @@ from ..graph.graph import Graph, require_graph
 from ..graph.record import Record
 from ..graph.streamed import require_whole
 from ..graph.views import kept
+from ..preprocess.sparsify.common.thinning import Thinned, mention_unused_layout
 from ..runtime.arrays import Array
 from ..runtime.phases import phase
 from ..wording import by_interface
 from . import layer_edges
 from .graph_matrices import ADJACENCY
-from .thinning import Thinned, mention_unused_layout
 from .weights import Weights
 
 PREFIX = "sparsified."

@@ -19,6 +19,7 @@ from ..graph.graph import Graph
 from ..operators.matrix.operands import flat
 from ..operators.matrix.rows import row_grain
 from ..operators.matrix.sparse import SparseMatrix
+from ..preprocess.sparsify.common.thinning import mention_unused_layout
 from ..runtime.arrays import Array, frozen
 from ..runtime.jit import helper
 from ..runtime.parallel import parallel
@@ -26,7 +27,6 @@ from ..runtime.phases import phase
 from .block_matrices import ATTENTION, ESTIMATE, Links, Pooling, block_matrix
 from .feature_rows import sparse_rows
 from .graph_matrices import kept_form
-from .thinning import mention_unused_layout
 
 STEP = "sparsify:dynamic-pruning"
 _PHASE, _ROWS_PER_CHUNK = "prune", 1 << 9

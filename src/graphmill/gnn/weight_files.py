@@ -1,6 +1,5 @@
 """Weights on disk: safetensors, with a model's settings in the metadata; or PyTorch's own files."""
 
-import importlib
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from ..errors import InputError, OutputError, file_error
 from ..io.output import Outputs
 from ..runtime.arrays import Array
+from .torch_files import read_state
 
 _METADATA, _VERSIONS = "graphmill", (1, 2, 3)
 _SINCE_VERSION_2 = ("sparsified.", "quantized.")
@@ -60,7 +60,7 @@ def read_weights(path: Path) -> tuple[Mapping[str, Any], dict[str, Any]]:
             if start[8:] == b"{" and not start.startswith(b"PK\x03\x04"):
                 return _read_safetensors(start + file.read())
         if start.startswith((b"PK\x03\x04", b"\x80")):
-            return importlib.import_module("graphmill.interop.torch_files").read_state(path), {}
+            return read_state(path), {}
         hint = "; it is a Git LFS pointer" if start.startswith(b"version h") else ""
         raise InputError(f"this is neither a safetensors file nor one from torch.save{hint}")
     except OSError as error:

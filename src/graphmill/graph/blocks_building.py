@@ -13,7 +13,7 @@ from ..runtime.intrinsics import stack_array
 from ..runtime.jit import helper
 from ..runtime.parallel import parallel
 from ..runtime.threads import get_threads
-from .blocks import Intervals, Table, half_bits, interval_at, intervals_of, run_at, word_dtype
+from .block_table import Intervals, Table, half_bits, interval_at, intervals_of, run_at, word_dtype
 from .csr import Csr, offsets_of
 
 _SMALLEST_SLICE = 1 << 15

@@ -1,7 +1,6 @@
-"""The Graph."""
+"""The Graph. Its methods import the modules that make graphs, since those import this one."""
 
 import dataclasses
-import importlib
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
@@ -398,7 +397,9 @@ class Graph:
             >>> gm.Graph.from_edges([0, 1], [1, 0], [2, 3]).to_undirected(merge="sum").weights.tolist()
             [5.0]
         """
-        return _module("derive").to_undirected(self, merge)
+        from .derive import to_undirected
+
+        return to_undirected(self, merge)
 
     def subgraph(self, ids: Any) -> "Graph":
         """Keep some vertices, the edges among them, and every column.
@@ -413,7 +414,9 @@ class Graph:
             >>> gm.grid(3).subgraph([0, 1, 3, 4])
             <Graph: 4 vertices, 4 edges, undirected>
         """
-        return _module("derive").subgraph(self, self.positions(ids), "subgraph")
+        from .derive import subgraph
+
+        return subgraph(self, self.positions(ids), "subgraph")
 
     def drop_isolated(self) -> "Graph":
         """Keep only the vertices that have an edge.
@@ -426,7 +429,9 @@ class Graph:
             [1, 3]
         """
         touched = np.flatnonzero(self.degrees("out") + self.degrees("in"))
-        return _module("derive").subgraph(self, touched, "drop-isolated")
+        from .derive import subgraph
+
+        return subgraph(self, touched, "drop-isolated")
 
     def relabel(self) -> "Graph":
         """Make the internal order the order of `ids` and of the columns, for other tools.
@@ -438,7 +443,9 @@ class Graph:
             >>> gm.prepare(gm.grid(3), "reorder:degree").relabel().ids.tolist()
             [4, 1, 3, 5, 7, 0, 2, 6, 8]
         """
-        return _module("derive").relabel(self)
+        from .derive import relabel
+
+        return relabel(self)
 
     # Conversions
 
@@ -475,7 +482,9 @@ class Graph:
             >>> gm.Graph.from_edges(["ayr", "oban"], ["oban", "wick"], [190, 340], directed=False)
             <Graph: 3 vertices, 2 edges, undirected, weighted>
         """
-        return _module("build").from_edges(src, dst, weights, ids, directed, edge_columns, vertex_columns)
+        from .build import from_edges
+
+        return from_edges(src, dst, weights, ids, directed, edge_columns, vertex_columns)
 
     @staticmethod
     def from_scipy(matrix: Any, directed: bool = True) -> "Graph":
@@ -495,7 +504,9 @@ class Graph:
             >>> gm.Graph.from_scipy(sparse.csr_array([[0, 2], [3, 0]])).weights.tolist()
             [2.0, 3.0]
         """
-        return _module("matrices").from_scipy(matrix, directed)
+        from .matrices import from_scipy
+
+        return from_scipy(matrix, directed)
 
     @staticmethod
     def from_dense(matrix: Any, directed: bool = True) -> "Graph":
@@ -514,24 +525,32 @@ class Graph:
             >>> gm.Graph.from_dense([[0, 2], [2, 0]], directed=False).num_edges
             1
         """
-        return _module("matrices").from_dense(matrix, directed)
+        from .matrices import from_dense
+
+        return from_dense(matrix, directed)
 
     @staticmethod
     def from_coo(
         rows: Any, columns: Any, weights: Any = None, *, num_vertices: int, directed: bool = True
     ) -> "Graph":
         """Make a graph on the ids 0 to `num_vertices` - 1 from what `to_coo` gives."""
-        return _module("matrices").from_coo(rows, columns, weights, num_vertices, directed)
+        from .matrices import from_coo
+
+        return from_coo(rows, columns, weights, num_vertices, directed)
 
     @staticmethod
     def from_csr(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
         """Make a graph on the ids 0 to n - 1 from what `to_csr` gives."""
-        return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=True)
+        from .matrices import from_compressed
+
+        return from_compressed(offsets, neighbors, weights, directed, by_row=True)
 
     @staticmethod
     def from_csc(offsets: Any, neighbors: Any, weights: Any = None, *, directed: bool = True) -> "Graph":
         """Make a graph on the ids 0 to n - 1 from what `to_csc` gives."""
-        return _module("matrices").from_compressed(offsets, neighbors, weights, directed, by_row=False)
+        from .matrices import from_compressed
+
+        return from_compressed(offsets, neighbors, weights, directed, by_row=False)
 
     @staticmethod
     def from_arrow(
@@ -568,7 +587,9 @@ class Graph:
             <Graph: 3 vertices, 2 edges, directed, weighted>
         """
         chosen = source_column, target_column, weight_column
-        return _module("tables").from_arrow(edges, vertices, directed, bipartite, *chosen)
+        from .tables import from_arrow
+
+        return from_arrow(edges, vertices, directed, bipartite, *chosen)
 
     from_pandas = from_arrow
 
@@ -589,7 +610,9 @@ class Graph:
             >>> gm.Graph.from_networkx(nx.path_graph(3))
             <Graph: 3 vertices, 2 edges, undirected>
         """
-        return _module(".interop.networkx_graphs").from_networkx(graph, weight)
+        from .networkx_graphs import from_networkx
+
+        return from_networkx(graph, weight)
 
     @staticmethod
     def from_pyg(data: Any, *, directed: bool | None = None) -> "Graph":
@@ -607,41 +630,56 @@ class Graph:
             >>> gm.Graph.from_pyg(gm.grid(2).to_pyg())
             <Graph: 4 vertices, 4 edges, undirected>
         """
-        return _module(".interop.pyg_graphs").from_pyg(data, directed)
+        from .pyg_graphs import from_pyg
+
+        return from_pyg(data, directed)
 
     def to_scipy(self, format: str = "csr") -> Any:
         """The adjacency matrix as a SciPy "csr", "csc" or "coo" array; symmetric if undirected.
 
         Parallel edges stay separate entries, which SciPy adds up.
         """
-        return _module("matrices").to_scipy(self, format)
+        from .matrices import to_scipy
+
+        return to_scipy(self, format)
 
     def to_dense(self) -> Array:
         """The adjacency matrix. The weights of parallel edges add up."""
-        return _module("matrices").to_dense(self)
+        from .matrices import to_dense
+
+        return to_dense(self)
 
     def to_coo(self) -> tuple[Array, Array, Array | None]:
         """Rows, columns and weights of all arcs, as positions in `ids`."""
-        return _module("matrices").to_coo(self)
+        from .matrices import to_coo
+
+        return to_coo(self)
 
     def to_csr(self) -> tuple[Array, Array, Array | None]:
         """Offsets, targets and weights of all arcs, as positions in `ids`."""
-        return _module("matrices").to_compressed(self, by_row=True)
+        from .matrices import to_compressed
+
+        return to_compressed(self, by_row=True)
 
     def to_csc(self) -> tuple[Array, Array, Array | None]:
         """Offsets, sources and weights of all arcs, as positions in `ids`."""
-        return _module("matrices").to_compressed(self, by_row=False)
+        from .matrices import to_compressed
+
+        return to_compressed(self, by_row=False)
 
     def to_arrow(self) -> tuple[Any, Any]:
         """Two Arrow tables: the edges (`src`, `dst`, `weight`, columns) and the vertices (`id`, columns)."""
         self._require_merged()
-        tables = _module("tables")
+        from . import tables
+
         return tables.edge_table(self), tables.vertex_table(self)
 
     def to_networkx(self) -> Any:
         """A NetworkX graph with the columns as attributes; a multigraph if there are parallel edges."""
         self._require_merged()
-        return _module(".interop.networkx_graphs").to_networkx(self)
+        from .networkx_graphs import to_networkx
+
+        return to_networkx(self)
 
     def to_pyg(self, *, text: bool = True) -> Any:
         """A PyG `Data` with rows as `ids`, an undirected edge both ways, and copies of the columns.
@@ -649,12 +687,9 @@ class Graph:
         Without `text`, only tensors are kept, as PyG's own loaders need.
         """
         self._require_merged()
-        return _module(".interop.pyg_graphs").to_pyg(self, text)
+        from .pyg_graphs import to_pyg
 
-
-def _module(name: str) -> Any:
-    """These modules make graphs, so they import this one; and some import a heavy library."""
-    return importlib.import_module(f".{name}", __package__)
+        return to_pyg(self, text)
 
 
 def require_graph(value: Any) -> Topology:

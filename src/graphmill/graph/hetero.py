@@ -15,7 +15,7 @@ from ..wording import counted
 from .build import EdgeList, require_room
 from .columns import checked_columns
 from .edge_order import InputRows
-from .graph import Graph, _module
+from .graph import Graph
 from .grouping import Grouping, take
 from .headings import distinct_names
 from .ids import Ids
@@ -289,7 +289,9 @@ class HeteroGraph(Graph):
 
         Without `text`, only tensors are kept, as PyG's own loaders need.
         """
-        return _module(".interop.pyg_typed").to_pyg(self, text)
+        from .pyg_typed import to_pyg
+
+        return to_pyg(self, text)
 
 
 def _beside(columns: Mapping[str, Array], name: str, values: Array) -> dict[str, Array]:

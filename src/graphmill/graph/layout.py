@@ -1,6 +1,5 @@
 """Layouts: other arrangements of a graph's arcs, which a step attaches and operators run on."""
 
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,8 +9,6 @@ from ..runtime.arrays import Array, frozen
 if TYPE_CHECKING:
     from .graph import Graph
     from .topology import Topology
-
-KINDS = ("blocks", "merged", "parts")  # each is defined by the module of its name in this package
 
 
 class LayoutFault(Exception):
@@ -67,13 +64,3 @@ class Layout(ABC):
         if array is None or array.ndim != 1 or array.dtype not in dtypes or length not in (None, len(array)):
             raise LayoutFault(f"its array {name!r} is missing, or of a wrong type or length")
         return array
-
-
-def layout_class(kind: str) -> type[Layout]:
-    require(kind in KINDS, f"no layout is called {kind!r}")
-    (found,) = (
-        value
-        for value in vars(importlib.import_module(f".{kind}", __package__)).values()
-        if isinstance(value, type) and issubclass(value, Layout) and vars(value).get("kind") == kind
-    )
-    return found

@@ -1,6 +1,5 @@
 """A feature matrix whose values take fewer bits than float32. It can stand as a vertex column."""
 
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
@@ -15,12 +14,6 @@ from .layout import LayoutFault, require
 BLOCK_FLOATS = 1 << 19  # decoded at once: few enough to stay in the cache
 # What a quantizer measured of a whole matrix: by vertex column, then by vertex type.
 Statistics = dict[str, dict[str, Any]]
-_KINDS = {
-    "levels": ("packed_codes", "Levels"),
-    "indexed": ("packed_codes", "Indexed"),
-    "projected": ("packed_parts", "Projected"),
-    "mixed": ("packed_parts", "Mixed"),
-}
 
 
 class PackedMatrix(NDArrayOperatorsMixin, ABC):
@@ -71,12 +64,6 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
 
     def _with(self, **parts: Any) -> Any:
         return type(self)(self._settings, self._parts | parts)
-
-    def _adjusted(self, shift: float, gains: Array) -> "PackedMatrix":
-        """Row i becomes (row + shift) * gains[i]. The codes are shared."""
-        from .packed_parts import Joined
-
-        return Joined({"width": self.shape[1], "shift": shift}, {"0": self, "gains": gains})
 
     def _decoded(self, rows: Array, out: Array | None = None) -> Array:
         if out is None:
@@ -146,9 +133,3 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
 
     def tolist(self) -> Any:
         return np.asarray(self).tolist()
-
-
-def packed_class(kind: str) -> Any:
-    require(kind in _KINDS, f"no packed column is of the kind {kind!r}")
-    module, name = _KINDS[kind]
-    return getattr(importlib.import_module(f".{module}", __package__), name)

@@ -84,11 +84,6 @@ class Levels(_Coded):
     def _rows(self, rows: Array) -> "Levels":
         return self._with(codes=_taken(self.codes, rows), scales=self._scales_of(rows))
 
-    def _adjusted(self, shift: float, gains: Array) -> PackedMatrix:
-        if not self.is_plain:
-            return super()._adjusted(shift, gains)
-        return self._with(scales=narrowed((self.scales + np.array([shift, 0.0])) * gains[:, None]))
-
     def _run(self, rows: Array, out: Array, grain: int) -> None:
         is_extreme, form = self.scales.dtype == np.float64, (self.shape[1], self.bits, self.codes.shape[1])
         scales = (UNSCALED if is_extreme else self.scales).reshape(-1)

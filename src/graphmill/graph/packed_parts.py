@@ -11,7 +11,7 @@ from .columns import rows_of
 from .layout import require, within
 from .mapped import take_rows
 from .packed import PackedMatrix
-from .packed_codes import FULL, UNSCALED, Levels
+from .packed_codes import FULL, UNSCALED, Levels, narrowed
 
 
 def _numbered(parts: Sequence[Any]) -> dict[str, Any]:
@@ -132,3 +132,10 @@ class Joined(PackedMatrix):
 
 def _is_scipy(values: Any) -> bool:
     return hasattr(values, "tocsr")
+
+
+def adjusted(x: PackedMatrix, shift: float, gains: Array) -> PackedMatrix:
+    """Row i becomes (row + shift) * gains[i]. The codes are shared."""
+    if isinstance(x, Levels) and x.is_plain:
+        return x._with(scales=narrowed((x.scales + np.array([shift, 0.0])) * gains[:, None]))
+    return Joined({"width": x.shape[1], "shift": shift}, {"0": x, "gains": gains})

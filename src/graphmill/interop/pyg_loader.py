@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..gnn.loader import Passes, column_positions
 from ..graph.batch import Batch
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
-from ..preprocess.registry import parse_step
+from ..graph.pyg_attributes import as_array
 from ..preprocess.sample import sampling_of
-from ..preprocess.sample._base import Epoch, Sampling
-from ..preprocess.sample._loader import Passes, column_positions
-from ..preprocess.sample._seeds import marked_or_named
+from ..preprocess.sample.common.base import Epoch, Sampling
+from ..preprocess.sample.common.seeds import marked_or_named
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.extras import require
 from ..runtime.phases import notice
 from ..runtime.threads import MAX_THREADS
-from .pyg_attributes import as_array
+from ..workloads.steps import parse_step
 from .pyg_loader_batches import to_data
 from .pyg_loader_sources import AttributeSource, DataAttributes, GraphAttributes
 

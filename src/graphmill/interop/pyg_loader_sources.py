@@ -12,10 +12,10 @@ from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.hetero import HeteroGraph
 from ..graph.mapped import take_rows
-from ..preprocess.sample._base import Sampling
+from ..graph.pyg_attributes import as_tensor
+from ..preprocess.sample.common.base import Sampling
 from ..runtime.arrays import Array
 from ..runtime.extras import require
-from .pyg_attributes import as_tensor
 
 
 class AttributeSource(Protocol):

@@ -196,7 +196,7 @@ def deferred_seconds(baseline: Graph, prepared: Graph) -> float:
     """What a sample step that `baseline` lacks left to its first use."""
     if prepared.attachments.sampling in (None, baseline.attachments.sampling):
         return 0.0
-    from ..preprocess.sample._inference import set_up_seconds
+    from ..gnn.mini_batches import set_up_seconds
 
     return set_up_seconds(prepared)
 

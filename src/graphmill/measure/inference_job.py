@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..gnn.binding import bind_features
 from ..gnn.features import features_of
 from ..gnn.layouts import refuse_merged
 from ..gnn.model import Model
@@ -15,13 +16,12 @@ from ..gnn.passing import FUSED
 from ..gnn.registry import BUILT_IN
 from ..graph.graph import Graph
 from ..interop.frameworks.running import FrameworkRun, run_in_framework
-from ..preprocess.quantize._binding import bind_features
-from ..preprocess.sparsify._learned import recall
 from ..preprocess.step import Step
 from ..preprocess.traits import Role
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import on_device
 from ..training.scoring import scorer
+from ..workloads.recall import recall
 from . import comparison
 from .inference import Inference, result_table, time_inference
 

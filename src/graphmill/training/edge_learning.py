@@ -19,8 +19,8 @@ from ..runtime.memory import require_memory
 from ..runtime.phases import progress
 from ..runtime.random import stream
 from .dropout import Dropout
+from .epochs import score_of
 from .fitting import adam, diverged
-from .lessons import score_of
 from .masked_wiring import Entries
 from .network import Network
 from .plugins import Plugin

@@ -1,4 +1,4 @@
-"""The epochs: Adam on a task's lessons, keeping the best weights seen."""
+"""The epochs: Adam on a task's labelled views, keeping the best weights seen."""
 
 import math
 from collections.abc import Sequence
@@ -13,10 +13,11 @@ from ..runtime.arrays import Array
 from ..runtime.phases import notice, progress
 from ..runtime.random import stream
 from .dropout import Dropout
-from .lessons import Course
+from .epochs import Epochs
 from .network import Network
-from .plugins import Plugin, plugins_for
+from .plugins import Plugin
 from .recipe import Recipe
+from .step_plugins import plugins_for
 from .tasks import VertexClasses
 
 _DIVERGED = 100  # times the loss of the untrained weights
@@ -55,33 +56,33 @@ def fit(network: Network, task: VertexClasses, recipe: Recipe) -> Fit:
     if not task.validates:
         notice("the validation split is empty, so the last epoch's weights are kept")
     plugins = plugins_for(network, task.trained)
-    course = task.course(network, plugins)
+    epochs = task.epochs(network, plugins)
     try:
-        result = _epochs(network, course, plugins, recipe, task.validates)
+        result = _epochs(network, epochs, plugins, recipe, task.validates)
     finally:
-        batches = course.close()
+        batches = epochs.close()
     return Fit(*result, batches)
 
 
 def _epochs(
-    network: Network, course: Course, plugins: Sequence[Plugin], recipe: Recipe, validates: bool
+    network: Network, epochs: Epochs, plugins: Sequence[Plugin], recipe: Recipe, validates: bool
 ) -> tuple[dict[str, Array], int, int]:
     def score(epoch: int) -> tuple[float, float]:
-        accuracy, loss = course.score()
+        accuracy, loss = epochs.score()
         if not math.isfinite(loss):
             raise diverged(epoch, loss)
         return accuracy, loss
 
     def learn(epoch: int) -> None:
-        for number, lesson in enumerate(course.lessons(epoch)):
+        for number, labelled in enumerate(epochs.views(epoch)):
             if number:
                 progress(f"epoch {epoch:,} of {recipe.epochs:,}, batch {number + 1:,}")
             optimizer.zero_grad()
             place = f"dropout {epoch} {number}" if number else f"dropout {epoch}"
             mask = Dropout(recipe.dropout, stream(recipe.seed, place))
-            loss = lesson.loss(network(mask, lesson.view, plugins))
+            loss = labelled.loss(network(mask, labelled.view, plugins))
             for plugin in plugins:
-                loss = loss + plugin.penalty(lesson.view)
+                loss = loss + plugin.penalty(labelled.view)
             loss.backward()
             optimizer.step()
             for plugin in plugins:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from ..gnn.selections import Choice
-from ..preprocess.sparsify._base import uniforms
-from ..preprocess.sparsify._choosing import without_lowest
+from ..preprocess.sparsify.common.base import uniforms
+from ..preprocess.sparsify.common.choosing import without_lowest
 from ..runtime.arrays import Array
 from ..runtime.random import stream
 from .edge_learning import Masking, Scorer, straight_through

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from ..gnn.selections import Choice
-from ..gnn.thinning import arcs_among
 from ..graph.csr import offsets_of
-from ..preprocess.sparsify._choosing import gumbel_noise, top_k
+from ..preprocess.sparsify.common.choosing import gumbel_noise, top_k
+from ..preprocess.sparsify.common.thinning import arcs_among
 from ..runtime.arrays import Array
 from ..runtime.random import stream
 from .edge_learning import Masking, Scorer, straight_through

@@ -15,12 +15,12 @@ from ..gnn.feature_rows import FeatureRows
 from ..gnn.features import Features
 from ..gnn.layer_edges import layer_graphs, layer_matrices
 from ..gnn.layouts import require_edges
+from ..gnn.mini_batches import feature_rows
 from ..gnn.models.stack import Stack
 from ..graph.batch import Batch
 from ..graph.graph import Graph
 from ..graph.packed import PackedMatrix
 from ..operators.matrix.sparse import SparseMatrix
-from ..preprocess.sample._inference import feature_rows
 from ..runtime.arrays import Array
 from ..runtime.memory import require_memory
 from .dropout import NO_DROPOUT, Dropout

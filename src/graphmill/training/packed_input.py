@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..gnn.features import SPARSE_BELOW, Features
+from ..gnn.features import Features
 from ..gnn.nonzeros import as_sparse, count_nonzeros
+from ..graph.columns import SPARSE_BELOW
 from ..graph.csr import offsets_of
 from ..graph.graph import Graph
 from ..graph.mapped import LARGE

@@ -51,9 +51,3 @@ class Plugin:
 
     def after_step(self) -> None:
         """The weights have just changed."""
-
-
-def plugins_for(network: "Network", trained: Array) -> list[Plugin]:
-    from . import step_plugins
-
-    return step_plugins.plugins_for(network, trained)

@@ -20,7 +20,7 @@ from ..graph.graph import Graph
 from ..graph.packed import PackedMatrix
 from ..operators.matrix.packing import chances, scales_through_zero
 from ..preprocess.catalog import step_of
-from ..preprocess.quantize._source import Source
+from ..preprocess.quantize.common.source import Source
 from ..runtime.arrays import Array
 from ..runtime.phases import phase
 from ..runtime.random import stream

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from ..gnn.layer_edges import links_within
-from ..gnn.thinning import Thinned, mention_unused_layout
 from ..graph.attachments import StepSettings
+from ..preprocess.sparsify.common.thinning import Thinned, mention_unused_layout
 from ..preprocess.sparsify.dropedge import DropEdge
 from ..runtime.arrays import Array
 from .network import Network

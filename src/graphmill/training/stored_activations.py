@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..gnn.exact_pass import whole_links, within_reach
+from ..gnn.mini_batches import sampler_for
 from ..operators.matrix.rows import leading_rows
 from ..operators.matrix.sparse import SparseMatrix
 from ..operators.matrix.spmm import spmm
-from ..preprocess.sample._exact import whole_links, within_reach
-from ..preprocess.sample._inference import sampler_for
 from ..runtime.arrays import Array, index_dtype
 from ..runtime.memory import require_memory
 from .network import Network

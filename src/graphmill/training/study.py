@@ -8,12 +8,12 @@ from ..gnn.feature_rows import is_bag_of_words
 from ..gnn.features import Features, features_of
 from ..gnn.labels import LABELS, labels_of
 from ..gnn.layer_edges import masked_layers, require_layers
+from ..gnn.mini_batches import check_pair
 from ..gnn.model import Model, Shapes
 from ..gnn.registry import BUILT_IN, model_class, shapes_for
 from ..graph.attachments import SplitDraw
 from ..graph.graph import Graph
 from ..preprocess.sample import sampling_of
-from ..preprocess.sample._inference import check_pair
 from ..preprocess.sample.vrgcn import VarianceReduced
 from ..runtime.arrays import Array
 from ..runtime.checks import whole_number
@@ -86,7 +86,7 @@ def study_for(
     heads: int,
     **others: Any,
 ) -> Study:
-    """From the arguments of `train`, as `task_of` completes them.
+    """From the arguments of `train`, with none left out.
 
     Edges learned earlier know their own split's labels, so that split is drawn again.
     """

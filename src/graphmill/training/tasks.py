@@ -1,4 +1,4 @@
-"""What a model is trained for. A network only gives a row for each vertex; a task makes lessons of those."""
+"""What a model is trained for. A network only gives a row for each vertex; a task scores those."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ..gnn.layouts import is_sampled
 from ..runtime.arrays import Array
-from .lessons import Course, FullBatch, MiniBatches
+from .epochs import Epochs, FullBatch, MiniBatches
 from .network import Network
 from .plugins import Plugin
 
@@ -19,6 +19,6 @@ class VertexClasses:
         self.trained = np.flatnonzero(splits["train"])  # the vertices whose outputs get a gradient
         self._labels, self._judged = labels, np.flatnonzero(splits["val" if self.validates else "train"])
 
-    def course(self, network: Network, plugins: Sequence[Plugin]) -> Course:
+    def epochs(self, network: Network, plugins: Sequence[Plugin]) -> Epochs:
         kind = MiniBatches if is_sampled(network.graph) else FullBatch
         return kind(network, self._labels, self.trained, self._judged, plugins)

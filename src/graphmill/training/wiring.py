@@ -15,7 +15,7 @@ from ..gnn.layouts import summing
 from ..graph.batch import Batch
 from ..graph.graph import Graph
 from ..operators.matrix.sparse import SparseMatrix
-from ..preprocess.sample._numbering import Numbering
+from ..preprocess.sample.common.numbering import Numbering
 from ..runtime.arrays import Array
 from .products import block_product, neighbor_sum
 from .pytorch import shared_tensor

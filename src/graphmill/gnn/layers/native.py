@@ -11,6 +11,7 @@ import numpy as np
 
 from ...graph.graph import Graph
 from ...graph.packed import PackedMatrix
+from ...graph.packed_parts import adjusted
 from ...operators.matrix.gemm import gemm, gemm_both, gemm_sum
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.packed import is_direct
@@ -42,7 +43,7 @@ def _scaled_rows(x: Any, scale: Array | None) -> Any:
     if not isinstance(x, PackedMatrix):
         return elementwise(x, scale=scale)
     if x._forms.get("scaled", [None])[0] is not scale:
-        x._forms["scaled"] = scale, x._adjusted(0.0, scale)
+        x._forms["scaled"] = scale, adjusted(x, 0.0, scale)
     return x._forms["scaled"][1]
 
 

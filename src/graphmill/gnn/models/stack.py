@@ -17,6 +17,7 @@ from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import REDUCTIONS
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
+from ..features import Features
 from ..layer_edges import layer_graphs, require_layers
 from ..layers.base import Layer, Settings
 from ..layers.native import NativeOperations
@@ -162,6 +163,11 @@ class Stack(Model):
         model = copy.copy(self)
         model._thresholds = thresholds
         return model
+
+    def _on_batches(self, graph: Graph, features: Features, mode: str) -> Array:
+        from ..mini_batches import infer  # loading the samplers would slow every other run
+
+        return infer(self, graph, features, mode)
 
     def on_block(self, number: int, matrix: SparseMatrix, x: Any, mode: str, layer: Any = None) -> Dense:
         """The targets' rows, from a `block_matrix` and the sources' rows. `layer` stands in for its own."""

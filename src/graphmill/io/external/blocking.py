@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...graph.blocks import Table, intervals_of, word_dtype
+from ...graph.block_table import Table, intervals_of, word_dtype
 from ...graph.blocks_building import Pieces, by_column, column_sizes, sort_by_target, table_of
 from ...graph.csr import offsets_of
 from ...graph.stored import StoredArray

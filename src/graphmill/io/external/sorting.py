@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...graph.blocks import Intervals, interval_at, intervals_of
+from ...graph.block_table import Intervals, interval_at, intervals_of
 from ...graph.grouping import Grouping
 from ...graph.stored import Budget, StoredArray
 from ...runtime.arrays import Array, frozen

@@ -19,7 +19,7 @@ from ...graph.edge_order import EdgeOrder
 from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...graph.ids import Ids, is_text
-from ...graph.layout import layout_class, require, rises, within
+from ...graph.layout import require, rises, within
 from ...graph.lineage import NO_LINEAGE, Lineage
 from ...graph.open_files import File
 from ...graph.origin import Origin
@@ -35,6 +35,7 @@ from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from .store_attachments import attachments_as_json, attachments_of, history_of
+from .store_kinds import layout_class
 from .store_sections import (
     EDGE_ORDER,
     PIECE,

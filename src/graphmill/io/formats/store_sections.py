@@ -18,10 +18,11 @@ from ...graph.columns import NUMERIC_KINDS, to_arrow_column
 from ...graph.ids import is_text
 from ...graph.layout import LayoutFault, require, within
 from ...graph.mapped import let_go
-from ...graph.packed import PackedMatrix, packed_class
+from ...graph.packed import PackedMatrix
 from ...graph.stored import StoredArray, refuse_whole_graph
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import progress
+from .store_kinds import packed_class
 
 MAGIC = b"\x89GMILL\r\n"
 # A store is written as the oldest version that holds it: 2 added layouts, 3 types, 4 packed columns,

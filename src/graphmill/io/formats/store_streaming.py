@@ -14,7 +14,8 @@ import numpy as np
 from xxhash import xxh3_64
 
 from ...errors import LimitError
-from ...graph.blocks import Blocks, Table, check_weights
+from ...graph.block_table import Table
+from ...graph.blocks import Blocks, check_weights
 from ...graph.columns import read_only
 from ...graph.layout import require, within
 from ...graph.open_files import File

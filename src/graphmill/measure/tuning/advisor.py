@@ -8,20 +8,20 @@ from typing import Any
 from ...errors import InputError, LimitError
 from ...graph.graph import Graph, require_graph
 from ...graph.streamed import StreamedGraph
-from ...preprocess.registry import methods, parse_step
 from ...preprocess.step import Step
 from ...runtime.allowance import total_memory
 from ...runtime.checks import valid_seed, whole_number
 from ...runtime.gpu.choice import current_device, on_device
 from ...runtime.phases import notice, progress
 from ...wording import changes_by, counted, fine_duration
+from ...workloads.auto.chains import spelled
+from ...workloads.auto.estimates import OTHER, Costs, Gains
+from ...workloads.auto.facts import Facts
+from ...workloads.steps import methods, parse_step
 from .. import losses
 from ..comparison import SMALLEST_GAIN
 from . import confirmation
-from .chains import spelled
 from .clock import Clock, started_clock
-from .estimates import OTHER, Costs, Gains
-from .facts import Facts
 from .result import MEASURED, OUTCOMES, RECOMMENDED, REJECTED, SKIPPED, Candidate, Tuning
 from .search import Job, Search
 from .trials import Trial, Trials

@@ -4,8 +4,8 @@ The least of many noisy timings is too low, so only these new ones decide whethe
 """
 
 from ...runtime.phases import progress
+from ...workloads.auto.chains import spelled
 from ..comparison import FEWEST_PAIRS, SMALLEST_GAIN, judge
-from .chains import spelled
 from .result import REJECTED
 from .search import Search
 from .trials import Trial

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from ...preprocess.step import Step
 from ...preprocess.traits import Role
-from .chains import Chain, role_of
-from .estimates import Gains
+from ...workloads.auto.chains import Chain, role_of
+from ...workloads.auto.estimates import Gains
 
 _SAME_STEP_MARGIN, _SAME_ROLE_MARGIN = 1.2, 1.3
 

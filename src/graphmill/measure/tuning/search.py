@@ -13,10 +13,10 @@ from ...preprocess.step import Step
 from ...preprocess.traits import Role
 from ...runtime.phases import progress
 from ...wording import fine_duration
+from ...workloads.auto.chains import Chain, extensions, role_of, spelled
+from ...workloads.auto.estimates import Costs, Gains
 from ..comparison import SMALLEST_GAIN
-from .chains import Chain, extensions, role_of, spelled
 from .clock import Clock
-from .estimates import Costs, Gains
 from .forecasts import Forecasts
 from .result import MEASURED, REJECTED, RULED_OUT, SKIPPED
 from .trials import Trial, Trials

@@ -10,9 +10,9 @@ from typing import Any
 
 from ...errors import InputError
 from ...graph.graph import Graph
+from ...workloads.auto.chains import Chain
 from .. import losses
 from .agreement import agree
-from .chains import Chain
 from .clock import Clock
 from .copies import fresh
 from .workloads import Workload

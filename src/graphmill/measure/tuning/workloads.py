@@ -7,8 +7,9 @@ from typing import Any
 
 from ...analytics.registry import ALGORITHMS
 from ...errors import InputError, VerificationError
+from ...gnn.binding import bind_features
 from ...gnn.column_roles import with_label
-from ...gnn.features import RANDOM_WIDTH, Features, feature_column, features_of, random_features
+from ...gnn.features import RANDOM_WIDTH, Features, features_of, random_features
 from ...gnn.labels import LABELS, class_scores, has_labels
 from ...gnn.matching import label_for
 from ...gnn.model import Model
@@ -16,16 +17,16 @@ from ...gnn.models.stack import follows_layouts
 from ...gnn.passing import FUSED, MODES
 from ...gnn.registry import random_model
 from ...graph.graph import Graph
-from ...preprocess.quantize._binding import bind_features
+from ...graph.views import feature_column
 from ...preprocess.step import Step
 from ...preprocess.traits import Role
 from ...runtime.checks import one_of
 from ...runtime.gpu.choice import CPU, current_device, on_device
 from ...runtime.phases import notice
 from ...training.scoring import scorer
+from ...workloads.auto.estimates import MODEL, OTHER, kind_of
+from ...workloads.auto.step import workload_name
 from . import agreement
-from .auto import workload_name
-from .estimates import MODEL, OTHER, kind_of
 
 
 class Workload:

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ...graph.blocks import Blocks, Table, ends_at
+from ...graph.block_table import Table, ends_at
+from ...graph.blocks import Blocks
 from ...graph.graph import Graph
 from ...graph.streamed import require_room
 from ...runtime.arrays import Array, frozen

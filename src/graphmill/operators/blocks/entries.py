@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...graph.blocks import Blocks, Table, ends_at
+from ...graph.block_table import Table, ends_at
+from ...graph.blocks import Blocks
 from ...graph.graph import Graph
 from ...graph.grouping import Grouping
 from ...graph.streamed import require_room

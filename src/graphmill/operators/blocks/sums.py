@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...graph.blocks import Blocks, Table, ends_at, run_at
+from ...graph.block_table import Table, ends_at, run_at
+from ...graph.blocks import Blocks
 from ...graph.csr import offsets_of
 from ...graph.graph import Graph
 from ...graph.streamed import StreamedGraph

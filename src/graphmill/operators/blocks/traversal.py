@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...graph.blocks import Intervals, Table, ends_at, interval_at, run_at
+from ...graph.block_table import Intervals, Table, ends_at, interval_at, run_at
 from ...graph.graph import Graph
 from ...graph.stored import refuse_whole_graph
 from ...graph.streamed import StreamedGraph, require_room

@@ -17,10 +17,10 @@ from ...graph.csr import offsets_of
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
 from ..traits import Cost
-from ._base import GroupedEdgeCut
-from ._groups import deal
-from ._source import UNPLACED, Source
-from ._vertex_stream import GROWTH_IMBALANCE, stream_vertices
+from .common.base import GroupedEdgeCut
+from .common.groups import deal
+from .common.source import UNPLACED, Source
+from .common.vertex_stream import GROWTH_IMBALANCE, stream_vertices
 
 
 @kernel

@@ -16,9 +16,9 @@ import numpy as np
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
 from ..traits import Cost
-from ._base import VertexCut
-from ._keys import hashed_parts
-from ._source import Column, Source
+from .common.base import VertexCut
+from .common.keys import hashed_parts
+from .common.source import Column, Source
 
 
 @kernel

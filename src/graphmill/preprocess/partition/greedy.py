@@ -10,7 +10,7 @@ Graphs", OSDI 2012.
 
 from dataclasses import dataclass
 
-from ._edge_stream import EdgeStream
+from .common.edge_stream import EdgeStream
 
 
 @dataclass(frozen=True, kw_only=True)

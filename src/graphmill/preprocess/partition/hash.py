@@ -11,10 +11,10 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ..traits import Cost
-from ._base import GroupedEdgeCut
-from ._groups import deal
-from ._keys import hashed_parts, vertex_hashes
-from ._source import UNPLACED, Source
+from .common.base import GroupedEdgeCut
+from .common.groups import deal
+from .common.keys import hashed_parts, vertex_hashes
+from .common.source import UNPLACED, Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,9 +14,9 @@ import numpy as np
 from ...graph.grouping import take
 from ...runtime.arrays import Array
 from ..traits import Cost
-from ._base import VertexCut
-from ._keys import hashed_parts
-from ._source import Column, Source
+from .common.base import VertexCut
+from .common.keys import hashed_parts
+from .common.source import Column, Source
 
 
 @dataclass(frozen=True, kw_only=True)

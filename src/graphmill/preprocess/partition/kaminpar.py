@@ -14,8 +14,8 @@ from ...runtime.arrays import Array
 from ...runtime.extras import require
 from ...runtime.random import stream
 from .._native import run_apart
-from ._multilevel import Multilevel
-from ._source import Source
+from .common.multilevel import Multilevel
+from .common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

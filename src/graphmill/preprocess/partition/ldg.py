@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 from ...runtime.arrays import Array
 from ..traits import Cost
-from ._base import GroupedEdgeCut
-from ._source import Source
-from ._vertex_stream import stream_vertices
+from .common.base import GroupedEdgeCut
+from .common.source import Source
+from .common.vertex_stream import stream_vertices
 
 
 @dataclass(frozen=True, kw_only=True)

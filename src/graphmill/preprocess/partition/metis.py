@@ -15,7 +15,7 @@ from ...graph.csr import Csr
 from ...runtime.arrays import Array
 from ...runtime.random import stream
 from .._native import run_metis
-from ._multilevel import Multilevel
+from .common.multilevel import Multilevel
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,8 +21,8 @@ from ...runtime.jit import helper, kernel
 from ...runtime.phases import progress
 from ...runtime.random import permutation, stream
 from ..traits import Cost
-from ._base import VertexCut
-from ._source import UNPLACED, Source
+from .common.base import VertexCut
+from .common.source import UNPLACED, Source
 from .hdrf import Hdrf
 
 _PART, _ROOM, _LEFT, _WAITING, _RESTART, _WORK = range(6)  # the cells of `status`

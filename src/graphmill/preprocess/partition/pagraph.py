@@ -23,9 +23,9 @@ from ...runtime.memory import require_memory
 from ...runtime.phases import notice, progress
 from ...runtime.random import random_bits
 from ..traits import Cost
-from ._base import Overlapping
-from ._groups import deal, training_mask
-from ._source import UNPLACED, Source
+from .common.base import Overlapping
+from .common.groups import deal, training_mask
+from .common.source import UNPLACED, Source
 
 _WORK_PER_CALL = 1 << 24
 _EMPTY = -1

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from ...runtime.arrays import Array
 from ...runtime.random import permutation, stream
 from ..traits import Cost
-from ._base import GroupedEdgeCut
-from ._groups import deal
-from ._source import UNPLACED, Source
+from .common.base import GroupedEdgeCut
+from .common.groups import deal
+from .common.source import UNPLACED, Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 from ...runtime.random import stream
 from ..traits import Cost
-from ._base import VertexCut
-from ._keys import draws
-from ._source import Column, Source
+from .common.base import VertexCut
+from .common.keys import draws
+from .common.source import Column, Source
 
 
 @dataclass(frozen=True, kw_only=True)

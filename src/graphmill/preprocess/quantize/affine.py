@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from ...graph.packed import PackedMatrix
 from ...operators.matrix.packing import affine_block
-from ._base import Quantization, check_bits
-from ._source import Source
+from .common.base import Quantization, check_bits
+from .common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,9 +17,9 @@ import numpy as np
 
 from ...graph.packed import PackedMatrix
 from ...operators.matrix.packing import pack_codes, rounded
-from ._base import Quantization, check_bits
-from ._source import Source
-from ._statistics import column_moments, inner_range
+from .common.base import Quantization, check_bits
+from .common.source import Source
+from .common.statistics import column_moments, inner_range
 
 _TAIL, _SMALLEST = 0.005, 1e-5
 

@@ -16,9 +16,9 @@ from ...errors import InputError
 from ...graph.packed import PackedMatrix
 from ...operators.matrix.packing import pack_codes
 from ...runtime.checks import valid_seed, whole_number
-from ._base import Quantization
-from ._centres import directions_of, learn_centres, nearest_centres
-from ._source import Source
+from .common.base import Quantization
+from .common.centres import directions_of, learn_centres, nearest_centres
+from .common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

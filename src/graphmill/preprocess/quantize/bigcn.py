@@ -16,9 +16,9 @@ import numpy as np
 from ...graph.packed import PackedMatrix
 from ...graph.packed_codes import Levels
 from ...operators.matrix.packing import sign_block
-from ._base import Quantization
-from ._source import Source
-from ._statistics import column_moments
+from .common.base import Quantization
+from .common.source import Source
+from .common.statistics import column_moments
 
 
 def standardized_signs(source: Source) -> Levels:

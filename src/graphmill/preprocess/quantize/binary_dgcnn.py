@@ -23,9 +23,9 @@ from ...graph.packed import PackedMatrix
 from ...graph.streamed import require_whole
 from ...operators.matrix.binary import nearest_codes
 from ...runtime.checks import whole_number
-from ._base import Quantization
-from ._source import Source
 from .bigcn import standardized_signs
+from .common.base import Quantization
+from .common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,9 +13,9 @@ import numpy as np
 from ...graph.grouping import falling_order
 from ...graph.packed import PackedMatrix
 from ...graph.packed_codes import FULL
-from .._checks import check_number
-from ._base import Quantization, by_owner, check_bits
-from ._source import Source
+from ..checks import check_number
+from .common.base import Quantization, by_owner, check_bits
+from .common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

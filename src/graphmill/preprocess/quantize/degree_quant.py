@@ -17,10 +17,10 @@ from ...errors import InputError
 from ...graph.packed import PackedMatrix
 from ...operators.matrix.packing import affine_block, scales_through_zero
 from ...runtime.arrays import Array
-from .._checks import check_number
-from ._base import Quantization, check_bits
-from ._source import Source
-from ._statistics import inner_range
+from ..checks import check_number
+from .common.base import Quantization, check_bits
+from .common.source import Source
+from .common.statistics import inner_range
 
 
 @dataclass(frozen=True, kw_only=True)

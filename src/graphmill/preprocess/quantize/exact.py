@@ -25,9 +25,9 @@ from ...operators.matrix.packing import affine_block, levels
 from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed, whole_number
 from ...runtime.random import stream
-from .._checks import check_flag
-from ._base import Quantization, check_bits
-from ._source import Source
+from ..checks import check_flag
+from .common.base import Quantization, check_bits
+from .common.source import Source
 
 
 def _random_signs(rows: int, width: int, key: int) -> Levels:

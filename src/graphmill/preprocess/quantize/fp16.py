@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from ...graph.packed import PackedMatrix
 from ...graph.packed_codes import HALF
 from ...operators.matrix.packing import half_block
-from ._base import Quantization
-from ._source import Source
+from .common.base import Quantization
+from .common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

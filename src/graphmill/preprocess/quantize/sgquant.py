@@ -17,8 +17,8 @@ import numpy as np
 
 from ...errors import InputError
 from ...graph.packed import PackedMatrix
-from ._base import Quantization, by_owner, check_bits
-from ._source import Source
+from .common.base import Quantization, by_owner, check_bits
+from .common.source import Source
 
 _MOST_BUCKETS = 64
 

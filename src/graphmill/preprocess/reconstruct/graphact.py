@@ -17,8 +17,8 @@ import numpy as np
 from ...graph.csr import Csr
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
-from ._base import Reconstruction
-from ._merging import merge_pairs
+from .common.base import Reconstruction
+from .common.merging import merge_pairs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from ...errors import InputError
 from ...graph.csr import Csr
 from ...runtime.arrays import Array
-from ._base import Reconstruction
-from ._merging import merge_pairs
+from .common.base import Reconstruction
+from .common.merging import merge_pairs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.parallel import parallel
 from ..traits import Cost, Role
-from ._base import Reordering
+from .common.base import Reordering
 
 _ROWS_PER_CHUNK = 1 << 10
 

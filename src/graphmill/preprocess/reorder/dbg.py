@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...runtime.arrays import Array
-from ._base import DegreeReordering
+from .common.base import DegreeReordering
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ whatever locality the input order had. Method: one counting sort, O(n + m).
 from dataclasses import dataclass
 
 from ...runtime.arrays import Array
-from ._base import DegreeReordering
+from .common.base import DegreeReordering
 
 
 @dataclass(frozen=True, kw_only=True)

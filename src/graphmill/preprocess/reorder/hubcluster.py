@@ -9,7 +9,7 @@ Paper: Balaji and Lucia, "When is Graph Reordering an Optimization?", IISWC 2018
 from dataclasses import dataclass
 
 from ...runtime.arrays import Array
-from ._base import DegreeReordering
+from .common.base import DegreeReordering
 
 
 @dataclass(frozen=True, kw_only=True)

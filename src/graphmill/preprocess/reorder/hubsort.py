@@ -9,7 +9,7 @@ Paper: Zhang et al., "Making Caches Work for Graph Analytics", IEEE Big Data 201
 from dataclasses import dataclass
 
 from ...runtime.arrays import Array
-from ._base import DegreeReordering
+from .common.base import DegreeReordering
 
 
 @dataclass(frozen=True, kw_only=True)

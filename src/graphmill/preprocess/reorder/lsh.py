@@ -22,10 +22,10 @@ from ...runtime.checks import one_of, valid_seed, whole_number
 from ...runtime.intrinsics import prefetch, stack_array
 from ...runtime.parallel import parallel
 from ...runtime.random import random_bits, stream
-from .._checks import check_flag, make_plain
+from ..checks import check_flag, make_plain
 from ..traits import Cost, Role
-from ._base import Reordering
-from ._neighbors import neighbor_sets
+from .common.base import Reordering
+from .common.neighbors import neighbor_sets
 
 _BITS_PER_PASS = 16
 _QUANTILES = 1 << 12

@@ -19,8 +19,8 @@ from ...runtime.checks import valid_seed
 from ...runtime.random import stream
 from .._native import run_metis
 from ..traits import Cost
-from ._base import Reordering
-from ._neighbors import symmetrized
+from .common.base import Reordering
+from .common.neighbors import symmetrized
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,10 +20,10 @@ from ...runtime.jit import helper
 from ...runtime.parallel import parallel_for, parallel_kernel
 from ...runtime.threads import get_threads
 from ..traits import Cost
-from ._base import Reordering
-from ._cuthill_mckee import Search, add_level, new_search, sort_children, sweeps
-from ._neighbors import symmetrized
-from ._slices import in_slices
+from .common.base import Reordering
+from .common.cuthill_mckee import Search, add_level, new_search, sort_children, sweeps
+from .common.neighbors import symmetrized
+from .common.slices import in_slices
 
 _WIDE_LEVEL = 1 << 12
 _PARENTS_PER_CHUNK = 1 << 8

@@ -26,8 +26,8 @@ from ...runtime.arrays import Array, index_dtype
 from ...runtime.intrinsics import prefetch
 from ...runtime.jit import helper, kernel
 from ..traits import Cost
-from ._base import Reordering
-from ._slices import in_slices
+from .common.base import Reordering
+from .common.slices import in_slices
 
 _AHEAD = 8
 _RATION = 8  # pairs handed on for each arc: as many to start with, and as many again as arcs are visited

@@ -11,7 +11,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import valid_seed
 from ...runtime.random import permutation, stream
 from ..traits import Cost, Role
-from ._base import Reordering
+from .common.base import Reordering
 
 
 @dataclass(frozen=True, kw_only=True)

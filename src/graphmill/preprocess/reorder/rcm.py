@@ -15,10 +15,10 @@ from ...graph.topology import Topology
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
 from ..traits import Cost
-from ._base import Reordering
-from ._cuthill_mckee import add_level, new_search, sweeps
-from ._neighbors import symmetrized
-from ._slices import in_slices
+from .common.base import Reordering
+from .common.cuthill_mckee import add_level, new_search, sweeps
+from .common.neighbors import symmetrized
+from .common.slices import in_slices
 
 _order_components = kernel(sweeps(add_level))
 

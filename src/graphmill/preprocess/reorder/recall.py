@@ -23,10 +23,10 @@ from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ...runtime.jit import helper, kernel
 from ..traits import Cost
-from ._base import Reordering
-from ._buckets import Buckets, change_row, new_buckets, take_best
-from ._neighbors import neighbor_sets
-from ._slices import in_slices
+from .common.base import Reordering
+from .common.buckets import Buckets, change_row, new_buckets, take_best
+from .common.neighbors import neighbor_sets
+from .common.slices import in_slices
 from .gorder import Gorder
 
 _HELD, _OLDEST = 0, 1

@@ -22,7 +22,7 @@ from ...runtime.checks import one_of
 from ...runtime.parallel import parallel
 from ...runtime.phases import notice
 from ..traits import Cost, Role
-from ._base import Reordering
+from .common.base import Reordering
 
 _ROUNDS, _DAMPING = 5, 0.85
 _ROWS_PER_CHUNK = 1 << 10

@@ -11,7 +11,7 @@ Hierarchical Partitioning", USENIX ATC 2015.
 from dataclasses import dataclass
 
 from ...graph.topology import Topology
-from ._base import Reorganization
+from .common.base import Reorganization
 
 
 @dataclass(frozen=True, kw_only=True)

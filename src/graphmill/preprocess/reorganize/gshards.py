@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from ...graph.topology import Topology
 from ...operators.blocks.choice import SHARED_VERTICES
-from ._base import Reorganization
+from .common.base import Reorganization
 
 _WARP = 32
 

@@ -16,7 +16,7 @@ from ...graph.topology import Topology
 from ...operators.blocks.reading import CHUNK
 from ...runtime.checks import whole_number
 from ..traits import Cost
-from ._base import Reorganization
+from .common.base import Reorganization
 
 _ARC_BUFFER = 16 * CHUNK  # the widest words, and weights
 

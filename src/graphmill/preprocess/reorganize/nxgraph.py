@@ -10,10 +10,10 @@ Machine", ICDE 2016.
 
 from dataclasses import dataclass
 
-from ...graph.blocks import NARROW
+from ...graph.block_table import NARROW
 from ...graph.topology import Topology
 from ..traits import Cost
-from ._base import Reorganization
+from .common.base import Reorganization
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ import numpy as np
 from ...graph.stored import parse_size
 from ...graph.topology import Topology
 from ...runtime.arrays import Array
-from ._base import Reorganization
+from .common.base import Reorganization
 
 _ARC_BYTES = 8
 

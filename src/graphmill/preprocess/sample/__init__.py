@@ -24,7 +24,7 @@ from typing import Any
 from ...errors import InputError
 from ...graph.graph import Graph, require_graph
 from ..catalog import parse_step
-from ._base import Sampler, Sampling
+from .common.base import Sampler, Sampling
 
 
 def sampling_step(method: str | Sampling, parameters: dict[str, Any]) -> Sampling:

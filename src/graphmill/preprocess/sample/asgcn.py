@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...gnn.features import feature_column
 from ...graph.graph import Graph
 from ...graph.mapped import windows
+from ...graph.views import feature_column
 from ...runtime.arrays import Array, frozen
-from ._drawing import all_neighbors
-from ._layerwise import Hop, LayerWise, WithSizes, by_importance
-from ._numbering import distinct
+from .common.drawing import all_neighbors
+from .common.layerwise import Hop, LayerWise, WithSizes, by_importance
+from .common.numbering import distinct
 
 _FLOOR = 0.01  # of the mean length, added to each: a vertex with no features must still be drawn
 

@@ -17,11 +17,11 @@ from ...graph.grouping import Grouping
 from ...graph.views import kept
 from ...runtime.arrays import NO_INTEGERS, Array
 from ...runtime.random import permutation
-from ..partition._running import assign, partitioner
-from ._arcs import spans
-from ._base import Epoch
-from ._drawing import choose, subkey
-from ._subgraph import Choosing, SubgraphSampling
+from ..partition.common.running import assign, partitioner
+from .common.arcs import spans
+from .common.base import Epoch
+from .common.drawing import choose, subkey
+from .common.subgraph import Choosing, SubgraphSampling
 
 _USUAL_PER_BATCH = 8
 _SMALLEST_CLUSTER = 16  # unless the batches are smaller still

@@ -16,11 +16,11 @@ from ...graph.batch import Draws
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
-from ._among import arcs_among
-from ._arcs import Arcs
-from ._drawing import with_replacement
-from ._layerwise import Hop, LayerWise, WithSizes
-from ._numbering import Numbering
+from .common.among import arcs_among
+from .common.arcs import Arcs
+from .common.drawing import with_replacement
+from .common.layerwise import Hop, LayerWise, WithSizes
+from .common.numbering import Numbering
 
 
 @kernel

@@ -22,11 +22,11 @@ from ...graph.graph import Graph
 from ...graph.hetero import HeteroGraph
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
-from ._arcs import runs_of, types_of
-from ._base import Sampling
-from ._drawing import pick, subkey, without_replacement
-from ._numbering import Numbering
-from ._subgraph import Induced
+from .common.arcs import runs_of, types_of
+from .common.base import Sampling
+from .common.drawing import pick, subkey, without_replacement
+from .common.numbering import Numbering
+from .common.subgraph import Induced
 
 _CHOSEN = -math.inf  # as a budget, which no share can raise
 

@@ -16,9 +16,9 @@ from ...graph.csr import offsets_of
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ...runtime.parallel import parallel
-from ._arcs import Arcs
-from ._drawing import ALL, Picks, empty_picks, uniform
-from ._nodewise import ByFanout, WithFanouts
+from .common.arcs import Arcs
+from .common.drawing import ALL, Picks, empty_picks, uniform
+from .common.nodewise import ByFanout, WithFanouts
 
 _RANGES_PER_CHUNK = 1 << 8
 

@@ -17,9 +17,9 @@ import numpy as np
 from ...graph.batch import Draws
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
-from ._drawing import all_neighbors, without_replacement
-from ._layerwise import Hop, LayerWise, WithSizes, by_importance
-from ._numbering import distinct
+from .common.drawing import all_neighbors, without_replacement
+from .common.layerwise import Hop, LayerWise, WithSizes, by_importance
+from .common.numbering import distinct
 
 
 @dataclass(frozen=True, kw_only=True)

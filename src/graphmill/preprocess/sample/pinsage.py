@@ -16,11 +16,11 @@ from ...errors import InputError
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ...runtime.memory import require_memory
-from ._base import Sampling
-from ._drawing import ALL, BYTES_PER_EDGE, Picks, subkey, uniforms
-from ._fanouts import counts_text, fit_to_layers, parse_counts
-from ._nodewise import NodeWise
-from ._walking import reverse_of, step
+from .common.base import Sampling
+from .common.drawing import ALL, BYTES_PER_EDGE, Picks, subkey, uniforms
+from .common.fanouts import counts_text, fit_to_layers, parse_counts
+from .common.nodewise import NodeWise
+from .common.walking import reverse_of, step
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

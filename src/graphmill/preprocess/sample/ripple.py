@@ -16,10 +16,10 @@ from ...graph.graph import Graph
 from ...runtime.arrays import NO_INTEGERS, Array
 from ...runtime.jit import helper, kernel
 from ...runtime.random import permutation, random_bits
-from ._arcs import Arcs
-from ._drawing import choose, subkey
-from ._numbering import Numbering, Table, distinct, slot_of
-from ._subgraph import Choosing, SubgraphSampling
+from .common.arcs import Arcs
+from .common.drawing import choose, subkey
+from .common.numbering import Numbering, Table, distinct, slot_of
+from .common.subgraph import Choosing, SubgraphSampling
 
 State = tuple[int, int, int, int]  # how many vertices are seen, chosen and expanded; and starts tried
 

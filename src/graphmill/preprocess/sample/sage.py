@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
-from ._arcs import Arcs
-from ._drawing import Picks, pick
-from ._nodewise import ByFanout, WithFanouts
+from .common.arcs import Arcs
+from .common.drawing import Picks, pick
+from .common.nodewise import ByFanout, WithFanouts
 
 
 @dataclass(frozen=True, kw_only=True)

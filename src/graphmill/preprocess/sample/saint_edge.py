@@ -14,9 +14,9 @@ import numpy as np
 
 from ...graph.graph import Graph
 from ...runtime.arrays import NO_INTEGERS, Array
-from ._drawing import subkey
-from ._saint import Saint, SaintSampler, below
-from ._walking import reverse_of, step
+from .common.drawing import subkey
+from .common.saint import Saint, SaintSampler, below
+from .common.walking import reverse_of, step
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,9 +16,9 @@ from ...runtime.arrays import NO_INTEGERS, Array
 from ...runtime.jit import helper, kernel
 from ...runtime.memory import require_memory
 from ...runtime.random import random_bits
-from ._arcs import Arcs
-from ._drawing import BYTES_PER_EDGE, subkey
-from ._saint import Saint, SaintSampler, below
+from .common.arcs import Arcs
+from .common.drawing import BYTES_PER_EDGE, subkey
+from .common.saint import Saint, SaintSampler, below
 
 _VISITS_PER_ROOT = 3
 

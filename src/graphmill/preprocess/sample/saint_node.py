@@ -13,9 +13,9 @@ import numpy as np
 
 from ...graph.graph import Graph
 from ...runtime.arrays import NO_INTEGERS, Array
-from ._drawing import subkey, with_replacement
-from ._saint import Saint, SaintSampler, below
-from ._walking import step
+from .common.drawing import subkey, with_replacement
+from .common.saint import Saint, SaintSampler, below
+from .common.walking import step
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,9 @@ import numpy as np
 
 from ...graph.graph import Graph
 from ...runtime.arrays import NO_INTEGERS, Array
-from ._drawing import subkey
-from ._saint import Saint, SaintSampler, below
-from ._walking import step
+from .common.drawing import subkey
+from .common.saint import Saint, SaintSampler, below
+from .common.walking import step
 
 _LONGEST = 10_000
 

@@ -14,10 +14,10 @@ import numpy as np
 from ...graph.batch import Batch
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
-from ._base import Sampling
-from ._drawing import Picks, all_neighbors
-from ._nodewise import NodeWise
-from ._stores import fresh_rows, require_store
+from .common.base import Sampling
+from .common.drawing import Picks, all_neighbors
+from .common.nodewise import NodeWise
+from .common.stores import fresh_rows, require_store
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,10 +17,10 @@ from ...graph.batch import AGGREGATIONS, Batch, Layer
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
-from ._drawing import all_neighbors
-from ._nodewise import ByFanout, WithFanouts
-from ._numbering import distinct
-from ._stores import fresh_rows, require_store
+from .common.drawing import all_neighbors
+from .common.nodewise import ByFanout, WithFanouts
+from .common.numbering import distinct
+from .common.stores import fresh_rows, require_store
 
 
 @dataclass(frozen=True, kw_only=True)

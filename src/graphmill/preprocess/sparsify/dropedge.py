@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from ...gnn.thinning import Thinned, arcs_among
 from ...graph.graph import Graph
 from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.random import permutation, stream
-from .._checks import check_flag, check_number
+from ..checks import check_flag, check_number
 from ..step import Step
 from ..traits import Cost
-from ._base import Sparsification, remaining
-from ._training import EachEpoch
+from .common.base import Sparsification, remaining
+from .common.thinning import Thinned, arcs_among
+from .common.training import EachEpoch
 
 
 @dataclass(frozen=True, kw_only=True)

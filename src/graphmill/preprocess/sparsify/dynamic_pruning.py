@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from ...graph.attachments import Thresholds
 from ...graph.graph import Graph
-from .._checks import check_number
+from ..checks import check_number
 from ..traits import Cost
-from ._base import Sparsification
+from .common.base import Sparsification
 
 
 @dataclass(frozen=True, kw_only=True)

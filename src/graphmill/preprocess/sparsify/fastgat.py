@@ -14,17 +14,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
-from ...gnn.thinning import Thinned
 from ...graph.graph import Graph
 from ...graph.streamed import require_whole
 from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ...runtime.phases import progress
 from ...runtime.random import stream
-from .._checks import check_number
+from ..checks import check_number
 from ..traits import Cost
-from ._base import Sparsification, uniforms
-from ._resistance import leverages
+from .common.base import Sparsification, uniforms
+from .common.resistance import leverages
+from .common.thinning import Thinned
 
 _MOST_SAMPLES, _SAMPLES_AT_ONCE = 2**34, 1 << 22
 _WIDEST_RANGE = 1e15  # beyond it, a light edge vanishes in a sum with a heavy one

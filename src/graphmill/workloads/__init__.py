@@ -1,0 +1,1 @@
+"""What joins steps, algorithms, models and training."""

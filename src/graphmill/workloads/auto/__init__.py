@@ -1,0 +1,1 @@
+"""The step `auto`, and the estimates that it shares with the tuner."""

@@ -1,0 +1,1 @@
+"""Steps that train a model, by family as in `preprocess`."""
