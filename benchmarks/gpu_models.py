@@ -39,7 +39,7 @@ def _row(case, device, where, bandwidth):
 
     def ours():
         with gm.on_device(device):
-            out = case.model._run(graph, features, FUSED)
+            out = case.model.internal_output(graph, features, FUSED)
             device.synchronize()
         return out
 

@@ -69,7 +69,7 @@ def _run(seeds, epochs, job):
         accuracies.append(100 * model.origin["accuracy"]["test"])
     inference = 1e3 * min(seconds_of(lambda: model(prepared)) for _ in range(6))
     size = graph_bytes(prepared) + training_bytes(train, prepared)
-    arcs = as_selected(prepared, model._selections).num_arcs / graph.num_arcs
+    arcs = as_selected(prepared, model.edge_selections).num_arcs / graph.num_arcs
     return (accuracies, statistics.median(seconds), inference, size), arcs
 
 

@@ -73,7 +73,7 @@ def _features(path):
 def _weights(path):
     model = gm.gnn.load(path.name, path)
     graph = samples.graph()
-    graph = gm.prepare(graph, "sparsify:dropedge,rate=0") if model._selections else graph
+    graph = gm.prepare(graph, "sparsify:dropedge,rate=0") if model.edge_selections else graph
     graph = graph if model.origin.get("directed", True) else graph.to_undirected(merge="min")
     assert len(model(graph, np.ones((graph.num_vertices, model.inputs), np.float32))) == graph.num_vertices
 

@@ -16,13 +16,19 @@ from graphmill.analytics import registry
 from graphmill.cli.main import cli
 from graphmill.measure.profiles import nsight, nvprof, rocprof, simulator
 
-# Members of a graph or a sparse matrix that are for graphmill's other packages, and may change at any time.
+# Members that are for graphmill's other packages, and may change at any time.
 INTERNAL_MEMBERS = {
-    *("topology", "id_index", "origin", "lineage", "held_vertex_columns", "held_edge_columns"),
-    *("with_parts", "with_lineage", "outgoing_weights", "incoming_weights", "declines_weights"),
-    *("attachments", "with_attachments"),
-    *("lacking_columns", "vertex_array", "relation_edges", "relation_ends", "within_types", "derived_by"),
-    *("unchecked", "holding", "in_parts", "row_blocks"),
+    gm.Graph: """topology id_index origin lineage held_vertex_columns held_edge_columns with_parts
+        with_lineage outgoing_weights incoming_weights declines_weights attachments with_attachments
+        lacking_columns vertex_array relation_edges relation_ends within_types derived_by""",
+    gm.PackedMatrix: "kind decoded decoded_blocks packed_rows",
+    gm.Partition: "write_assignment write_folder",
+    gm.Sampler: "batch_around",
+    gm.gnn.Features: "matrix_for named_as packed_for",
+    gm.gnn.Model: """all_defaults checked_features edge_selections graph_for_all_layers input_record
+        internal_output matched_features pruning_on quantized_training recorded_class_names require_room
+        weights_path widest_layer write_file""",
+    gm.gnn.SparseMatrix: "unchecked holding in_parts row_blocks",
 }
 # The sections of the Python reference, by the package that defines a name.
 TOPICS = {
@@ -44,7 +50,7 @@ TOPICS = {
 
 def public_members(kind):
     """The names of the methods and properties that a class itself defines for users."""
-    hidden = INTERNAL_MEMBERS if issubclass(kind, gm.Graph | gm.gnn.SparseMatrix) else set()
+    hidden = " ".join(names for base, names in INTERNAL_MEMBERS.items() if issubclass(kind, base)).split()
     return [name for name in vars(kind) if not name.startswith("_") and name not in hidden]
 
 
@@ -56,8 +62,9 @@ def _package_of(name):
 def _entry(module, name, level):
     """The instruction that has mkdocstrings describe one name."""
     value, options = getattr(module, name), [f"heading_level: {level}"]
-    if inspect.isclass(value) and issubclass(value, gm.Graph):
-        options.append(f"members: [{', '.join(public_members(value))}]")
+    if inspect.isclass(value) and issubclass(value, tuple(INTERNAL_MEMBERS)):
+        called = ["__call__"] * ("__call__" in vars(value))
+        options.append(f"members: [{', '.join(called + public_members(value))}]")
     if inspect.ismodule(value):
         options += [f"members: [{', '.join(value.__all__)}]", "show_if_no_docstring: true"]
     return "\n".join([f"::: {module.__name__}.{name}", "    options:", *(f"      {one}" for one in options)])

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from .runtime import forks as _forks  # noqa: F401  # it must watch from before the first import
 
 __version__ = "0.1.0"
-_IMPORTED_AT = time.perf_counter()
+IMPORTED_AT = time.perf_counter()
 
 if TYPE_CHECKING:
     from . import gnn as gnn

@@ -35,12 +35,12 @@ def test_json_has_the_agreed_keys(cli):
 def test_phases_account_for_all_the_time():
     program = """
 import atexit, sys, time
-from graphmill import _IMPORTED_AT
+from graphmill import IMPORTED_AT
 from graphmill.cli.main import main
 try:
     main("run pagerank kron:14 --verify --repeat 3 --json".split())
 finally:
-    print(time.perf_counter() - _IMPORTED_AT, file=sys.stderr)
+    print(time.perf_counter() - IMPORTED_AT, file=sys.stderr)
 """
     done = run_python("-c", program)
     report = json.loads(done.stdout)

@@ -57,12 +57,12 @@ def test_each_label_has_its_own_masks_and_class_numbers(tmp_path, caplog):
 def test_features_named_x_and_y_are_features(tmp_path):
     graph = built(tmp_path, u={"features": [feature(name) for name in "xyz"], "labels": [label("a")]})
     data = read_vertex_flags(graph, None, None, None)
-    assert (sorted(data.features._columns), data.label_column) == (["x", "y", "z"], "a")
+    assert (sorted(data.features.column_names), data.label_column) == (["x", "y", "z"], "a")
 
 
 def test_the_label_is_never_a_default_feature():
     graph = gm.HeteroGraph.from_types({"u": ROWS}, {}, vertex_columns={"u": {"z": ROWS, "a": ROWS % 2}})
-    assert read_vertex_flags(graph, None, "a", None).features._columns == ["z"]
+    assert read_vertex_flags(graph, None, "a", None).features.column_names == ["z"]
 
 
 def test_whole_regression_targets_are_no_classes(tmp_path):
@@ -145,7 +145,7 @@ def test_with_xy_has_what_the_commands_take(tmp_path):
     with pytest.raises(gm.InputError, match="give labels: the graph has 'a', 'b'"):
         gm.gnn.with_xy(graph)
     joined = gm.gnn.with_xy(graph, labels="b")
-    names = read_vertex_flags(graph, None, "b", None).features._columns
+    names = read_vertex_flags(graph, None, "b", None).features.column_names
     for kind, own in (("u", "yz"), ("v", "xy")):
         expected = np.column_stack([NODES[name] * (name in own) for name in names])
         assert np.array_equal(joined.columns_of(kind)["x"], expected) and expected.shape == (30, 3)
@@ -153,7 +153,7 @@ def test_with_xy_has_what_the_commands_take(tmp_path):
     gm.write(joined, tmp_path / "kept.gm")
     for source in (joined.homogeneous(), gm.gnn.with_xy(joined), gm.read(tmp_path / "kept.gm")):
         data = read_vertex_flags(source, None, None, None)
-        assert data.features._columns == ["x"] and data.features.shape == (60, 3)
+        assert data.features.column_names == ["x"] and data.features.shape == (60, 3)
         assert data.read_labels().tolist() == [1, 2, *[0] * 28, *[-1] * 30]
         assert np.array_equal(data.labelled.vertex_columns["test_mask"], graph.vertex_columns["b_test"])
 
@@ -186,7 +186,7 @@ def test_weights_trained_on_the_joined_x_find_the_built_columns(tmp_path):
     model = gm.gnn.random_model("gcn", 2, outputs=2)
     model.origin = {"features": ["x"], "labels": "y", "class_names": ["0", "1"]}
     data = read_vertex_flags(graph, None, None, model)
-    assert (sorted(data.features._columns), data.label_column) == (["x", "z"], "a")
+    assert (sorted(data.features.column_names), data.label_column) == (["x", "z"], "a")
 
 
 def test_a_plain_graph_keeps_the_roles(tmp_path):
@@ -195,7 +195,7 @@ def test_a_plain_graph_keeps_the_roles(tmp_path):
     gm.write(graph.homogeneous(), tmp_path / "kept.gm")
     for plain in (gm.read(tmp_path / "out", undirected=True), gm.read(tmp_path / "kept.gm")):
         data = read_vertex_flags(plain, None, None, None)
-        assert (sorted(data.features._columns), data.label_column) == (["x", "z"], "a")
+        assert (sorted(data.features.column_names), data.label_column) == (["x", "z"], "a")
         assert np.array_equal(data.labelled.vertex_columns["test_mask"], graph.vertex_columns["b_test"])
         assert class_names(gm.gnn.with_xy(plain), "y") == ["0", "1"]
 

@@ -9,7 +9,7 @@ import pytest
 from construct.built_graph import Built, csv_data, edge_entry, feature, files_in, write_inputs
 
 import graphmill as gm
-from graphmill.io.scratch import scratch_folder
+from graphmill.runtime.scratch import scratch_folder
 
 # A build that stops in the middle of writing, and says so.
 STALLED = """

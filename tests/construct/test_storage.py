@@ -61,7 +61,7 @@ def test_a_missing_file_is_named(prefix):
 @pytest.mark.parametrize("has_unnamed_files", [True, False])
 def test_overlapping_and_abandoned_attempts_leave_one_whole_file(tmp_path, monkeypatch, has_unnamed_files):
     if not has_unnamed_files:
-        monkeypatch.setattr("graphmill.io.whole_files._unnamed_file", lambda _folder: None)
+        monkeypatch.setattr("graphmill.runtime.whole_files._unnamed_file", lambda _folder: None)
     with output_at(Prefix.of(tmp_path / "out")).writing() as staged:
         with staged.create("data/part") as slow:
             slow.write(b"the same ")

@@ -233,7 +233,7 @@ def test_the_parts_of_a_partition_stay_packed(step, limit, cli, tmp_path):
 @pytest.mark.parametrize(("step", "part"), [("affine", "scales"), ("bifeat-sq", "codebook")])
 def test_scales_that_are_not_finite_are_refused(step, part, tmp_path):
     column = gm.step(f"quantize:{step}").pack(features(60, 5))
-    damaged = column._with(**{part: np.full_like(column._parts[part], np.nan)})
+    damaged = column._with(**{part: np.full_like(column.parts[part], np.nan)})
     gm.write(PLAIN.with_columns(vertex={"x": damaged}), tmp_path / "g.gm")
     for limit in (None, "4M"):
         with pytest.raises(gm.InputError, match=r"damaged: .* not finite"):

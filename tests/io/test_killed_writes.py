@@ -62,7 +62,7 @@ def test_no_file_of_several_is_left(out):
 def test_where_files_must_have_names_the_next_run_clears_them(cli, out, monkeypatch):
     kill("convert grid:3 out/g.mtx", syncs=2, has_unnamed_files=False)
     assert os.listdir(out) and all(name.startswith(".") for name in os.listdir(out))
-    monkeypatch.setattr("graphmill.io.whole_files._unnamed_file", lambda _folder: None)
+    monkeypatch.setattr("graphmill.runtime.whole_files._unnamed_file", lambda _folder: None)
     cli("convert grid:3 out/g.mtx")
     assert sorted(os.listdir(out)) == ["g.mtx", "g.mtx.ids.csv"]
 

@@ -60,7 +60,7 @@ def test_the_saved_weights_give_the_network_of_validation(name, method):
 
 @pytest.mark.parametrize("name", ["gcn", "sage"])
 def test_packed_input_has_the_gradients_of_its_values(name, monkeypatch):
-    monkeypatch.setattr(gm.PackedMatrix._blocks, "__defaults__", (1000,))
+    monkeypatch.setattr(gm.PackedMatrix.decoded_blocks, "__defaults__", (1000,))
     graph = gm.prepare(SMALL, "quantize:affine,bits=4", "reorder:random")
     plain = SMALL.with_columns(vertex={"x": np.asarray(graph.vertex_columns["x"])})
     _, expected = gradients(network_of(name, plain), dropout(0.5, 1))

@@ -122,7 +122,7 @@ def test_graphs_with_no_edges_only_loops_or_types(method, tmp_path):
         thin.edges_of(buys), np.array(typed.edges_of(buys))[:, thin.columns_of(buys)["paid"]]
     )
     model = gm.train("sage", typed, steps=STEPS[method], epochs=2)
-    assert as_selected(typed, model._selections).num_edges < typed.num_edges
+    assert as_selected(typed, model.edge_selections).num_edges < typed.num_edges
 
 
 @pytest.mark.parametrize("directed", [True, False])
@@ -137,7 +137,7 @@ def test_glt_is_nested_and_its_weights_stay_pruned(graph):
     edges, weights = set(edges_of(graph)), np.ones(48 * 16 + 16 * 4, bool)
     for rounds, step in enumerate(steps, 1):
         model = gm.train("gcn", graph, steps=step, epochs=5)
-        fewer = set(edges_of(as_selected(graph, model._selections)))
+        fewer = set(edges_of(as_selected(graph, model.edge_selections)))
         left = np.concatenate([model.weights[f"convs.{at}.lin.weight"].ravel() != 0 for at in (0, 1)])
         assert fewer < edges and len(fewer) == pytest.approx(0.95**rounds * graph.num_edges, abs=rounds)
         assert not (left & ~weights).any() and left.mean() == pytest.approx(0.8**rounds, abs=0.005)
@@ -147,7 +147,7 @@ def test_glt_is_nested_and_its_weights_stay_pruned(graph):
 
 def test_adaptivegcn_has_a_mask_for_each_layer(graph):
     model = gm.train("gcn", graph, steps="sparsify:adaptivegcn,rate=0.5,epochs=10", layers=3, epochs=5)
-    bits = as_selected(graph, model._selections).edge_columns["layer_mask"]
+    bits = as_selected(graph, model.edge_selections).edge_columns["layer_mask"]
     masks = [(bits >> layer) & 1 for layer in range(3)]
     assert [mask.sum() for mask in masks] == [graph.num_edges // 2] * 3 and 0 < bits.min() <= bits.max() < 8
     assert len({mask.tobytes() for mask in masks}) == 3
@@ -291,7 +291,7 @@ numpy.save("out.npy", gm.gnn.load("gcn", "w.safetensors")(gm.read("cora", data_d
 """
     done = run_python("-c", script, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    thin = as_selected(graph, model._selections)
+    thin = as_selected(graph, model.edge_selections)
     assert [record.step for record in thin.history[-3:]] == [f"sparsify:{method}" for method in LEARNED]
     assert_close(
         np.load(tmp_path / "out.npy"), Network(model, thin, features_of(thin, None))().detach().numpy()

@@ -173,7 +173,7 @@ class ModelFlags:
             notice("--feature-width is ignored: it is for random features, on a graph that has none")
         if invents:
             model = model or self._random_model(data, self.feature_width or RANDOM_WIDTH)
-            model._require_room(graph)
+            model.require_room(graph)
             data = data._replace(
                 features=Features(random_features(graph.num_vertices, model.inputs, self.seed))
             )
@@ -192,7 +192,7 @@ def describe_model(model: "Model", given: str | None, features: "Features") -> d
 
     return {
         "name": model.name,
-        "features": given or ",".join(features._columns or [part.name for part in features._parts]),
+        "features": given or ",".join(features.column_names or [part.name for part in features.column_parts]),
         "widths": model.widths if isinstance(model, Stack) else [model.inputs, model.outputs],
         "settings": dict(model.settings),
     }
@@ -218,7 +218,7 @@ def _take_settings(kind: "type[Model]", shared: dict[str, Any]) -> tuple[dict[st
     """Those typed, and those of a config file. That may serve several models, so it may have others' too."""
     from ..runtime.settings import parse_settings
 
-    known, items = kind._all_defaults(), ",".join(shared.pop("setting")).split(",")
+    known, items = kind.all_defaults(), ",".join(shared.pop("setting")).split(",")
     given = {key: value for key in _SETTINGS if (value := shared.pop(key)) is not None}
     if foreign := [key for key in given if key not in known and _is_typed(key)]:
         raise InputError(f"--{foreign[0].replace('_', '-')} does not apply to {kind.name}")

@@ -59,9 +59,9 @@ def to_own_format(call: Invocation, request: Request, output: Path | None, escap
         call.page.show_parts(result.owners)
         _report(call, result.step, result.kind, result.parts, result.metrics)
         if folder:
-            result._write_folder(folder, request.lossy)
+            result.write_folder(folder, request.lossy)
         elif output:
-            result._write_assignment(output, escape)
+            result.write_assignment(output, escape)
     if output:
         call.wrote(output)
 

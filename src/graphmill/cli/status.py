@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from .. import _IMPORTED_AT
+from .. import IMPORTED_AT
 from ..runtime.phases import LOG, Timeline, recording
 
 _QUIET_SECONDS = 1.0
@@ -65,7 +65,7 @@ def timed(threads: int | None = None, level: str = "INFO") -> Iterator[dict[str,
         from ..runtime.threads import set_threads
 
         set_threads(threads)
-    seconds = {"start-up": time.perf_counter() - _IMPORTED_AT}
+    seconds = {"start-up": time.perf_counter() - IMPORTED_AT}
     with showing_status(level) as timeline:
         yield seconds
     seconds |= timeline.seconds

@@ -90,7 +90,7 @@ def train(
         else:
             network, comparison = job.fit(call.prepare(job.graph)), None
         with phase("write"):
-            network._write(output, call.inputs)
+            network.write_file(output, call.inputs)
         features = features_of(original, data.features)
         call.report["model"] = model_flags.describe_model(network, chosen.features, features)
         call.report |= {"training": network.origin, "accuracy": network.origin["accuracy"]["test"]}

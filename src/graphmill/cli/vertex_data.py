@@ -79,7 +79,7 @@ def read_vertex_flags(
     if feature_file:
         with phase("read features"):
             values, columns, parts = read_vertex_data(feature_file, graph, column, in_order)
-        given = Features(values)._named(parts)
+        given = Features(values).named_as(parts)
     elif features and features not in graph.vertex_columns:
         given = [name.strip() for name in features.split(",")]
     if label_file:
@@ -91,6 +91,6 @@ def read_vertex_flags(
             notice(f"the model was trained on the labels in {column!r}; --labels y scores it on this graph's")
         labelled, column = labelled.with_parts(vertex_columns={}), None
     if model and not model.origin.get("random"):
-        return VertexData(labelled, model._matched(graph, given), column)
+        return VertexData(labelled, model.matched_features(graph, given), column)
     given = given or default_features(graph, column)
     return VertexData(labelled, None if given is None else features_of(graph, given), column)

@@ -11,9 +11,9 @@ from ..errors import InputError, LimitError
 from ..graph.stored import mebibytes, parse_size
 from ..io.chunked.names import LAUNCH_ARGUMENTS, SAVED_STATISTICS
 from ..io.json_text import parse
-from ..io.scratch import scratch_folder, temporary_folder
 from ..runtime.checks import one_of, valid_seed, whole_number
 from ..runtime.phases import notice, phase, recording
+from ..runtime.scratch import scratch_folder, temporary_folder
 from ..runtime.threads import get_threads
 from ..wording import option
 from . import bad_data, bad_rows, metadata

@@ -17,7 +17,7 @@ from ..errors import GraphmillError, OutputError
 from ..io.chunked.names import METADATA_NAMES
 from ..io.folders import MANIFEST, OutputFolder, listed_in, manifest_of, refuse_to_lose
 from ..io.output import explaining_failure
-from ..io.scratch import is_scratch
+from ..runtime.scratch import is_scratch
 from .storage import Prefix
 
 _COMMAND = "build"

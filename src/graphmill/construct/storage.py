@@ -15,7 +15,7 @@ import pyarrow.fs
 
 from ..errors import InputError, OutputError
 from ..io.tables.folders import is_hidden, natural_order, part_names
-from ..io.whole_files import whole_file
+from ..runtime.whole_files import whole_file
 from . import s3
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")

@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from ..errors import InputError, file_error
 from ..io.chunked.integer_text import integer_columns, line_of_row
-from ..io.results import _to_arrow
+from ..io.results import result_column
 from ..io.streams import is_pipe
 from ..preprocess.partition.common.saved import MANIFEST
 from ..runtime.arrays import Array
@@ -107,6 +107,8 @@ def by_type(assignment: Any, counts: Mapping[str, int], parts: int) -> dict[str,
 def write_assignment(folder: Path, owners: Mapping[str, Array], parts: int, method: str | None) -> None:
     for name, own in owners.items():
         with (folder / f"{name}.txt").open("wb") as file:
-            csv.write_csv(pa.table({"part": _to_arrow(own)}), file, csv.WriteOptions(include_header=False))
+            csv.write_csv(
+                pa.table({"part": result_column(own)}), file, csv.WriteOptions(include_header=False)
+            )
     algorithm = "random" if method in ("random", "hash") else "metis"  # DGL refuses any other name
     (folder / META).write_text(json.dumps({"algo_name": algorithm, "num_parts": parts, "version": _VERSION}))

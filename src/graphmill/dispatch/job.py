@@ -91,7 +91,7 @@ def _open(graph: Graph | Location, seed: int, is_chunked: bool) -> DispatchSourc
 
 def _lined_up(result: Partition, source: DispatchSource) -> Array:
     """One of another graph of this size would fit, and scatter the vertices."""
-    ids, own = source.ids(), result._source.graph.id_index
+    ids, own = source.ids(), result.source.graph.id_index
     if ids is not own and not np.array_equal(ids.values, own.values):
         raise InputError(
             "the partition is of a graph with other ids, or with these in another order; "

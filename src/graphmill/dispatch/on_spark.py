@@ -15,9 +15,9 @@ import numpy as np
 from ..construct.spark.jobs import collect
 from ..errors import OutputError
 from ..io.distdgl.book import Book
-from ..io.scratch import temporary_folder
 from ..runtime.arrays import Array
 from ..runtime.phases import phase
+from ..runtime.scratch import temporary_folder
 from .routing import Numbering, Routed, count_edges, make_book, route
 from .spill import RoutedRows
 from .tables import TypeTable, tasks_of

@@ -44,17 +44,20 @@ def bind_features(
     """
     if features is None or not any(isinstance(step, Quantization) for step in steps):
         return graph, list(steps)
-    if features._columns is None:
-        graph, features._columns = with_features(graph, features._source(), features._parts), [_COLUMN]
-    aimed = aimed_at(steps, features._columns)
+    if features.column_names is None:
+        graph, features.column_names = (
+            with_features(graph, features._source(), features.column_parts),
+            [_COLUMN],
+        )
+    aimed = aimed_at(steps, features.column_names)
     return graph, [
         _as_trained(step, model) if model and isinstance(step, Quantization) else step for step in aimed
     ]
 
 
 def _as_trained(step: Quantization, model: Model) -> Quantization:
-    if step.name in model._quantized.steps:
-        return step._as_trained(model._meaning.statistics)
-    rounding = model._meaning.rounding
+    if step.name in model.quantized_training.steps:
+        return step.as_trained(model.input_record.statistics)
+    rounding = model.input_record.rounding
     is_repeated = rounding and rounding.is_repeatable and rounding.name == step.name
-    return step._as_trained(rounding.statistics) if rounding and is_repeated else step
+    return step.as_trained(rounding.statistics) if rounding and is_repeated else step

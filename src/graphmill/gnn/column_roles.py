@@ -196,10 +196,10 @@ def with_xy(
     if label and not allow_label_feature:
         refuse_leak(with_label(graph, label), chosen, label)
     require_memory(4 * chosen.shape[0] * chosen.shape[1], "joining the features")
-    x, joined = gathered(chosen, graph, np.arange(graph.num_vertices)), chosen._columns or []
+    x, joined = gathered(chosen, graph, np.arange(graph.num_vertices)), chosen.column_names or []
     _require_one_owner(graph, label)
     columns = _typed_xy(_typed(graph), x, joined, label)
-    renamed = {"x": chosen._parts} | ({LABELS: parts_of(graph, label)} if label else {})
+    renamed = {"x": chosen.column_parts} | ({LABELS: parts_of(graph, label)} if label else {})
     lineage = graph.lineage.having(renamed)
     if isinstance(graph, HeteroGraph):
         return graph.with_lineage(lineage, vertex_columns=columns)

@@ -32,7 +32,7 @@ def twin(graph: Graph) -> Graph:
 def whole_links(graph: Graph, targets: Array) -> Links:
     """Every arc into these distinct vertices."""
     sampler = kept(graph, "sampler of all neighbours", lambda: Sage(fanouts=[-1]).sampler(twin(graph)))
-    return links_of(sampler._around(targets, 0), 1)[0]
+    return links_of(sampler.batch_around(targets, 0), 1)[0]
 
 
 def within_reach(graph: Graph, vertices: Array, hops: int) -> list[Array]:

@@ -52,14 +52,14 @@ def _summary(features: Features, graph: Graph) -> tuple[int, float]:
 
 def is_bag_of_words(features: Features, graph: Graph) -> bool:
     """Mostly 0, and never negative. Scaling other rows to sum to 1 would wipe out what they say."""
-    if is_marked(features._packed, "bag_of_words"):
+    if is_marked(features.packed, "bag_of_words"):
         return True
     nonzeros, least = _summary(features, graph)
     return nonzeros < SPARSE_BELOW * math.prod(features.shape) and least >= 0
 
 
 def least_value(features: Features, graph: Graph) -> float:
-    return 0.0 if is_marked(features._packed, "bag_of_words") else _summary(features, graph)[1]
+    return 0.0 if is_marked(features.packed, "bag_of_words") else _summary(features, graph)[1]
 
 
 def sparse_rows(matrix: SparseMatrix, rows: Array) -> SparseMatrix:
@@ -110,7 +110,7 @@ class FeatureRows:
         least = features._shift(least)
         is_sparse = nonzeros < SPARSE_BELOW * math.prod(features.shape) and not (normalize and least)
         if may_be_sparse and is_sparse and not features._in_file:
-            self._sparse = features._for(graph, True, normalize)
+            self._sparse = features.matrix_for(graph, True, normalize)
             self.row_bytes = 8 + 8 * nonzeros // features.shape[0]
         elif normalize:
             self._lowest = np.float32(least)

@@ -90,20 +90,20 @@ class Features:
             )
         # Columns side by side, of which one is large and in a file. Batches read their own rows of those.
         self._in_file: list[Any] = []
-        self._packed: PackedMatrix | None = None  # which batches read in the same way
+        self.packed: PackedMatrix | None = None  # which batches read in the same way
         parts = values if isinstance(values, _SideBySide) else [values]
         with phase(FEATURES):
             if any(isinstance(part, PackedMatrix) for part in parts):
-                self._packed = _side_by_side(parts)
-                self._in_file = [self._packed]
+                self.packed = _side_by_side(parts)
+                self._in_file = [self.packed]
             elif any(map(stays_in_file, parts)) and all(p.dtype.kind in "biuf" and p.ndim < 3 for p in parts):
                 self._in_file = [part.reshape(len(part), -1) for part in map(np.asarray, parts)]
             else:
                 self._given = _matrix(parts)
         shapes = [part.shape for part in self._in_file] or [self._given.shape]
         self.shape: tuple[int, int] = shapes[0][0], sum(shape[1] for shape in shapes)
-        self._columns: list[str] | None = None  # the graph's, if it came from there
-        self._parts = parts_in(values) or (Part(UNNAMED, self.shape[1]),)
+        self.column_names: list[str] | None = None  # the graph's, if it came from there
+        self.column_parts = parts_in(values) or (Part(UNNAMED, self.shape[1]),)
         self._record: BuildRecord | None = None  # of the build that made any of those
         self._least: float | None = None  # what `normalize` subtracts, if not this matrix's least value
         self._wraps = weakref.ref(values) if isinstance(values, np.ndarray) else None
@@ -112,11 +112,11 @@ class Features:
         self._forms: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        names = {"_parts": self._parts, "_record": self._record}
-        return Features, (self._given if self._packed is None else self._packed,), names
+        names = {"column_parts": self.column_parts, "_record": self._record}
+        return Features, (self._given if self.packed is None else self.packed,), names
 
-    def _named(self, parts: Sequence[Part] | None, record: BuildRecord | None = None) -> "Features":
-        self._parts, self._record = tuple(parts or self._parts), record
+    def named_as(self, parts: Sequence[Part] | None, record: BuildRecord | None = None) -> "Features":
+        self.column_parts, self._record = tuple(parts or self.column_parts), record
         return self
 
     def _of_parts(self, graph: Graph, chosen: Sequence[tuple[Part, range]]) -> "Features":
@@ -124,9 +124,9 @@ class Features:
 
         def make() -> Features:
             values = self._source()[:, [column for _, span in chosen for column in span]]
-            return Features(values)._named([part for part, _ in chosen], self._record)
+            return Features(values).named_as([part for part, _ in chosen], self._record)
 
-        if self._packed is not None:
+        if self.packed is not None:
             raise InputError(
                 "these features were packed as one matrix, with other columns or in another order than the "
                 "model's; give the graph as it was before the quantize step"
@@ -145,7 +145,7 @@ class Features:
         """What `normalize` subtracts. In a bag of words that lost its zeros, the least code is for 0."""
         if self._least is None:
             return own_least
-        return self._least + own_least if is_marked(self._packed, "bag_of_words") else self._least
+        return self._least + own_least if is_marked(self.packed, "bag_of_words") else self._least
 
     @cached_property
     def _given(self) -> Array | SparseMatrix:
@@ -167,19 +167,19 @@ class Features:
 
     def _repacked(self, graph: Graph, name: str, pack: Callable[[Any], PackedMatrix]) -> "Features":
         return self._form(
-            graph, name, lambda: Features(pack(self._source()))._named(self._parts, self._record)
+            graph, name, lambda: Features(pack(self._source())).named_as(self.column_parts, self._record)
         )
 
-    def _packed_for(self, graph: Graph, normalize: bool) -> PackedMatrix:
+    def packed_for(self, graph: Graph, normalize: bool) -> PackedMatrix:
         """As `_for`, still packed."""
 
         def make() -> PackedMatrix:
-            assert self._packed is not None
-            for member in self._packed.members if isinstance(self._packed, Joined) else ():
+            assert self.packed is not None
+            for member in self.packed.members if isinstance(self.packed, Joined) else ():
                 if not isinstance(member, PackedMatrix):  # the others were checked when they were packed
                     Features(member)._check(graph)
             return in_order(
-                normalized(self._packed, self._shift) if normalize else self._packed, graph.topology.order
+                normalized(self.packed, self._shift) if normalize else self.packed, graph.topology.order
             )
 
         return self._form(graph, ("packed", normalize), make)
@@ -237,7 +237,7 @@ class Features:
             x = x if order is None else np.asarray(index_select(x, order))
         return x if x is given else constant(x)
 
-    def _for(self, graph: Graph, may_be_sparse: bool, normalize: bool) -> Dense | SparseMatrix:
+    def matrix_for(self, graph: Graph, may_be_sparse: bool, normalize: bool) -> Dense | SparseMatrix:
         """In the graph's internal order."""
         key = may_be_sparse, normalize
         device, form = current_device(), self._form(graph, key, lambda: self._convert(graph, *key))
@@ -273,8 +273,8 @@ def _from_columns(graph: Graph, names: Sequence[str]) -> Features:
             if packing and not isinstance(columns[place], PackedMatrix):
                 columns[place] = packed_alike(graph, name, packing)
         parts = [part for name in names for part in parts_of(graph, name)]
-        features = Features(columns)._named(parts, graph.lineage.record)
-        features._columns = list(names)
+        features = Features(columns).named_as(parts, graph.lineage.record)
+        features.column_names = list(names)
         return features
 
     return kept(graph, f"features {tuple(names)}", make)
@@ -284,9 +284,9 @@ def _as_prepared(graph: Graph, features: Features) -> Features:
     """After a quantize step, no features stay in float32."""
     if not (packing := graph.attachments.packing):
         return features
-    if features._columns and all(name in graph.vertex_columns for name in features._columns):
-        return _from_columns(graph, features._columns)
-    if features._packed is not None:
+    if features.column_names and all(name in graph.vertex_columns for name in features.column_names):
+        return _from_columns(graph, features.column_names)
+    if features.packed is not None:
         return features
     return features._repacked(graph, str(packing), lambda values: packed_alike(graph, values, packing))
 
@@ -297,14 +297,14 @@ def packed_as_trained(graph: Graph, features: Features, step: Any) -> Features:
     def make() -> Features:
         told = f"the model was trained on packed features, so these go through {step.name} first"
         notice_once(graph, "trained", told)
-        names = features._columns or []
-        were_joined = len(step._statistics or ()) == 1 < len(names)
+        names = features.column_names or []
+        were_joined = len(step.trained_statistics or ()) == 1 < len(names)
         are_columns = names and not were_joined and all(one in graph.vertex_columns for one in names)
         parts = names if are_columns else [features._source()]
         packed = Features(_SideBySide(packed_by([step], graph, part) for part in parts))
-        return packed._named(features._parts, features._record)
+        return packed.named_as(features.column_parts, features._record)
 
-    return features._form(graph, (step, step._fingerprint), make)
+    return features._form(graph, (step, step.fingerprint), make)
 
 
 def features_of(graph: Graph, given: Any) -> Features:
@@ -321,7 +321,7 @@ def features_of(graph: Graph, given: Any) -> Features:
     if isinstance(given, list | tuple) and given and all(isinstance(name, str) for name in given):
         return _from_columns(graph, given)
     if names_its_rows(given):
-        return _as_prepared(graph, Features(in_order_of_ids(graph, given))._named(parts_in(given)))
+        return _as_prepared(graph, Features(in_order_of_ids(graph, given)).named_as(parts_in(given)))
     require_counting(graph, given)
     own = [name for name, column in graph.vertex_columns.items() if column is given]
     return _from_columns(graph, own[:1]) if own else _as_prepared(graph, Features(given))
@@ -331,7 +331,7 @@ def named_if_usual(graph: Graph, features: Features) -> Features:
     """An array or a tensor that is the graph's column `x`, or has its values, is that column."""
     values: Any = features._wraps() if features._wraps else None
     name = feature_column(graph)
-    if values is None and not features._in_file and features._parts[0].name == UNNAMED:
+    if values is None and not features._in_file and features.column_parts[0].name == UNNAMED:
         values = features._given
     if (
         isinstance(values, np.ndarray)
@@ -340,7 +340,7 @@ def named_if_usual(graph: Graph, features: Features) -> Features:
     ):
         is_view = values.__array_interface__ == column.__array_interface__
         if is_view or (not features._in_file and np.array_equal(values, column)):
-            features._named(parts_of(graph, name), graph.lineage.record)
+            features.named_as(parts_of(graph, name), graph.lineage.record)
     return features
 
 

@@ -46,13 +46,13 @@ class InputRecord:
     ) -> "InputRecord":
         record = features._record or graph.lineage.record
         return cls(
-            features._parts,
+            features.column_parts,
             record and {key: value for key, value in record.items() if key != "rebuild"},  # the user's paths
             label and parts_of(graph, label)[0].name,
             weights_name(graph) if settings.get("use_weights") else None,
             least_value(features, graph) if settings["normalize_features"] else None,
-            statistics_of(features._packed) or None,
-            Rounding.of(graph, features._packed),
+            statistics_of(features.packed) or None,
+            Rounding.of(graph, features.packed),
             TrainedVertices.of(graph, labels, splits) if labels is not None and "train" in splits else None,
         )
 

@@ -35,10 +35,10 @@ def _table_columns(part: Part, record: BuildRecord | None) -> set[tuple[str, str
 
 def _made_from_label(graph: Graph, features: Features, label: str) -> str | None:
     own = parts_of(graph, label)[0]
-    if label in (features._columns or ()) or own in features._parts:
+    if label in (features.column_names or ()) or own in features.column_parts:
         return f"the label {own.name!r} is also a feature"
     sources = _table_columns(own, graph.lineage.record)
-    for part in features._parts:
+    for part in features.column_parts:
         if sources & _table_columns(part, features._record):
             return f"the feature {part.name!r} is made from the column of the label {own.name!r}"
     return None
@@ -75,7 +75,7 @@ def _usual_rows(graph: Graph, features: Features, rows: Array, classes: Array, s
 
 
 def _categories(features: Features) -> Iterator[slice]:
-    for part, span in zip(features._parts, spans_of(features._parts), strict=True):
+    for part, span in zip(features.column_parts, spans_of(features.column_parts), strict=True):
         entries = entries_for(features._record if part.is_built else None, part.name).values()
         if any(entry.get("transformation") == "categorical" for entry in entries):
             yield slice(span.start, span.stop)
@@ -139,7 +139,7 @@ def _copies_of_label(graph: Graph, features: Features, labels: Array) -> tuple[l
 
 
 def _column_name(features: Features, column: int) -> str:
-    spans = zip(features._parts, spans_of(features._parts), strict=True)
+    spans = zip(features.column_parts, spans_of(features.column_parts), strict=True)
     part, span = next(pair for pair in spans if column in pair[1])
     if part.name == UNNAMED:
         return f"column {column}"

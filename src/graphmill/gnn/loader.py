@@ -85,13 +85,13 @@ class Passes(Generic[Loaded]):
         self._pool, self._shuffle, self._drop_last = pool, bool(shuffle), bool(drop_last)
         self._workers, self._ahead, self._waiting = workers, ahead, Waiting()
         self._running: weakref.WeakSet[Generator[Any, None, None]] = weakref.WeakSet()
-        self._length = self._count(self._epoch(0))
+        self._length = self._count(self.numbered_epoch(0))
 
-    def _epoch(self, number: int) -> Epoch:
+    def numbered_epoch(self, number: int) -> Epoch:
         return self.sampler.epoch_at(number, self._pool, shuffle=self._shuffle)
 
     def _next_epoch(self) -> Epoch:
-        return self._epoch(self.epoch)
+        return self.numbered_epoch(self.epoch)
 
     def _count(self, epoch: Epoch) -> int:
         return len(epoch.order) // epoch.size if self._drop_last else len(epoch)

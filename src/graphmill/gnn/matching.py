@@ -33,10 +33,10 @@ def _recorded_columns(model: "Model") -> list[str]:
 
 def label_for(model: "Model", graph: Graph) -> str | None:
     """The column of the label that the model predicts. The graph may lack it."""
-    if name := model._meaning.label:
+    if name := model.input_record.label:
         return next(iter(columns_holding(graph, [name])), name)
     trained = model.origin.get("labels")
-    was_renamed = _recorded_columns(model) == ["x"] and model._class_names()  # by `with_xy`
+    was_renamed = _recorded_columns(model) == ["x"] and model.recorded_class_names()  # by `with_xy`
     if not isinstance(trained, str) or (was_renamed and trained not in graph.vertex_columns):
         return class_column(graph)
     return trained
@@ -44,15 +44,20 @@ def label_for(model: "Model", graph: Graph) -> str | None:
 
 def _picked(graph: Graph, offered: Features, names: Sequence[str]) -> Features:
     """The parts of these names, which it has, in this order."""
-    counts = Counter(part.name for part in offered._parts)
-    if [part.name for part in offered._parts] == list(names):
+    counts = Counter(part.name for part in offered.column_parts)
+    if [part.name for part in offered.column_parts] == list(names):
         return offered
     if repeated := [name for name in names if counts[name] > 1]:
         raise InputError(f"several of the features are called {repeated[0]!r}, so they cannot be matched")
-    if set(names) <= set(offered._columns or ()) - graph.lineage.parts.keys() <= graph.vertex_columns.keys():
+    if (
+        set(names)
+        <= set(offered.column_names or ()) - graph.lineage.parts.keys()
+        <= graph.vertex_columns.keys()
+    ):
         return features_of(graph, list(names))
     places = {
-        part.name: (part, span) for part, span in zip(offered._parts, spans_of(offered._parts), strict=True)
+        part.name: (part, span)
+        for part, span in zip(offered.column_parts, spans_of(offered.column_parts), strict=True)
     }
     return offered._of_parts(graph, [places[name] for name in names])
 
@@ -62,7 +67,7 @@ def _without_record(model: "Model", graph: Graph, given: Any) -> Features:
     names = _recorded_columns(model)
     if given is not None:
         offered = features_of(graph, given)
-        is_whole = sorted(names) == sorted(part.name for part in offered._parts)
+        is_whole = sorted(names) == sorted(part.name for part in offered.column_parts)
         return _picked(graph, offered, names) if is_whole else offered
     if names and all(name in graph.vertex_columns for name in names):
         named = features_of(graph, names)
@@ -80,7 +85,7 @@ def _without_record(model: "Model", graph: Graph, given: Any) -> Features:
 
 def _in_old_order(model: "Model", features: Features) -> Features:
     """When `train` wrote no record, every build ordered its categories by count."""
-    for part in features._parts if "recipe" in model.origin else ():
+    for part in features.column_parts if "recipe" in model.origin else ():
         if part.is_built and any(
             one.get("reordered") for one in entries_for(features._record, part.name).values()
         ):
@@ -100,7 +105,7 @@ def _is_matrix(parts: Sequence[Part]) -> bool:
 
 def _goes_by_position(wanted: Sequence[Part], offered: Features) -> bool:
     """For features that the user chose, if either side is a bare matrix."""
-    sides = (wanted, offered._parts)
+    sides = (wanted, offered.column_parts)
     if all(parts[0].types for parts in sides):
         return False
     if any(_is_matrix(parts) and parts[0].name == UNNAMED for parts in sides):
@@ -113,7 +118,7 @@ def _own_columns(graph: Graph, wanted: Sequence[Part]) -> tuple[Features | None,
     name = wanted[0].name
     if _is_matrix(wanted) and name in graph.lineage.parts and name in graph.vertex_columns:
         whole = features_of(graph, name)
-        is_plain = all(has_users_values(part, whole._record) for part in whole._parts)
+        is_plain = all(has_users_values(part, whole._record) for part in whole.column_parts)
         if is_plain and _goes_by_position(wanted, whole):
             return whole, True
     holders = columns_holding(graph, [part.name for part in wanted])
@@ -122,8 +127,8 @@ def _own_columns(graph: Graph, wanted: Sequence[Part]) -> tuple[Features | None,
 
 def _cure(model: "Model", graph: Graph, differences: Sequence[str], has_all: bool) -> str:
     """`has_all` if every input is among the features that were given."""
-    record, wanted = graph.lineage.record, model._meaning.inputs or ()
-    command = rebuild_command(record, model._path)
+    record, wanted = graph.lineage.record, model.input_record.inputs or ()
+    command = rebuild_command(record, model.weights_path)
     if all(isinstance(one, Refit) for one in differences):
         return f"Build the graph as the model's was built:\n  {command}"
     names = first_few([repr(part.name) for part in wanted], 8)
@@ -142,7 +147,7 @@ def _cure(model: "Model", graph: Graph, differences: Sequence[str], has_all: boo
 
 def features_for(model: "Model", graph: Graph, given: Any) -> Features:
     """`given` is as for calling the model. Given the result, it returns that again."""
-    meaning, record = model._meaning, graph.lineage.record
+    meaning, record = model.input_record, graph.lineage.record
     if (wanted := meaning.inputs) is None:
         return _in_old_order(model, _without_record(model, graph, given))
     offered: Features | None
@@ -155,7 +160,7 @@ def features_for(model: "Model", graph: Graph, given: Any) -> Features:
         usual = f", such as {option('features', name)}" if (name := feature_column(graph)) else ""
         raise InputError(f"give features: the model was trained on a matrix that was no vertex column{usual}")
     differences = list(edge_differences(meaning, graph, model.origin.get("directed", True)))
-    found = {part.name: part for part in offered._parts} if offered else {}
+    found = {part.name: part for part in offered.column_parts} if offered else {}
     for part in wanted:
         if not by_position:
             differences += part_differences(

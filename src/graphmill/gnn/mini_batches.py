@@ -69,7 +69,7 @@ def _on_batches(model: "Stack", graph: Graph, sampler: Sampler[Any], rows: Featu
             layer_matrices(graph, links, model.layers[0].pooling),
         )
         unheard = seeds[np.diff(links[-1].offsets[: len(seeds) + 1]) == 0]
-        return seeds, int(np.count_nonzero(sampler._arcs.degrees(unheard))), matrices, rows(links[0].vertices)
+        return seeds, int(np.count_nonzero(sampler.arcs.degrees(unheard))), matrices, rows(links[0].vertices)
 
     require_memory(4 * graph.num_vertices * model.outputs, f"the outputs of {model.name}")
     epoch = sampler.epoch_at(0, None, shuffle=False, cover=True)

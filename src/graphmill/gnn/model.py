@@ -65,16 +65,16 @@ class Model(ABC):
     defaults: ClassVar[Mapping[str, Any]] = {}  # settings: what the weights do not say
     takes_sparse_features = False  # whether, in mode "fused", `forward` may get a SparseMatrix as `x`
     _takes_packed_features = False
-    _quantized = Quantized()
-    _selections: tuple[Selection, ...] = ()
-    _meaning = InputRecord()
-    _path: Path | None = None  # a file that has these weights and their meaning
+    quantized_training = Quantized()
+    edge_selections: tuple[Selection, ...] = ()
+    input_record = InputRecord()
+    weights_path: Path | None = None  # a file that has these weights and their meaning
 
     inputs: int
     outputs: int
 
     def __init__(self, weights: Mapping[str, Any], **settings: Any) -> None:
-        defaults = self._all_defaults()
+        defaults = self.all_defaults()
         given = {one_of(f"setting of {self.name}", key, defaults): value for key, value in settings.items()}
         if given.get("aggregation") == "add":  # PyG's other name for it
             given["aggregation"] = "sum"
@@ -89,7 +89,7 @@ class Model(ABC):
             reader.refuse([])
 
     @classmethod
-    def _all_defaults(cls) -> dict[str, Any]:
+    def all_defaults(cls) -> dict[str, Any]:
         return {**cls.defaults, "normalize_features": cls.defaults.get("normalize_features", False)}
 
     @classmethod
@@ -111,7 +111,7 @@ class Model(ABC):
         return f"<{self.name}: {self.inputs:,} features in, {self.outputs:,} out>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (type(self), dict(self.weights), dict(self.settings), self.origin, self._meaning)
+        return _rebuilt, (type(self), dict(self.weights), dict(self.settings), self.origin, self.input_record)
 
     def __call__(
         self, graph: Graph, features: Any = None, *, mode: str = FUSED, device: str | None = None
@@ -135,13 +135,15 @@ class Model(ABC):
             (9, 2)
         """
         require_graph(graph)
-        features = self._matched(graph, features)
-        graph = as_selected(graph, self._selections)
+        features = self.matched_features(graph, features)
+        graph = as_selected(graph, self.edge_selections)
         if is_sampled(graph):
             with on_device(device):
-                return self._pruning(graph)._on_batches(graph, self._features(graph, features, mode), mode)
+                return self.pruning_on(graph)._on_batches(
+                    graph, self.checked_features(graph, features, mode), mode
+                )
         with on_device(device):
-            out = np.asarray(self._run(graph, features, mode))
+            out = np.asarray(self.internal_output(graph, features, mode))
         if graph.topology.internal_of is None:
             return out if out.flags.writeable else out.copy()
         with on_device("cpu"):
@@ -150,20 +152,20 @@ class Model(ABC):
     @property
     def quantizer(self) -> Any:
         """The step that packs features by the statistics of the model's training, if it recorded any."""
-        if self._quantized.steps:
-            return self._quantized.step(self._meaning.statistics, with_edges=True)
-        rounding = self._meaning.rounding
+        if self.quantized_training.steps:
+            return self.quantized_training.step(self.input_record.statistics, with_edges=True)
+        rounding = self.input_record.rounding
         return rounding.step() if rounding and rounding.is_repeatable else None
 
-    def _matched(self, graph: Graph, features: Any) -> Features:
+    def matched_features(self, graph: Graph, features: Any) -> Features:
         """Its inputs, once they and the graph are known to mean what they did in training."""
         matched = features_for(self, graph, features)
         if self.settings.get("use_weights"):
-            require_weights(self._meaning, graph)
-        require_direction(self.origin, graph, self._meaning.build)
+            require_weights(self.input_record, graph)
+        require_direction(self.origin, graph, self.input_record.build)
         return matched
 
-    def _pruning(self, graph: Graph) -> "Model":
+    def pruning_on(self, graph: Graph) -> "Model":
         """The model that runs on this graph. Only the built-in ones prune layer by layer."""
         if masked_layers(graph) or thresholds_of(graph):
             told = f"{self.name} is a model of your own, so every layer runs on all of the graph's edges"
@@ -175,33 +177,33 @@ class Model(ABC):
             f"only the built-in models run on mini-batches, not {self.name}; leave out the sample step"
         )
 
-    def _even_edges(self, graph: Graph, user: str) -> Graph:
+    def graph_for_all_layers(self, graph: Graph, user: str) -> Graph:
         """The graph for a `user` that runs every layer on the same edges."""
-        graph = as_selected(graph, self._selections)
+        graph = as_selected(graph, self.edge_selections)
         for step, applies in ((layer_edges.STEP, masked_layers), (skipping.STEP, thresholds_of)):
             if applies(graph):
                 raise InputError(f"{user} has the same edges in every layer, so it cannot follow {step}")
         return graph
 
-    def _widest(self) -> int:
+    def widest_layer(self) -> int:
         return self.outputs
 
-    def _require_room(self, graph: Graph, features: Features | None = None) -> None:
+    def require_room(self, graph: Graph, features: Features | None = None) -> None:
         """Under a memory limit: the features, a reordered or normalised copy, and three layers' outputs."""
         copies = 1 + (graph.topology.order is not None) + self.settings["normalize_features"]
         row = 4 * self.inputs
-        if self._takes_packed_features and features and features._packed is not None:
-            row = features._packed.nbytes // max(graph.num_vertices, 1)
-        each = copies * row + 4 * 3 * self._widest() + 24
+        if self._takes_packed_features and features and features.packed is not None:
+            row = features.packed.nbytes // max(graph.num_vertices, 1)
+        each = copies * row + 4 * 3 * self.widest_layer() + 24
         require_room(graph, each * graph.num_vertices, f"the features and layers of {self.name}")
 
-    def _class_names(self) -> list[str]:
+    def recorded_class_names(self) -> list[str]:
         """Those that `train` recorded, if each output has one."""
         names = self.origin.get("class_names")
         is_whole = isinstance(names, list) and len(names) == max(self.outputs, 2)
         return list(map(str, names or ())) if is_whole else []
 
-    def _features(self, graph: Graph, features: Any, mode: str) -> Features:
+    def checked_features(self, graph: Graph, features: Any, mode: str) -> Features:
         require_graph(graph)
         one_of("mode", mode, MODES)
         features = features_for(self, graph, features)
@@ -211,29 +213,29 @@ class Model(ABC):
                 f"but these are {features.shape[1]:,} wide"
             )
         if not self.origin.get("random"):  # whose outputs serve only for timing
-            self._quantized.require_trained_for(features, self.settings["normalize_features"])
-        if self._meaning.rounding:
-            self._meaning.rounding.require_alike(features._packed)
+            self.quantized_training.require_trained_for(features, self.settings["normalize_features"])
+        if self.input_record.rounding:
+            self.input_record.rounding.require_alike(features.packed)
         features, least = (
-            self._quantized.features(graph, features, self._meaning.statistics),
-            self._meaning.least,
+            self.quantized_training.features(graph, features, self.input_record.statistics),
+            self.input_record.least,
         )
         return features if least is None else features._normalized_from(graph, least)
 
-    def _run(self, graph: Graph, features: Any, mode: str) -> Dense:
+    def internal_output(self, graph: Graph, features: Any, mode: str) -> Dense:
         """The output in internal order, left on the current device."""
-        graph = as_selected(graph, self._selections)
-        features = self._features(graph, features, mode)
+        graph = as_selected(graph, self.edge_selections)
+        features = self.checked_features(graph, features, mode)
         refuse_sampled(graph, "this")
-        self._require_room(graph, features)
+        self.require_room(graph, features)
         x: Any
-        if self._takes_packed_features and features._packed is not None:
-            x = features._packed_for(graph, self.settings["normalize_features"])
+        if self._takes_packed_features and features.packed is not None:
+            x = features.packed_for(graph, self.settings["normalize_features"])
         else:
-            x = features._for(
+            x = features.matrix_for(
                 graph, self.takes_sparse_features and mode == FUSED, self.settings["normalize_features"]
             )
-        out = self._pruning(graph).forward(InternalGraph(graph), x, mode)
+        out = self.pruning_on(graph).forward(InternalGraph(graph), x, mode)
         return dense(out, f"the output of {self.name}", (graph.num_vertices, self.outputs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -247,12 +249,12 @@ class Model(ABC):
             >>> gm.gnn.load("gcn", "gcn.safetensors")
             <gcn: 4 features in, 2 out>
         """
-        self._write(Path(path))
+        self.write_file(Path(path))
 
-    def _write(self, path: Path, inputs: Iterable[str | Path] = ()) -> None:
+    def write_file(self, path: Path, inputs: Iterable[str | Path] = ()) -> None:
         described = {"model": self.name, "settings": dict(self.settings), "origin": self.origin}
-        write_weights(self.weights, described | self._meaning.as_json(), path, inputs)
-        self._path = path.absolute()
+        write_weights(self.weights, described | self.input_record.as_json(), path, inputs)
+        self.weights_path = path.absolute()
 
 
 def _rebuilt(
@@ -260,8 +262,8 @@ def _rebuilt(
     weights: Any,
     settings: Any,
     origin: dict[str, Any],
-    meaning: InputRecord = Model._meaning,
+    meaning: InputRecord = Model.input_record,
 ) -> Model:
     model = kind(weights, **settings)
-    model.origin, model._meaning = origin, meaning
+    model.origin, model.input_record = origin, meaning
     return model

@@ -24,7 +24,7 @@ def packed_by(steps: Sequence[Any], graph: Graph, values: Any) -> PackedMatrix:
     def pack(_name: str, own: Any, span: slice = slice(None)) -> Any:
         for step in steps:
             with phase(step.name):
-                own = step._pack(own, graph, what, span, name)
+                own = step.pack_column(own, graph, what, span, name)
         return own
 
     name = values if isinstance(values, str) else ""
@@ -53,7 +53,7 @@ def is_marked(x: Any, mark: str) -> bool:
     """Whether the step that made it, or any part of it, set this."""
     if not isinstance(x, PackedMatrix):
         return False
-    return bool(x._settings.get(mark)) or any(is_marked(part, mark) for part in x._parts.values())
+    return bool(x.settings.get(mark)) or any(is_marked(part, mark) for part in x.parts.values())
 
 
 def statistics_of(x: Any, key: str = "statistics") -> Statistics:
@@ -61,7 +61,7 @@ def statistics_of(x: Any, key: str = "statistics") -> Statistics:
     if not isinstance(x, PackedMatrix):
         return {}
     found: Statistics = {}
-    for own in (x._settings.get(key, {}), *(statistics_of(part, key) for part in x._parts.values())):
+    for own in (x.settings.get(key, {}), *(statistics_of(part, key) for part in x.parts.values())):
         for column, by_type in own.items():
             found.setdefault(column, {}).update(by_type)
     return found
@@ -92,14 +92,14 @@ def other_statistics() -> InputError:
 
 
 def in_order(x: PackedMatrix, order: Array | None) -> PackedMatrix:
-    return x if order is None else x._rows(order)
+    return x if order is None else x.packed_rows(order)
 
 
 def normalized(x: PackedMatrix, shift: Callable[[float], float] = float) -> PackedMatrix:
     """Less `shift` of its least value, and each row over its sum if that is above 1. Only scales change."""
-    least = np.float32(shift(min((float(block.min()) for _, block in x._blocks()), default=0)))
+    least = np.float32(shift(min((float(block.min()) for _, block in x.decoded_blocks()), default=0)))
     sums = np.empty(len(x))
-    for first, block in x._blocks():
+    for first, block in x.decoded_blocks():
         sums[first : first + len(block)] = np.subtract(block, least, out=block).sum(axis=1)
         progress(f"{first / len(x):.0%}")
     return adjusted(x, -float(least), (1 / np.maximum(sums, 1)).astype(np.float32))

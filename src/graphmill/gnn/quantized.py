@@ -66,31 +66,31 @@ class Quantized:
             step = step_of(_NEAREST, {"k": int(k), **columns})
         else:
             step = step_of(_SIGNS_STEP, columns)
-        return step._as_trained(statistics)
+        return step.as_trained(statistics)
 
     def features(self, graph: Graph, features: Features, statistics: Statistics | None) -> Features:
         """As the model was trained to see them."""
-        (bits, k), are_signs = self._features or (0, 0), is_marked(features._packed, "standardized")
+        (bits, k), are_signs = self._features or (0, 0), is_marked(features.packed, "standardized")
         if k and not graph.attachments.has_nearest_neighbors:
             raise InputError(
                 "the model was trained on a graph of nearest neighbours, "
                 f"so it runs only after {_NEAREST},k={k:.0f}"
             )
-        if (bits == SIGNS and not are_signs) or (bits and features._packed is None):
+        if (bits == SIGNS and not are_signs) or (bits and features.packed is None):
             return packed_as_trained(graph, features, self.step(statistics))
-        own = statistics_of(features._packed)
+        own = statistics_of(features.packed)
         if bits and statistics and (own or are_signs) and not agree(own, statistics):
             raise other_statistics()
         return features
 
     def require_trained_for(self, features: Features, normalizes: bool) -> None:
         """Some steps do not round the features, but turn them into something else."""
-        if is_marked(features._packed, "standardized") and (self._features or (0,))[0] != SIGNS:
+        if is_marked(features.packed, "standardized") and (self._features or (0,))[0] != SIGNS:
             raise InputError(
                 "the features are signs of standardised values, which this model was not trained on; "
                 "train it after that step, or use one that rounds, such as quantize:affine"
             )
-        if normalizes and isinstance(features._packed, Projected):
+        if normalizes and isinstance(features.packed, Projected):
             raise InputError(
                 "the model scales rows by their sums, which a projection loses; "
                 "train it after that step, or leave the projection out"

@@ -162,9 +162,9 @@ def load(
 
 def _note_training(model: Model, graph: Graph) -> None:
     require_graph(graph)
-    model._meaning, model._path = InputRecord(), None
+    model.input_record, model.weights_path = InputRecord(), None
     label = label_for(model, graph) or LABELS
-    features = model._features(graph, None, FUSED)
+    features = model.checked_features(graph, None, FUSED)
     graph, labels, splits = with_label(graph, label), None, {}
     if has_labels(graph, label):
         labels = labels_of(graph, label)
@@ -174,8 +174,8 @@ def _note_training(model: Model, graph: Graph) -> None:
     names = class_names(graph, label)[: max(model.outputs, 2)]
     if len(names) == max(model.outputs, 2):
         model.origin |= {"classes": len(names), "class_names": names}
-    model.origin |= {"features": features._columns, **direction_of(graph)}
-    model._meaning = InputRecord.of(
+    model.origin |= {"features": features.column_names, **direction_of(graph)}
+    model.input_record = InputRecord.of(
         graph, features, model.settings, None if labels is None else label, labels, splits
     )
 
@@ -195,9 +195,9 @@ def load_file(
         if described.get("model") != kind.name:
             raise InputError(f"these are weights of {described.get('model')!r}, not of {kind.name!r}")
         for key in described["settings"]:
-            one_of(f"setting of {kind.name}", key, kind._all_defaults())
+            one_of(f"setting of {kind.name}", key, kind.all_defaults())
         loaded = kind(in_layer_order(tensors, layer_order), **defaults | described["settings"] | settings)
-        loaded._meaning, loaded._path = InputRecord.from_json(described), path.absolute()
+        loaded.input_record, loaded.weights_path = InputRecord.from_json(described), path.absolute()
     except GraphmillError as error:
         raise file_error(path, str(error)) from None
     loaded.origin = described["origin"] if isinstance(described.get("origin"), dict) else {}

@@ -34,7 +34,7 @@ class Rounding(NamedTuple):
 
     def step(self) -> Any:
         parameters = self.parameters | {"column": "/".join(self.statistics)}
-        return step_of(self.name, parameters)._as_trained(self.statistics)
+        return step_of(self.name, parameters).as_trained(self.statistics)
 
     def require_alike(self, packed: PackedMatrix | None) -> None:
         own = statistics_of(packed, self.name)

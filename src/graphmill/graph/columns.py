@@ -47,7 +47,7 @@ def holds_flags(values: Array) -> bool:
 def rows_of(column: Any, rows: Array) -> Any:
     """`column[rows]` for valid row numbers, except that a packed column stays packed."""
     require_unchanged(column)
-    return column._rows(rows) if isinstance(column, PackedMatrix) else column[rows]
+    return column.packed_rows(rows) if isinstance(column, PackedMatrix) else column[rows]
 
 
 def rows_of_each(columns: Mapping[str, Any], rows: Array) -> dict[str, Any]:

@@ -84,7 +84,7 @@ def as_text(column: IdColumn) -> IdColumn:
     return column if is_text(column) else pa.array(column).cast(pa.large_string())
 
 
-def _same_type(columns: list[IdColumn]) -> list[IdColumn]:
+def same_type(columns: list[IdColumn]) -> list[IdColumn]:
     """Integers beside text become text, as they would in a file."""
     if any(is_text(column) for column in columns):
         return [as_text(column) for column in columns]
@@ -104,7 +104,7 @@ def any_matches(column: Any, pattern: str) -> bool:
 
 
 def joined(parts: list[IdColumn]) -> IdColumn:
-    parts = _same_type(parts)
+    parts = same_type(parts)
     if is_text(parts[0]):
         import pyarrow as pa
 
@@ -177,7 +177,7 @@ class Ids:
             import pyarrow as pa
             import pyarrow.compute as pc
 
-            wanted, known = (pa.array(part) for part in _same_type([column, self.column]))
+            wanted, known = (pa.array(part) for part in same_type([column, self.column]))
             return pc.index_in(wanted, known).fill_null(-1).to_numpy().astype(dtype)
         wanted = np.asarray(column) if self.is_text else column.astype(self.column.dtype)
         at = np.minimum(np.searchsorted(self._ascending, wanted), len(self) - 1)
@@ -216,7 +216,7 @@ def _mark(start: int, stop: int, column: Array, lowest: int, present: Array) -> 
 
 def number_ids(columns: list[IdColumn], *, consume: bool = False) -> Ids:
     """The ids that appear, in ascending order. Each of `columns` is replaced by its positions."""
-    columns[:] = _same_type(columns)
+    columns[:] = same_type(columns)
     size = sum(len(column) for column in columns)
     if size == 0:
         columns[:] = [np.empty(0, np.int32) for _ in columns]

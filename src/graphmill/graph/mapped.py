@@ -17,6 +17,7 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from .open_files import File
+from .packed import PackedMatrix
 
 LARGE = 1 << 26  # bytes; a smaller array may as well stay
 _WINDOW = 1 << 23
@@ -40,7 +41,7 @@ def watch(values: Array, file: File) -> Array:
 
 
 def require_unchanged(values: Any) -> None:
-    for part in getattr(values, "_parts", {}).values():  # of a packed matrix
+    for part in values.parts.values() if isinstance(values, PackedMatrix) else ():
         require_unchanged(part)
     if isinstance(owner := _owner(values), mmap.mmap) and owner in _files:
         _files[owner].require_unchanged()

@@ -27,7 +27,7 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         ((64, 64), [1.0, 0.0, 0.0])
     """
 
-    _kind: ClassVar[str]
+    kind: ClassVar[str]
     ndim, dtype = 2, np.dtype(np.float32)
     __hash__ = object.__hash__
 
@@ -35,12 +35,12 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         """JSON settings, `width` among them; and named arrays or packed matrices. A store keeps just these,
         so a subclass raises LayoutFault unless its kernels can follow them.
         """
-        self._settings = dict(settings)
-        self._parts: dict[str, Any] = {
+        self.settings = dict(settings)
+        self.parts: dict[str, Any] = {
             name: frozen(part) if isinstance(part, np.ndarray) else part for name, part in parts.items()
         }
-        self._forms: dict[Any, Any] = {}  # what operators derived from it
-        width = self._settings["width"]
+        self.derived_forms: dict[Any, Any] = {}  # what operators derived from it
+        width = self.settings["width"]
         require(type(width) is int and 0 <= width < 2**31, "a packed column's width is wrong")
         self.shape: tuple[int, int] = self._checked_rows(width), width
 
@@ -48,7 +48,7 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
     def _checked_rows(self, width: int) -> int: ...
 
     @abstractmethod
-    def _rows(self, rows: Array) -> "PackedMatrix":
+    def packed_rows(self, rows: Array) -> "PackedMatrix":
         """These valid rows, still packed."""
 
     @abstractmethod
@@ -56,16 +56,16 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         """Valid rows, as int64, into contiguous float32."""
 
     def _array(self, name: str, *dtypes: Any, ndim: int = 2) -> Array:
-        array = self._parts.get(name)
+        array = self.parts.get(name)
         is_right = isinstance(array, np.ndarray) and array.ndim == ndim and array.dtype in dtypes
         if array is None or not (is_right and array.flags.c_contiguous):
             raise LayoutFault(f"a packed column's {name} are missing, or of a wrong type")
         return array
 
     def _with(self, **parts: Any) -> Any:
-        return type(self)(self._settings, self._parts | parts)
+        return type(self)(self.settings, self.parts | parts)
 
-    def _decoded(self, rows: Array, out: Array | None = None) -> Array:
+    def decoded(self, rows: Array, out: Array | None = None) -> Array:
         if out is None:
             require_memory(4 * len(rows) * self.shape[1], "expanding this packed matrix")
             out = np.empty((len(rows), self.shape[1]), np.float32)
@@ -73,18 +73,18 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
             self._decode(frozen(np.ascontiguousarray(rows, np.int64)), out)
         return out
 
-    def _blocks(self, floats: int = BLOCK_FLOATS) -> Iterator[tuple[int, Array]]:
+    def decoded_blocks(self, floats: int = BLOCK_FLOATS) -> Iterator[tuple[int, Array]]:
         """Each run of rows, after the number of its first. The next one overwrites it."""
         size = max(floats // max(self.shape[1], 1), 1)
         block = np.empty((min(size, len(self)), self.shape[1]), np.float32)
         for first in range(0, len(self), size):
             rows = np.arange(first, min(first + size, len(self)))
-            yield first, self._decoded(rows, block[: len(rows)])
+            yield first, self.decoded(rows, block[: len(rows)])
 
     @property
     def nbytes(self) -> int:
         """The size of the codes, the scales and any codebook."""
-        return sum(part.nbytes for part in self._parts.values())
+        return sum(part.nbytes for part in self.parts.values())
 
     @property
     def size(self) -> int:
@@ -98,12 +98,12 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         return f"<PackedMatrix: {self.shape[0]:,} by {self.shape[1]:,} in {self.nbytes:,} bytes>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._settings, self._parts)
+        return type(self), (self.settings, self.parts)
 
     def __getitem__(self, index: Any) -> Any:
         first, *rest = index if isinstance(index, tuple) and index else (index,)
         if isinstance(first, slice):
-            return self._decoded(np.arange(*first.indices(len(self))))[(slice(None), *rest)]
+            return self.decoded(np.arange(*first.indices(len(self))))[(slice(None), *rest)]
         rows = np.asarray(first)
         if rest or rows.dtype.kind not in "iu":
             if rows.dtype != np.bool_ or rows.shape != (len(self),) or rest:
@@ -112,10 +112,10 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         if rows.size and not -len(self) <= int(rows.min()) <= int(rows.max()) < len(self):
             raise IndexError(f"an index is out of range for {len(self):,} rows")
         chosen = rows.reshape(-1).astype(np.int64) % max(len(self), 1)
-        return self._decoded(chosen).reshape(*rows.shape, self.shape[1])
+        return self.decoded(chosen).reshape(*rows.shape, self.shape[1])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self._decoded(np.arange(len(self))), dtype)
+        return np.asarray(self.decoded(np.arange(len(self))), dtype)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if any(isinstance(target, PackedMatrix) for target in options.get("out", ())):

@@ -41,17 +41,17 @@ def narrowed(scales: Array) -> Array:
 
 class _Coded(PackedMatrix):
     def _check_codes(self, count: int, bits_allowed: Any) -> int:
-        self.bits, self.codes = self._settings["bits"], self._array("codes", np.uint8)
+        self.bits, self.codes = self.settings["bits"], self._array("codes", np.uint8)
         require(type(self.bits) is int and self.bits in bits_allowed, "a packed column's bits are wrong")
         require(self.codes.shape[1] == row_bytes(count, self.bits), "a packed column's rows are too short")
         return len(self.codes)
 
-    def _rows(self, rows: Array) -> Any:
+    def packed_rows(self, rows: Array) -> Any:
         return self._with(codes=_taken(self.codes, rows))
 
     def _decode(self, rows: Array, out: Array) -> None:
         if stays_in_file(self.codes):
-            self._rows(rows)._decode(frozen(np.arange(len(rows))), out)
+            self.packed_rows(rows)._decode(frozen(np.arange(len(rows))), out)
         else:
             self._run(rows, out, max(_VALUES_PER_CHUNK // self.shape[1], 1))
 
@@ -65,7 +65,7 @@ class Levels(_Coded):
     A code of 16 bits is a float16. One of 32 is the value itself.
     """
 
-    _kind = "levels"
+    kind = "levels"
 
     def _checked_rows(self, width: int) -> int:
         rows = self._check_codes(width, (1, 2, 4, 8, HALF, FULL))
@@ -81,7 +81,7 @@ class Levels(_Coded):
     def _scales_of(self, rows: Array) -> Array:
         return self.scales if len(self.scales) == 1 else take_rows(self.scales, rows)
 
-    def _rows(self, rows: Array) -> "Levels":
+    def packed_rows(self, rows: Array) -> "Levels":
         return self._with(codes=_taken(self.codes, rows), scales=self._scales_of(rows))
 
     def _run(self, rows: Array, out: Array, grain: int) -> None:
@@ -99,7 +99,7 @@ class Indexed(_Coded):
     With one group, every run of columns uses it.
     """
 
-    _kind = "indexed"
+    kind = "indexed"
 
     def _checked_rows(self, width: int) -> int:
         self.codebook = self._array("codebook", np.float32, ndim=3)

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from ..runtime.arrays import Array
 from ..runtime.intrinsics import call_external, prefetch_far
 from ..runtime.parallel import parallel
-from ..runtime.vectors import HAS_WIDE_REGISTERS, _address, _mask, add_scaled, filled, store
+from ..runtime.vectors import HAS_WIDE_REGISTERS, add_scaled, element_address, filled, first_lanes, store
 
 _I8, _I16, _I32, _I64, _F32 = *map(ir.IntType, (8, 16, 32, 64)), ir.FloatType()
 _LANES, _AHEAD = 16, 8
@@ -22,7 +22,7 @@ def _load_bytes(builder: Any, address: Any, count: Any, left: Any, size: int) ->
     kind = ir.VectorType(_I8, size)
 
     def masked() -> Any:
-        args = [address, _I32(1), _mask(builder, count, size), kind(None)]
+        args = [address, _I32(1), first_lanes(builder, count, size), kind(None)]
         return call_external(builder, f"llvm.masked.load.v{size}i8.p0", kind, args)
 
     if HAS_WIDE_REGISTERS and size >= _LANES:  # elsewhere a masked load takes one byte at a time
@@ -82,7 +82,7 @@ def _loading(like: Any, bits: Any, codes: Any, may_shuffle: bool) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         count = builder.lshr(builder.add(builder.mul(args[4], _I64(each)), _I64(7)), _I64(3))
         left = builder.sub(context.make_array(codes)(context, builder, args[2]).nitems, args[3])
-        address = _address(context, builder, codes, args[2], args[3], count)
+        address = element_address(context, builder, codes, args[2], args[3], count)
         raw = _load_bytes(builder, address, count, left, like.width * each // 8)
         if may_shuffle and _has_planes(each, like.width):
             return _as_planes(builder, raw, like.width)

@@ -32,10 +32,10 @@ def unchanged(values: Array) -> Levels:
 class Projected(PackedMatrix):
     """`inner @ basis`: narrower rows, and the matrix that widens them."""
 
-    _kind = "projected"
+    kind = "projected"
 
     def _checked_rows(self, width: int) -> int:
-        self.inner, self.basis = self._parts["inner"], self._parts["basis"]
+        self.inner, self.basis = self.parts["inner"], self.parts["basis"]
         are_packed = isinstance(self.inner, PackedMatrix) and isinstance(self.basis, PackedMatrix)
         require(are_packed and self.basis.shape == (self.inner.shape[1], width), "a projection does not fit")
         return len(self.inner)
@@ -44,17 +44,17 @@ class Projected(PackedMatrix):
     def widening(self) -> Array:
         return np.asarray(self.basis)
 
-    def _rows(self, rows: Array) -> PackedMatrix:
-        return self._with(inner=self.inner._rows(rows))
+    def packed_rows(self, rows: Array) -> PackedMatrix:
+        return self._with(inner=self.inner.packed_rows(rows))
 
     def _decode(self, rows: Array, out: Array) -> None:
-        np.matmul(self.inner._decoded(rows), self.widening, out=out)
+        np.matmul(self.inner.decoded(rows), self.widening, out=out)
 
 
 class Mixed(PackedMatrix):
     """Row i is the next row of the member `owners[i]`, and then zeros if that member is narrower."""
 
-    _kind = "mixed"
+    kind = "mixed"
 
     @classmethod
     def of(cls, members: Sequence[PackedMatrix], owners: Array) -> "Mixed":
@@ -62,7 +62,7 @@ class Mixed(PackedMatrix):
         return cls({"width": max(member.shape[1] for member in members)}, parts)
 
     def _checked_rows(self, width: int) -> int:
-        self.owners, self.members = self._array("owners", np.uint8, np.int32, ndim=1), _members(self._parts)
+        self.owners, self.members = self._array("owners", np.uint8, np.int32, ndim=1), _members(self.parts)
         require(
             all(isinstance(member, PackedMatrix) and member.shape[1] <= width for member in self.members)
             and within(self.owners, len(self.members))
@@ -80,16 +80,16 @@ class Mixed(PackedMatrix):
             places[self.owners == number] = np.arange(len(member), dtype=places.dtype)
         return places
 
-    def _rows(self, rows: Array) -> PackedMatrix:
+    def packed_rows(self, rows: Array) -> PackedMatrix:
         owners, places = self.owners[rows], self._places[rows]
-        members = [member._rows(places[owners == number]) for number, member in enumerate(self.members)]
+        members = [member.packed_rows(places[owners == number]) for number, member in enumerate(self.members)]
         return self._with(**_numbered(members), owners=owners)
 
     def _decode(self, rows: Array, out: Array) -> None:
         owners, places = self.owners[rows], self._places[rows]
         for number, member in enumerate(self.members):
             own = np.flatnonzero(owners == number)
-            out[own, : member.shape[1]], out[own, member.shape[1] :] = member._decoded(places[own]), 0
+            out[own, : member.shape[1]], out[own, member.shape[1] :] = member.decoded(places[own]), 0
 
 
 class Joined(PackedMatrix):
@@ -98,25 +98,25 @@ class Joined(PackedMatrix):
     A member may also be an array, or a SciPy matrix of compressed rows.
     """
 
-    _kind = "joined"
+    kind = "joined"
 
     @classmethod
     def of(cls, members: Sequence[Any]) -> "Joined":
         return cls({"width": sum(member.shape[1] for member in members)}, _numbered(members))
 
     def _checked_rows(self, width: int) -> int:
-        self.members, self._gains = _members(self._parts), self._parts.get("gains")
+        self.members, self._gains = _members(self.parts), self.parts.get("gains")
         return int(self.members[0].shape[0])
 
     @property
     def nbytes(self) -> int:
         split = (
-            [one.data, one.indices, one.indptr] if _is_scipy(one) else [one] for one in self._parts.values()
+            [one.data, one.indices, one.indptr] if _is_scipy(one) else [one] for one in self.parts.values()
         )
         return sum(array.nbytes for arrays in split for array in arrays)
 
-    def _rows(self, rows: Array) -> PackedMatrix:
-        return self._with(**{name: rows_of(part, rows) for name, part in self._parts.items()})
+    def packed_rows(self, rows: Array) -> PackedMatrix:
+        return self._with(**{name: rows_of(part, rows) for name, part in self.parts.items()})
 
     def _decode(self, rows: Array, out: Array) -> None:
         column = 0
@@ -126,7 +126,7 @@ class Joined(PackedMatrix):
                 out[:, column : column + member.shape[1]] = values.toarray() if _is_scipy(values) else values
             column += member.shape[1]
         if self._gains is not None:
-            out += np.float32(self._settings["shift"])
+            out += np.float32(self.settings["shift"])
             out *= self._gains[rows, None]
 
 

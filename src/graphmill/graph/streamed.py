@@ -90,7 +90,8 @@ class StreamedGraph(Graph):
         origin: Origin = NO_ORIGIN,
     ) -> None:
         super().__init__(topology, ids, None, {}, {}, history, origin)
-        self._weights, self.held_edge_columns = weights, dict(edge_columns)
+        self._weights = self.weights_in_file = weights
+        self.held_edge_columns = dict(edge_columns)
         self.held_vertex_columns = vertex_columns  # type: ignore[assignment]  # read when asked for
         self.budget = budget
         self.row_weights = weights if weights is None or topology.arcs_are_edges else row_weights

@@ -150,7 +150,9 @@ class Topology:
         """Each edge once, between positions and by source. An undirected one's is its earlier end."""
         arcs = self.in_id_order().outgoing
         listing = arcs if self.directed else upper_half(arcs)
-        self._require(len(listing.neighbors) == self.num_edges and (self.directed or is_upper(listing)))
+        self.require_consistent(
+            len(listing.neighbors) == self.num_edges and (self.directed or is_upper(listing))
+        )
         return listing
 
     def listed(self, values: Array) -> Array:
@@ -183,7 +185,7 @@ class Topology:
         offsets = self.listing.offsets
         if not self.directed:
             offsets, edges = symmetrize(self.listing, edges)
-        self._require(np.array_equal(self.to_internal(np.diff(offsets)), self.out_degrees))
+        self.require_consistent(np.array_equal(self.to_internal(np.diff(offsets)), self.out_degrees))
         if self.order is None:
             return frozen(edges)
         moved = np.empty_like(edges)
@@ -199,6 +201,6 @@ class Topology:
             return transpose(self.outgoing, self.outgoing_edges).neighbors
 
     @staticmethod
-    def _require(consistent: bool) -> None:
+    def require_consistent(consistent: bool) -> None:
         if not consistent:
             raise InputError("the graph's arcs do not match its edges: its store was written wrongly")

@@ -223,7 +223,7 @@ class NeighborLoader(Passes[Any]):
             return super()._next_epoch()
         generator, torch = self._generator, require("torch", "pyg")
         device = getattr(generator, "device", "cpu")
-        return self._epoch(int(torch.randint(2**62, (), generator=generator, device=device)))
+        return self.numbered_epoch(int(torch.randint(2**62, (), generator=generator, device=device)))
 
     def _load(self, batch: Batch) -> Any:
         if not batch.num_seeds:  # a subgraph that holds none of the input nodes has no loss

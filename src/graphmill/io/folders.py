@@ -15,9 +15,9 @@ from pathlib import Path
 import xxhash
 
 from ..errors import OutputError
+from ..runtime.scratch import is_scratch, scratch_folder
 from ..wording import first_few
 from .output import explaining_failure
-from .scratch import is_scratch, scratch_folder
 from .streams import STDOUT
 
 MANIFEST = ".graphmill.json"

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import OutputError
+from ..runtime.whole_files import PendingFile
 from .compression import split_suffixes, wrap
 from .streams import STDIN, STDOUT, appending, is_open_as, is_stream
-from .whole_files import PendingFile
 
 
 def check_destination(path: Path, inputs: Iterable[str | Path] = ()) -> None:

@@ -1,6 +1,7 @@
 """Tables of results, as CSV, TSV or Parquet."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from .compression import split_suffixes
 from .options import WriteOptions
 from .output import Outputs
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
-_PARQUET = (".parquet", ".pq")
+SEPARATOR_OF_SUFFIX = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
+PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
 def vertex_keys(graph: Graph) -> dict[str, Any]:
@@ -37,31 +38,47 @@ def edge_keys(graph: Graph, edges: Array | slice = slice(None)) -> dict[str, Any
 
 
 def check_table_name(path: Path) -> None:
-    if split_suffixes(path)[0] not in (*_SEPARATORS, *_PARQUET):
+    if split_suffixes(path)[0] not in (*SEPARATOR_OF_SUFFIX, *PARQUET_SUFFIXES):
         raise OutputError(f"{path}: results are written as .csv, .tsv or .parquet")
 
 
 def write_table(columns: Mapping[str, Any], path: Path, outputs: Outputs, options: WriteOptions) -> None:
     """Masked values are written as null."""
+    write_batches([columns], path, outputs, options.escape_formulas, repetitive=list(columns))
+
+
+def write_batches(
+    batches: Iterable[Mapping[str, Any]],
+    path: Path,
+    outputs: Outputs,
+    escape: bool,
+    repetitive: Sequence[str] = ("part", "type"),
+) -> None:
+    """At least one batch, and one in memory at a time. Parquet keeps a dictionary of `repetitive` columns."""
     import pyarrow as pa
 
     from .tables.writing import escape_formulas, header_line, write_rows
 
     check_table_name(path)
-    table = pa.table({name: _to_arrow(values) for name, values in columns.items()})
+    tables = (pa.table({name: result_column(values) for name, values in batch.items()}) for batch in batches)
     suffix = split_suffixes(path)[0]
+    if escape and suffix not in PARQUET_SUFFIXES:
+        tables = (escape_formulas(table, path) for table in tables)
+    first = next(tables)
     with outputs.open(path) as stream:
-        if suffix in _PARQUET:
+        if suffix in PARQUET_SUFFIXES:
             from pyarrow import parquet
 
-            parquet.write_table(table, stream)
-        else:
-            table = escape_formulas(table, path) if options.escape_formulas else table
-            stream.write(header_line(table.column_names, _SEPARATORS[suffix]))
-            write_rows(stream, table, _SEPARATORS[suffix])
+            with parquet.ParquetWriter(stream, first.schema, use_dictionary=list(repetitive)) as writer:
+                for table in itertools.chain([first], tables):
+                    writer.write_table(table)
+            return
+        stream.write(header_line(first.column_names, SEPARATOR_OF_SUFFIX[suffix]))
+        for table in itertools.chain([first], tables):
+            write_rows(stream, table, SEPARATOR_OF_SUFFIX[suffix])
 
 
-def _to_arrow(values: Any) -> Any:
+def result_column(values: Any) -> Any:
     import pyarrow as pa
 
     if not isinstance(values, np.ndarray):

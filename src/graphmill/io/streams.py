@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from ..errors import GraphmillError, OutputError, file_error
 from ..runtime.phases import LOG
-from .scratch import temporary_folder
+from ..runtime.scratch import temporary_folder
 
 STDIN, STDOUT = Path("<stdin>"), Path("<stdout>")
 

@@ -73,7 +73,7 @@ class InferenceJob:
     def workload(self) -> dict[str, Any]:
         """What an `auto` step asks."""
         name = self.model.name
-        return {"workload": name if name in BUILT_IN else "model", "width": self.model._widest()}
+        return {"workload": name if name in BUILT_IN else "model", "width": self.model.widest_layer()}
 
     def baseline(self) -> Graph:
         """With no steps to leave out, it is the graph without those that a store holds."""
@@ -97,7 +97,7 @@ class InferenceJob:
         """`values` is "predictions" or "embeddings"; by default the first if `train` made the weights."""
         as_predictions = values == "predictions" if values else "classes" in self.model.origin
         table = result_table(self.graph, output, as_predictions)
-        if as_predictions and (names := self._as_loaded._class_names()):
+        if as_predictions and (names := self._as_loaded.recorded_class_names()):
             table["class_name"] = np.array(names, object)[table["prediction"]]
         return table
 

@@ -21,7 +21,9 @@ import numpy as np
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from .folders import user_cache
 from .phases import LOG, notice
+from .whole_files import whole_file
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -29,11 +31,8 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 def _candidate_folders() -> list[Path]:
     user = getattr(os, "getuid", str)()
     folders = [Path(tempfile.gettempdir(), f"graphmill-kernels-{user}")]
-    if home := os.environ.get("XDG_CACHE_HOME"):
-        folders.insert(0, Path(home, "graphmill", "kernels"))
-    else:
-        with contextlib.suppress(RuntimeError):  # an account with no home
-            folders.insert(0, Path.home() / ".cache" / "graphmill" / "kernels")
+    with contextlib.suppress(ImportError, RuntimeError):
+        folders.insert(0, user_cache() / "kernels")
     if chosen := os.environ.get("GRAPHMILL_CACHE_DIR"):
         folders.insert(0, Path(chosen, "kernels"))
     return folders
@@ -103,10 +102,6 @@ class KernelCache:
         if path is None or result.library.has_dynamic_globals:
             return
         payload = dumps(result._reduce())
-        temporary = path.with_suffix(f".{os.urandom(8).hex()}.tmp")
-        with contextlib.suppress(OSError):  # a full disk costs the next run a compilation, no more
-            try:
-                temporary.write_bytes(hashlib.sha256(payload).digest() + payload)
-                temporary.replace(path)
-            finally:
-                temporary.unlink(missing_ok=True)
+        # A full disk costs the next run a compilation, no more.
+        with contextlib.suppress(OSError), whole_file(path) as file:
+            file.write(hashlib.sha256(payload).digest() + payload)

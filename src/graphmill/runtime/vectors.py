@@ -36,12 +36,12 @@ def _spread(builder: Any, scalar: Any, width: int) -> Any:
     return builder.shuffle_vector(one, one, ir.VectorType(_I32, width)(None))
 
 
-def _mask(builder: Any, count: Any, width: int) -> Any:
+def first_lanes(builder: Any, count: Any, width: int) -> Any:
     lanes = ir.VectorType(_I32, width)(list(range(width)))
     return builder.icmp_signed("<", lanes, _spread(builder, builder.trunc(count, _I32), width))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, count: Any) -> Any:
+def element_address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, count: Any) -> Any:
     element_pointer(context, builder, array_type, array, [builder.add(index, builder.sub(count, _I64(1)))])
     return element_pointer(context, builder, array_type, array, [index])  # each checks, where bounds are on
 
@@ -70,8 +70,8 @@ def load(_typing: Any, like: Any, array: Any, _index: Any, _count: Any) -> Any:
     """`count` values from `array[index]` on, then zeros, in a vector as wide as `like`."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, *args[1:])
-        return _load(builder, address, _mask(builder, args[3], like.width))
+        address = element_address(context, builder, array, *args[1:])
+        return _load(builder, address, first_lanes(builder, args[3], like.width))
 
     return like(like, array, types.int64, types.int64), generate
 
@@ -79,7 +79,10 @@ def load(_typing: Any, like: Any, array: Any, _index: Any, _count: Any) -> Any:
 @intrinsic
 def store(_typing: Any, vector: Any, array: Any, _index: Any, _count: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        address, mask = _address(context, builder, array, *args[1:]), _mask(builder, args[3], vector.width)
+        address, mask = (
+            element_address(context, builder, array, *args[1:]),
+            first_lanes(builder, args[3], vector.width),
+        )
         name = f"llvm.masked.store.v{vector.width}f32.p0"
         call_external(builder, name, ir.VoidType(), [args[0], address, _I32(4), mask])
         return context.get_dummy_value()
@@ -139,21 +142,24 @@ def multiply_tile(_typing: Any, rows: Any, like: Any, left: Any, right: Any, til
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         first, last, depth, column, count, stride = cgutils.unpack_tuple(builder, args[5])
-        kind, mask = ir.VectorType(_F32, like.width), _mask(builder, count, like.width)
+        kind, mask = ir.VectorType(_F32, like.width), first_lanes(builder, count, like.width)
         numbers = [builder.add(first, _I64(row)) for row in range(rows.literal_value)]
         numbers = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in numbers]
         starts = [
-            _address(context, builder, left, args[2], builder.mul(row, depth), depth) for row in numbers
+            element_address(context, builder, left, args[2], builder.mul(row, depth), depth)
+            for row in numbers
         ]
         sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in starts]
         with cgutils.for_range(builder, depth) as loop:
             index = builder.add(builder.mul(loop.index, stride), column)
-            factors = _load(builder, _address(context, builder, right, args[3], index, count), mask)
+            factors = _load(builder, element_address(context, builder, right, args[3], index, count), mask)
             for start, total in zip(starts, sums, strict=True):
                 value = _spread(builder, builder.load(builder.gep(start, [loop.index])), like.width)
                 builder.store(_multiply_add(builder, value, factors, builder.load(total)), total)
         for row, total in enumerate(sums):
-            address = _address(context, builder, tile, args[4], _I64(row * like.width), _I64(like.width))
+            address = element_address(
+                context, builder, tile, args[4], _I64(row * like.width), _I64(like.width)
+            )
             builder.store(builder.load(total), builder.bitcast(address, kind.as_pointer()), align=4)
         return context.get_dummy_value()
 

@@ -28,7 +28,7 @@ class CompressedLinear(torch.autograd.Function):
     def backward(context: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
         (weight,), packed = context.saved_tensors, context.rows
         of_weight = torch.zeros_like(weight)
-        for first, block in packed._blocks():
+        for first, block in packed.decoded_blocks():
             of_weight.addmm_(gradient[first : first + len(block)].T, torch.from_numpy(block))
         return gradient @ weight if context.needs_input_grad[0] else None, of_weight, None
 

@@ -23,15 +23,15 @@ _SPARSE_BYTES = 32  # of an entry in a SparseInput
 
 def first_input(features: Features, graph: Graph, may_be_sparse: bool, normalize: bool) -> Any:
     """What `Features._for` gives, but that packed features stay so, or become sparse if they are mostly 0."""
-    if features._packed is None or not may_be_sparse:
-        return features._for(graph, may_be_sparse, normalize)
-    x = features._packed_for(graph, normalize)
-    counts = np.concatenate([count_nonzeros(block) for _, block in x._blocks()])
+    if features.packed is None or not may_be_sparse:
+        return features.matrix_for(graph, may_be_sparse, normalize)
+    x = features.packed_for(graph, normalize)
+    counts = np.concatenate([count_nonzeros(block) for _, block in x.decoded_blocks()])
     if (nonzeros := int(counts.sum())) >= SPARSE_BELOW * x.size or _SPARSE_BYTES * nonzeros > max(
         x.nbytes, LARGE
     ):
         return x
-    parts = [as_sparse(block, counts[first : first + len(block)]) for first, block in x._blocks()]
+    parts = [as_sparse(block, counts[first : first + len(block)]) for first, block in x.decoded_blocks()]
     columns, values = (
         np.concatenate([getattr(part, name) for part in parts]) for name in ("columns", "values")
     )
@@ -45,7 +45,7 @@ class PackedInput:
         self.matrix, self._positions = matrix, positions
 
     def blocks(self, mask: Dropout) -> Iterator[tuple[slice, torch.Tensor]]:
-        for first, block in self.matrix._blocks():
+        for first, block in self.matrix.decoded_blocks():
             rows = slice(first, first + len(block))
             yield rows, torch.from_numpy(mask.on_array(block, self._positions[rows]))
 

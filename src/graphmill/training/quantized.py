@@ -71,7 +71,7 @@ class SignCodes(Rounding):
     """
 
     def __init__(self, chosen: Any, _graph: Graph, features: Features) -> None:
-        self._k, packed = getattr(chosen, "k", 0), features._packed
+        self._k, packed = getattr(chosen, "k", 0), features.packed
         assert packed is not None
         self._is_lopsided = abs(np.sign(packed[:: len(packed) // _SAMPLED_ROWS + 1]).mean()) > _LOPSIDED
 
@@ -158,7 +158,7 @@ class QuantizedTraining:
         self._exact: Any = exact and step_of(*exact)
         if len(steps) > 1:
             raise InputError(f"training can follow {' or '.join(steps)}, but only one of them")
-        if steps.keys() - {"quantize:degree-quant"} and not is_marked(features._packed, "standardized"):
+        if steps.keys() - {"quantize:degree-quant"} and not is_marked(features.packed, "standardized"):
             raise InputError(
                 f"training after {next(iter(steps))} needs its signs, but these features are others"
             )

@@ -45,7 +45,7 @@ def _held_out(model: Model, graph: Graph, labels: Array, as_trained: Array, spli
 
     `as_trained` is `labels`, numbered as the model's classes.
     """
-    record, trained = _split_record(model), model._meaning.trained_vertices
+    record, trained = _split_record(model), model.input_record.trained_vertices
     own, drawn = split_of(graph, split, labels), record.get("drawn")
     was_drawn = isinstance(drawn, list) and split in drawn
     if trained and own is not None and not trained.are_among(graph, as_trained, own, split):
@@ -67,7 +67,7 @@ def _held_out(model: Model, graph: Graph, labels: Array, as_trained: Array, spli
 def _require_unseen_by_edges(model: Model, prepared: Graph) -> None:
     record, learned = _split_record(model), prepared.attachments.learned_split
     is_drawn = "seed" in record and "test_mask" not in prepared.vertex_columns
-    if is_drawn and learned and learned != _draw_of(record) and not model._selections:
+    if is_drawn and learned and learned != _draw_of(record) and not model.edge_selections:
         raise _Unfair(
             f"the edges were learned on a split drawn with seed {learned.seed}, "
             "which is not the model's, so they have seen its test labels"
@@ -75,8 +75,8 @@ def _require_unseen_by_edges(model: Model, prepared: Graph) -> None:
 
 
 def _as_trained(model: Model, labels: Array, names: list[str]) -> Array:
-    if names and (trained := model._class_names()):
-        if model._meaning.build is None and names[: len(trained)] != trained:
+    if names and (trained := model.recorded_class_names()):
+        if model.input_record.build is None and names[: len(trained)] != trained:
             notice(
                 "this graph numbers its classes otherwise than the model's did, so they are matched by name; "
                 "the weights have no build record, so its features match only if it was built like that one"

@@ -95,7 +95,7 @@ class Learned(Sparsification):
         return thinned.graph.with_attachments(learned_split=split), thinned.counts
 
     def for_training(self, task: dict[str, Any]) -> Step:
-        features = "/".join(getattr(task["features"], "_columns", None) or ())
+        features = "/".join(getattr(task["features"], "column_names", None) or ())
         own = replace(
             self, model=task["model"], layers=task["layers"], labels=task["labels"], features=features
         )

@@ -39,22 +39,26 @@ def recall(model: Model, graph: Graph, steps: Sequence[Step]) -> tuple[Model, Gr
     A step that names the method applies them in place of learning. With no steps, one is added. Other steps
     get a graph that has them already.
     """
-    waiting, result = list(model._selections), []
+    waiting, result = list(model.edge_selections), []
     for step in steps:
         is_saved = waiting and step.name == waiting[0].step
         if is_saved and step.parameters | {"seed": 0} != named_step(step.name).parameters:
             notice(f"the weights hold the edges that {step.name} chose, so its settings here change nothing")
         result.append(_recalled(step, waiting.pop(0)) if is_saved else step)
-    is_unnamed = waiting and len(waiting) == len(model._selections) and not graph.topology.layouts
+    is_unnamed = waiting and len(waiting) == len(model.edge_selections) and not graph.topology.layouts
     if is_unnamed and waiting[0].fits(graph) and not waiting[0].is_done(graph):
         first = waiting.pop(0)
         if steps:
             graph = as_selected(graph, [first])
         else:
             result.append(_recalled(named_step(first.step), first))
-    if len(waiting) == len(model._selections):
+    if len(waiting) == len(model.edge_selections):
         return model, graph, result
     plain = {key: values for key, values in model.weights.items() if not key.startswith(PREFIX)}
     other = type(model)(plain | keys_of(waiting), **model.settings)
-    other.origin, other._meaning, other._path = model.origin, model._meaning, model._path
+    other.origin, other.input_record, other.weights_path = (
+        model.origin,
+        model.input_record,
+        model.weights_path,
+    )
     return other, graph, result

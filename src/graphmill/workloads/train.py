@@ -45,7 +45,7 @@ def _accuracies(
         out = model(graph, features)
         return {name: accuracy(out, labels, mask) for name, mask in splits.items()}
     scored = np.flatnonzero(np.any(list(splits.values()), axis=0))
-    out = ExactPass(model, graph, feature_rows(model, graph, features), scored)(model._pruning(graph))
+    out = ExactPass(model, graph, feature_rows(model, graph, features), scored)(model.pruning_on(graph))
     return {name: accuracy(out, labels[scored], mask[scored]) for name, mask in splits.items()}
 
 
@@ -57,7 +57,7 @@ def task_of(model: str | type[Model], features: Any, **options: Any) -> dict[str
 
 def _after_steps(graph: Graph, steps: Any, task: dict[str, Any]) -> tuple[Graph, Features]:
     parsed, features = parse_steps([steps], task["seed"]), task["features"]
-    if features._columns is None:  # binding may change it
+    if features.column_names is None:  # binding may change it
         features = copy.copy(features)
     graph, parsed = bind_features(graph, features, parsed)
     return prepare(graph, *for_training(parsed, task | {"features": features})), features
@@ -152,7 +152,7 @@ def train(
     trained.origin = {
         "classes": study.classes,
         "labels": labels,
-        "features": study.features._columns,
+        "features": study.features.column_names,
         **direction,
         "recipe": vars(recipe),
         "split": study.split_record,
@@ -162,7 +162,7 @@ def train(
     } | result.batches
     if names := class_names(graph, labels):
         trained.origin["class_names"] = names[: study.classes]  # the last may be on no vertex
-    trained._meaning = InputRecord.of(
+    trained.input_record = InputRecord.of(
         graph, study.features, trained.settings, labels, study.labels, study.splits
     )
     return trained

@@ -26,7 +26,7 @@ from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.phases import progress
 from ..paths.sssp import distances_from
-from .betweenness import MOST_PATHS, VANISHING_WEIGHT, is_shortest
+from ._path_counts import MOST_PATHS, VANISHING_WEIGHT, is_shortest
 
 _LEVEL, _TIES = 0, 1
 

@@ -37,12 +37,7 @@ from ..results import (
 from ..searches import FAR, Searches, forget, look_ahead, search_by_distance
 from ..verification import require, simple_matrix
 from ..weights import chosen_weights, require_weights
-
-MOST_PATHS = 1e290
-VANISHING_WEIGHT = (
-    "a weight is too small beside the distances: adding it changes nothing, so the shortest paths cannot be "
-    "told apart; raise the smallest weights"
-)
+from ._path_counts import MOST_PATHS, VANISHING_WEIGHT, is_shortest
 
 
 class _State(NamedTuple):
@@ -64,11 +59,6 @@ def rounding_slack(graph: Graph) -> float:
     if weights is None or ((weights == np.floor(weights)).all() and weights.sum() < EXACT_INTEGERS):
         return 0.0
     return 2.0**-52 * min(max(graph.num_vertices, 2**10), 2**18)  # a rounding for each edge of a long path
-
-
-def is_shortest(here: float, weight: float, there: float, slack: float) -> bool:
-    """Whether an arc lies on a shortest path. Half its weight caps the slack, so that it leads onward."""
-    return here + weight - there <= min(slack * there, weight / 2)
 
 
 def _count_paths_by_depth(source: int, lane: int, state: _State) -> int:

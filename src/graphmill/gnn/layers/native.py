@@ -42,9 +42,9 @@ def _scaled_rows(x: Any, scale: Array | None) -> Any:
         return x
     if not isinstance(x, PackedMatrix):
         return elementwise(x, scale=scale)
-    if x._forms.get("scaled", [None])[0] is not scale:
-        x._forms["scaled"] = scale, adjusted(x, 0.0, scale)
-    return x._forms["scaled"][1]
+    if x.derived_forms.get("scaled", [None])[0] is not scale:
+        x.derived_forms["scaled"] = scale, adjusted(x, 0.0, scale)
+    return x.derived_forms["scaled"][1]
 
 
 def _shares(matrix: SparseMatrix, scores: Dense) -> Dense:

@@ -105,7 +105,7 @@ class Stack(Model):
     def activation_after(self, number: int) -> str:
         return self.settings["activation"] if self.head or number < len(self.layers) - 1 else "none"
 
-    def _widest(self) -> int:
+    def widest_layer(self) -> int:
         return max(self.widths[0 if self.settings.get("aggregation") == "max" else 1 :])
 
     def build(self, weights: Weights) -> None:
@@ -126,8 +126,8 @@ class Stack(Model):
             )
         self.inputs, self.outputs = self.layers[0].inputs, self.layers[-1].outputs
         self.takes_sparse_features = bool(self.layers[0].input_linears)
-        self._quantized = Quantized(weights, len(self.layers))
-        self._selections = read_selections(weights)
+        self.quantized_training = Quantized(weights, len(self.layers))
+        self.edge_selections = read_selections(weights)
         self._build_head(outer, jk)
         self.layer_class.check_stack(self.layers)
 
@@ -151,12 +151,12 @@ class Stack(Model):
 
     def _through(self, number: int, layer: Layer, ops: NativeOperations, x: Any) -> Dense:
         """Layer `number`, or one that stands in for it, and then what follows it."""
-        x, activation = self._quantized.layer_input(number, x), self.activation_after(number)
+        x, activation = self.quantized_training.layer_input(number, x), self.activation_after(number)
         if norm := self.norms[number]:
             return ops.linear(layer.forward(ops, x, "none"), norm.as_linear, activation)
         return layer.forward(ops, x, activation)
 
-    def _pruning(self, graph: Graph) -> "Stack":
+    def pruning_on(self, graph: Graph) -> "Stack":
         require_layers(graph, len(self.layers))
         if (thresholds := thresholds_of(graph)) is None:
             return self

@@ -100,7 +100,7 @@ class Network(ABC):
         form, _, symmetric = self.pooling = pooling_of(model)
         if symmetric and form.weighted:
             degree_scale(graph, form, matrix_of(graph, form))  # refuses a negative degree
-        x = features._for(graph, route.sparse_features, model.settings["normalize_features"])
+        x = features.matrix_for(graph, route.sparse_features, model.settings["normalize_features"])
         # Building a layer draws random weights, which must not disturb the caller's own draws.
         with self.running(), torch.random.fork_rng(devices=[]):
             rows = csr_tensor(x, shared_tensor(x.values)) if isinstance(x, SparseMatrix) else shared_tensor(x)
@@ -143,7 +143,7 @@ class Network(ABC):
         able = [Route(edges, True) for edges, _ in dense if cls.takes_sparse_features(model, edges, device)]
         if not able or pooling_of(model).reduce == "max" or model.inputs <= model.layers[0].outputs:
             return dense
-        x = features._for(graph, True, model.settings["normalize_features"])
+        x = features.matrix_for(graph, True, model.settings["normalize_features"])
         if not isinstance(x, SparseMatrix):
             return dense
         return able + dense if len(x.columns) < _SPARSE_BELOW * x.shape[0] * x.shape[1] else dense + able

@@ -84,11 +84,11 @@ def run_in_framework(
 ) -> FrameworkRun:
     """Mode "mp" is PyG's path for an `edge_index`. Otherwise the framework takes its usually fastest path."""
     require_graph(graph)
-    features = model._matched(graph, features)
-    graph = model._even_edges(graph, name)
+    features = model.matched_features(graph, features)
+    graph = model.graph_for_all_layers(graph, name)
     mode, repeat = one_of("mode", mode, MODES), whole_number("repeat", repeat, 1)
     _check(name, model, graph, features.shape, device)
-    features, kind = model._features(graph, features, mode), network_class(name)
+    features, kind = model.checked_features(graph, features, mode), network_class(name)
     from .network import EDGE_INDEX, Route
     from .profiling import profiled
 

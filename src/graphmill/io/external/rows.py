@@ -88,7 +88,7 @@ def listing_of(
     return offsets_of(degrees), columns
 
 
-def _both_directions(listing: Batches) -> Iterator[Records]:
+def both_directions(listing: Batches) -> Iterator[Records]:
     """All the mirror arcs come first, as they do within a row."""
     for sources, targets, *values in listing():
         proper = sources != targets
@@ -103,12 +103,12 @@ def symmetrized(
     dtypes = [columns[0].dtype, *(column.dtype for column in columns)]
     size = batch_size(budget, dtypes)
     rows = Sorted(
-        lambda: _both_directions(lambda: arcs_of(offsets, columns, size)), dtypes, len(offsets) - 1, size
+        lambda: both_directions(lambda: arcs_of(offsets, columns, size)), dtypes, len(offsets) - 1, size
     )
     return rows.offsets, written((records[1:] for records in rows.batches()), dtypes[1:])
 
 
-def _stored_listing(topology: StreamedTopology, size: int) -> list[StoredArray]:
+def stored_listing(topology: StreamedTopology, size: int) -> list[StoredArray]:
     """The sources and targets of the topology's `listing`."""
 
     def own_arcs() -> Iterator[Records]:
@@ -124,7 +124,7 @@ def _stored_listing(topology: StreamedTopology, size: int) -> list[StoredArray]:
         else Sorted(own_arcs, dtypes, topology.num_vertices, size).batches()
     )
     listing = written(in_order, dtypes)
-    topology._require(len(listing[0]) == topology.num_edges)
+    topology.require_consistent(len(listing[0]) == topology.num_edges)
     return listing
 
 
@@ -153,7 +153,7 @@ def _placed(columns: list[StoredArray], slots: StoredArray, size: int) -> list[S
 
     def in_place(_run: Array, wanted: Array, *values: Array) -> Records:
         order = np.argsort(wanted)
-        StreamedTopology._require(bool((np.diff(wanted[order]) == 1).all()))
+        StreamedTopology.require_consistent(bool((np.diff(wanted[order]) == 1).all()))
         return [column[order] for column in values]
 
     dtypes = [column.dtype for column in columns]
@@ -163,7 +163,7 @@ def _placed(columns: list[StoredArray], slots: StoredArray, size: int) -> list[S
 
 def stored_ends(topology: StreamedTopology, size: int) -> list[StoredArray]:
     """The sources and targets of the edges in their order, as positions."""
-    ends, order = _stored_listing(topology, size), topology.edge_order
+    ends, order = stored_listing(topology, size), topology.edge_order
     if order and order.edges is not None:
         ends = _placed(ends, order.edges, size)
     if order and order.is_flipped is not None:
@@ -176,21 +176,19 @@ def stored_ends(topology: StreamedTopology, size: int) -> list[StoredArray]:
 
 def row_weights(graph: StreamedGraph) -> StoredArray:
     """The weights, which line up with the edges, moved to line up with the arcs."""
-    topology, weights = graph.topology, graph._weights
+    topology, weights = graph.topology, graph.weights_in_file
     assert isinstance(weights, StoredArray)
     dtypes: list[Any] = [topology.vertex_dtype, np.float64]
     size = batch_size(graph.budget, [*dtypes, dtypes[0]])
     if (listed := topology.edge_order and topology.edge_order.edges) is not None:
         (arc_of_edge,) = _placed([_numbers(len(listed), size)], listed, size)
         (weights,) = _placed([weights], arc_of_edge, size)
-    edges = [*_stored_listing(topology, size), weights]
+    edges = [*stored_listing(topology, size), weights]
 
     def weighted_rows() -> Iterator[Records]:
-        arcs = (
-            batches_of(edges, size) if graph.directed else _both_directions(lambda: batches_of(edges, size))
-        )
+        arcs = batches_of(edges, size) if graph.directed else both_directions(lambda: batches_of(edges, size))
         return ([topology.internal_positions(sources), values] for sources, _, values in arcs)
 
     rows = Sorted(weighted_rows, dtypes, graph.num_vertices, size)
-    topology._require(np.array_equal(rows.offsets, topology.offsets))
+    topology.require_consistent(np.array_equal(rows.offsets, topology.offsets))
     return written((records[1:] for records in rows.batches()), dtypes[1:])[0]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...graph.grouping import take
-from ...graph.ids import IdColumn, Ids, _same_type, is_text, joined
+from ...graph.ids import IdColumn, Ids, is_text, joined, same_type
 from ...graph.open_files import File
 from ...graph.stored import Budget, StoredArray
 from ...runtime.arrays import Array, index_dtype
@@ -115,7 +115,7 @@ def _positions_in(ids: IdColumn, batch: IdColumn) -> Array:
     if is_text(ids):
         import pyarrow.compute as pc
 
-        return pc.index_in(_same_type([batch, ids])[0], ids).to_numpy()
+        return pc.index_in(same_type([batch, ids])[0], ids).to_numpy()
     if is_text(batch):  # integers that need all 64 bits
         batch = batch.cast("uint64").to_numpy()
     order, positions = np.argsort(batch), np.empty(len(batch), index_dtype(len(ids)))

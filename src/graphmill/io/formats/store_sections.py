@@ -60,14 +60,14 @@ class CopiedSection:
 class CopiedPacked:
     """Likewise for a packed column, whose parts are such copies."""
 
-    _kind: str
-    _settings: dict[str, Any]
-    _parts: dict[str, Any]
+    kind: str
+    settings: dict[str, Any]
+    parts: dict[str, Any]
 
 
 def is_packed(values: Any) -> bool:
     """Whether a store keeps it packed. A mere view of other matrices is written as its values."""
-    return isinstance(values, PackedMatrix | CopiedPacked) and values._kind != "joined"
+    return isinstance(values, PackedMatrix | CopiedPacked) and values.kind != "joined"
 
 
 def _padding(size: int) -> bytes:
@@ -113,8 +113,8 @@ class Writer:
         if values is None:
             return None
         if is_packed(values):
-            parts = {key: self.section(part) for key, part in values._parts.items()}
-            return {"encoding": PACKED, "kind": values._kind, "settings": values._settings, "parts": parts}
+            parts = {key: self.section(part) for key, part in values.parts.items()}
+            return {"encoding": PACKED, "kind": values.kind, "settings": values.settings, "parts": parts}
         (entry, data), checksums = _encoded(values, name), []
         for start in range(0, len(data), PIECE):
             piece = xxh3_64()

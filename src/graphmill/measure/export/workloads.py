@@ -58,15 +58,15 @@ def model_plan(target: str, graph: Graph, model: Model, features: Any, mode: str
             "NumPy call or a product of two general sparse matrices does"
         )
 
-    if model._quantized.rows:
+    if model.quantized_training.rows:
         raise InputError(f"this {model.name} cannot be exported: the host rounds its hidden rows")
-    features = model._matched(graph, features)
+    features = model.matched_features(graph, features)
     with on_device(CPU):
-        expected = np.asarray(model._run(graph, features, mode))
+        expected = np.asarray(model.internal_output(graph, features, mode))
     if not np.isfinite(expected).all():
         raise InputError("the outputs overflow float32: the features or the weights are too large")
     with on_device(recorder := Recorder(target, refuse)):
-        out = model._run(graph, features, mode)
+        out = model.internal_output(graph, features, mode)
     steps: list[Any] = recorder.take_steps()
     arguments = [one for step in steps if isinstance(step, Launch) for one in step.arguments.values()]
     if not (isinstance(out, DeviceArray) and any(one is out.buffer for one in arguments)):

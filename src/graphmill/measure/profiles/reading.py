@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ...errors import InputError, file_error
 from ...io.compression import open_source
-from ...io.scratch import temporary_folder
 from ...io.tables.blocks import TextFile
 from ...runtime.phases import phase
+from ...runtime.scratch import temporary_folder
 from . import nsight, nvprof, rocprof, simulator
 from .combine import summarize
 from .launches import SECONDS, Run, join_passes

@@ -7,8 +7,8 @@ from typing import Any
 
 from ...errors import InputError
 from ...io.output import Outputs, check_destination
-from ...io.scratch import temporary_folder
 from ...runtime.phases import phase
+from ...runtime.scratch import temporary_folder
 from .combine import summarize
 from .launches import SECONDS, Counters, Launch, Measures, Run
 from .model import Profile

@@ -92,13 +92,13 @@ class ModelWorkload(Workload):
         self, graph: Graph, model: Model, features: Features, mode: str, score: Callable[[Any], Any] | None
     ) -> None:
         self._model, self._features, self._mode = model, features, one_of("mode", mode, MODES)
-        self._was_packed = bool(graph.attachments.packing) or features._packed is not None
-        self.features, self.width = model.inputs, model._widest()
+        self._was_packed = bool(graph.attachments.packing) or features.packed is not None
+        self.features, self.width = model.inputs, model.widest_layer()
         super().__init__(model.name, self._infer, score)
 
     def _infer(self, graph: Graph) -> Any:
         is_packed_here = not self._was_packed and graph.attachments.packing
-        features = (self._features._columns or "x") if is_packed_here else self._features
+        features = (self._features.column_names or "x") if is_packed_here else self._features
         return self._model(graph, features, mode=self._mode)
 
     def unsuitable(self, step: Step) -> str | None:
@@ -160,7 +160,7 @@ def _for_model(graph: Graph, model: Any, score: Any, is_lossy: bool, seed: int, 
         what = "weights and features" if invents else "weights"
         notice(f"the {what} are random; to tune a model of yours, pass it")
     else:
-        features = model._matched(graph, given)
+        features = model.matched_features(graph, given)
     column = label_for(model, graph) or LABELS
     if score is None and is_lossy and has_labels(graph, column):
         score = validation_score(with_label(graph, column), column, model)

@@ -101,7 +101,7 @@ def _packed_on_cpu(x: PackedMatrix, weights: Array, out: Array, finish: Finish) 
     if is_direct(x) and x.bits == 1 and has_binary_columns(weights):
         multiply_signs(x, weights, out)
         return out if finish.is_idle else finish_rows(out, finish, out, GEMM)
-    for first, block in x._blocks():
+    for first, block in x.decoded_blocks():
         _on_cpu((block, weights, None, None), out[first:][: len(block)], finish.of_rows(first, len(block)))
     return out
 

@@ -47,11 +47,11 @@ def gpu_operand(device: Device, name: str, x: Any) -> tuple[Source, DeviceArray]
     """The kernels of `name`.cu that read this `x`, and `x` on the device. A packed one stays there."""
     if not isinstance(x, Levels):
         return gpu_source(name), placed(device, x)
-    if device not in x._forms:
-        x._forms[device] = device.upload(_as_words(x))
+    if device not in x.derived_forms:
+        x.derived_forms[device] = device.upload(_as_words(x))
     reader = f"#define BITS {x.bits}\n{source_file(__file__, 'packed.cuh').body}"
     body = re.sub(r"(?m)^KERNEL \w+", rf"\g<0>_{x.bits}_bits", gpu_source(name).body)
-    return Source(f"{name}_{x.bits}_bits", reader + body), x._forms[device]
+    return Source(f"{name}_{x.bits}_bits", reader + body), x.derived_forms[device]
 
 
 def kernel_in(source: Source, name: str) -> str:
@@ -60,6 +60,6 @@ def kernel_in(source: Source, name: str) -> str:
 
 
 def mention_host(x: PackedMatrix) -> None:
-    if not x._forms.get("told"):
-        x._forms["told"] = True
+    if not x.derived_forms.get("told"):
+        x.derived_forms["told"] = True
         notice("the device cannot read these codes, so the host decodes them, a block of rows at a time")

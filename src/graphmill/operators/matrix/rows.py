@@ -81,14 +81,14 @@ def index_select(x: Any, index: Any) -> Dense:
         device = current_device()
         if device and isinstance(x, PackedMatrix) and not is_direct(x):
             mention_host(x)
-            device.upload(x._decoded(index), out)
+            device.upload(x.decoded(index), out)
         elif device:
             narrow(len(x))
             source, rows = gpu_operand(device, "rows", x)
             kernel, args = kernel_in(source, "index_select"), (rows, placed(device, index), out)
             launch_rows(device, source, kernel, INDEX_SELECT, len(out), width, *args)
         elif isinstance(x, PackedMatrix):
-            x._decoded(index, out)
+            x.decoded(index, out)
         else:
             _select(len(out), flat(x), frozen(index), width, out.reshape(-1), grain=row_grain(width))
     return out

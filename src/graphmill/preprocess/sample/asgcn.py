@@ -71,10 +71,10 @@ class AdaptiveSampler(LayerWise[Adaptive]):
         self._scores = frozen(scores.astype(np.float64))
 
     def _hop(self, targets: Array, seeds: int, size: int, key: int) -> Hop:
-        whole = all_neighbors(self._arcs, targets)
+        whole = all_neighbors(self.arcs, targets)
         candidates, columns = distinct(whole.sources)
-        sums = np.bincount(columns, (self._arcs.gcn_degrees(targets) ** -0.5)[whole.owners])
+        sums = np.bincount(columns, (self.arcs.gcn_degrees(targets) ** -0.5)[whole.owners])
         scores = self._scores[candidates]
-        masses = sums * self._arcs.gcn_degrees(candidates) ** -0.5 * scores
+        masses = sums * self.arcs.gcn_degrees(candidates) ** -0.5 * scores
         hop = by_importance(whole, columns, candidates, masses, size, key)
         return hop._replace(draws=hop.draws._replace(scores=scores))

@@ -48,15 +48,15 @@ class FastGcn(WithSizes):
 class FastGcnSampler(LayerWise[FastGcn]):
     def _prepare(self) -> None:
         super()._prepare()
-        inverse = 1 / self._arcs.gcn_degrees(np.arange(self.graph.num_vertices))
+        inverse = 1 / self.arcs.gcn_degrees(np.arange(self.graph.num_vertices))
         sums = inverse.copy()
-        _add_to_sources(self._arcs, inverse, sums)
+        _add_to_sources(self.arcs, inverse, sums)
         self._chances = sums * inverse / (sums * inverse).sum()
         self._cumulative = np.cumsum(self._chances)
 
     def _hop(self, targets: Array, seeds: int, size: int, key: int) -> Hop:
         drawn, counts = np.unique(with_replacement(self._cumulative, size, key), return_counts=True)
-        picks, chances = arcs_among(self._arcs, Numbering(drawn), targets), self._chances[drawn]
+        picks, chances = arcs_among(self.arcs, Numbering(drawn), targets), self._chances[drawn]
         weights = (counts / (size * chances)).astype(np.float32)
         picks = picks._replace(sources=drawn[picks.sources], weights=weights[picks.sources])
         return Hop(picks, Draws(drawn, chances, counts))

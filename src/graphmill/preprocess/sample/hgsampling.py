@@ -137,7 +137,7 @@ class HgSampler(Induced[HgSampling]):
         late = np.fmax(times, self._time("edge", picks.edges)) > self.step.cutoff
         state.add(picks.sources[~late], shares[~late], times[~late])
 
-    def _around(self, seeds: Array, key: int) -> Batch:
+    def batch_around(self, seeds: Array, key: int) -> Batch:
         state, chosen = _Budgets(seeds, self._time("vertex", seeds)), [np.arange(len(seeds))]
         self._share(state, np.unique(seeds, return_index=True)[1], key)
         types = types_of(self.graph)

@@ -44,7 +44,7 @@ class Ladies(WithSizes):
 
 class LadiesSampler(LayerWise[Ladies]):
     def _hop(self, targets: Array, seeds: int, size: int, key: int) -> Hop:
-        whole, degrees = all_neighbors(self._arcs, targets), self._arcs.gcn_degrees(targets)
+        whole, degrees = all_neighbors(self.arcs, targets), self.arcs.gcn_degrees(targets)
         candidates, indices = distinct(np.concatenate([targets, whole.sources]))
         own, columns = indices[: len(targets)], indices[len(targets) :]
         proper = columns != own[whole.owners]  # the graph's loops give way to the one that I adds

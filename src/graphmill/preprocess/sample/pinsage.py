@@ -81,7 +81,7 @@ class PinSageSampler(NodeWise[PinSage]):
         at = frontier[owners]
         for taken in range(self.step.length):
             for half in range(1 + self.step.bipartite):
-                at, moved = step(self._arcs, at, subkey(key, (taken, half)), self._outgoing)
+                at, moved = step(self.arcs, at, subkey(key, (taken, half)), self._outgoing)
                 at, owners = at[moved], owners[moved]
             visits.append(owners * self.graph.num_vertices + at)
             going = uniforms(subkey(key, taken), len(at)) >= self.step.stop

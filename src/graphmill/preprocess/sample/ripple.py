@@ -95,6 +95,6 @@ class RippleSampler(Choosing[Ripple]):
         while state[1] < size:
             seen.reserve(len(seen.table.positions) + size)
             order = np.resize(order, len(seen.table.positions))
-            state = _ripple(self._arcs, seen.table, order, starts, size, self.step.ratio, key, state)
+            state = _ripple(self.arcs, seen.table, order, starts, size, self.step.ratio, key, state)
             seen.count = state[0]
         return order[: state[1]]

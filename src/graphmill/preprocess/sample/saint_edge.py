@@ -33,12 +33,12 @@ class SaintEdgeSampler(SaintSampler[SaintEdge]):
     def _prepare(self) -> None:
         super()._prepare()
         self._outgoing = reverse_of(self.graph)
-        degrees = np.diff(self._arcs.offsets) + (0 if self._outgoing is None else self._outgoing.degrees())
+        degrees = np.diff(self.arcs.offsets) + (0 if self._outgoing is None else self._outgoing.degrees())
         self._starts = np.flatnonzero(degrees) if degrees.any() else np.arange(len(degrees))
 
     def _choose(self, key: int, share: Array | None = None, pool: Array = NO_INTEGERS) -> Array:
         ends = self._starts[below(len(self._starts), max(1, self.batch_size // 2), key)]
-        return np.concatenate([ends, step(self._arcs, ends, subkey(key, "edge"), self._outgoing)[0]])
+        return np.concatenate([ends, step(self.arcs, ends, subkey(key, "edge"), self._outgoing)[0]])
 
     def _grow(self, seeds: Array, key: int) -> Array:
-        return step(self._arcs, seeds[below(len(seeds), self.batch_size, key)], subkey(key, "edge"))[0]
+        return step(self.arcs, seeds[below(len(seeds), self.batch_size, key)], subkey(key, "edge"))[0]

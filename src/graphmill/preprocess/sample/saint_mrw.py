@@ -87,5 +87,5 @@ class SaintFrontierSampler(SaintSampler[SaintFrontier]):
     def _grow(self, seeds: Array, key: int) -> Array:
         require_memory(self.batch_size * BYTES_PER_EDGE, f"{self.batch_size:,} steps")
         visited, sums = np.empty(self.batch_size - self._roots, np.int64), np.zeros(2 * len(seeds), np.int64)
-        steps = _walk(self._arcs, seeds.copy(), sums, subkey(key, "walk"), visited)
+        steps = _walk(self.arcs, seeds.copy(), sums, subkey(key, "walk"), visited)
         return np.concatenate([seeds, visited[:steps]])

@@ -33,11 +33,11 @@ class SaintNodeSampler(SaintSampler[SaintNode]):
         if not self.graph.num_arcs:
             return below(self.graph.num_vertices, self.batch_size, key)
         if not self.graph.directed:
-            return self._arcs.neighbors[below(self.graph.num_arcs, self.batch_size, key)]
+            return self.arcs.neighbors[below(self.graph.num_arcs, self.batch_size, key)]
         arcs, at_target = np.divmod(below(2 * self.graph.num_arcs, self.batch_size, key), 2)
-        targets = np.searchsorted(self._arcs.offsets, arcs, side="right") - 1
-        return np.where(at_target, targets, self._arcs.neighbors[arcs])
+        targets = np.searchsorted(self.arcs.offsets, arcs, side="right") - 1
+        return np.where(at_target, targets, self.arcs.neighbors[arcs])
 
     def _grow(self, seeds: Array, key: int) -> Array:
-        targets = seeds[with_replacement(np.cumsum(self._arcs.degrees(seeds)), self.batch_size, key)]
-        return step(self._arcs, targets, subkey(key, "arc"))[0]
+        targets = seeds[with_replacement(np.cumsum(self.arcs.degrees(seeds)), self.batch_size, key)]
+        return step(self.arcs, targets, subkey(key, "arc"))[0]

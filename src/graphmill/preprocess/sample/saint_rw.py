@@ -45,5 +45,5 @@ class SaintWalkSampler(SaintSampler[SaintWalk]):
     def _grow(self, seeds: Array, key: int) -> Array:
         visited = [seeds]
         for taken in range(self.step.length):
-            visited.append(step(self._arcs, visited[-1], subkey(key, taken))[0])
+            visited.append(step(self.arcs, visited[-1], subkey(key, taken))[0])
         return np.concatenate(visited)

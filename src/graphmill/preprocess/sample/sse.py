@@ -48,7 +48,7 @@ class SteadyStateSampler(NodeWise[SteadyState]):
     hops = 1
 
     def _neighbors(self, frontier: Array, hop: int, key: int) -> Picks:
-        return all_neighbors(self._arcs, frontier)
+        return all_neighbors(self.arcs, frontier)
 
     def update(self, store: Array, batch: Batch, fresh: Any) -> None:
         """Move the seeds' rows of `store` a share `alpha` of the way to `fresh`, and renormalise them."""

@@ -65,16 +65,14 @@ class VarianceReducedSampler(ByFanout[VarianceReduced]):
         one_of("aggregation", aggregation, AGGREGATIONS)
         require_store("history", history, self.graph, writable=False)
         targets = batch.positions[: layer.num_targets]
-        whole, sampled = all_neighbors(self._arcs, targets), np.ones(len(layer.sources), np.bool_)
+        whole, sampled = all_neighbors(self.arcs, targets), np.ones(len(layer.sources), np.bool_)
         if aggregation == "gcn":  # a vertex's own term is fresh, and so needs no correction
             whole = whole.only(whole.sources != targets[whole.owners])
             sampled = batch.positions[layer.sources] != targets[layer.targets]
-            degrees = self._arcs.gcn_degrees(targets)[whole.owners] * self._arcs.gcn_degrees(whole.sources)
+            degrees = self.arcs.gcn_degrees(targets)[whole.owners] * self.arcs.gcn_degrees(whole.sources)
             entries = 1 / np.sqrt(degrees)
         else:
-            entries = (
-                1 / self._arcs.degrees(targets)[whole.owners] if aggregation == "mean" else whole.weights
-            )
+            entries = 1 / self.arcs.degrees(targets)[whole.owners] if aggregation == "mean" else whole.weights
         read, sources = distinct(np.concatenate([whole.sources, batch.positions[layer.sources[sampled]]]))
         owners = np.concatenate([whole.owners, layer.targets[sampled]])
         entries = np.concatenate([entries, -layer.weights[sampled]])

@@ -1,8 +1,7 @@
 """An assignment as a table: CSV or other text, or Parquet. Rows name vertices or edges, and give a part."""
 
-import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +13,7 @@ from ....graph.ids import IdColumn, id_column, is_text
 from ....graph.spellings import is_number
 from ....io.compression import split_suffixes
 from ....io.options import ReadOptions
-from ....io.output import Outputs
-from ....io.results import _PARQUET, _SEPARATORS, _to_arrow, check_table_name
+from ....io.results import PARQUET_SUFFIXES
 from ....io.tables.blocks import TextFile, shown
 from ....io.tables.bulk import Column, parse_blocks
 from ....io.tables.fields import Block
@@ -118,28 +116,9 @@ def read_table(path: Path, has_integer_ids: bool) -> Table:
     """With no header, a line is an id and a part; or only a part, as METIS writes it."""
     try:
         return (
-            _read_parquet(path) if split_suffixes(path)[0] in _PARQUET else _read_text(path, has_integer_ids)
+            _read_parquet(path)
+            if split_suffixes(path)[0] in PARQUET_SUFFIXES
+            else _read_text(path, has_integer_ids)
         )
     except OSError as error:
         raise file_error(path, error.strerror or str(error)) from None
-
-
-def write_batches(batches: Iterable[Mapping[str, Any]], path: Path, outputs: Outputs, escape: bool) -> None:
-    """There is at least one batch, and only one is in memory at a time."""
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    from ....io.tables.writing import escape_formulas, header_line, write_rows
-
-    check_table_name(path)
-    tables = (pa.table({name: _to_arrow(values) for name, values in batch.items()}) for batch in batches)
-    first, suffix = next(tables), split_suffixes(path)[0]
-    with outputs.open(path) as stream:
-        if suffix in _PARQUET:
-            with parquet.ParquetWriter(stream, first.schema, use_dictionary=["part", "type"]) as writer:
-                for table in itertools.chain([first], tables):
-                    writer.write_table(table)
-            return
-        stream.write(header_line(first.column_names, _SEPARATORS[suffix]))
-        for table in itertools.chain([first], tables):
-            write_rows(stream, escape_formulas(table, path) if escape else table, _SEPARATORS[suffix])

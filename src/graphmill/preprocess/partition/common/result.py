@@ -14,7 +14,7 @@ from ....io.compression import split_suffixes
 from ....io.folders import OutputFolder
 from ....io.options import WriteOptions
 from ....io.output import Outputs
-from ....io.results import _PARQUET, _SEPARATORS
+from ....io.results import PARQUET_SUFFIXES, SEPARATOR_OF_SUFFIX, write_batches
 from ....io.write import inputs_of, write_graph
 from ....runtime.arrays import Array, frozen
 from ....runtime.checks import whole_number
@@ -23,7 +23,7 @@ from ....wording import first_few, option
 from ..hdrf import Hdrf
 from ..ldg import Ldg
 from . import saved as _saved
-from .assignment_files import Table, write_batches
+from .assignment_files import Table
 from .base import EdgeCut, Overlapping, Partitioning, VertexCut, check_parts
 from .matching import edge_parts, edge_rows, vertex_parts, vertex_rows
 from .metrics import edge_cut_metrics, group_balances, overlap_metrics, vertex_cut_metrics
@@ -45,7 +45,7 @@ def names_table(path: Path) -> bool:
         raise OutputError(
             f"{path}: name a folder for the parts, or a .csv, .tsv or .parquet file for the assignment"
         )
-    return suffix in {*_SEPARATORS, *_PARQUET} - {""}
+    return suffix in {*SEPARATOR_OF_SUFFIX, *PARQUET_SUFFIXES} - {""}
 
 
 class Partition:
@@ -65,7 +65,7 @@ class Partition:
         self, source: Source, step: Partitioning | None, parts: int, assignment: Column, masters: Array | None
     ) -> None:
         """`masters` is None for an edge cut, and otherwise UNPLACED where they are still to be chosen."""
-        self._source, self.step, self.parts = source, step, parts
+        self.source, self.step, self.parts = source, step, parts
         self.kind = "edge-cut" if masters is None else "vertex-cut"
         self.assignment: Array = frozen(assignment) if isinstance(assignment, np.ndarray) else assignment
         self._overlap = Overlap(source, step, assignment) if isinstance(step, Overlapping) else None
@@ -88,12 +88,12 @@ class Partition:
     @cached_property
     def _pieces(self) -> Pieces:
         return Pieces(
-            self._source, self.owners, self.assignment if self.kind == "vertex-cut" else None, self.parts
+            self.source, self.owners, self.assignment if self.kind == "vertex-cut" else None, self.parts
         )
 
     def _refuse_losses(self, lossy: bool) -> None:
-        lacking = [f"the edge column {name!r}" for name in self._source.graph.lacking_columns]
-        if not lossy and (losses := lacking + losses_of(self._source)):
+        lacking = [f"the edge column {name!r}" for name in self.source.graph.lacking_columns]
+        if not lossy and (losses := lacking + losses_of(self.source)):
             raise OutputError(
                 f"the parts cannot hold {first_few(losses, 5)}; {option('lossy', True)} makes them anyway"
             )
@@ -115,7 +115,7 @@ class Partition:
             [0, 1]
         """
         self._refuse_losses(lossy)
-        number, source = whole_number("the part's number", number, 0, self.parts - 1), self._source
+        number, source = whole_number("the part's number", number, 0, self.parts - 1), self.source
         if self._overlap:
             is_held = self._overlap.held(slice(number, number + 1)).toarray()[0] > 0
             edges = np.flatnonzero(is_held[source.ends[0]] & is_held[source.ends[1]])
@@ -142,22 +142,22 @@ class Partition:
             >>> gm.read("parts/part-1.gm").num_edges
             3
         """
-        inputs, path = inputs_of(self._source.graph), Path(path)
+        inputs, path = inputs_of(self.source.graph), Path(path)
         if names_table(path):
-            self._write_assignment(path, escape_formulas)
+            self.write_assignment(path, escape_formulas)
         else:
-            self._write_folder(OutputFolder(path, COMMAND, inputs), lossy)
+            self.write_folder(OutputFolder(path, COMMAND, inputs), lossy)
 
-    def _write_assignment(self, path: Path, escape: bool) -> None:
+    def write_assignment(self, path: Path, escape: bool) -> None:
         rows = edge_rows if self.kind == "vertex-cut" else vertex_rows
-        with phase("write"), Outputs(inputs_of(self._source.graph)) as outputs:
-            write_batches(rows(self._source, self.assignment, self._source.batch), path, outputs, escape)
+        with phase("write"), Outputs(inputs_of(self.source.graph)) as outputs:
+            write_batches(rows(self.source, self.assignment, self.source.batch), path, outputs, escape)
 
-    def _write_folder(self, destination: OutputFolder, lossy: bool) -> None:
-        source, graph = self._source, self._source.graph
+    def write_folder(self, destination: OutputFolder, lossy: bool) -> None:
+        source, graph = self.source, self.source.graph
         self._refuse_losses(lossy)
         with phase("write"), destination.writing() as folder:
-            self._write_assignment(folder / _saved.ASSIGNMENT, False)
+            self.write_assignment(folder / _saved.ASSIGNMENT, False)
             if self.kind == "vertex-cut":
                 with Outputs() as outputs:
                     write_batches(
@@ -214,7 +214,7 @@ class Partition:
             [0, 0, 1, 1, 1]
         """
         require_graph(graph)
-        source, name = self._source, "the partition"
+        source, name = self.source, "the partition"
         owners = Table(name, next(vertex_rows(source, self.owners, source.vertices)))
         if self.kind == "edge-cut":
             return _applied(Saved(self.step, self.parts, owners, None), graph, True)

@@ -16,7 +16,7 @@ from ....graph.grouping import Grouping, count_keys
 from ....graph.stored import Budget, StoredArray
 from ....graph.streamed import StreamedGraph
 from ....graph.views import both_ways
-from ....io.external.rows import _both_directions, _stored_listing, stored_ends
+from ....io.external.rows import both_directions, stored_ends, stored_listing
 from ....io.external.sorting import Batches, Records, Sorted, runs, written
 from ....runtime.arrays import Array, frozen
 from ....runtime.phases import progress
@@ -104,9 +104,9 @@ class Source:
             return both_ways(plain, weighted=False)[0]
         if topology.order is None and not topology.directed:
             return Csr(topology.offsets, topology.neighbors)
-        listing = self.ends if topology.edge_order is None else _stored_listing(topology, self.batch)
+        listing = self.ends if topology.edge_order is None else stored_listing(topology, self.batch)
         offsets, (neighbors,) = self.grouped(
-            lambda: _both_directions(lambda: self.batches(listing, "listing neighbours")),
+            lambda: both_directions(lambda: self.batches(listing, "listing neighbours")),
             [topology.vertex_dtype] * 2,
             self.vertices,
         )

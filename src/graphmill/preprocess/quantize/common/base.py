@@ -67,8 +67,10 @@ class Quantization(Step):
     rounds_all_inputs: ClassVar[bool] = False  # a model that is trained after it packs all its features
     is_repeatable: ClassVar[bool] = False  # the statistics that it rounds by serve another graph too
 
-    _statistics: ClassVar[Statistics | None] = None  # a model's, to pack by in place of the matrix's own
-    _fingerprint: ClassVar[int] = 0  # of those
+    trained_statistics: ClassVar[Statistics | None] = (
+        None  # a model's, to pack by in place of the matrix's own
+    )
+    fingerprint: ClassVar[int] = 0  # of those
 
     column: str = ""
 
@@ -84,22 +86,22 @@ class Quantization(Step):
         """A matrix by itself, dense, mapped or SciPy's. Methods that go by degree need the graph too."""
         if graph is not None:
             require_graph(graph)
-        return self._pack(features, graph, "the features")
+        return self.pack_column(features, graph, "the features")
 
-    def _as_trained(self, statistics: Statistics | None) -> Self:
+    def as_trained(self, statistics: Statistics | None) -> Self:
         step = copy.copy(self)
-        vars(step).update(_statistics=statistics, _fingerprint=hash(repr(statistics)))
+        vars(step).update(trained_statistics=statistics, fingerprint=hash(repr(statistics)))
         return step
 
     def _noted(self, packed: PackedMatrix, statistics: Statistics) -> PackedMatrix:
         """For a step that only rounds, but by the whole graph: see gnn/rounding.py."""
-        return type(packed)(packed._settings | {self.name: statistics}, packed._parts)
+        return type(packed)(packed.settings | {self.name: statistics}, packed.parts)
 
-    def _pack(
+    def pack_column(
         self, values: Any, graph: Graph | None, what: str, span: slice = slice(None), column: str = ""
     ) -> PackedMatrix:
         with on_device("cpu"):
-            return self.encode(Source(values, graph, what, span, column, self._statistics))
+            return self.encode(Source(values, graph, what, span, column, self.trained_statistics))
 
     def _names(self, graph: Graph) -> list[str]:
         columns = graph.vertex_columns
@@ -122,7 +124,7 @@ class Quantization(Step):
         counts = {"bytes_before": 0, "bytes_after": 0}
 
         def packed(name: str, values: Any, span: slice = slice(None)) -> PackedMatrix:
-            result = self._pack(values, graph, f"the vertex column {name!r}", span, name)
+            result = self.pack_column(values, graph, f"the vertex column {name!r}", span, name)
             counts["bytes_before"] += int(values.nbytes)
             counts["bytes_after"] += result.nbytes
             return result

@@ -98,7 +98,7 @@ class Epoch(Sequence[Batch]):
         return self._make(share, subkey(self.key, number))
 
     def _make(self, share: Array, key: int) -> Batch:
-        return dataclasses.replace(self.sampler._around(self.pool[share], key), seed_indices=share)
+        return dataclasses.replace(self.sampler.batch_around(self.pool[share], key), seed_indices=share)
 
 
 def _first_id(graph: Graph) -> int | None:
@@ -119,7 +119,7 @@ class Sampler(ABC, Generic[S]):
     """
 
     kind: ClassVar[Kind]
-    _REBUILT: ClassVar[tuple[str, ...]] = ("_arcs", "_runs", "_calls")
+    _REBUILT: ClassVar[tuple[str, ...]] = ("arcs", "_runs", "_calls")
 
     def __init__(self, graph: Graph, step: S) -> None:
         step.check(graph)
@@ -129,7 +129,7 @@ class Sampler(ABC, Generic[S]):
 
     def _prepare(self) -> None:
         """Index the graph now, so that workers share the index."""
-        self._arcs: Arcs = arcs_of(self.graph)
+        self.arcs: Arcs = arcs_of(self.graph)
         self._calls = itertools.count(self._calls_made)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -166,7 +166,7 @@ class Sampler(ABC, Generic[S]):
         call = next(self._calls)
         self._calls_made = call + 1
         key = stream(self.step.seed, f"call {call}")
-        return self._anywhere(key) if seeds is None else self._around(seeds, key)
+        return self._anywhere(key) if seeds is None else self.batch_around(seeds, key)
 
     def epoch(
         self, number: int = 0, seed_ids: Any = None, *, shuffle: bool = True, cover: bool = False
@@ -226,10 +226,10 @@ class Sampler(ABC, Generic[S]):
 
     def _anywhere(self, key: int) -> Batch:
         seeds = choose(self.graph.num_vertices, self.batch_size, subkey(key, "seeds"))
-        return dataclasses.replace(self._around(seeds, key), seed_indices=seeds)
+        return dataclasses.replace(self.batch_around(seeds, key), seed_indices=seeds)
 
     @abstractmethod
-    def _around(self, seeds: Array, key: int) -> Batch:
+    def batch_around(self, seeds: Array, key: int) -> Batch:
         """The batch for these positions: a function of nothing but its arguments."""
 
     def _batch(self, positions: Array, vertex_counts: list[int], hops: list[Picks], **rest: Any) -> Batch:
@@ -243,8 +243,8 @@ class Sampler(ABC, Generic[S]):
             "kind": self.kind,
             "_ids": self.graph.id_index if self._first_id is None else positions + self._first_id,
             "positions": positions,
-            "degrees": self._arcs.degrees(positions),
-            "loops": self._arcs.loops_at(positions),
+            "degrees": self.arcs.degrees(positions),
+            "loops": self.arcs.loops_at(positions),
             "sources": sources,
             "targets": targets,
             "edges": edges,

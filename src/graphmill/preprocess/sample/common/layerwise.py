@@ -51,7 +51,7 @@ class LayerWise(Sampler[W]):
     def _hop(self, targets: Array, seeds: int, size: int, key: int) -> Hop:
         """The first `seeds` of the `targets` are the batch's seeds."""
 
-    def _around(self, seeds: Array, key: int) -> Batch:
+    def batch_around(self, seeds: Array, key: int) -> Batch:
         numbering, counts, hops = Numbering(seeds), [len(seeds)], []
         for number, size in enumerate(self._sizes):
             known = numbering.count

@@ -26,7 +26,7 @@ class NodeWise(Sampler[S]):
     def _fields(self, rows: int) -> dict[str, Any]:
         return {}
 
-    def _around(self, seeds: Array, key: int) -> Batch:
+    def batch_around(self, seeds: Array, key: int) -> Batch:
         numbering, counts, hops = Numbering(seeds), [len(seeds)], []
         for hop in range(self.hops):
             known = numbering.count
@@ -67,7 +67,7 @@ class ByFanout(NodeWise[F]):
 
     def _neighbors(self, frontier: Array, hop: int, key: int) -> Picks:
         if self._runs is None:
-            arcs, owners = self._arcs, np.arange(len(frontier))
+            arcs, owners = self.arcs, np.arange(len(frontier))
             (starts, lengths), fanouts = arcs.ranges(frontier), self._fanouts[hop, 0]
         else:
             arcs = self._runs.arcs

@@ -77,5 +77,5 @@ class SaintSampler(Choosing[T]):
     def _of_growth(self, seeds: Array, vertices: Array) -> Batch:
         """The counts say nothing of a subgraph grown from given seeds, so its edges stand in for the rest."""
         positions, picks = self._induce(seeds, vertices)
-        ratios = self._arcs.degrees(positions)[picks.owners] / np.bincount(picks.owners)[picks.owners]
+        ratios = self.arcs.degrees(positions)[picks.owners] / np.bincount(picks.owners)[picks.owners]
         return self._subgraph(positions, len(seeds), picks._replace(weights=ratios.astype(np.float32)))

@@ -24,7 +24,7 @@ class Induced(Sampler[S]):
     def _induce(self, seeds: Array, vertices: Array) -> tuple[Array, Picks]:
         numbering = Numbering(seeds, len(vertices))
         numbering.add(vertices)
-        return numbering.positions, arcs_among(self._arcs, numbering, numbering.positions)
+        return numbering.positions, arcs_among(self.arcs, numbering, numbering.positions)
 
     def _subgraph(self, positions: Array, seeds: int, picks: Picks, **rest: Any) -> Batch:
         return self._batch(positions, [seeds, len(positions) - seeds], [picks], **rest)
@@ -101,5 +101,5 @@ class Choosing(Induced[G]):
         batch = self._of_choice(vertices, vertices, self.graph.num_vertices)
         return dataclasses.replace(batch, seed_indices=batch.positions)
 
-    def _around(self, seeds: Array, key: int) -> Batch:
+    def batch_around(self, seeds: Array, key: int) -> Batch:
         return self._of_growth(seeds, self._grow(seeds, key) if len(seeds) else seeds)
