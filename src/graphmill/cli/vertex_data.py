@@ -42,7 +42,7 @@ def file_named(flag: str | None) -> Path | None:
 
 def _has_lost_roles(graph: "Graph") -> bool:
     """As in a store from a release that did not keep them."""
-    was_built = any(record.parameters.get("format") == "chunked" for record in graph.history)
+    was_built = graph.attachments.read_from.format == "chunked"
     return was_built and not graph.directed and not graph.lineage.record and bool(graph.vertex_columns)
 
 

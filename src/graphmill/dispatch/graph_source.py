@@ -66,8 +66,8 @@ class GraphSource(DispatchSource):
         require_whole(graph)
         self.losses = [f"{name!r}, whose values were not merged" for name in graph.lacking_columns]
         self._graph, self.files = graph, [Path(file) for file in inputs_of(graph)]
-        read_from = str(graph.history[0].parameters.get("file", "")) if graph.history else ""
-        self.name = re.sub(r"\W", "_", read_from.partition(".")[0], flags=re.ASCII) or "graph"
+        stem = graph.attachments.read_from.file.partition(".")[0]
+        self.name = re.sub(r"\W", "_", stem, flags=re.ASCII) or "graph"
         configs = (file for file in self.files if file.name == CONFIG or file.name.endswith(CONFIG_SUFFIX))
         self.config = next(filter(Path.is_file, configs), None)
         if isinstance(graph, HeteroGraph):

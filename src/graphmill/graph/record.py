@@ -19,8 +19,6 @@ class Record:
     parameters: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
     counts: dict[str, int] = field(default_factory=dict)
-    # The files that a read opened, so that no output replaces them. A store does not keep this.
-    files: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def as_dict(self) -> dict[str, Any]:
         """The record as a dictionary, for JSON."""

@@ -91,8 +91,8 @@ def _sorted_with_gaps(graph: Graph) -> bool:
     if counts_up(graph) or graph.id_index.sorter is not None:
         return False
     record = graph.lineage.record
-    reads = (one.parameters for one in graph.history if one.step == "read")
-    is_read = any(one.get("format") in _OF_EDGES and "data_set" not in one for one in reads)
+    read_from = graph.attachments.read_from
+    is_read = read_from.format in _OF_EDGES and not read_from.data_set
     return is_read or any(own.get("sorted_ids") for own in (record["types"].values() if record else ()))
 
 

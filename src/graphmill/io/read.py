@@ -10,6 +10,7 @@ from typing import NoReturn
 import numpy as np
 
 from ..errors import InputError, LimitError, file_error
+from ..graph.attachments import ReadFrom
 from ..graph.build import EdgeList
 from ..graph.derive import MERGES, merge_edges
 from ..graph.foreign import instead_of_a_graph
@@ -164,9 +165,11 @@ def _read_data_set(
     if wanted.unit_feature:
         graph = graph.with_parts(vertex_columns={"x": np.ones((graph.num_vertices, 1), np.float32)})
     first, *rest = graph.history
-    parameters = {"data_set": wanted.name, **first.parameters}
-    files = tuple(dict.fromkeys([str(found.resolve()), *first.files]))
-    return graph.with_parts(history=(dataclasses.replace(first, parameters=parameters, files=files), *rest))
+    first = dataclasses.replace(first, parameters={"data_set": wanted.name, **first.parameters})
+    read_from = graph.attachments.read_from
+    paths = tuple(dict.fromkeys([str(found.resolve()), *read_from.paths]))
+    read_from = read_from._replace(data_set=wanted.name, paths=paths)
+    return graph.with_parts(history=(first, *rest)).with_attachments(read_from=read_from)
 
 
 def _weighted_as_chosen(graph: Graph, options: ReadOptions, format_name: str = "generated") -> Graph:
@@ -257,5 +260,6 @@ def _read_file(
         notice(f"{path} holds no vertices")
     files = tuple(str(file.resolve()) for file in input_files(path, name))
     seconds = watch.seconds - sum(record.seconds for record in graph.history)
-    record = Record("read", {"file": path.name, "format": name}, seconds, files=files)
+    record = Record("read", {"file": path.name, "format": name}, seconds)
+    graph = graph.with_attachments(read_from=ReadFrom(path.name, name, paths=files))
     return graph.with_parts(history=(record, *graph.history))

@@ -57,7 +57,7 @@ def write(
 
 
 def inputs_of(graph: Graph) -> list[str]:
-    return [file for record in graph.history for file in record.files]
+    return list(graph.attachments.read_from.paths)
 
 
 def refuse_foreign_format(path: Path) -> NoReturn:

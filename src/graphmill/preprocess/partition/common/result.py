@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ....errors import OutputError
+from ....graph.attachments import ReadFrom
 from ....graph.graph import Graph, require_graph
 from ....graph.record import Record
 from ....io.compression import split_suffixes
@@ -123,7 +124,8 @@ class Partition:
         else:
             piece = self._pieces.piece(number)
         settings = {"part": number, "parts": self.parts}
-        return piece.with_parts(Record("part", settings, files=tuple(inputs_of(source.graph))))
+        read_from = ReadFrom(paths=source.graph.attachments.read_from.paths)
+        return piece.with_parts(Record("part", settings)).with_attachments(read_from=read_from)
 
     # Its files
 
