@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph.csr import Csr
+from ..operators.heap import heap_operations
 from ..runtime.arrays import NO_FLOATS, Array
 from ..runtime.intrinsics import prefetch
 
@@ -26,7 +27,7 @@ class Searches(NamedTuple):
     depths: Array
     distances: Array
     heap: Array
-    heap_slots: Array
+    heap_places: Array
     stop: Array
 
 
@@ -68,28 +69,22 @@ def search_by_depth(source: int, lane: int, search: Searches) -> int:
     return count
 
 
-def _sift_up(vertex: int, slot: int, lane: int, search: Searches) -> None:
-    distance = search.distances[lane, vertex]
-    while slot and search.distances[lane, search.heap[lane, (slot - 1) >> 1]] > distance:
-        above = search.heap[lane, (slot - 1) >> 1]
-        search.heap[lane, slot], search.heap_slots[lane, above] = above, slot
-        slot = (slot - 1) >> 1
-    search.heap[lane, slot], search.heap_slots[lane, vertex] = vertex, slot
+def _is_nearer(one: int, other: int, heap: tuple[int, Searches]) -> bool:
+    lane, search = heap
+    return search.distances[lane, one] < search.distances[lane, other]
 
 
-def _remove_nearest(left: int, lane: int, search: Searches) -> None:
-    """Move the hole at the top down to a leaf, and fill it with the last entry; `left` entries remain."""
-    slot = 0
-    while 2 * slot + 1 < left:
-        child = 2 * slot + 1
-        if child + 1 < left:
-            one, other = search.heap[lane, child], search.heap[lane, child + 1]
-            child += search.distances[lane, other] < search.distances[lane, one]
-        below = search.heap[lane, child]
-        search.heap[lane, slot], search.heap_slots[lane, below] = below, slot
-        slot = child
-    if left:
-        _sift_up(search.heap[lane, left], slot, lane, search)
+def _vertex_at(place: int, heap: tuple[int, Searches]) -> int:
+    lane, search = heap
+    return search.heap[lane, place]
+
+
+def _put(vertex: int, place: int, heap: tuple[int, Searches]) -> None:
+    lane, search = heap
+    search.heap[lane, place], search.heap_places[lane, vertex] = vertex, place
+
+
+_lift, _, _remove_nearest = heap_operations(_is_nearer, _vertex_at, _put)
 
 
 def search_by_distance(source: int, lane: int, search: Searches) -> int:
@@ -100,18 +95,15 @@ def search_by_distance(source: int, lane: int, search: Searches) -> int:
         vertex = search.heap[lane, 0]
         search.order[lane, count] = vertex
         count, waiting = count + 1, waiting - 1
-        _remove_nearest(waiting, lane, search)
+        _remove_nearest(waiting, (lane, search))
         for arc in range(search.offsets[vertex], search.offsets[vertex + 1]):
             other = search.neighbors[arc]
-            before, distance = (
-                search.distances[lane, other],
-                search.distances[lane, vertex] + search.weights[arc],
-            )
+            before = search.distances[lane, other]
+            distance = search.distances[lane, vertex] + search.weights[arc]
             if distance < before:
                 search.distances[lane, other] = distance
-                _sift_up(
-                    other, waiting if before == math.inf else search.heap_slots[lane, other], lane, search
-                )
+                place = waiting if before == math.inf else search.heap_places[lane, other]
+                _lift(other, place, (lane, search))
                 waiting += before == math.inf
     return count
 

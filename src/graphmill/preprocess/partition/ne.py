@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...graph.grouping import Grouping
+from ...operators.heap import heap_operations
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.intrinsics import prefetch
 from ...runtime.jit import helper, kernel
@@ -46,30 +47,26 @@ class Growth(NamedTuple):
     status: Array
 
 
-@helper
-def _precedes(growth: Growth, one: int, other: int) -> bool:
+def _precedes(one: int, other: int, growth: Growth) -> bool:
     return (growth.free[one], one) < (growth.free[other], other)
 
 
-@helper
-def _lift(growth: Growth, vertex: int, place: int) -> None:
-    heap = growth.heap
-    while place and _precedes(growth, vertex, heap[(place - 1) >> 1]):
-        heap[place] = heap[(place - 1) >> 1]
-        growth.places[heap[place]], place = place, (place - 1) >> 1
-    heap[place], growth.places[vertex] = vertex, place
+def _vertex_at(place: int, growth: Growth) -> int:
+    return growth.heap[place]
+
+
+def _put(vertex: int, place: int, growth: Growth) -> None:
+    growth.heap[place], growth.places[vertex] = vertex, place
+
+
+_lift, _, _remove_first = heap_operations(_precedes, _vertex_at, _put).compiled()
 
 
 @helper
 def _pop(growth: Growth) -> int:
-    heap, first, place = growth.heap, growth.heap[0], 0
-    growth.status[_WAITING] = size = growth.status[_WAITING] - 1
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        child += child + 1 < size and _precedes(growth, heap[child + 1], heap[child])
-        heap[place] = heap[child]
-        growth.places[heap[place]], place = place, child
-    _lift(growth, heap[size], place)
+    first = growth.heap[0]
+    growth.status[_WAITING] -= 1
+    _remove_first(growth.status[_WAITING], growth)
     growth.places[first] = _TAKEN
     return first
 
@@ -94,11 +91,11 @@ def _join(growth: Growth, vertex: int) -> None:
             growth.free[vertex] -= 1
             growth.free[neighbor] -= 1
             if neighbor != vertex and growth.places[neighbor] != _TAKEN:
-                _lift(growth, neighbor, growth.places[neighbor])
+                _lift(neighbor, growth.places[neighbor], growth)
         stop -= 1
         growth.edges[arc], growth.neighbors[arc] = growth.edges[stop], growth.neighbors[stop]
     growth.stops[vertex] = stop
-    _lift(growth, vertex, status[_WAITING])
+    _lift(vertex, status[_WAITING], growth)
     status[_WAITING] += 1
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....graph.grouping import falling_order
+from ....operators.heap import heap_operations
 from ....runtime.arrays import Array
 from ....runtime.jit import helper
 
@@ -25,27 +26,31 @@ def new_heap(counts: Array) -> Heap:
     return Heap(counts, np.full(len(counts), np.iinfo(np.int64).max), vertices, places)
 
 
-@helper
-def beats(count: int, tie: int, vertex: int, heap: Heap) -> bool:
+def _beats(count: int, tie: int, vertex: int, heap: Heap) -> bool:
     return count > heap.counts[vertex] or (count == heap.counts[vertex] and tie > heap.ties[vertex])
+
+
+def _precedes(one: int, other: int, heap: Heap) -> bool:
+    return _beats(heap.counts[one], heap.ties[one], other, heap)
+
+
+def _vertex_at(place: int, heap: Heap) -> int:
+    return heap.vertices[place]
+
+
+def _put(vertex: int, place: int, heap: Heap) -> None:
+    heap.vertices[place], heap.places[vertex] = vertex, place
+
+
+beats = helper(_beats)
+_lift, _sink, _ = heap_operations(_precedes, _vertex_at, _put).compiled()
 
 
 @helper
 def set_key(vertex: int, count: int, tie: int, heap: Heap) -> None:
-    place, vertices = heap.places[vertex], heap.vertices
+    rises = beats(count, tie, vertex, heap)
     heap.counts[vertex], heap.ties[vertex] = count, tie
-    while True:
-        target = (place - 1) >> 1
-        if place == 0 or not beats(count, tie, vertices[target], heap):
-            target = 2 * place + 1
-            if target + 1 < len(vertices):
-                other = vertices[target + 1]
-                target += beats(heap.counts[other], heap.ties[other], vertices[target], heap)
-            if target >= len(vertices):
-                break
-            child = vertices[target]
-            if not beats(heap.counts[child], heap.ties[child], vertex, heap):
-                break
-        vertices[place] = vertices[target]
-        heap.places[vertices[place]], place = place, target
-    vertices[place], heap.places[vertex] = vertex, place
+    if rises:
+        _lift(vertex, heap.places[vertex], heap)
+    else:
+        _sink(vertex, heap.places[vertex], len(heap.vertices), heap)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....graph.csr import Csr
+from ....operators.heap import heap_operations
 from ....runtime.arrays import Array
 from ....runtime.intrinsics import prefetch
 from ....runtime.jit import helper
@@ -39,25 +40,29 @@ def _key(search: Search, vertex: int) -> int:
     return (search.graph.offsets[vertex + 1] - search.graph.offsets[vertex]) << search.id_bits | vertex
 
 
+def _is_larger(one: int, other: int, _keys: Array) -> bool:
+    return one > other
+
+
+def _key_at(place: int, keys: Array) -> int:
+    return keys[place]
+
+
+def _put(key: int, place: int, keys: Array) -> None:
+    keys[place] = key
+
+
+_, _sink, _remove_largest = heap_operations(_is_larger, _key_at, _put).compiled()
+
+
 @helper
-def _heapsort(keys: Array, first: int, size: int) -> None:
-    unheaped = size // 2
-    while size > 1:
-        if unheaped:
-            unheaped -= 1
-            sinking = keys[first + unheaped]
-        else:
-            size -= 1
-            sinking, keys[first + size] = keys[first + size], keys[first]
-        hole = unheaped
-        while 2 * hole + 1 < size:
-            child = 2 * hole + 1
-            if child + 1 < size:
-                child += keys[first + child + 1] > keys[first + child]
-            if keys[first + child] <= sinking:
-                break
-            keys[first + hole], hole = keys[first + child], child
-        keys[first + hole] = sinking
+def _heapsort(keys: Array) -> None:
+    for place in range(len(keys) // 2 - 1, -1, -1):
+        _sink(keys[place], place, len(keys), keys)
+    for left in range(len(keys) - 1, 0, -1):
+        largest = keys[0]
+        _remove_largest(left, keys)
+        keys[left] = largest
 
 
 @helper
@@ -76,7 +81,7 @@ def sort_children(search: Search, first: int, last: int) -> None:
             hole -= 1
         keys[hole] = key
     if not is_short:
-        _heapsort(keys, first, last - first)
+        _heapsort(keys[first:last])
     for place in range(first, last):
         queue[place] = keys[place] & ids
 

@@ -1,7 +1,10 @@
 """From scores to masks. Nothing here needs gradients."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ....operators.heap import heap_operations
 from ....runtime.arrays import Array, frozen
 from ....runtime.jit import helper
 from ....runtime.parallel import parallel
@@ -11,43 +14,49 @@ from .base import remaining, uniforms
 _ROWS_PER_CHUNK = 1 << 8
 
 
-@helper
-def _is_worse(scores: Array, one: int, other: int) -> bool:
+class _Best(NamedTuple):
+    """A heap of a row's best entries so far, with the worst of them on top."""
+
+    entries: Array
+    scores: Array
+
+
+def _is_worse(one: int, other: int, best: _Best) -> bool:
+    scores = best.scores
     return scores[one] < scores[other] or (scores[one] == scores[other] and one > other)
 
 
-@helper
-def _sink(heap: Array, first: int, size: int, at: int, scores: Array) -> None:
-    parent = np.int64(at)
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        if child + 1 < size and _is_worse(scores, heap[first + child + 1], heap[first + child]):
-            child += 1
-        if not _is_worse(scores, heap[first + child], heap[first + parent]):
-            break
-        heap[first + parent], heap[first + child] = heap[first + child], heap[first + parent]
-        parent = child
+def _entry_at(place: int, best: _Best) -> int:
+    return best.entries[place]
+
+
+def _put(entry: int, place: int, best: _Best) -> None:
+    best.entries[place] = entry
+
+
+_is_worse_in_kernel = helper(_is_worse)
+_sink = heap_operations(_is_worse, _entry_at, _put).compiled().sink
 
 
 @parallel
-def _mark_best(start: int, stop: int, offsets: Array, scores: Array, k: int, heap: Array, out: Array) -> None:
+def _mark_best(start: int, stop: int, offsets: Array, scores: Array, k: int, room: Array, out: Array) -> None:
     for row in range(start, stop):
         first, size = offsets[row], min(k, offsets[row + 1] - offsets[row])
-        for at in range(size // 2 - 1, -1, -1):
-            _sink(heap, first, size, at, scores)
+        best = _Best(room[first : first + size], scores)
+        for place in range(size // 2 - 1, -1, -1):
+            _sink(best.entries[place], place, size, best)
         for entry in range(first + size, offsets[row + 1]):
-            if size and _is_worse(scores, heap[first], entry):
-                heap[first] = entry
-                _sink(heap, first, size, 0, scores)
-        for at in range(size):
-            out[heap[first + at]] = True
+            if size and _is_worse_in_kernel(best.entries[0], entry, best):
+                _sink(entry, 0, size, best)
+        for place in range(size):
+            out[best.entries[place]] = True
 
 
 def top_k(offsets: Array, scores: Array, k: int) -> Array:
     """A mask of each row's k highest scores, or of all that it has. Ties go to the earlier entry."""
     out, scores = np.zeros(len(scores), np.bool_), frozen(scores.astype(np.float64))
-    heap = np.arange(len(scores))
-    _mark_best(len(offsets) - 1, frozen(offsets), scores, k, heap, out, grain=_ROWS_PER_CHUNK)
+    room = np.arange(len(scores))
+    _mark_best(len(offsets) - 1, frozen(offsets), scores, k, room, out, grain=_ROWS_PER_CHUNK)
     return out
 
 
