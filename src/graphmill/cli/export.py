@@ -7,17 +7,16 @@ from ..errors import InputError
 from . import flags, model_flags, printing
 from .algorithm_flags import _sources
 
-_OWN_FLAG = {"bfs": "source", "pagerank": "iterations"}
-
 
 def _check_name(workload: str) -> None:
-    """So that a wrong name's message lists the two algorithms as well as the models."""
+    """So that a wrong name's message lists the algorithms as well as the models."""
     from ..gnn.registry import model_class
+    from ..measure.export.workloads import EXPORTABLE
 
     try:
         model_class(workload)
     except InputError as error:
-        raise InputError(f"{error}; the other workloads are bfs and pagerank") from None
+        raise InputError(f"{error}; the other workloads are {' and '.join(EXPORTABLE)}") from None
 
 
 @click.command()
@@ -49,11 +48,13 @@ def export(
     graphmill export gcn cora --mode mp --target cuda -o gcn-mp
     """
     from ..measure.export.folder import destination, plan_of, write_folder
+    from ..measure.export.workloads import EXPORTABLE
     from ..measure.inference_job import InferenceJob, Runner
     from .invocation import invocation
 
-    own = _OWN_FLAG.get(workload.lower())
-    others = [name for name in _OWN_FLAG.values() if name != own] + (model_flags.flag_names() if own else [])
+    own_flags = {name: one.option for name, one in EXPORTABLE.items()}
+    own = own_flags.get(workload.lower())
+    others = [name for name in own_flags.values() if name != own] + (model_flags.flag_names() if own else [])
     model_flags.refuse_typed(others, workload)
     for name in others:
         del shared[name]

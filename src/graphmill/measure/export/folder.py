@@ -8,23 +8,20 @@ from typing import Any
 from ... import __version__
 from ...errors import InputError
 from ...gnn.model import Model
-from ...gnn.passing import FUSED
 from ...graph.graph import Graph, require_graph
 from ...io.folders import OutputFolder
 from ...io.options import WriteOptions
 from ...io.output import Outputs
 from ...io.results import write_table
-from ...runtime.checks import one_of, whole_number
+from ...runtime.checks import one_of
 from ...runtime.gpu.sources import prelude, type_names
 from ...runtime.phases import phase, progress
 from ...wording import printable
 from . import text
 from .host import HostProgram
-from .workloads import Plan, bfs_plan, model_plan, pagerank_plan
+from .workloads import EXPORTABLE, Plan, model_plan
 
 TARGETS = ("cuda", "hip", "opencl")
-BFS, PAGERANK = "bfs", "pagerank"
-ITERATIONS = 20
 _PROGRAMS = ("program", "program-simulator")  # what the Makefiles build
 
 
@@ -37,10 +34,11 @@ def plan_of(workload: str | Model, graph: Graph, target: str, **options: Any) ->
     require_graph(graph)
     if isinstance(workload, Model):
         name, accepted = workload.name, ["features", "mode"]
-    elif isinstance(workload, str) and workload in (BFS, PAGERANK):
-        name, accepted = workload, ["source" if workload == BFS else "iterations"]
+    elif isinstance(workload, str) and workload in EXPORTABLE:
+        name, accepted = workload, [EXPORTABLE[workload].option]
     else:
-        raise InputError(f'a workload is "bfs", "pagerank" or a model from graphmill.gnn, not {workload!r}')
+        names = ", ".join(f'"{name}"' for name in EXPORTABLE)
+        raise InputError(f"a workload is {names} or a model from graphmill.gnn, not {workload!r}")
     given = {key: value for key, value in options.items() if value is not None}
     if foreign := [key for key in given if key not in accepted]:
         raise InputError(f"{foreign[0]} does not apply to {name}")
@@ -48,11 +46,8 @@ def plan_of(workload: str | Model, graph: Graph, target: str, **options: Any) ->
         raise InputError("the graph has no vertices, so there is nothing to export")
     with phase("record"):
         if isinstance(workload, Model):
-            return model_plan(target, graph, workload, given.get("features"), given.get("mode", FUSED))
-        if workload == BFS:
-            return bfs_plan(target, graph, given.get("source", graph.ids[:1].tolist()[0]))
-        iterations = whole_number("iterations", given.get("iterations", ITERATIONS), 0, 2**31 - 1)
-        return pagerank_plan(target, graph, iterations)
+            return model_plan(target, graph, workload, **given)
+        return EXPORTABLE[workload].plan(target, graph, **given)
 
 
 def _readme(plan: Plan, program: HostProgram, graph: Graph, target: str) -> str:

@@ -5,9 +5,9 @@ of their loop is recorded, and a template repeats it.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from ...analytics.centrality.pagerank import pagerank
 from ...analytics.paths.bfs import bfs
 from ...errors import InputError
 from ...gnn.model import Model
+from ...gnn.passing import FUSED
 from ...graph.graph import Graph
 from ...operators.gpu import traversal_control as control
 from ...runtime.arrays import Array
+from ...runtime.checks import whole_number
 from ...runtime.gpu.choice import CPU, on_device
 from ...runtime.gpu.device import DeviceArray
 from ...runtime.gpu.sources import BLOCK
@@ -51,7 +53,7 @@ class Plan:
     result_name: str = "output"
 
 
-def model_plan(target: str, graph: Graph, model: Model, features: Any, mode: str) -> Plan:
+def model_plan(target: str, graph: Graph, model: Model, features: Any = None, mode: str = FUSED) -> Plan:
     def refuse(_out: Array) -> None:
         raise InputError(
             f"{model.name} cannot be exported: it reads an array back from the device while it runs, as a "
@@ -82,12 +84,13 @@ def _read_after(steps: list[Any], start: int) -> Buffer:
     return next(step.buffer for step in steps[start:] if isinstance(step, Download))
 
 
-def bfs_plan(target: str, graph: Graph, source: Any) -> Plan:
+def _bfs_plan(target: str, graph: Graph, source: Any = None) -> Plan:
     def say_done(out: Array) -> None:
         out.fill(0)
         if out.dtype == np.int64 and len(out) > control.MODE:
             out[control.MODE] = control.DONE
 
+    source = graph.ids[:1].tolist()[0] if source is None else source
     expected = graph.topology.to_internal(bfs(graph, source, device=CPU))
     _ = graph.topology.incoming  # once it exists, the device gets it from the start, and may pull
     with on_device(recorder := Recorder(target, say_done)):
@@ -109,7 +112,8 @@ def bfs_plan(target: str, graph: Graph, source: Any) -> Plan:
     return Plan(f"bfs from {name!r}", [*steps[:start], loop], depths, expected, 0.0, "depths")
 
 
-def pagerank_plan(target: str, graph: Graph, iterations: int) -> Plan:
+def _pagerank_plan(target: str, graph: Graph, iterations: int = 20) -> Plan:
+    iterations = whole_number("iterations", iterations, 0, 2**31 - 1)
     ranks = pagerank(graph, damping=_DAMPING, iterations=iterations, device=CPU)
     with on_device(recorder := Recorder(target, lambda out: out.fill(0))):
         pagerank(graph, damping=_DAMPING, iterations=1)
@@ -143,3 +147,12 @@ def pagerank_plan(target: str, graph: Graph, iterations: int) -> Plan:
         _FLOAT64_TOLERANCE,
         "shares",
     )
+
+
+class Exportable(NamedTuple):
+    plan: Callable[..., Plan]
+    option: str  # the one that its plan takes
+
+
+# An algorithm's loop runs in Python, so only those with a template for that loop can be exported.
+EXPORTABLE = {"bfs": Exportable(_bfs_plan, "source"), "pagerank": Exportable(_pagerank_plan, "iterations")}
