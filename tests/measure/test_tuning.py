@@ -52,6 +52,14 @@ def test_any_workload_is_measured_and_checked(only, first_wins, workload, option
     assert [record.step for record in tuning.graph.history[1:]] == tuning.recommendation == ["reorder:degree"]
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("eigenvector", "sweep"), ("katz", "sweep"), ("bfs", "traversal"), ("louvain", "other")],
+)
+def test_an_algorithm_is_estimated_by_the_access_that_it_declares(name, kind):
+    assert workload_of(gm.grid(3), name, {}, score=None, is_lossy=False, seed=0).kind == kind
+
+
 def test_a_result_that_depends_on_the_order_is_rejected(only):
     tuning = gm.tune(gm.read("kron:8"), lambda graph: {"first": graph.order[:5]}, **MANY)
     assert outcomes(tuning) == {"reorder:degree": "rejected"} and tuning.recommendation == []
@@ -182,6 +190,11 @@ def test_auto_goes_by_the_order_the_workload_and_the_runs(caplog):
     assert chosen(mixed, "auto,workload=bfs,runs=1") == chosen(grid, "auto,workload=bfs,runs=10000") == []
     assert chosen(gm.read("kron:15"), "auto") == ["reorder:degree"]
     assert "assumed auto,workload=pagerank,runs=100" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["eigenvector", "katz"])
+def test_auto_treats_all_sweeps_alike(name):
+    assert chosen(gm.read("kron:15"), f"auto,workload={name},runs=100,passes=20") == ["reorder:degree"]
 
 
 def test_auto_adds_blocks_only_where_an_order_by_degree_leaves_the_rows_in_uneven():

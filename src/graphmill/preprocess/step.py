@@ -42,6 +42,7 @@ class Step(ABC):
     cost: ClassVar[Cost | None] = None
     strength: ClassVar[float] = 1.0  # the share of its role's gain that it usually gets
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")  # where workloads use what it leaves
+    shrinks: ClassVar[str] = ""  # "features" or "edges", if it makes a run read less of those
     is_for_models: ClassVar[bool] = False  # algorithms take no notice of it
 
     moves_arcs: ClassVar[bool] = False  # or drops them

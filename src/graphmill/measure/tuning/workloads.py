@@ -24,7 +24,7 @@ from ...runtime.checks import one_of
 from ...runtime.gpu.choice import CPU, current_device, on_device
 from ...runtime.phases import notice
 from ...training.scoring import scorer
-from ...workloads.auto.estimates import MODEL, OTHER, kind_of
+from ...workloads.auto.estimates import MODEL, OTHER
 from ...workloads.auto.step import workload_name
 from . import agreement
 
@@ -69,7 +69,7 @@ class AlgorithmWorkload(Workload):
             return results if len(calls) > 1 else results[0]
 
         super().__init__(name, run, score)
-        self.kind, self._calls = kind_of(name), calls
+        self.kind, self._calls = ALGORITHMS[name].access, calls
 
     def unsuitable(self, step: Step) -> str | None:
         return "it is for models" if step.is_for_models else super().unsuitable(step)
@@ -102,9 +102,9 @@ class ModelWorkload(Workload):
         return self._model(graph, features, mode=self._mode)
 
     def unsuitable(self, step: Step) -> str | None:
-        if step.family == "quantize" and self._was_packed:
+        if step.shrinks == "features" and self._was_packed:
             return "the features are packed already"
-        if step.family == "quantize" and self.has_random_features:
+        if step.shrinks == "features" and self.has_random_features:
             return "the features are random, so what it loses would say nothing about yours"
         if step.role is Role.BLOCKS and (self._mode != FUSED or not follows_layouts(type(self._model))):
             return "only gcn, gin and sage in mode fused use blocks"

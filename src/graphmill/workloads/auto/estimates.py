@@ -13,16 +13,11 @@ from ...preprocess.traits import Cost, Role
 from .chains import Chain, role_of
 from .facts import Facts
 
-TRAVERSAL, SWEEP, MODEL, OTHER = "traversal", "sweep", "model", "other"
-_TRAVERSALS = ("bfs", "k-hop", "sssp", "dfs-order", "diameter", "betweenness", "closeness", "components")
-_SWEEPS = ("pagerank", "personalized-pagerank", "hits", "spmv")
+TRAVERSAL, SWEEP, OTHER = "traversal", "sweep", "other"  # the `access` that an algorithm declares
+MODEL = "model"
 _UNKNOWN_COST = Cost(vertex=200, arc=30, feature=20, fixed=1e7, doubt=25)
 _CORE_CACHE, _SHARED_CACHE = 2**18, 2**24  # bytes
 _MEMORISED_ROWS = 2**14  # a branch predictor learns the lengths of fewer
-
-
-def kind_of(algorithm: str) -> str:
-    return TRAVERSAL if algorithm in _TRAVERSALS else SWEEP if algorithm in _SWEEPS else OTHER
 
 
 class Range(NamedTuple):
@@ -42,7 +37,7 @@ class Costs:
 
     def _listed(self, step: Step) -> float:
         cost, facts = step.cost or _UNKNOWN_COST, self._facts
-        per_vertex = cost.vertex + cost.feature * self._features * (step.family == "quantize")
+        per_vertex = cost.vertex + cost.feature * self._features * (step.shrinks == "features")
         pairs = cost.pair and cost.pair * facts.pairs
         return 1e-9 * (cost.fixed + per_vertex * facts.vertices + cost.arc * facts.arcs + pairs)
 
@@ -114,7 +109,7 @@ class Gains:
         if role == Role.BLOCKS:
             return 1 + self._of_blocks(getattr(step, "by_target", False), earlier)
         if role not in (Role.LOCALITY, Role.DEGREE):
-            return 1 + 0.3 * self._misses() * (step.family == "quantize") + 0.1 * (step.family == "sparsify")
+            return 1 + 0.3 * self._misses() * (step.shrinks == "features") + 0.1 * (step.shrinks == "edges")
         gain = self._of_locality(step) if role == Role.LOCALITY else self._of_degree(not earlier)
         moving_the_result = 1 if earlier else {SWEEP: 1, MODEL: 0.85}.get(self._kind, 0.93)
         return (1 + step.strength * gain) * moving_the_result

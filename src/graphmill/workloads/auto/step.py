@@ -20,7 +20,7 @@ from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice, phase, stopwatch
 from ...wording import counted
 from .chains import Chain, extensions, role_of, spelled
-from .estimates import MODEL, OTHER, SWEEP, Costs, Gains, kind_of
+from .estimates import MODEL, OTHER, SWEEP, Costs, Gains
 from .facts import FULL_SAMPLE, Facts
 
 # Those whose gains the estimates predict well enough to go by.
@@ -89,7 +89,7 @@ class Auto(Step):
         if graph.topology.layouts:
             return (), "the graph has a layout already"
         name, sizes = self.workload, Facts(graph)  # sizes cost nothing, since statistics are taken on demand
-        kind, width = kind_of(name) if name in ALGORITHMS else MODEL, self.width or 16
+        kind, width = ALGORITHMS[name].access if name in ALGORITHMS else MODEL, self.width or 16
         usual = graph.num_vertices if name in _FROM_EVERY_VERTEX else _PASSES.get(name, _PASSES.get(kind, 1))
         passes = self.runs * (self.passes or usual)
         longest, costs = Gains(sizes, kind, width).run_seconds(passes, at_worst=True), Costs(sizes, 0)

@@ -62,6 +62,7 @@ class Quantization(Step):
     family = "quantize"
     lossless = False
     cost: ClassVar[Cost | None] = Cost(vertex=20, arc=0, feature=4, doubt=4)
+    shrinks = "features"
     is_for_models = True
 
     rounds_all_inputs: ClassVar[bool] = False  # a model that is trained after it packs all its features

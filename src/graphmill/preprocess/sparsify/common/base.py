@@ -36,6 +36,7 @@ def uniforms(count: int, key: int, first: int = 0) -> Array:
 @dataclass(frozen=True, kw_only=True)
 class Sparsification(Step):
     family = "sparsify"
+    shrinks = "edges"
     lossless = False
     moves_arcs = True
 
@@ -53,6 +54,7 @@ class Proxy(Step):
     """Runs under the name and the settings of `step`."""
 
     family = "sparsify"
+    shrinks = "edges"
     lossless = False
     moves_arcs = True
 
