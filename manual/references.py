@@ -46,6 +46,7 @@ TOPICS = {
     "runtime": "Threads and devices",
     "errors": "Errors",
 }
+_CODE_OR_FLAG = re.compile(r"`[^`]*`|(?<![\w-])--?[a-z][\w-]*")
 
 
 def public_members(kind):
@@ -98,7 +99,7 @@ def _prose(help_text):
         if paragraph.startswith("\b"):
             paragraphs.append(f"```text\n{textwrap.dedent(paragraph.removeprefix(chr(8))).strip()}\n```")
         else:
-            paragraphs.append(re.sub(r"(?<![\w`-])--?[a-z][\w-]*", r"`\g<0>`", paragraph))
+            paragraphs.append(_CODE_OR_FLAG.sub(lambda found: f"`{found[0].strip('`')}`", paragraph))
     return "\n\n".join(paragraphs)
 
 
@@ -112,8 +113,8 @@ def _flag_row(option, context):
 
 def _flag_rows(command):
     context = click.Context(command)
-    options = [one for one in command.get_params(context) if isinstance(one, click.Option)]
-    return [_flag_row(option, context) for option in options if option.name != "help" and not option.hidden]
+    options = [one for one in command.params if isinstance(one, click.Option)]
+    return [_flag_row(option, context) for option in options if not option.hidden]
 
 
 def command_reference():

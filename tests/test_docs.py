@@ -46,6 +46,11 @@ def test_the_reference_has_every_flag_under_its_command():
         assert [flag for flag in flags if not re.search(f"`{flag}[` ]", text)] == [], name
 
 
+def test_the_reference_shows_flags_as_code_once():
+    text = reference("commands.md")
+    assert "Default: as `--like`" in text and "`graphmill run ALGORITHM --help`" in text
+
+
 def test_the_reference_has_every_step_with_its_options():
     sections = dict(re.findall(r"^### `(.*?)`(.*?)(?=^#|\Z)", reference("steps.md"), re.M | re.S))
     for step in gm.methods():

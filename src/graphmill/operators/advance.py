@@ -60,7 +60,7 @@ class Refill(NamedTuple):
     repeated until it has taken one, or `begin` ends the traversal. It also fills a first frontier that is
     empty.
 
-    Args:
+    Attributes:
         begin: `begin(taken, state)` runs on one thread, and returns the number of items, or 0 to end.
             `taken` counts the vertices that were taken last time, plus their out-edges. At first it is -1.
         take: `take(index, state)` runs on each item, perhaps on all at once. It returns a vertex, or -1.
