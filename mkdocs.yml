@@ -59,6 +59,8 @@ nav:
       - reference/steps.md
       - reference/json.md
       - reference/profilers.md
+      - reference/store-format.md
+      - reference/folders.md
   - Input and output: [formats.md, edge-lists.md, datasets.md, store.md, typed-graphs.md]
   - From tables: [build.md, build-config.md, drafting.md, rebuilding.md, gconstruct.md, graphstorm.md, spark.md]
   - Analytics: [algorithms.md, networkx.md]

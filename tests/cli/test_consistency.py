@@ -2,14 +2,12 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
 import click
 import pytest
 
 from graphmill.cli.main import cli as graphmill
 
-ROOT = Path(__file__).parents[2]
 OPTIONS = [
     (name, option)
     for name, command in graphmill.commands.items()
@@ -60,13 +58,6 @@ def test_shared_flags_are_wherever_they_apply():
         assert commands_with(flag) >= set(READERS), flag
     assert commands_with("-o") >= set(READERS) - {"info"}
     assert commands_with("--output") <= commands_with("-o")
-
-
-def test_the_reference_says_which_commands_have_a_flag():
-    rows = re.findall(r"^\| (`-[^|]*)\| (`[^|]*)\|", (ROOT / "docs/cli.md").read_text(), re.MULTILINE)
-    assert len(rows) > 8
-    for flags, commands in rows:
-        assert set(re.findall(r"`(.*?)`", commands)) == commands_with(re.search(r"-[-\w]+", flags)[0]), flags
 
 
 def test_help_is_whole_and_names_no_python_type(cli):

@@ -35,7 +35,7 @@ def rounding(x):
 
 
 def codes_in(matrix, count):
-    """By the layout that docs/store.md gives."""
+    """By the layout that docs/reference/store-format.md gives."""
     bits = np.unpackbits(matrix.codes, axis=1, bitorder="little")[:, : count * matrix.bits]
     return bits.reshape(len(bits), count, matrix.bits) @ (1 << np.arange(matrix.bits))
 

@@ -21,7 +21,7 @@ def blocks_of(graph, step):
 
 
 def each_block(blocks):
-    """Its row, its column, and its arcs' sources and targets, decoded as docs/store.md says."""
+    """Its row, its column, and its arcs' sources and targets, as docs/reference/store-format.md has them."""
     bounds, columns, rows, offsets = blocks.table
     bits = 4 * blocks.arcs.itemsize
     for column in range(len(bounds) - 1):

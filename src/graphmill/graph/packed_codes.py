@@ -1,4 +1,4 @@
-"""Packed matrices in which every row is a run of codes of one length. docs/store.md specifies them."""
+"""Packed matrices whose rows are runs of codes of one length. See docs/reference/store-format.md."""
 
 from typing import Any
 

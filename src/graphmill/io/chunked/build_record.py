@@ -1,4 +1,4 @@
-"""The record of how a built folder's features and labels were made. docs/rebuilding.md has its format."""
+"""The record of how a built folder's features and labels were made. See docs/reference/folders.md."""
 
 from pathlib import Path
 from typing import Annotated, Any

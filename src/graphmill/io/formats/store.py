@@ -1,7 +1,7 @@
 """The store, `NAME.gm`: one file that keeps everything a Graph holds.
 
-docs/store.md specifies the bytes. Every one of them is under a checksum, and the structure is checked
-as well, before any array can reach a kernel.
+docs/reference/store-format.md specifies the bytes. Every one of them is under a checksum, and the
+structure is checked as well, before any array can reach a kernel.
 """
 
 import mmap

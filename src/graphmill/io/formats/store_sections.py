@@ -1,4 +1,4 @@
-"""The store's bytes: a header, sections under checksums, and a manifest. docs/store.md specifies them."""
+"""The store's bytes: a header, checksummed sections and a manifest. See docs/reference/store-format.md."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""A partition's folder: its manifest, and the names of its files. docs/partition.md specifies it."""
+"""A partition's folder: its manifest, and the names of its files. docs/reference/folders.md specifies it."""
 
 import json
 from collections.abc import Mapping
