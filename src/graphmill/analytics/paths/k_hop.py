@@ -42,8 +42,8 @@ def k_hop(
         device: "cpu", "cuda", "hip" or "opencl". By default it is the current one; see `on_device`.
 
     Returns:
-        Each vertex's depth from the nearest source, or -1 beyond `hops`. `graph.subgraph(graph.ids[depths
-        >= 0])` is the neighbourhood as a graph.
+        Each vertex's depth from the nearest source, or -1 beyond `hops`.
+        `graph.subgraph(graph.ids[depths >= 0])` is the neighbourhood as a graph.
 
     Example:
         >>> path = gm.Graph.from_edges([0, 1, 2], [1, 2, 3])
