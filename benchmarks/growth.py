@@ -36,6 +36,7 @@ _COSTLY = {
         (["betweenness", "closeness", "verify betweenness"], "O(n m)", SHAPES),
         (["verify closeness", "verify diameter"], "O(n m), until it takes a sample", SHAPES),
         (["hits", "verify hits"], "O(m) for each step to converge", ["path", "grid"]),
+        (["eigenvector", "verify eigenvector"], "O(m) for each step to converge", ["path", "grid", "fan"]),
         (["triangles", "clustering", "verify triangles", "verify clustering"], "O(m √m)", ["K(n,n)"]),
         (["quantize:binary-dgcnn"], "O(n²)", SHAPES),
         (
@@ -101,9 +102,7 @@ def _cost(job, case):
 
 
 def _applies(job, case):
-    if case.weights and (not job.reads_weights or _cost(job, case)):
-        return False
-    return case.shape != "fan" or "bipartite" not in job.name
+    return not case.weights or (job.reads_weights and not _cost(job, case))
 
 
 class _CutOffError(Exception):
@@ -182,16 +181,21 @@ def _growth(job, case, build, settings):
 
 
 def _measure_all(settings):
-    """The growths under each job's name and documented cost."""
+    """The growths under each job's name and documented cost; and the jobs that refused a case."""
     chosen = [job for job in jobs() if any(part in job.name for part in settings.jobs)]
-    found = defaultdict(list)
+    found, refusing = defaultdict(list), set()
     for case in CASES:
         build = functools.cache(case.build)
         for job in (job for job in chosen if _applies(job, case)):
-            growth = _growth(job, case, build, settings)
+            try:
+                growth = _growth(job, case, build, settings)
+            except (gm.InputError, gm.LimitError) as error:  # as a matching does if there is an odd cycle
+                refusing.add(job.name)
+                print(job.name, case, error, sep="; ", file=sys.stderr)
+                continue
             found[job.name, _cost(job, case)].append(growth)
             print(job.name, *growth.cells(), _cost(job, case), sep="; ", file=sys.stderr)
-    return found
+    return found, refusing
 
 
 def measure(settings):
@@ -199,7 +203,7 @@ def measure(settings):
     logging.disable(logging.WARNING)  # verifiers give notice of each sample
     # On a large graph METIS would get a process, whose start would count as growth.
     with mock.patch.object(_native, "_BRIEF_WORK", math.inf):
-        found = _measure_all(settings)
+        found, refusing = _measure_all(settings)
     logging.disable(logging.NOTSET)
     gm.set_threads(settings.threads)
     worst = {key: max(growths, key=lambda one: one.ratios[0]) for key, growths in found.items()}
@@ -212,5 +216,6 @@ def measure(settings):
         f"{markdown_table(['', 'Worst case', 'From edges', 'ms', 'Growth', 'Documented cost'], rows)}\n\n"
         f"{len({name for name, _ in keys})} jobs ran. Of the {len(others):,} cases with no higher cost "
         f"documented, **{once}** grew more than {_TARGET} times (target: none), and **{twice}** of those "
-        "did so again at the next size, or were cut off."
+        "did so again at the next size, or were cut off. "
+        f"Jobs that refused some cases: {', '.join(sorted(refusing)) or 'none'}."
     )
