@@ -62,6 +62,8 @@ def test_it_stops_where_there_is_no_good_answer(monkeypatch):
     with pytest.raises(gm.InputError, match="at least 0"):
         gm.eigenvector(gm.Graph.from_edges([0, 1], [1, 0], [1, -1]), weighted=True)
     monkeypatch.setattr("graphmill.analytics.centrality.eigenvector._MOST_STEPS", 2000)
+    with pytest.raises(gm.LimitError, match="a path of 2,000 edges comes before any cycle"):
+        gm.eigenvector(gm.Graph.from_edges(np.arange(3000), np.arange(1, 3001)), tol=0.1)
     chained_loops = gm.Graph.from_edges([0, 0, 1], [0, 1, 1])
     with pytest.raises(gm.LimitError, match="too close for 2,000 steps; tol=1e-06"):
         gm.eigenvector(chained_loops)

@@ -11,6 +11,7 @@ from support import REORDERINGS, run_python
 
 import graphmill as gm
 from graphmill.analytics.registry import ALGORITHMS
+from graphmill.analytics.results import PerVertex, WholeGraph
 
 
 def test_the_main_job(cli):
@@ -90,7 +91,9 @@ def test_an_empty_graph_and_a_single_vertex_work_everywhere(cli, file, graph):
     cli(f"prep {graph} {steps} -o g.gm")
     for name in set(ALGORITHMS) - {"max-flow", *["bipartite-matching"] * (graph == "loop.txt")}:
         cli(f"run {name} g.gm {steps} --verify -o out.csv")
-        assert len(pd.read_csv("out.csv")) == {"vertex": size, "edge": 0, "graph": 1}[ALGORITHMS[name].rows]
+        assert len(pd.read_csv("out.csv")) == {PerVertex: size, WholeGraph: 1}.get(
+            type(ALGORITHMS[name].result), 0
+        )
     cli("run bfs g.gm --compare --repeat 7")
 
 

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import LimitError
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..runtime.arrays import Array
 
 _LIMIT = 2**30 - 1  # SciPy's indices have 32 bits, and depth-first order adds vertices and arcs of its own
 
 
 def require_scipy_size(graph: Graph, what: str) -> None:
-    require_graph(graph)
     if max(graph.num_vertices, graph.num_arcs) > _LIMIT:
         raise LimitError(f"{what} runs in SciPy, which holds at most {_LIMIT:,} vertices or arcs")
 

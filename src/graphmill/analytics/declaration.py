@@ -42,10 +42,6 @@ class Algorithm:
     def is_cpu_only(self) -> bool:
         return "device" not in self.parameters
 
-    @property
-    def rows(self) -> str:
-        return self.result.rows
-
     def usual_passes(self, graph: Graph) -> int:
         return self.passes if isinstance(self.passes, int) else graph.num_vertices
 
@@ -63,6 +59,8 @@ class Algorithm:
             raise InputError(
                 f"verify needs the options that {self.function} was called with: {error}"
             ) from None
+        if graph.num_vertices == 0:  # nothing in the result can be wrong, and SciPy refuses an empty matrix
+            return
         call.apply_defaults()
         wanted = list(inspect.signature(self.verifier).parameters)[2:]
         with on_device(CPU):
@@ -117,8 +115,8 @@ def algorithm(
 def verifier(checked: Callable[..., Any]) -> Callable[[Function], Function]:
     """Declare the check of an algorithm's results, which must use none of the operators.
 
-    It takes the graph, the result, and by name whichever of the algorithm's options it needs. The first
-    line of its docstring goes into the manual.
+    It takes the graph, which has at least one vertex, the result, and by name whichever of the algorithm's
+    options it needs. The first line of its docstring goes into the manual.
     """
 
     def declare(function: Function) -> Function:

@@ -18,7 +18,6 @@ _TOP_BATCH = 1 << 16
 
 
 class ResultKind(ABC):
-    rows: str  # what a row of its table describes
     names: tuple[str, ...]  # of the table's own columns
 
     @abstractmethod
@@ -35,8 +34,6 @@ def _arrays(result: Any) -> tuple[Array, ...]:
 
 class PerVertex(ResultKind):
     """An array that lines up with the ids, or a tuple of them. In the first, `missing` becomes null."""
-
-    rows = "vertex"
 
     def __init__(self, *names: str, missing: float | None = None) -> None:
         self.names, self._missing = names, missing
@@ -55,8 +52,6 @@ class PerVertex(ResultKind):
 class PerEdge(ResultKind):
     """`columns` turns the graph and the result into an array for each name, in the order of the edges."""
 
-    rows = "edge"
-
     def __init__(self, *names: str, columns: Callable[[Graph, Any], tuple[Array, ...]]) -> None:
         self.names, self._columns = names, columns
 
@@ -68,7 +63,6 @@ class PerEdge(ResultKind):
 class ChosenEdges(ResultKind):
     """A mask over the edges. The table lists those chosen, with their weights."""
 
-    rows = "edge"
     names = ()
 
     def table(self, graph: Graph, result: Any) -> Columns:
@@ -81,8 +75,6 @@ class ChosenEdges(ResultKind):
 
 class WholeGraph(ResultKind):
     """A named tuple, whose fields of these names make the table's one row."""
-
-    rows = "graph"
 
     def __init__(self, *names: str) -> None:
         self.names = names

@@ -33,10 +33,6 @@ def require_close(graph: Graph, found: Array, expected: Array, fault: str) -> No
     require(graph, np.isclose(found, expected, rtol=1e-9, atol=1e-300), fault)
 
 
-def edge_positions(graph: Graph) -> tuple[Array, Array]:
-    return graph.topology.edge_positions()
-
-
 def adjacency(graph: Graph, weighted: bool | str) -> Any:
     """A SciPy matrix of float64, in which loops count and parallel edges add up."""
     graph, weighted = chosen_weights(graph, weighted)

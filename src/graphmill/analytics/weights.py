@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..graph.graph import Graph, require_graph
+from ..graph.graph import Graph
 from ..graph.typed_columns import TypedColumns
 from ..graph.views import kept, weight_range
 from ..io.formats.store_sections import CopiedSection
@@ -20,7 +20,6 @@ _NO_QUANTITY = re.compile(r"(.*[\W_])?(id|mask)|key|index|unnamed: 0|date|timest
 
 def chosen_weights(graph: Graph, weighted: bool | str | None) -> tuple[Graph, bool]:
     """The graph with the weights that `weighted` names, and whether they were asked for."""
-    require_graph(graph)
     if not isinstance(weighted, str):
         if not (weighted is None or (isinstance(weighted, int | np.bool_) and weighted in (0, 1))):
             raise InputError(

@@ -14,10 +14,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import one_of
 from ..arguments import vertex_numbers
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    top_five,
-)
+from ..results import PerVertex, top_five
 from ..verification import require
 from ..weights import default_weights
 

@@ -30,10 +30,7 @@ from ...wording import option
 from .. import searches
 from ..arguments import VertexIds, source_positions
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    top_five,
-)
+from ..results import PerVertex, top_five
 from ..searches import FAR, Searches, forget, look_ahead, search_by_distance
 from ..verification import require, simple_matrix
 from ..weights import chosen_weights, require_weights

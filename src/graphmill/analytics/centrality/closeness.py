@@ -15,10 +15,7 @@ from ...operators.lanes import for_each_long_task, lane_count
 from ...runtime.arrays import Array, frozen
 from .. import searches
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    top_five,
-)
+from ..results import PerVertex, top_five
 from ..searches import Searches, forget, search_by_depth, search_by_distance
 from ..verification import require_close, simple_matrix, spot_check
 from ..weights import chosen_weights, require_weights
@@ -106,7 +103,7 @@ def _verify(graph: Graph, scores: Array, weighted: bool | str) -> None:
     graph, weighted = chosen_weights(graph, weighted)
     matrix, expected = simple_matrix(graph, weighted=weighted).T.tocsr(), np.array(scores)
     chosen = spot_check(graph, 2e8)
-    for batch in np.array_split(chosen, len(chosen) // 64 + 1) if len(chosen) else ():
+    for batch in np.array_split(chosen, len(chosen) // 64 + 1):
         distances = np.ma.masked_invalid(dijkstra(matrix, indices=batch))
         expected[batch] = _score(distances.count(axis=1) - 1, distances.sum(axis=1).data, graph.num_vertices)
     require_close(graph, scores, expected, "SciPy's distances give another score")

@@ -22,6 +22,8 @@ def _power_iteration(product: Product, start: Array, tol: float, most_steps: int
         ends, before = np.sign(product(ends)), ends
         if np.array_equal(ends, before):
             break
+    else:
+        raise LimitError(f"a path of {most_steps:,} edges comes before any cycle; use katz or pagerank")
     if not ends.any():
         raise InputError("the graph has no cycle, so no vertex keeps a score; use katz or pagerank")
     for _ in range(most_steps):
@@ -71,7 +73,7 @@ def _verify(graph: Graph, scores: Array, tol: float, weighted: bool | str) -> No
     """In SciPy, it is an eigenvector of length 1, and no eigenvalue is larger."""
     matrix = adjacency(graph, weighted)
     value = norm(pulled := scores @ matrix)
-    has_length_1 = np.isclose(norm(scores), 1) or len(scores) == 0
+    has_length_1 = np.isclose(norm(scores), 1)
     insist(has_length_1 and (scores >= 0).all(), "the scores must be at least 0, and have length 1")
     insist(norm(pulled - value * scores) <= (4 * tol + 1e-10) * value, "one more step moves the scores")
     insist(value >= (0.999 - tol**0.5) * spectral_radius(matrix), "there is a larger eigenvalue")

@@ -26,10 +26,7 @@ from ...wording import option
 from ..algebra.spmv import multiply
 from ..arguments import positive_number
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    top_five,
-)
+from ..results import PerVertex, top_five
 from ..verification import adjacency, insist
 from ..weights import strengths
 from ._eigenvectors import leading_eigenvector, matrix_product

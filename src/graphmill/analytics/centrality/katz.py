@@ -71,7 +71,6 @@ def katz(
 def _verify(graph: Graph, scores: Array, alpha: float, tol: float, weighted: bool | str) -> None:
     """In SciPy, each score is alpha times its in-neighbours' plus one positive constant."""
     constants = scores - alpha * (scores @ adjacency(graph, weighted))
-    if len(scores):
-        least = constants[scores.argmin()]  # which has the least error
-        is_scaled = least > 0 and scores.min() > 0 and np.isclose(np.linalg.norm(scores), 1)
-        require(graph, is_scaled & (abs(constants - least) <= (2 * tol + 1e-10) * scores), "its sum is off")
+    least = constants[scores.argmin()]  # which has the least error
+    is_scaled = least > 0 and scores.min() > 0 and np.isclose(np.linalg.norm(scores), 1)
+    require(graph, is_scaled & (abs(constants - least) <= (2 * tol + 1e-10) * scores), "its sum is off")

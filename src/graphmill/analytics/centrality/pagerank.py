@@ -30,10 +30,7 @@ from ...runtime.phases import progress
 from ...wording import option
 from ..arguments import vertex_numbers
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    top_five,
-)
+from ..results import PerVertex, top_five
 from ..verification import adjacency, insist, require_close
 from ..weights import chosen_weights, require_weights
 
@@ -213,8 +210,6 @@ def verify_pagerank(
     A fixed number of iterations is simply repeated.
     """
     size, ranks = graph.num_vertices, np.asarray(ranks)
-    if size == 0:
-        return
     restart = _distribution(graph, np.ones(size) if personalization is None else personalization)
     matrix = adjacency(graph, weighted)
     outflow = matrix.sum(axis=1)

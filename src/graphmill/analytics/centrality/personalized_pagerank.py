@@ -9,10 +9,7 @@ from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ..arguments import VertexIds, source_positions
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    top_five,
-)
+from ..results import PerVertex, top_five
 from .pagerank import pagerank, verify_pagerank
 
 

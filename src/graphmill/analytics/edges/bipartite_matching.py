@@ -19,11 +19,8 @@ from ..csgraph import matrix_of
 from ..declaration import algorithm, verifier
 from ..groups.components import components
 from ..paths.bfs import depths_from
-from ..results import (
-    ChosenEdges,
-    edge_totals,
-)
-from ..verification import edge_positions, insist
+from ..results import ChosenEdges, edge_totals
+from ..verification import insist
 from ._push_relabel import drain, new_network
 
 
@@ -35,7 +32,7 @@ def _left_to_right(graph: Graph, left: Any) -> tuple[Array, Array]:
     else:
         is_left = np.zeros(graph.num_vertices, np.bool_)
         is_left[graph.id_index.positions(left, "left")] = True
-    sources, targets = edge_positions(graph)
+    sources, targets = graph.topology.edge_positions()
     within = is_left[sources] == is_left[targets]
     if within.any():
         one, other = graph.ids[[sources[within][0], targets[within][0]]].tolist()

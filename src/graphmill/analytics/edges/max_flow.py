@@ -19,11 +19,8 @@ from ...runtime.arrays import Array
 from ...runtime.jit import kernel
 from ..arguments import VertexId, source_position
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerEdge,
-    one_fact,
-)
-from ..verification import edge_positions, insist, require
+from ..results import PerEdge, one_fact
+from ..verification import insist, require
 from ..weights import default_weights, refuse_edge
 from ._push_relabel import Network, drain, new_network, reached_from
 
@@ -81,7 +78,7 @@ def _fill(network: Network, source: int, sink: int) -> int:
 
 
 def _crosses_cut(graph: Graph, source_side: Array) -> Array:
-    one, other = (source_side[ends] for ends in edge_positions(graph))
+    one, other = (source_side[ends] for ends in graph.topology.edge_positions())
     return one & ~other if graph.directed else one != other
 
 
@@ -118,7 +115,7 @@ def max_flow(
     start, end = source_position(graph, source), source_position(graph, sink, "sink")
     if len(start) == 0 or start == end:
         raise InputError("maximum flow needs a source and a sink that differ")
-    size, (sources, targets) = graph.num_vertices, edge_positions(graph)
+    size, (sources, targets) = graph.num_vertices, graph.topology.edge_positions()
     capacities, rises = _capacities(graph) * (sources != targets), sources < targets
     lows, highs, links = _links(size, np.minimum(sources, targets), np.maximum(sources, targets))
     by_edge = (capacities * rises, capacities * ~rises) if graph.directed else (capacities, capacities)
@@ -138,7 +135,8 @@ def _verify(
     """The flow fits and is conserved, and the cut has exactly its value."""
     graph = default_weights(graph, weighted, "maximum flow")
     (start,), (end,) = source_position(graph, source), source_position(graph, sink, "sink")
-    (sources, targets), capacities, (value, flows, side) = edge_positions(graph), _capacities(graph), result
+    (sources, targets), capacities = graph.topology.edge_positions(), _capacities(graph)
+    value, flows, side = result
     insist(
         (abs(flows) <= capacities).all() and not (graph.directed and (flows < 0).any()), "a flow does not fit"
     )

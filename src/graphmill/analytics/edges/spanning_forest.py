@@ -20,12 +20,9 @@ from ...operators.placement import counting, full, resident, to_host
 from ...runtime import atomic
 from ...runtime.arrays import Array, index_dtype
 from ..declaration import algorithm, verifier
-from ..results import (
-    ChosenEdges,
-    edge_totals,
-)
+from ..results import ChosenEdges, edge_totals
 from ..union_find import flatten, link
-from ..verification import edge_positions, insist, lightest_matrix
+from ..verification import insist, lightest_matrix
 from ..weights import default_weights
 
 _VERIFIED_AT_ONCE = 1 << 21  # edges; SciPy does not see Ctrl-C
@@ -115,9 +112,7 @@ def _verify(graph: Graph, chosen: Array, weighted: bool | str | None) -> None:
     from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
     graph = default_weights(graph, weighted, "a spanning forest")
-    size, (sources, targets) = graph.num_vertices, edge_positions(graph)
-    if size == 0:
-        return
+    size, (sources, targets) = graph.num_vertices, graph.topology.edge_positions()
     # Ranks stand in for the weights, because SciPy takes 0 for no edge.
     ranks = (
         np.unique(np.ones(len(sources)) if graph.weights is None else graph.weights, return_inverse=True)[1]

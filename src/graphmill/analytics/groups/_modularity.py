@@ -9,14 +9,13 @@ from ...graph.foreign import lined_up
 from ...graph.graph import Graph, require_graph
 from ...runtime.arrays import Array
 from ..results import Facts, group_sizes
-from ..verification import edge_positions
 from ..weights import strengths
 
 
 def vertex_volumes(graph: Graph, weighted: bool) -> Array:
     """Each position's degree with direction ignored; a loop counts twice."""
     weights, size = graph.weights if weighted else None, graph.num_vertices
-    sources, targets = edge_positions(graph)
+    sources, targets = graph.topology.edge_positions()
     return np.add(np.bincount(sources, weights, size), np.bincount(targets, weights, size), dtype=np.float64)
 
 
@@ -27,7 +26,7 @@ def community_shares(graph: Graph, labels: Any, weighted: bool | str) -> tuple[A
     graph, weighted = strengths(graph, weighted, "modularity")
     communities, volumes = np.unique(labels, return_inverse=True)[1], vertex_volumes(graph, weighted)
     weights, total = np.asarray(graph.weights) if weighted else np.ones(graph.num_edges), volumes.sum() or 1
-    sources, targets = edge_positions(graph)
+    sources, targets = graph.topology.edge_positions()
     return (
         communities[sources],
         communities[targets],

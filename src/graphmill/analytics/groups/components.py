@@ -26,10 +26,7 @@ from ...runtime.arrays import NO_INTEGERS, Array
 from ...runtime.gpu.choice import current_device
 from ...runtime.intrinsics import prefetch
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    group_sizes,
-)
+from ..results import PerVertex, group_sizes
 from ..union_find import flatten, link
 from ..verification import named_by_smallest, require
 from ._labels import smallest_ids
@@ -158,7 +155,5 @@ def _verify(graph: Graph, labels: Array) -> None:
     """SciPy finds the same components."""
     from scipy.sparse.csgraph import connected_components
 
-    if graph.num_vertices == 0:
-        return
     _, component = connected_components(graph.with_weights(None).to_scipy(), directed=False)
     require(graph, labels == named_by_smallest(graph, component), "SciPy gives another component")

@@ -22,10 +22,8 @@ from ...runtime.checks import valid_seed, whole_number
 from ...runtime.phases import progress
 from ...runtime.random import stream
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-)
-from ..verification import edge_positions, require
+from ..results import PerVertex
+from ..verification import require
 from ..weights import chosen_weights, require_weights
 from ._labels import id_ranks, ids_of_ranks, smallest_ids
 from ._local_moving import move_locally
@@ -116,9 +114,8 @@ def _verify(graph: Graph, labels: Array, iterations: int | None, weighted: bool 
     from scipy import sparse
 
     graph, weighted = chosen_weights(graph, weighted)
-    if (size := graph.num_vertices) == 0:
-        return
-    sources, targets = edge_positions(graph)
+    size = graph.num_vertices
+    sources, targets = graph.topology.edge_positions()
     weights = (graph.weights if weighted else np.ones(len(sources))) * (sources != targets)
     voters, receivers = np.r_[sources, targets], np.r_[targets, sources]
 

@@ -11,10 +11,7 @@ from ...graph.graph import Graph
 from ...runtime.arrays import Array
 from ..csgraph import matrix_of, require_scipy_size
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    group_sizes,
-)
+from ..results import PerVertex, group_sizes
 from ..verification import named_by_smallest, require, survivors
 from ._labels import smallest_ids
 
@@ -51,8 +48,7 @@ def _verify(graph: Graph, labels: Array) -> None:
     """Each group is strongly connected, and the groups form no cycle."""
     from scipy.sparse.csgraph import dijkstra
 
-    if (size := graph.num_vertices) == 0:
-        return
+    size = graph.num_vertices
     groups, (sources, targets, _) = np.unique(labels, return_inverse=True)[1], graph.to_coo()
     require(graph, labels == named_by_smallest(graph, groups), "the label is not its group's smallest id")
     inside = groups[sources] == groups[targets]

@@ -20,10 +20,7 @@ from ...operators.placement import full, put, to_host
 from ...runtime.arrays import Array
 from ..arguments import VertexId, masked_ids, source_position
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    reach,
-)
+from ..results import PerVertex, reach
 from ..verification import arc_batches, require
 
 UNREACHED = -1

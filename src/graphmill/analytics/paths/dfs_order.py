@@ -13,10 +13,7 @@ from ...runtime.arrays import Array
 from ..arguments import VertexId, source_position
 from ..csgraph import matrix_of, require_scipy_size
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    reach,
-)
+from ..results import PerVertex, reach
 from ..verification import require
 
 _LONGEST_ROW = 32
@@ -66,8 +63,6 @@ def dfs_order(graph: Graph, source: VertexId) -> Array:
 @verifier(dfs_order)
 def _verify(graph: Graph, places: Array, source: VertexId) -> None:
     """No two edges from a vertex's latest earlier in-neighbour to the vertex cross."""
-    if graph.num_vertices == 0:
-        return
     sources, targets = (places[end] for end in graph.to_coo()[:2])
     count = int(np.count_nonzero(places >= 0))
     holds = (places >= -1) & (places < count) & (

@@ -19,10 +19,7 @@ from ...runtime.checks import whole_number
 from ...runtime.phases import progress
 from ..declaration import algorithm, verifier
 from ..groups.components import components
-from ..results import (
-    Facts,
-    WholeGraph,
-)
+from ..results import Facts, WholeGraph
 from ..verification import insist, simple_matrix, spot_check
 from .bfs import depths_from
 
@@ -88,8 +85,6 @@ def _verify(graph: Graph, result: Diameter, sweeps: int | None) -> None:
     from scipy.sparse.csgraph import connected_components, dijkstra
 
     insist(sweeps is not None or result.lower == result.upper, "the bounds of an exact diameter must meet")
-    if graph.num_vertices == 0:
-        return
     matrix, (one, other) = simple_matrix(graph, undirected=True), graph.positions(result.ends)
     component = connected_components(matrix)[1]
     insist(

@@ -10,10 +10,7 @@ from ...runtime.arrays import Array
 from ...runtime.checks import whole_number
 from ..arguments import VertexIds, source_positions
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    reach,
-)
+from ..results import PerVertex, reach
 from ..verification import require
 from .bfs import UNREACHED, depths_from
 
@@ -61,7 +58,6 @@ def _verify(graph: Graph, depths: Array, sources: VertexIds, hops: int) -> None:
     """SciPy finds the same depths."""
     from scipy.sparse.csgraph import dijkstra
 
-    if graph.num_vertices:
-        matrix, starts = graph.with_weights(None).to_scipy(), source_positions(graph, sources)
-        expected = dijkstra(matrix, indices=starts, unweighted=True, min_only=True, limit=hops + 0.5)
-        require(graph, depths == np.nan_to_num(expected, posinf=UNREACHED), "SciPy gives another depth")
+    matrix, starts = graph.with_weights(None).to_scipy(), source_positions(graph, sources)
+    expected = dijkstra(matrix, indices=starts, unweighted=True, min_only=True, limit=hops + 0.5)
+    require(graph, depths == np.nan_to_num(expected, posinf=UNREACHED), "SciPy gives another depth")

@@ -33,10 +33,7 @@ from ...runtime.checks import one_of
 from ...wording import option
 from ..arguments import VertexId, masked_ids, positive_number, source_position
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    reach,
-)
+from ..results import PerVertex, reach
 from ..searches import Searches, new_searches, search_by_distance
 from ..verification import require
 from ..weights import default_weights, refuse_edge
@@ -314,8 +311,7 @@ def _verify(graph: Graph, result: Any, source: VertexId, weighted: bool | str | 
 
     graph = default_weights(graph, weighted, "sssp")
     distances, parents = result if isinstance(result, tuple) else (result, None)
-    if (size := graph.num_vertices) == 0:
-        return
+    size = graph.num_vertices
     (start,), (sources, targets, weights) = source_position(graph, source), graph.to_coo()
     weights = np.ones(len(sources)) if weights is None else weights
     offered = distances[sources] + weights

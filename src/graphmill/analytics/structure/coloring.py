@@ -22,11 +22,8 @@ from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.gpu.choice import current_device
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    group_sizes,
-)
-from ..verification import edge_positions, require
+from ..results import PerVertex, group_sizes
+from ..verification import require
 
 _WINDOW = 62  # colours whose use fits in the bits of one integer
 
@@ -114,7 +111,7 @@ def coloring(graph: Graph, *, device: str | None = None) -> Array:
 @verifier(coloring)
 def _verify(graph: Graph, colors: Array) -> None:
     """No edge joins two alike, and each vertex has a neighbour of every lower colour."""
-    sources, targets = edge_positions(graph)
+    sources, targets = graph.topology.edge_positions()
     clashes = np.zeros(graph.num_vertices, np.bool_)
     clashes[sources[(colors[sources] == colors[targets]) & (sources != targets)]] = True
     require(graph, ~clashes, "a neighbour has the same colour")

@@ -22,10 +22,7 @@ from ...operators.placement import Placed, placed, to_host
 from ...runtime import atomic
 from ...runtime.arrays import Array
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    one_fact,
-)
+from ..results import PerVertex, one_fact
 from ..verification import require, simple_matrix, survivors
 
 _LEVEL, _LEAST = 0, 1  # of `cells`; the least degree above the level, as the last scan saw it

@@ -27,10 +27,7 @@ from ...runtime.gpu.choice import CPU, current_device, on_device
 from ...runtime.intrinsics import prefetch
 from ...runtime.phases import phase
 from ..declaration import algorithm, verifier
-from ..results import (
-    PerVertex,
-    one_fact,
-)
+from ..results import PerVertex, one_fact
 from ..verification import require, simple_matrix, spot_check
 from ._triangles_gpu import Oriented, count_opposite_arcs, sorted_rows
 
@@ -186,7 +183,7 @@ def arcs_among_neighbors(graph: Graph, undirected: bool) -> tuple[Array, Array, 
     arcs.eliminate_zeros()
     arcs = arcs.tocsr()
     work = around @ np.diff(arcs.indptr) + 1
-    chosen = spot_check(graph, _VERIFIED_WORK, work.sum() / max(graph.num_vertices, 1))
+    chosen = spot_check(graph, _VERIFIED_WORK, work.sum() / graph.num_vertices)
     batches = np.split(chosen, np.flatnonzero(np.diff(np.cumsum(work[chosen]) // 2e7)) + 1)
     found = [(around[batch] @ arcs).multiply(around[batch]).sum(axis=1) for batch in batches]
     return chosen, np.concatenate(found), np.diff(around.indptr)[chosen].astype(np.int64)
