@@ -1,6 +1,6 @@
 """Advance: from a frontier, along its edges, to the next frontier."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,10 +12,9 @@ from ..runtime.arrays import Array
 from ..runtime.checks import one_of, whole_number
 from .engine import current_engine
 from .frontier import EDGES, VERTICES, Frontier, as_frontier
+from .functions import Function
 from .meter import charge_rounds
 from .request import DIRECTIONS, NO_LIMIT, STRATEGIES, Request
-
-Function = Callable[..., Any]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ Their function takes `(vertex, state)` on a frontier of vertices, and `(src, dst
 on one of edges.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from ..runtime.arrays import Array
 from ..runtime.checks import one_of
 from .engine import current_engine
 from .frontier import Frontier, as_frontier
+from .functions import Function
 
-Function = Callable[..., Any]
 _REDUCTIONS: dict[str, Any] = {"sum": np.sum, "min": np.min, "max": np.max}
 
 

@@ -3,7 +3,6 @@
 An operator checks its arguments and hands them to an engine: `cpu`, `blocks` or `gpu`.
 """
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -14,9 +13,9 @@ from ..runtime.gpu.choice import current_device
 from .blocks.choice import refuse_device
 from .cpu.engine import CpuEngine
 from .frontier import Frontier
+from .functions import Function
 from .request import Request, Rounds
 
-Function = Callable[..., Any]
 Placed = Any  # an array in the engine's memory: a NumPy array or a DeviceArray
 
 

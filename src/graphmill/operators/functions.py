@@ -1,10 +1,12 @@
 """The functions that operators take, checked and ready for a kernel."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from ..runtime.portable import portable
 
+Function = Callable[..., Any]
 EDGE_PARAMETERS = "src, dst, edge, weight, state"
 _compiled_once = functools.cache(portable)
 

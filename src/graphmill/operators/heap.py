@@ -1,11 +1,9 @@
 """A binary heap for compiled code, over items that its user stores and orders."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..runtime.portable import portable
-
-Function = Callable[..., Any]
+from .functions import Function
 
 
 class HeapOperations(NamedTuple):

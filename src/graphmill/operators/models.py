@@ -8,7 +8,7 @@ Gonzalez et al., "PowerGraph", OSDI 2012.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +23,9 @@ from .advance import advance
 from .elementwise import filter, uniquify
 from .engine import current_engine
 from .frontier import Frontier
-from .functions import EDGE_PARAMETERS, compiled
+from .functions import EDGE_PARAMETERS, Function, compiled
 from .placement import full, put
 
-Function = Callable[..., Any]
 _COMBINERS = {"sum": (atomic.add, 0.0), "min": (atomic.min, math.inf), "max": (atomic.max, -math.inf)}
 
 

@@ -1,14 +1,12 @@
 """What a caller asks of `advance` or `traverse`, for whichever engine runs it, and what comes back."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..runtime.arrays import Array
 from ..runtime.captures import reads_argument
 from .frontier import Frontier
-from .functions import EDGE_PARAMETERS, compiled
+from .functions import EDGE_PARAMETERS, Function, compiled
 
-Function = Callable[..., Any]
 AUTO, PUSH, PULL = 0, 1, 2
 DIRECTIONS = {"auto": AUTO, "push": PUSH, "pull": PULL}
 STRATEGIES = {

@@ -24,7 +24,7 @@ from ...runtime.jit import helper
 from ...runtime.parallel import parallel
 from ...runtime.portable import portable_state
 from ...runtime.threads import get_threads
-from ..functions import compiled
+from ..functions import Function, compiled
 from ..meter import timed
 from .choice import required_blocks, state_bytes
 from .reading import CHUNK, fetch, source_of
@@ -189,9 +189,12 @@ def _sweep(graph: Graph, blocks: Blocks, outward: bool, state: Any) -> tuple[_Sw
     return blocks.derived[key], min(lanes, max(len(blocks.derived[key].tasks), 1))
 
 
-def _sum_over(
-    graph: Graph, blocks: Blocks, values: Array, finish: Any, state: Any, weights: Any, outward: bool
+def sum_neighbors(
+    graph: Graph, values: Array, finish: Function, state: Any, weighted: bool, outward: bool
 ) -> tuple[float, float]:
+    run_tasks, join_tasks = _loops(compiled(finish, "vertex, total, state"), weighted, outward)
+    blocks, state = required_blocks(graph), portable_state(state)
+    weights = blocks.weights_of(graph) if weighted else None
     (sweep, lanes), table = _sweep(graph, blocks, outward, state), blocks.table
     is_sorted = blocks.settings["by_target"] and not outward
     given = source_of(blocks.arcs), source_of(weights), frozen(values), is_sorted
@@ -200,23 +203,14 @@ def _sum_over(
     slots = np.empty(size) if slots is None or len(slots) < size else slots
     claimed, results = np.zeros(1, np.int64), np.zeros((2, len(table.bounds) - 1))
     work = slots, blocks.widest, claimed, results
-    run_tasks, join_tasks = _loops(finish, weights is not None, outward)
     calls = min(graph.num_arcs // _ARCS_PER_CALL, len(sweep.tasks) // (2 * lanes)) or 1
-    for call in range(calls):
-        claimed[0], tasks = 0, np.ascontiguousarray(sweep.tasks[call::calls])
-        run_tasks(lanes, table, sweep._replace(tasks=tasks), given, state, work, grain=1)
-    if len(sweep.cut):
-        join_tasks(len(sweep.cut), table.bounds, sweep.cut, state, work, grain=1)
+    with timed("sum_neighbors", finish):
+        for call in range(calls):
+            claimed[0], tasks = 0, np.ascontiguousarray(sweep.tasks[call::calls])
+            run_tasks(lanes, table, sweep._replace(tasks=tasks), given, state, work, grain=1)
+        if len(sweep.cut):
+            join_tasks(len(sweep.cut), table.bounds, sweep.cut, state, work, grain=1)
     if not isinstance(graph, StreamedGraph):
         blocks.derived["totals"] = slots
     first, second = results.sum(axis=1).tolist()
     return first, second
-
-
-def sum_neighbors(
-    graph: Graph, values: Array, finish: Callable[..., Any], state: Any, weighted: bool, outward: bool
-) -> tuple[float, float]:
-    finish_one, blocks = compiled(finish, "vertex, total, state"), required_blocks(graph)
-    weights = blocks.weights_of(graph) if weighted else None
-    with timed("sum_neighbors", finish):
-        return _sum_over(graph, blocks, values, finish_one, portable_state(state), weights, outward)

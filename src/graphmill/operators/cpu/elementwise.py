@@ -1,7 +1,6 @@
 """`for_each`, `filter`, `reduce`, `scan` and `uniquify` as compiled loops."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +13,9 @@ from ...runtime.jit import helper, kernel
 from ...runtime.parallel import parallel
 from ...runtime.portable import portable_state, short_errors
 from ..frontier import EDGES, Frontier, item_function
+from ..functions import Function
 from ..meter import timed
 
-Function = Callable[..., Any]
 _SMALLEST_CHUNK, _MOST_CHUNKS = 1 << 10, 1 << 8
 
 

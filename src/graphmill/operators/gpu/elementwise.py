@@ -1,6 +1,5 @@
 """`for_each`, `filter`, `reduce` and `scan` on a device."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,13 @@ from ...runtime.captures import reads_argument
 from ...runtime.gpu.device import Device
 from ...runtime.gpu.sources import c_type
 from ..frontier import EDGES, Frontier, item_function
+from ..functions import Function
 from ..meter import label
 from . import lists
 from .binding import EDGE_TYPES, Binding
 from .programs import defines, full_grid, program
 from .scan import exclusive_scan
 
-Function = Callable[..., Any]
 _OPS = ("sum", "min", "max")
 
 

@@ -1,6 +1,5 @@
 """The engine for a GPU."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -10,11 +9,10 @@ from ...runtime.gpu.device import Device, DeviceArray
 from ..arcs import summed_rows
 from ..blocks.choice import blocks_for
 from ..frontier import Frontier
+from ..functions import Function
 from ..request import Request, Rounds
 from . import advance, binding, lists, neighbor_sum
 from .elementwise import Application
-
-Function = Callable[..., Any]
 
 
 class GpuEngine:
