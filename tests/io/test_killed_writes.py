@@ -12,7 +12,8 @@ from construct.built_graph import csv_data, edge_entry, write_inputs
 _STALLING = """
 import os, sys, time
 from graphmill.cli.main import main
-from graphmill.io import folders, whole_files
+from graphmill.io import folders
+from graphmill.runtime import whole_files
 
 def stall(*_):
     print("stalled", file=sys.stderr, flush=True)

@@ -132,4 +132,5 @@ class PackedMatrix(NDArrayOperatorsMixin, ABC):
         return np.asarray(self, dtype)
 
     def tolist(self) -> Any:
+        """Decode all rows into lists."""
         return np.asarray(self).tolist()

@@ -56,11 +56,13 @@ class Frontier:
 
     @classmethod
     def all_vertices(cls, graph: Graph) -> "Frontier":
+        """Every vertex of the graph."""
         require_graph(graph)
         return cls(graph, VERTICES, None, distinct=True)
 
     @classmethod
     def all_edges(cls, graph: Graph) -> "Frontier":
+        """Every edge of the graph."""
         require_graph(graph)
         return cls(graph, EDGES, None, distinct=True)
 

@@ -79,10 +79,29 @@ def vertex_centric(
     combine: str = "sum",
     max_rounds: int | None = None,
 ) -> int:
-    """Pregel's supersteps, until no vertex is active.
+    """Run Pregel's supersteps until no vertex is active.
 
-    `compute(vertex, total, superstep, state)` gets the combined messages. If it is true, the vertex stays
-    active and sends `message(src, dst, edge, weight, state)` along its edges. A message wakes its target.
+    Args:
+        graph: The graph.
+        active: The frontier of vertices that are active at first.
+        compute: `compute(vertex, total, superstep, state)` gets the combined messages. If it is true, the
+            vertex stays active and sends a message along each of its edges.
+        message: `message(src, dst, edge, weight, state)` gives that message, which wakes its target.
+        state: A named tuple of arrays and numbers, or None.
+        combine: How values that meet at a vertex are combined: "sum", "min" or "max".
+        max_rounds: The most rounds to run. By default there is no limit.
+
+    Returns:
+        The number of rounds that ran.
+
+    Example:
+        >>> def compute(vertex, total, superstep, state):
+        ...     return superstep < 2
+        >>> def message(src, dst, edge, weight, state):
+        ...     return 1.0
+        >>> graph = gm.grid(3)
+        >>> gm.vertex_centric(graph, gm.Frontier.of(graph, [0]), compute, message, None)
+        3
     """
     deliver, mail, empty = _post(graph, message, state, combine)
     compiled(compute, "vertex, total, superstep, state")
@@ -112,10 +131,29 @@ def edge_centric(
     combine: str = "sum",
     max_rounds: int | None = None,
 ) -> int:
-    """X-Stream's passes over all edges, until one changes nothing.
+    """Run X-Stream's passes over all edges until one changes nothing.
 
-    `scatter(src, dst, edge, weight, state)` gives each edge's update. Then each vertex gets its combined
-    updates in `gather(vertex, total, state)`, which says whether the vertex changed.
+    Args:
+        graph: The graph.
+        scatter: `scatter(src, dst, edge, weight, state)` gives each edge's update.
+        gather: `gather(vertex, total, state)` gets a vertex's combined updates, and says whether it changed.
+        state: A named tuple of arrays and numbers, or None.
+        combine: How values that meet at a vertex are combined: "sum", "min" or "max".
+        max_rounds: The most rounds to run. By default there is no limit.
+
+    Returns:
+        The number of rounds that ran.
+
+    Example:
+        >>> from collections import namedtuple
+        >>> state = namedtuple("State", "degree")(np.zeros(4))
+        >>> def scatter(src, dst, edge, weight, state):
+        ...     return 1.0
+        >>> def gather(vertex, total, state):
+        ...     state.degree[vertex] = total
+        ...     return False
+        >>> gm.edge_centric(gm.grid(2), scatter, gather, state), state.degree.tolist()
+        (1, [2.0, 2.0, 2.0, 2.0])
     """
     deliver, mail, empty = _post(graph, scatter, state, combine)
     everything, receive = Frontier.all_vertices(graph), _opening(gather, empty)
@@ -142,11 +180,32 @@ def gather_apply_scatter(
     combine: str = "sum",
     max_rounds: int | None = None,
 ) -> int:
-    """PowerGraph's synchronous rounds, until no vertex is active.
+    """Run PowerGraph's synchronous rounds until no vertex is active.
 
-    An active vertex combines `gather(src, dst, edge, weight, state)` over its in-edges, and gets that in
-    `apply(vertex, total, state)`. If that is true, `scatter(src, dst, edge, weight, state)` runs on its
-    out-edges, and activates each target for which it is true.
+    Args:
+        graph: The graph.
+        active: The frontier of vertices that are active at first.
+        gather: `gather(src, dst, edge, weight, state)` gives a value for each in-edge of an active vertex.
+        apply: `apply(vertex, total, state)` gets those values combined.
+        scatter: Where `apply` is true, `scatter(src, dst, edge, weight, state)` runs on the out-edges, and
+            activates each target for which it is true.
+        state: A named tuple of arrays and numbers, or None.
+        combine: How values that meet at a vertex are combined: "sum", "min" or "max".
+        max_rounds: The most rounds to run. By default there is no limit.
+
+    Returns:
+        The number of rounds that ran.
+
+    Example:
+        >>> def one(src, dst, edge, weight, state):
+        ...     return 1.0
+        >>> def is_corner(vertex, total, state):
+        ...     return total == 2
+        >>> def wake(src, dst, edge, weight, state):
+        ...     return True
+        >>> graph = gm.grid(3)
+        >>> gm.gather_apply_scatter(graph, gm.Frontier.of(graph, [0]), one, is_corner, wake, None)
+        2
     """
     deliver, mail, empty = _post(graph, gather, state, combine)
     everything, update = Frontier.all_vertices(graph), _opening(apply, empty)

@@ -42,9 +42,18 @@ def current_device() -> Device | None:
 
 @contextmanager
 def on_device(device: str | Device | None) -> Iterator[Device | None]:
-    """Run the block's operators, algorithms and models on "cpu", "cuda", "hip" or "opencl".
+    """Run the block's operators, algorithms and models on a device.
 
-    None keeps the present choice.
+    Args:
+        device: "cpu", "cuda", "hip" or "opencl". None keeps the present choice.
+
+    Yields:
+        The device, or None for the CPU.
+
+    Example:
+        >>> with gm.on_device("cpu"):
+        ...     gm.bfs(gm.grid(2), 0).tolist()
+        [0, 1, 1, 2]
     """
     if device is None or isinstance(device, Device):
         chosen = device or _current.get()

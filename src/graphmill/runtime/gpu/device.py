@@ -45,14 +45,17 @@ class DeviceArray:
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of values."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The number of bytes that it takes on the device."""
         return self.size * self.dtype.itemsize
 
     def view(self, *shape: int) -> "DeviceArray":
