@@ -296,6 +296,10 @@ def test_whatever_pythons_csv_module_writes_reads_back(read, tiny_blocks, edges,
     assert edges_of(read(text.getvalue())) == sorted(edges, key=lambda edge: edge[0])
 
 
+def test_a_doubled_quote_that_opens_a_line_inside_a_field_is_no_quotation(read):
+    assert edges_of(read('from\tto\na\t"b\n""c"\n')) == [("a", 'b\n"c')]
+
+
 SAMPLES = {
     "a.csv": CLEAN,
     "b.txt": '% sym\n% 2 3 3\n"a" b 1 x\nb c 2 y\n',

@@ -16,6 +16,8 @@ from .scanner import Dialect
 TITLE_ROWS = 20
 SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)  # in order of preference
 _JUDGED_LINES = 60
+_QUOTED_FIELD = re.compile(rb'(?m)(?:^|\t)"(?:[^"]++|"")*+"(?=\t|\r?$)')
+_QUOTATION = re.compile(rb'(?m)(?:^|\t)"[^"\t\n]*" *[^"\s]')
 _PYTHON = re.compile(
     r"\([^()]*,[^()]*\)\W\(.*|[^{]*[^\w\"]\{('.*)?\}"
 )  # two tuples, or a dictionary at the end
@@ -60,7 +62,7 @@ def split(lines: list[Line], dialect: Dialect) -> list[Row]:
 def dialect_for(separator: str, lines: list[Line]) -> Dialect:
     """Text between tabs is often not quoted at all, and may then begin with a quotation."""
     text = b"".join(line.raw for line in lines)
-    is_free = separator == "\t" and b'"' in text and re.search(rb'(?m)(^|\t)"[^"\t\n]*" *[^"\s]', text)
+    is_free = separator == "\t" and b'"' in text and _QUOTATION.search(_QUOTED_FIELD.sub(b"", text))
     is_python = any(_PYTHON.fullmatch(line.text[:1000]) for line in lines[1:3] + lines[-1:])
     return Dialect(separator, quoted=not is_free, brackets=is_python)
 

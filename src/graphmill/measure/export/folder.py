@@ -103,11 +103,23 @@ def export(
     source: int | str | None = None,
     iterations: int | None = None,
 ) -> None:
-    """Write a stand-alone program for "cuda", "hip" or "opencl", which checks itself against the CPU.
+    """Write a stand-alone GPU program, which checks itself against the CPU.
 
-    `workload` is a model, with `features` and `mode` as when it is called; "bfs", from `source` or else the
-    first vertex; or "pagerank", for `iterations` or else 20. No device is needed. An existing `folder` must
-    be empty, or an earlier export in which nothing was added or edited.
+    No device is needed.
+
+    Args:
+        workload: A model, "bfs" or "pagerank".
+        graph: The graph.
+        folder: Where to write. If it exists, it must be empty, or an earlier export in which nothing was
+            added or edited.
+        target: "cuda", "hip" or "opencl".
+        features: For a model, as when it is called.
+        mode: For a model, as when it is called.
+        source: For "bfs". By default it is the first vertex.
+        iterations: For "pagerank". By default there are 20.
+
+    Example:
+        >>> gm.export("bfs", gm.grid(4), "bfs-cuda", target="cuda")
     """
     if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
         raise InputError(f"folder must be a path, not {folder!r}")

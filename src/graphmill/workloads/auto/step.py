@@ -28,8 +28,7 @@ _TRUSTED: Chain = ReverseCuthillMcKee(), RabbitOrder(), DegreeSort(), GShards(),
 # The others gain from locality alone.
 _HELPFUL_ROLES = {SWEEP: (Role.LOCALITY, Role.DEGREE, Role.BLOCKS), OTHER: (Role.LOCALITY, Role.DEGREE)}
 _ASSUMED = {"workload": "pagerank", "runs": 100}
-_PASSES = {"pagerank": 20, "personalized-pagerank": 20, "hits": 40, "sssp": 3, "diameter": 16, MODEL: 2}
-_FROM_EVERY_VERTEX = ("betweenness", "closeness")
+_USUAL_LAYERS = 2
 _SMALLEST_GAIN = 1.1
 _GREATEST_SAVING = 0.5  # of a run
 # The statistics get about a hundredth of the job's time. The least sample gives a share to within 0.1.
@@ -90,7 +89,7 @@ class Auto(Step):
             return (), "the graph has a layout already"
         name, sizes = self.workload, Facts(graph)  # sizes cost nothing, since statistics are taken on demand
         kind, width = ALGORITHMS[name].access if name in ALGORITHMS else MODEL, self.width or 16
-        usual = graph.num_vertices if name in _FROM_EVERY_VERTEX else _PASSES.get(name, _PASSES.get(kind, 1))
+        usual = ALGORITHMS[name].usual_passes(graph) if name in ALGORITHMS else _USUAL_LAYERS
         passes = self.runs * (self.passes or usual)
         longest, costs = Gains(sizes, kind, width).run_seconds(passes, at_worst=True), Costs(sizes, 0)
         roles = _HELPFUL_ROLES.get(kind, (Role.LOCALITY,))
