@@ -4,9 +4,9 @@ Public names load on first use, so that importing the package costs nothing.
 """
 
 import importlib.util
+import pkgutil
 import re
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .runtime import forks as _forks  # noqa: F401  # it must watch from before the first import
@@ -113,10 +113,8 @@ if TYPE_CHECKING:
 
 
 # The imports above are the one list of public names, for type checkers and for loading alike.
-_HOME_OF = {
-    name: home
-    for home, name in re.findall(r"from (\S+) import (\w+) as \2\b", Path(__file__).read_text("utf-8"))
-}
+_SOURCE = (pkgutil.get_data(__name__, "__init__.py") or b"").decode()  # which may be in a zip file
+_HOME_OF = {name: home for home, name in re.findall(r"from (\S+) import (\w+) as \2\b", _SOURCE)}
 __all__ = sorted(_HOME_OF)
 
 

@@ -1,6 +1,8 @@
 import doctest
 import inspect
+import shutil
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +54,22 @@ def test_looking_up_one_algorithm_imports_no_other():
         "registry.ALGORITHMS[registry.algorithm_name('colouring')]; print(*declaration.DECLARED)"
     )
     assert run_python("-c", code).stdout.split() == ["coloring"]
+
+
+def test_names_and_algorithms_are_found_when_the_package_is_in_a_zip_file(tmp_path):
+    """Spark's --py-files ships a package in that form."""
+    archive = shutil.make_archive(tmp_path / "shipped", "zip", Path(gm.__file__).parent.parent, "graphmill")
+    code = (
+        "import graphmill as gm; from graphmill.analytics import catalog;"
+        "print(gm.__file__); print(*gm.__all__); print(*catalog.NAMES); print(catalog.description('k-hop'))"
+    )
+    done = run_python("-c", code, env={"PYTHONPATH": archive})
+    assert done.stdout.splitlines() == [
+        str(Path(archive, "graphmill", "__init__.py")),
+        " ".join(gm.__all__),
+        " ".join(catalog.NAMES),
+        str(catalog.description("k-hop")),
+    ], done.stderr
 
 
 def test_an_algorithm_has_help_of_its_own(cli):

@@ -1,13 +1,14 @@
 """Which algorithms there are, read from their files without importing them, so that help is instant.
 
 Each subfolder is a group. Each file in it is one algorithm, named as its function is, unless the file's
-name starts with an underscore.
+name starts with an underscore. The files are reached through pkgutil, as they may be in a zip file.
 """
 
 import ast
 import functools
 import inspect
 import os
+import pkgutil
 import re
 from typing import Any, NamedTuple
 
@@ -35,12 +36,14 @@ class Description(NamedTuple):
 
 
 def _find_files() -> dict[str, tuple[str, str]]:
-    groups = (entry for entry in os.scandir(os.path.dirname(__file__)) if entry.is_dir())
+    """By algorithm, its group and its file's path within this package."""
+    here = os.path.dirname(__file__)
     return {
-        file.removesuffix(".py").replace("_", "-"): (group.name, os.path.join(group.path, file))
-        for group in sorted(groups, key=lambda entry: entry.name)
-        for file in sorted(os.listdir(group.path))
-        if file.endswith(".py") and file[0].isalpha()
+        module.name.replace("_", "-"): (group.name, f"{group.name}/{module.name}.py")
+        for group in pkgutil.iter_modules([here])
+        if group.ispkg
+        for module in pkgutil.iter_modules([os.path.join(here, group.name)])
+        if module.name[0].isalpha()
     }
 
 
@@ -58,8 +61,7 @@ def groups() -> dict[str, list[str]]:
 
 def _declared_function(path: str) -> ast.FunctionDef:
     """Only the text from the decorator to the end of the docstring is parsed, which is far quicker."""
-    with open(path, encoding="utf-8") as file:
-        source = file.read()
+    source = (pkgutil.get_data(__package__, path) or b"").decode()
     if (start := source.find("\n@algorithm(")) < 0:
         raise ImportError(f"{path} declares no algorithm; start its name with _ if it only serves others")
     end = source.index('"""', source.index('"""', start) + 3) + 3
