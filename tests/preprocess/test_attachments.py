@@ -126,3 +126,9 @@ def test_damaged_attachments_are_refused(damaged, tmp_path, monkeypatch):
     gm.write(GRAPH, tmp_path / "g.gm")
     with pytest.raises(gm.InputError, match="the store is damaged"):
         gm.read(tmp_path / "g.gm")
+
+
+def test_edges_by_layer_are_refused_under_a_memory_limit():
+    streamed = gm.read(RELEASED / "adaptivegcn.gm", memory_limit="2G")
+    with pytest.raises(gm.LimitError, match="leave out memory_limit"):
+        MODEL(gm.prepare(streamed, "reorganize:nxgraph"))

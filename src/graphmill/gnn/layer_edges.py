@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..graph.csr import offsets_of
 from ..graph.graph import Graph
+from ..graph.streamed import require_whole
 from ..graph.views import kept
 from ..operators.matrix.sparse import SparseMatrix
 from ..preprocess.sparsify.common.thinning import Thinned, mention_unused_layout
@@ -33,6 +34,7 @@ def require_layers(graph: Graph, layers: int) -> None:
 
 def _layers(graph: Graph) -> list[Thinned]:
     def make() -> list[Thinned]:
+        require_whole(graph)
         bits = graph.edge_columns[COLUMN]
         if bits.ndim != 1 or bits.dtype.kind not in "iu":
             raise InputError(
