@@ -30,10 +30,12 @@ def _arguments():
     add("--suites", nargs="+", choices=TITLES, default=list(TITLES))
     add("--graphs", nargs="+", default=graphs.DEFAULT, help="generators, FLA or web-NotreDame")
     add("--small-graphs", nargs="+", default=graphs.SMALL, help="the same, for the suite `structure`")
+    add("--wide-graphs", nargs="+", default=graphs.WIDE, help="for the suite `wide`: generators or files")
+    add("--seed", type=int, default=0, help="for the suite `wide`")
     add("--lines", type=int, default=10_000_000, help="edges in the files that are read")
     add("--gnn-scale", type=float, default=1.0, help="below 1, smaller stand-ins and one hidden width")
     add("--scale", type=float, default=1.0, help="below 1, smaller tables, partitions and samples")
-    add("--jobs", nargs="+", default=[""], help="for the suite `growth`: parts of names, such as reorder:")
+    add("--jobs", nargs="+", default=[""], help="for `growth` and `wide`: parts of names, such as bfs")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=3)
     add("--pages", type=Path, default=Path(__file__).parent.parent / "docs" / "benchmarks")
@@ -42,6 +44,7 @@ def _arguments():
         print(f"Leaving out {' and '.join(missing)}: they need --data.")
     for names in (settings.graphs, settings.small_graphs):
         names[:] = [name for name in names if settings.data or name not in graphs.FILES]
+    settings.wide_graphs = [name for name in settings.wide_graphs if settings.data or ":" in name]
     if absent := [name for name in Gap.PROGRAMS if settings.gap and not (settings.gap / name).is_file()]:
         parser.error(f"{settings.gap} lacks the programs {', '.join(absent)}")
     return settings

@@ -9,6 +9,7 @@ TITLES = {
     "algorithms": "BFS, PageRank and components",
     "paths": "Shortest paths, betweenness and triangles",
     "structure": "Cores, colouring, forests and communities",
+    "wide": "Calls of all kinds",
     "python_users": "A search of your own, and the NetworkX backend",
     "gnn": "GNN inference",
     "gnn_process": "GNN inference as a whole process",
@@ -36,7 +37,7 @@ def machine():
         package.name.lower().replace("_", "-"): package.version for package in metadata.distributions()
     }
     names = ("Numba", "NumPy", "SciPy", "PyArrow", "DuckDB", "pymetis", "KaMinPar", "NetworKit", "igraph")
-    names += ("NetworkX", "torch", "torch-geometric", "DGL")
+    names += ("rustworkx", "pandas", "NetworkX", "torch", "torch-geometric", "DGL")
     packages = ", ".join(f"{name} {installed[name.lower()]}" for name in names if name.lower() in installed)
     return (
         f"{facts['processor']}, {facts['cores']} cores, {facts['memory_bytes'] / 2**30:.0f} GiB, "

@@ -9,7 +9,7 @@ from support import run_python
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 MINIATURE = ["--graphs", "kron:8", "--small-graphs", "kron:8", "--lines", "20000", "--gnn-scale", "0.002"]
-MINIATURE += ["--scale", "0.002", "--rounds", "1"]
+MINIATURE += ["--scale", "0.002", "--rounds", "1", "--wide-graphs", "urand:8"]
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,7 @@ MINIATURE += ["--scale", "0.002", "--rounds", "1"]
         ("sampled_training lossy", ["saint-rw", "fastgat", "bifeat-vq"]),
         ("tuning", ["`--prep auto`", "grid:40, shuffled, GCN"]),
         ("scaling", ["convert edges.csv", "tune SMALL", "in SciPy"]),
+        ("wide", ["`strong_components`", "Geometric mean"]),
         ("growth", ["| Worst case |", "jobs ran"]),
     ],
 )
