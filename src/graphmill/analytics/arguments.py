@@ -36,7 +36,7 @@ def source_position(graph: Graph, source: Any, what: str = "source") -> Array:
         return np.empty(0, np.int32)
     if not _is_one_id(graph, source):
         raise InputError(f"{what} must be one vertex id, not {source!r}")
-    return graph.id_index.positions([source], what)
+    return np.array([graph.id_index.position(source, what)], graph.topology.vertex_dtype)
 
 
 def source_positions(graph: Graph, sources: Any) -> Array:

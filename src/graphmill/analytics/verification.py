@@ -54,6 +54,16 @@ def spectral_radius(matrix: Any) -> float:
     return float(eigs(cycles, 1, which="LR", v0=np.ones(size), tol=1e-4)[0][0].real * values.max())
 
 
+def matrix_of(sources: Array, targets: Array, size: int, values: Array | None = None) -> Any:
+    """With sorted rows, and parallel entries added up."""
+    from scipy import sparse
+
+    values = np.ones(len(sources)) if values is None else values
+    return sparse.csr_array(
+        (values, (sources.astype(np.int32), targets.astype(np.int32))), shape=(size, size)
+    )
+
+
 def lightest_matrix(sources: Array, targets: Array, weights: Array, size: int) -> Any:
     """A SciPy matrix with no loops, and the least weight of parallel arcs."""
     from scipy import sparse

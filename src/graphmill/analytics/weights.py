@@ -100,7 +100,7 @@ def refuse_edge(graph: Graph, wrong: Array, need: str) -> None:
 
 
 def require_weights(graph: Graph, what: str, *, at_least: float = -math.inf, positive: bool = False) -> None:
-    """Finite weights within the bound, or an error that names an edge."""
+    """An error unless the graph has weights, all finite and within the bound."""
     if graph.weights is None:
         raise _lacks_weights(graph, what)
     lowest, highest = weight_range(graph)

@@ -67,6 +67,23 @@ def is_upper(csr: Csr) -> bool:
     return int(_upper_degrees(csr, 0).sum()) == len(csr.neighbors)
 
 
+@parallel
+def _find_falls(start: int, stop: int, csr: Csr, found: Array) -> None:
+    for row in range(start, stop):
+        falls = 0
+        for arc in range(csr.offsets[row] + 1, csr.offsets[row + 1]):
+            falls += csr.neighbors[arc] < csr.neighbors[arc - 1]
+        if falls or found[0]:
+            found[0] = True
+            return
+
+
+def has_sorted_rows(csr: Csr) -> bool:
+    found = np.zeros(1, np.bool_)
+    _find_falls(csr.num_rows, csr, found, grain=_ROWS_PER_CHUNK)
+    return not found[0]
+
+
 def count_loops(csr: Csr) -> int:
     return int(_upper_degrees(csr, 0).sum() - _upper_degrees(csr, 1).sum())
 

@@ -18,6 +18,7 @@ from .edge_order import InputRows
 from .graph import Graph
 from .grouping import Grouping, take
 from .ids import Ids
+from .induced import induced
 from .record import Record
 from .streamed import require_whole
 from .topology import Topology
@@ -188,35 +189,33 @@ def to_undirected(graph: Graph, merge: str | None) -> Graph:
     return in_order(merge_edges(_edge_list(graph), merge, *graph.history), graph.topology.order)
 
 
-def _on_vertices(graph: Graph, positions: Array) -> tuple[EdgeList, Array]:
-    """The edges among `positions`, which become the vertices in that order, and the old-to-new map."""
-    edges = _edge_list(graph)
-    new_of_old = np.full(graph.num_vertices, -1, index_dtype(graph.num_vertices))
-    new_of_old[positions] = np.arange(len(positions))
-    edges.ids = Ids(graph.id_index.take(positions))
-    edges.vertex_columns = rows_of_each(graph.vertex_columns, positions)
-    edges.sources, edges.targets = take(new_of_old, edges.sources), take(new_of_old, edges.targets)
-    if len(positions) < graph.num_vertices:
-        edges.keep((edges.sources >= 0) & (edges.targets >= 0))
-    return edges, new_of_old
-
-
 def subgraph(graph: Graph, positions: Array, name: str) -> Graph:
     _drop_layouts(graph, name)
-    edges, new_of_old = _on_vertices(graph, np.unique(positions))
+    if not (positions[:-1] < positions[1:]).all():
+        positions = np.sort(positions)
+        positions = positions[np.append(True, positions[:-1] < positions[1:])]
+    topology, edges = induced(graph.topology, positions.astype(graph.topology.vertex_dtype, copy=False))
     counts = {
-        "dropped_vertices": graph.num_vertices - len(edges.ids),
-        "dropped_edges": graph.num_edges - len(edges.sources),
+        "dropped_vertices": graph.num_vertices - len(positions),
+        "dropped_edges": graph.num_edges - len(edges),
     }
-    order = graph.topology.order
-    if order is not None:
-        order = new_of_old[order]
-        order = order[order >= 0]
-    return in_order(edges.build(*graph.history, Record(name, counts=counts)), order)
+    return graph.with_parts(
+        Record(name, counts=counts),
+        topology=topology,
+        ids=Ids(graph.id_index.take(positions)),
+        weights=None if graph.weights is None else take(graph.weights, edges),
+        vertex_columns=rows_of_each(graph.vertex_columns, positions),
+        edge_columns=rows_of_each(graph.edge_columns, edges),
+    )
 
 
 def relabel(graph: Graph) -> Graph:
-    if graph.topology.order is None:
+    order, new_of_old = graph.topology.order, graph.topology.internal_of
+    if order is None or new_of_old is None:
         return graph
     _drop_layouts(graph, "relabel")
-    return _on_vertices(graph, graph.topology.order)[0].build(*graph.history, Record("relabel"))
+    edges = _edge_list(graph)
+    edges.ids = Ids(graph.id_index.take(order))
+    edges.vertex_columns = rows_of_each(graph.vertex_columns, order)
+    edges.sources, edges.targets = take(new_of_old, edges.sources), take(new_of_old, edges.targets)
+    return edges.build(*graph.history, Record("relabel"))

@@ -223,9 +223,12 @@ class Graph:
             >>> gm.grid(3).neighbors(4).tolist()
             [1, 3, 5, 7]
         """
-        offsets, neighbors = self.topology.outgoing
-        (row,) = self.internal_positions([vertex])
-        return self.ids[np.sort(self.topology.positions(neighbors[offsets[row] : offsets[row + 1]]))]
+        topology, row = self.topology, self.id_index.position(vertex, "ids")
+        offsets, neighbors = topology.outgoing
+        row = row if topology.internal_of is None else topology.internal_of[row]
+        positions = topology.positions(neighbors[offsets[row] : offsets[row + 1]]).astype(np.intp)
+        positions.sort()
+        return self.ids[positions]
 
     # Between ids and the internal positions that operators' functions see
 

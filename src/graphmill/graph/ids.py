@@ -157,6 +157,14 @@ class Ids:
     def _ascending(self) -> Array:
         return self.values if self.sorter is None else self.values[self.sorter]
 
+    @cached_property
+    def _first_of_run(self) -> int | None:
+        """The first id, if the ids count up from it."""
+        if self.is_text or len(self) == 0 or self.column.dtype != np.int64:
+            return None
+        first = int(self.column[0])
+        return first if int(self.column[-1]) - first == len(self) - 1 and self.sorter is None else None
+
     def is_numbered_from(self, first: int) -> bool:
         return not self.is_text and np.array_equal(self.column, np.arange(first, first + len(self)))
 
@@ -173,6 +181,9 @@ class Ids:
         dtype = index_dtype(len(self))
         if len(self) == 0 or len(column) == 0 or is_text(column) != self.is_text:
             return np.full(len(column), -1, dtype)
+        if (first := self._first_of_run) is not None and column.dtype != np.uint64:
+            is_known = (column >= first) & (column <= first + len(self) - 1)
+            return np.where(is_known, column - np.int64(first), -1).astype(dtype)
         if len(column) > 1024 + len(self) // 16:  # enough of them to pay for a hash table
             import pyarrow as pa
             import pyarrow.compute as pc
@@ -183,6 +194,21 @@ class Ids:
         at = np.minimum(np.searchsorted(self._ascending, wanted), len(self) - 1)
         matches = self._ascending[at] == np.asarray(column)
         return np.where(matches, at if self.sorter is None else self.sorter[at], -1).astype(dtype)
+
+    def position(self, value: Any, what: str) -> int:
+        """As `positions` for one id, without the cost of making arrays."""
+        if type(value) in (int, np.int64, np.int32) and not self.is_text:
+            number, first = int(value), self._first_of_run
+            if first is not None and 0 <= number - first < len(self.column):
+                return number - first
+            is_comparable = self.column.dtype == np.int64 and abs(number) < 2**63
+        else:
+            is_comparable = type(value) is str and self.is_text
+        if is_comparable:
+            at = int(self._ascending.searchsorted(value))
+            if at < len(self) and self._ascending[at] == value:
+                return at if self.sorter is None else int(self.sorter[at])
+        return int(self.positions([value], what)[0])
 
     def positions(self, values: Any, what: str) -> Array:
         column = id_column(values, what)

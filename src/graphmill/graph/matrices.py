@@ -8,9 +8,10 @@ from ..errors import InputError
 from ..runtime.arrays import Array, index_dtype
 from ..runtime.checks import one_of, whole_number
 from ..runtime.memory import require_memory
-from .build import EdgeList, require_room, sides
+from .build import EdgeList, require_room, sides, topology_of
 from .columns import checked_weights
-from .edge_order import InputRows
+from .csr import make_csr
+from .edge_order import EdgeOrder, InputRows
 from .graph import Graph
 from .ids import Ids, as_text, id_column, is_text, joined
 from .labels import by_row_label, ends_by_label, is_default, is_pandas
@@ -22,10 +23,14 @@ def _indices(values: Any, what: str, limit: int) -> Array:
     column = id_column(values, what)
     if is_text(column):
         raise InputError(f"{what} must hold integers")
-    outside = (column < 0) | (column >= limit)
-    if outside.any():
+    if len(column) and not 0 <= int(column.min()) <= int(column.max()) < limit:
+        outside = (column < 0) | (column >= limit)
         raise InputError(f"{what} has {column[outside.argmax()]}, outside 0..{limit - 1}")
     return column
+
+
+def _weights_of(rows: InputRows, given: Any, count: int) -> Array | None:
+    return None if given is None else checked_weights(by_row_label(rows, given, "the weights"), count)
 
 
 def from_entries(rows: Any, columns: Any, weights: Any, shape: tuple[int, int], directed: bool) -> Graph:
@@ -38,8 +43,7 @@ def from_entries(rows: Any, columns: Any, weights: Any, shape: tuple[int, int], 
     if len(sources) != len(targets):
         raise InputError(f"there are {len(sources)} row indices but {len(targets)} column indices")
     given = InputRows(range(len(sources)) if labels is None else labels)
-    if weights is not None:
-        weights = checked_weights(by_row_label(given, weights, "the weights"), len(sources))
+    weights = _weights_of(given, weights, len(sources))
     edges = EdgeList(Ids.numbered(size, 0), sources, targets, weights, directed=bool(directed), rows=given)
     history = []
     if height != width:
@@ -66,16 +70,33 @@ def from_coo(rows: Any, columns: Any, weights: Any, num_vertices: int, directed:
     return from_entries(rows, columns, weights, (size, size), directed)
 
 
+def _checked_offsets(offsets: Any, entries: int) -> Array:
+    offsets = _indices(offsets, "offsets", entries + 1)
+    if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != entries or (offsets[1:] < offsets[:-1]).any():
+        raise InputError(f"offsets must rise from 0 to the number of entries, {entries}")
+    return offsets
+
+
 def expand_offsets(offsets: Any, entries: int) -> Array:
     """The row of each entry of a compressed matrix, whose offsets are checked first."""
-    offsets = _indices(offsets, "offsets", entries + 1)
-    if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != entries or (np.diff(offsets) < 0).any():
-        raise InputError(f"offsets must rise from 0 to the number of entries, {entries}")
+    offsets = _checked_offsets(offsets, entries)
     return np.repeat(np.arange(len(offsets) - 1, dtype=index_dtype(len(offsets))), np.diff(offsets))
+
+
+def _from_directed_rows(offsets: Any, neighbors: Array, weights: Any) -> Graph:
+    """They are in the graph's own form, so they are only checked and copied."""
+    offsets = _checked_offsets(offsets, len(neighbors)).astype(np.int64)
+    size, given = len(offsets) - 1, InputRows(range(len(neighbors)))
+    require_room(size, 0)
+    listing = make_csr(offsets, _indices(neighbors, "the column indices", size).astype(index_dtype(size)))
+    topology = topology_of(listing, True, EdgeOrder(None, None, given))
+    return Graph(topology, Ids.numbered(size, 0), _weights_of(given, weights, len(neighbors)), {}, {}, ())
 
 
 def from_compressed(offsets: Any, neighbors: Any, weights: Any, directed: bool, *, by_row: bool) -> Graph:
     neighbors = id_column(neighbors, "neighbors")
+    if by_row and directed:
+        return _from_directed_rows(offsets, neighbors, weights)
     major = expand_offsets(offsets, len(neighbors))
     rows, columns = (major, neighbors) if by_row else (neighbors, major)
     return from_coo(rows, columns, weights, len(offsets) - 1, directed)
@@ -84,6 +105,9 @@ def from_compressed(offsets: Any, neighbors: Any, weights: Any, directed: bool, 
 def from_scipy(matrix: Any, directed: bool) -> Graph:
     if not hasattr(matrix, "tocoo") or matrix.ndim != 2:
         raise InputError(f"expected a two-dimensional SciPy sparse matrix, not {type(matrix).__name__}")
+    if directed and getattr(matrix, "format", None) == "csr" and matrix.shape[0] == matrix.shape[1]:
+        values = None if matrix.dtype == np.bool_ else matrix.data[: matrix.nnz]
+        return _from_directed_rows(matrix.indptr, matrix.indices[: matrix.nnz], values)
     entries = matrix.tocoo()
     weights = None if entries.dtype == np.bool_ else entries.data
     return from_entries(entries.row, entries.col, weights, entries.shape, directed)

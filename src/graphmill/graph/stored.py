@@ -71,8 +71,8 @@ class Budget:
 def refuse_whole_graph() -> NoReturn:
     raise LimitError(
         "this needs all of the graph's edges in memory, so it cannot run under a memory limit; leave out "
-        f"{option('memory_limit')}. Reorganize steps, PageRank, BFS, SSSP, components and GNN aggregation "
-        "can keep one"
+        f"{option('memory_limit')}. Reorganize steps, GNN aggregation, and algorithms that run out of core, "
+        "such as PageRank, BFS, SSSP and components, can keep one"
     )
 
 

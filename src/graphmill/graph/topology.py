@@ -14,7 +14,7 @@ import numpy as np
 from ..errors import InputError
 from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.phases import phase
-from .csr import Csr, copy_runs, is_upper, renumber, symmetrize, transpose, upper_half
+from .csr import Csr, copy_runs, has_sorted_rows, is_upper, renumber, symmetrize, transpose, upper_half
 from .edge_order import EdgeOrder
 from .grouping import count_keys, inverse_permutation, place, take
 from .layout import Layout
@@ -98,7 +98,7 @@ class Topology:
     def sorted_outgoing(self) -> Csr:
         """`outgoing` with each row in ascending order."""
         with phase("sort neighbours"):
-            return transpose(self.incoming)
+            return self.outgoing if has_sorted_rows(self.outgoing) else transpose(self.incoming)
 
     @cached_property
     def out_degrees(self) -> Array:

@@ -85,6 +85,9 @@ class TypedIds(Ids):
             kinds, own = kinds[positions], own.take(positions)
         return pa.array(list(self.by_type), pa.large_string()).take(kinds), own
 
+    def position(self, value: Any, what: str) -> int:
+        return int(self.positions([value], what)[0])
+
     def positions(self, values: Any, what: str) -> Array:
         """Of ids of the whole graph, `(type, id)` pairs, `{type: ids}`, or ids that only one type has."""
         dtype = index_dtype(len(self))

@@ -2,6 +2,7 @@
 
 Result: for a vertex that r others reach, at a total distance d, (r / d) * (r / (n - 1)); 0 if none does.
 The second factor keeps a small component from looking central. Method: a search from each vertex.
+Without weights, and where the graph is shallow, 64 of them share a pass.
 
 Source: Wasserman and Faust, "Social Network Analysis", 1994.
 """
@@ -10,15 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...graph.csr import Csr
 from ...graph.graph import Graph
 from ...operators.lanes import for_each_long_task, lane_count
 from ...runtime.arrays import Array, frozen
-from .. import searches
+from .. import bit_searches, searches
+from ..bit_searches import WIDTH, BitSearches, accept_offers, forget_all, offer, spread, take_count
 from ..declaration import algorithm, verifier
 from ..results import PerVertex, top_five
 from ..searches import Searches, forget, search_by_depth, search_by_distance
 from ..verification import require_close, simple_matrix, spot_check
 from ..weights import chosen_weights, require_weights
+
+_SHALLOW = 48  # in a deeper graph, searches so seldom meet that sharing costs more than it saves
+_FEWEST_TO_SHARE = 16
 
 
 class Totals(NamedTuple):
@@ -51,6 +57,54 @@ def _sum_distances(task: int, lane: int, state: _State) -> None:
     state.out.harmonic[task], state.out.farthest[task] = harmonic, distance
 
 
+class _SharedState(NamedTuple):
+    search: BitSearches
+    starts: Array
+    out: Totals
+    stop: Array
+
+
+def _sum_depths_of_many(task: int, lane: int, state: _SharedState) -> None:
+    search, out, first = state.search, state.out, task * WIDTH
+    count, touched, depth = min(WIDTH, len(state.starts) - first), 0, 0
+    for bit in range(count):
+        touched = offer(state.starts[first + bit], 1 << bit, touched, lane, search)
+    while touched:
+        size = accept_offers(touched, lane, search)
+        for bit in range(count):
+            new = take_count(bit, size, lane, search)
+            if new:
+                out.reached[first + bit] += new
+                out.total[first + bit] += new * depth
+                out.harmonic[first + bit] += new / depth if depth else 0.0
+                out.farthest[first + bit] = depth
+        touched, depth = 0 if state.stop[0] else spread(size, lane, search), depth + 1
+    forget_all(lane, search)
+
+
+def _search_each(arcs: Csr, weights: Array | None, starts: Array) -> Totals:
+    lanes = lane_count(len(starts), searches.BYTES_PER_VERTEX * arcs.num_rows)
+    search = searches.new_searches(arcs, weights, lanes)
+    out = Totals(np.empty(len(starts), np.int64), *np.empty((3, len(starts))))
+    for_each_long_task(_sum_distances, len(starts), lanes, _State(search, starts, out), search.stop)
+    return out
+
+
+def _search_together(arcs: Csr, starts: Array) -> Totals:
+    tasks, stop = -(-len(starts) // WIDTH), np.zeros(1, np.int64)
+    lanes = lane_count(tasks, bit_searches.BYTES_PER_VERTEX * arcs.num_rows)
+    out = Totals(np.zeros(len(starts), np.int64), *np.zeros((3, len(starts))))
+    state = _SharedState(bit_searches.new_bit_searches(arcs, lanes), starts, out, stop)
+    for_each_long_task(_sum_depths_of_many, tasks, lanes, state, stop)
+    return out
+
+
+def _is_shallow(arcs: Csr, starts: Array) -> bool:
+    """By a search from the start with the most arcs."""
+    busiest = starts[[arcs.degrees()[starts].argmax()]]
+    return _search_each(arcs, None, frozen(busiest)).farthest[0] <= _SHALLOW
+
+
 def distance_totals(graph: Graph, *, weighted: bool, inward: bool, vertices: Array | None = None) -> Totals:
     """From each of the positions `vertices` (by default all), or to each if `inward`."""
     topology = graph.topology
@@ -60,11 +114,10 @@ def distance_totals(graph: Graph, *, weighted: bool, inward: bool, vertices: Arr
         weights = graph.incoming_weights if inward else graph.outgoing_weights
     positions = np.arange(graph.num_vertices) if vertices is None else np.asarray(vertices, np.int64)
     starts = frozen(topology.internal_positions(positions).astype(np.int64))
-    lanes = lane_count(len(starts), searches.BYTES_PER_VERTEX * graph.num_vertices)
-    search = searches.new_searches(topology.incoming if inward else topology.outgoing, weights, lanes)
-    out = Totals(np.empty(len(starts), np.int64), *np.empty((3, len(starts))))
-    for_each_long_task(_sum_distances, len(starts), lanes, _State(search, starts, out), search.stop)
-    return out
+    arcs = topology.incoming if inward else topology.outgoing
+    if not weighted and len(starts) >= _FEWEST_TO_SHARE and _is_shallow(arcs, starts):
+        return _search_together(arcs, starts)
+    return _search_each(arcs, weights, starts)
 
 
 def _score(others: Array, total: Array, size: int) -> Array:

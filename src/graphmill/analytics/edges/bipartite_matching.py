@@ -15,12 +15,11 @@ from ...graph.graph import Graph
 from ...graph.grouping import count_keys
 from ...graph.views import simple
 from ...runtime.arrays import Array, index_dtype
-from ..csgraph import matrix_of
 from ..declaration import algorithm, verifier
 from ..groups.components import components
 from ..paths.bfs import depths_from
 from ..results import ChosenEdges, edge_totals
-from ..verification import insist
+from ..verification import insist, matrix_of
 from ._push_relabel import drain, new_network
 
 

@@ -2,26 +2,63 @@
 
 Result: for each vertex, the smallest id among those that it reaches and that reach it.
 
-Method: SciPy's, which is Pearce's variant of Tarjan's depth-first search.
+Method: Tarjan's depth-first search, with one mark for each vertex: at first its height on the stack of open
+vertices, and later the least height that it reaches.
+
+Paper: Tarjan, "Depth-First Search and Linear Graph Algorithms", SIAM Journal on Computing, 1972.
 """
 
 import numpy as np
 
+from ...graph.csr import Csr
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
-from ..csgraph import matrix_of, require_scipy_size
+from ...runtime.jit import helper, kernel
 from ..declaration import algorithm, verifier
 from ..results import PerVertex, group_sizes
-from ..verification import named_by_smallest, require, survivors
+from ..verification import matrix_of, named_by_smallest, require, survivors
 from ._labels import smallest_ids
+from .components import components
+
+
+@helper
+def _close(first: int, height: int, stack: Array, marks: Array, groups: Array) -> None:
+    least = stack[first]
+    for index in range(first, height):
+        least = min(least, stack[index])
+    for index in range(first, height):
+        groups[stack[index]], marks[stack[index]] = least, len(marks)  # a mark that lowers no other
+
+
+@kernel
+def _search(arcs: Csr, marks: Array, stack: Array, path: Array, next_arcs: Array, groups: Array) -> None:
+    for root in range(len(marks)):
+        if marks[root]:
+            continue
+        marks[root], stack[0], path[0], next_arcs[0] = 1, root, root, arcs.offsets[root]
+        height = depth = 1
+        while depth:
+            vertex, arc = path[depth - 1], next_arcs[depth - 1]
+            least, end = marks[vertex], arcs.offsets[vertex + 1]
+            while arc < end and marks[arcs.neighbors[arc]]:
+                least, arc = min(least, marks[arcs.neighbors[arc]]), arc + 1
+            marks[vertex] = least
+            if arc < end:  # this arc is read again on the way back, for its target's mark
+                other, next_arcs[depth - 1] = arcs.neighbors[arc], arc
+                stack[height], path[depth], next_arcs[depth] = other, other, arcs.offsets[other]
+                marks[other], height, depth = height + 1, height + 1, depth + 1
+            else:
+                depth -= 1
+                if stack[least - 1] == vertex:
+                    _close(least - 1, height, stack, marks, groups)
+                    height = least - 1
 
 
 @algorithm(PerVertex("component"), group_sizes("components"), aliases=("strongly-connected-components",))
 def strong_components(graph: Graph) -> Array:
     """Find the groups of vertices that can all reach each other.
 
-    Weights, loops and repeats are ignored. It runs on one thread in SciPy, which takes at most 2^30 - 1
-    vertices or arcs.
+    Weights, loops and repeats are ignored. On a directed graph it runs on one thread.
 
     Args:
         graph: The graph.
@@ -33,14 +70,12 @@ def strong_components(graph: Graph) -> Array:
         >>> gm.strong_components(gm.Graph.from_edges([0, 1, 1], [1, 0, 2])).tolist()
         [0, 0, 2]
     """
-    from scipy.sparse.csgraph import connected_components
-
-    require_scipy_size(graph, "strong components")
-    if graph.num_vertices == 0:
-        return graph.ids.copy()
-    arcs = graph.topology.outgoing
-    matrix = matrix_of(arcs.sources(), arcs.neighbors, graph.num_vertices)
-    return smallest_ids(graph, connected_components(matrix, connection="strong")[1])
+    if not graph.directed:
+        return components(graph)
+    size, dtype = graph.num_vertices, graph.topology.vertex_dtype
+    marks, (stack, path, groups) = np.zeros(size, dtype), np.empty((3, size), dtype)
+    _search(graph.topology.outgoing, marks, stack, path, np.empty(size, np.int64), groups)
+    return smallest_ids(graph, groups, roots_are_least=True)
 
 
 @verifier(strong_components)

@@ -2,21 +2,37 @@
 
 Result: when a depth-first search first meets each vertex, taking neighbours in the order of `ids`.
 
-Method: SciPy's. It rescans a row each time it returns to a vertex, which is quadratic in the degree, so
-long rows are first cut into a chain of short ones. The order of the real vertices stays the same.
+Method: a stack that keeps each open vertex's place in its row, so that each arc is read once.
 """
 
 import numpy as np
 
+from ...graph.csr import Csr
 from ...graph.graph import Graph
 from ...runtime.arrays import Array
+from ...runtime.jit import kernel
 from ..arguments import VertexId, source_position
-from ..csgraph import matrix_of, require_scipy_size
 from ..declaration import algorithm, verifier
 from ..results import PerVertex, reach
 from ..verification import require
 
-_LONGEST_ROW = 32
+
+@kernel
+def _search(arcs: Csr, source: int, is_met: Array, stack: Array, places: Array) -> None:
+    """The stack has what is left of each open row: its next arc and its end."""
+    is_met[source], places[source], met = True, 0, 1
+    arc, end, depth = arcs.offsets[source], arcs.offsets[source + 1], 0
+    while arc < end or depth:
+        if arc == end:
+            depth -= 1
+            arc, end = stack[depth, 0], stack[depth, 1]
+        vertex = arcs.neighbors[arc]
+        arc += 1
+        if not is_met[vertex]:
+            is_met[vertex], places[vertex], met = True, met, met + 1
+            stack[depth, 0], stack[depth, 1] = arc, end
+            depth += arc < end
+            arc, end = arcs.offsets[vertex], arcs.offsets[vertex + 1]
 
 
 @algorithm(PerVertex("order", missing=-1), reach("last"), access="traversal")
@@ -24,8 +40,7 @@ def dfs_order(graph: Graph, source: VertexId) -> Array:
     """Number the vertices in the order in which a depth-first search meets them.
 
     Edges are followed in their direction, and neighbours are taken in the order of `ids`. Weights, loops
-    and repeats make no difference. It runs on one thread in SciPy, which takes at most 2^30 - 1 vertices or
-    arcs.
+    and repeats make no difference. It runs on one thread.
 
     Args:
         graph: The graph.
@@ -39,24 +54,11 @@ def dfs_order(graph: Graph, source: VertexId) -> Array:
         >>> gm.dfs_order(tree, 0).tolist()
         [0, 1, 3, 2]
     """
-    from scipy.sparse.csgraph import depth_first_order
-
-    require_scipy_size(graph, "depth-first order")
     size, start = graph.num_vertices, source_position(graph, source)
     places = np.full(size, -1)
     if size:
-        arcs = matrix_of(*graph.to_coo()[:2], size)
-        rows = np.repeat(np.arange(size), np.diff(arcs.indptr))
-        within = np.arange(len(rows)) - arcs.indptr[rows]
-        opens_piece = (within % _LONGEST_ROW == 0) & (within > 0)
-        pieces = np.where(within < _LONGEST_ROW, rows, size - 1 + np.cumsum(opens_piece))
-        cuts = np.flatnonzero(opens_piece)
-        chained = matrix_of(
-            np.r_[pieces, pieces[cuts - 1]], np.r_[arcs.indices, pieces[cuts]], size + len(cuts)
-        )
-        order = depth_first_order(chained, start[0], return_predecessors=False)
-        order = order[order < size]
-        places[order] = np.arange(len(order))
+        arcs = graph.topology.in_id_order().sorted_outgoing
+        _search(arcs, int(start[0]), np.zeros(size, np.bool_), np.empty((size, 2), np.int64), places)
     return places
 
 
