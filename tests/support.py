@@ -9,7 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import graphmill as gm
-from graphmill.analytics.registry import ALGORITHMS
+from graphmill.analytics.registry import ALGORITHMS, algorithm_name
 from graphmill.io.formats.store_sections import read_manifest
 
 REORDERINGS = ["reorder:degree", "reorder:hubsort", "reorder:hubcluster", "reorder:dbg", "reorder:random"]
@@ -92,9 +92,15 @@ def simple_reference(multigraph):
     return simple
 
 
+def required_options(name, source, sink=None):
+    """For the parameters of an algorithm that have no default."""
+    given = {"source": source, "sources": source, "sink": sink}
+    return {key: given[key] for key, one in ALGORITHMS[name].parameters.items() if one.default is one.empty}
+
+
 def checked(name, graph, **options):
     """An algorithm's result, once its verifier has accepted it."""
-    result = ALGORITHMS[name].run(graph, **options)
+    result = ALGORITHMS[algorithm_name(name)].run(graph, **options)
     gm.verify(name, graph, result, **options)
     return result
 

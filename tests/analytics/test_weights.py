@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from support import checked
+from support import checked, required_options
 
 import graphmill as gm
 from graphmill.analytics.registry import ALGORITHMS
@@ -13,13 +13,12 @@ from graphmill.analytics.registry import ALGORITHMS
 ENDS = [0, 0, 1, 1, 2, 3, 3, 4], [1, 2, 2, 3, 4, 4, 5, 5]
 KM, TOLL = [1, 9, 1, 20, 9, 1, 7, 2], [9, 1, 8, 1, 1, 9, 1, 9]
 WEIGHING = [name for name, one in ALGORITHMS.items() if "weighted" in one.parameters]
-BY_DEFAULT = ["sssp", "spmv", "spanning-forest", "max-flow"]
-NEEDED = {
-    "katz": {"alpha": 0.01},
-    "sssp": {"source": 0},
-    "max-flow": {"source": 0, "sink": 5},
-    "personalized-pagerank": {"sources": 0},
-}
+BY_DEFAULT = [
+    name
+    for name, one in ALGORITHMS.items()
+    if "weighted" in one.parameters and one.parameters["weighted"].default is None
+]
+CONVERGING = {"katz": {"alpha": 0.01}}
 
 
 def roads(weights=None, **columns):
@@ -27,7 +26,7 @@ def roads(weights=None, **columns):
 
 
 def run(name, graph, **options):
-    result = checked(name, graph, **NEEDED.get(name, {}), **options)
+    result = checked(name, graph, **required_options(name, 0, 5), **CONVERGING.get(name, {}), **options)
     return np.hstack(result) if isinstance(result, tuple) else result
 
 

@@ -7,7 +7,7 @@ import pytest
 from devices import device, gpu  # noqa: F401
 from gpu_workloads import STRATEGIES, all_steps_wide
 from hypothesis import given, settings
-from support import build_prepared, checked, graph_cases, skewed_graph
+from support import build_prepared, checked, graph_cases, required_options, skewed_graph
 
 import graphmill as gm
 from graphmill.analytics.registry import ALGORITHMS
@@ -23,21 +23,18 @@ CASES = [
     ("sssp", {"source": SOURCE, "method": "bellman-ford"}),
     ("pagerank", {}),
     ("pagerank", {"weighted": True, "iterations": 3}),
-    ("personalized-pagerank", {"sources": SOURCE}),
     ("hits", {"iterations": 5}),
     ("hits", {"weighted": True, "tol": 1e-3}),
-    ("eigenvector", {}),
     ("katz", {"alpha": 1e-6, "weighted": True}),
     ("spmv", {}),
     ("spmv", {"transpose": True}),
-    ("components", {}),
     ("betweenness", {"samples": 3}),
     ("betweenness", {"samples": 3, "weighted": True, "endpoints": True}),
-    ("triangles", {}),
-    ("clustering", {}),
-    ("core-numbers", {}),
-    ("coloring", {}),
-    ("spanning-forest", {}),
+]
+CASES += [
+    (name, required_options(name, SOURCE))
+    for name, algorithm in ALGORITHMS.items()
+    if not algorithm.is_cpu_only and name not in dict(CASES)
 ]
 every_case = pytest.mark.parametrize(
     ("name", "options"), CASES, ids=["-".join([name, *options]) for name, options in CASES]
@@ -54,10 +51,6 @@ def check(name, graph, options, device):
         np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12, strict=True)
     else:
         np.testing.assert_array_equal(found, expected, strict=True)
-
-
-def test_the_cases_cover_all_that_runs_on_a_gpu():
-    assert {name for name, _ in CASES} == {name for name, one in ALGORITHMS.items() if not one.is_cpu_only}
 
 
 @pytest.mark.parametrize("balance", STRATEGIES)

@@ -22,7 +22,7 @@ _OF_EVERY_COMMAND = ("seed", "device")
 # These mean more, or less, on the command line than in Python.
 _OWN_HELP = {
     "source": "An id, ids separated by commas, or random. Default: the first vertex.",
-    "weighted": "Use the weights, where an algorithm ignores them by default.",
+    "weighted": "Use the weights, and stop if there are none. Paths, flows and the like use them unasked.",
 }
 
 
