@@ -16,6 +16,7 @@ from ..runtime.parallel import parallel
 from .grouping import inverse_permutation, take
 
 IdColumn = Any
+_MANY_STRINGS = 1 << 16  # from here on, our own table repays the loading of its kernels
 
 
 def is_text(column: IdColumn) -> bool:
@@ -272,14 +273,19 @@ def _number_by_hashing(columns: list[IdColumn]) -> Ids:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    chunks = (getattr(column, "chunks", None) or [pa.array(column)] for column in columns)
-    encoded = pc.dictionary_encode(pa.chunked_array([chunk for own in chunks for chunk in own]))
-    sorter = pc.sort_indices(encoded.chunk(0).dictionary)
-    ids = encoded.chunk(0).dictionary.take(sorter)
-    position_of = inverse_permutation(sorter.to_numpy().astype(np.int32))
-    codes = [chunk.indices for chunk in encoded.chunks]
+    from . import text_numbering
+
     textual, rows = is_text(columns[0]), len(columns[0])
-    whole = pa.chunked_array(codes)
+    chunks = [chunk for column in columns for chunk in getattr(column, "chunks", None) or [pa.array(column)]]
+    if textual and rows >= _MANY_STRINGS and (found := text_numbering.numbered(chunks)):
+        distinct, numbers = found
+        sorter = text_numbering.rising_order(distinct)
+    else:
+        encoded = pc.dictionary_encode(pa.chunked_array(chunks))
+        distinct = encoded.chunk(0).dictionary
+        numbers = pa.chunked_array([chunk.indices for chunk in encoded.chunks]).to_numpy()
+        sorter = pc.sort_indices(distinct).to_numpy()
+    position_of, ids = inverse_permutation(sorter.astype(np.int32)), distinct.take(sorter)
     for index in range(len(columns)):
-        columns[index] = take(position_of, whole.slice(index * rows, rows).to_numpy())
+        columns[index] = take(position_of, numbers[index * rows : (index + 1) * rows])
     return Ids(ids if textual else ids.to_numpy())
