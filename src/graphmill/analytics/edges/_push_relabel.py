@@ -119,17 +119,27 @@ def _push(vertex: int, arc: int, network: Network, excess: Array) -> None:
     excess[vertex] -= amount
 
 
+@helper
+def _push_below(vertex: int, height: int, network: Network, excess: Array, search: _Search) -> None:
+    for arc in range(network.offsets[vertex], network.offsets[vertex + 1]):
+        if search.heights[network.heads[arc]] < height:
+            _push(vertex, arc, network, excess)
+
+
 @kernel
 def _sweep(network: Network, excess: Array, search: _Search, found: int) -> None:
-    """From the last vertex found to the first, each pushes along its widest way, and then along any other."""
+    """From the last vertex found to the first, each pushes along its widest way, and then along any other.
+
+    Before that it fills the arcs that get further than the widest does, which its excess would else pass by.
+    """
     for place in range(found - 1, 0, -1):
         vertex = search.order[place]
         if excess[vertex]:
-            _push(vertex, search.next_arcs[vertex], network, excess)
+            widest = search.next_arcs[vertex]
+            _push_below(vertex, search.heights[network.heads[widest]], network, excess, search)
+            _push(vertex, widest, network, excess)
         if excess[vertex]:
-            for arc in range(network.offsets[vertex], network.offsets[vertex + 1]):
-                if search.heights[network.heads[arc]] < place:
-                    _push(vertex, arc, network, excess)
+            _push_below(vertex, place, network, excess, search)
 
 
 @helper
