@@ -35,7 +35,6 @@ from ..compression import seekable
 from ..options import ReadOptions, WriteOptions
 from ..output import Outputs
 from .store_attachments import attachments_as_json, attachments_of, history_of
-from .store_kinds import layout_class
 from .store_sections import (
     EDGE_ORDER,
     PIECE,
@@ -202,6 +201,8 @@ def _topology(content: Content, manifest: dict[str, Any]) -> Topology:
     topology = Topology(make_csr(offsets, neighbors), manifest["directed"], manifest["edges"], order, given)
     for kind, entry in manifest.get("layouts", {}).items():
         arrays = {name: decode(content, section, None) for name, section in entry["arrays"].items()}
+        from .store_kinds import layout_class  # few stores need the kernels that it loads
+
         layout = layout_class(kind)(entry["settings"], arrays)
         layout.validate(topology)
         topology = topology.with_layout(layout)

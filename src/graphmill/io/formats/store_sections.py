@@ -22,7 +22,6 @@ from ...graph.packed import PackedMatrix
 from ...graph.stored import StoredArray, refuse_whole_graph
 from ...runtime.arrays import Array, index_dtype
 from ...runtime.phases import progress
-from .store_kinds import packed_class
 
 MAGIC = b"\x89GMILL\r\n"
 # A store is written as the oldest version that holds it: 2 added layouts, 3 types, 4 packed columns,
@@ -220,6 +219,8 @@ def decode(content_of: Content, section: Section | None, rows: int | None) -> An
         return None
     if section["encoding"] == PACKED:
         parts = {name: decode(content_of, part, None) for name, part in section["parts"].items()}
+        from .store_kinds import packed_class  # few stores need the kernels that it loads
+
         packed = packed_class(section["kind"])(section["settings"], parts)
         floats = (part for part in parts.values() if isinstance(part, np.ndarray) and part.dtype.kind == "f")
         require(all(np.isfinite(part).all() for part in floats), "a packed column's scales are not finite")
