@@ -1,5 +1,7 @@
 """The `graphmill` command. Commands import the library only once they run, so that help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import NoReturn
 
@@ -27,6 +29,8 @@ from .run import run
 from .train import train
 from .tune import tune
 from .usage import Commands, explained
+
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 @click.group(
@@ -56,6 +60,9 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Exit with 0; 1 if a verification fails; 2 for bad input; 130 after Ctrl-C."""
+    if arguments is None:  # the process is ours, and its imports make many objects but little garbage
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)  # spares the last collection
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id may not fit the terminal's encoding
     try:

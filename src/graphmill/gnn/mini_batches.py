@@ -11,6 +11,7 @@ from ..operators.matrix.rows import leading_rows
 from ..operators.matrix.sparse import SparseMatrix
 from ..preprocess.sample import sampler_of
 from ..preprocess.sample.common.base import Sampler, Sampling
+from ..preprocess.traits import SET_UP
 from ..runtime.arrays import Array
 from ..runtime.memory import require_memory
 from ..runtime.phases import notice, phase, progress, stopwatch
@@ -26,7 +27,6 @@ from .prefetch import Waiting, prefetched
 if TYPE_CHECKING:
     from .models.stack import Stack
 
-SET_UP = "set up sampler"
 _SECONDS = "seconds to set up samplers"
 _TOO_MANY_CUT_OFF = 0.1
 

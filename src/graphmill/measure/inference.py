@@ -9,11 +9,10 @@ from ..errors import InputError
 from ..gnn.features import FEATURES, Features
 from ..gnn.graph_matrices import ADJACENCY
 from ..gnn.labels import class_scores
-from ..gnn.mini_batches import SET_UP
 from ..gnn.model import Model
 from ..graph.graph import Graph
 from ..io.results import vertex_keys
-from ..preprocess.sample.common.arcs import INDEXING
+from ..preprocess.traits import INDEXING, SET_UP
 from ..runtime.arrays import Array
 from ..runtime.gpu.device import DOWNLOAD, UPLOAD
 from ..runtime.phases import COMPILE, Timeline, phase, progress, recording

@@ -3,6 +3,9 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+# The phases in which a sampler does, on first use, the work that its step put off.
+INDEXING, SET_UP = "index for sampling", "set up sampler"
+
 
 class Role(Enum):
     """The part that a step can play in a chain."""

@@ -15,8 +15,8 @@ from ....runtime.arrays import Array, frozen
 from ....runtime.intrinsics import prefetch_far
 from ....runtime.parallel import parallel
 from ....runtime.phases import phase
+from ...traits import INDEXING
 
-INDEXING = "index for sampling"
 _ROWS_PER_CHUNK, _LOOKUPS_PER_CHUNK, _AHEAD = 1 << 10, 1 << 12, 32
 
 
