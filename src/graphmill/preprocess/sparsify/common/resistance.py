@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....errors import InputError
-from ....graph.grouping import inverse_permutation, rising_order
+from ....graph.grouping import Grouping, inverse_permutation, rising_order
 from ....operators.lanes import lane_count
 from ....runtime.arrays import Array
 from ....runtime.jit import helper
@@ -155,6 +155,8 @@ def leverages(vertices: int, sources: Array, targets: Array, weights: Array, dra
     numbers = _by_rising_degree(vertices, sources, targets, stream(seed, "elimination order"))
     circuit = _Circuit(numbers[sources], numbers[targets], weights / weights.max())
     factor = approximate_factor(vertices, *circuit, stream(seed, "elimination"))
+    by_end = Grouping(np.minimum(circuit.sources, circuit.targets), vertices)
+    in_order = _Circuit(*map(by_end.arrange, circuit))  # so that only one end of an edge misses the cache
     most_lanes = lane_count(blocks, lane_bytes)
     for block in range(0, blocks, most_lanes):
         lanes = min(most_lanes, blocks - block)
@@ -163,7 +165,7 @@ def leverages(vertices: int, sources: Array, targets: Array, weights: Array, dra
         _drive(lanes, circuit, stream(seed, "currents"), block, vectors, grain=1)
         for step in range(_MOST_STEPS):
             progress(f"solve {block * WIDTH + 1} of {blocks * WIDTH}, step {step + 1}")
-            _improve(lanes, circuit, factor, *state, grain=1)
+            _improve(lanes, in_order, factor, *state, grain=1)
             if not is_open.any():
                 break
         else:
