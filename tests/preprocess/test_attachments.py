@@ -24,12 +24,8 @@ STEPS = [
 ]
 
 
-def prepared_by(step):
-    if hasattr(step, "allow_label_feature"):
-        pytest.importorskip("torch")
-    if step.method == "kaminpar":
-        pytest.importorskip("kaminpar")
-    return step(GRAPH)
+def needs_an_extra(step):
+    return hasattr(step, "allow_label_feature") or step.method == "kaminpar"
 
 
 def without_history(graph):
@@ -55,9 +51,12 @@ def undone(graph):
     return MODEL(plain).tolist(), plain.attachments
 
 
-@pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
+@pytest.mark.parametrize(
+    "step",
+    [pytest.param(step, id=step.name, marks=[pytest.mark.slow] * needs_an_extra(step)) for step in STEPS],
+)
 def test_inference_and_comparison_need_no_history(step, tmp_path):
-    prepared = prepared_by(step)
+    prepared = step(GRAPH)
     gm.write(without_history(prepared), tmp_path / "g.gm")
     for erased in (pickle.loads(pickle.dumps(without_history(prepared))), gm.read(tmp_path / "g.gm")):
         assert not erased.history and erased.attachments == prepared.attachments
@@ -68,11 +67,11 @@ def test_inference_and_comparison_need_no_history(step, tmp_path):
     assert (found[1] is None) == step.lossless
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [step for step in STEPS if not step.lossless], ids=lambda step: step.name)
 def test_training_needs_no_history(step):
-    pytest.importorskip("torch")
     gm.set_threads(1)
-    prepared = prepared_by(step)
+    prepared = step(GRAPH)
     assert np.array_equal(first_weights(without_history(prepared)), first_weights(prepared))
 
 
@@ -106,9 +105,9 @@ def test_a_released_store_gives_the_released_inference(name, tmp_path):
         assert np.allclose(MODEL(one, "other"), released[f"{name} other"], atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_released_store_gives_the_released_training(name):
-    pytest.importorskip("torch")
     expected = np.load(RELEASED / "results.npz")[f"{name} trained"]
     assert np.allclose(first_weights(gm.read(RELEASED / f"{name}.gm")), expected, atol=1e-4)
 

@@ -115,7 +115,8 @@ def test_dropedge_is_uniform(symmetric):
 def test_leverages_match_the_pseudoinverse(directed):
     graph, draws = skewed_graph(directed, 80, 150), 4000
     graph = graph.with_weights(10.0 ** np.random.default_rng(0).uniform(-2, 2, graph.num_edges))
-    (sources, targets, weights), inverse = circuit_of(graph), np.linalg.pinv(laplacian(graph))
+    sources, targets, weights = circuit_of(graph)
+    inverse = np.linalg.pinv(laplacian(graph), rcond=1e-10)  # by default a rounded 0 may be inverted
     exact = weights * (inverse[sources, sources] + inverse[targets, targets] - 2 * inverse[sources, targets])
     found = leverages(80, sources, targets, weights, draws, 0)
     np.testing.assert_allclose(found, exact, rtol=4.5 * math.sqrt(2 / draws))
