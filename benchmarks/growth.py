@@ -38,7 +38,6 @@ _COSTLY = {
         (["hits", "verify hits"], "O(m) for each step to converge", ["path", "grid"]),
         (["eigenvector", "verify eigenvector"], "O(m) for each step to converge", ["path", "grid", "fan"]),
         (["triangles", "clustering", "verify triangles", "verify clustering"], "O(m √m)", ["K(n,n)"]),
-        (["label-propagation", "louvain"], "O(m) for each of up to 50 sweeps", ["grid"]),
         (["quantize:binary-dgcnn"], "O(n²)", SHAPES),
         (
             ["sample:asgcn", "sample:labor", "sample:ladies", "sample:ripple"],
