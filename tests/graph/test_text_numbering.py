@@ -19,7 +19,7 @@ def test_it_agrees_with_python(parts):
     distinct, numbers = text_numbering.numbered(chunks)
     assert distinct.to_pylist() == list(dict.fromkeys(words))
     assert distinct.take(numbers).to_pylist() == words
-    assert distinct.take(text_numbering.rising_order(distinct)).to_pylist() == sorted(set(words))
+    assert distinct.take(text_numbering.sorter_of(distinct)).to_pylist() == sorted(set(words))
 
 
 @pytest.mark.parametrize("hashes_collide", [False, True])

@@ -171,7 +171,7 @@ class Features:
         )
 
     def packed_for(self, graph: Graph, normalize: bool) -> PackedMatrix:
-        """As `_for`, still packed."""
+        """As `matrix_for`, still packed."""
 
         def make() -> PackedMatrix:
             assert self.packed is not None

@@ -6,13 +6,13 @@ from ..errors import InputError
 from ..graph.graph import Graph
 from ..graph.labels import is_pandas
 from ..graph.lineage import Part
-from ..io.features import counts_up, rows_by_id
+from ..io.features import rows_by_id
 from ..runtime.arrays import Array
 
 
 def require_counting(graph: Graph, values: Any) -> None:
     """A frame's mere row numbers say whose a row is only if the ids count up too."""
-    if is_pandas(values) and not counts_up(graph):
+    if is_pandas(values) and not graph.id_index.counts_up:
         raise InputError(
             "the features' index only numbers their rows, and the graph's ids do not count up; "
             "give them a column `id`, or if they are in the order of graph.ids, pass .to_numpy()"

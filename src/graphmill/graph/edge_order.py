@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.arrays import Array, frozen, index_dtype
-from .grouping import take
+from ..runtime.arrays import Array, frozen
+from .grouping import inverse_permutation, take
+
+WORTH_A_TABLE = 32  # a table over all vertices or edges pays once one in so many is looked up
 
 
 class InputRows(NamedTuple):
@@ -35,11 +37,21 @@ class EdgeOrder(NamedTuple):
     is_flipped: Any
     rows: InputRows = InputRows()
 
-    def among(self, mask: Array) -> "EdgeOrder":
-        """For a graph with only the edges that `mask` keeps."""
-        edges, kept = self.edges, np.flatnonzero(mask)
-        if edges is not None:
-            new_of_old = np.cumsum(mask, dtype=index_dtype(len(kept))) - 1
-            edges = frozen(take(new_of_old, edges[mask[edges]]))
-        is_flipped = None if self.is_flipped is None else frozen(self.is_flipped[mask])
-        return EdgeOrder(edges, is_flipped, self.rows.among(kept))
+    def among(self, arcs: Array, total: int) -> tuple["EdgeOrder", Array]:
+        """For a graph with only these rising arcs of a `listing` of `total`; and its edges' old indices."""
+        kept, listed = (arcs, None) if self.edges is None else _ranked(take(self.edges, arcs), total)
+        is_flipped = None if self.is_flipped is None else frozen(self.is_flipped[kept])
+        rows = self.rows if len(kept) == total else self.rows.among(kept.astype(np.int64, copy=False))
+        return EdgeOrder(listed, is_flipped, rows), kept
+
+
+def _ranked(edges: Array, total: int) -> tuple[Array, Array]:
+    """Distinct numbers below `total` in rising order, and the place of each of them there."""
+    if len(edges) * WORTH_A_TABLE < total:
+        order = np.argsort(edges).astype(edges.dtype)
+        return edges[order], frozen(inverse_permutation(order))
+    is_kept = np.zeros(total, np.bool_)
+    is_kept[edges] = True
+    rising, places = np.flatnonzero(is_kept), np.empty(total, edges.dtype)
+    places[rising] = np.arange(len(edges), dtype=edges.dtype)
+    return rising, frozen(take(places, edges))

@@ -159,15 +159,19 @@ class Ids:
         return self.values if self.sorter is None else self.values[self.sorter]
 
     @cached_property
+    def counts_up(self) -> bool:
+        """Whether each id is one more than the one before it."""
+        if self.is_text or len(self) == 0:
+            return not self.is_text
+        return int(self.column[-1]) - int(self.column[0]) == len(self) - 1 and self.sorter is None
+
+    @cached_property
     def _first_of_run(self) -> int | None:
-        """The first id, if the ids count up from it."""
-        if self.is_text or len(self) == 0 or self.column.dtype != np.int64:
-            return None
-        first = int(self.column[0])
-        return first if int(self.column[-1]) - first == len(self) - 1 and self.sorter is None else None
+        """The first id, if positions follow from it in int64."""
+        return int(self.column[0]) if self.counts_up and len(self) and self.column.dtype == np.int64 else None
 
     def is_numbered_from(self, first: int) -> bool:
-        return not self.is_text and np.array_equal(self.column, np.arange(first, first + len(self)))
+        return self.counts_up and (len(self) == 0 or int(self.column[0]) == first)
 
     def take(self, positions: Array) -> IdColumn:
         return self.column.take(positions) if self.is_text else take(self.column, positions)
@@ -273,13 +277,16 @@ def _number_by_hashing(columns: list[IdColumn]) -> Ids:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from . import text_numbering
-
     textual, rows = is_text(columns[0]), len(columns[0])
     chunks = [chunk for column in columns for chunk in getattr(column, "chunks", None) or [pa.array(column)]]
-    if textual and rows >= _MANY_STRINGS and (found := text_numbering.numbered(chunks)):
+    found = None
+    if textual and rows >= _MANY_STRINGS:
+        from .text_numbering import numbered, sorter_of
+
+        found = numbered(chunks)
+    if found:
         distinct, numbers = found
-        sorter = text_numbering.rising_order(distinct)
+        sorter = sorter_of(distinct)
     else:
         encoded = pc.dictionary_encode(pa.chunked_array(chunks))
         distinct = encoded.chunk(0).dictionary

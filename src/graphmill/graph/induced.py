@@ -8,11 +8,8 @@ from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.jit import helper, kernel
 from .build import topology_of
 from .csr import Csr, make_csr
-from .edge_order import EdgeOrder
-from .grouping import inverse_permutation, take
+from .edge_order import WORTH_A_TABLE
 from .topology import Topology
-
-_WORTH_A_TABLE = 32  # a table over all vertices or edges pays once one in so many is looked up
 
 
 class Induced(NamedTuple):
@@ -22,6 +19,7 @@ class Induced(NamedTuple):
 
 @helper
 def _search(vertices: Array, wanted: int) -> int:
+    """With no branch, which makes a small subgraph a sixth quicker than `np.searchsorted` does."""
     low, size = 0, len(vertices)
     while size > 1:
         half = size >> 1
@@ -44,24 +42,12 @@ def _keep_arcs(
     return count
 
 
-def _ranked(edges: Array, total: int) -> tuple[Array, Array]:
-    """Distinct numbers below `total` in rising order, and the place of each of them there."""
-    if len(edges) * _WORTH_A_TABLE < total:
-        order = np.argsort(edges).astype(edges.dtype)
-        return edges[order], inverse_permutation(order)
-    is_kept = np.zeros(total, np.bool_)
-    is_kept[edges] = True
-    rising, places = np.flatnonzero(is_kept), np.empty(total, edges.dtype)
-    places[rising] = np.arange(len(edges), dtype=edges.dtype)
-    return rising, take(places, edges)
-
-
 def induced(whole: Topology, vertices: Array) -> Induced:
     """`vertices` are rising positions. They keep their internal order, and the edges keep theirs."""
     listing, size, dtype = whole.listing, len(vertices), index_dtype(len(vertices))
     scanned = int((listing.offsets[1:][vertices] - listing.offsets[vertices]).sum())
     new_of_old = np.empty(0, dtype)
-    if scanned * _WORTH_A_TABLE >= whole.num_vertices:
+    if scanned * WORTH_A_TABLE >= whole.num_vertices:
         new_of_old = np.full(whole.num_vertices, -1, dtype)
         new_of_old[vertices] = np.arange(size, dtype=dtype)
     offsets, targets = np.empty(size + 1, np.int64), np.empty(scanned, dtype)
@@ -69,12 +55,7 @@ def induced(whole: Topology, vertices: Array) -> Induced:
     count = _keep_arcs(listing, frozen(vertices), new_of_old, offsets, targets, edges)
     edges, edge_order = edges[:count], whole.edge_order
     if edge_order is not None:
-        listed = None
-        if edge_order.edges is not None:
-            edges, listed = _ranked(take(edge_order.edges, edges), whole.num_edges)
-        flipped = None if edge_order.is_flipped is None else frozen(edge_order.is_flipped[edges])
-        rows = edge_order.rows if count == whole.num_edges else edge_order.rows.among(edges.astype(np.int64))
-        edge_order = EdgeOrder(None if listed is None else frozen(listed), flipped, rows)
+        edge_order, edges = edge_order.among(edges, whole.num_edges)
     topology = topology_of(make_csr(offsets, targets[:count].copy()), whole.directed, edge_order)
     if whole.order is not None:
         topology = topology.reordered(np.argsort(whole.internal_positions(vertices)))

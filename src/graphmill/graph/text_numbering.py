@@ -100,8 +100,9 @@ def numbered(chunks: list[Any]) -> tuple[Any, Array] | None:
         known_text.append(batch.take(new_items))
         count += len(new_items)
     distinct, differs = pa.concat_arrays(known_text), np.zeros(1, np.bool_)
+    known = _Strings.of(distinct)
     for batch, own in zip(batches, shares, strict=True):
-        _compare(len(batch), _Strings.of(batch), own, _Strings.of(distinct), differs, grain=_GRAIN)
+        _compare(len(batch), _Strings.of(batch), own, known, differs, grain=_GRAIN)
     return None if differs[0] else (distinct, numbers)
 
 
@@ -114,7 +115,7 @@ def _leading_bytes(start: int, stop: int, text: _Strings, skipped: int, keys: Ar
         keys[item] = word
 
 
-def rising_order(text: Any) -> Array:
+def sorter_of(text: Any) -> Array:
     """By the eight bytes after those that all share, and only where these tie by whole strings."""
     least, greatest = (one.as_py().encode() for one in pc.min_max(text).values())
     keys = np.empty(len(text), np.int64)

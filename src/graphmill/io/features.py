@@ -81,14 +81,9 @@ def _read_file(
     raise file_error(path, f"features must be a .npy file, a SciPy sparse .npz or a Parquet table{found}")
 
 
-def counts_up(graph: Graph) -> bool:
-    """Whether the ids leave no doubt about which row is whose."""
-    return not graph.id_index.is_text and bool((np.diff(graph.ids) == 1).all())
-
-
 def _sorted_with_gaps(graph: Graph) -> bool:
     """Whether only edges named the vertices, so that their order is not one that the user gave."""
-    if counts_up(graph) or graph.id_index.sorter is not None:
+    if graph.id_index.counts_up or graph.id_index.sorter is not None:
         return False
     record = graph.lineage.record
     read_from = graph.attachments.read_from
@@ -157,7 +152,7 @@ def _from_parquet(
     else:
         _require_rows(len(table), graph)
         has_index = table.num_columns < stored.num_columns  # pandas stores one that does not just count
-        if not by_position and (has_index or not counts_up(graph) or _may_hold_ids(table, graph)):
+        if not by_position and (has_index or not graph.id_index.counts_up or _may_hold_ids(table, graph)):
             raise _unknown_order("it has no column id", graph)
     names = [name for name in dict.fromkeys(table.column_names) if name in (labels, "y", *USUAL_MASKS)]
     if twice := [name for name in names if table.column_names.count(name) > 1]:

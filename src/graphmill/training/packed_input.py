@@ -22,7 +22,7 @@ _SPARSE_BYTES = 32  # of an entry in a SparseInput
 
 
 def first_input(features: Features, graph: Graph, may_be_sparse: bool, normalize: bool) -> Any:
-    """What `Features._for` gives, but that packed features stay so, or become sparse if they are mostly 0."""
+    """As `Features.matrix_for`, but packed features stay so, or become sparse if they are mostly 0."""
     if features.packed is None or not may_be_sparse:
         return features.matrix_for(graph, may_be_sparse, normalize)
     x = features.packed_for(graph, normalize)

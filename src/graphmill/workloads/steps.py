@@ -47,7 +47,7 @@ def parse_step(text: str, keywords: dict[str, Any], seed: int) -> Step:
     family, colon, _ = name_in(text)
     if family != AUTO:
         return _CATALOG.parse(text, keywords, seed)
-    from .auto.step import Auto  # it loads every algorithm
+    from .auto.step import Auto  # it loads the estimates, and the steps that it chooses among
 
     with naming_step(text):
         if colon:

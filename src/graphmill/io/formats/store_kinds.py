@@ -10,7 +10,7 @@ from ...graph.packed_parts import Mixed, Projected
 from ...graph.parts import Parts
 
 _LAYOUTS: dict[str, type[Layout]] = {one.kind: one for one in (Blocks, Merged, Parts)}
-_PACKED = {"levels": Levels, "indexed": Indexed, "projected": Projected, "mixed": Mixed}
+_PACKED = {one.kind: one for one in (Levels, Indexed, Projected, Mixed)}
 
 
 def layout_class(kind: str) -> type[Layout]:

@@ -34,12 +34,15 @@ def uniforms(count: int, key: int, first: int = 0) -> Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sparsification(Step):
+class _Sparsifying(Step):
     family = "sparsify"
     shrinks = "edges"
     lossless = False
     moves_arcs = True
 
+
+@dataclass(frozen=True, kw_only=True)
+class Sparsification(_Sparsifying):
     def __post_init__(self) -> None:
         make_plain(self)
         valid_seed(getattr(self, "seed", 0))
@@ -50,13 +53,8 @@ class Sparsification(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Proxy(Step):
+class Proxy(_Sparsifying):
     """Runs under the name and the settings of `step`."""
-
-    family = "sparsify"
-    shrinks = "edges"
-    lossless = False
-    moves_arcs = True
 
     step: Step
 

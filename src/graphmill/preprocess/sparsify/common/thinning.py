@@ -39,7 +39,7 @@ def _some_edges(graph: Graph, mask: Array) -> tuple[Topology, Array]:
     old = graph.topology
     listed = old.listed(mask)
     fewer = make_csr(offsets_of(listed)[old.listing.offsets], old.listing.neighbors[listed])
-    edge_order = old.edge_order and old.edge_order.among(mask)
+    edge_order = old.edge_order and old.edge_order.among(np.flatnonzero(listed), old.num_edges)[0]
     return topology_of(fewer, graph.directed, edge_order), np.flatnonzero(mask)
 
 
