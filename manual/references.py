@@ -44,6 +44,7 @@ TOPICS = {
     "interop": "PyTorch Geometric",
     "measure": "Measuring and tuning",
     "runtime": "Threads and devices",
+    "precompiling": "Compiling ahead of time",
     "errors": "Errors",
 }
 _CODE_OR_FLAG = re.compile(r"`[^`]*`|(?<![\w-])--?[a-z][\w-]*")

@@ -21,7 +21,7 @@ MINIATURE += ["--scale", "0.002", "--rounds", "1", "--wide-graphs", "urand:8"]
         ),
         ("gnn gnn_process", ["synthetic:livejournal", "for the PyG script"]),
         ("reordering blocking reconstruction", ["rabbit", "nxgraph", "reconstruct:hag"]),
-        ("reading start_up", ["graphmill, store", "--help"]),
+        ("reading start_up", ["graphmill, store", "--help", "infer gcn"]),
         ("building dispatching", ["a bare DuckDB script", "gs-partition"]),
         ("partitioning sampling quantizing", ["faster than METIS", "DGL", "float32"]),
         ("sampled_training lossy", ["saint-rw", "fastgat", "bifeat-vq"]),

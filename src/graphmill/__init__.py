@@ -96,6 +96,7 @@ if TYPE_CHECKING:
     from .operators.neighbor_sum import sum_neighbors as sum_neighbors
     from .operators.placement import to_device as to_device
     from .operators.placement import to_host as to_host
+    from .precompiling.launch import precompile as precompile
     from .preprocess.partition.common.result import Partition as Partition
     from .preprocess.partition.common.running import partition as partition
     from .preprocess.sample import sampler as sampler

@@ -23,6 +23,7 @@ from .infer import infer
 from .info import info
 from .methods import methods
 from .partition import partition
+from .precompile import precompile
 from .prep import prep
 from .profile import profile
 from .run import run
@@ -37,6 +38,7 @@ _OBJECTS_PER_COLLECTION = 50_000
     cls=Commands,
     commands=[
         *(info, convert, build, prep, partition, run, infer, train, tune, export, profile, methods),
+        precompile,
         *(gs_processing, gs_repartition, gs_partition),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -13,8 +13,9 @@ from typing import Any
 from numba.core import types
 from numba.core.registry import CPUDispatcher
 
+from . import vectors
 from .cache import KernelCache
-from .captures import fingerprint
+from .captures import captures, fingerprint
 from .lowering import KernelCompiler
 from .phases import COMPILE, phase
 
@@ -38,6 +39,16 @@ class Compiled(CPUDispatcher):
     @functools.cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.py_func, (self.targetoptions, self._salt))
+
+    @functools.cached_property
+    def holds_vectors(self) -> bool:
+        """Whether it or a callee uses `vectors`, so that its speed depends on the registers' width."""
+        return any(
+            value.holds_vectors
+            if isinstance(value, Compiled)
+            else getattr(value, "__module__", None) == vectors.__name__
+            for value in captures(self.py_func).values()
+        )
 
     def compile(self, signature: Any) -> Any:
         # The linker merges symbols of one name, and code from different runs meets in the cache.

@@ -1,0 +1,1 @@
+"""Compiling ahead of time, by running small jobs of every ordinary kind in other processes."""
