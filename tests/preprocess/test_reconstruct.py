@@ -28,6 +28,11 @@ ROWS = st.lists(ROW, min_size=12, max_size=12) | st.lists(ROW, min_size=1, max_s
 )
 
 
+@pytest.fixture
+def always_merged(monkeypatch):
+    monkeypatch.setattr("graphmill.gnn.merged.pays", lambda _graph, _mode: True)
+
+
 def lists_of(csr):
     return [
         csr.neighbors[start:end].tolist() for start, end in zip(csr.offsets, csr.offsets[1:], strict=False)
@@ -105,7 +110,7 @@ def test_more_capacity_never_costs_more():
 
 
 @pytest.mark.parametrize("step", STEPS)
-def test_integer_features_give_identical_sums_for_less_work(step, device):  # noqa: F811
+def test_integer_features_give_identical_sums_for_less_work(step, device, always_merged):  # noqa: F811
     graph, x = gm.kronecker(8), np.random.default_rng(0).integers(-9, 9, (256, 16)).astype(np.float32)
     merged = summing(gm.prepare(graph, step), Form())
     with gm.on_device(device):
@@ -119,7 +124,7 @@ def test_integer_features_give_identical_sums_for_less_work(step, device):  # no
 
 @pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize("name", ["gcn", "gin", "sage"])
-def test_models_give_the_same_answers(name, step, tmp_path):
+def test_models_give_the_same_answers(name, step, tmp_path, always_merged):
     graph, x = awkward_graph(size=120), features(120, 7)
     gm.write(gm.prepare(graph, "reorder:random", step), tmp_path / "graph.gm")
     stored = gm.read(tmp_path / "graph.gm")
@@ -133,7 +138,21 @@ def test_models_give_the_same_answers(name, step, tmp_path):
             assert_close(model(stored, x, mode=mode), reference(model, graph, x))
 
 
-def test_a_released_store_and_released_weights_still_open():
+@pytest.mark.parametrize("mode", MODES)
+def test_merged_neighbours_serve_only_where_they_save_enough(mode, caplog):
+    lefts, rights = np.divmod(np.arange(200 * 200), 200)
+    alike = gm.Graph.from_edges(lefts, rights + 200, directed=False)
+    for graph, is_used in [(alike, True), (gm.read("urand:9"), False)]:
+        model, x, work = gnn.random_model("gcn", 4, layers=1), features(graph.num_vertices, 4), []
+        for side in (graph, gm.prepare(graph, STEPS[0])):
+            with metering() as meter:
+                assert_close(model(side, x, mode=mode), reference(model, graph, x))
+            work.append(sum(kernel.bytes for kernel in meter.values()))
+        assert work[1] < work[0] / 2 if is_used else work[1] <= work[0]
+        assert ("save too little" in caplog.text) != is_used
+
+
+def test_a_released_store_and_released_weights_still_open(always_merged):
     fixtures = Path(__file__).parent.parent / "fixtures"
     graph, model = (
         gm.read(fixtures / "version2-merged.gm"),

@@ -66,23 +66,30 @@ def test_a_skewed_graph_passes_every_verifier_with_the_same_ranks_at_any_thread_
     for threads in (1, 4):
         gm.set_threads(threads)
         ranks.append(checked("pagerank", graph, iterations=3).tolist())
-        with traversals() as log:
-            checked("bfs", graph, source=source, parents=True)
-        assert log[0].pulled.any()  # which says that a round went over the blocks
+        checked("bfs", graph, source=source, parents=True)
         checked("sssp", graph, source=source, direction="pull")
         checked("components", graph)
     assert ranks[0] == ranks[1]
-    assert graph.topology.has_incoming != directed
 
 
-def test_blocks_with_no_active_source_are_skipped_and_small_rounds_read_only_their_rows():
+def test_blocks_with_no_active_source_are_skipped_and_small_rounds_read_only_their_rows(tmp_path):
     path = gm.Graph.from_edges(np.arange(9999), np.arange(1, 10_000))
-    graph = gm.prepare(path, "reorganize:grid,intervals=100")
+    gm.write(gm.prepare(path, "reorganize:grid,intervals=100"), tmp_path / "path.gm")
+    graph = gm.read(tmp_path / "path.gm", memory_limit="16M")
     with traversals() as log:
         for direction in ("pull", "auto"):
             assert gm.bfs(graph, 0, direction=direction).tolist() == list(range(10_000))
     assert log[0].pulled.all() and log[0].edges_visited.max() == 100
     assert log[1].edges_visited.sum() == 9999
+
+
+def test_in_memory_a_search_visits_the_same_arcs_with_blocks_as_without():
+    plain = gm.read("kron:10")
+    with traversals() as log:
+        for graph in (plain, gm.prepare(plain, "reorganize:nxgraph,intervals=4")):
+            gm.bfs(graph, plain.ids[plain.degrees().argmax()].item())
+    assert log[0].edges_visited.tolist() == log[1].edges_visited.tolist()
+    assert log[1].edges_visited.sum() < plain.num_arcs / 2
 
 
 def adjacency(graph, self_loops, weighted, loop_weight):

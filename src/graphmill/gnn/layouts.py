@@ -10,6 +10,7 @@ from ..operators.blocks.choice import refuse_unblocked
 from ..operators.matrix.operands import Dense
 from ..operators.matrix.sparse import SparseMatrix
 from ..runtime.arrays import Array
+from ..runtime.gpu.choice import current_device
 from .graph_matrices import Form, kept_form, matrix_of
 from .passing import FUSED
 
@@ -57,17 +58,24 @@ def edge_matrix(graph: Graph, form: Form, user: str) -> SparseMatrix:
 
 
 def summing(graph: Graph, form: Form, mode: str = FUSED) -> SparseMatrix | Aggregation:
+    """A layout serves only where it is faster than the rows, or the rows are on disk."""
+    is_streamed, device = isinstance(graph, StreamedGraph), current_device()
     if "merged" in graph.topology.layouts:
-        from .merged import MergedAggregation
+        from . import merged
 
         if form.weighted:
             require_edges(graph, "a model that uses edge weights")
-        return kept_form(graph, f"merged {mode}", form, lambda: MergedAggregation(graph, form, mode))
-    if isinstance(graph, StreamedGraph) and not graph.topology.layouts:
+        if device or merged.pays(graph, mode):
+            return kept_form(
+                graph, f"merged {mode}", form, lambda: merged.MergedAggregation(graph, form, mode)
+            )
+        told = f"the merged neighbours save too little to speed up mode {mode}, so it runs on the plain edges"
+        notice_once(graph, f"merged {mode}", told)
+    if is_streamed and not graph.topology.layouts:
         refuse_unblocked()
-    if "blocks" in graph.topology.layouts and mode == FUSED:
+    if "blocks" in graph.topology.layouts and mode == FUSED and (is_streamed or device):
         from ..operators.blocks.aggregation import BlockAggregation
 
         return kept_form(graph, "blocks", form, lambda: BlockAggregation(graph, *form))
-    _mention_unused_blocks(graph, f"mode {mode}")
+    _mention_unused_blocks(graph, "in memory, a model on the CPU" if mode == FUSED else f"mode {mode}")
     return matrix_of(graph, form)

@@ -17,6 +17,21 @@ from ..runtime.gpu.choice import current_device
 from .graph_matrices import Form, in_form
 from .passing import MP, aggregate
 
+# What a row costs, in entries, since it is copied and stored. An entry costs more where it makes a message.
+_PER_ROW, _PER_ROW_OF_MESSAGES = 30, 2
+_WORTHWHILE = 0.8  # of the plain cost
+
+
+def pays(graph: Graph, mode: str) -> bool:
+    """Whether the CPU aggregates faster through the graph's merged neighbours."""
+    layout = graph.topology.layouts[Merged.kind]
+    assert isinstance(layout, Merged)
+    entries, rows = (
+        len(layout.inputs.neighbors) + len(layout.pairs),
+        graph.num_vertices + len(layout.pairs) // 2,
+    )
+    return entries + rows * (_PER_ROW_OF_MESSAGES if mode == MP else _PER_ROW) < _WORTHWHILE * graph.num_arcs
+
 
 class MergedAggregation:
     def __init__(self, graph: Graph, form: Form, mode: str) -> None:

@@ -80,7 +80,7 @@ def current_engine(graph: Graph | None = None) -> Engine:
 
         return refuse_device() if is_streamed else GpuEngine(device)
     if is_streamed or (graph is not None and "blocks" in graph.topology.layouts):
-        from .blocks.engine import BlockEngine
+        from .blocks.engine import BlockEngine, StreamingEngine
 
-        return BlockEngine()
+        return StreamingEngine() if is_streamed else BlockEngine()
     return _CPU

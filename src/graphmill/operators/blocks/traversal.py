@@ -1,4 +1,4 @@
-"""The rounds of `advance` and `traverse` over blocks.
+"""The rounds of `advance` and `traverse` over a graph whose arcs stay on disk.
 
 A round scans the blocks whose source interval has a vertex of the frontier, and skips the others unread.
 Where even that would cost more than reading the frontier's own rows, as in most rounds on a road network,
@@ -19,13 +19,13 @@ from ...graph.graph import Graph
 from ...graph.stored import refuse_whole_graph
 from ...graph.streamed import StreamedGraph, require_room
 from ...runtime import atomic
-from ...runtime.arrays import NO_FLOATS, NO_INTEGERS, Array, frozen
+from ...runtime.arrays import NO_FLOATS, NO_INTEGERS, Array
 from ...runtime.intrinsics import stack_array
 from ...runtime.jit import helper
 from ...runtime.parallel import parallel_for, parallel_kernel
-from ..arcs import Arcs, outgoing_arcs
+from ..arcs import Arcs
 from ..cpu import rounds
-from ..cpu.rounds import BLOCK, BY_VERTEX, FOUND, IS_NEW, MARKED, SCANNED, SIDE, SIZE, Plan, Workspace
+from ..cpu.rounds import BLOCK, FOUND, IS_NEW, MARKED, SCANNED, SIDE, SIZE, Plan, Workspace
 from ..cpu.traversal import run_loop
 from ..frontier import Frontier
 from ..request import NO_LIMIT, PULL, Request, Rounds
@@ -35,7 +35,7 @@ from .reading import CHUNK, Source, fetch, source_of
 _BUFFER = 1024
 _SCAN_GRAIN = 8 * CHUNK
 # What reading rows costs, in arcs of a block that could be scanned in that time.
-_PER_ARC, _PER_ROW_ON_DISK, _PER_BLOCK = 4, 256, 2
+_PER_ARC, _PER_ROW, _PER_BLOCK = 4, 256, 2
 
 
 class _Scan(NamedTuple):
@@ -44,7 +44,6 @@ class _Scan(NamedTuple):
     row_arcs: Array
     arcs: Source
     weights: Source
-    edges: Array
     stamps: Array  # the last round in which each interval was active; and at the end, this round
 
 
@@ -68,8 +67,7 @@ def _emit(found: Array, count: int, work: Workspace) -> None:
 
 
 def _scan_body(plan: Plan) -> Any:
-    visit, wanted, emits_edges = plan.visit, plan.wanted, plan.emits_edges
-    reads_edge, reads_weight = plan.reads_edge, plan.reads_weight
+    visit, wanted, reads_weight = plan.visit, plan.wanted, plan.reads_weight
 
     @helper
     def scan_blocks(start: int, stop: int, scan: _Scan, state: Any, work: Workspace) -> None:
@@ -101,10 +99,10 @@ def _scan_body(plan: Plan) -> Any:
                 for index in range(count):
                     arc = batch[index]
                     src, dst = ends_at(words, arc + shift)
-                    edge, dst = scan.edges[arc] if reads_edge else arc, targets + dst
+                    dst += targets
                     weight = weights[arc + weight_shift] if weighted else 1.0
-                    if wanted(dst, state) and visit(sources + src, dst, edge, weight, state):
-                        batch[found] = edge if emits_edges else dst
+                    if wanted(dst, state) and visit(sources + src, dst, arc, weight, state):
+                        batch[found] = dst
                         found += 1
                 if found:
                     _emit(batch, found, work)
@@ -147,29 +145,10 @@ def _disk_push_body(plan: Plan) -> Any:
     return push
 
 
-def _row_pusher(plan: Plan, on_disk: bool) -> Any:
-    push = _disk_push_body(plan) if on_disk else rounds.push_body(plan)
-
-    @helper
-    def from_disk(_units: int, outgoing: Arcs, rows: Any, state: Any, work: Workspace) -> None:
-        parallel_for(push, work.cells[SIZE], BLOCK, (outgoing.offsets, rows, state, work))
-
-    @helper
-    def from_memory(units: int, outgoing: Arcs, _rows: Any, state: Any, work: Workspace) -> None:
-        count, grain = units, max(rounds.PUSH_GRAIN, units // 256)
-        if work.cells[BY_VERTEX]:
-            count, grain = (work.cells[SIZE] + BLOCK - 1) // BLOCK, 1
-        alone = units < rounds.ALONE_BELOW
-        parallel_for(push, count, count if alone else grain, (outgoing, state, work, alone))
-
-    return from_disk if on_disk else from_memory
-
-
 @functools.cache
-def _rounds_kernel(plan: Plan, on_disk: bool) -> Callable[..., int]:
-    scan_blocks, push_rows = _scan_body(plan), _row_pusher(plan, on_disk)
+def _rounds_kernel(plan: Plan) -> Callable[..., int]:
+    scan_blocks, push_rows = _scan_body(plan), _disk_push_body(plan)
     open_frontier, after_round = rounds.frontier_opener(plan), plan.after_round
-    per_row = _PER_ROW_ON_DISK * on_disk
 
     @parallel_kernel
     def run_rounds(
@@ -183,7 +162,7 @@ def _rounds_kernel(plan: Plan, on_disk: bool) -> Callable[..., int]:
             side, size = cells[SIDE], cells[SIZE]
             queue, bitmap = work.queues[side], work.bitmaps[side]
             units = rounds.measure(outgoing, queue, size, work.block_starts)
-            cost = _PER_ARC * units + per_row * size
+            cost = _PER_ARC * units + _PER_ROW * size
             spare = cost - _PER_BLOCK * len(scan.table.rows)
             scans = direction == PULL or spare > 0
             if scans:
@@ -194,42 +173,34 @@ def _rounds_kernel(plan: Plan, on_disk: bool) -> Callable[..., int]:
                     bitmap[queue[item] >> 6] |= 1 << (queue[item] & 63)
                 parallel_for(scan_blocks, scan.arcs.length, _SCAN_GRAIN, (scan, state, work))
             else:
-                push_rows(units, outgoing, rows, state, work)
+                parallel_for(push_rows, size, BLOCK, (outgoing.offsets, rows, state, work))
                 cells[SCANNED] = units - size
             rounds.clear(bitmap, queue, size, True)
             after_round(state)
 
             work.log[done, 0], work.log[done, 1], work.log[done, 2] = size, cells[SCANNED], scans
-            done, spent = done + 1, spent + cells[SCANNED] + (1 + per_row) * size
+            done, spent = done + 1, spent + cells[SCANNED] + (1 + _PER_ROW) * size
             cells[SIZE], cells[SIDE], cells[MARKED], cells[IS_NEW] = cells[FOUND], 1 - side, 1, 1
 
     return run_rounds
 
 
 def _loop_over_blocks(
-    graph: Graph, plan: Plan, request: Request, state: Any, work: Workspace
+    graph: Graph, plan: Plan, _request: Request, state: Any, work: Workspace
 ) -> tuple[Callable[..., int], Arcs]:
     """A stand-in for `rounds_kernel(plan)`, which never asks for incoming arcs, and its outgoing ones."""
-    topology, blocks, edges, rows = graph.topology, required_blocks(graph), NO_INTEGERS, None
-    if isinstance(graph, StreamedGraph):
-        if plan.reads_edge:
-            refuse_whole_graph()
-        size = state_bytes(state) + work.queues.nbytes
-        require_room(graph, size, f"a traversal of {graph.num_vertices:,} vertices")
-        outgoing = Arcs(topology.offsets, NO_INTEGERS, NO_INTEGERS, NO_FLOATS)
-        rows = (
-            source_of(graph.topology.neighbors),
-            source_of(graph.row_weights if plan.reads_weight else None),
-        )
-    else:
-        outgoing = outgoing_arcs(graph, request)
+    assert isinstance(graph, StreamedGraph)
+    blocks = required_blocks(graph)
     if plan.reads_edge:
-        if "edges" not in blocks.derived:
-            blocks.derived["edges"] = blocks.arranged(topology, topology.outgoing_edges.astype(np.int64))
-        edges = frozen(blocks.derived["edges"])
-    arcs = source_of(blocks.arcs), source_of(blocks.weights_of(graph) if plan.reads_weight else None), edges
+        refuse_whole_graph()
+    require_room(
+        graph, state_bytes(state) + work.queues.nbytes, f"a traversal of {graph.num_vertices:,} vertices"
+    )
+    outgoing = Arcs(graph.topology.offsets, NO_INTEGERS, NO_INTEGERS, NO_FLOATS)
+    rows = source_of(graph.topology.neighbors), source_of(graph.row_weights if plan.reads_weight else None)
+    arcs = source_of(blocks.arcs), source_of(blocks.weights_of(graph) if plan.reads_weight else None)
     scan = _Scan(blocks.table, blocks.intervals, blocks.row_arcs, *arcs, np.zeros_like(blocks.table.bounds))
-    kernel = _rounds_kernel(plan, rows is not None)
+    kernel = _rounds_kernel(plan)
     return lambda outgoing, _incoming, *rest: kernel(scan, outgoing, rows, *rest), outgoing
 
 
