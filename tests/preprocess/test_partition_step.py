@@ -12,6 +12,7 @@ from support import assert_same_graph, skewed_graph
 import graphmill as gm
 from graphmill.graph.parts import Parts, part_bounds
 from graphmill.operators.matrix import gather_loops
+from graphmill.operators.matrix.fused import program
 from graphmill.operators.neighbor_sum import sum_neighbors
 from graphmill.preprocess.partition import ne, pagraph
 from graphmill.preprocess.partition.common import source as _source
@@ -84,14 +85,15 @@ def test_a_neighbour_sum_goes_through_each_part_on_one_thread():
 def test_an_aggregation_has_a_task_for_each_part(mode, monkeypatch):
     calls, loop_for = [], gather_loops._loop
 
-    def watched(*kind):
-        def loop(count, *args, grain):
-            calls.append((count, grain, args[-1].tolist()))
-            loop_for(*kind)(count, *args, grain=grain)
+    def watched(loop):
+        def call(count, *args, grain):
+            calls.extend([(count, grain, args[-1].tolist())] if len(args[-1]) else [])
+            loop(count, *args, grain=grain)
 
-        return loop
+        return call
 
-    monkeypatch.setattr(gather_loops, "_loop", watched)
+    monkeypatch.setattr(gather_loops, "_loop", lambda *kind: watched(loop_for(*kind)))
+    monkeypatch.setattr(program, "run_steps", watched(program.run_steps))
     prepared = gm.prepare(random_graph(0), "partition:random,parts=3")
     gm.gnn.random_model("gcn", 6, outputs=4)(prepared, features(60, 6), mode=mode)
     assert calls == [(3, 1, [0, 20, 40, 60])] * 2

@@ -15,6 +15,7 @@ from ..graph.lineage import UNNAMED, BuildRecord, Part
 from ..graph.mapped import stays_in_file
 from ..graph.packed import PackedMatrix
 from ..graph.packed_parts import Joined
+from ..graph.streamed import StreamedGraph
 from ..graph.views import feature_column, kept, notice_once
 from ..operators.matrix.operands import Dense, constant, numbers, placed
 from ..operators.matrix.rows import index_select
@@ -26,7 +27,7 @@ from ..runtime.memory import require_memory
 from ..runtime.phases import phase
 from ..wording import option
 from .frames import in_order_of_ids, parts_in, require_counting
-from .nonzeros import as_sparse, count_nonzeros
+from .nonzeros import as_sparse, count_nonzeros, packed_as_sparse
 from .packed_features import (
     in_order,
     is_marked,
@@ -183,6 +184,13 @@ class Features:
             )
 
         return self._form(graph, ("packed", normalize), make)
+
+    def packed_or_sparse(self, graph: Graph, normalize: bool) -> PackedMatrix | SparseMatrix:
+        """Of packed features. A product with a sparse matrix skips the zeros, which codes cannot."""
+        packed = self.packed_for(graph, normalize)
+        if current_device() or isinstance(graph, StreamedGraph):
+            return packed
+        return self._form(graph, ("sparse", normalize), lambda: packed_as_sparse(packed)) or packed
 
     def _require_rows(self, graph: Graph) -> None:
         if self.shape[0] != graph.num_vertices:

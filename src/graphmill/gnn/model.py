@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..graph.graph import Graph, require_graph
-from ..graph.streamed import require_room
+from ..graph.streamed import StreamedGraph, require_room
 from ..graph.views import notice_once
 from ..operators.matrix.operands import Dense, dense
 from ..operators.matrix.rows import index_select
@@ -190,6 +190,8 @@ class Model(ABC):
 
     def require_room(self, graph: Graph, features: Features | None = None) -> None:
         """Under a memory limit: the features, a reordered or normalised copy, and three layers' outputs."""
+        if not isinstance(graph, StreamedGraph):
+            return
         copies = 1 + (graph.topology.order is not None) + self.settings["normalize_features"]
         row = 4 * self.inputs
         if self._takes_packed_features and features and features.packed is not None:
@@ -229,12 +231,14 @@ class Model(ABC):
         refuse_sampled(graph, "this")
         self.require_room(graph, features)
         x: Any
+        may_be_sparse, normalize = (
+            self.takes_sparse_features and mode == FUSED,
+            self.settings["normalize_features"],
+        )
         if self._takes_packed_features and features.packed is not None:
-            x = features.packed_for(graph, self.settings["normalize_features"])
+            x = (features.packed_or_sparse if may_be_sparse else features.packed_for)(graph, normalize)
         else:
-            x = features.matrix_for(
-                graph, self.takes_sparse_features and mode == FUSED, self.settings["normalize_features"]
-            )
+            x = features.matrix_for(graph, may_be_sparse, normalize)
         out = self.pruning_on(graph).forward(InternalGraph(graph), x, mode)
         return dense(out, f"the output of {self.name}", (graph.num_vertices, self.outputs))
 

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from ..graph.columns import SPARSE_BELOW
 from ..graph.csr import offsets_of
+from ..graph.packed import PackedMatrix
+from ..operators.caches import shared_cache_bytes
 from ..operators.matrix.operands import flat
 from ..operators.matrix.rows import row_grain
 from ..operators.matrix.sparse import SparseMatrix
@@ -42,6 +45,24 @@ def count_nonzeros(x: Array) -> Array:
     counts = np.empty(len(x), np.int64)
     _survey(len(x), flat(x).view(np.int32), x.shape[1], counts, grain=row_grain(x.shape[1]))
     return counts
+
+
+def packed_as_sparse(x: PackedMatrix) -> SparseMatrix | None:
+    """If it is mostly 0, and so small that the copy does not undo what packing saved."""
+    entries, counts, columns, values = 0, [], [], []
+    most = max(x.nbytes // 4, shared_cache_bytes()) // 8
+    for first, block in x.decoded_blocks():
+        counts.append(count_nonzeros(block))
+        entries += int(counts[-1].sum())
+        if counts[-1].min() < 0 or entries >= min(most, SPARSE_BELOW * (first + len(block)) * x.shape[1]):
+            return None
+        part = as_sparse(block, counts[-1])
+        columns.append(part.columns)
+        values.append(part.held_values)
+    if not counts:
+        return None
+    offsets = offsets_of(np.concatenate(counts))
+    return SparseMatrix.unchecked(x.shape[1], offsets, np.concatenate(columns), np.concatenate(values))
 
 
 def as_sparse(x: Array, counts: Array) -> SparseMatrix:

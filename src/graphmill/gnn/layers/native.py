@@ -5,6 +5,7 @@ Mode "fused" keeps no message for each edge, and pools before or after the weigh
 """
 
 import functools
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -36,15 +37,15 @@ def _mean_of_heads(heads: int, channels: int) -> Array:
     return fixed(np.tile(np.eye(channels), (heads, 1)) / heads)
 
 
-def _scaled_rows(x: Any, scale: Array | None) -> Any:
-    """Packed rows stay packed. The last result is kept, so that a device keeps its copy."""
-    if scale is None:
-        return x
-    if not isinstance(x, PackedMatrix):
-        return elementwise(x, scale=scale)
-    if x.derived_forms.get("scaled", [None])[0] is not scale:
-        x.derived_forms["scaled"] = scale, adjusted(x, 0.0, scale)
-    return x.derived_forms["scaled"][1]
+# Those that a `Recorder` can stand in for.
+KERNELS = SimpleNamespace(
+    gemm=gemm,
+    gemm_both=gemm_both,
+    gemm_sum=gemm_sum,
+    elementwise=elementwise,
+    aggregate=aggregate,
+    attend=attend,
+)
 
 
 def _shares(matrix: SparseMatrix, scores: Dense) -> Dense:
@@ -59,17 +60,26 @@ class NativeOperations:
     `scale` multiplies each row before it is sent, and again when it has been pooled.
     """
 
-    def __init__(self, layer: Layer, matrix: Any, reduce: str, mode: str, scale: Array | None = None) -> None:
+    def __init__(
+        self,
+        layer: Layer,
+        matrix: Any,
+        reduce: str,
+        mode: str,
+        scale: Array | None = None,
+        kernels: Any = KERNELS,
+    ) -> None:
         self._layer, self._matrix, self._reduce, self._mode, self._scale = layer, matrix, reduce, mode, scale
+        self._kernels = kernels
 
     @classmethod
-    def on_graph(cls, layer: Layer, graph: Graph, mode: str) -> "NativeOperations":
+    def on_graph(cls, layer: Layer, graph: Graph, mode: str, kernels: Any = KERNELS) -> "NativeOperations":
         form, reduce, symmetric = layer.pooling
         matrix = edge_matrix(graph, form, layer.name) if layer.attends else summing(graph, form, mode)
         if not symmetric:
-            return cls(layer, matrix, reduce, mode)
+            return cls(layer, matrix, reduce, mode, None, kernels)
         if mode == FUSED or not isinstance(matrix, SparseMatrix):
-            return cls(layer, matrix, reduce, mode, degree_scale(graph, form, matrix))
+            return cls(layer, matrix, reduce, mode, degree_scale(graph, form, matrix), kernels)
         # A product adds up parallel edges, which only a sum does not notice.
         normalized = normalized_product if mode == SPMM and reduce == "sum" else normalized_entries
         return cls(layer, normalized(graph, form), reduce, mode)
@@ -84,7 +94,7 @@ class NativeOperations:
         return leading_rows(x, self._matrix.shape[0]) if isinstance(self._matrix, SparseMatrix) else x
 
     def linear(self, x: Any, linear: Linear, activation: str = "none") -> Dense:
-        return gemm(x, linear.weight, bias=linear.bias, activation=activation)
+        return self._kernels.gemm(x, linear.weight, bias=linear.bias, activation=activation)
 
     def unit_rows(self, x: Dense, activation: str) -> Dense:
         return elementwise(unit_rows(x), activation=activation)
@@ -112,22 +122,34 @@ class NativeOperations:
     ) -> Dense:
         finish: dict[str, Any] = {"bias": linear.bias, "activation": activation}
         if not self._applies_weights_first(x, linear.outputs):
-            pooled = self._pooled(_scaled_rows(x, self._scale), own_share)
+            pooled = self._pooled(self._scaled(x), own_share)
             if root:
-                return gemm_sum(pooled, linear.weight, root[0], root[1].weight, **finish)
-            return gemm(pooled, linear.weight, **finish)
+                return self._kernels.gemm_sum(pooled, linear.weight, root[0], root[1].weight, **finish)
+            return self._kernels.gemm(pooled, linear.weight, **finish)
         if root and root[0] is x and self._scale is None:
-            sent, finish["add"] = gemm_both(x, linear.weight, root[1].weight)
+            sent, finish["add"] = self._kernels.gemm_both(x, linear.weight, root[1].weight)
         else:
-            sent = gemm(x, linear.weight, scale=self._scale)
+            sent = self._kernels.gemm(x, linear.weight, scale=self._scale)
             if root:
                 finish["add"] = self.linear(*root)
         return self._pooled(sent, own_share, **finish)
 
+    def _scaled(self, x: Any) -> Any:
+        """Packed rows stay packed. The last result is kept, so that a device keeps its copy."""
+        if (scale := self._scale) is None:
+            return x
+        if not isinstance(x, PackedMatrix):
+            return self._kernels.elementwise(x, scale=scale)
+        if x.derived_forms.get("scaled", [None])[0] is not scale:
+            x.derived_forms["scaled"] = scale, adjusted(x, 0.0, scale)
+        return x.derived_forms["scaled"][1]
+
     def _pooled(self, sent: Any, own_share: float | None, **finish: Any) -> Dense:
         if own_share is not None:
             finish |= {"add": self.targets(sent), "add_factor": own_share}
-        return aggregate(self._matrix, sent, self._reduce, mode=self._mode, scale=self._scale, **finish)
+        return self._kernels.aggregate(
+            self._matrix, sent, self._reduce, mode=self._mode, scale=self._scale, **finish
+        )
 
     def attend(
         self,
@@ -141,6 +163,7 @@ class NativeOperations:
         root: tuple[Any, Linear] | None,
     ) -> Dense:
         matrix, heads = self._matrix, self._layer.heads
+        gemm, attend = self._kernels.gemm, self._kernels.attend
         finish = {"add": root and self.linear(*root), "bias": bias and bias.values, "activation": activation}
         sum_finish = {} if averages else finish
         if isinstance(scores, PairScores) or self._mode != FUSED or matrix.held_values is not None:

@@ -1,6 +1,7 @@
 """Layers in a row, as in PyG's GCN, GIN, GraphSAGE and GAT models."""
 
 import copy
+import functools
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,7 +12,6 @@ import numpy as np
 from ...errors import InputError
 from ...graph.graph import Graph
 from ...operators.matrix.finish import ACTIVATIONS
-from ...operators.matrix.gemm import gemm
 from ...operators.matrix.operands import Dense
 from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import REDUCTIONS
@@ -20,9 +20,11 @@ from ...runtime.checks import one_of
 from ..features import Features
 from ..layer_edges import layer_graphs, require_layers
 from ..layers.base import Layer, Settings
-from ..layers.native import NativeOperations
+from ..layers.native import KERNELS, NativeOperations
 from ..layers.parameters import BatchNorm, LayerWeights, Linear
 from ..model import Model, Shapes
+from ..passing import FUSED
+from ..programs import program_for
 from ..quantized import Quantized
 from ..selections import read_selections
 from ..skipping import SkippingPass, Thresholds, thresholds_of, without_redundant
@@ -179,20 +181,26 @@ class Stack(Model):
         layer = layer or self.layers[number]
         return self._through(number, layer, NativeOperations.on_block(layer, matrix, mode), x)
 
-    def output_after(self, number: int, x: Dense, out: Dense | None) -> Dense | None:
+    def output_after(self, number: int, x: Dense, out: Dense | None, kernels: Any = KERNELS) -> Dense | None:
         """The output so far, once layer `number` has given `x`."""
         if share := self.head.get(number):
-            return gemm(x, share.weight, add=out, bias=share.bias)
+            return kernels.gemm(x, share.weight, add=out, bias=share.bias)
         return x if number == len(self.layers) - 1 else out
 
-    def forward(self, graph: Any, x: Any, mode: str) -> Dense:
-        out: Any = None
-        graphs = layer_graphs(graph._graph, len(self.layers))
+    def _layer_by_layer(self, graph: Graph, mode: str, kernels: Any, x: Any) -> Any:
+        out, graphs = None, layer_graphs(graph, len(self.layers))
         skipping = self._thresholds and SkippingPass(self, self._thresholds, graph.num_vertices)
         for number, layer in enumerate(self.layers):
             if number and skipping:
                 x = skipping(number, graphs[number], x, mode)
             else:
-                x = self._through(number, layer, NativeOperations.on_graph(layer, graphs[number], mode), x)
-            out = self.output_after(number, x, out)
+                ops = NativeOperations.on_graph(layer, graphs[number], mode, kernels)
+                x = self._through(number, layer, ops, x)
+            out = self.output_after(number, x, out, kernels)
         return out
+
+    def forward(self, graph: Any, x: Any, mode: str) -> Dense:
+        work = functools.partial(self._layer_by_layer, graph._graph, mode)
+        if mode == FUSED and not self._thresholds and (program := program_for(self, graph._graph, x, work)):
+            return program(x)
+        return work(KERNELS, x)

@@ -1,11 +1,8 @@
 """The CPU's memory bandwidth: the best of several runs of the triad of McCalpin's STREAM."""
 
-import contextlib
-import re
-from pathlib import Path
-
 import numpy as np
 
+from ...operators.caches import cache_sizes
 from ...runtime.allowance import total_memory
 from ...runtime.arrays import Array
 from ...runtime.parallel import parallel
@@ -29,19 +26,9 @@ def _triad(start: int, stop: int, out: Array, left: Array, right: Array) -> None
         out[index] = left[index] + 3.0 * right[index]
 
 
-def _cache_bytes() -> int:
-    """Of all the L2 and L3 caches together; 0 where the system does not say."""
-    caches = {}
-    for cache in Path("/sys/devices/system/cpu").glob("cpu[0-9]*/cache/index[23]"):
-        with contextlib.suppress(OSError):
-            if size := re.fullmatch(r"(\d+)K\s*", (cache / "size").read_text()):
-                caches[cache.name, (cache / "shared_cpu_list").read_text()] = int(size[1]) << 10
-    return sum(caches.values())
-
-
 def triad_bandwidth() -> float:
     """Bytes a second on the threads in use, counting two reads and a write for each element."""
-    size = min(max(_TIMES_THE_CACHE * _cache_bytes(), _SMALLEST_ARRAY), total_memory() // 16)
+    size = min(max(_TIMES_THE_CACHE * sum(cache_sizes()), _SMALLEST_ARRAY), total_memory() // 16)
     arrays = [np.empty(size // 8) for _ in range(3)]
     for array in arrays:
         _fill(len(array), array, 1.0, grain=_GRAIN)  # in parallel, so that pages lie near every core

@@ -54,7 +54,7 @@ class Finish(NamedTuple):
 
     def apply_curve(self, out: Array) -> Array:
         if self.curve:
-            _bend(out.size, out.reshape(-1), self.curve)
+            _bend_all(out.size, out.reshape(-1), self.curve)
         return out
 
 
@@ -95,15 +95,21 @@ def for_rows(finish: dict[str, Any], shape: tuple[int, int], first: int, count: 
 
 
 @helper
-def store_row(vector: Any, out: Array, width: int, row: int, column: int, count: int, finish: Any) -> None:
+def finished(vector: Any, row: int, add_at: int, column: int, count: int, finish: Any) -> Any:
     scale, add, bias, add_factor, slope = finish
     if len(scale):
         vector = scaled(vector, scale[row])
     if len(add):
-        vector = add_scaled(vector, load(vector, add, row * width + column, count), add_factor)
+        vector = add_scaled(vector, load(vector, add, add_at, count), add_factor)
     if len(bias):
         vector = add_scaled(vector, load(vector, bias, column, count), 1.0)
-    store(rectified(vector, slope), out, row * width + column, count)
+    return vector if slope == 1 else rectified(vector, slope)
+
+
+@helper
+def store_row(vector: Any, out: Array, width: int, row: int, column: int, count: int, finish: Any) -> None:
+    at = row * width + column
+    store(finished(vector, row, at, column, count, finish), out, at, count)
 
 
 @helper
@@ -112,8 +118,8 @@ def _sigmoid(value: float) -> Any:
     return (small if value < 0 else _ONE) / (_ONE + small)
 
 
-@parallel
-def _bend(start: int, stop: int, values: Array, curve: int) -> None:
+@helper
+def bend(start: int, stop: int, values: Array, curve: int) -> None:
     if curve == _ELU:
         for index in range(start, stop):
             value = values[index]
@@ -129,3 +135,6 @@ def _bend(start: int, stop: int, values: Array, curve: int) -> None:
     else:
         for index in range(start, stop):
             values[index] = _sigmoid(values[index]) * (values[index] if curve == _SILU else _ONE)
+
+
+_bend_all = parallel(bend.py_func)

@@ -22,7 +22,8 @@ from .finish import store_row
 from .operands import LINE
 
 SUM, MAX, ATTENTION = range(3)
-_PANELS = (1, 16, 64, 128) if HAS_WIDE_REGISTERS else (1, 16, 64)
+_PANELS = (1, 16, 32, 64, 128) if HAS_WIDE_REGISTERS else (1, 16, 32, 64)
+WIDEST_PANEL = _PANELS[-1]
 _LINES_AHEAD, _FEWEST_AHEAD = 96, 12
 _CACHED_FLOATS = 1 << 17  # a dense matrix this small needs no prefetching
 _LINES_PER_CHUNK = 1 << 13
@@ -46,18 +47,18 @@ class Gather(NamedTuple):
     slope: float = 1.0
 
 
-def _row_reducer(panel: int, kind: int) -> Any:
+def row_reducer(panel: int, kind: int) -> Any:
     lines = -(-panel // LINE)
 
     @helper
     def fetch(like: Any, entry: int, job: Any, place: Any) -> Any:
-        column, count, head, ahead = place
-        if ahead:
+        column, count, head, ahead, prefetches = place
+        if prefetches:
             later = job.columns[entry + ahead]
             for line in range(lines):
                 if line * LINE < count:
                     prefetch_far(job.x, later * job.width + column + line * LINE)
-            if job.width % LINE and panel > 1:
+            if panel > 1 and job.width % min(panel, LINE):
                 prefetch_far(job.x, later * job.width + column + count - 1)
             if kind == ATTENTION:
                 prefetch_far(job.values, job.columns[entry + 2 * ahead] * 2 * job.heads + head)
@@ -68,22 +69,29 @@ def _row_reducer(panel: int, kind: int) -> Any:
         return job.values[entry * job.heads + head] if len(job.values) else _ONE
 
     @helper
-    def add_up(row: int, entry: int, row_end: int, job: Any, place: Any) -> Any:
-        runs, factor = filled(panel, 0.0), 1 / (row_end - entry) if job.averages else 1.0
-        while entry < row_end:
-            total = other = filled(panel, 0.0)
-            end = entry + _RUN if entry + _RUN < row_end else row_end
-            while panel <= LINE and entry + 2 <= end:  # one narrow sum would wait on its own latency
-                total = add_scaled(total, fetch(total, entry, job, place), weight(entry, job, place[2]))
-                other = add_scaled(
-                    other, fetch(total, entry + 1, job, place), weight(entry + 1, job, place[2])
-                )
-                entry += 2
-            while entry < end:
-                total = add_scaled(total, fetch(total, entry, job, place), weight(entry, job, place[2]))
-                entry += 1
-            runs = add_scaled(runs, add_scaled(total, other, 1.0) if panel <= LINE else total, factor)
-        return runs
+    def add_run(entry: int, end: int, job: Any, place: Any) -> Any:
+        total = other = filled(panel, 0.0)
+        if panel > LINE:
+            for at in range(entry, end):
+                total = add_scaled(total, fetch(total, at, job, place), weight(at, job, place[2]))
+            return total
+        while entry + 1 < end:  # one narrow sum would wait on its own latency
+            total = add_scaled(total, fetch(total, entry, job, place), weight(entry, job, place[2]))
+            other = add_scaled(other, fetch(total, entry + 1, job, place), weight(entry + 1, job, place[2]))
+            entry += 2
+        if entry < end:
+            total = add_scaled(total, fetch(total, entry, job, place), weight(entry, job, place[2]))
+        return add_scaled(total, other, 1.0)
+
+    @helper
+    def add_up(row: int, first: int, end: int, job: Any, place: Any) -> Any:
+        if end - first <= _RUN:
+            total = add_run(first, end, job, place)
+        else:
+            total = filled(panel, 0.0)
+            for entry in range(first, end, _RUN):
+                total = add_scaled(total, add_run(entry, min(entry + _RUN, end), job, place), 1.0)
+        return scaled(total, _ONE / np.float32(end - first)) if job.averages else total
 
     @helper
     def take_greatest(row: int, first: int, end: int, job: Any, place: Any) -> Any:
@@ -116,7 +124,7 @@ def _row_reducer(panel: int, kind: int) -> Any:
 
 @functools.cache
 def _loop(panel: int, kind: int, whole: bool) -> Callable[..., None]:
-    reduce_row = _row_reducer(panel, kind)
+    reduce_row = row_reducer(panel, kind)
 
     @parallel
     def gather(start: int, stop: int, parts: Any, ahead: int, out: Array, finish: Any, bounds: Array) -> None:
@@ -134,11 +142,16 @@ def _loop(panel: int, kind: int, whole: bool) -> Callable[..., None]:
                 for row in range(first_row, last_row):
                     first, end, total = offsets[row], offsets[row + 1], filled(panel, 0.0)
                     if first < end:
-                        place = column, count, head, ahead if end <= safe_end else 0
+                        place = column, count, head, ahead if end <= safe_end else 0, ahead > 0
                         total = reduce_row(row, first, end, job, place)
                     store_row(total, out, job.width, row, column, count, finish)
 
     return gather
+
+
+def entries_ahead(width: int, floats: int) -> int:
+    """How far to prefetch, when rows of this width are gathered from a matrix of this size."""
+    return max(_LINES_AHEAD // (-(-width // LINE) or 1), _FEWEST_AHEAD) if floats > _CACHED_FLOATS else 0
 
 
 def gather_rows(
@@ -147,8 +160,7 @@ def gather_rows(
     """`bounds`, if any, are those of the runs of rows that a thread is to take whole."""
     channels = job.width // job.heads
     panel = next((size for size in _PANELS if size >= channels), _PANELS[-1])
-    lines = -(-min(panel, channels) // LINE) or 1
-    ahead = max(_LINES_AHEAD // lines, _FEWEST_AHEAD) if len(job.x) > _CACHED_FLOATS else 0
+    ahead = entries_ahead(min(panel, channels), len(job.x))
     units = len(job.offsets) - 1 + int(job.offsets[-1])
     grain = max(_LINES_PER_CHUNK // max(job.width // LINE, 1), 64, units >> 12)
     if len(bounds):

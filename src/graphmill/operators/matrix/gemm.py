@@ -28,16 +28,16 @@ from .spmm import SPMM, multiply_sparse
 
 GEMM = "gemm"
 # Columns and rows of a tile: as many sums as the registers hold.
-_TILES = {16: 8, 32: 8, 64: 6} if HAS_WIDE_REGISTERS else {16: 6}
+TILES = {16: 8, 32: 8, 64: 6} if HAS_WIDE_REGISTERS else {16: 6}
 _PRODUCTS_PER_CHUNK = 1 << 19
-_SHORT_ROW = 256  # floats; the processor does not prefetch several such rows read side by side
+SHORT_ROW = 256  # floats; the processor does not prefetch several such rows read side by side
 _NO_OUTPUT = np.empty(0, np.float32)
 _GPU_TILE = 64, 32  # as in gemm.cu
 
 
 @functools.cache
 def _loop(panel: int, whole: bool) -> Callable[..., None]:
-    height = _TILES[panel]
+    height = TILES[panel]
     area, two_areas = height * panel, 2 * height * panel
 
     @parallel
@@ -51,7 +51,7 @@ def _loop(panel: int, whole: bool) -> Callable[..., None]:
                 place = first, stop - 1, depth, column, count, width
                 for product in range(products):
                     left, right = (other_x, other_weights) if product else (x, weights)
-                    if column == 0 and depth <= _SHORT_ROW:
+                    if column == 0 and depth <= SHORT_ROW:
                         for index in range((first + height) * depth, (first + 2 * height) * depth, LINE):
                             prefetch_far(left, index)
                     multiply_tile(height, like, left, right, tiles[product * area :], place)
@@ -74,13 +74,13 @@ def _on_cpu(factors: tuple[Any, ...], out: Array, finish: Finish, other_out: Arr
     The second product goes to `other_out`; without that it is added to the first.
     """
     depth, width = factors[1].shape
-    panel = next((size for size in _TILES if size >= width), max(_TILES))
-    tiles = max(_PRODUCTS_PER_CHUNK // (_TILES[panel] * max(depth, LINE) * max(width, LINE)), 8)
-    if tiles < (all_tiles := -(-len(out) // _TILES[panel])) < 2 * tiles:
+    panel = next((size for size in TILES if size >= width), max(TILES))
+    tiles = max(_PRODUCTS_PER_CHUNK // (TILES[panel] * max(depth, LINE) * max(width, LINE)), 8)
+    if tiles < (all_tiles := -(-len(out) // TILES[panel])) < 2 * tiles:
         tiles = -(-all_tiles // 2)  # two even chunks, not one and a bit
     outs = out.reshape(-1), _NO_OUTPUT if other_out is None else other_out.reshape(-1)
     args = tuple(map(flat, factors)), (depth, width), outs, finish.for_cpu()
-    _loop(panel, width % panel == 0)(len(out), *args, grain=tiles * _TILES[panel])
+    _loop(panel, width % panel == 0)(len(out), *args, grain=tiles * TILES[panel])
     return finish.apply_curve(out)
 
 

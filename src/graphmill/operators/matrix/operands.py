@@ -2,7 +2,7 @@
 
 import ctypes
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -23,7 +23,7 @@ _FLOAT32 = np.dtype(np.float32)
 LINE = 16  # floats in a cache line
 _SURELY_FITS = 1 << 20  # floats
 
-_constants: dict[int, dict[str, Any]] = {}
+_constants: dict[int, dict[Any, Any]] = {}
 
 
 def constant(array: Array) -> Array:
@@ -34,6 +34,14 @@ def constant(array: Array) -> Array:
     _constants[id(view)] = {}
     weakref.finalize(view, _constants.pop, id(view)).atexit = False
     return view
+
+
+def derived(array: Array, key: Any, make: Callable[[], Any]) -> Any:
+    """What `make` works out from the array, which is kept if that is a constant."""
+    known = _constants.get(id(array), {})
+    if key not in known:
+        known[key] = make()
+    return known[key]
 
 
 def _is_ready(array: Array) -> bool:
@@ -90,10 +98,9 @@ def indices(values: Any, name: str, limit: int) -> Array:
     array = np.asarray(values)
     if array.ndim != 1 or (array.dtype.kind not in "iu" and len(array)):
         raise InputError(f"{name} must be a list of whole numbers, not {array.dtype} of shape {array.shape}")
-    known = _constants.get(id(array), {})
-    if len(array) and "range" not in known:
-        known["range"] = int(array.min()), int(array.max())
-    for extreme in known.get("range", ()):
+    for extreme in derived(
+        array, "range", lambda: (int(array.min()), int(array.max())) if len(array) else ()
+    ):
         if not 0 <= extreme < limit:
             raise InputError(f"{name} holds {extreme}, which is not from 0 to {limit - 1}")
     return np.ascontiguousarray(array, index_dtype(limit))
@@ -108,13 +115,18 @@ def flat(array: Any) -> Array:
     return view
 
 
-def aligned(rows: int, width: int) -> Array:
-    """Uninitialised, and starting on a cache line, so that a row of 16 is one load and not two."""
+def aligned_at(rows: int, width: int) -> tuple[Array, int]:
+    """Uninitialised, and starting on a cache line, so that a row of 16 is one load; and its address."""
     if rows * width > _SURELY_FITS:
         require_memory(4 * rows * width, f"a matrix of {rows:,} by {width:,}")
     memory = np.empty(rows * width + LINE, np.float32)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) // 4 % LINE
-    return memory[start : start + rows * width].reshape(rows, width)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
+    start = -address // 4 % LINE
+    return memory[start : start + rows * width].reshape(rows, width), address + 4 * start
+
+
+def aligned(rows: int, width: int) -> Array:
+    return aligned_at(rows, width)[0]
 
 
 def new_matrix(rows: int, width: int) -> Any:

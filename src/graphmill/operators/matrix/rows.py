@@ -160,6 +160,7 @@ def _to_unit_length(start: int, stop: int, x: Array, width: int, out: Array) -> 
 
 def unit_rows(x: Dense) -> Dense:
     """Each row over its Euclidean length, or over 1e-12 if that is more."""
+    x = dense(x, "x")
     out, (rows, width) = new_matrix(*x.shape), x.shape
     with timed(ELEMENTWISE, 2 * x.size, 3 * x.size):
         if device := current_device():

@@ -50,6 +50,7 @@ class SparseMatrix:
         self._is_diagonal = False
         self.part_bounds: Array = NO_INTEGERS  # of runs of rows that a thread takes whole, if there are any
         self._pieces: dict[Any, DeviceArray] = {}  # of its long rows, for each device
+        self.segments: Any = None  # see fused/segments.py
         self._blocks: dict[int, list[RowBlock]] = {}
 
     @classmethod
