@@ -143,3 +143,33 @@ def test_bad_arguments_are_refused():
     ]:
         with pytest.raises(gm.GraphmillError, match=message):
             call()
+
+
+def is_shorter(src, dst, edge, weight, state):
+    return state.distance[src] + weight < state.distance[dst]
+
+
+@pytest.mark.parametrize("balance", ["edges", "vertices"])
+@pytest.mark.parametrize("name", ["grid:40", "kron:13"])
+def test_a_screen_changes_no_result(name, balance):
+    from scipy.sparse.csgraph import dijkstra
+
+    graph = gm.read(name)
+    graph = graph.with_weights(np.random.default_rng(0).random(graph.num_edges))
+    source = int(graph.degrees().argmax())
+    state = Distances(np.where(graph.ids == source, 0, math.inf))
+    gm.traverse(graph, [source], relax, state, screen=is_shorter, direction="push", balance=balance)
+    assert np.array_equal(state.distance, dijkstra(graph.to_scipy(), indices=source))
+
+
+def is_heavy(src, dst, edge, weight, state):
+    return weight > 1
+
+
+def test_a_push_skips_what_its_screen_rules_out():
+    graph = gm.read("kron:10")
+    graph = graph.with_weights(np.random.default_rng(0).integers(1, 3, graph.num_edges))
+    edges = np.zeros(graph.num_edges, int)
+    state = Tally(edges, np.zeros(graph.num_vertices), edges.copy(), np.zeros(0, bool))
+    gm.traverse(graph, graph.ids, tally, state, screen=is_heavy, direction="push", max_rounds=1)
+    assert np.array_equal(state.visits, 2 * (graph.weights > 1))

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..graph.graph import Graph
 from ..runtime.arrays import Array
 from ..runtime.checks import one_of, whole_number
+from ..runtime.work import is_metering
 from .engine import current_engine
 from .frontier import EDGES, VERTICES, Frontier, as_frontier
 from .functions import Function
@@ -103,6 +104,11 @@ def traversals() -> Iterator[list[Traversal]]:
         _traversals.reset(token)
 
 
+def is_watched() -> bool:
+    """Whether someone wants to know what the operators do, so that an algorithm must not go around them."""
+    return _traversals.get() is not None or is_metering()
+
+
 def advance(
     graph: Graph,
     frontier: Any,
@@ -161,6 +167,7 @@ def traverse(
     wanted: Function | None = None,
     first_only: bool = False,
     *,
+    screen: Function | None = None,
     after_round: Function | None = None,
     refill: Function | Refill | None = None,
     settle: Function | None = None,
@@ -180,6 +187,9 @@ def traverse(
         state: A named tuple of arrays and numbers, or None.
         wanted: As for `advance`.
         first_only: As for `advance`.
+        screen: A quick test with the arguments of `visit`, which changes nothing, and is false only for an
+            edge whose visit would do nothing. A push on the CPU tries it on many edges at once, with no
+            branch. Elsewhere it is ignored.
         after_round: `after_round(state)` runs on one thread after each round.
         refill: Gives a new frontier whenever a round finds nothing, which is how buckets and priorities are
             written. It is a `Refill`; or `refill(queue, state)`, which runs on one thread, puts distinct
@@ -214,6 +224,7 @@ def traverse(
         begin_refill=begin,
         take=take,
         settle=settle,
+        screen=screen,
     )
     traversal = _run(graph, frontier, request, state)
     if (log := _traversals.get()) is not None:

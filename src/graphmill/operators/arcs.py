@@ -9,6 +9,8 @@ from ..graph.graph import Graph
 from ..runtime.arrays import NO_FLOATS, Array, frozen, index_dtype
 from .request import Request
 
+_NO_EDGES = {size: frozen(np.empty(0, f"i{size}")) for size in (4, 8)}
+
 
 class Arcs(NamedTuple):
     """`edges` and `weights` are empty unless the visit reads them."""
@@ -20,7 +22,7 @@ class Arcs(NamedTuple):
 
 
 def _no_edges(graph: Graph) -> Array:
-    return frozen(np.empty(0, index_dtype(graph.num_edges)))
+    return _NO_EDGES[index_dtype(graph.num_edges).itemsize]
 
 
 def outgoing_arcs(graph: Graph, request: Request) -> Arcs:

@@ -84,3 +84,8 @@ def current_engine(graph: Graph | None = None) -> Engine:
 
         return StreamingEngine() if is_streamed else BlockEngine()
     return _CPU
+
+
+def has_plain_rows(engine: Engine) -> bool:
+    """Whether a kernel of the CPU can index the graph's rows and the engine's arrays."""
+    return isinstance(engine, CpuEngine) and not engine.streams_arcs

@@ -52,6 +52,18 @@ def sum_neighbors(
         or values.dtype != np.float64
     ):
         raise InputError(f"values must be an array with a float64 for each of {size:,} vertices")
+    return sum_any_floats(graph, values, finish, state, weighted, outward)
+
+
+def sum_any_floats(
+    graph: Graph,
+    values: Placed,
+    finish: Callable[..., Any],
+    state: Any,
+    weighted: bool,
+    outward: bool = False,
+) -> tuple[float, float]:
+    """The same with no check of `values`, which on the CPU may be float32."""
     weighted, outward = bool(weighted) and graph.weights is not None, bool(outward) and graph.directed
     charge_sums(graph, finish, weighted)
     with short_errors(finish):

@@ -21,6 +21,7 @@ BAD_REFILL = (
 _PARAMETERS = {
     "visit": EDGE_PARAMETERS,
     "wanted": "dst, state",
+    "screen": EDGE_PARAMETERS,
     "after_round": "state",
     "refill": "queue, state",
     "begin_refill": "taken, state",
@@ -45,22 +46,29 @@ class Request(NamedTuple):
     begin_refill: Function | None = None
     take: Function | None = None
     settle: Function | None = None
+    screen: Function | None = None
 
     @property
     def functions(self) -> dict[str, Function]:
         """Those that were given, and always `visit`."""
         return {name: one for name in _PARAMETERS if (one := getattr(self, name)) or name == "visit"}
 
-    def compiled_functions(self) -> dict[str, Any]:
-        return {name: compiled(function, _PARAMETERS[name]) for name, function in self.functions.items()}
-
     @property
     def reads_edge(self) -> bool:
-        return self.emits_edges or reads_argument(self.visit.__code__, 2)
+        return self.emits_edges or self._reads(2)
 
     @property
     def reads_weight(self) -> bool:
-        return reads_argument(self.visit.__code__, 3)
+        return self._reads(3)
+
+    def _reads(self, position: int) -> bool:
+        if reads_argument(self.visit.__code__, position):
+            return True
+        return self.screen is not None and reads_argument(self.screen.__code__, position)
+
+
+def compiled_by_role(functions: dict[str, Function]) -> dict[str, Any]:
+    return {role: compiled(function, _PARAMETERS[role]) for role, function in functions.items()}
 
 
 class Rounds(NamedTuple):

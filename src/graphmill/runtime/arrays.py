@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _CACHE_LINE = 64
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
 def index_dtype(count: int) -> np.dtype[Any]:
     """The narrowest type that numbers `count` things."""
-    return np.dtype(np.int32 if count < 2**31 else np.int64)
+    return _INT32 if count < 2**31 else _INT64
 
 
 def aligned_bytes(size: int) -> Array:
@@ -27,7 +28,7 @@ def frozen(array: Array) -> Array:
     and lets one compiled kernel serve arrays in memory and arrays mapped from a file.
     """
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -9,7 +9,7 @@ from ..errors import InputError
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
-    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    is_whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
     if not is_whole or int(value) < low or (high is not None and int(value) > high):
         bounds = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be a whole number {bounds}, not {value!r}")

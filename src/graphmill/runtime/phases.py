@@ -59,19 +59,24 @@ def phase(name: str) -> Iterator[None]:
             timeline.detail = detail  # progress shows through inner phases, and ends with its own
 
 
-class Stopwatch:
+class stopwatch:
     """The seconds a block took, less any compilation inside it."""
 
     seconds = 0.0
 
+    def __enter__(self) -> "stopwatch":
+        self._timeline = _timeline.get() or Timeline()
+        self._token = _timeline.set(self._timeline)
+        self._start = self._now()
+        return self
 
-@contextmanager
-def stopwatch() -> Iterator[Stopwatch]:
-    watch = Stopwatch()
-    with recording() as timeline:
-        start = time.perf_counter() - timeline.seconds.get(COMPILE, 0.0)
-        yield watch
-        watch.seconds = time.perf_counter() - timeline.seconds.get(COMPILE, 0.0) - start
+    def __exit__(self, *_error: object) -> None:
+        self.seconds = self._now() - self._start
+        self._timeline.switch(self._timeline.current)
+        _timeline.reset(self._token)
+
+    def _now(self) -> float:
+        return time.perf_counter() - self._timeline.seconds.get(COMPILE, 0.0)
 
 
 def progress(detail: str) -> None:

@@ -5,10 +5,9 @@ division by zero as Python does. graphmill's own skip all three; a test checks t
 """
 
 import collections
-import contextlib
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -21,6 +20,7 @@ from .jit import helper
 from .subset import NUMBERS, check_subset, refuse
 
 _compiled: dict[Hashable, Any] = {}
+_ARRAYS, _ELEMENTS = (np.ndarray, np.memmap), frozenset("?bBhHiIlLqQfd")
 
 
 def portable(function: Callable[..., Any], parameters: str) -> Any:
@@ -78,39 +78,49 @@ def portable_state(state: Any) -> Any:
         return _state_class(("empty",))(0)
     if not (isinstance(state, tuple) and hasattr(state, "_fields")):
         raise KernelError(f"state must be a named tuple of arrays and numbers, not {type(state).__name__}")
-    for name, value in zip(state._fields, state, strict=True):
-        if hasattr(value, "_fields"):
-            continue
-        is_array = type(value) in (np.ndarray, np.memmap) and value.ndim > 0
-        if not (is_array or isinstance(value, NUMBERS)):
+    parts = list(state)
+    for index, value in enumerate(parts):
+        if type(value) in _ARRAYS and value.ndim:
+            if value.dtype.char not in _ELEMENTS:
+                name = state._fields[index]
+                raise KernelError(f"state.{name} holds {value.dtype}; use bool, integers, float32 or float64")
+        elif hasattr(value, "_fields"):
+            parts[index] = portable_state(value)
+        elif not isinstance(value, NUMBERS):
+            name = state._fields[index]
             raise KernelError(f"state.{name} must be a NumPy array or a number, not {type(value).__name__}")
-        if is_array and (value.dtype.kind not in "biuf" or value.dtype == np.float16):
-            raise KernelError(f"state.{name} holds {value.dtype}; use bool, integers, float32 or float64")
-    return _state_class(state._fields)(
-        *(portable_state(part) if hasattr(part, "_fields") else part for part in state)
-    )
+    return tuple.__new__(_state_class(state._fields), parts)
 
 
-@contextlib.contextmanager
-def short_errors(*functions: Any) -> Iterator[None]:
+class short_errors:  # a class, since a generator would add microseconds to each call of an operator
     """Turn the compiler's pages of errors about `functions` into one line."""
-    names = " or ".join(function.__name__ for function in functions if function)
-    try:
-        yield
-    except GraphmillError:
-        raise
-    except (ZeroDivisionError, IndexError, TypeError, ValueError) as error:
-        raise KernelError(f"{error} in {names}") from error
-    except (NumbaError, UnsupportedBytecodeError) as error:
-        text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-        # The innermost failure comes first, after a preamble for each caller.
-        innermost = text.partition('File "')[0].rpartition("Failed in nopython mode pipeline")[2]
-        lines = [line.strip() for line in innermost.splitlines()[1:] if line.strip()] or [text]
-        cause = next((line.removeprefix("TypingError: ") for line in lines if " atomic " in line), lines[0])
-        if call := next(
-            (line[4:] for line in lines if line.startswith(">>> ") and " atomic " not in cause), None
-        ):
-            cause = f"these types do not fit: {call}"
-        place = re.search(r'File "(.+?)", line (\d+)', text)
-        where = f"{place[1]}, line {place[2]}: " if place else ""
-        raise KernelError(f"{where}cannot compile {names}: {cause[:300]}") from error
+
+    def __init__(self, *functions: Any) -> None:
+        self._functions = functions
+
+    def __enter__(self) -> None:
+        return
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is None or isinstance(error, GraphmillError):
+            return
+        names = " or ".join(function.__name__ for function in self._functions if function)
+        if isinstance(error, ZeroDivisionError | IndexError | TypeError | ValueError):
+            raise KernelError(f"{error} in {names}") from error
+        if isinstance(error, NumbaError | UnsupportedBytecodeError):
+            raise KernelError(_in_one_line(error, names)) from error
+
+
+def _in_one_line(error: Exception, names: str) -> str:
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    # The innermost failure comes first, after a preamble for each caller.
+    innermost = text.partition('File "')[0].rpartition("Failed in nopython mode pipeline")[2]
+    lines = [line.strip() for line in innermost.splitlines()[1:] if line.strip()] or [text]
+    cause = next((line.removeprefix("TypingError: ") for line in lines if " atomic " in line), lines[0])
+    if call := next(
+        (line[4:] for line in lines if line.startswith(">>> ") and " atomic " not in cause), None
+    ):
+        cause = f"these types do not fit: {call}"
+    place = re.search(r'File "(.+?)", line (\d+)', text)
+    where = f"{place[1]}, line {place[2]}: " if place else ""
+    return f"{where}cannot compile {names}: {cause[:300]}"

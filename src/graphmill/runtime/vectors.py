@@ -188,3 +188,59 @@ def decay(_typing: Any, _power: Any) -> Any:
         return builder.fmul(series, builder.bitcast(exponent, _F32))
 
     return types.float32(types.float32), generate
+
+
+RUN_STEP = 8
+
+
+def _load_whole(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
+    address = element_address(context, builder, array_type, array, index, _I64(kind.count))
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=4)
+
+
+def _sum_of_lanes(builder: Any, lanes: Any) -> Any:
+    while half := lanes.type.count // 2:
+        low, high = (ir.VectorType(_I32, half)(list(range(first, first + half))) for first in (0, half))
+        lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, part) for part in (low, high)))
+    return builder.extract_element(lanes, _I32(0))
+
+
+@intrinsic
+def run_total(_typing: Any, array: Any, _index: Any, _count: Any) -> Any:
+    """The sum of `count` floats of either width, with no branch if there are at most RUN_STEP.
+
+    It reads, and ignores, up to RUN_STEP values after them.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(context.get_data_type(array.dtype), RUN_STEP)
+
+        def step_masked(offset: Any) -> Any:
+            wanted = first_lanes(builder, builder.sub(args[2], offset), RUN_STEP)
+            step = _load_whole(context, builder, array, args[0], builder.add(args[1], offset), kind)
+            return builder.select(wanted, step, kind(None))
+
+        sums = cgutils.alloca_once_value(builder, step_masked(_I64(0)))
+        with cgutils.for_range_slice(builder, _I64(RUN_STEP), args[2], _I64(RUN_STEP)) as (offset, _):
+            builder.store(builder.fadd(builder.load(sums), step_masked(offset)), sums)
+        return _sum_of_lanes(builder, builder.load(sums))
+
+    return array.dtype(array, types.int64, types.int64), generate
+
+
+@intrinsic
+def dot_product(_typing: Any, array: Any, _one: Any, _other: Any, _count: Any) -> Any:
+    """Of the runs of floats that start at two indices. `count` must be a multiple of 32."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(context.get_data_type(array.dtype), 32)
+        sums = cgutils.alloca_once_value(builder, kind(None))
+        with cgutils.for_range_slice(builder, _I64(0), args[3], _I64(kind.count)) as (offset, _):
+            one, other = (
+                _load_whole(context, builder, array, args[0], builder.add(first, offset), kind)
+                for first in args[1:3]
+            )
+            builder.store(builder.fadd(builder.load(sums), builder.fmul(one, other)), sums)
+        return _sum_of_lanes(builder, builder.load(sums))
+
+    return array.dtype(array, types.int64, types.int64, types.int64), generate

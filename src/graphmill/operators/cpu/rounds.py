@@ -26,12 +26,13 @@ from ..request import AUTO, BAD_REFILL, PULL
 SIZE, SIDE, LISTED, MARKED, WANTS_INCOMING, BY_VERTEX, EXPLORED, REACHED, KEEP_PULLING, ALLOWED = range(10)
 MOMENTUM = slice(EXPLORED, KEEP_PULLING + 1)
 IS_NEW, TAKEN = 10, 11  # whether the frontier has yet to be refilled or settled; what a `Refill` last took
-FOUND, SCANNED = 16, 32  # on cache lines of their own
-CELLS = 48
+FOUND, SCANNED, CLAIMED = 16, 32, 48  # on cache lines of their own
+CELLS = 64
 
 BLOCK = 64  # frontier vertices that share one entry of the work's prefix sum
 _BUFFER = 1024
 _SHORT_ROW = 4  # arcs that are listed without a loop, whose end a processor could not predict
+_LONG_ROW = 12  # arcs that are screened before they are listed
 _ROOM = _BUFFER + _SHORT_ROW
 _UNROLLED = 16  # a loop with a user's index checks in it is only unrolled if its length is fixed
 _MEASURE_GRAIN = 64
@@ -40,6 +41,10 @@ PUSH_GRAIN = 2048
 WORK_PER_CALL = 1 << 26  # then Python gets a turn, to see Ctrl-C
 
 ALONE_BELOW = 1 << 14  # units of work: fewer cost more to share between two caches than to do
+_ALONE_WITH_A_PILE = 1 << 18  # the same times the threads, where they would all add to one pile
+
+# How a push collects what it finds: with atomics, with none, or in the bitmap of one of the lanes.
+SHARED, ALONE, FIRST_LANE = range(3)
 
 _PULLED_PER_PUSHED = 4  # a pull scans this many arcs in the time that a push takes for one
 _SMALL_FRONTIER = 18  # as a share of all vertices: Beamer's beta
@@ -47,7 +52,7 @@ _SMALL_FRONTIER = 18  # as a share of all vertices: Beamer's beta
 
 class Workspace(NamedTuple):
     queues: Array  # two rows: this round's and the next
-    bitmaps: Array
+    bitmaps: Array  # the same two, and then one for each lane
     block_starts: Array
     cells: Array
     log: Array  # a row for each round: frontier size, arcs scanned, whether it pulled
@@ -133,6 +138,18 @@ def enqueue(found: Array, count: int, bitmap: Array, queue: Array, cells: Array,
 
 
 @helper
+def _merge_lanes(start: int, stop: int, work: Workspace) -> None:
+    merged, count = work.bitmaps[1 - work.cells[SIDE]], 0
+    for lane in range(FIRST_LANE, len(work.bitmaps)):
+        for index in range(start, stop):
+            merged[index] |= work.bitmaps[lane, index]
+            work.bitmaps[lane, index] = 0
+    for index in range(start, stop):
+        count += count_ones(merged[index])
+    atomic.add(work.cells, FOUND, count)
+
+
+@helper
 def clear(bitmap: Array, queue: Array, size: int, listed: bool) -> None:
     if listed and size < len(bitmap) // 4:
         for item in range(size):
@@ -180,6 +197,7 @@ class Plan(NamedTuple):
     emits_edges: bool
     visit: Any
     wanted: Any = always
+    screen: Any = None
     after_round: Any = nothing
     refill: Any = None
     begin_refill: Any = None
@@ -213,7 +231,7 @@ def _arc_readers(plan: Plan) -> tuple[Any, Any]:
 
     @helper
     def weight_of(arcs: Arcs, arc: int) -> float:
-        return arcs.weights[arc] if reads_weight and len(arcs.weights) else 1.0
+        return np.float64(arcs.weights[arc]) if reads_weight and len(arcs.weights) else 1.0
 
     return edge_of, weight_of
 
@@ -221,18 +239,41 @@ def _arc_readers(plan: Plan) -> tuple[Any, Any]:
 def push_body(plan: Plan) -> Any:
     visit, wanted, emits_edges = plan.visit, plan.wanted, plan.emits_edges
     edge_of, weight_of = _arc_readers(plan)
-    selective, reads_weight = wanted is not always, plan.reads_weight
+    screen, screens = plan.screen or always, plan.screen is not None
+    selective, reads_weight = wanted is not always or screens, plan.reads_weight
 
     @helper
-    def wanted_bits(batch: Array, first: int, count: int, arcs: Arcs, state: Any) -> int:
-        bits = 0
+    def passes(src: int, arc: int, arcs: Arcs, state: Any) -> int:
+        if not screens:
+            return 1
+        dst = np.int64(arcs.neighbors[arc])
+        return int(bool(screen(src, dst, edge_of(arcs, arc), weight_of(arcs, arc), state)))
+
+    @helper
+    def list_passing(listed: Any, slot: int, src: int, first: int, end: int, arcs: Arcs, state: Any) -> int:
+        """A store whose place depends on a test would hold up the loads of the next test."""
+        sources, batch = listed
+        for start in range(first, end, 64):
+            word = 0
+            for step in range(min(end - start, 64)):
+                word |= passes(src, start + step, arcs, state) << step
+            while word:
+                sources[slot], batch[slot] = src, start + trailing_zeros(word)
+                slot, word = slot + 1, word & word - 1
+        return slot
+
+    @helper
+    def wanted_bits(listed: Any, first: int, count: int, arcs: Arcs, state: Any) -> int:
+        (sources, batch), bits = listed, 0
         for step in range(count):
-            bits |= int(bool(wanted(np.int64(arcs.neighbors[batch[first + step]]), state))) << step
+            src, arc = sources[first + step], batch[first + step]
+            is_wanted = int(bool(wanted(np.int64(arcs.neighbors[arc]), state)))
+            bits |= (is_wanted & passes(src, arc, arcs, state)) << step
         return bits
 
     @helper
     def visit_batch(
-        sources: Array, batch: Array, count: int, arcs: Arcs, state: Any, work: Workspace, alone: bool
+        sources: Array, batch: Array, count: int, arcs: Arcs, state: Any, work: Workspace, sink: int
     ) -> None:
         found = 0 if selective else count
         for first in range(0, count if selective else 0, 64):
@@ -240,9 +281,9 @@ def push_body(plan: Plan) -> Any:
             word, length = 0, min(count - first, 64)
             whole = length & -_UNROLLED
             for step in range(0, whole, _UNROLLED):
-                word |= wanted_bits(batch, first + step, _UNROLLED, arcs, state) << step
+                word |= wanted_bits((sources, batch), first + step, _UNROLLED, arcs, state) << step
             if whole < length:
-                word |= wanted_bits(batch, first + whole, length - whole, arcs, state) << whole
+                word |= wanted_bits((sources, batch), first + whole, length - whole, arcs, state) << whole
             while word:
                 index = first + trailing_zeros(word)
                 word &= word - 1
@@ -253,10 +294,14 @@ def push_body(plan: Plan) -> Any:
                     batch[found] = edge if emits_edges else dst
                     found += 1
         side = 1 - work.cells[SIDE]
-        enqueue(batch, found, work.bitmaps[side], work.queues[side], work.cells, alone)
+        if sink < FIRST_LANE:
+            enqueue(batch, found, work.bitmaps[side], work.queues[side], work.cells, sink == ALONE)
+            return
+        for index in range(found):
+            work.bitmaps[sink, batch[index] >> 6] |= 1 << (batch[index] & 63)
 
     @helper
-    def push(start: int, stop: int, arcs: Arcs, state: Any, work: Workspace, alone: bool) -> None:
+    def push(start: int, stop: int, arcs: Arcs, state: Any, work: Workspace, sink: int) -> None:
         size, queue = work.cells[SIZE], work.queues[work.cells[SIDE]]
         offsets, neighbors = arcs.offsets, arcs.neighbors
         if work.cells[BY_VERTEX]:
@@ -290,10 +335,12 @@ def push_body(plan: Plan) -> Any:
                 arc, count = end, count + end - arc
             while arc < end or count >= _BUFFER:
                 if count >= _BUFFER:
-                    visit_batch(sources, batch, count, arcs, state, work, alone)
+                    visit_batch(sources, batch, count, arcs, state, work, sink)
                     count = 0
                 run = min(end - arc, _BUFFER - count)
-                if selective:
+                if screens and run > _LONG_ROW:
+                    count = list_passing((sources, batch), count, src, arc, arc + run, arcs, state)
+                elif selective:
                     _list_arcs(sources, batch, count, src, arc, run)
                     count += run
                 for one in range(arc, arc if selective else arc + run):
@@ -305,9 +352,47 @@ def push_body(plan: Plan) -> Any:
                 arc += run
             unit += degree + 1
             item += 1
-        visit_batch(sources, batch, count, arcs, state, work, alone)
+        visit_batch(sources, batch, count, arcs, state, work, sink)
 
     return push
+
+
+def _push_round(plan: Plan) -> Any:
+    push, refills = push_body(plan), plan.take is not None
+
+    @helper
+    def push_chunks(lane: int, _stop: int, chunks: Any, arcs: Arcs, state: Any, work: Workspace) -> None:
+        count, grain, sink = chunks
+        while True:
+            start = 0 if sink == ALONE else atomic.add(work.cells, CLAIMED, grain)
+            if start < count:
+                own = sink + lane if sink == FIRST_LANE else sink
+                push(start, min(start + grain, count), arcs, state, work, own)
+            if start + grain >= count:
+                return
+
+    @helper
+    def push_round(units: int, arcs: Arcs, state: Any, work: Workspace) -> bool:
+        """Gives whether the new frontier is in its queue.
+
+        A line of a shared bitmap would pass between the cores for nearly each vertex that is found. So in a
+        large round each lane marks its own, and merging them also sorts the frontier.
+        """
+        cells, lanes, words = work.cells, len(work.bitmaps) - FIRST_LANE, work.bitmaps.shape[1]
+        count, grain = units, max(PUSH_GRAIN, units // 256)
+        if cells[BY_VERTEX]:
+            count, grain = (cells[SIZE] + BLOCK - 1) // BLOCK, 1
+        is_small = units < ALONE_BELOW or (refills and units * lanes < _ALONE_WITH_A_PILE)
+        sink = ALONE if is_small else FIRST_LANE if units > lanes * words else SHARED
+        if sink == ALONE:
+            lanes, grain = 1, count
+        cells[CLAIMED] = 0
+        parallel_for(push_chunks, lanes, 1, ((count, grain, sink), arcs, state, work))
+        if sink == FIRST_LANE:
+            parallel_for(_merge_lanes, words, _LIST_GRAIN, (work,))
+        return sink != FIRST_LANE
+
+    return push_round
 
 
 def _pull_body(plan: Plan) -> Any:
@@ -444,7 +529,7 @@ def frontier_opener(plan: Plan) -> Any:
 
 @functools.cache
 def rounds_kernel(plan: Plan) -> Callable[..., int]:
-    push, pull = push_body(plan), _pull_body(plan)
+    push_round, pull = _push_round(plan), _pull_body(plan)
     open_frontier, after_round, first_only = frontier_opener(plan), plan.after_round, plan.first_only
 
     @parallel_kernel
@@ -478,6 +563,7 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
             cells[FOUND] = cells[SCANNED] = 0
             cells[EXPLORED] += units - size if units else 0
             cells[REACHED] += size
+            is_listed = False
             if pulling:
                 if not cells[MARKED]:
                     for item in range(size):
@@ -485,11 +571,7 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
                 units = vertices if cells[BY_VERTEX] else vertices + len(incoming.neighbors)
                 parallel_for(pull, units, chunk_size(units), (incoming, state, work))
             else:
-                count, grain = units, PUSH_GRAIN if units < 256 * PUSH_GRAIN else units // 256
-                if cells[BY_VERTEX]:
-                    count, grain = (size + BLOCK - 1) // BLOCK, 1
-                alone = units < ALONE_BELOW
-                parallel_for(push, count, count if alone else grain, (outgoing, state, work, alone))
+                is_listed = push_round(units, outgoing, state, work)
                 cells[SCANNED] = units - size
             clear(bitmap, queue, size, cells[LISTED] != 0)
             after_round(state)
@@ -498,7 +580,7 @@ def rounds_kernel(plan: Plan) -> Callable[..., int]:
             rounds += 1
             spent += cells[SCANNED] + (vertices if pulling else size)
             cells[SIZE], cells[SIDE], cells[MARKED] = cells[FOUND], 1 - side, 1
-            cells[LISTED], cells[IS_NEW] = not pulling, 1
+            cells[LISTED], cells[IS_NEW] = is_listed, 1
             cells[KEEP_PULLING] = pulling and _pull_paid(size, vertices, arcs, cells)
 
     return run_rounds

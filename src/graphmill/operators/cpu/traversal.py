@@ -9,11 +9,12 @@ from ...graph.graph import Graph
 from ...runtime.arrays import NO_INTEGERS, index_dtype
 from ...runtime.phases import progress, stopwatch
 from ...runtime.portable import portable_state, short_errors
+from ...runtime.threads import get_threads
 from ...runtime.work import charge, is_metering
 from ..arcs import Arcs, incoming_arcs, outgoing_arcs
 from ..frontier import EDGES, VERTICES, Frontier
 from ..meter import label
-from ..request import Request, Rounds
+from ..request import Request, Rounds, compiled_by_role
 from . import rounds
 from .elementwise import uniquify
 from .rounds import Plan, Workspace
@@ -36,7 +37,7 @@ def _workspace(graph: Graph, frontier: Frontier, request: Request) -> Workspace:
     capacity = max(graph.num_vertices, graph.num_edges if request.emits_edges else 0)
     work = Workspace(
         queues=np.empty((2, capacity), index_dtype(capacity)),
-        bitmaps=np.zeros((2, capacity // 64 + 1), np.int64),
+        bitmaps=np.zeros((rounds.FIRST_LANE + get_threads(), capacity // 64 + 1), np.int64),
         block_starts=np.empty(graph.num_vertices // rounds.BLOCK + 2, np.int64),
         cells=np.zeros(rounds.CELLS, np.int64),
         log=np.empty((min(request.max_rounds, _ROUNDS_PER_CALL), 3), np.int64),
@@ -52,15 +53,16 @@ def _workspace(graph: Graph, frontier: Frontier, request: Request) -> Workspace:
 
 
 def run_loop(make_loop: LoopMaker, graph: Graph, frontier: Frontier, request: Request, state: Any) -> Rounds:
-    compiled = request.compiled_functions()
+    functions = request.functions
+    compiled = compiled_by_role(functions)
     plan = Plan(request.first_only, request.reads_edge, request.reads_weight, request.emits_edges, **compiled)
     state, work = portable_state(state), _workspace(graph, _as_vertex_set(graph, frontier), request)
     loop, outgoing = make_loop(graph, plan, request, state, work)
-    incoming = outgoing._replace(offsets=NO_INTEGERS)  # built only if a round wants to pull
+    incoming = Arcs(NO_INTEGERS, *outgoing[1:]) if graph.directed else outgoing  # until a round wants to pull
     logs, done, spent, seconds = [], 0, 0, 0.0
     while True:
         allowed = min(request.max_rounds - done, _ROUNDS_PER_CALL)
-        with short_errors(*request.functions.values()), stopwatch() as watch:
+        with short_errors(*functions.values()), stopwatch() as watch:
             ran = loop(outgoing, incoming, state, work, request.direction, allowed)
         seconds += watch.seconds
         logs.append(work.log[:ran].copy())
@@ -76,7 +78,7 @@ def run_loop(make_loop: LoopMaker, graph: Graph, frontier: Frontier, request: Re
         charge(label("advance", request.visit), seconds=seconds)
     kind = EDGES if request.emits_edges else VERTICES
     left = Frontier(graph, kind, work.queues[side, :size].copy(), True, work.cells[rounds.MOMENTUM])
-    return Rounds(left, np.concatenate(logs), seconds)
+    return Rounds(left, np.concatenate(logs) if len(logs) > 1 else logs[0], seconds)
 
 
 def _loop_over_rows(

@@ -10,7 +10,7 @@ from ..arcs import summed_rows
 from ..blocks.choice import blocks_for
 from ..frontier import Frontier
 from ..functions import Function
-from ..request import Request, Rounds
+from ..request import Request, Rounds, compiled_by_role
 from . import advance, binding, lists, neighbor_sum
 from .elementwise import Application
 
@@ -23,7 +23,8 @@ class GpuEngine:
         self._device = device
 
     def run_rounds(self, graph: Graph, frontier: Frontier, request: Request, state: Any) -> Rounds:
-        request.compiled_functions()  # which checks the functions
+        compiled_by_role(request.functions)  # which checks them
+        request = request._replace(screen=None)
         blocks_for(graph, "a traversal")  # which says that any blocks go unused
         return advance.run_rounds(self._device, graph, frontier, request, state)
 
