@@ -116,7 +116,10 @@ def test_the_built_in_algorithms_keep_to_the_subset(monkeypatch):
     gm.sssp(directed, 0, parents=True), gm.clustering(directed), gm.label_propagation(graph, iterations=1)
     for algorithm in ALGORITHMS.values():
         required = [name for name, one in algorithm.parameters.items() if one.default is one.empty]
-        algorithm.run(graph, *range(len(required)))
+        with gm.traversals():  # which keeps a small search on the operators
+            algorithm.run(graph, *range(len(required)))
+    large = gm.read("urand:12")
+    gm.pagerank(large), gm.components(large), gm.sssp(large.with_weights(np.arange(large.num_edges) % 99), 0)
     modules = {inspect.getmodule(function).__name__.split(".")[-1] for function in seen}
     assert {"bfs", "sssp", "betweenness", "searches", "triangles", "_local_moving", "louvain"} < modules
     for function in seen:

@@ -25,6 +25,8 @@ def require_cpu(algorithm: str) -> None:
 
 
 def _is_one_id(graph: Graph, value: Any) -> bool:
+    if type(value) in (int, list):
+        return type(value) is int
     if isinstance(value, tuple) and isinstance(graph.id_index, TypedIds):
         return len(value) == 2 and isinstance(value[0], str) and value[0] in graph.id_index.by_type
     return isinstance(value, str | Real)
@@ -43,6 +45,8 @@ def source_positions(graph: Graph, sources: Any) -> Array:
     """The distinct positions of one id or several."""
     if sources is None or _is_one_id(graph, sources):
         return source_position(graph, sources)
+    if type(sources) is list and len(sources) == 1 and type(sources[0]) is int:
+        return source_position(graph, sources[0], "sources")
     positions = np.unique(graph.id_index.positions(sources, "sources"))
     if graph.num_vertices and len(positions) == 0:
         raise InputError("sources is empty")

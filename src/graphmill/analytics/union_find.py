@@ -31,7 +31,9 @@ def link(one: int, other: int, parents: Array) -> None:
 
 
 def flatten(vertex: int, state: Any) -> None:
-    root = state.parents[vertex]
+    root = state.parents[
+        state.parents[state.parents[vertex]]
+    ]  # then the loop seldom runs, which is predictable
     while root != state.parents[root]:
         root = state.parents[root]
     state.parents[vertex] = root

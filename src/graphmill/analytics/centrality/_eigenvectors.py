@@ -1,9 +1,11 @@
 """The adjacency matrix as a product, and the leading eigenvector of a symmetric product.
 
-Result: where power iteration from `start` would end, after about the square root of its number of steps.
+Result: where power iteration from all ones would end, after about the square root of its number of steps.
 
-Method: Lanczos, twice. The first pass finds how to combine the basis, and the second builds the basis again
-to combine it, so only a few vectors are ever held. The error is the residual over the gap to the next
+Method: Lanczos. One pass finds how to combine the basis. If the basis was too large to keep, a second builds
+it again to combine it, so that only a few vectors are ever held.
+
+The error is the residual over the gap to the next
 eigenvalue: a small residual alone says nothing. SciPy's `eigsh` will not do, because among equal
 eigenvalues it drifts to a random vector, and a symmetric graph would get uneven scores.
 
@@ -26,6 +28,7 @@ from ..algebra.spmv import multiply
 
 _ROUNDING = 1e-13
 _VECTORS = 10  # that an iteration holds at once, with NumPy's temporaries
+_KEPT_BYTES = 1 << 25  # of the basis
 _CHECKS = 64  # each time that the number of steps doubles, or so
 
 Product = Callable[[Array], Array]
@@ -74,11 +77,11 @@ def _basis(product: Product, start: Array) -> Iterator[tuple[Array, float, float
         before, vector = vector, following / beside
 
 
-def _combination(product: Product, start: Array, tol: float, most_steps: int) -> Array | None:
+def _combination(basis: Iterator[tuple[Array, float, float]], tol: float, most_steps: int) -> Array | None:
     from scipy.linalg import eigh_tridiagonal
 
     diagonals, besides = np.empty(most_steps), np.empty(most_steps)
-    for step, (_, diagonal, beside) in zip(range(most_steps), _basis(product, start), strict=False):
+    for step, (_, diagonal, beside) in zip(range(most_steps), basis, strict=False):
         diagonals[step], besides[step] = diagonal, beside
         if step % (step // _CHECKS + 1) and beside > _ROUNDING * diagonal:
             continue
@@ -92,14 +95,24 @@ def _combination(product: Product, start: Array, tol: float, most_steps: int) ->
     return None
 
 
-def leading_eigenvector(product: Product, start: Array, tol: float, most_steps: int) -> Array | None:
+def leading_eigenvector(graph: Graph, product: Product, tol: float, most_steps: int) -> Array | None:
     """Of length 1, within `tol` (L2) or as near as rounding allows; None if `most_steps` do not suffice.
 
     `product` must give the same bits each time.
     """
-    if (shares := _combination(product, start, tol, most_steps)) is None:
+    start, held = np.ones(graph.num_vertices), list[Array]()
+    room = 0 if isinstance(graph, StreamedGraph) else _KEPT_BYTES // start.nbytes
+
+    def first_pass() -> Iterator[tuple[Array, float, float]]:
+        for step in _basis(product, start):
+            if len(held) < room:
+                held.append(step[0])
+            yield step
+
+    if (shares := _combination(first_pass(), tol, most_steps)) is None:
         return None
+    vectors = held if len(held) == len(shares) else (vector for vector, _, _ in _basis(product, start))
     total = np.zeros(len(start))
-    for share, (vector, _, _) in zip(shares, _basis(product, start), strict=False):
+    for share, vector in zip(shares, vectors, strict=False):
         total += share * vector
     return total

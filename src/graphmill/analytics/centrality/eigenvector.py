@@ -16,8 +16,8 @@ from ._eigenvectors import Product, leading_eigenvector, matrix_product, norm
 _MOST_STEPS = 20_000
 
 
-def _power_iteration(product: Product, start: Array, tol: float, most_steps: int) -> Array | None:
-    scores, ends = start, start  # of walks of ever more edges, which only a cycle keeps going
+def _power_iteration(graph: Graph, product: Product, tol: float, most_steps: int) -> Array | None:
+    scores = ends = np.ones(graph.num_vertices)  # of ever longer walks, which only a cycle keeps going
     for _ in range(most_steps):
         ends, before = np.sign(product(ends)), ends
         if np.array_equal(ends, before):
@@ -61,7 +61,7 @@ def eigenvector(
     if graph.num_edges == 0:
         return np.ones(graph.num_vertices) / np.sqrt(graph.num_vertices)
     method = _power_iteration if graph.directed else leading_eigenvector
-    scores = method(matrix_product(graph, weighted), np.ones(graph.num_vertices), tol, _MOST_STEPS)
+    scores = method(graph, matrix_product(graph, weighted), tol, _MOST_STEPS)
     if scores is None:
         cure = option("tol", float(f"{100 * tol:.1g}")) + " lets more of them count as equal"
         raise LimitError(f"the largest eigenvalues are too close for {_MOST_STEPS:,} steps; {cure}")

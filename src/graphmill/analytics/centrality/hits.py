@@ -51,7 +51,7 @@ def _divide(graph: Graph, scores: Placed, total: float) -> None:
 def _converged_hubs(graph: Graph, weighted: bool, tol: float) -> Array:
     """In internal order, and of any scale."""
     size, product = graph.num_vertices, matrix_product(graph, weighted, there_and_back=True)
-    hubs = leading_eigenvector(product, np.ones(size), tol / (2 * math.sqrt(size)), _MOST_STEPS)
+    hubs = leading_eigenvector(graph, product, tol / (2 * math.sqrt(size)), _MOST_STEPS)
     if hubs is None:
         raise LimitError(
             f"HITS has not converged in {_MOST_STEPS:,} steps, since the graph's two leading singular values "

@@ -4,15 +4,15 @@ Result: the stationary distribution of a walk that follows an edge with probabil
 otherwise, or at a vertex with no way out, jumps to any vertex. Personalised, it jumps only to chosen
 vertices: a random walk with restart.
 
-Method: Jacobi power iteration, pulling. Only each vertex's *share* is stored: its rank divided by its
-out-degree. Nobody pulls from a sink, so a sink's share holds its whole rank.
+Method: Jacobi power iteration, pulling. On a large graph in the CPU's memory, `_extrapolation.py` leaps
+ahead between iterations. An ordinary iteration always decides when to stop.
 
 Paper: Page, Brin, Motwani and Winograd, "The PageRank Citation Ranking", Stanford InfoLab, 1999.
 """
 
 import math
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -33,36 +33,24 @@ from ..declaration import algorithm, verifier
 from ..results import PerVertex, top_five
 from ..verification import adjacency, insist, require_close
 from ..weights import chosen_weights, require_weights
+from ._extrapolation import can_leap, leap
+from ._ranks import Ranks, outflow_of
 
 _ROUNDING = 1e-12
 _ERROR_IN_TOLS = 10
+_MOST_LEAPS = 3
+_WORTH_A_LEAP = 4  # times the change at which to stop
 
 
-class _Ranks(NamedTuple):
-    shares: Array
-    next_shares: Array
-    offsets: Array
-    out_weights: Array  # the weight that leaves each vertex; empty if weights are ignored
-    restart: Array  # where the walk jumps to; empty if anywhere alike
-    base: float  # the rank that jumps; divided by the number of vertices if `restart` is empty
-    damping: float
-
-
-def _outflow(vertex: int, state: _Ranks) -> float:
-    if len(state.out_weights):
-        return state.out_weights[vertex]
-    return float(state.offsets[vertex + 1] - state.offsets[vertex])
-
-
-def _start(vertex: int, state: _Ranks) -> float:
-    outflow = _outflow(vertex, state)
+def _start(vertex: int, state: Ranks) -> float:
+    outflow = outflow_of(vertex, state)
     rank = state.next_shares[vertex] if state.base == 0 else state.base
     state.shares[vertex] = rank / (outflow if outflow > 0 else 1)
     return rank * (outflow == 0)
 
 
-def _update(vertex: int, pulled: float, state: _Ranks) -> tuple[float, float]:
-    outflow = _outflow(vertex, state)
+def _update(vertex: int, pulled: float, state: Ranks) -> tuple[float, float]:
+    outflow = outflow_of(vertex, state)
     is_sink = 1.0 * (outflow == 0)
     divisor = outflow + is_sink
     rank = state.damping * pulled + (state.base * state.restart[vertex] if len(state.restart) else state.base)
@@ -70,8 +58,8 @@ def _update(vertex: int, pulled: float, state: _Ranks) -> tuple[float, float]:
     return abs(rank - state.shares[vertex] * divisor), rank * is_sink
 
 
-def _share_to_rank(vertex: int, state: _Ranks) -> None:
-    outflow = _outflow(vertex, state)
+def _share_to_rank(vertex: int, state: Ranks) -> None:
+    outflow = outflow_of(vertex, state)
     state.shares[vertex] *= outflow if outflow > 0 else 1
 
 
@@ -124,10 +112,11 @@ def power_iteration(
     weighted: bool,
     restart: Array | None = None,
     start: Array | None = None,
+    leaps: bool = False,
 ) -> tuple[Array, bool]:
     """The ranks, and whether a change below `tol` was reached. `restart` and `start` each sum to 1."""
     topology, size, vertices = graph.topology, graph.num_vertices, Frontier.all_vertices(graph)
-    state = _Ranks(
+    state = Ranks(
         empty(size),
         empty(size) if start is None else placed(np.array(topology.to_internal(start))),
         resident(topology.offsets),
@@ -137,7 +126,8 @@ def power_iteration(
         float(damping),
     )
     sink_rank, change = reduce(graph, vertices, _start, state) or 0.0, math.inf
-    for iteration in range(limit):
+    leaps = leaps and can_leap(graph, state)
+    for iteration in range(limit + _MOST_LEAPS * leaps):
         jumping = 1 - state.damping + state.damping * sink_rank
         state = state._replace(base=jumping / size if restart is None else jumping)
         change, sink_rank = sum_neighbors(graph, state.shares, _update, state, weighted=weighted)
@@ -145,6 +135,8 @@ def power_iteration(
         if change < tol:
             break
         progress(f"iteration {iteration + 1}, change {change:.1e}")
+        if leaps and iteration < _MOST_LEAPS and change > _WORTH_A_LEAP * tol:
+            sink_rank, leaps = leap(graph, state, change, tol, limit)
     for_each(graph, vertices, _share_to_rank, state)
     return topology.from_internal(to_host(state.shares)), change < tol
 
@@ -170,7 +162,8 @@ def pagerank(
         damping: The chance of following an edge, which NetworkX calls alpha.
         tol: Stop once an iteration changes the ranks by less than this in total (L1). They are then within
             ten times `tol` of their limit, at any damping and on a graph of any size.
-        iterations: Do exactly this many iterations.
+        iterations: Do exactly this many steps of the power method. Without it, a large graph takes a
+            shorter way to the same limit.
         weighted: Use the weights, or the edge column of this name, as strengths of at least 0.
         personalization: Where the walk starts and jumps to: a vertex array, or a mapping from ids. By
             default it is all vertices alike.
@@ -191,7 +184,14 @@ def pagerank(
     restart = None if personalization is None else _distribution(graph, personalization)
     enough = _final_change(damping, tol) if iterations is None else 0
     return power_iteration(
-        graph, damping=damping, tol=enough, limit=limit, weighted=weighted, restart=restart, start=restart
+        graph,
+        damping=damping,
+        tol=enough,
+        limit=limit,
+        weighted=weighted,
+        restart=restart,
+        start=restart,
+        leaps=iterations is None,
     )[0]
 
 

@@ -2,8 +2,8 @@
 
 Result: for each vertex, the smallest id in its component.
 
-Method: a concurrent union-find whose links point to smaller vertices. The first two edges of each
-vertex are linked first, which usually joins most of the largest component. A sample finds that
+Method: a concurrent union-find whose links point to smaller vertices. The first two edges of most
+vertices are linked first, which usually joins most of the largest component. A sample finds that
 component, and its vertices then skip their other edges: any edge that leaves it is seen from its
 other end. Where the operators sweep all arcs anyway, as over blocks, each is simply linked.
 
@@ -21,7 +21,7 @@ from ...operators.advance import advance
 from ...operators.elementwise import filter, for_each
 from ...operators.engine import current_engine
 from ...operators.frontier import Frontier
-from ...operators.placement import counting, resident, to_host
+from ...operators.placement import counting, empty, resident, to_host
 from ...runtime.arrays import NO_INTEGERS, Array
 from ...runtime.gpu.choice import current_device
 from ...runtime.intrinsics import prefetch
@@ -31,14 +31,14 @@ from ..union_find import flatten, link
 from ..verification import named_by_smallest, require
 from ._labels import smallest_ids
 
-_FIRST_EDGES = 2
-_SAMPLES = 1024
+_SAMPLES, _WORTH_A_SAMPLE = 1024, 1 << 14  # vertices, and arcs
 _AHEAD = 16
 _NO_COMPONENT = -1
 
 
 class _Forest(NamedTuple):
     parents: Array
+    seconds: Array
     offsets: Array
     neighbors: Array
     in_offsets: Array  # empty unless incoming arcs need a pass of their own
@@ -50,19 +50,31 @@ class _Sweep(NamedTuple):
     parents: Array
 
 
-def _link_first_edges(vertex: int, state: _Forest) -> None:
+def _hook(vertex: int, state: _Forest) -> None:
+    """A link to a smaller neighbour needs no search and no atomic, while only its own vertex is linked."""
     if vertex + _AHEAD < len(state.parents):
         prefetch(state.neighbors, state.offsets[vertex + _AHEAD])
     first, last = state.offsets[vertex], state.offsets[vertex + 1]
-    for arc in range(first, first + _FIRST_EDGES if first + _FIRST_EDGES < last else last):
-        link(vertex, state.neighbors[arc], state.parents)
+    one = other = vertex
+    if first < last:
+        one, other = state.neighbors[first], state.neighbors[min(first + 1, last - 1)]
+    state.parents[vertex] = min(vertex, one)
+    state.seconds[vertex] = other
+
+
+def _link_second(vertex: int, state: _Forest) -> None:
+    one, other = state.parents[vertex], state.parents[state.seconds[vertex]]
+    if state.parents[one] != state.parents[other]:
+        link(one, other, state.parents)
 
 
 def _link_other_edges(vertex: int, state: _Forest) -> None:
-    if state.parents[vertex] == state.skipped:
+    is_alone = state.offsets[vertex] == state.offsets[vertex + 1] and len(state.in_offsets) == 0
+    if (state.parents[vertex] == state.skipped) | is_alone:
         return
-    for arc in range(state.offsets[vertex] + _FIRST_EDGES, state.offsets[vertex + 1]):
-        link(vertex, state.neighbors[arc], state.parents)
+    for arc in range(state.offsets[vertex], state.offsets[vertex + 1]):
+        if state.parents[vertex] != state.parents[state.neighbors[arc]]:
+            link(vertex, state.neighbors[arc], state.parents)
     if len(state.in_offsets):
         for arc in range(state.in_offsets[vertex], state.in_offsets[vertex + 1]):
             link(vertex, state.in_neighbors[arc], state.parents)
@@ -97,10 +109,15 @@ def _link_rest(graph: Graph, vertices: Frontier, state: _Forest) -> None:
 
 def _link_by_rows(graph: Graph, vertices: Frontier, parents: Array, on_gpu: bool) -> None:
     offsets, neighbors = map(resident, graph.topology.outgoing)
-    state = _Forest(parents, offsets, neighbors, NO_INTEGERS, neighbors, _NO_COMPONENT)
-    for_each(graph, vertices, _link_first_edges, state)
-    for_each(graph, vertices, flatten, state)
-    (_link_rest_on_gpu if on_gpu else _link_rest)(graph, vertices, state)
+    state = _Forest(
+        parents, empty(len(parents), parents.dtype), offsets, neighbors, NO_INTEGERS, neighbors, _NO_COMPONENT
+    )
+    if graph.num_arcs < _WORTH_A_SAMPLE:
+        for_each(graph, vertices, _link_other_edges, state)
+    else:
+        for action in (_hook, flatten, _link_second, flatten):
+            for_each(graph, vertices, action, state)
+        (_link_rest_on_gpu if on_gpu else _link_rest)(graph, vertices, state)
     for_each(graph, vertices, flatten, state)
 
 

@@ -4,7 +4,8 @@ Result: each vertex's distance in edges from the source, or -1; on request, a pa
 
 Method: rounds of `advance`, pushing from small frontiers and pulling into unvisited vertices from large
 ones. Threads that reach a vertex in the same round write the same depth, and any of them is a valid
-parent, so the visit needs no atomic.
+parent, so the visit needs no atomic. On the CPU the first few thousand arcs are searched in a plain loop,
+which ends a small search before an operator could have started.
 
 Paper: Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search", SC 2012.
 """
@@ -14,16 +15,21 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from ...graph.graph import Graph
-from ...operators.advance import traverse
+from ...operators.advance import is_watched, traverse
+from ...operators.engine import current_engine, has_plain_rows
 from ...operators.frontier import VERTICES, Frontier
-from ...operators.placement import full, put, to_host
+from ...operators.placement import to_host
+from ...operators.request import NO_LIMIT
 from ...runtime.arrays import Array
+from ...runtime.jit import kernel
 from ..arguments import VertexId, masked_ids, source_position
 from ..declaration import algorithm, verifier
 from ..results import PerVertex, reach
 from ..verification import arc_batches, require
 
 UNREACHED = -1
+_PLAIN_ARCS = 1 << 14
+_USUAL_OPTIONS = {"direction": "auto", "balance": "edges"}.items()
 
 
 class _Search(NamedTuple):
@@ -47,21 +53,69 @@ def _go_deeper(state: _Search) -> None:
     state.next_depth[0] += 1
 
 
-def _search(graph: Graph, positions: Array, parents: bool, **options: Any) -> _Search:
-    start = graph.topology.internal_positions(positions)
-    size, dtype = graph.num_vertices, graph.topology.vertex_dtype
+@kernel
+def _first_rounds(
+    offsets: Array, neighbors: Array, depths: Array, parents: Array, queue: Array, count: int, most: int
+) -> tuple[int, int, int]:
+    """From the first `count` of the queue. Gives the depth reached, and where its vertices start and end."""
+    for index in range(count):
+        depths[queue[index]] = 0
+        if len(parents):
+            parents[queue[index]] = queue[index]
+    depth = first = arcs = 0
+    while first < count and depth < most and count < len(depths):
+        for index in range(first, count):
+            arcs += offsets[queue[index] + 1] - offsets[queue[index]]
+        if arcs > _PLAIN_ARCS:
+            return depth, first, count
+        depth, last = depth + 1, count
+        for src in queue[first:last]:
+            for dst in neighbors[offsets[src] : offsets[src + 1] if count < len(depths) else 0]:
+                if depths[dst] == UNREACHED:
+                    depths[dst], queue[count], count = depth, dst, count + 1
+                    if len(parents):
+                        parents[dst] = src
+        first = last
+    return depth, count, count
+
+
+def _search(
+    graph: Graph, positions: Array, parents: bool, max_rounds: int = NO_LIMIT, **options: Any
+) -> tuple[Array, Array]:
+    topology, engine = graph.topology, current_engine(graph)
+    start, size, dtype = topology.internal_positions(positions), topology.num_vertices, topology.vertex_dtype
+    depths, tree, depth = engine.full(size, UNREACHED, dtype), engine.full(size * bool(parents), 0, dtype), 0
+    if has_plain_rows(engine) and not is_watched() and all(one in _USUAL_OPTIONS for one in options.items()):
+        queue = np.empty(len(start) + _PLAIN_ARCS, dtype)
+        queue[: len(start)] = start
+        depth, first, last = _first_rounds(
+            *topology.outgoing, depths, tree, queue, len(start), min(max_rounds, size)
+        )
+        if first == last:
+            return depths, tree
+        start = queue[first:last]
     frontier = Frontier(graph, VERTICES, start, distinct=True)
-    state = _Search(full(size, UNREACHED, dtype), full(size * bool(parents), 0, dtype), full(1, 1, dtype))
-    put(state.depths, frontier, 0)
-    if parents and size:  # then there is one source
-        put(state.parents, frontier, start[0])
-    traverse(graph, frontier, _visit, state, _unvisited, True, after_round=_go_deeper, **options)
-    return state._replace(depths=to_host(state.depths), parents=to_host(state.parents))
+    engine.put(depths, frontier, depth)
+    if parents and size and depth == 0:  # then there is one source
+        engine.put(tree, frontier, start[0])
+    state = _Search(depths, tree, engine.full(1, depth + 1, dtype))
+    traverse(
+        graph,
+        frontier,
+        _visit,
+        state,
+        _unvisited,
+        True,
+        after_round=_go_deeper,
+        max_rounds=max_rounds - depth,
+        **options,
+    )
+    return to_host(depths), to_host(tree)
 
 
 def depths_from(graph: Graph, positions: Array, **options: Any) -> Array:
     """Depths from the nearest of several distinct positions."""
-    return graph.topology.from_internal(_search(graph, positions, False, **options).depths)
+    return graph.topology.from_internal(_search(graph, positions, False, **options)[0])
 
 
 @overload
@@ -119,9 +173,11 @@ def bfs(
         [-1, 0, 1, 2]
     """
     topology = graph.topology
-    state = _search(graph, source_position(graph, source), parents, direction=direction, balance=balance)
-    depths = topology.from_internal(state.depths)
-    return (depths, masked_ids(graph, state.parents, depths == UNREACHED)) if parents else depths
+    depths, tree = _search(
+        graph, source_position(graph, source), parents, direction=direction, balance=balance
+    )
+    depths = topology.from_internal(depths)
+    return (depths, masked_ids(graph, tree, depths == UNREACHED)) if parents else depths
 
 
 @verifier(bfs)

@@ -5,8 +5,9 @@ Result: each vertex's distance from the source, or infinity; on request, its par
 Method: delta-stepping with a near frontier and a far pile. Vertices under a threshold are relaxed until
 none improves; the others wait. Then the threshold moves on by a step that grows when a bucket held less
 work than the scan of the pile cost, and shrinks when it held much more. If a bucket's vertices go on
-improving each other, as along a path beside a hub, Dijkstra's method takes over. With negative weights:
-Bellman-Ford, looking now and then for a cycle among each vertex's best in-edges.
+improving each other, as along a path beside a hub, Dijkstra's method takes over. Where rows are long,
+`_horizons.py` is tried first. With negative weights: Bellman-Ford, looking now and then for a cycle among
+each vertex's best in-edges.
 
 Papers: Meyer and Sanders, "Delta-stepping", J. Algorithms 2003; Davidson et al., "Work-Efficient
 Parallel GPU Methods for Single-Source Shortest Paths", IPDPS 2014.
@@ -26,7 +27,7 @@ from ...operators.advance import Refill, traversals, traverse
 from ...operators.engine import current_engine
 from ...operators.frontier import VERTICES, Frontier
 from ...operators.lanes import for_each_long_task
-from ...operators.placement import Placed, empty, full, placed, put, to_host
+from ...operators.placement import Placed, empty, full, placed, put, resident, to_host
 from ...runtime import atomic
 from ...runtime.arrays import Array
 from ...runtime.checks import one_of
@@ -37,6 +38,7 @@ from ..results import PerVertex, reach
 from ..searches import Searches, new_searches, search_by_distance
 from ..verification import require
 from ..weights import default_weights, refuse_edge
+from ._horizons import found_by_horizons, improves, mean_squared_degree, weight_sample
 
 _THRESHOLD, _STEP, _DONE, _NEAREST, _SCANNED = range(5)  # of `bounds`
 _FIRST_CYCLE_CHECK = 32
@@ -46,6 +48,8 @@ _STEP_IN_MEDIAN_WEIGHTS = 32  # for a graph of mean degree 1; it falls with the 
 
 class _Buckets(NamedTuple):
     distances: Placed
+    offsets: Placed
+    dead_end: int  # the degree of a vertex that leads nowhere new
     far: pile.Pile
     bounds: Placed
     delta: float
@@ -58,6 +62,8 @@ def _relax_near(src: int, dst: int, edge: int, weight: float, state: _Buckets) -
     if distance >= state.distances[dst]:
         return False
     before = atomic.min(state.distances, dst, distance)
+    if state.offsets[dst + 1] - state.offsets[dst] <= state.dead_end:
+        return False
     if distance <= state.bounds[_THRESHOLD]:
         return distance < before
     if before == math.inf:  # or else it is in the pile already
@@ -91,10 +97,13 @@ def _take_if_near(index: int, state: _Buckets) -> int:
 
 
 def _default_delta(graph: Graph) -> float:
-    sample = np.ones(1) if graph.weights is None else graph.weights[:: graph.num_edges // 1024 + 1]
+    sample = weight_sample(graph)
     sample = sample[(sample > 0) & np.isfinite(sample)]
-    degree = max(graph.num_arcs / max(graph.num_vertices, 1), 1)
-    return float(np.median(sample) if len(sample) else 1) * _STEP_IN_MEDIAN_WEIGHTS / degree**2
+    return (
+        float(np.median(sample) if len(sample) else 1)
+        * _STEP_IN_MEDIAN_WEIGHTS
+        / max(mean_squared_degree(graph), 1)
+    )
 
 
 class _Dijkstra(NamedTuple):
@@ -118,11 +127,14 @@ def _delta_stepping(
     step = _default_delta(graph) if delta is None else positive_number("delta", delta)
     bounds = placed(np.array([step, step, 0, math.inf, 0]))
     looks_ahead = not current_engine().refills_in_order
-    state = _Buckets(distances, pile.empty_pile(graph), bounds, step, delta is None, looks_ahead)
+    offsets, dead_end = resident(graph.topology.offsets), int(not graph.directed)
+    state = _Buckets(
+        distances, offsets, dead_end, pile.empty_pile(graph), bounds, step, delta is None, looks_ahead
+    )
     if delta is None and options["direction"] != "pull":
         options["max_work"] = _PASSES_BEFORE_DIJKSTRA * (graph.num_vertices + graph.num_arcs)
     refill = Refill(_begin_bucket, _take_if_near)
-    if traverse(graph, start, _relax_near, state, refill=refill, **options).frontier:
+    if traverse(graph, start, _relax_near, state, screen=improves, refill=refill, **options).frontier:
         distances[:] = _dijkstra(graph, int(start.items[0]))
 
 
@@ -225,7 +237,9 @@ def distances_from(
         if delta is not None:
             raise InputError("delta applies only to delta-stepping")
         _bellman_ford(graph, start, distances, direction=direction, balance=balance)
-    else:
+    elif (method, delta, direction) != ("auto", None, "auto") or not found_by_horizons(
+        graph, start, distances, balance
+    ):
         pushing = "push" if direction == "auto" else direction  # a bucket is seldom large enough to pull
         _delta_stepping(graph, start, distances, delta, direction=pushing, balance=balance)
     return distances
@@ -255,10 +269,11 @@ def sssp(
     Edges are followed in their direction, and the lightest of parallel edges counts. Weights may be
     negative.
 
-    The method is delta-stepping, or Bellman-Ford if a weight is negative. On the CPU, Dijkstra's method
-    takes over once delta-stepping has done the work of 16 passes, unless you chose `delta`, pulling, or a
-    layout of blocks. Among negative weights, an improvement within rounding (2^-48 of the distance) is
-    ignored, so that a cycle of no weight is not a negative one.
+    The method is delta-stepping, or Bellman-Ford if a weight is negative. On the CPU, with a mean degree
+    of 12 or more, "auto" first tries a search that rules out most edges by their weight alone. There too,
+    Dijkstra's method takes over once delta-stepping has done the work of 16 passes, unless you chose
+    `delta`, pulling, or a memory limit. Among negative weights, an improvement within rounding (2^-48 of the
+    distance) is ignored, so that a cycle of no weight is not a negative one.
 
     Args:
         graph: The graph.

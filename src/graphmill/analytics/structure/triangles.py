@@ -20,7 +20,7 @@ from ...graph.grouping import falling_order, inverse_permutation, take
 from ...graph.views import both_ways, kept, simple
 from ...operators.elementwise import for_each
 from ...operators.frontier import Frontier
-from ...operators.lanes import for_each_long_task, lane_count
+from ...operators.lanes import for_each_long_task, for_each_task, lane_count
 from ...runtime import atomic
 from ...runtime.arrays import NO_INTEGERS, Array, frozen
 from ...runtime.gpu.choice import CPU, current_device, on_device
@@ -32,6 +32,7 @@ from ..verification import require, simple_matrix, spot_check
 from ._triangles_gpu import Oriented, count_opposite_arcs, sorted_rows
 
 _SHORT_MEAN, _SHORT_MOST = 6, 64
+_LONG_COUNT = 1 << 18  # edges; fewer are counted before Ctrl-C could matter
 _VERIFIED_WORK = 5e8
 
 
@@ -123,7 +124,10 @@ def count_by_rank(action: Any, arcs: Csr, ranks: Array) -> Array:
     size = arcs.num_rows
     lanes = lane_count(size, 12 * size)
     state = Counting(arcs, np.zeros((lanes, size), np.int32), np.zeros((lanes, size), np.int64))
-    for_each_long_task(action, size, lanes, state, np.zeros(1, np.int64), batch=64)
+    if len(arcs.neighbors) < _LONG_COUNT:
+        for_each_task(action, size, lanes, state, batch=64)
+    else:
+        for_each_long_task(action, size, lanes, state, np.zeros(1, np.int64), batch=64)
     return take(state.counts.sum(axis=0), frozen(ranks))
 
 
