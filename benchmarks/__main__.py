@@ -28,7 +28,7 @@ def _arguments():
         help="default: $GRAPHMILL_TEST_DATA",
     )
     add("--suites", nargs="+", choices=TITLES, default=list(TITLES))
-    add("--graphs", nargs="+", default=graphs.DEFAULT, help="generators, FLA or web-NotreDame")
+    add("--graphs", nargs="+", help="generators, NY, FLA or web-NotreDame")
     add("--small-graphs", nargs="+", default=graphs.SMALL, help="the same, for the suite `structure`")
     add("--wide-graphs", nargs="+", default=graphs.WIDE, help="for the suite `wide`: generators or files")
     add("--seed", type=int, default=0, help="for the suite `wide`")
@@ -40,9 +40,11 @@ def _arguments():
     add("--rounds", type=int, default=3)
     add("--pages", type=Path, default=Path(__file__).parent.parent / "docs" / "benchmarks")
     settings = parser.parse_args()
+    settings.headline_graphs = list(settings.graphs or graphs.HEADLINE)
+    settings.graphs = settings.graphs or graphs.DEFAULT
     if missing := [name for name in settings.graphs if name in graphs.FILES and not settings.data]:
         print(f"Leaving out {' and '.join(missing)}: they need --data.")
-    for names in (settings.graphs, settings.small_graphs):
+    for names in (settings.graphs, settings.headline_graphs, settings.small_graphs):
         names[:] = [name for name in names if settings.data or name not in graphs.FILES]
     settings.wide_graphs = [name for name in settings.wide_graphs if settings.data or ":" in name]
     if absent := [name for name in Gap.PROGRAMS if settings.gap and not (settings.gap / name).is_file()]:

@@ -1,13 +1,15 @@
 """BFS, PageRank and components beside GAP, NetworKit, SciPy and NetworkX.
 
 Every side gets the same simple graph, with its transpose built beforehand, and its answers are checked
-first. BFS is the mean over three seeded sources that each reach at least 1% of the graph. PageRank is one
-of 20 iterations; graphmill computes in float64 and GAP in float32.
+first. BFS is the mean over three seeded sources that each reach at least 1% of the graph. PageRank runs
+until an iteration changes the ranks by less than 1e-6 in L1, and graphmill keeps nothing between its calls.
+graphmill gives float64 and GAP float32. GAP lets the rank of sinks leak, so where there are many, its ranks
+sum to less than 1 and it meets the tolerance sooner.
 
-GAP is built by its own Makefile. It gets huge pages, as NumPy's arrays do, and the faster of its two
-PageRanks. NetworKit gets the faster of its two component methods. SciPy and NetworkX use one thread, and
-NetworkX is left out above two million edges. graphmill and GAP alternate for three rounds of three trials;
-the others follow, for one trial.
+GAP is built by its own Makefile. It gets huge pages, as NumPy's arrays do, a core for each thread, and the
+faster of its two PageRanks. NetworKit gets the faster of its two component methods. SciPy and NetworkX use
+one thread, and NetworkX is left out above two million edges. graphmill and GAP alternate for three rounds
+of three trials; the others follow, for one trial.
 """
 
 import statistics
@@ -31,7 +33,7 @@ def _time_all(libraries, sources, rounds):
     searches = [measure("time_bfs", source) for source in sources]
     return {
         "BFS": {one.name: statistics.mean(times[one.name] for times in searches) for one in libraries},
-        "PageRank": measure("time_pagerank"),
+        "PageRank": measure("time_ranks"),
         "components": measure("time_components"),
     }
 
@@ -58,7 +60,7 @@ def _measure_graph(name, settings):
 
 
 def measure(settings):
-    by_graph = {name: _measure_graph(name, settings) for name in settings.graphs}
+    by_graph = {name: _measure_graph(name, settings) for name in settings.headline_graphs}
     cells = {
         f"{algorithm}, {name}": by_graph[name][algorithm]
         for algorithm in ("BFS", "PageRank", "components")

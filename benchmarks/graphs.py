@@ -8,6 +8,8 @@ import graphmill as gm
 
 FILES = {"NY": "NY.gr.xz", "FLA": "FLA.gr.xz", "web-NotreDame": "web-NotreDame.txt.gz"}
 DEFAULT = ["kron:20", "kron:22", "urand:20", "FLA", "web-NotreDame"]
+# The kernels were tuned on those above. There is no second web graph to report on.
+HEADLINE = ["kron:21", "urand:19", "NY", "web-NotreDame"]
 WIDE = ["urand:8", "email-Enron.txt.gz", "mdual.graph.gz", "kron:18"]
 SMALL = ["kron:18", "NY", "web-NotreDame"]  # igraph's community methods take many minutes on the others
 

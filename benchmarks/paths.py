@@ -82,7 +82,7 @@ def _triangles(graph, _sources, settings):
 def measure(settings):
     rows, ratios = [], []
     for label, measure_one in [("SSSP", _sssp), ("betweenness", _betweenness), ("triangles", _triangles)]:
-        for name in settings.graphs:
+        for name in settings.headline_graphs:
             graph = graphs.load(name, settings.data)
             times = measure_one(graph, graphs.pick_sources(graph, _SOURCES), settings)
             rows.append([f"{label}, {name}", *map(milliseconds, times.values())])

@@ -17,7 +17,8 @@ from graphmill.runtime.extras import require
 from .timing import seconds_of
 
 ITERATIONS = 20
-DAMPING = 0.85
+DAMPING, TOLERANCE = 0.85, 1e-6
+_SAME_RANKS = 20 * TOLERANCE  # in L1: each side is within ten times the tolerance of the limit
 
 
 class Library:
@@ -31,8 +32,8 @@ class Library:
     def time_bfs(self, source):
         return self._best(lambda: self.bfs(source))
 
-    def time_pagerank(self):
-        return self._best(self.pagerank) / ITERATIONS
+    def time_ranks(self):
+        return self._best(self.pagerank)
 
     def time_components(self):
         return self._best(self.components)
@@ -48,7 +49,7 @@ class Graphmill(Library):
         return gm.bfs(self.graph, source)
 
     def pagerank(self):
-        return gm.pagerank(self.graph, iterations=ITERATIONS)
+        return gm.pagerank(self.graph, tol=TOLERANCE)
 
     def components(self):
         return gm.components(self.graph)
@@ -56,7 +57,7 @@ class Graphmill(Library):
     def verified_answers(self, source):
         depths, ranks, labels = self.bfs(source), self.pagerank(), self.components()
         gm.verify("bfs", self.graph, depths, source=source)
-        gm.verify("pagerank", self.graph, ranks, iterations=ITERATIONS)
+        gm.verify("pagerank", self.graph, ranks, tol=TOLERANCE)
         gm.verify("components", self.graph, labels)
         return depths, ranks, len(np.unique(labels))
 
@@ -64,7 +65,7 @@ class Graphmill(Library):
 class Gap:
     """The GAP Benchmark Suite's programs, which time their own kernels.
 
-    They get huge pages, as NumPy's arrays do, and PageRank is the faster of their two.
+    They get huge pages, as NumPy's arrays do, and a core for each thread. PageRank is the faster of two.
     """
 
     name = "GAP"
@@ -85,7 +86,11 @@ class Gap:
                 )
 
     def run(self, program, *flags):
-        settings = {"OMP_NUM_THREADS": str(gm.get_threads()), "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+        settings = {
+            "OMP_NUM_THREADS": str(gm.get_threads()),
+            "OMP_PROC_BIND": "true",
+            "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+        }
         command = [self.programs / program, "-f", self.file, *map(str, flags)]
         return subprocess.run(
             command, env=os.environ | settings, capture_output=True, text=True, check=True
@@ -98,7 +103,11 @@ class Gap:
     def time_bfs(self, source):
         return self.time("bfs", "-r", source)
 
+    def time_ranks(self):
+        return min(self.time(program, "-i", 1000, "-t", TOLERANCE) for program in ("pr", "pr_spmv"))
+
     def time_pagerank(self):
+        """Of one iteration."""
         return (
             min(self.time(program, "-i", ITERATIONS, "-t", 0) for program in ("pr", "pr_spmv")) / ITERATIONS
         )
@@ -128,8 +137,8 @@ class NetworKit(Library):
 
     def pagerank(self):
         sinks = self.nk.centrality.SinkHandling.DistributeSinks
-        ranking = self.nk.centrality.PageRank(self.graph, DAMPING, 0.0, distributeSinks=sinks)
-        ranking.maxIterations = ITERATIONS
+        ranking = self.nk.centrality.PageRank(self.graph, DAMPING, TOLERANCE, distributeSinks=sinks)
+        ranking.norm = self.nk.centrality.Norm.L1_NORM
         return ranking.run()
 
     def components(self):
@@ -148,10 +157,8 @@ class NetworKit(Library):
     def check(self, source, depths, ranks, components):
         distances = np.array(self.bfs(source).getDistances())
         assert np.array_equal(np.where(distances > 1e300, -1, distances), depths)
-        ranking = self.pagerank()
-        assert ranking.numberOfIterations() == ITERATIONS
-        scores = np.array(ranking.scores())  # on an undirected graph it lets the rank of sinks leak
-        assert np.abs(scores / scores.sum() - ranks).sum() < 2 * DAMPING**ITERATIONS
+        scores = np.array(self.pagerank().scores())  # on an undirected graph it lets the rank of sinks leak
+        assert np.abs(scores / scores.sum() - ranks).sum() < _SAME_RANKS
         assert self.components().numberOfComponents() == components
 
 
@@ -168,8 +175,9 @@ class SciPy(Library):
     def pagerank(self):
         degrees, size = np.diff(self.matrix.indptr), self.matrix.shape[0]
         sinks, scale = np.flatnonzero(degrees == 0), DAMPING / np.maximum(degrees, 1)
-        ranks = np.full(size, 1 / size)
-        for _ in range(ITERATIONS):
+        ranks, before = np.full(size, 1 / size), 0
+        while np.abs(ranks - before).sum() >= TOLERANCE:
+            before = ranks
             ranks = self.incoming @ (ranks * scale) + (1 - DAMPING + DAMPING * ranks[sinks].sum()) / size
         return ranks
 
@@ -179,7 +187,7 @@ class SciPy(Library):
 
     def check(self, source, depths, ranks, components):
         assert np.array_equal(np.sort(self.bfs(source)), np.flatnonzero(depths >= 0))
-        assert np.allclose(self.pagerank(), ranks, rtol=1e-9, atol=0)
+        assert np.abs(self.pagerank() - ranks).sum() < _SAME_RANKS
         assert self.components() == components
 
 
@@ -194,11 +202,8 @@ class NetworkX(Library):
         return self.nx.single_source_shortest_path_length(self.graph, source)
 
     def pagerank(self):
-        """It has no fixed count; this includes its conversion to SciPy, which a user cannot avoid."""
-        try:
-            self.nx.pagerank(self.graph, DAMPING, max_iter=ITERATIONS, tol=0)
-        except self.nx.PowerIterationFailedConvergence:
-            return
+        """This includes its conversion to SciPy, which a user cannot avoid."""
+        return self.nx.pagerank(self.graph, DAMPING, tol=TOLERANCE / len(self.graph))
 
     def components(self):
         find = (
@@ -210,6 +215,5 @@ class NetworkX(Library):
         assert self.bfs(source) == {
             vertex: depth for vertex, depth in enumerate(depths.tolist()) if depth >= 0
         }
-        converged = self.nx.pagerank(self.graph, DAMPING, tol=1e-4 / len(ranks))
-        assert np.abs(np.array(list(converged.values())) - ranks).sum() < 2 * DAMPING**ITERATIONS
+        assert np.abs(np.array(list(self.pagerank().values())) - ranks).sum() < _SAME_RANKS
         assert self.components() == components

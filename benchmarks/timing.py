@@ -41,5 +41,5 @@ def markdown_table(header, rows):
 def against_gap(ratios):
     return (
         f"- Against GAP: **{geometric_mean(ratios):.2f}x** its time as a geometric mean (target: at most "
-        f"1.0), and {max(ratios):.2f}x in the worst cell (target: at most 1.5)."
+        f"0.5), and {max(ratios):.2f}x in the worst cell (target: at most 1.0)."
     )
