@@ -24,9 +24,23 @@ from ...runtime.intrinsics import stack_array
 from ...runtime.jit import helper
 from ...runtime.parallel import parallel_for, parallel_kernel
 from ..arcs import Arcs
-from ..cpu import rounds
-from ..cpu.rounds import BLOCK, FOUND, IS_NEW, MARKED, SCANNED, SIDE, SIZE, Plan, Workspace
+from ..cpu.plan import Plan
+from ..cpu.rounds import frontier_opener
 from ..cpu.traversal import run_loop
+from ..cpu.workspace import (
+    BLOCK,
+    FOUND,
+    IS_NEW,
+    MARKED,
+    SCANNED,
+    SIDE,
+    SIZE,
+    WORK_PER_CALL,
+    Workspace,
+    clear,
+    enqueue,
+    measure,
+)
 from ..frontier import Frontier
 from ..request import NO_LIMIT, PULL, Request, Rounds
 from .choice import required_blocks, state_bytes
@@ -63,7 +77,7 @@ def _mark_intervals(scan: _Scan, queue: Array, size: int) -> int:
 @helper
 def _emit(found: Array, count: int, work: Workspace) -> None:
     side = 1 - work.cells[SIDE]
-    rounds.enqueue(found, count, work.bitmaps[side], work.queues[side], work.cells, False)
+    enqueue(found, count, work.bitmaps[side], work.queues[side], work.cells, False)
 
 
 def _scan_body(plan: Plan) -> Any:
@@ -148,7 +162,7 @@ def _disk_push_body(plan: Plan) -> Any:
 @functools.cache
 def _rounds_kernel(plan: Plan) -> Callable[..., int]:
     scan_blocks, push_rows = _scan_body(plan), _disk_push_body(plan)
-    open_frontier, after_round = rounds.frontier_opener(plan), plan.after_round
+    open_frontier, after_round = frontier_opener(plan), plan.after_round
 
     @parallel_kernel
     def run_rounds(
@@ -157,11 +171,11 @@ def _rounds_kernel(plan: Plan) -> Callable[..., int]:
         cells, done, spent = work.cells, 0, 0
         while True:
             open_frontier(outgoing.offsets, state, work)
-            if cells[SIZE] == 0 or done == limit or spent > rounds.WORK_PER_CALL:
+            if cells[SIZE] == 0 or done == limit or spent > WORK_PER_CALL:
                 return done
             side, size = cells[SIDE], cells[SIZE]
             queue, bitmap = work.queues[side], work.bitmaps[side]
-            units = rounds.measure(outgoing, queue, size, work.block_starts)
+            units = measure(outgoing, queue, size, work.block_starts)
             cost = _PER_ARC * units + _PER_ROW * size
             spare = cost - _PER_BLOCK * len(scan.table.rows)
             scans = direction == PULL or spare > 0
@@ -175,7 +189,7 @@ def _rounds_kernel(plan: Plan) -> Callable[..., int]:
             else:
                 parallel_for(push_rows, size, BLOCK, (outgoing.offsets, rows, state, work))
                 cells[SCANNED] = units - size
-            rounds.clear(bitmap, queue, size, True)
+            clear(bitmap, queue, size, True)
             after_round(state)
 
             work.log[done, 0], work.log[done, 1], work.log[done, 2] = size, cells[SCANNED], scans

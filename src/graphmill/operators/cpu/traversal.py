@@ -15,9 +15,11 @@ from ..arcs import Arcs, incoming_arcs, outgoing_arcs
 from ..frontier import EDGES, VERTICES, Frontier
 from ..meter import label
 from ..request import Request, Rounds, compiled_by_role
-from . import rounds
+from . import workspace
 from .elementwise import uniquify
-from .rounds import Plan, Workspace
+from .plan import Plan
+from .rounds import rounds_kernel
+from .workspace import Workspace
 
 _ROUNDS_PER_CALL = 4096
 
@@ -37,18 +39,18 @@ def _workspace(graph: Graph, frontier: Frontier, request: Request) -> Workspace:
     capacity = max(graph.num_vertices, graph.num_edges if request.emits_edges else 0)
     work = Workspace(
         queues=np.empty((2, capacity), index_dtype(capacity)),
-        bitmaps=np.zeros((rounds.FIRST_LANE + get_threads(), capacity // 64 + 1), np.int64),
-        block_starts=np.empty(graph.num_vertices // rounds.BLOCK + 2, np.int64),
-        cells=np.zeros(rounds.CELLS, np.int64),
+        bitmaps=np.zeros((workspace.FIRST_LANE + get_threads(), capacity // 64 + 1), np.int64),
+        block_starts=np.empty(graph.num_vertices // workspace.BLOCK + 2, np.int64),
+        cells=np.zeros(workspace.CELLS, np.int64),
         log=np.empty((min(request.max_rounds, _ROUNDS_PER_CALL), 3), np.int64),
     )
     work.queues[0, : len(frontier)] = frontier.items
-    work.cells[rounds.SIZE], work.cells[rounds.LISTED] = len(frontier), 1
-    work.cells[rounds.MOMENTUM] = frontier._momentum
-    work.cells[rounds.IS_NEW] = len(frontier) > 0 or (request.take is not None and request.max_rounds > 0)
-    work.cells[rounds.TAKEN] = -1
-    work.cells[rounds.BY_VERTEX] = request.strategy != "merge-path"
-    work.cells[rounds.ALLOWED] = min(request.max_work, rounds.WORK_PER_CALL)
+    work.cells[workspace.SIZE], work.cells[workspace.LISTED] = len(frontier), 1
+    work.cells[workspace.MOMENTUM] = frontier._momentum
+    work.cells[workspace.IS_NEW] = len(frontier) > 0 or (request.take is not None and request.max_rounds > 0)
+    work.cells[workspace.TAKEN] = -1
+    work.cells[workspace.BY_VERTEX] = request.strategy != "merge-path"
+    work.cells[workspace.ALLOWED] = min(request.max_work, workspace.WORK_PER_CALL)
     return work
 
 
@@ -66,25 +68,25 @@ def run_loop(make_loop: LoopMaker, graph: Graph, frontier: Frontier, request: Re
             ran = loop(outgoing, incoming, state, work, request.direction, allowed)
         seconds += watch.seconds
         logs.append(work.log[:ran].copy())
-        size, side, done = work.cells[rounds.SIZE], work.cells[rounds.SIDE], done + ran
+        size, side, done = work.cells[workspace.SIZE], work.cells[workspace.SIDE], done + ran
         if size == 0 or done == request.max_rounds:
             break
         if (spent := spent + int(logs[-1][:, :2].sum())) > request.max_work:
             break
-        if work.cells[rounds.WANTS_INCOMING] and len(incoming.offsets) == 0:
+        if work.cells[workspace.WANTS_INCOMING] and len(incoming.offsets) == 0:
             incoming = incoming_arcs(graph, request)
         progress(f"round {done:,}")
     if is_metering():
         charge(label("advance", request.visit), seconds=seconds)
     kind = EDGES if request.emits_edges else VERTICES
-    left = Frontier(graph, kind, work.queues[side, :size].copy(), True, work.cells[rounds.MOMENTUM])
+    left = Frontier(graph, kind, work.queues[side, :size].copy(), True, work.cells[workspace.MOMENTUM])
     return Rounds(left, np.concatenate(logs) if len(logs) > 1 else logs[0], seconds)
 
 
 def _loop_over_rows(
     graph: Graph, plan: Plan, request: Request, _state: Any, _work: Workspace
 ) -> tuple[Callable[..., int], Arcs]:
-    return rounds.rounds_kernel(plan), outgoing_arcs(graph, request)
+    return rounds_kernel(plan), outgoing_arcs(graph, request)
 
 
 def run_rounds(graph: Graph, frontier: Frontier, request: Request, state: Any) -> Rounds:
