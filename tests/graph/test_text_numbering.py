@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import graphmill as gm
 from graphmill.graph import text_numbering
+from graphmill.runtime.random import random_bits
 
 WORDS = st.builds(
     str.__add__, st.sampled_from(["", "user", "a long shared start "]), st.text("a\0é😀", max_size=9)
@@ -22,11 +23,25 @@ def test_it_agrees_with_python(parts):
     assert distinct.take(text_numbering.sorter_of(distinct)).to_pylist() == sorted(set(words))
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_long_strings_that_share_a_hash_are_noticed(monkeypatch):
+    """The hash of a word and then another is the same if the second makes up for the first."""
+    monkeypatch.setattr(text_numbering.os, "urandom", lambda size: bytes(size))
+    golden, first, other = 0x9E3779B97F4A7C15, 1, 2
+    gap = (random_bits.py_func(0, first).item() - random_bits.py_func(0, other).item()) * pow(
+        golden, -1, 2**64
+    )
+    words = np.array([[first, 0], [other, gap % 2**64]], "<u8")
+    text = pa.array([row.tobytes() for row in words], pa.large_binary())
+    assert text_numbering.numbered([text]) is None
+
+
+@pytest.mark.parametrize("prefix", ["user", "longer than a key "])
 @pytest.mark.parametrize("hashes_collide", [False, True])
-def test_a_long_table_keeps_its_edges(hashes_collide, monkeypatch, threads):
+def test_a_long_table_keeps_its_edges(prefix, hashes_collide, monkeypatch, threads):
     if hashes_collide:
-        monkeypatch.setattr(text_numbering, "_hash", lambda *given, grain: given[-1].fill(2))
-    ends = np.char.add("user", np.random.default_rng(0).integers(0, 300_000, (2, 150_000)).astype(str))
+        monkeypatch.setattr(text_numbering, "numbered", lambda chunks: None)
+    ends = np.char.add(prefix, np.random.default_rng(0).integers(0, 300_000, (2, 150_000)).astype(str))
     graph = gm.Graph.from_edges(*ends)
     assert graph.ids.tolist() == np.unique(ends).tolist()
     assert np.array_equal(graph.edges(), ends)

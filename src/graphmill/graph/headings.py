@@ -1,5 +1,6 @@
 """What the names of a table's columns suggest. The values have the last word: see `roles`."""
 
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -56,12 +57,17 @@ def bare(name: str) -> str:
 
 
 def words(name: str) -> list[str]:
+    return list(_words(name))
+
+
+@functools.lru_cache(maxsize=1024)  # each name is judged in many ways
+def _words(name: str) -> tuple[str, ...]:
     name = role[2] if (role := _ROLE.fullmatch(name)) else bare(name)
     found = re.findall(r"[^\W\d_]+|\d+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name[:200]).lower())
     glued = (
         _GLUED.fullmatch(word) or re.fullmatch("(user|item|node|movie|edge)(id)|(.*)", word) for word in found
     )
-    return [part for match in glued if match for part in match.groups() if part]
+    return tuple(part for match in glued if match for part in match.groups() if part)
 
 
 def subject(name: str) -> list[str]:

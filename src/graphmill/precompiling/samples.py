@@ -36,7 +36,10 @@ def _texts(vertices: int, edges: int) -> dict[str, list[str]]:
         "-whole.txt": [*_lines("{} {} {}", *ends, weights)],
         "-real.csv": ["source,target,weight", *_lines("{},{},{}", *ends, weights / 8)],
         "-names.csv": ["source,target", *_lines("user{},user{}", *ends)],
-        "-quoted.csv": ["source,target,weight", *_lines('"a, {}","a, {}",{}', *ends, weights / 8)],
+        "-quoted.csv": [
+            "source,target,weight",
+            *_lines('"a longer name, {}","a longer name, {}",{}', *ends, weights / 8),
+        ],
         ".mtx": [matrix, *_lines("{} {}", dst + 1, src + 1)],
     }
 

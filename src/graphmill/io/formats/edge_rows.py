@@ -165,5 +165,7 @@ def _refuse_second_header(block: Block, ends: list[Any], names: list[str]) -> No
     if all(map(is_text, ends)):
         import pyarrow.compute as pc
 
+        if pc.index(ends[0], names[0]).as_py() < 0:
+            return
         if (row := pc.index(pc.and_(*map(pc.equal, ends, names)), True).as_py()) >= 0:
             raise BadLine(block.row_lines[row], "the header appears again; were two files joined?")

@@ -85,5 +85,5 @@ def _parse_all(data: Array, starts: Array, ends: Array, mark: int, powers: Array
 
 def parse_decimals(data: bytes, starts: Array, ends: Array, mark: str) -> Array:
     out = np.empty(len(starts))
-    _parse_all(np.frombuffer(data, np.uint8), starts.copy(), ends.copy(), ord(mark), _powers_of_ten(), out)
+    _parse_all(np.frombuffer(data, np.uint8), starts, ends, ord(mark), _powers_of_ten(), out)
     return out

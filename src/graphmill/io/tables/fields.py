@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ...graph.columns import EXACT_INTEGERS
-from ...graph.csr import offsets_of
 from ...graph.spellings import GROUPED_NUMBER, NUMBER
 from ...runtime.arrays import Array, index_dtype
 from ...wording import counted, option
@@ -38,6 +37,7 @@ class Block:
         )
         self.row_ends, self.row_lines = self.buffers.row_ends[:rows], self.buffers.row_lines[:rows]
         self.field_count = int(self.row_ends[-1]) if rows else 0
+        self.is_plain = data.isascii() and b"\0" not in data  # so that no field's text needs a check
         self.fault = None
         if stop != scanner.FINISHED:
             found = count - self.field_count
@@ -82,7 +82,8 @@ class Fields:
 
     def __init__(self, block: Block, chosen: slice | Array) -> None:
         self._block, self._chosen = block, chosen
-        self.values, self.kinds, self._starts, self._ends = (part[chosen] for part in block.buffers[:4])
+        self.values, kinds, self._starts, self._ends = (part[chosen] for part in block.buffers[:4])
+        self.kinds = np.ascontiguousarray(kinds)  # which NumPy compares far more quickly
         self._worst = self.kinds.max(initial=INTEGER)
 
     def __len__(self) -> int:
@@ -94,7 +95,12 @@ class Fields:
     def line(self, index: int) -> int:
         chosen = self._chosen
         field = range(self._block.field_count)[chosen][index] if isinstance(chosen, slice) else chosen[index]
-        return int(self._block.row_lines[np.searchsorted(self._block.row_ends, field, side="right")])
+        return int(self._block.row_lines[self._block.row_ends.searchsorted(np.int32(field), "right")])
+
+    def _spans(self) -> tuple[Array, Array]:
+        """As kernels take them, with no gaps. Integers never need that."""
+        self._starts, self._ends = np.ascontiguousarray(self._starts), np.ascontiguousarray(self._ends)
+        return self._starts, self._ends
 
     def lengths(self) -> Array:
         return self._ends - self._starts
@@ -114,7 +120,11 @@ class Fields:
     def begin_with(self, letters: bytes) -> Array:
         starts = np.zeros(256, np.bool_)
         starts[list(letters)] = True
-        return starts[np.frombuffer(self._block.data, np.uint8)[self._starts]]
+        found = np.empty(len(self), np.bool_)
+        scanner.look_up_first_bytes(
+            np.frombuffer(self._block.data, np.uint8), self._spans()[0], starts, found
+        )
+        return found
 
     def match(self, pattern: str, text: Any = None) -> Array:
         """`text` spares making it again."""
@@ -125,7 +135,7 @@ class Fields:
 
     def decimals(self, mark: str) -> Array:
         """NaN for whatever is not a plain decimal number."""
-        return parse_decimals(self._block.data, self._starts, self._ends, mark)
+        return parse_decimals(self._block.data, *self._spans(), mark)
 
     def integers(self, what: str) -> Array:
         """Whole numbers, which may be spelled as NumPy and pandas spell them: 7.0, 7e+00."""
@@ -195,17 +205,18 @@ class Fields:
         raise BadLine(self.line(index), f"{what} {shown(spellings[index])} is not a number{hint}")
 
     def _bytes(self) -> tuple[Array, Array]:
-        offsets = offsets_of(self.lengths())
-        out = np.empty(offsets[-1], np.uint8)
-        scanner.copy_spans(np.frombuffer(self._block.data, np.uint8), self._starts.copy(), offsets, out)
-        return offsets, out
-
-    def text(self, present: Array | None = None) -> Any:
         import pyarrow as pa
-        import pyarrow.compute as pc
 
-        offsets, data = self._bytes()
-        text = _arrow_text(offsets, data, present)
+        # Arrow's allocator hands out many blocks of this size with fewer page faults than NumPy's.
+        offsets = np.frombuffer(pa.allocate_buffer(8 * (len(self) + 1)), np.int64)
+        scanner.add_up_spans(*self._spans(), offsets)
+        out = np.frombuffer(pa.allocate_buffer(offsets[-1] + 16), np.uint8)
+        scanner.copy_spans(np.frombuffer(self._block.data, np.uint8), self._starts, offsets, out)
+        return offsets, out[:-16]
+
+    def _require_text(self, text: Any, offsets: Array, data: Array) -> None:
+        import pyarrow as pa
+
         if not data.all():
             index = int(np.searchsorted(offsets, data.argmin(), side="right")) - 1
             raise BadLine(self.line(index), "there is a NUL byte, so the file is damaged")
@@ -214,6 +225,14 @@ class Fields:
         except pa.ArrowInvalid:
             index = next(index for index in range(len(self)) if "\ufffd" in self.spelling(index))
             raise Undecodable(self.line(index), shown(self.spelling(index))) from None
+
+    def text(self, present: Array | None = None) -> Any:
+        import pyarrow.compute as pc
+
+        offsets, data = self._bytes()
+        text = _arrow_text(offsets, data, present)
+        if not self._block.is_plain:
+            self._require_text(text, offsets, data)
         if self._worst == TEXT_WITH_QUOTES:
             text = pc.if_else(self.kinds == TEXT_WITH_QUOTES, pc.replace_substring(text, '""', '"'), text)
         if self._block.dialect.is_escaped:
@@ -226,6 +245,8 @@ class Fields:
 def _arrow_text(offsets: Array, data: Array, present: Array | None = None) -> Any:
     import pyarrow as pa
 
-    valid = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+    valid = (
+        None if present is None or present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
+    )
     buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)

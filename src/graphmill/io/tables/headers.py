@@ -18,7 +18,7 @@ _HEADING = re.compile(r"[^\d@/\\]{0,80}(\d[^\d@/\\]{0,80})?")  # ids tend to hav
 def _recurs(row: Row, rest: list[Row]) -> bool:
     """Whether a word of `row` is a value further down, as the ends of most edges are."""
     words = {cell for cell in row.filled if not is_number(cell)}
-    return any(not words.isdisjoint(other.cells) for other in rest if other.cells != row.cells)
+    return any(other.cells != row.cells for other in rest if not words.isdisjoint(other.cells))
 
 
 def _recurs_in_file(file: TextFile, row: Row, dialect: Dialect) -> bool:

@@ -41,7 +41,8 @@ def parse_ids(fields: Fields, id_type: str) -> IdPart:
         return IdPart(ids, {}, {})
     is_bare, is_float = fields.kinds == TEXT, np.zeros(len(ids), np.bool_)
     # First letters spare most text the patterns.
-    if (maybe := fields.begin_with(b"Nn#<\\") & is_bare & (fields.lengths() <= _LONGEST_MISSING)).any():
+    maybe = fields.begin_with(b"Nn#<\\") & is_bare
+    if maybe.any() and (maybe := maybe & (fields.lengths() <= _LONGEST_MISSING)).any():
         fields.refuse(maybe & fields.match(ANY_MISSING, ids), f"{{}} stands for a missing id; {_cure()}")
     if (unusual := fields.begin_with(b"-0123456789#") & (fields.kinds >= TEXT)).any():
         fields.refuse(

@@ -33,7 +33,10 @@ class Row(NamedTuple):
 
     @property
     def width(self) -> int:
-        return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
+        width = len(self.cells)
+        while width and not self.cells[width - 1]:
+            width -= 1
+        return width
 
     @property
     def starts_with_numbers(self) -> bool:

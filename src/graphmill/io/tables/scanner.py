@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...graph.text_words import put_word, word_at
 from ...runtime.arrays import Array, frozen
+from ...runtime.intrinsics import trailing_zeros
 from ...runtime.jit import helper, kernel
 from ..options import WHITESPACE
 from .blocks import BLANKS
@@ -25,6 +27,7 @@ _BLANK, _ENDS_FIELD, _BREAK, _QUOTE, _COMMENT, _BRACKET = 1, 2, 4, 8, 16, 32
 _LF, _CR, _PLUS, _MINUS, _ZERO = b"\n\r+-0"
 _OPENING, _CLOSING = b"()"
 _LARGEST_TENTH = (2**63 - 1) // 10
+_EACH_BYTE, _HIGH_BITS = 0x0101010101010101, 0x8080808080808080 - 2**64
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Dialect:
         if self.separator != WHITESPACE:
             classes[ord(self.separator)] = _ENDS_FIELD
         flags = self.comments_need_gap, self.keeps_blank_lines, self.keeps_quoted_blanks
-        return Rules(frozen(classes), self.separator == WHITESPACE, *flags)
+        return Rules(frozen(classes), ord(self.separator[0]), self.separator == WHITESPACE, *flags)
 
     def last_row_end(self, lines: bytes) -> int:
         """How many bytes of whole lines are whole rows: a quoted field may go on."""
@@ -60,6 +63,7 @@ class Dialect:
 
 class Rules(NamedTuple):
     classes: Array
+    separator: int
     blanks_separate: bool
     comments_need_gap: bool
     keeps_blank_lines: bool
@@ -93,6 +97,22 @@ def _seek(data: Array, at: int, classes: Array, mask: int) -> int:
     while not classes[data[at]] & mask:
         at += 1
     return at
+
+
+@helper
+def _end_of_text(data: Array, at: int, rules: Rules) -> int:
+    """Passes eight bytes at a time, up to the separator or any byte that may be a blank or a break."""
+    while True:
+        word = word_at(data, at)
+        other = word ^ rules.separator * _EACH_BYTE
+        stops = ((word - 0x21 * _EACH_BYTE) & ~word | (other - _EACH_BYTE) & ~other) & _HIGH_BITS
+        if stops:
+            at += trailing_zeros(stops) >> 3
+            if rules.classes[data[at]] & _ENDS_FIELD:
+                return at
+            at += 1
+        else:
+            at += 8
 
 
 @helper
@@ -219,7 +239,7 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, ...]
                 elif classes[data[start]] & _BRACKET:
                     at = end = _past_brackets(data, start, classes)
                 else:
-                    at = end = _seek(data, at, classes, _ENDS_FIELD)
+                    at = end = _end_of_text(data, at, rules)
                 is_exact = is_quoted and rules.keeps_quoted_blanks
                 while not is_exact and end > start and classes[data[end - 1]] & _BLANK:
                     end -= 1
@@ -250,8 +270,27 @@ def scan(data: Array, rules: Rules, width: int, out: Buffers) -> tuple[int, ...]
 
 
 @kernel
-def copy_spans(data: Array, starts: Array, offsets: Array, out: Array) -> None:
+def add_up_spans(starts: Array, ends: Array, offsets: Array) -> None:
+    total = offsets[0] = 0
     for field in range(len(starts)):
-        shift = starts[field] - offsets[field]
-        for at in range(offsets[field], offsets[field + 1]):
-            out[at] = data[at + shift]
+        total += ends[field] - starts[field]
+        offsets[field + 1] = total
+
+
+@kernel
+def copy_spans(data: Array, starts: Array, offsets: Array, out: Array) -> None:
+    """`out` needs 16 spare bytes, since whole words are copied. Most fields then take no loop."""
+    for field in range(len(starts)):
+        at, shift = offsets[field], starts[field] - offsets[field]
+        while True:
+            put_word(out, at, word_at(data, at + shift))
+            put_word(out, at + 8, word_at(data, at + shift + 8))
+            at += 16
+            if at >= offsets[field + 1]:
+                break
+
+
+@kernel
+def look_up_first_bytes(data: Array, starts: Array, table: Array, out: Array) -> None:
+    for field in range(len(starts)):
+        out[field] = table[data[starts[field]]]
