@@ -103,6 +103,38 @@ def test_making_undirected_merges_and_counts(raw, merge, combine):
     assert merged.history[-1].counts == {"merged_edges": graph.num_edges - len(groups)}
 
 
+@pytest.mark.parametrize("rows", ["shuffled", "sorted", "distinct"])
+def test_a_merged_edge_stands_where_its_first_row_did(rows, threads):
+    ends = np.random.default_rng(0).integers(0, 700, (2, 150_000))
+    ends = ends[:, np.argsort(ends.min(axis=0), kind="stable")] if rows == "sorted" else ends
+    firsts = {}
+    for row, pair in enumerate(ends.T.tolist()):
+        firsts.setdefault(frozenset(pair), row)
+    kept = list(firsts.values())
+    given = kept if rows == "distinct" else np.arange(ends.shape[1])
+    merged = from_edges(*ends[:, given], given, edge_columns={"row": given}).to_undirected(merge="min")
+    assert np.array_equal(merged.edges(), ends[:, kept])
+    assert merged.weights.tolist() == merged.edge_columns["row"].tolist() == kept
+
+
+def test_a_long_matrix_is_copied_and_checked(threads):
+    weights, *ends = np.random.default_rng(0).integers(0, 70_000, (3, 100_000))
+    matrix = sparse.csr_array((weights / 2, ends), (70_000, 70_000))
+    graph, original = gm.Graph.from_scipy(matrix), matrix.copy()
+    for part, wrong, cause in [
+        (matrix.data, np.nan, "NaN"),
+        (matrix.indices, 70_000, "has 70000, outside"),
+        (matrix.indices, -1, "has -1, outside"),
+        (matrix.indptr, 1, "must rise"),
+    ]:
+        before, part[-2] = part[-2], wrong
+        with pytest.raises(gm.InputError, match=cause):
+            gm.Graph.from_scipy(matrix)
+        assert (graph.to_scipy() != original).nnz == 0
+        part[-2] = before
+    assert graph.to_scipy().data.flags.writeable and pickle.loads(pickle.dumps(graph)).ids[-1] == 69_999
+
+
 @given(raw_graphs(), st.data())
 def test_subgraph_is_induced_and_carries_its_columns(raw, draws):
     graph, _ = build(raw)

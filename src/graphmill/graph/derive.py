@@ -1,22 +1,24 @@
 """Graphs made from other graphs: undirected, induced, relabelled."""
 
 import dataclasses
+from itertools import pairwise
 
 import numpy as np
 
 from ..errors import InputError
-from ..runtime.arrays import Array, index_dtype
+from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.checks import one_of
 from ..runtime.intrinsics import prefetch
 from ..runtime.jit import kernel
+from ..runtime.parallel import parallel
 from ..runtime.phases import notice, stopwatch
 from ..wording import option
 from .build import EdgeList, topology_of
 from .columns import differing, rows_of_each
 from .csr import Csr, make_csr
-from .edge_order import InputRows
+from .edge_order import EdgeOrder, InputRows
 from .graph import Graph
-from .grouping import Grouping, take
+from .grouping import Grouping, is_sorted, place, slices_for, take
 from .ids import Ids
 from .induced import induced
 from .record import Record
@@ -27,21 +29,22 @@ from .typed_columns import TypedColumns
 MERGES = ("min", "max", "sum", "mean", "first")
 
 
-@kernel
-def _find_repeats(csr: Csr, last_kept: Array, kept_as: Array, is_first: Array, offsets: Array) -> None:
-    kept = 0
-    for row in range(len(offsets) - 1):
-        offsets[row] = row_start = kept
+@parallel
+def _find_repeats(
+    own: int, _stop: int, csr: Csr, bounds: Array, tables: Array, kept_as: Array, is_first: Array, ends: Array
+) -> None:
+    """In one slice of the rows, whose kept arcs are numbered from 0."""
+    last_kept, kept = tables[own], 0
+    for row in range(bounds[own], bounds[own + 1]):
+        row_start = kept
         for arc in range(csr.offsets[row], csr.offsets[row + 1]):
-            if arc + 32 < len(kept_as):
-                prefetch(last_kept, csr.neighbors[arc + 32])
-            target = csr.neighbors[arc]
-            is_first[arc] = last_kept[target] < row_start
-            if is_first[arc]:
-                last_kept[target] = kept
-                kept += 1
-            kept_as[arc] = last_kept[target]
-    offsets[len(offsets) - 1] = kept
+            prefetch(last_kept, csr.neighbors[min(arc + 32, len(kept_as) - 1)])
+            earlier = last_kept[csr.neighbors[arc]]
+            is_new = earlier < row_start
+            kept_as[arc] = last_kept[csr.neighbors[arc]] = kept if is_new else earlier
+            is_first[arc] = is_new
+            kept += is_new
+        ends[row] = kept
 
 
 def without_repeats(csr: Csr, vertices: int | None = None) -> tuple[Csr, Array, Array]:
@@ -49,11 +52,17 @@ def without_repeats(csr: Csr, vertices: int | None = None) -> tuple[Csr, Array, 
 
     `vertices` is needed if `csr` has only some of the rows.
     """
-    arcs = len(csr.neighbors)
+    arcs, vertices = len(csr.neighbors), vertices or csr.num_rows
     kept_as, is_first = np.empty(arcs, index_dtype(arcs)), np.empty(arcs, np.bool_)
-    offsets = np.empty(csr.num_rows + 1, np.int64)
-    _find_repeats(csr, np.full(vertices or csr.num_rows, -1, kept_as.dtype), kept_as, is_first, offsets)
-    return make_csr(offsets, csr.neighbors[is_first]), kept_as, is_first
+    offsets, slices = np.zeros(csr.num_rows + 1, np.int64), slices_for(arcs, vertices)
+    bounds = np.append(csr.offsets.searchsorted(np.arange(slices) * (arcs // slices)), csr.num_rows)
+    tables = np.full((slices, vertices), -1, kept_as.dtype)
+    _find_repeats(slices, csr, bounds, tables, kept_as, is_first, offsets[1:], grain=1)
+    for first, last in pairwise(bounds[1:]):
+        kept_as[csr.offsets[first] : csr.offsets[last]] += int(offsets[first])
+        offsets[first + 1 : last + 1] += offsets[first]
+    distinct = csr if offsets[-1] == arcs else make_csr(offsets, csr.neighbors[is_first])
+    return distinct, kept_as, is_first
 
 
 def merged_column(column: Array, kept_as: Array, is_first: Array, merge: str | None) -> Array:
@@ -99,6 +108,34 @@ def merge_needed(ends: list[int | str], what: str, values: str) -> str:
     )
 
 
+@kernel
+def _number_firsts(slots: Array, kept_as: Array, is_first: Array, edges: Array, is_flipped: Array) -> None:
+    """`edges` has a spare place at its end, for the repeats. The kept rows' flags move to the front."""
+    count = 0
+    for row in range(len(slots)):
+        slot = slots[row]
+        edges[kept_as[slot] if is_first[slot] else len(edges) - 1] = count
+        is_flipped[count] = is_flipped[row]
+        count += is_first[slot]
+
+
+def _order_of_firsts(
+    by_source: Grouping, kept_as: Array, is_first: Array, is_flipped: Array, rows: InputRows
+) -> EdgeOrder:
+    """Each merged edge stands where its first row did, and points the same way."""
+    count, edges = np.count_nonzero(is_first), None
+    if count == len(is_first):
+        edges = None if by_source.was_sorted else by_source.order()
+    elif by_source.slots is None:
+        is_flipped, rows = is_flipped[is_first], InputRows()
+    else:
+        edges = np.empty(count + 1, kept_as.dtype)
+        _number_firsts(by_source.slots, kept_as, is_first, edges, is_flipped)
+        edges, is_flipped, rows = edges[:count], is_flipped[:count].copy(), InputRows()
+    edges = None if edges is None or is_sorted(edges) else frozen(edges)
+    return EdgeOrder(edges, frozen(is_flipped) if is_flipped.any() else None, rows)
+
+
 def merge_edges(edges: EdgeList, merge: str | None, *history: Record) -> Graph:
     """Build `edges` as an undirected graph with no parallel edges."""
 
@@ -114,7 +151,7 @@ def merge_edges(edges: EdgeList, merge: str | None, *history: Record) -> Graph:
         given = len(edges.sources)
         by_source = Grouping(np.minimum(edges.sources, edges.targets), len(edges.ids), consume=True)
         targets = np.maximum(edges.sources, edges.targets).astype(index_dtype(len(edges.ids)), copy=False)
-        as_given = [edges.sources, edges.targets] if edges.rows else []
+        is_flipped = edges.sources > edges.targets if edges.rows else np.empty(0, np.bool_)
         del edges.sources, edges.targets
         listing, kept_as, is_first = without_repeats(make_csr(by_source.offsets, by_source.arrange(targets)))
         weights = edges.weights
@@ -133,18 +170,15 @@ def merge_edges(edges: EdgeList, merge: str | None, *history: Record) -> Graph:
             else:
                 columns[name] = merged_column(column, kept_as, is_first, merge)
         origin = dataclasses.replace(edges.origin, unmerged=unmerged)
-        if edges.rows:  # each merged edge stands where its first row did
-            firsts = by_source.order()[is_first]
-            order = Grouping(firsts, given).order()
-            ends = as_given[0][firsts[order]], as_given[1][firsts[order]]
-            merged = EdgeList(edges.ids, *ends, None, rows_of_each(columns, order), directed=False)
-            merged.weights = None if weights is None else weights[order]
-            merged.rows = edges.rows if len(firsts) == given else InputRows()
-            graph = merged.build().with_parts(vertex_columns=edges.vertex_columns, origin=origin)
-        else:
-            by_source = targets = kept_as = is_first = None  # type: ignore[assignment]  # frees them
-            topology = topology_of(listing, directed=False)
-            graph = Graph(topology, edges.ids, weights, edges.vertex_columns, columns, (), origin)
+        edge_order = None
+        if edges.rows:
+            edge_order = _order_of_firsts(by_source, kept_as, is_first, is_flipped, edges.rows)
+            if (slots := edge_order.edges) is not None:
+                weights = None if weights is None else place(weights, slots)
+                columns = {name: place(column, slots) for name, column in columns.items()}
+        by_source = targets = kept_as = is_first = None  # type: ignore[assignment]  # frees them
+        topology = topology_of(listing, False, edge_order)
+        graph = Graph(topology, edges.ids, weights, edges.vertex_columns, columns, (), origin)
     counts = {"merged_edges": given - graph.num_edges}
     record = Record("undirected", {"merge": merge} if merge else {}, watch.seconds, counts)
     return graph.with_parts(history=(*history, record))

@@ -225,10 +225,10 @@ class Graph:
         """
         topology, row = self.topology, self.id_index.position(vertex, "ids")
         offsets, neighbors = topology.outgoing
-        row = row if topology.internal_of is None else topology.internal_of[row]
-        positions = topology.positions(neighbors[offsets[row] : offsets[row + 1]]).astype(np.intp)
+        row = row if topology.internal_of is None else topology.internal_of.item(row)
+        positions = topology.positions(neighbors[offsets.item(row) : offsets.item(row + 1)]).astype(np.int64)
         positions.sort()
-        return self.ids[positions]
+        return self.id_index.values_at(positions)
 
     # Between ids and the internal positions that operators' functions see
 

@@ -75,10 +75,13 @@ def place(values: Array, slots: Array) -> Array:
     return out
 
 
+def slices_for(size: int, groups: int) -> int:
+    """How many threads share the items. More would spend more memory on their tables than on the items."""
+    return max(1, min(get_threads(), size // _SMALLEST_SLICE, size // max(2 * groups, 1)))
+
+
 def _count_in_slices(keys: Array, groups: int) -> tuple[Array, int]:
-    size = len(keys)
-    # More slices would spend more memory on counters than on the items.
-    slices = max(1, min(get_threads(), size // _SMALLEST_SLICE, size // max(2 * groups, 1)))
+    size, slices = len(keys), slices_for(len(keys), groups)
     slice_size = max(1, -(-size // slices))
     counts = np.zeros((slices, groups), index_dtype(size))
     _count(size, frozen(keys), counts, slice_size, grain=slice_size)
@@ -103,7 +106,7 @@ class Grouping:
         np.cumsum(counts.sum(axis=0, dtype=dtype), out=self.offsets[1:])
 
         self.slots: Array | None = None
-        if not _is_sorted(keys):
+        if not is_sorted(keys):
             cursor = self.offsets[:-1].astype(dtype)
             for row in counts:
                 row[:], cursor = cursor, cursor + row
@@ -133,5 +136,5 @@ def falling_order(keys: Array) -> Array:
     return rising_order(np.subtract(keys.max(initial=0), keys, dtype=np.int64))
 
 
-def _is_sorted(keys: Array) -> bool:
+def is_sorted(keys: Array) -> bool:
     return all(bool((part[:-1] <= part[1:]).all()) for part in (keys[:1024], keys))

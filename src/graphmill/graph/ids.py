@@ -16,6 +16,7 @@ from ..runtime.parallel import parallel
 from .grouping import inverse_permutation, take
 
 IdColumn = Any
+_PLAIN_INTEGERS = (int, np.int64, np.int32)
 _MANY_STRINGS = 1 << 16  # from here on, our own table repays the loading of its kernels
 
 
@@ -132,9 +133,9 @@ class Ids:
             raise InputError(f"{what} lists {repeated[:1].tolist()[0]!r} more than once")
         return ids
 
-    @classmethod
-    def numbered(cls, count: int, first: int) -> "Ids":
-        return cls(np.arange(first, first + count, dtype=np.int64))
+    @staticmethod
+    def numbered(count: int, first: int) -> "Ids":
+        return _Run(count, first)
 
     def __len__(self) -> int:
         return len(self.column)
@@ -176,6 +177,10 @@ class Ids:
     def take(self, positions: Array) -> IdColumn:
         return self.column.take(positions) if self.is_text else take(self.column, positions)
 
+    def values_at(self, positions: Array) -> Array:
+        """For int64 positions, which it may give back as they are."""
+        return positions if self._first_of_run == 0 else self.values[positions]
+
     def parse(self, text: str) -> int | str:
         """An id as typed on a command line."""
         is_integer = text.isascii() and text.removeprefix("-").isdigit() and len(text) <= 20
@@ -187,8 +192,9 @@ class Ids:
         if len(self) == 0 or len(column) == 0 or is_text(column) != self.is_text:
             return np.full(len(column), -1, dtype)
         if (first := self._first_of_run) is not None and column.dtype != np.uint64:
-            is_known = (column >= first) & (column <= first + len(self) - 1)
-            return np.where(is_known, column - np.int64(first), -1).astype(dtype)
+            steps = column - np.int64(first)
+            steps[steps.view(np.uint64) >= len(self)] = -1  # which takes in the negative ones
+            return steps.astype(dtype)
         if len(column) > 1024 + len(self) // 16:  # enough of them to pay for a hash table
             import pyarrow as pa
             import pyarrow.compute as pc
@@ -202,7 +208,7 @@ class Ids:
 
     def position(self, value: Any, what: str) -> int:
         """As `positions` for one id, without the cost of making arrays."""
-        if type(value) in (int, np.int64, np.int32) and not self.is_text:
+        if type(value) in _PLAIN_INTEGERS and not self.is_text:
             number, first = int(value), self._first_of_run
             if first is not None and 0 <= number - first < len(self.column):
                 return number - first
@@ -235,6 +241,23 @@ class Ids:
 
         at = pc.index(pc.utf8_lower(pc.utf8_trim_whitespace(self.column)), unknown.strip().lower()).as_py()
         return f" (did you mean {self.column[at].as_py()!r}?)" if at >= 0 else ""
+
+
+class _Run(Ids):
+    """Ids that count up. Their column is made when it is first needed."""
+
+    is_text, counts_up, sorter = False, True, None
+
+    def __init__(self, count: int, first: int) -> None:
+        self._run = range(first, first + count)
+        self._first_of_run = self._run.start if count else None
+
+    def __len__(self) -> int:
+        return len(self._run)
+
+    @cached_property
+    def column(self) -> IdColumn:
+        return frozen(np.arange(self._run.start, self._run.stop, dtype=np.int64))
 
 
 @parallel

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..runtime.arrays import Array, index_dtype
+from ..runtime.arrays import Array, frozen, index_dtype
 from ..runtime.checks import one_of, whole_number
 from ..runtime.memory import require_memory
+from ..runtime.parallel import parallel
 from .build import EdgeList, require_room, sides, topology_of
 from .columns import checked_weights
 from .csr import make_csr
@@ -17,6 +18,41 @@ from .ids import Ids, as_text, id_column, is_text, joined
 from .labels import by_row_label, ends_by_label, is_default, is_pandas
 from .record import Record
 from .symmetry import find_unmatched
+
+_WORTH_THREADS = 1 << 16  # values
+
+
+@parallel
+def _copy(start: int, stop: int, values: Array, low: Any, high: Any, out: Array, strays: Array) -> None:
+    inside = 0
+    for item in range(start, stop):
+        out[item] = value = values[item]
+        inside += (low <= value) & (value <= high)
+    if inside < stop - start:
+        strays[0] = True
+
+
+def _copy_within(values: Any, dtype: Any, low: float, high: float) -> Array | None:
+    """A copy of a long, plain array, checked in the same pass. None leaves the rest to the full checks."""
+    plain = (np.float64,) if dtype == np.float64 else (np.int32, np.int64)
+    if type(values) is not np.ndarray or values.size < _WORTH_THREADS or values.dtype not in plain:
+        return None
+    if values.ndim != 1 or not values.flags.contiguous:
+        return None
+    out, strays = np.empty(len(values), dtype), np.zeros(1, np.bool_)
+    _copy(len(values), frozen(values), low, high, out, strays)
+    return None if strays[0] else out
+
+
+def _copy_of(values: Array, dtype: Any) -> Array:
+    limits = (-np.inf, np.inf) if dtype == np.float64 else (0, 2**63 - 1)
+    copy = _copy_within(values, dtype, *limits)
+    return values.astype(dtype) if copy is None else copy
+
+
+def _own_indices(values: Any, what: str, limit: int, dtype: Any) -> Array:
+    copy = _copy_within(values, dtype, 0, limit - 1)
+    return _indices(values, what, limit).astype(dtype) if copy is None else copy
 
 
 def _indices(values: Any, what: str, limit: int) -> Array:
@@ -30,6 +66,8 @@ def _indices(values: Any, what: str, limit: int) -> Array:
 
 
 def _weights_of(rows: InputRows, given: Any, count: int) -> Array | None:
+    if (copy := _copy_within(given, np.float64, -np.inf, np.inf)) is not None and len(copy) == count:
+        return copy
     return None if given is None else checked_weights(by_row_label(rows, given, "the weights"), count)
 
 
@@ -38,8 +76,8 @@ def from_entries(rows: Any, columns: Any, weights: Any, shape: tuple[int, int], 
     size = height if height == width else height + width
     require_room(size, 0)
     rows, columns, labels = ends_by_label(rows, columns)
-    sources = _indices(rows, "the row indices", height).astype(index_dtype(size))
-    targets = _indices(columns, "the column indices", width).astype(index_dtype(size))
+    sources = _own_indices(rows, "the row indices", height, index_dtype(size))
+    targets = _own_indices(columns, "the column indices", width, index_dtype(size))
     if len(sources) != len(targets):
         raise InputError(f"there are {len(sources)} row indices but {len(targets)} column indices")
     given = InputRows(range(len(sources)) if labels is None else labels)
@@ -71,7 +109,7 @@ def from_coo(rows: Any, columns: Any, weights: Any, num_vertices: int, directed:
 
 
 def _checked_offsets(offsets: Any, entries: int) -> Array:
-    offsets = _indices(offsets, "offsets", entries + 1)
+    offsets = _own_indices(offsets, "offsets", entries + 1, np.int64)
     if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != entries or (offsets[1:] < offsets[:-1]).any():
         raise InputError(f"offsets must rise from 0 to the number of entries, {entries}")
     return offsets
@@ -85,10 +123,10 @@ def expand_offsets(offsets: Any, entries: int) -> Array:
 
 def _from_directed_rows(offsets: Any, neighbors: Array, weights: Any) -> Graph:
     """They are in the graph's own form, so they are only checked and copied."""
-    offsets = _checked_offsets(offsets, len(neighbors)).astype(np.int64)
+    offsets = _checked_offsets(offsets, len(neighbors))
     size, given = len(offsets) - 1, InputRows(range(len(neighbors)))
     require_room(size, 0)
-    listing = make_csr(offsets, _indices(neighbors, "the column indices", size).astype(index_dtype(size)))
+    listing = make_csr(offsets, _own_indices(neighbors, "the column indices", size, index_dtype(size)))
     topology = topology_of(listing, True, EdgeOrder(None, None, given))
     return Graph(topology, Ids.numbered(size, 0), _weights_of(given, weights, len(neighbors)), {}, {}, ())
 
@@ -194,9 +232,11 @@ def to_scipy(graph: Graph, format: str) -> Any:
     offsets, neighbors, weights = to_compressed(graph, by_row=format != "csc")
     # Copies, because SciPy sorts in place; and 32-bit indices, which csgraph needs.
     dtype = index_dtype(max(graph.num_vertices, graph.num_arcs))
-    values = np.ones(len(neighbors)) if weights is None else weights.copy()
+    values = np.ones(len(neighbors)) if weights is None else _copy_of(weights, np.float64)
     kind = sparse.csc_array if format == "csc" else sparse.csr_array
-    matrix = kind((values, neighbors.astype(dtype), offsets.astype(dtype)), shape=(graph.num_vertices,) * 2)
+    matrix = kind(
+        (values, _copy_of(neighbors, dtype), _copy_of(offsets, dtype)), shape=(graph.num_vertices,) * 2
+    )
     return matrix.asformat(format)
 
 
