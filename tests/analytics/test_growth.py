@@ -1,5 +1,7 @@
 """Shapes on which a textbook method takes quadratic time. The tests count work, and never time it."""
 
+import sys
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -31,7 +33,7 @@ def fan(size):
 
 @pytest.fixture
 def passes(monkeypatch):
-    """The progress reports of the flows, one for each pass's worth of work."""
+    """The progress reports of flows and matchings, one for each pass's worth of work."""
     reports = []
 
     def report(detail):
@@ -39,6 +41,7 @@ def passes(monkeypatch):
         assert len(reports) < 40
 
     monkeypatch.setattr(push_relabel, "progress", report)
+    monkeypatch.setattr(sys.modules[gm.bipartite_matching.__module__], "progress", report)
     return reports
 
 
@@ -97,11 +100,20 @@ def test_a_flow_stops_on_ctrl_c(monkeypatch):
 @pytest.mark.parametrize(("edges", "pairs"), [(lambda: path(400_000), 200_000), (gm.grid(301).edges, 45_300)])
 def test_matching_a_shuffled_path_or_grid(passes, edges, pairs):
     assert checked("bipartite-matching", shuffled(*edges())).sum() == pairs
+    assert passes
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_matching_a_hub_beside_a_path(passes, side):
+    sources, targets = fan(40_000)
+    ends = (end[(sources > 0) | (targets % 2 == 1)] for end in (sources, targets))
+    assert checked("bipartite-matching", shuffled(*ends), left=np.arange(side, 40_001, 2)).sum() == 20_000
+
+
+@pytest.mark.parametrize("spread", [500, 1900, 2000])
 @pytest.mark.parametrize("degree", [1, 3, 8])
-def test_matchings_are_as_large_as_scipys(degree):
-    lefts, rights = np.random.default_rng(degree).integers(0, 2000, (2, 2000 * degree))
+def test_matchings_are_as_large_as_scipys(degree, spread):
+    lefts, rights = np.random.default_rng(degree).integers(0, [[2000], [spread]], (2, 2000 * degree))
     matrix = sparse.csr_array((np.ones(len(lefts)), (lefts, rights)))
     chosen = checked("bipartite-matching", gm.Graph.from_edges(lefts, rights + 2000))
     assert chosen.sum() == (maximum_bipartite_matching(matrix) >= 0).sum()

@@ -16,13 +16,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...graph.grouping import Grouping, inverse_permutation, take
+from ...graph.grouping import Grouping
 from ...runtime.arrays import Array
-from ...runtime.intrinsics import stack_array
+from ...runtime.intrinsics import prefetch, stack_array
 from ...runtime.jit import helper, kernel
 from ...runtime.phases import progress
 
 _NONE = -1
+_AHEAD = 8
 _WIDTHS = 64  # a width is the logarithm of an unused capacity, rounded down
 _PASSES_PER_SWEEP = 4  # about what a sweep costs
 
@@ -39,10 +40,10 @@ class Network(NamedTuple):
 def new_network(size: int, tails: Array, heads: Array, forth: Array, back: Array) -> tuple[Network, Array]:
     """Of links with a capacity each way. Also gives each link's arc from tail to head."""
     by_tail = Grouping(np.concatenate([tails, heads]), size)
-    arcs = inverse_permutation(by_tail.order())
+    arcs = by_tail.order() if by_tail.slots is None else by_tail.slots
     columns = (heads, tails), (arcs[len(tails) :], arcs[: len(tails)]), (forth, back)
     arranged = (by_tail.arrange(np.concatenate(halves)) for halves in columns)
-    return Network(by_tail.offsets, *arranged), arcs[: len(tails)]
+    return Network(by_tail.offsets, *arranged), arcs[: len(tails)].copy()
 
 
 class _Search(NamedTuple):
@@ -58,19 +59,26 @@ def _new_search(network: Network) -> _Search:
     return _Search(np.empty(size, dtype), np.empty(size, dtype), np.empty(size, np.int64))
 
 
+@helper
+def _prefetch_arcs(network: Network, vertex: int) -> None:
+    prefetch(network.heads, network.offsets[vertex])
+    prefetch(network.mates, network.offsets[vertex])
+
+
 @kernel
-def _search_by_distance(network: Network, target: int, search: _Search) -> int:
-    """Returns the number of vertices found."""
+def _search_by_distance(network: Network, target: int, search: _Search, outwards: bool) -> int:
+    """Returns the number of vertices found. `outwards` follows unused capacity from the target instead."""
     size = len(search.heights)
     for vertex in range(size):
         search.heights[vertex], search.next_arcs[vertex] = size, network.offsets[vertex]
     search.heights[target], search.order[0] = 0, target
     index, found = 0, 1
     while index < found:
+        _prefetch_arcs(network, search.order[min(index + _AHEAD, found - 1)])
         vertex = search.order[index]
         for arc in range(network.offsets[vertex], network.offsets[vertex + 1]):
             other = network.heads[arc]
-            if search.heights[other] == size and network.unused[network.mates[arc]]:
+            if search.heights[other] == size and network.unused[arc if outwards else network.mates[arc]]:
                 search.heights[other], search.order[found] = search.heights[vertex] + 1, other
                 found += 1
         index += 1
@@ -78,22 +86,31 @@ def _search_by_distance(network: Network, target: int, search: _Search) -> int:
 
 
 @kernel
-def _search_by_width(network: Network, target: int, search: _Search, widths: Array, following: Array) -> int:
-    """Prim's search, with a queue of arcs for each width. A vertex's height is its place in the order."""
-    size = len(search.heights)
+def _search_by_width(
+    network: Network, excess: Array, target: int, search: _Search, widths: Array, following: Array
+) -> int:
+    """Prim's search, with a queue of arcs for each width, until it has found every excess.
+
+    A vertex's height is its place in the order.
+    """
+    size, wanted = len(search.heights), 0
     firsts, lasts = stack_array(_WIDTHS, np.int64), stack_array(_WIDTHS, np.int64)
     for width in range(_WIDTHS):
         firsts[width] = _NONE
     for vertex in range(size):
         search.heights[vertex], widths[vertex] = size, _NONE
+        wanted += excess[vertex] > 0
     vertex, found, widest = target, 0, 0
     while True:
         search.heights[vertex], search.order[found] = found, vertex
-        found += 1
+        found, wanted = found + 1, wanted - (excess[vertex] > 0)
+        if not wanted:
+            return found
         for arc in range(network.offsets[vertex], network.offsets[vertex + 1]):
             other = network.heads[arc]
             if search.heights[other] == size and network.unused[network.mates[arc]] >> (widths[other] + 1):
                 width = widths[other] = int(math.log2(network.unused[network.mates[arc]]))
+                _prefetch_arcs(network, other)
                 if firsts[width] == _NONE:
                     firsts[width] = arc
                 else:
@@ -186,11 +203,14 @@ def drain(network: Network, excess: Array, target: int) -> None:
     passes, gain = 1, 0
     while True:
         before = excess[target]
-        _sweep(network, excess, search, _search_by_width(network, target, search, *scratch))
+        _sweep(network, excess, search, _search_by_width(network, excess, target, search, *scratch))
+        if excess.sum() == excess[target]:
+            return
         passes = 1 if excess[target] - before >= _PASSES_PER_SWEEP * gain else _PASSES_PER_SWEEP * passes
         before = excess[target]
         for _ in range(passes):
-            if not _take_turns(network, excess, search, _search_by_distance(network, target, search), ring):
+            found = _search_by_distance(network, target, search, False)
+            if not _take_turns(network, excess, search, found, ring):
                 return
             progress(f"a flow of {excess[target]:,}")
         gain = (excess[target] - before) // passes + 1
@@ -199,5 +219,5 @@ def drain(network: Network, excess: Array, target: int) -> None:
 def reached_from(network: Network, source: int) -> Array:
     """For each vertex, whether unused capacity leads there."""
     search = _new_search(network)
-    _search_by_distance(network._replace(unused=take(network.unused, network.mates)), source, search)
+    _search_by_distance(network, source, search, True)
     return search.heights < len(search.heights)

@@ -2,8 +2,12 @@
 
 Result: as many edges as possible that share no vertex.
 
-Method: a maximum flow (`_push_relabel.py`), in which each left vertex has one unit, and each right vertex can
-take one. SciPy's matching and its flow both take quadratic time on a shuffled path or grid.
+Method: each right vertex has a height, which is at most the number of partners that must move before it is
+free. Unmatched left vertices take turns to take their lowest neighbour, whose partner then waits for a turn.
+After each pass's worth of work, a search from the free right vertices makes the heights exact, and Python can
+see Ctrl-C. SciPy's matching and its flow both take quadratic time on a shuffled path or grid.
+
+Paper: Cherkassky, Goldberg, Martin, Setubal and Stolfi, "Augment or Push", ACM JEA 1998.
 """
 
 from typing import Any
@@ -11,33 +15,100 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...graph.csr import Csr
 from ...graph.graph import Graph
-from ...graph.grouping import count_keys
-from ...graph.views import simple
-from ...runtime.arrays import Array, index_dtype
+from ...graph.views import both_ways, kept, simple
+from ...runtime.arrays import Array, frozen
+from ...runtime.intrinsics import prefetch
+from ...runtime.jit import kernel
+from ...runtime.phases import progress
 from ..declaration import algorithm, verifier
 from ..groups.components import components
 from ..paths.bfs import depths_from
 from ..results import ChosenEdges, edge_totals
 from ..verification import insist, matrix_of
-from ._push_relabel import drain, new_network
+
+_NOBODY = -1
+_AHEAD = 8
 
 
-def _left_to_right(graph: Graph, left: Any) -> tuple[Array, Array]:
-    """Each edge's left and right end. Unless given, the sides are the parity of a search's depths."""
+@kernel
+def _edge_within_a_side(sources: Array, targets: Array, is_left: Array) -> int:
+    for edge in range(len(sources)):
+        if is_left[sources[edge]] == is_left[targets[edge]]:
+            return edge
+    return _NOBODY
+
+
+def _left_side(graph: Graph, left: Any, sources: Array, targets: Array) -> Array:
+    """Unless given, the sides are the parity of a search's depths."""
     if left is None:
         roots = np.flatnonzero(components(graph) == graph.ids)
         is_left = depths_from(simple(graph, undirected=True), roots) % 2 == 0
     else:
         is_left = np.zeros(graph.num_vertices, np.bool_)
         is_left[graph.id_index.positions(left, "left")] = True
-    sources, targets = graph.topology.edge_positions()
-    within = is_left[sources] == is_left[targets]
-    if within.any():
-        one, other = graph.ids[[sources[within][0], targets[within][0]]].tolist()
+    if (edge := _edge_within_a_side(sources, targets, is_left)) != _NOBODY:
+        one, other = graph.ids[[sources[edge], targets[edge]]].tolist()
         fault = "closes a cycle of odd length" if left is None else "stays on one side"
         raise InputError(f"the graph is not bipartite: the edge {one!r} - {other!r} {fault}")
-    return np.where(is_left[sources], sources, targets), np.where(is_left[sources], targets, sources)
+    return is_left
+
+
+@kernel
+def _take_turns(arcs: Csr, partners: Array, heights: Array, ring: Array, turn: int, waiting: int) -> Any:
+    """One pass's worth. `ring` holds those `waiting`, from `turn` on; returns these two anew."""
+    size, budget = len(partners), len(arcs.neighbors) // 2 + len(partners)
+    end = (turn + waiting) % len(ring)
+    while waiting and budget > 0:
+        vertex, turn, waiting = ring[turn], turn + 1 if turn + 1 < len(ring) else 0, waiting - 1
+        best, lowest, second = _NOBODY, size, size
+        for arc in range(arcs.offsets[vertex], arcs.offsets[vertex + 1]):
+            height, budget = heights[arcs.neighbors[arc]], budget - 1
+            best = arcs.neighbors[arc] if height < lowest else best
+            lowest, second = min(lowest, height), min(second, max(lowest, height))
+            if second == 0:
+                break
+        if best != _NOBODY:  # otherwise it can never be matched
+            ousted = partners[best]
+            partners[vertex], partners[best], heights[best] = best, vertex, min(second + 1, size)
+            if ousted != _NOBODY:
+                partners[ousted], ring[end] = _NOBODY, ousted
+                end, waiting = end + 1 if end + 1 < len(ring) else 0, waiting + 1
+    return turn, waiting
+
+
+@kernel
+def _measure_heights(arcs: Csr, is_left: Array, partners: Array, heights: Array, queue: Array) -> None:
+    """A left vertex's height only marks that the search has seen it."""
+    size, index, found = len(partners), 0, 0
+    for vertex in range(size):
+        is_free = partners[vertex] == _NOBODY
+        heights[vertex], queue[found] = 0 if is_free else size, vertex
+        found += is_free and not is_left[vertex]
+    while index < found:
+        prefetch(arcs.neighbors, arcs.offsets[queue[min(index + _AHEAD, found - 1)]])
+        vertex, index = queue[index], index + 1
+        for arc in range(arcs.offsets[vertex], arcs.offsets[vertex + 1]):
+            other = arcs.neighbors[arc]
+            if heights[other]:
+                heights[other], heights[partners[other]] = 0, heights[vertex] + 1
+                queue[found], found = partners[other], found + 1
+
+
+@kernel
+def _choose_first_edges(sources: Array, targets: Array, partners: Array, chosen: Array) -> None:
+    for edge in range(len(sources)):
+        chosen[edge] = partners[sources[edge]] == targets[edge]
+        if chosen[edge]:
+            partners[sources[edge]] = partners[targets[edge]] = _NOBODY
+
+
+def _in_id_order(graph: Graph) -> Graph:
+    """So that a reordering does not change which matching is found."""
+    if graph.topology.order is None:
+        return graph
+    return kept(graph, "in id order", lambda: graph.with_parts(topology=graph.topology.in_id_order()))
 
 
 @algorithm(ChosenEdges(), edge_totals)
@@ -59,21 +130,20 @@ def bipartite_matching(graph: Graph, *, left: Any = None) -> Array:
         >>> gm.bipartite_matching(path).tolist()
         [True, False, True]
     """
-    lefts, rights = _left_to_right(graph, left)
-    size, dtype = graph.num_vertices, index_dtype(graph.num_vertices + 1)
-    takers = np.flatnonzero(count_keys(rights, size))
-    tails = np.concatenate([lefts, takers], dtype=dtype)
-    heads = np.concatenate([rights, np.full(len(takers), size)], dtype=dtype)
-    units = np.ones(len(tails), np.int64)
-    network, arcs = new_network(size + 1, tails, heads, units, np.zeros_like(units))
-    drain(network, np.sign(count_keys(lefts, size + 1)), size)
-    # A right vertex may be left holding further units, whose edges are not part of the matching.
-    partners, first_edges = np.full(size, -1), np.full(size, graph.num_edges)
-    full = np.flatnonzero(network.unused[arcs[: graph.num_edges]] == 0)
-    np.maximum.at(partners, rights[full], lefts[full])
-    matching = np.flatnonzero(partners[rights] == lefts)
-    np.minimum.at(first_edges, rights[matching], matching)
-    return first_edges[rights] == np.arange(graph.num_edges)
+    graph = _in_id_order(graph)
+    ends, arcs = graph.topology.edge_ends, both_ways(graph, weighted=False)[0]
+    is_left, size, dtype = _left_side(graph, left, *ends), graph.num_vertices, arcs.neighbors.dtype
+    partners, heights, queue = np.full(size, _NOBODY, dtype), np.zeros(size, dtype), np.empty(size, dtype)
+    ring = is_left.nonzero()[0].astype(dtype)
+    turn, waiting = 0, len(ring)
+    while waiting:
+        turn, waiting = _take_turns(arcs, partners, heights, ring, turn, waiting)
+        if waiting:
+            progress(f"{waiting:,} vertices wait")
+            _measure_heights(arcs, is_left, partners, heights, queue)
+    chosen = np.empty(graph.num_edges, np.bool_)
+    _choose_first_edges(*ends, partners, chosen)
+    return chosen
 
 
 @verifier(bipartite_matching)
@@ -81,7 +151,9 @@ def _verify(graph: Graph, chosen: Array, left: Any) -> None:
     """No alternating path joins two unmatched vertices (Berge's lemma)."""
     from scipy.sparse.csgraph import dijkstra
 
-    size, (lefts, rights) = graph.num_vertices, _left_to_right(graph, left)
+    size, (sources, targets) = graph.num_vertices, map(frozen, graph.topology.edge_positions())
+    starts_left = _left_side(graph, left, sources, targets)[sources]
+    lefts, rights = np.where(starts_left, sources, targets), np.where(starts_left, targets, sources)
     matched = np.bincount(np.r_[lefts[chosen], rights[chosen]], minlength=size)
     insist(matched.max(initial=0) <= 1, "two of the edges share a vertex")
     if len(free := np.unique(lefts[matched[lefts] == 0])):

@@ -14,7 +14,8 @@ from ...errors import InputError
 from ...graph.csr import make_csr
 from ...graph.derive import without_repeats
 from ...graph.graph import Graph
-from ...graph.grouping import Grouping, place
+from ...graph.grouping import Grouping, place, take
+from ...graph.views import kept
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel
 from ..arguments import VertexId, source_position
@@ -52,17 +53,44 @@ def _links(size: int, lows: Array, highs: Array) -> tuple[Array, Array, Array]:
     return pairs.sources(), pairs.neighbors, place(kept_as, by_low.order())
 
 
+class _Pipes(NamedTuple):
+    """A graph's edges as an empty network, with each edge's capacity and its arc from source to target."""
+
+    network: Network
+    capacities: Array
+    arcs: Array
+
+
+def _pipes(graph: Graph) -> _Pipes:
+    size, (sources, targets) = graph.num_vertices, graph.topology.edge_positions()
+    capacities, rises = _capacities(graph) * (sources != targets), sources < targets
+    lows, highs, links = _links(size, np.minimum(sources, targets), np.maximum(sources, targets))
+    forth = back = np.zeros(len(lows), np.int64)
+    np.add.at(forth, links, capacities * rises if graph.directed else capacities)
+    if graph.directed:
+        back = np.zeros_like(forth)
+        np.add.at(back, links, capacities * ~rises)
+    network, arcs = new_network(size, lows, highs, forth, back)
+    arcs = take(arcs, links)
+    return _Pipes(network, capacities.astype(np.int32), np.where(rises, arcs, take(network.mates, arcs)))
+
+
 @kernel
-def _share_out(links: Array, net: Array, forth: Array, back: Array, flows: Array) -> None:
-    """Each link's flow over its parallel edges, filling the earlier ones first."""
-    for edge in range(len(links)):
-        flows[edge] = max(min(net[links[edge]], forth[edge]), -back[edge])
-        net[links[edge]] -= flows[edge]
+def _share_out(pipes: _Pipes, unused: Array, directed: bool, flows: Array) -> None:
+    """Each link's flow over its parallel edges, filling the earlier ones first. It uses `unused` up."""
+    for edge in range(len(flows)):
+        arc, capacity = pipes.arcs[edge], pipes.capacities[edge]
+        flow = flows[edge] = max(
+            min(pipes.network.unused[arc] - unused[arc], capacity), 0 if directed else -capacity
+        )
+        if flow:
+            unused[arc] += flow
+            unused[pipes.network.mates[arc]] -= flow
 
 
-def _fill(network: Network, source: int, sink: int) -> int:
+def _fill(network: Network, capacities: Array, source: int, sink: int) -> int:
     """Put a greatest flow into the network, and give its value."""
-    capacities, excess = network.unused.copy(), np.zeros(len(network.offsets) - 1, np.int64)
+    excess = np.zeros(len(network.offsets) - 1, np.int64)
     own = slice(network.offsets[source], network.offsets[source + 1])
     excess[network.heads[own]] = capacities[own]
     network.unused[own] = network.unused[network.mates[own]] = 0
@@ -93,7 +121,8 @@ def max_flow(
     """Find the greatest flow from a source to a sink, and a minimum cut.
 
     Capacities must be whole numbers below 2^31, and those of parallel edges add up. There may be many
-    greatest flows, and you get one of them. It runs on one thread.
+    greatest flows, and you get one of them. It runs on one thread. The graph keeps the network that
+    the first call builds, about 40 bytes for each edge, so further sources and sinks cost less.
 
     Args:
         graph: The graph.
@@ -115,17 +144,12 @@ def max_flow(
     start, end = source_position(graph, source), source_position(graph, sink, "sink")
     if len(start) == 0 or start == end:
         raise InputError("maximum flow needs a source and a sink that differ")
-    size, (sources, targets) = graph.num_vertices, graph.topology.edge_positions()
-    capacities, rises = _capacities(graph) * (sources != targets), sources < targets
-    lows, highs, links = _links(size, np.minimum(sources, targets), np.maximum(sources, targets))
-    by_edge = (capacities * rises, capacities * ~rises) if graph.directed else (capacities, capacities)
-    forth, back = by_link = np.zeros((2, len(lows)), np.int64)
-    for totals, parts in zip(by_link, by_edge, strict=True):
-        np.add.at(totals, links, parts)
-    network, arcs = new_network(size, lows, highs, forth, back)
-    value, flows = _fill(network, int(start[0]), int(end[0])), np.empty_like(capacities)
-    _share_out(links, forth - network.unused[arcs], *by_edge, flows)
-    return MaxFlow(value, np.where(rises, flows, -flows), reached_from(network, int(start[0])))
+    pipes = kept(graph, "pipes", lambda: _pipes(graph))
+    network = pipes.network._replace(unused=pipes.network.unused.copy())
+    value = _fill(network, pipes.network.unused, int(start[0]), int(end[0]))
+    source_side, flows = reached_from(network, int(start[0])), np.empty(graph.num_edges, np.int64)
+    _share_out(pipes, network.unused, graph.directed, flows)
+    return MaxFlow(value, flows, source_side)
 
 
 @verifier(max_flow)
