@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -143,7 +144,7 @@ def test_config_gives_defaults_and_flags_win(cli, file):
 def test_bad_input_exits_2_with_one_message(cli, file, line, config, message):
     graph = file("1 2\n")
     file("1 2\n3\n", "bad.txt"), file(config, "c.toml")
-    errors = [text for text in cli(line, status=2).splitlines() if "compil" not in text]
+    errors = [text for text in cli(line, status=2).splitlines() if not re.search(r"\bcompil", text)]
     assert len(errors) == 1 and message in errors[0]
     assert graph.read_text() == "1 2\n"
 
