@@ -1,9 +1,10 @@
-"""Python calls of all kinds, each beside the fastest other library that does the job.
+"""Calls and commands of all kinds, each beside the fastest other library that does the job.
 
 Each library gets the graph in its own form beforehand, and has made the call once already, so whatever it
 keeps between calls is there. Answers are compared. Short calls are timed in loops of at least 20 ms, and a
-peer that is over five times slower than the best is timed once. Closeness and betweenness are left out on
-large graphs.
+peer that is over five times slower than the best is timed once. Closeness, betweenness and whatever needs a
+NetworkX graph are left out on large graphs. A `backend_` row is a NetworkX call with `backend="graphmill"`. A
+`command_` row is a whole process that reads an edge list and writes a table.
 
 `--wide-graphs` takes generators, or files in the data folder's `graphs`, and `--seed` chooses the generators'
 edges, the sources and the subgraphs. So one set of inputs can serve for tuning, and another for reporting.
@@ -19,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import wide_interfaces  # noqa: F401 (its contests add themselves)
 from .timing import best_of, geometric_mean, markdown_table, milliseconds, seconds_of
 from .wide_calls import CONTESTS
 from .wide_inputs import Input

@@ -38,6 +38,10 @@ class Forms:
         return graph
 
     @cached_property
+    def networkx(self):
+        return self.graph.to_networkx()
+
+    @cached_property
     def networkit(self):
         return NetworKit(self.graph).graph
 
@@ -55,7 +59,7 @@ class Input:
     """`name` is a generator, or a file in the data folder's `graphs`. Undirected edges get a direction."""
 
     def __init__(self, name, settings):
-        self.name, self._scratch, random = name, settings.scratch, np.random.default_rng(settings.seed)
+        self.name, self.scratch, random = name, settings.scratch, np.random.default_rng(settings.seed)
         given = gm.read(f"{name},seed={settings.seed}" if ":" in name else settings.data / "graphs" / name)
         sources, targets = (given.positions(end) for end in given.edges())
         if not given.directed:
@@ -75,6 +79,6 @@ class Input:
         ends = [
             pa.array(np.char.add("user", end.astype(str)) if text_ids else end) for end in self.shuffled.T
         ]
-        path = self._scratch / f"wide-{text_ids}.csv"
+        path = self.scratch / f"wide-{text_ids}.csv"
         csv.write_csv(pa.table(ends, ["src", "dst"]), path, csv.WriteOptions(quoting_style="none"))
         return path

@@ -21,7 +21,7 @@ import numpy as np
 from ...errors import InputError, LimitError, NegativeCycleError
 from ...graph.graph import Graph
 from ...graph.streamed import StreamedGraph
-from ...graph.views import weight_range
+from ...graph.views import kept, weight_range
 from ...operators import pile
 from ...operators.advance import Refill, traversals, traverse
 from ...operators.engine import current_engine
@@ -124,7 +124,11 @@ def _dijkstra(graph: Graph, source: int) -> Array:
 def _delta_stepping(
     graph: Graph, start: Frontier, distances: Placed, delta: float | None, **options: Any
 ) -> None:
-    step = _default_delta(graph) if delta is None else positive_number("delta", delta)
+    step = (
+        kept(graph, "delta", lambda: _default_delta(graph))
+        if delta is None
+        else positive_number("delta", delta)
+    )
     bounds = placed(np.array([step, step, 0, math.inf, 0]))
     looks_ahead = not current_engine().refills_in_order
     offsets, dead_end = resident(graph.topology.offsets), int(not graph.directed)
