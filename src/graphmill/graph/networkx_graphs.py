@@ -50,6 +50,17 @@ def _columns(rows: list[Attributes], keys: Mapping[str, Any]) -> dict[str, list[
     return {name: [row.get(key) for row in rows] for name, key in keys.items()}
 
 
+def _edges_of(graph: Any) -> tuple[list[Any], list[Any], list[Any] | None, list[Attributes]]:
+    """As columns, since a tuple kept for each edge would set off the garbage collector again and again."""
+    sources, targets, rows, nothing = [], [], [], dict[Any, Any]()
+    for source, target, attributes in graph.edges(data=True):
+        sources.append(source)
+        targets.append(target)
+        rows.append(dict(attributes) if attributes else nothing)
+    keys = [key for _, _, key in graph.edges(keys=True)] if graph.is_multigraph() else None
+    return sources, targets, keys, rows
+
+
 def from_networkx(graph: Any, weight: Any) -> Graph:
     if not isinstance(graph, require("networkx", "networkx").Graph):
         raise InputError(f"expected a NetworkX graph, not {type(graph).__name__}")
@@ -60,18 +71,18 @@ def from_networkx(graph: Any, weight: Any) -> Graph:
             f"{error}; use networkx.convert_node_labels_to_integers, "
             'or backend="graphmill", which takes any node'
         ) from None
-    edges = list(graph.edges(data=True, keys=True) if graph.is_multigraph() else graph.edges(data=True))
-    node_rows, edge_rows = [*map(dict, graph.nodes.values())], [dict(edge[-1]) for edge in edges]
+    sources, targets, multi_keys, edge_rows = _edges_of(graph)
+    node_rows = [*map(dict, graph.nodes.values())]
     node_keys, edge_keys = _keys(node_rows), _keys(edge_rows)
     name = next((name for name, key in edge_keys.items() if weight is not None and key == weight), None)
-    if edges and name is None and weight not in ("weight", None):
+    if sources and name is None and weight not in ("weight", None):
         raise InputError(
             f"no edge has the attribute {weight!r}; they have {', '.join(map(repr, edge_keys)) or 'none'}. "
             "For a graph without weights, pass weight=None"
         )
     result = Graph.from_edges(
-        [edge[0] for edge in edges],
-        [edge[1] for edge in edges],
+        sources,
+        targets,
         None if name is None else [row.get(weight, 1) for row in edge_rows],
         ids,
         graph.is_directed(),
@@ -84,7 +95,7 @@ def from_networkx(graph: Any, weight: Any) -> Graph:
         result.id_index,
         _GivenAttributes(node_rows, node_keys, result.held_vertex_columns),
         _GivenAttributes(edge_rows, edge_keys, _with_weights(result, name)),
-        [edge[2] for edge in edges] if graph.is_multigraph() else None,
+        multi_keys,
         name,
     )
 
@@ -147,6 +158,7 @@ def to_networkx(graph: Graph) -> Any:
                 ends.append([original.edge_keys[row] for row in edge_rows.tolist()])
     attributes = _attributes(graph.vertex_columns, graph.num_vertices, nodes, node_rows)
     result.add_nodes_from(zip(graph.ids.tolist(), attributes, strict=True))
-    attributes = _attributes(_with_weights(graph, weight), graph.num_edges, edges, edge_rows)
-    result.add_edges_from(zip(*ends, attributes, strict=True))
+    if (columns := _with_weights(graph, weight)) or result.is_multigraph():
+        ends.append(_attributes(columns, graph.num_edges, edges, edge_rows))
+    result.add_edges_from(zip(*ends, strict=True))
     return result

@@ -27,7 +27,7 @@ from ..verification import insist
 from ..weights import strengths
 from ._labels import smallest_ids
 from ._local_moving import move_locally
-from ._modularity import community_facts, community_shares, modularity, vertex_volumes
+from ._modularity import community_facts, community_numbers, modularity, vertex_volumes
 
 _SETTLED = 0.001  # a level ends when fewer of its vertices than this might still move
 
@@ -130,7 +130,12 @@ def _verify(graph: Graph, labels: Array, resolution: float, weighted: bool | str
     """
     from scipy import sparse
 
-    one, other, shares, volumes = community_shares(graph, labels, weighted)
+    graph, weighted = strengths(graph, weighted, "louvain")
+    communities = community_numbers(graph, labels)
+    weights = np.asarray(graph.weights) if weighted else np.ones(graph.num_edges)
+    one, other = (communities[end] for end in graph.topology.edge_positions())
+    shares = np.divide(weights, np.sum(weights) or 1)
+    volumes = np.bincount(np.r_[one, other], np.tile(shares / 2, 2), communities.max() + 1)
     ends = np.minimum(one, other), np.maximum(one, other)
     links = sparse.csr_array((shares * (one != other), ends), shape=(len(volumes),) * 2).tocoo()
     gains = links.data - 2 * resolution * volumes[links.row] * volumes[links.col]
