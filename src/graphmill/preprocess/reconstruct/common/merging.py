@@ -59,10 +59,10 @@ _rank_in_kernel = helper(_rank)
 
 @helper
 def _place_in(row: int, vertex: int, state: _State) -> int:
-    for place in range(state.offsets[row], state.offsets[row] + state.lengths[row]):
-        if state.inputs[place] == vertex:
-            return place
-    return _GONE
+    first, wanted, found = state.offsets[row], np.int32(vertex), np.int32(0)
+    for at in range(state.lengths[row]):  # with no early exit, it compares a vector at a time
+        found = np.int32(found | (np.int32(at + 1) if state.inputs[first + at] == wanted else np.int32(0)))
+    return first + found - 1 if found else _GONE
 
 
 @helper
