@@ -19,6 +19,17 @@ _REQUIRED = {"source": "--source 0", "sources": "--source 0", "sink": "--sink 19
 _SMALL_ALPHA = "--alpha 1e-6"  # with which walks die out, whatever the weights
 
 
+def _with_other_classes() -> None:
+    """A model's last layer has kernels for each width that its outputs are padded to."""
+    import numpy as np
+
+    from ..gnn.registry import random_model
+    from ..io.read import read
+
+    for graph, outputs in itertools.product(map(read, ("small.txt", "large.txt")), (2, 3, 7, 40)):
+        random_model("gcn", 64, hidden=64, outputs=outputs)(graph, np.ones((graph.num_vertices, 64)))
+
+
 def _common() -> Iterator[Job]:
     files = sorted(path.name for size in ("small", "large") for path in Path().glob(f"{size}*"))
     graphs = [*(f"{file} {way}" for file in files for way in _WAYS), *_GENERATED]
@@ -27,6 +38,7 @@ def _common() -> Iterator[Job]:
         yield f"{work} large.txt --threads 1 -o {work.split()[1]}.csv"
     for features, hidden in itertools.product(("words", "dense"), (16, 64, 128)):
         yield f"infer gcn small.txt --undirected {_FEATURES.format(features)} --hidden {hidden}"
+    yield _with_other_classes
     for graph in ("large.txt", "kron:16"):
         yield f"info {graph}"
         yield f"run pagerank {graph} --prep reorder:dbg --compare --verify"
