@@ -98,6 +98,18 @@ def cli(capsys, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def usual_caches(monkeypatch):
+    """So that what goes by their sizes is the same on every machine."""
+    monkeypatch.setattr("graphmill.operators.caches.cache_sizes", lambda: (1 << 19, 1 << 24))
+
+
+@pytest.fixture
+def always_blocks(monkeypatch):
+    """Sums run over a graph's blocks even where the rows would be faster, as they are on a small graph."""
+    monkeypatch.setattr("graphmill.operators.blocks.choice.sums_gain", lambda _blocks: True)
+
+
+@pytest.fixture
 def tiny_blocks(monkeypatch):
     """Every few bytes become a block of their own, so that small files cross block boundaries."""
     monkeypatch.setattr("graphmill.io.tables.blocks.BLOCK_BYTES", 7)

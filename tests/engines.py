@@ -6,7 +6,7 @@ import graphmill as gm
 
 
 @pytest.fixture(params=["cpu", "blocks", "disk", pytest.param("opencl", marks=pytest.mark.opencl)])
-def on_engine(request, tmp_path):
+def on_engine(request, tmp_path, always_blocks):
     """Makes a device current, and gives a function that lays a graph out for the engine."""
 
     def laid_out(graph):

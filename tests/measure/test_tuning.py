@@ -11,6 +11,7 @@ from graphmill.measure.tuning.workloads import workload_of
 from graphmill.workloads.auto.facts import Facts
 from graphmill.workloads.auto.step import Auto
 
+pytestmark = pytest.mark.usefixtures("usual_caches")
 MANY = {"runs": 10**9, "budget": 600}
 
 
@@ -182,7 +183,7 @@ def chosen(graph, step):
 
 
 def test_auto_goes_by_the_order_the_workload_and_the_runs(caplog):
-    grid = gm.grid(400)
+    grid = gm.grid(700)
     mixed = shuffled(grid)
     assert chosen(mixed, "auto,workload=bfs,runs=10000") == ["reorder:rabbit"]
     assert chosen(mixed, "auto,workload=gcn,runs=10000") == ["reorder:rcm"]
@@ -197,12 +198,19 @@ def test_auto_treats_all_sweeps_alike(name):
     assert chosen(gm.read("kron:15"), f"auto,workload={name},runs=100,passes=20") == ["reorder:degree"]
 
 
-def test_auto_adds_blocks_only_where_an_order_by_degree_leaves_the_rows_in_uneven():
-    one_way = gm.Graph.from_edges(*np.random.default_rng(0).integers(20_000, size=(2, 40_000)))
-    sources, targets = one_way.edges()
-    both_ways = gm.Graph.from_edges(np.r_[sources, targets], np.r_[targets, sources])
-    assert Auto(workload="pagerank", runs=1000)._choose(both_ways)[0] == (gm.step("reorder:degree"),)
-    assert Auto(workload="pagerank", runs=1000)._choose(one_way)[0][-1].family == "reorganize"
+@pytest.mark.parametrize(
+    ("size", "workload", "adds_blocks"),
+    [
+        (200_000, "pagerank", True),
+        (20_000, "pagerank", False),
+        (200_000, "bfs", False),
+        (200_000, "gcn", False),
+    ],
+)
+def test_auto_adds_blocks_only_where_they_would_be_used(size, workload, adds_blocks):
+    graph = gm.Graph.from_edges(*np.random.default_rng(0).integers(size, size=(2, 2 * size)))
+    chain = Auto(workload=workload, runs=1000)._choose(graph)[0]
+    assert any(step.family == "reorganize" for step in chain) == adds_blocks
 
 
 @pytest.mark.parametrize("workload", ["bfs", "gcn"])

@@ -12,6 +12,7 @@ from graphmill.measure.tuning import advisor
 from graphmill.measure.tuning.workloads import Workload
 from graphmill.workloads.auto.estimates import SWEEP
 
+pytestmark = pytest.mark.usefixtures("usual_caches")
 RUN = 0.01
 
 
@@ -186,9 +187,9 @@ def test_a_leader_that_fails_the_final_rules_nothing_out(graph, fault):
 def test_the_budget_is_kept(graph, budget, slowness):
     costs = {"gorder": 0.1, "recall": 0.15, "nested-dissection": 2, "metis": 1, "kaminpar": 1, "hag": 1}
     costs = {step.method: slowness * costs.get(step.method, 0.005) for step in gm.methods()}
-    tuning = World({"degree": 2}, costs).tune(graph, 10_000, budget)
+    tuning = World({"neugraph": 2}, costs).tune(graph, 10_000, budget)
     assert tuning.seconds <= 1.2 * budget
-    assert tuning.recommendation == ["reorder:degree"] * (budget > 0.1)
+    assert tuning.recommendation == ["reorganize:neugraph"] * (budget > 0.1)
     assert ("budget is too short" in tuning.verdict) == (budget < 0.1)
 
 

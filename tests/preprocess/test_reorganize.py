@@ -182,3 +182,22 @@ def test_a_star_of_a_million_leaves_gives_a_small_table(step, directed):
     gm.verify("pagerank", graph, gm.pagerank(graph, iterations=2), iterations=2)
     assert gm.bfs(graph, 5).max() == (1 if directed else 2)
     assert not gm.components(graph).any()
+
+
+@pytest.mark.parametrize(
+    ("size", "step", "is_used"),
+    [
+        (200_000, "nxgraph", True),
+        (200_000, "grid", False),  # one interval of wide words
+        (200_000, "gshards", False),  # a few arcs in each block
+        (20_000, "nxgraph,intervals=4", False),  # it fits a core's cache
+    ],
+)
+def test_in_memory_sums_use_only_the_blocks_that_can_gain(size, step, is_used, usual_caches):
+    ends = np.random.default_rng(0).integers(0, size, (2, size))
+    graph = gm.prepare(gm.Graph.from_edges(*ends, ids=np.arange(size)), f"reorganize:{step}")
+    assert (
+        gm.spmv(graph, np.ones(size), transpose=True).tolist()
+        == np.bincount(ends[1], minlength=size).tolist()
+    )
+    assert graph.topology.has_incoming != is_used  # the rows need a transpose

@@ -134,7 +134,7 @@ def both(request, tmp_path_factory):
     return plain, path
 
 
-def test_streamed_ranks_are_those_of_the_blocks_in_memory(both, threads):
+def test_streamed_ranks_are_those_of_the_blocks_in_memory(both, threads, always_blocks):
     ranks = [gm.pagerank(gm.read(both[1], memory_limit=limit), iterations=3) for limit in (LIMIT, None)]
     assert ranks[0].tolist() == ranks[1].tolist()
     gm.verify("pagerank", both[0], ranks[0], iterations=3)

@@ -16,6 +16,7 @@ import graphmill as gm
 from graphmill.operators.advance import traversals
 from graphmill.operators.blocks.aggregation import BlockAggregation
 
+pytestmark = pytest.mark.usefixtures("always_blocks")
 METHODS = ["shards", "gshards", "grid", "nxgraph", "neugraph"]
 steps = st.builds("reorganize:{},intervals={}".format, st.sampled_from(METHODS), st.integers(0, 6))
 
@@ -211,9 +212,11 @@ def test_a_gpu_says_which_blocks_it_does_not_use(gpu, caplog):  # noqa: F811
 
 @pytest.mark.slow
 def test_the_command_line_compares_a_store_and_mentions_unused_blocks(tmp_path):
-    graph = gm.prepare(gm.read("kron:6"), "reorganize:nxgraph")
+    graph = gm.prepare(gm.grid(900), "reorganize:nxgraph")
     gm.write(graph, tmp_path / "g.gm")
-    done = run_python("-m", "graphmill", "run", "pagerank", tmp_path / "g.gm", "--compare", "--json")
+    done = run_python(
+        "-m", "graphmill", "run", "pagerank", tmp_path / "g.gm", "--compare", "--json", "--iterations", 2
+    )
     assert json.loads(done.stdout)["comparison"]["prep_seconds"] == graph.history[-1].seconds
     assert "does not use" not in done.stderr
     done = run_python("-m", "graphmill", "run", "dfs-order", tmp_path / "g.gm")

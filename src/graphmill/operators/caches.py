@@ -5,7 +5,7 @@ import functools
 import re
 from pathlib import Path
 
-_USUAL_SHARED_CACHE = 16 << 20
+_USUAL_CORE_CACHE, _USUAL_SHARED_CACHE = 512 << 10, 16 << 20
 
 
 @functools.cache
@@ -17,6 +17,10 @@ def cache_sizes() -> tuple[int, ...]:
             if size := re.fullmatch(r"(\d+)K\s*", (cache / "size").read_text()):
                 caches[cache.name, (cache / "shared_cpu_list").read_text()] = int(size[1]) << 10
     return tuple(caches.values())
+
+
+def core_cache_bytes() -> int:
+    return min(cache_sizes(), default=_USUAL_CORE_CACHE)
 
 
 def shared_cache_bytes() -> int:

@@ -10,7 +10,7 @@ from ..graph.graph import Graph
 from ..graph.streamed import StreamedGraph
 from ..runtime.arrays import Array
 from ..runtime.gpu.choice import current_device
-from .blocks.choice import refuse_device
+from .blocks import choice
 from .cpu.engine import CpuEngine
 from .frontier import Frontier
 from .functions import Function
@@ -78,8 +78,9 @@ def current_engine(graph: Graph | None = None) -> Engine:
     if device := current_device():
         from .gpu.engine import GpuEngine
 
-        return refuse_device() if is_streamed else GpuEngine(device)
-    if is_streamed or (graph is not None and "blocks" in graph.topology.layouts):
+        return choice.refuse_device() if is_streamed else GpuEngine(device)
+    blocks: Any = graph is not None and graph.topology.layouts.get("blocks")
+    if is_streamed or (blocks and choice.sums_gain(blocks)):
         from .blocks.engine import BlockEngine, StreamingEngine
 
         return StreamingEngine() if is_streamed else BlockEngine()

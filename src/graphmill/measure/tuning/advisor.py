@@ -72,8 +72,9 @@ def _leaders_that_fit(graph: Graph, workload: Workload) -> int:
 def _best(search: Search) -> Trial | None:
     search.run()
     best = confirmation.winner(search)
-    # If the leader had only been lucky, what it kept from a trial gets one now.
-    if set(search.run()) & set(search.leaders()):
+    # If the leader had only been lucky, what it kept from a trial or from the final gets its turn now.
+    tried, leaders = search.run(), search.leaders()
+    if set(tried) & set(leaders) or (leaders and not leaders[0].final):
         found = [one for one in (best, confirmation.winner(search)) if one and one.outcome != REJECTED]
         best = min(found, key=search.total, default=None)
     search.dismiss_the_rest()

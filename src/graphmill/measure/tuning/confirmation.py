@@ -41,6 +41,15 @@ def _round_seconds(search: Search, finalists: list[Trial]) -> float:
     return search.trials.sample_seconds * (1 + sum(1 / one.speedup for one in finalists))
 
 
+def _is_at_hand(search: Search, trial: Trial) -> bool:
+    """Its graph was let go if others overtook it for a while. Then there must be time to make it again."""
+    trials = search.trials
+    again = 1.5 * (trials.prep_seconds(trial.chain) + trial.set_up) + FEWEST_PAIRS * _round_seconds(
+        search, [trial]
+    )
+    return not trials.steps_to_run(trial.chain) or search.is_affordable(again)
+
+
 def _retime(search: Search, finalists: list[Trial]) -> None:
     """The costs that are paid once, where they matter and time allows."""
     trials, rounds = search.trials, FEWEST_PAIRS * _round_seconds(search, finalists)
@@ -56,8 +65,7 @@ def _retime(search: Search, finalists: list[Trial]) -> None:
 
 def winner(search: Search) -> Trial | None:
     trials = search.trials
-    held = [one for one in search.leaders() if not trials.steps_to_run(one.chain)]
-    finalists = _contenders(search, held)
+    finalists = _contenders(search, [one for one in search.leaders() if _is_at_hand(search, one)])
     while finalists[1:] and not search.is_affordable(FEWEST_PAIRS * _round_seconds(search, finalists)):
         finalists.pop()
     trials.keep([one.chain for one in finalists])

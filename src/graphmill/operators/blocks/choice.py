@@ -18,8 +18,10 @@ from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice
 from ...wording import by_interface
 from ..advice import on_cpu
+from ..caches import core_cache_bytes, shared_cache_bytes
 
 SHARED_VERTICES = 4096  # the widest interval whose sums fit a GPU's shared memory
+_LEAST_BLOCK = 256  # arcs on average; smaller blocks cost more to begin than they save
 _uses: ContextVar[list[Layout] | None] = ContextVar("uses of layouts", default=None)
 
 
@@ -62,6 +64,17 @@ def required_blocks(graph: Graph) -> Blocks:
         refuse_unblocked()
     _count_use(blocks)
     return blocks
+
+
+def sums_gain(blocks: Blocks) -> bool:
+    """Whether the CPU sums over these blocks about as fast as over rows in memory, or faster."""
+    bounds, arcs = blocks.table.bounds, blocks.arcs
+    values, shared = 8 * int(bounds[-1]), shared_cache_bytes()
+    if values <= core_cache_bytes() or len(arcs) < _LEAST_BLOCK * len(blocks.table.rows):
+        return False
+    if arcs.itemsize > 4:  # twice the bytes of the rows, so only keeping reads out of memory makes up for it
+        return values >= shared >= 16 * blocks.widest
+    return len(bounds) > 3  # two intervals are hardly narrower than the graph
 
 
 def blocks_for(graph: Graph, work: str, *, has_gpu_kernel: bool = False) -> Blocks | None:

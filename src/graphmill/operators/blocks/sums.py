@@ -192,6 +192,7 @@ def _sweep(graph: Graph, blocks: Blocks, outward: bool, state: Any) -> tuple[_Sw
 def sum_neighbors(
     graph: Graph, values: Array, finish: Function, state: Any, weighted: bool, outward: bool
 ) -> tuple[float, float]:
+    outward = outward and graph.directed  # the blocks are sorted for the inward sum
     run_tasks, join_tasks = _loops(compiled(finish, "vertex, total, state"), weighted, outward)
     blocks, state = required_blocks(graph), portable_state(state)
     weights = blocks.weights_of(graph) if weighted else None

@@ -32,7 +32,7 @@ from .sparse import SparseMatrix
 
 ELEMENTWISE, INDEX_SELECT = "elementwise", "index-select"
 _FLOATS_PER_CHUNK = 1 << 15
-_AHEAD = 16
+_AHEAD, _VECTOR = 16, 8
 
 
 def row_grain(width: int) -> int:
@@ -51,13 +51,15 @@ def launch_rows(
 
 @parallel
 def _select(start: int, stop: int, x: Array, index: Array, width: int, out: Array) -> None:
-    line = filled(LINE, 0.0)
+    like, whole = filled(_VECTOR, 0.0), width & -_VECTOR
     for row in range(start, stop):
         if row + _AHEAD < stop:
             prefetch_far(x, index[row + _AHEAD] * width)
-        for column in range(0, width, LINE):
-            count = width - column if width - column < LINE else LINE
-            store(load(line, x, index[row] * width + column, count), out, row * width + column, count)
+        at, to = index[row] * width, row * width
+        for column in range(0, whole, _VECTOR):
+            store(load(like, x, at + column, _VECTOR), out, to + column, _VECTOR)
+        for column in range(width & (_VECTOR - 1)):  # a masked store would be slower on some processors
+            out[to + whole + column] = x[at + whole + column]
 
 
 def index_select(x: Any, index: Any) -> Dense:

@@ -23,6 +23,7 @@ class Grid(Reorganization):
     """
 
     method = "grid"
+    strength = 0.1
 
     def count(self, topology: Topology) -> int:
         return topology.num_vertices >> 20

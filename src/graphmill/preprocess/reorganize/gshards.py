@@ -29,6 +29,7 @@ class GShards(Reorganization):
     """
 
     method = "gshards"
+    strength = 0.1
     devices = ("cpu", "gpu")
 
     def count(self, topology: Topology) -> int:

@@ -21,6 +21,7 @@ class NxGraph(Reorganization):
     """NXgraph's sub-shards: cache-sized blocks, each sorted by target."""
 
     method = "nxgraph"
+    strength = 0.9
     cost = Cost(vertex=6, arc=8)
     by_target = True
 

@@ -27,6 +27,7 @@ class Shards(Reorganization):
     """
 
     method = "shards"
+    strength = 0.6
 
     memory: str = "8M"
 

@@ -11,8 +11,7 @@ from ...preprocess.ordering import AUTO
 from ...preprocess.reorder.degree import DegreeSort
 from ...preprocess.reorder.rabbit import RabbitOrder
 from ...preprocess.reorder.rcm import ReverseCuthillMcKee
-from ...preprocess.reorganize.gshards import GShards
-from ...preprocess.reorganize.nxgraph import NxGraph
+from ...preprocess.reorganize.neugraph import NeuGraph
 from ...preprocess.step import Step
 from ...preprocess.traits import Role
 from ...runtime.checks import one_of, whole_number
@@ -20,13 +19,11 @@ from ...runtime.gpu.choice import current_device
 from ...runtime.phases import notice, phase, stopwatch
 from ...wording import counted
 from .chains import Chain, extensions, role_of, spelled
-from .estimates import MODEL, OTHER, SWEEP, Costs, Gains
+from .estimates import MODEL, SWEEP, Costs, Gains
 from .facts import FULL_SAMPLE, Facts
 
 # Those whose gains the estimates predict well enough to go by.
-_TRUSTED: Chain = ReverseCuthillMcKee(), RabbitOrder(), DegreeSort(), GShards(), NxGraph()
-# The others gain from locality alone.
-_HELPFUL_ROLES = {SWEEP: (Role.LOCALITY, Role.DEGREE, Role.BLOCKS), OTHER: (Role.LOCALITY, Role.DEGREE)}
+_TRUSTED: Chain = ReverseCuthillMcKee(), RabbitOrder(), DegreeSort(), NeuGraph()
 _ASSUMED = {"workload": "pagerank", "runs": 100}
 _USUAL_LAYERS = 2
 _SMALLEST_GAIN = 1.1
@@ -92,8 +89,9 @@ class Auto(Step):
         usual = ALGORITHMS[name].usual_passes(graph) if name in ALGORITHMS else _USUAL_LAYERS
         passes = self.runs * (self.passes or usual)
         longest, costs = Gains(sizes, kind, width).run_seconds(passes, at_worst=True), Costs(sizes, 0)
-        roles = _HELPFUL_ROLES.get(kind, (Role.LOCALITY,))
-        prices = {step: costs.of(step).likely for step in _TRUSTED if role_of(step) in roles}
+        prices = {
+            step: costs.of(step).likely for step in _TRUSTED if kind == SWEEP or role_of(step) != Role.BLOCKS
+        }
         if not (steps := [step for step, price in prices.items() if price < _GREATEST_SAVING * longest]):
             return (), "the job is too short for any step to pay"
         sample = int(min(max(longest * _SAMPLED_PER_SECOND, _LEAST_SAMPLE), FULL_SAMPLE))
