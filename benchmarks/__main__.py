@@ -35,7 +35,12 @@ def _arguments():
     add("--lines", type=int, default=10_000_000, help="edges in the files that are read")
     add("--gnn-scale", type=float, default=1.0, help="below 1, smaller stand-ins and one hidden width")
     add("--scale", type=float, default=1.0, help="below 1, smaller tables, partitions and samples")
-    add("--jobs", nargs="+", default=[""], help="for `growth` and `wide`: parts of names, such as bfs")
+    add(
+        "--jobs",
+        nargs="+",
+        default=[""],
+        help="for `growth`, `tuning` and `wide`: parts of names, such as bfs",
+    )
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=3)
     add("--pages", type=Path, default=Path(__file__).parent.parent / "docs" / "benchmarks")

@@ -18,6 +18,7 @@ _METHODS = ("shards", "gshards", "grid", "nxgraph", "neugraph")
 _PAGERANK_CHAINS = [
     ["reorder:dbg"],
     ["reorganize:nxgraph"],
+    ["reorganize:neugraph"],
     ["reorder:dbg", "reorganize:nxgraph"],
     ["reorder:degree", "reorganize:nxgraph"],
     ["reorder:degree", "reorganize:grid,intervals=64"],
@@ -69,25 +70,6 @@ def _pagerank_target(name, settings):
     theirs = f", and {milliseconds(gap)} ms in GAP" if gap else ""
     opening = f"PageRank on {name}. With no steps an iteration takes {milliseconds(before)} ms{theirs}."
     return f"{opening}\n\n{markdown_table(header, rows)}"
-
-
-def _gcn_target(name, reordering, settings):
-    graph = gm.prepare(graphs.load(name, settings.data), "reorder:random,seed=1").relabel()
-    x, rows = _features(graph), []
-    plain = _gcn_aggregation(graph, x)
-    expected = plain()
-    for chain in (["reorganize:neugraph"], [reordering], [reordering, "reorganize:neugraph"]):
-        prepared, cost = _prepared(graph, chain)
-        call = _gcn_aggregation(prepared, x)
-        assert np.allclose(prepared.from_internal(call()), expected, rtol=1e-3)
-        times = _times({"plain": plain, "prepared": call}, settings.rounds)
-        rows.append([_named(chain), *map(milliseconds, (cost, *times.values()))])
-        rows[-1].append(f"{times['plain'] / times['prepared']:.2f}x")
-    header = ["steps", "cost, ms", "without, ms", "with, ms", "speed-up (target: 1.3)"]
-    return (
-        f"One GCN aggregation of {_FEATURES} features ({x.nbytes >> 20:,} MiB), on {name} with its labels "
-        f"shuffled. A model also moves its input and output once.\n\n{markdown_table(header, rows)}"
-    )
 
 
 def _workloads(graph, x, source):
@@ -156,11 +138,10 @@ def measure(settings):
     return "\n\n".join(
         [
             _pagerank_target("kron:22" if is_full else first, settings),
-            _gcn_target("kron:20" if is_full else first, "reorder:degree", settings),
-            _gcn_target(mesh if is_full else first, "reorder:rcm", settings),
             _out_of_core(5 * settings.lines, settings),
             "Each method by itself, with its defaults: its cost on the graph with weights, and the "
-            "speed-up of each workload, where less than 1 is a loss.",
+            "speed-up of each workload (target: at least 0.9). In memory only PageRank uses blocks, and only "
+            "those that can gain; the other cells run the same code on both sides, and show the noise.",
             *(_every_method(name, settings) for name in (["kron:20", mesh] if is_full else [first])),
         ]
     )

@@ -8,7 +8,7 @@ from graphmill.measure.tuning.copies import fresh
 
 from .timing import seconds_of
 
-LARGE_ARCS = 2_500_000
+LARGE_ARCS = 1_000_000
 LEFT_OUT_IF_LARGE = ("reorder:nested-dissection", "partition:metis", "partition:kaminpar", "reconstruct:")
 FIRST_ORDERS, SECOND_ORDERS = ("rcm", "rabbit", "gorder"), ("degree", "dbg")
 _HOPELESS = 1.2  # times the plain graph's run; such a chain gets no third run

@@ -1,20 +1,24 @@
-"""gSuite's two figures, end-to-end time and time by kernel, for our three modes, PyG and DGL.
+"""gSuite's two figures, end-to-end time and time by kernel, for our three modes and four peers.
 
-On the citation sets every route of each framework is timed. On the large stand-ins a pilot, the same graph
-at a fortieth of the size, picks each framework's route and predicts what will fit the time.
+On the citation sets every route of each peer is timed.
 
 Each model has two layers, with random weights. Every side's output is checked against ours. A framework
 gets its fastest route: a CSR adjacency with the normalisation cached, and sparse features where those are
 faster.
 
+Two more peers are models written by hand in PyTorch, which sum before or after the weights, whichever is
+narrower. One calls MKL's sparse product, with or without its optimising step. In the other, `torch.compile`
+fuses the gather, the scatter and what follows them; compiling is not timed.
+
 The `synthetic:` graphs are generated stand-ins of the real ones' size, not Reddit or LiveJournal. The
 second has no labels, so it gets 16 outputs. On those two, a pilot at a fortieth of the size picks each
-framework's route, and a run of over 3 s may be timed only once. Their times include first touching
-gigabytes of fresh memory, whose cost varies severalfold on a shared host. Where `spmm` beats `fused` on
-`synthetic:livejournal`, the two do nearly the same work.
+peer's route. The peers that came within 1.5x of the pilot's best always run; the others, and our other
+modes, run as the suite's time allows. A run of over 3 s may be timed only once. Times there include first
+touching fresh memory, whose cost varies severalfold on a shared host.
 """
 
 import json
+import math
 import sys
 import time
 from itertools import product
@@ -22,21 +26,20 @@ from pathlib import Path
 
 import graphmill as gm
 from graphmill.gnn.passing import FUSED, MP, SPMM
-from graphmill.gnn.registry import BUILT_IN
 from graphmill.io.output import Outputs
 from graphmill.runtime.allowance import total_memory
 
-from .gnn_sides import LONG_SECONDS, OURS, PEERS, Case, Way, race
+from .gnn_sides import FRAMEWORKS, LONG_SECONDS, OURS, PEERS, Case, Way, race
 from .gnn_tables import tables
 
 CITATIONS, STAND_INS = ["cora", "citeseer", "pubmed"], ["synthetic:reddit", "synthetic:livejournal"]
 GRID = Path(__file__).parent.parent / "build" / "gnn.json"
-_WIDTHS = (16, 128)
-_SECONDS, _BYTES = 720, 20 * 10**9
+_MODELS, _WIDTHS = ("gcn", "gin", "sage", "gat"), (16, 128)
+_SECONDS, _BYTES = 300, 20 * 10**9
 _HELD_BYTES = 4 * 10**9  # by the full-size graphs and the sides that are waiting their turn
 _PILOT = 40
 _PILOT_TO_FULL = 2 * _PILOT  # since the pilot fits the caches better
-_HEADLINE = (FUSED, *PEERS)
+_CONTENDING = 1.5
 
 
 def _sides(ways, seconds):
@@ -44,9 +47,8 @@ def _sides(ways, seconds):
     sides = {mode: Way(OURS, mode) for mode in (FUSED, SPMM, MP)}
     sides["pyg mp"] = next(way for way in ways if str(way.route) == "edge_index")
     for name in PEERS:
-        sides[name] = min(
-            (way for way in ways if way.framework == name), key=lambda way: seconds.get(way, 1e9)
-        )
+        if own := [way for way in ways if way.framework == name]:
+            sides[name] = min(own, key=lambda way: seconds.get(way, 1e9))
     return sides
 
 
@@ -75,8 +77,20 @@ class _Cell:
         self._pilot = _seconds(race(Case(graph, self.case.model), fitting, 2, seconds=1)[0])
         self.sides = _sides(self._ways, self._pilot)
 
+    def headline(self):
+        """Our side, and the peers that may be the fastest."""
+        seconds = {name: self._pilot.get(self.sides.get(name), 1e9) for name in PEERS}
+        return self.pending(
+            [FUSED, *(name for name in PEERS if seconds[name] <= _CONTENDING * min(seconds.values()))]
+        )
+
     def pending(self, sides):
         return [*dict.fromkeys(self.sides[side] for side in sides if self.sides[side] not in self.records)]
+
+    def is_best_framework(self, way):
+        return way == min(
+            (self.sides[name] for name in FRAMEWORKS), key=lambda one: self._pilot.get(one, 1e9)
+        )
 
     def cost(self, ways):
         """Of a first run, and a second where that is short."""
@@ -106,22 +120,24 @@ class _Cell:
 def _cells(name, graph, scale):
     graph.topology.incoming  # noqa: B018  (built once, since every side starts from it)
     widths = _WIDTHS if scale == 1 else _WIDTHS[:1]
-    return [_Cell(name, graph, model, hidden) for model, hidden in product(BUILT_IN, widths)]
+    return [_Cell(name, graph, model, hidden) for model, hidden in product(_MODELS, widths)]
 
 
 def _stand_ins(scale, rounds, deadline):
-    """First the three sides of the headline in every cell; then the others, cheapest first."""
+    """First the headline in every cell; then the faster framework; then the rest. The cheapest go first."""
     cells = []
     for name in STAND_INS:
         label, pilot = name + f",scale={scale:g}" * (scale != 1), gm.read(f"{name},scale={scale / _PILOT}")
         for cell in _cells(label, gm.read(label), scale):
             cell.run_pilot(pilot, scale)
             cells.append(cell)
-    for done, cell in enumerate(sorted(cells, key=lambda cell: cell.cost(cell.pending(_HEADLINE)))):
+    for done, cell in enumerate(sorted(cells, key=lambda cell: cell.cost(cell.headline()))):
         share = (deadline - time.perf_counter()) / (len(cells) - done) / 2
-        cell.run(cell.pending(_HEADLINE), rounds, share, deadline)
+        cell.run(cell.headline(), rounds, share, math.inf)
     others = [(cell, [way]) for cell in cells for way in cell.pending(cell.sides)]
-    for cell, ways in sorted(others, key=lambda job: job[0].cost(job[1])):
+    for cell, ways in sorted(
+        others, key=lambda job: (not job[0].is_best_framework(job[1][0]), job[0].cost(job[1]))
+    ):
         cell.run(ways, rounds, 1, deadline)
     return cells
 

@@ -15,13 +15,23 @@ from graphmill.runtime.work import KernelWork
 
 from .timing import best_of, seconds_of
 
-OURS, PEERS = "graphmill", ("pyg", "dgl")
+OURS, FRAMEWORKS = "graphmill", ("pyg", "dgl")
+PEERS = (*FRAMEWORKS, "compiled", "mkl")
 UNLABELLED_OUTPUTS = 16
 LONG_SECONDS = 3  # beside so long a run, neither the profiler nor a first call's set-up shows
 _TOLERANCE = 1e-3  # hubs add up 100,000 float32s, and each side in another order
 _ROWS_COMPARED = 100_000
 _SETTLE_SECONDS = 0.025  # until the last side's idle threads have stopped spinning
 _BURST_SECONDS = 0.025  # a short run is repeated, so that its threads are awake and its caches warm
+
+
+def peer_class(name):
+    """None for MKL where it is not installed."""
+    if name in FRAMEWORKS:
+        return network_class(name)
+    from . import gnn_by_hand, mkl
+
+    return gnn_by_hand.CompiledNetwork if name == "compiled" else mkl.library() and gnn_by_hand.MklNetwork
 
 
 class Way(NamedTuple):
@@ -47,7 +57,8 @@ class Case(NamedTuple):
         theirs = [
             Way(name, route)
             for name in PEERS
-            for route in network_class(name).routes(self.model, *self.fresh())
+            if peer_class(name)
+            for route in peer_class(name).routes(self.model, *self.fresh())
         ]
         return [*(Way(OURS, mode) for mode in MODES), *theirs]
 
@@ -55,7 +66,7 @@ class Case(NamedTuple):
         return (
             0
             if way.framework == OURS
-            else network_class(way.framework).bytes_needed(self.model, self.graph, way.route)
+            else peer_class(way.framework).bytes_needed(self.model, self.graph, way.route)
         )
 
 
@@ -97,19 +108,26 @@ class Ours:
 
 class Theirs:
     def __init__(self, case, way):
-        kind = network_class(way.framework)
+        kind = peer_class(way.framework)
         with recording() as timeline:
             self._network = kind(case.model, *case.fresh(), way.route)
         self.one_off = {
             "load" if name == "other" else name: spent for name, spent in timeline.seconds.items()
         }
+        self._is_framework = way.framework in FRAMEWORKS
+        if not self._is_framework:  # its first run compiles, or converts the matrices
+            self.profile()
         self.profile()
 
     def profile(self):
         from graphmill.interop.frameworks.profiling import profiled
 
         with self._network.running(), quiet_profiler():
-            out, self.kernels = profiled(self._network, 1)
+            if self._is_framework:
+                out, self.kernels = profiled(self._network, 1)
+            else:  # the profiler sees neither MKL nor compiled code
+                start, out = time.perf_counter(), self._network()
+                self.kernels = {"other": KernelWork(1, time.perf_counter() - start)}
             self.sample = _sample(self._network.by_id(out))
 
     def time(self):

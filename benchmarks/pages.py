@@ -25,6 +25,7 @@ TITLES = {
     "sampled_training": "Training on mini-batches",
     "quantizing": "Quantization",
     "lossy": "Sparsification and quantization",
+    "payoff": "What each family of steps gains",
     "tuning": "Tuning",
     "scaling": "Ten times the size",
     "growth": "Growth on plain shapes",
@@ -37,7 +38,7 @@ def machine():
         package.name.lower().replace("_", "-"): package.version for package in metadata.distributions()
     }
     names = ("Numba", "NumPy", "SciPy", "PyArrow", "DuckDB", "pymetis", "KaMinPar", "NetworKit", "igraph")
-    names += ("rustworkx", "pandas", "NetworkX", "torch", "torch-geometric", "DGL")
+    names += ("rustworkx", "pandas", "NetworkX", "torch", "torch-geometric", "DGL", "MKL")
     packages = ", ".join(f"{name} {installed[name.lower()]}" for name in names if name.lower() in installed)
     return (
         f"{facts['processor']}, {facts['cores']} cores, {facts['memory_bytes'] / 2**30:.0f} GiB, "

@@ -1,6 +1,7 @@
 """What merging shared neighbours saves: additions, and the time of a model.
 
 The speed-up is that of a two-layer GIN, 128 wide, as `--compare` measures it; less than 1 is a loss.
+Where merging promises too little in a mode, the model runs on the plain edges.
 """
 
 import numpy as np
@@ -32,7 +33,7 @@ def _row(name, graph, step):
 
 
 def measure(settings):
-    graphs = {name: gm.read(name) for name in settings.small_graphs[:1]}
+    graphs = {name: gm.read(name) for name in ["kron:14" if settings.scale >= 1 else "kron:8"]}
     if settings.data:
         files = {name: settings.data / "graphs" / f"{name}.txt.gz" for name in FILES}
         graphs = {name: gm.read(path, undirected=True) for name, path in files.items()} | graphs

@@ -1,5 +1,7 @@
 """How close `tune`, `--prep auto` and doing nothing come to the best chain, measured exhaustively.
 
+The estimates behind `tune` and `auto` were fitted on other graphs than these.
+
 The workloads are BFS from the farthest-reaching of 16 seeded vertices, 10 iterations of PageRank, and a
 two-layer GCN, 32 wide with 8 outputs. A total is the steps, the set-up and N runs; for `auto` it includes
 the statistics too. `tune` has its default budget.
@@ -8,7 +10,7 @@ The best chain is found apart from the tuner's trials. These chains are screened
 each: every lossless method by itself; `rcm`, `rabbit` or `gorder`, and then `degree` or `dbg`; and each
 `reorganize` method after `rcm`, `rabbit`, `gorder`, any of those with `degree`, and after `degree`, `dbg`
 or `hubsort`. Other chains and other settings than the defaults are left out. So are `nested-dissection`,
-`metis`, `kaminpar` and `reconstruct` on the two graphs of over 2.5 million arcs, for their cost.
+`metis`, `kaminpar` and `reconstruct` on graphs of over a million arcs, for their cost.
 
 The four best chains for each N, the advisers' choices and the plain graph are then timed again in turns,
 for 8 rounds of two runs. Only those timings are scored, each by its least.
@@ -31,15 +33,11 @@ from .timing import markdown_table, seconds_of
 
 RUNS = (1, 100, 10_000)
 _GRAPHS = {  # the source, and whether it is shuffled
-    "soc-Epinions1 (social)": ("soc-Epinions1.txt.gz", False),
-    "email-Enron, shuffled (social)": ("email-Enron.txt.gz", True),
-    "web-NotreDame (web)": ("web-NotreDame.txt.gz", False),
-    "web-NotreDame, shuffled": ("web-NotreDame.txt.gz", True),
-    "NY, shuffled (road)": ("NY.gr.xz", True),
-    "mdual (mesh)": ("mdual.graph.gz", False),
-    "grid:500, shuffled (mesh)": ("grid:500", True),
-    "kron:17 (Kronecker)": ("kron:17", False),
-    "urand:17 (uniform)": ("urand:17", False),
+    "ca-AstroPh (co-authors)": ("ca-AstroPh.txt.gz", False),
+    "Facebook pages (social)": ("musae-facebook/facebook_edges.csv.gz", False),
+    "4elt, shuffled (mesh)": ("4elt.graph.gz", True),
+    "synthetic:livejournal at 2%": ("synthetic:livejournal,scale=0.02", False),
+    "FLA, shuffled (road)": ("FLA.gr.xz", True),
 }
 _MINIATURE = {"grid:40, shuffled": ("grid:40", True)}
 _ITERATIONS, _WIDTH, _CLASSES = 10, 32, 8
@@ -63,6 +61,7 @@ class Case(NamedTuple):
 
 def _load(source, is_shuffled, data):
     graph = gm.read(source if ":" in source else data / "graphs" / source).with_weights(None)
+    graph = graph.with_parts(vertex_columns={})
     return gm.prepare(graph, "reorder:random,seed=1").relabel() if is_shuffled else graph
 
 
@@ -178,6 +177,7 @@ def _notes(cases, shares):
 def measure(settings):
     is_whole = settings.scale >= 1
     named = {name: one for name, one in _GRAPHS.items() if settings.data or ":" in one[0]}
+    named = {name: one for name, one in named.items() if any(job in name for job in settings.jobs)}
     cases, shares, details = [], [], {}
     with no_notices():
         for directed in (False, True) if is_whole else ():  # compiles and loads every kernel

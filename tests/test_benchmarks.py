@@ -25,6 +25,7 @@ MINIATURE += ["--scale", "0.002", "--rounds", "1", "--wide-graphs", "urand:8"]
         ("building dispatching", ["a bare DuckDB script", "gs-partition"]),
         ("partitioning sampling quantizing", ["faster than METIS", "DGL", "float32"]),
         ("sampled_training lossy", ["saint-rw", "fastgat", "bifeat-vq"]),
+        ("payoff", ["`sparsify:fastgat`", "of 7** families"]),
         ("tuning", ["`--prep auto`", "grid:40, shuffled, GCN"]),
         ("scaling", ["convert edges.csv", "tune SMALL", "in SciPy"]),
         ("wide", ["`strong_components`", "Geometric mean"]),
