@@ -18,13 +18,12 @@ def sweeps_of(graph, **options):
     return ranks, sum(work.calls for name, work in meter.items() if name.startswith("sum_neighbors"))
 
 
-def exact_ranks(graph, damping=0.85, restart=None):
+def exact_ranks(graph, damping=0.85):
     matrix = graph.to_scipy().astype(float)
     outflow = matrix.sum(axis=1)
     walk = sparse.diags_array(1 / np.where(outflow > 0, outflow, 1)) @ matrix
     system = sparse.eye_array(graph.num_vertices) - damping * walk.T
-    restart = np.ones(graph.num_vertices) if restart is None else restart
-    ranks = restart
+    ranks = restart = np.ones(graph.num_vertices)
     while np.abs(change := restart - system @ ranks).sum() > 1e-14 * ranks.sum():
         ranks = ranks + change
     return ranks / ranks.sum()
@@ -61,13 +60,15 @@ def test_leaps_save_sweeps_where_the_damping_is_high():
 
 
 @pytest.mark.parametrize("unit", [1, 1e-9, 1e60])
-def test_leaps_follow_weights_and_restarts(unit):
+def test_leaps_follow_weights(unit):
     graph = shaped("sinks")
     graph = graph.with_weights(np.random.default_rng(2).lognormal(0, 1, graph.num_edges) * unit)
-    sources = graph.ids[[3, 50]]
-    ranks = gm.personalized_pagerank(graph, sources, weighted=True)
-    assert np.abs(ranks - exact_ranks(graph, restart=np.isin(graph.ids, sources) * 1.0)).sum() < 1e-5
-    assert ranks.min() == 0 and not ranks[gm.k_hop(graph, sources, SIZE) < 0].any()
+    assert np.abs(gm.pagerank(graph, weighted=True) - exact_ranks(graph)).sum() < 1e-5
+
+
+def test_personalised_ranks_reach_far_from_their_source():
+    grid = gm.grid(120)
+    assert gm.personalized_pagerank(grid, 0)[gm.k_hop(grid, 0, 70) >= 0].min() > 0
 
 
 def test_leaps_give_the_same_bits_at_any_thread_count():
@@ -115,6 +116,20 @@ def test_distances_by_horizons_are_dijkstras(name, directed, weights):
     expected = csgraph.dijkstra(graph.to_scipy(), indices=sources)
     for source, distances in zip(sources, expected, strict=True):
         assert np.array_equal(gm.sssp(graph, source), distances)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-6, 1e6])
+@pytest.mark.parametrize("size", [2, 15, 16, 17])
+def test_distances_among_a_few_vertices_with_many_parallel_edges(size, unit):
+    random = np.random.default_rng(size)
+    sources, targets = random.integers(1, size, 70_000), random.integers(0, size, 70_000)
+    weights, lightest = random.random(70_000) * unit, np.full((size, size), np.inf)
+    np.minimum.at(lightest, (sources, targets), weights)
+    lightest = sparse.csr_array(np.where(lightest < np.inf, lightest, 0))
+    for directed in (False, True):
+        graph = gm.Graph.from_edges(sources, targets, weights, directed=directed)
+        for source in (0, 1):  # no arc leaves the first
+            assert np.array_equal(gm.sssp(graph, source), csgraph.dijkstra(lightest, directed, source))
 
 
 @pytest.mark.parametrize(("name", "gives_up"), [("uniform", False), ("band", True)])

@@ -3,7 +3,7 @@
 The changes from one iteration to the next follow a rule of their own: each is the one before, moved along
 the edges. They are small beside the ranks, so float32 holds them well enough, in half the cache. After a few
 sweeps, the mix of the iterates whose next change is least becomes the new start. No step depends on the
-order of the vertices or on the number of threads.
+number of threads, and only rounding depends on the order of the vertices.
 
 Paper: Sidi, "Vector Extrapolation Methods with Applications to Solution of Large Systems of Equations and to
 PageRank Computations", 2008 (reduced rank extrapolation).
@@ -41,14 +41,16 @@ class _Changes(NamedTuple):
 
     following: Array
     factors: Array  # from what a vertex pulls to its share; negated for a sink
-    restart: Array
     jumping: float
     has_sinks: bool
 
 
 def can_leap(graph: Graph, state: Ranks) -> bool:
-    """A memory limit has no room for the changes, and shares of extreme weights do not fit in float32."""
-    if graph.num_arcs < _FEWEST_ARCS or state.damping < _LEAST_DAMPING:
+    """A memory limit has no room for the changes, and shares of extreme weights do not fit in float32.
+
+    Personalised ranks fall far below the tolerance away from their sources, where a leap would leave zeros.
+    """
+    if graph.num_arcs < _FEWEST_ARCS or state.damping < _LEAST_DAMPING or len(state.restart):
         return False
     if not has_plain_rows(current_engine(graph)):
         return False
@@ -57,7 +59,7 @@ def can_leap(graph: Graph, state: Ranks) -> bool:
 
 
 def _move(vertex: int, pulled: float, state: _Changes) -> tuple[float, float]:
-    pulled += state.jumping * state.restart[vertex] if len(state.restart) else state.jumping
+    pulled += state.jumping
     factor = state.factors[vertex]
     if not state.has_sinks:
         state.following[vertex] = pulled * factor
@@ -151,8 +153,8 @@ def leap(graph: Graph, state: Ranks, change: float, tol: float, limit: int) -> t
     sweeps, gain, rate, promised = 0, 1.0, damping, math.inf
     while lengths[0] * rate > enough and sweeps < limit:
         for last in range(1, _SWEEPS + 1):
-            jumping = (float(at_sinks[last - 1]) + _NEGLIGIBLE * size) / (1 if len(state.restart) else size)
-            moving = _Changes(changes[last], factors, state.restart, jumping, has_sinks)
+            jumping = float(at_sinks[last - 1]) / size + _NEGLIGIBLE
+            moving = _Changes(changes[last], factors, jumping, has_sinks)
             pulled, sunk = sum_any_floats(graph, changes[last - 1], _move, moving, weighted)
             lengths[last], at_sinks[last] = pulled * damping / size, sunk * damping
             rate = min(lengths[last] / lengths[last - 1], damping) if last > 1 else rate

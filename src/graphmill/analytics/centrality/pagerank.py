@@ -162,8 +162,8 @@ def pagerank(
         damping: The chance of following an edge, which NetworkX calls alpha.
         tol: Stop once an iteration changes the ranks by less than this in total (L1). They are then within
             ten times `tol` of their limit, at any damping and on a graph of any size.
-        iterations: Do exactly this many steps of the power method. Without it, a large graph takes a
-            shorter way to the same limit.
+        iterations: Do exactly this many steps of the power method. Without it or a personalization,
+            a large graph takes a shorter way to the same limit.
         weighted: Use the weights, or the edge column of this name, as strengths of at least 0.
         personalization: Where the walk starts and jumps to: a vertex array, or a mapping from ids. By
             default it is all vertices alike.

@@ -101,9 +101,7 @@ def _search(graph: Graph, in_sight: Frontier, state: _Search, reach: float, bala
     options: Any = {"direction": "push", "balance": balance, "max_work": _MOST_PASSES * graph.num_arcs}
     while arcs < _ENOUGH_IN_SIGHT * graph.num_arcs:
         nearest = state.horizon
-        if (
-            arcs < graph.num_vertices // 16
-        ):  # then it is cheap to jump a gap, or to find that there is no more
+        if 16 * arcs < graph.num_vertices:  # then it is cheap to jump a gap, or to find that there is no more
             nearest = cast(float, reduce(graph, in_sight, _nearest_beyond, state, "min"))
         if nearest == math.inf:
             return True
