@@ -139,7 +139,9 @@ def input_format(path: Path, given: str | None, encoding: str | None) -> str:
     if by_suffix in ("store", "parquet", "npz"):
         return by_suffix
     lines = (line for line in TextFile(path, encoding).lines() if line.raw.strip())
-    top = list(itertools.islice(lines, 200))
+    top = list(itertools.islice(lines, 3))
+    if all(line.text[:1] in "%#" for line in top):
+        top += itertools.islice(lines, 200)
     first = top[0].text if top else ""
     comments = itertools.takewhile(lambda text: text[:1] in "%#", (line.text for line in top))
     if any(re.match(r"%+\s*MatrixMarket\b", text, re.IGNORECASE) for text in comments):

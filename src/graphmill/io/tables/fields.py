@@ -65,12 +65,11 @@ class Block:
 
     def rows(self) -> list[list[str]]:
         """For a sample. Bytes that do not decode are lone surrogates."""
-        spans = (part[: self.field_count].tolist() for part in self.buffers[1:4])
-        cells = [
-            self.data[start:end].replace(b'""', b'"' if kind == TEXT_WITH_QUOTES else b'""')
-            for kind, start, end in zip(*spans, strict=True)
-        ]
-        texts = [cell.decode(errors="surrogateescape") for cell in cells]
+        kinds, starts, ends = (part[: self.field_count] for part in self.buffers[1:4])
+        data, spans = self.data, zip(starts.tolist(), ends.tolist(), strict=True)
+        texts = [data[start:end].decode("utf-8", "surrogateescape") for start, end in spans]
+        for field in (kinds == TEXT_WITH_QUOTES).nonzero()[0]:
+            texts[field] = texts[field].replace('""', '"')
         return [texts[first:last] for first, last in pairwise([0, *self.row_ends.tolist()])]
 
     def row_lengths(self) -> Array:

@@ -40,7 +40,8 @@ class Row(NamedTuple):
 
     @property
     def starts_with_numbers(self) -> bool:
-        return len(first := self.filled[:2]) == 2 and all(map(NUMBER.fullmatch, first))
+        first = self.cells[:2] if all(self.cells) else self.filled[:2]
+        return len(first) == 2 and bool(NUMBER.fullmatch(first[0]) and NUMBER.fullmatch(first[1]))
 
     @property
     def names_ends(self) -> bool:
