@@ -15,6 +15,12 @@ import graphmill as gm
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
+FIRST_CALLS = """
+import logging, graphmill as gm
+logging.basicConfig(level=logging.INFO)
+for graph in gm.Graph.from_edges(["a", "b"], ["b", "c"]), gm.kronecker(14):
+    gm.bfs(graph, graph.ids[0]), gm.pagerank(graph), gm.components(graph)
+"""
 
 
 def call(*command, **options):
@@ -95,6 +101,7 @@ def test_the_main_job_runs_from_a_read_only_install_in_several_processes(reposit
         assert "-none-any" not in package.name and not list(repository.rglob("*.kernel"))
         runs = first_runs(tmp_path)
         assert [run for run in runs if "compiling" in call(command, *run, **options).stderr] == []
+        assert "compiling" not in call(command.with_name("python"), "-c", FIRST_CALLS, **options).stderr
 
     def job(algorithm, output):
         flags = ["--prep", "reorder:dbg", "--compare", "--verify", "--json", "-o", output]

@@ -42,6 +42,26 @@ def _common() -> Iterator[Job]:
     for graph in ("large.txt", "kron:16"):
         yield f"info {graph}"
         yield f"run pagerank {graph} --prep reorder:dbg --compare --verify"
+        yield f"infer gcn {graph} --hidden 64 --repeat 8"
+    yield from (functools.partial(_in_python, file) for file in ("small.txt", "large.txt"))
+
+
+def _in_python(file: str) -> None:
+    """A command records its traversals, so a bare call may take other kernels."""
+    from ..analytics.registry import ALGORITHMS
+    from ..graph.graph import Graph
+    from ..io.read import read
+
+    given = read(file)
+    for graph in (
+        Graph.from_edges(*given.edges()),
+        Graph.from_scipy(given.to_scipy()),
+        given.to_undirected(),
+    ):
+        ALGORITHMS["bfs"].run(graph, 0)
+        ALGORITHMS["pagerank"].run(graph)
+        ALGORITHMS["components"].run(graph)
+        graph.subgraph(graph.ids[::2])
 
 
 def _algorithms() -> Iterator[Job]:
@@ -58,6 +78,17 @@ def _algorithms() -> Iterator[Job]:
                 yield " ".join(["run", name, graph, way, *required, flag, "--verify"])
         if name not in ("betweenness", "closeness"):  # which take a search for each vertex
             yield from (" ".join(["run", name, "large-whole.txt", way, *required]) for way in _WAYS)
+        yield functools.partial(_call, name)
+
+
+def _call(name: str) -> None:
+    from ..analytics.registry import ALGORITHMS
+    from ..io.read import read
+
+    values: dict[str, object] = {"source": 0, "sources": [0], "sink": 199, "alpha": 1e-6}
+    options = {key: values[key] for key in catalog.description(name).options if key in values}
+    for file, undirected in itertools.product(("small.txt", "small-whole.txt"), (False, True)):
+        ALGORITHMS[name].run(read(file, undirected=undirected), **options)
 
 
 def _models() -> Iterator[Job]:
