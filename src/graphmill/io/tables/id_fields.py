@@ -18,6 +18,7 @@ from .scanner import EMPTY, INTEGER, PADDED, TEXT
 _NOT_AN_INTEGER = r"(?i)[-?.]|nil|n/?a|#[a-z/0]+[!?]?|(grand |sub)?totals?:?|sum|\d+[.,]\d+"
 _LONGEST_MISSING = max(map(len, MISSING))
 _SPREADSHEET_LOSS = r"\d[.,]\d{1,5}E\+[1-9]\d|#(DIV/0!|NAME\?|NUM!|REF!|VALUE!)"
+_LONGEST_LOSS = len("1.23456E+18")
 
 
 class IdPart(NamedTuple):
@@ -45,12 +46,13 @@ def parse_ids(fields: Fields, id_type: str) -> IdPart:
     if maybe.any() and (maybe := maybe & (fields.lengths() <= _LONGEST_MISSING)).any():
         fields.refuse(maybe & fields.match(ANY_MISSING, ids), f"{{}} stands for a missing id; {_cure()}")
     if (unusual := fields.begin_with(b"-0123456789#") & (fields.kinds >= TEXT)).any():
-        fields.refuse(
-            fields.match(_SPREADSHEET_LOSS, ids), f"{{}} is what a spreadsheet has left of an id; {_cure()}"
-        )
+        if (unusual & (fields.lengths() <= _LONGEST_LOSS)).any():  # which spares hashes and UUIDs
+            cause = f"{{}} is what a spreadsheet has left of an id; {_cure()}"
+            fields.refuse(fields.match(_SPREADSHEET_LOSS, ids), cause)
         numbers = fields.decimals(".")
         is_float = unusual & (numbers == np.floor(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
-        is_float &= fields.match(FLOAT_OF_AN_INTEGER, ids)
+        if is_float.any():
+            is_float &= fields.match(FLOAT_OF_AN_INTEGER, ids)
     spellings = {"integer": fields.kinds == INTEGER, "padded": fields.kinds == PADDED, "float": is_float}
     spellings |= {"word": is_bare & ~is_float, "quoted": (fields.kinds > TEXT) & ~is_float}
     if 2 * np.count_nonzero(spellings["word"]) <= len(ids) + 16:
