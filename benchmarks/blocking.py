@@ -8,6 +8,7 @@ import graphmill as gm
 from graphmill.gnn.graph_matrices import Form, degree_scale
 from graphmill.gnn.layouts import summing
 from graphmill.gnn.passing import aggregate
+from graphmill.measure.losses import no_notices
 
 from . import graphs
 from .peers import ITERATIONS, Gap
@@ -131,6 +132,7 @@ def _out_of_core(edges, settings):
     ) + markdown_table([*header, "of the limit (target: 1.25)"], rows)
 
 
+@no_notices()
 def measure(settings):
     """The targets' own graphs if kron:22 was asked for; otherwise all of it on the first graph."""
     is_full, first = "kron:22" in settings.graphs, settings.graphs[0]

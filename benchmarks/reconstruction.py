@@ -7,6 +7,7 @@ Where merging promises too little in a mode, the model runs on the plain edges.
 import numpy as np
 
 import graphmill as gm
+from graphmill.measure.losses import no_notices
 
 from .timing import markdown_table, milliseconds
 
@@ -32,6 +33,7 @@ def _row(name, graph, step):
     ]
 
 
+@no_notices()
 def measure(settings):
     graphs = {name: gm.read(name) for name in ["kron:14" if settings.scale >= 1 else "kron:8"]}
     if settings.data:
