@@ -56,7 +56,7 @@ def test_results_are_the_same_at_any_thread_count(caplog):
         gm.set_threads(threads)
         results.append((gm.pagerank(prepared), model(prepared, x)))
     assert all(map(np.array_equal, *results)) and not caplog.text
-    np.testing.assert_allclose(results[0][0], gm.pagerank(graph), 1e-9)
+    np.testing.assert_allclose(results[0][0], gm.pagerank(graph), 1e-6)  # a leap rounds as float32 does
     assert_close(results[0][1], reference(model, graph, x))
 
 
