@@ -9,7 +9,7 @@ from ..runtime.intrinsics import prefetch, prefetch_far
 from ..runtime.parallel import parallel
 from .grouping import Grouping, take
 
-_ROWS_PER_CHUNK = 1 << 10
+_ROWS_PER_CHUNK, _SHORT_ROW = 1 << 10, 8
 _ROWS_AHEAD, _ARCS_AHEAD = 8, 128
 
 
@@ -28,7 +28,23 @@ class Csr(NamedTuple):
 
     def sources(self) -> Array:
         """The row of each arc."""
-        return np.repeat(np.arange(self.num_rows, dtype=self.neighbors.dtype), self.degrees())
+        rows = np.empty(self.offsets[-1] - self.offsets[0], self.neighbors.dtype)
+        _name_rows(self.num_rows, frozen(self.offsets), rows, grain=16 * _ROWS_PER_CHUNK)
+        return rows
+
+
+@parallel
+def _name_rows(start: int, stop: int, offsets: Array, rows: Array) -> None:
+    """A short row is filled to a fixed length, which needs no branch; later rows overwrite the excess."""
+    chunk_end = offsets[stop] - offsets[0]
+    for row in range(start, stop):
+        first, last = offsets[row] - offsets[0], offsets[row + 1] - offsets[0]
+        if last - first <= _SHORT_ROW <= chunk_end - first:
+            for step in range(_SHORT_ROW):
+                rows[first + step] = row
+        else:
+            for arc in range(first, last):
+                rows[arc] = row
 
 
 def make_csr(offsets: Array, neighbors: Array) -> Csr:
