@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import graphmill as gm
 from graphmill import gnn
-from graphmill.operators.matrix.fused import segments
+from graphmill.gnn.model import InternalGraph
+from graphmill.operators.matrix.fused import program, segments
 from graphmill.runtime.work import metering
 
 RECORDED = ["gcn", "gin", "sage", "gat"]
@@ -45,6 +46,30 @@ def test_any_widths_give_the_reference_at_any_thread_count(widths, data, name, d
         results.append(model(graph, x))
     assert_close(results[0], reference(model, graph, x))
     assert results[0].tolist() == results[1].tolist()
+
+
+@pytest.mark.parametrize(("heads", "channels"), [(1, 5), (2, 4), (3, 1), (3, 2), (3, 16), (7, 4), (9, 8)])
+def test_attention_reads_nothing_that_it_did_not_write(heads, channels, monkeypatch):
+    def poisoned(*shape, fresh=program.aligned_at):
+        buffer, address = fresh(*shape)
+        buffer.fill(np.nan)
+        return buffer, address
+
+    monkeypatch.setattr(program, "aligned_at", poisoned)
+    monkeypatch.setattr(program, "WIDEST_TILE", 0)  # so that no matrix stays on the stack
+    model = gnn.random_model("gat", 16, hidden=heads * channels, outputs=channels, heads=heads)
+    graph, x = awkward_graph(), features(300, 16)
+    assert_close(model(graph, x), reference(model, graph, x))
+
+
+def test_a_model_inside_another_takes_any_array_of_its_shape():
+    model, graph, x = gnn.random_model("gcn", 8, outputs=3), awkward_graph(), features(300, 16)
+    inner, expected = InternalGraph(graph), reference(model, graph, x[:, :8])
+    for given_x in (x[:, :8], x[:, :8].astype(float), np.asfortranarray(x[:, :8])):
+        assert_close(model.forward(inner, given_x, "fused"), expected)
+    for wrong in (x, x[:, :4], x[:9, :8]):
+        with pytest.raises(gm.InputError, match="must have the shape"):
+            model.forward(inner, wrong, "fused")
 
 
 @pytest.mark.parametrize("name", RECORDED)

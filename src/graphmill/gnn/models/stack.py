@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ...graph.graph import Graph
 from ...operators.matrix.finish import ACTIVATIONS
-from ...operators.matrix.operands import Dense
+from ...operators.matrix.operands import Dense, dense
 from ...operators.matrix.sparse import SparseMatrix
 from ...operators.matrix.spmm import REDUCTIONS
 from ...runtime.arrays import Array
@@ -201,6 +201,10 @@ class Stack(Model):
 
     def forward(self, graph: Any, x: Any, mode: str) -> Dense:
         work = functools.partial(self._layer_by_layer, graph._graph, mode)
-        if mode == FUSED and not self._thresholds and (program := program_for(self, graph._graph, x, work)):
+        shape = graph.num_vertices, self.inputs
+        if isinstance(x, np.ndarray):  # a program reads it by address, and another model may have made it
+            x = dense(x, "x", shape)
+        is_recorded = mode == FUSED and not self._thresholds and np.shape(x) == shape
+        if is_recorded and (program := program_for(self, graph._graph, x, work)):
             return program(x)
         return work(KERNELS, x)

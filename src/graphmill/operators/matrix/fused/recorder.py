@@ -202,8 +202,10 @@ class Recorder:
     def attend(self, matrix: SparseMatrix, x: Rows, scores: Rows, slope: float, **finish: Any) -> Rows:
         heads, out = scores.shape[1] // 2, self.new_rows(matrix.shape[0], x.shape[1])
         channels = out.buffer.stride // heads
-        if heads > 1 and (channels != padded(channels) or channels * heads != x.shape[1]):
-            raise Unrecordable  # a panel would straddle two heads
+        if heads > 1 and not (
+            channels == padded(channels) and channels * heads == x.shape[1] == out.buffer.stride
+        ):
+            raise Unrecordable  # a panel would straddle two heads, or no head would write the padding
         x, (ending, curve) = self._with_padding(x), self._endings(out, finish)
         if scores.buffer.stride != 2 * heads:
             scores = self.without_padding(scores)
