@@ -47,7 +47,9 @@ def check(name, graph, options, device):
     found, expected = checked(name, graph, device=device, **options), ALGORITHMS[name].run(graph, **options)
     if options.get("parents"):  # any parent will do
         found, expected = found[0], expected[0]
-    if np.asarray(expected).dtype.kind == "f":
+    if name == "pagerank" and "iterations" not in options:  # the CPU may leap to the limit
+        assert np.abs(found - expected).sum() < 2e-5
+    elif np.asarray(expected).dtype.kind == "f":
         np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12, strict=True)
     else:
         np.testing.assert_array_equal(found, expected, strict=True)
@@ -63,7 +65,8 @@ def test_bfs_with_every_strategy(device, balance, direction):
 
 
 def test_pagerank(device):
-    check("pagerank", skewed_graph(True), {}, device)
+    for options in ({}, {"iterations": 12}):
+        check("pagerank", skewed_graph(True), options, device)
 
 
 @slow
