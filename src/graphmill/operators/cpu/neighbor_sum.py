@@ -95,7 +95,7 @@ def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., Any]:
                 carried += (
                     run_total(terms, arc - base, after - arc) if gathers else sum_arcs(arc, after, given)
                 )
-                if row == first_row:  # it may have begun in an earlier chunk, so it is finished afterwards
+                if row == first_row and not len(cuts):  # it may have begun in an earlier chunk
                     results[chunk, _HEAD] = carried
                 else:
                     one, two = finish(row, carried, state)
@@ -121,7 +121,7 @@ def _sum_kernel(finish: Any, weighted: bool) -> Callable[..., Any]:
         row = 0
         for chunk in range(chunks):
             next_row = int(results[chunk, _LAST_ROW])
-            if row < next_row:
+            if row < next_row and not len(cuts):  # the chunk's first row is whole only now
                 one, two = finish(row, carried + results[chunk, _HEAD], state)
                 carried, first, second = 0.0, first + one, second + two
             carried += results[chunk, _TAIL]
