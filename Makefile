@@ -29,18 +29,17 @@ docs: $(VENV)/.installed-docs
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
-# What `make test` leaves out, and then the kernels' tests again with every index checked.
+# What `make test` leaves out.
 test-all: $(VENV)/.installed-dev $(VENV)/.installed-bench $(VENV)/.installed-frameworks tools
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
-	GRAPHMILL_CHECK_BOUNDS=1 $(BIN)/pytest -m "not slow" -n 2 --dist loadfile -k "not opencl" \
-	  tests/graph tests/io tests/operators tests/analytics tests/preprocess tests/gnn
 
 # The quick tests and NetworkX's own, on the newest Python with the newest release of every dependency.
+# Its kernels must be compiled afresh in any case, so this is also the run that checks every index.
 test-newest: $(TOOLS)/python/.installed
 	$(TOOLS)/python/bin/python -m venv $(NEWEST)
 	$(NEWEST)/bin/python -m pip install --quiet --upgrade --upgrade-strategy eager --editable ".[dev]"
-	$(NEWEST)/bin/pytest -n 2 --dist loadfile -m "not slow"
-	$(NEWEST)/bin/pytest -m slow tests/interop/test_networkx_suite.py
+	GRAPHMILL_CHECK_BOUNDS=1 $(NEWEST)/bin/pytest -n 2 --dist loadfile -m "not slow"
+	GRAPHMILL_CHECK_BOUNDS=1 $(NEWEST)/bin/pytest -m slow tests/interop/test_networkx_suite.py
 
 # The core must install from wheels alone, and call nothing that Windows lacks.
 platforms: $(VENV)/.installed-dev
