@@ -210,7 +210,7 @@ class Ids:
         """As `positions` for one id, without the cost of making arrays."""
         if type(value) in _PLAIN_INTEGERS and not self.is_text:
             number, first = int(value), self._first_of_run
-            if first is not None and 0 <= number - first < len(self.column):
+            if first is not None and 0 <= number - first < len(self):
                 return number - first
             is_comparable = self.column.dtype == np.int64 and abs(number) < 2**63
         else:

@@ -5,9 +5,9 @@ Result: where power iteration from all ones would end, after about the square ro
 Method: Lanczos. One pass finds how to combine the basis. If the basis was too large to keep, a second builds
 it again to combine it, so that only a few vectors are ever held.
 
-The error is the residual over the gap to the next
-eigenvalue: a small residual alone says nothing. SciPy's `eigsh` will not do, because among equal
-eigenvalues it drifts to a random vector, and a symmetric graph would get uneven scores.
+The error is the residual over the gap to the next eigenvalue: a small residual alone says nothing. SciPy's
+`eigsh` will not do, because among equal eigenvalues it drifts to a random vector, and a symmetric graph would
+get uneven scores.
 
 Paper: Paige, "Accuracy and Effectiveness of the Lanczos Algorithm for the Symmetric Eigenproblem", 1980.
 """

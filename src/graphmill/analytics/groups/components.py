@@ -5,7 +5,7 @@ Result: for each vertex, the smallest id in its component.
 Method: a concurrent union-find whose links point to smaller vertices. The first two edges of most
 vertices are linked first, which usually joins most of the largest component. A sample finds that
 component, and its vertices then skip their other edges: any edge that leaves it is seen from its
-other end. Where the operators sweep all arcs anyway, as over blocks, each is simply linked.
+other end. Where the operators sweep all arcs anyway, as out of core, each is simply linked.
 
 Paper: Sutton, Ben-Nun and Barak, "Optimizing Parallel Graph Connectivity Computation via Subgraph
 Sampling" (Afforest), IPDPS 2018.

@@ -1,7 +1,6 @@
 """A text file as UTF-8, in blocks of whole lines. Lines may end in LF, CRLF or CR."""
 
 import codecs
-import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -70,15 +69,11 @@ class TextFile:
 
     def utf8(self, size: int) -> Iterator[bytes]:
         """Bytes that do not decode are passed on, to be refused with their line if a field holds them."""
+        import webencodings
+
         codec = codecs.lookup(self.encoding or "utf-8")
         with open_source(self.path) as source:
-            start, rest = source.read(max(size, len(_BOM))), iter(lambda: source.read(size), b"")
-            if codec.name == "utf-8" and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                yield from itertools.chain([start.removeprefix(_BOM)], rest)
-                return
-            import webencodings
-
-            chunks = itertools.chain([start], rest)
+            chunks = iter(lambda: source.read(size), b"")
             try:
                 texts, _ = webencodings.iter_decode(
                     chunks, webencodings.Encoding(codec.name, codec), "surrogateescape"
